@@ -1,0 +1,1 @@
+//! The OpenStack client: Keystone, catalog, retries and polling.

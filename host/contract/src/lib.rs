@@ -1,0 +1,30 @@
+//! The plugin contract as plain data: what a manifest says, what the host asks
+//! of a plugin, and what a plugin asks of the host. It mirrors `wit/`, where each
+//! item is documented, so that no crate but the sandbox needs wasmtime's types.
+
+mod call;
+mod fault;
+mod http;
+mod invocation;
+mod manifest;
+mod schema;
+
+pub use call::{Answer, Call, Condition, Message, Owned, Probe, Target};
+pub use fault::Fault;
+pub use http::{Method, Request, Response};
+pub use invocation::{Change, Draft, Invocation, Ordering, Outcome, Verdict};
+pub use manifest::{
+    Capabilities, CloudGrant, Export, Import, MANIFEST_FORMAT, MANIFEST_SECTION, Manifest,
+    ObjectKind, TypeManifest,
+};
+pub use schema::{
+    Attribute, Constraint, Properties, Property, Rule, Support, SupportStatus, ValueType,
+};
+
+/// A JSON object that keeps the order of its keys.
+pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// Lets serde leave out a field that has its default value.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

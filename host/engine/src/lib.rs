@@ -1,0 +1,1 @@
+//! Plans, schedules and journals stack operations.

@@ -1,0 +1,1 @@
+//! Runs plugins within their grants and limits.

@@ -1,0 +1,1 @@
+//! A simulated OpenStack, spoken to over HTTP.

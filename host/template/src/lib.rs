@@ -1,0 +1,1 @@
+//! Heat and CloudFormation templates: text to template to values.
