@@ -1,0 +1,218 @@
+//! The queue between the callers and the writer thread, and the receipts that callers wait on.
+//!
+//! Requests are numbered in the order of their arrival. The writer lets them gather for a moment,
+//! unless somebody is waiting, and publishes how far it has applied and synced.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::{oneshot, watch};
+
+use crate::Error;
+use crate::backend::Writer;
+use crate::group::Request;
+
+/// How long a request that nobody waits for stays queued, to be merged with later ones.
+const LINGER: Duration = Duration::from_millis(5);
+
+/// The most requests in one commit. It bounds the wait of a caller who arrives behind a flood.
+const GROUP_LIMIT: usize = 4096;
+
+pub(crate) type Reply = oneshot::Sender<Result<(), Error>>;
+
+/// Maintenance that needs the back end to itself. It is given an error if the store has failed.
+pub(crate) type Job = Box<dyn FnOnce(Result<&mut dyn Writer, Error>) + Send>;
+
+/// What the writer is to do next, in this order.
+#[derive(Default)]
+pub(crate) struct Work {
+    pub requests: Vec<Request>,
+    pub replies: Vec<Reply>,
+    pub sync: bool,
+    pub jobs: Vec<Job>,
+    pub close: bool,
+}
+
+/// How far the writer has come.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Progress {
+    pub applied: u64,
+    pub durable: u64,
+    /// Why nothing more will become durable.
+    pub failure: Option<Error>,
+    /// The writer has ended, and let go of the back end.
+    pub closed: bool,
+}
+
+#[derive(Default)]
+struct State {
+    pending: VecDeque<(Request, Reply)>,
+    /// When the oldest of `pending` stops lingering.
+    due: Option<Instant>,
+    jobs: Vec<Job>,
+    submitted: u64,
+    taken: u64,
+    /// The latest requests that somebody is waiting to see applied, and synced.
+    awaited: u64,
+    awaited_durable: u64,
+    sync_taken: u64,
+    closing: bool,
+}
+
+impl State {
+    fn is_urgent(&self) -> bool {
+        let awaited = self.awaited > self.taken || self.awaited_durable > self.sync_taken;
+        awaited || self.closing || !self.jobs.is_empty() || self.pending.len() >= GROUP_LIMIT
+    }
+
+    fn take(&mut self, sync_is_due: bool) -> Work {
+        let count = self.pending.len().min(GROUP_LIMIT);
+        let (requests, replies) = self.pending.drain(..count).unzip();
+        self.taken += count as u64;
+        let drained = self.pending.is_empty();
+        let close = self.closing && drained;
+        let sync = sync_is_due || close || self.awaited_durable > self.sync_taken;
+        if sync {
+            self.sync_taken = self.taken;
+        }
+        if drained {
+            self.due = None;
+        }
+        Work { requests, replies, sync, jobs: std::mem::take(&mut self.jobs), close }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    wake: Condvar,
+    pub progress: watch::Sender<Progress>,
+}
+
+impl Queue {
+    pub(crate) fn push(self: &Arc<Self>, request: Request) -> Receipt {
+        let (reply, outcome) = oneshot::channel();
+        let mut state = self.state.lock();
+        if !state.closing {
+            state.pending.push_back((request, reply));
+            state.submitted += 1;
+            if state.due.is_none() || state.pending.len() == GROUP_LIMIT {
+                state.due.get_or_insert_with(|| Instant::now() + LINGER);
+                self.wake.notify_one();
+            }
+        }
+        Receipt { queue: self.clone(), number: state.submitted, outcome }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock());
+        self.wake.notify_one();
+    }
+
+    /// Waits until everything submitted so far has been applied, or has failed.
+    pub(crate) async fn catch_up(&self) {
+        let number = self.state.lock().submitted;
+        if self.progress.borrow().applied < number {
+            self.change(|state| state.awaited = state.awaited.max(number));
+            self.wait(|progress| progress.applied >= number || progress.closed).await;
+        }
+    }
+
+    /// Runs maintenance on the writer thread, after everything submitted so far.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut dyn Writer) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.catch_up().await;
+        let (reply, outcome) = oneshot::channel();
+        let job: Job = Box::new(move |writer| drop(reply.send(writer.and_then(job))));
+        self.change(|state| state.jobs.extend((!state.closing).then_some(job)));
+        outcome.await.unwrap_or(Err(Error::Closed))
+    }
+
+    /// Takes no more requests. The writer finishes those it has, syncs and ends.
+    pub(crate) fn close(&self) {
+        self.change(|state| state.closing = true);
+    }
+
+    /// For a writer that has ended: whoever still waits is told that the store is closed.
+    pub(crate) fn abandon(&self) {
+        self.change(|state| {
+            state.closing = true;
+            state.pending.clear();
+            state.jobs.clear();
+        });
+        self.progress.send_modify(|progress| progress.closed = true);
+    }
+
+    pub(crate) async fn wait(&self, condition: impl FnMut(&Progress) -> bool) {
+        // The sender is ours, so the wait cannot fail.
+        let _ = self.progress.subscribe().wait_for(condition).await;
+    }
+
+    /// Blocks the writer thread until there is something to do.
+    pub(crate) fn next(&self, sync_due: Option<Instant>) -> Work {
+        let mut state = self.state.lock();
+        loop {
+            let now = Instant::now();
+            let wake_at = state.due.into_iter().chain(sync_due).min();
+            match wake_at {
+                _ if state.is_urgent() => {}
+                Some(at) if at <= now => {}
+                Some(at) => {
+                    self.wake.wait_until(&mut state, at);
+                    continue;
+                }
+                None => {
+                    self.wake.wait(&mut state);
+                    continue;
+                }
+            }
+            return state.take(sync_due.is_some_and(|due| due <= now));
+        }
+    }
+}
+
+/// The promise of a submitted batch. It may be dropped: the batch is still written, and synced soon.
+pub struct Receipt {
+    queue: Arc<Queue>,
+    number: u64,
+    outcome: oneshot::Receiver<Result<(), Error>>,
+}
+
+impl Receipt {
+    /// Waits until the batch is accepted and visible to reads. A crash may still undo it.
+    pub async fn applied(self) -> Result<(), Error> {
+        self.queue.change(|state| state.awaited = state.awaited.max(self.number));
+        self.outcome.await.unwrap_or(Err(Error::Closed))
+    }
+
+    /// Waits until the batch, and every one submitted before it, would survive a power cut.
+    /// Concurrent callers share one sync.
+    pub async fn durable(self) -> Result<(), Error> {
+        let Self { queue, number, outcome } = self;
+        if queue.progress.borrow().durable < number {
+            queue.change(|state| state.awaited_durable = state.awaited_durable.max(number));
+        }
+        outcome.await.unwrap_or(Err(Error::Closed))?;
+        queue
+            .wait(|progress| {
+                progress.durable >= number || progress.failure.is_some() || progress.closed
+            })
+            .await;
+        let progress = queue.progress.borrow();
+        if progress.durable >= number {
+            Ok(())
+        } else {
+            Err(progress.failure.clone().unwrap_or(Error::Closed))
+        }
+    }
+}
+
+impl std::fmt::Debug for Receipt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Receipt").field(&self.number).finish()
+    }
+}

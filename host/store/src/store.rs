@@ -1,0 +1,191 @@
+//! The handle through which the rest of the host reads and writes.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use tokio::sync::broadcast;
+
+use crate::backend::{Backend, Reader, embedded};
+use crate::group::Request;
+use crate::header::{HEADER_KEY, Header};
+use crate::keyring::Keyring;
+use crate::queue::Queue;
+use crate::topics::Topics;
+use crate::{Batch, Config, Error, Lease, MemoryDisk, Receipt, Scan, writer};
+
+/// An open store. Clones share it. When the last is dropped it closes in the background, so call
+/// [`Store::close`] before the process ends.
+#[derive(Clone)]
+pub struct Store {
+    pub(crate) inner: Arc<Inner>,
+}
+
+pub(crate) struct Inner {
+    pub queue: Arc<Queue>,
+    pub reader: Arc<dyn Reader>,
+    pub keyring: Arc<Keyring>,
+    pub topics: Arc<Topics>,
+    /// The names that a [`Lease`] of this process has.
+    pub leases: Mutex<HashSet<String>>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+/// Runs work that blocks, off the asynchronous threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Failed(error.to_string()))?
+}
+
+pub(crate) fn open_backend(
+    config: &Config,
+    home: &Path,
+    _topics: &Arc<Topics>,
+) -> Result<Backend, Error> {
+    match config.directory(home) {
+        Some(dir) => embedded::open(&dir, config.cache_mib.saturating_mul(1 << 20)),
+        None => Err(Error::Refused("this build has only the embedded store".into())),
+    }
+}
+
+impl Store {
+    /// Opens the configured store, making it and its key file if they are new.
+    /// Fails with [`Error::Locked`] if another process has the embedded store open.
+    pub async fn open(config: &Config, home: &Path) -> Result<Store, Error> {
+        let (config, home) = (config.clone(), home.to_owned());
+        blocking(move || Self::open_blocking(&config, &home)).await
+    }
+
+    /// Opens an embedded store that has its key file in its own directory.
+    pub fn open_dir(dir: &Path) -> Result<Store, Error> {
+        Self::open_blocking(&Config { path: "".into(), ..Config::default() }, dir)
+    }
+
+    /// An empty store on a [`MemoryDisk`] of its own.
+    pub fn in_memory() -> Store {
+        MemoryDisk::new().open()
+    }
+
+    fn open_blocking(config: &Config, home: &Path) -> Result<Store, Error> {
+        let topics = Arc::default();
+        let backend = open_backend(config, home, &topics)?;
+        Self::start(backend, Arc::new(Keyring::in_file(&home.join(&config.key_file))), topics)
+    }
+
+    pub(crate) fn start(
+        backend: Backend,
+        keyring: Arc<Keyring>,
+        topics: Arc<Topics>,
+    ) -> Result<Store, Error> {
+        let Backend { reader, mut writer } = backend;
+        let header = Header::parse(
+            &writer.initialise(&|| Header::new(&keyring, keyring.first_key()?)?.to_bytes())?,
+        )?;
+        if header.restoring {
+            return Err(Error::Damaged("a restore into it has not finished".into()));
+        }
+        header.check_key(&keyring)?;
+        let inner =
+            Inner { queue: Arc::default(), reader, keyring, topics, leases: Mutex::default() };
+        let thread = writer::Thread {
+            queue: inner.queue.clone(),
+            writer,
+            reader: inner.reader.clone(),
+            keyring: inner.keyring.clone(),
+            topics: inner.topics.clone(),
+        };
+        thread.spawn()?;
+        Ok(Store { inner: Arc::new(inner) })
+    }
+
+    /// A key's value. Like every read, it sees all the batches submitted before it, durable or not.
+    pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
+        self.inner.queue.catch_up().await;
+        self.inner.reader.get(key).await?.map(|sealed| self.decode(key, &sealed)).transpose()
+    }
+
+    /// The records of a range as they were at one instant, in key order.
+    pub async fn scan<T: DeserializeOwned>(&self, scan: Scan) -> Result<Vec<(String, T)>, Error> {
+        self.inner.queue.catch_up().await;
+        let rows = self.inner.reader.scan(scan, true).await?;
+        let mut records = Vec::with_capacity(rows.len());
+        for (key, sealed) in rows.into_iter().filter(|(key, _)| key != HEADER_KEY) {
+            // A long scan must not keep other tasks off this thread.
+            tokio::task::consume_budget().await;
+            let value = self.decode(&key, &sealed)?;
+            records.push((key, value));
+        }
+        Ok(records)
+    }
+
+    /// The keys of a range, without the cost of decrypting their values.
+    pub async fn keys(&self, scan: Scan) -> Result<Vec<String>, Error> {
+        self.inner.queue.catch_up().await;
+        let rows = self.inner.reader.scan(scan, false).await?;
+        Ok(rows.into_iter().map(|(key, _)| key).filter(|key| key != HEADER_KEY).collect())
+    }
+
+    fn decode<T: DeserializeOwned>(&self, key: &str, sealed: &[u8]) -> Result<T, Error> {
+        serde_json::from_slice(&self.inner.keyring.open(key, sealed)?).map_err(|error| {
+            // serde's message quotes the offending value, which may be a secret, except where it names a field.
+            let message = error.to_string();
+            let problem = if error.is_data() && !message.starts_with("missing field") {
+                format!("it is not a {} (at byte {})", std::any::type_name::<T>(), error.column())
+            } else {
+                message
+            };
+            Error::Record { key: key.to_owned(), problem }
+        })
+    }
+
+    /// Queues a batch, without blocking. Batches are applied, and become durable, in the order of
+    /// their submission. An empty one writes nothing, and serves as a barrier.
+    pub fn submit(&self, batch: Batch) -> Receipt {
+        self.inner.queue.push(Request::Write(batch, None))
+    }
+
+    /// Takes a lease, or fails with [`Error::Held`] while another [`Lease`] on any host has it.
+    /// Reads that follow see all that its earlier holders wrote.
+    pub async fn lease(&self, name: &str) -> Result<Lease, Error> {
+        Lease::acquire(self, name).await
+    }
+
+    /// Tells the topic's subscribers on all hosts, this one included, once the batches submitted so far
+    /// are visible. It is a hint: it can be lost, and equal ones in quick succession arrive as one.
+    pub fn notify(&self, topic: &str, payload: &str) {
+        self.inner
+            .queue
+            .push(Request::Notify { topic: topic.to_owned(), payload: payload.to_owned() });
+    }
+
+    /// The payloads of a topic's notifications from now on.
+    pub fn subscribe(&self, topic: &str) -> broadcast::Receiver<String> {
+        self.inner.topics.subscribe(topic)
+    }
+
+    /// Why the store takes no more writes, if a write or a sync has failed.
+    pub fn failure(&self) -> Option<Error> {
+        self.inner.queue.progress.borrow().failure.clone()
+    }
+
+    /// Writes and syncs what was submitted, and lets go of the lock and the leases. Later batches
+    /// fail with [`Error::Closed`].
+    pub async fn close(&self) {
+        self.inner.queue.close();
+        self.inner.queue.wait(|progress| progress.closed).await;
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Store").finish_non_exhaustive()
+    }
+}
