@@ -1,3 +1,54 @@
-//! A cloud orchestration engine for Heat templates, with sandboxed resource types.
+//! The `cresset` binary.
 
-fn main() {}
+mod commands;
+mod context;
+mod exit;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::{Context, Globals};
+
+/// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
+///
+/// The cloud comes from --os-cloud, OS_CLOUD or the OS_* variables. With none of them, a simulated
+/// cloud is used. Exit status: 0 done, 1 failed or refused, 2 wrong usage.
+#[derive(Parser)]
+#[command(name = "cresset", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, globals } = Cli::parse();
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => return exit::report(Err(anyhow::Error::new(error).context("cannot start"))),
+    };
+    let outcome = runtime.block_on(async {
+        let context = Context::new(globals);
+        if !command.sets_up_logging() {
+            context.log_to_stderr();
+        }
+        command.run(&context).await
+    });
+    // What is left has no result to lose: a compilation for the cache, or a read of the terminal.
+    runtime.shutdown_background();
+    exit::report(outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

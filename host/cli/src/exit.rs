@@ -1,0 +1,48 @@
+//! How a command ends: one message at most, and an exit status.
+//!
+//! Any error is a failure, with status 1, except for the types here.
+
+use std::process::ExitCode;
+
+use crate::output;
+
+/// Wrong usage that clap cannot see. Status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// A failure that the command has already explained. Status 1, and nothing more is printed.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+pub struct Reported;
+
+/// Whoever read the output has seen enough. Status 0.
+#[derive(Debug, thiserror::Error)]
+#[error("the output was closed")]
+pub struct OutputClosed;
+
+/// Stopped by the signal with this number. The status is 128 plus that, as shells have it.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted(pub u8);
+
+pub fn report(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if error.is::<OutputClosed>() {
+        return ExitCode::SUCCESS;
+    }
+    if let Some(Interrupted(signal)) = error.downcast_ref() {
+        return ExitCode::from(128 + signal);
+    }
+    if !error.is::<Reported>() {
+        output::error(describe(&error));
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+/// The error and its causes, less those that an outer message already quotes.
+fn describe(error: &anyhow::Error) -> String {
+    error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |text, cause| {
+        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
+    })
+}
