@@ -1,1 +1,34 @@
-//! The OpenStack client: Keystone, catalog, retries and polling.
+//! The OpenStack client. A [`Client`] holds what a process shares: connections,
+//! limits and pollers. A [`Session`] is one credential on one cloud, and makes
+//! the calls. Nothing here knows a resource type or checks a plugin's rights.
+
+mod catalog;
+mod client;
+mod config;
+mod constraints;
+mod discovery;
+mod error;
+mod headers;
+mod keystone;
+mod message;
+mod objects;
+mod options;
+mod paging;
+mod renewal;
+mod retry;
+mod send;
+mod services;
+mod session;
+mod token;
+mod transport;
+mod trusts;
+mod wait;
+
+pub use client::Client;
+pub use config::{CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls};
+pub use error::Error;
+pub use message::error_message;
+pub use objects::{list_request, object_request};
+pub use options::{NamedEndpoint, Options};
+pub use session::{Identity, Session};
+pub use token::Token;

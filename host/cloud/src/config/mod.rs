@@ -1,0 +1,184 @@
+//! Where a cloud is and how to log in to it.
+
+mod files;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// One cloud and one credential. Its serialised form holds the secrets.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CloudConfig {
+    /// Keystone's URL, with or without `/v3`.
+    pub auth_url: String,
+    /// Who logs in.
+    pub credentials: Credentials,
+    /// What the token is for. None: what the credential itself implies.
+    #[serde(default)]
+    pub scope: Option<Scope>,
+    /// None: the region of the catalog's first compute endpoint.
+    #[serde(default)]
+    pub region: Option<String>,
+    /// `public`, `internal` or `admin`. None: `public`.
+    #[serde(default)]
+    pub interface: Option<String>,
+    /// Certificates.
+    #[serde(default)]
+    pub tls: Tls,
+    /// Exceptions for single services, by catalog type.
+    #[serde(default)]
+    pub services: BTreeMap<String, ServiceConfig>,
+    /// The name that stacks remember this cloud by, if not its auth URL.
+    #[serde(default)]
+    pub identity: Option<String>,
+}
+
+impl CloudConfig {
+    /// The cloud that `os_cloud`, `OS_CLOUD` or the other `OS_*` variables name,
+    /// or none if they name none.
+    pub fn discover(os_cloud: Option<&str>) -> Result<Option<Self>, Error> {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        files::discover(os_cloud, &variables, &files::standard_folders())
+    }
+
+    /// A user's password for a project, both in the default domain.
+    pub fn password(
+        auth_url: impl Into<String>,
+        user: impl Into<String>,
+        password: impl Into<String>,
+        project: impl Into<String>,
+    ) -> Self {
+        let named = |name| Named::Name { name, domain: Domain::default() };
+        let credentials =
+            Credentials::Password { user: named(user.into()), password: Secret::new(password) };
+        let scope = Some(Scope::Project(named(project.into())));
+        Self { scope, ..Self::new(auth_url, credentials) }
+    }
+
+    /// These credentials, with defaults for everything else.
+    pub fn new(auth_url: impl Into<String>, credentials: Credentials) -> Self {
+        Self {
+            auth_url: auth_url.into(),
+            credentials,
+            scope: None,
+            region: None,
+            interface: None,
+            tls: Tls::default(),
+            services: BTreeMap::new(),
+            identity: None,
+        }
+    }
+
+    /// The same credentials, acting for whoever made the trust.
+    pub fn with_trust(&self, trust_id: impl Into<String>) -> Self {
+        Self { scope: Some(Scope::Trust(trust_id.into())), ..self.clone() }
+    }
+}
+
+/// A way to prove an identity to Keystone.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Credentials {
+    /// A user's password.
+    Password { user: Named, password: Secret },
+    /// A token. It cannot be renewed, so the session ends when it expires.
+    Token(Secret),
+    /// An application credential, by id.
+    Application { id: String, secret: Secret },
+    /// An application credential, by its user and its name.
+    NamedApplication { user: Named, name: String, secret: Secret },
+}
+
+/// A user or a project.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Named {
+    /// By id.
+    Id(String),
+    /// By name, which is unique within a domain.
+    Name { name: String, domain: Domain },
+}
+
+/// A Keystone domain.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Domain {
+    /// By id.
+    Id(String),
+    /// By name.
+    Name(String),
+}
+
+impl Default for Domain {
+    fn default() -> Self {
+        Self::Id("default".to_owned())
+    }
+}
+
+/// What a token is good for.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// A project.
+    Project(Named),
+    /// The project and roles of a trust, by its id.
+    Trust(String),
+}
+
+/// How connections are secured.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tls {
+    /// A PEM file of the authorities to trust, in place of the system's.
+    pub cacert: Option<PathBuf>,
+    /// Accept any certificate.
+    pub insecure: bool,
+    /// A PEM file with the client's certificate, and perhaps its key.
+    pub cert: Option<PathBuf>,
+    /// A PEM file with the client's key.
+    pub key: Option<PathBuf>,
+}
+
+/// Where one service is, if not where the rest of the settings say.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ServiceConfig {
+    /// Its URL, in place of the catalog's.
+    pub endpoint_override: Option<String>,
+    /// Its interface.
+    pub interface: Option<String>,
+    /// Its region.
+    pub region: Option<String>,
+}
+
+/// A text that `Debug` does not show.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    /// Wraps a text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// The text.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("******")
+    }
+}

@@ -1,0 +1,112 @@
+//! Puts credentials into requests, and keeps them out of answers.
+
+use cresset_contract::{Fault, Request, Response};
+use memchr::memmem;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+
+use crate::{Error, Secret, services};
+
+/// The header that carries a Keystone token to a service.
+pub const AUTH_TOKEN: &str = "x-auth-token";
+/// The header that carries the token that Keystone issues or checks.
+pub const SUBJECT_TOKEN: &str = "x-subject-token";
+
+/// Never passed from a caller to a service, or back.
+const CREDENTIALS: [&str; 10] = [
+    AUTH_TOKEN,
+    SUBJECT_TOKEN,
+    "x-service-token",
+    "x-storage-token",
+    "x-auth-key",
+    "openstack-auth-receipt",
+    "authorization",
+    "proxy-authorization",
+    "cookie",
+    "set-cookie",
+];
+
+/// They decide where a request goes, where it ends or what it does.
+const FRAMING: [&str; 7] = [
+    "host",
+    "connection",
+    "content-length",
+    "transfer-encoding",
+    "upgrade",
+    "expect",
+    "x-http-method-override",
+];
+
+/// A shorter secret could occur in an answer by chance.
+const SHORTEST_SCRUBBED: usize = 8;
+
+/// A secret and the header that carries it.
+pub struct Credential {
+    pub header: String,
+    pub secret: Secret,
+}
+
+/// The first header of an answer that has this lower-case name.
+pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+}
+
+/// The headers of a request that takes and gives JSON.
+pub fn json_headers(has_body: bool) -> HeaderMap {
+    let json = HeaderValue::from_static("application/json");
+    let mut headers = HeaderMap::from_iter([(ACCEPT, json.clone())]);
+    if has_body {
+        headers.insert(CONTENT_TYPE, json);
+    }
+    headers
+}
+
+/// A request's headers, but for its credential.
+pub fn of_request(request: &Request) -> Result<HeaderMap, Fault> {
+    let mut headers = json_headers(!request.body.is_empty());
+    let mut set = |name: &str, value: &str| {
+        let invalid = |why| Fault::new(Fault::INVALID, format!("the header {name:?} {why}"));
+        let name = HeaderName::try_from(name).map_err(|_| invalid("has a malformed name"))?;
+        if CREDENTIALS.contains(&name.as_str()) || FRAMING.contains(&name.as_str()) {
+            return Err(invalid("is set by the host alone"));
+        }
+        let value = HeaderValue::try_from(value).map_err(|_| invalid("has a malformed value"))?;
+        headers.try_insert(name, value).map(drop).map_err(|_| invalid("is one too many"))
+    };
+    for (name, value) in &request.headers {
+        set(name, value)?;
+    }
+    if let Some(version) = &request.microversion {
+        for (name, value) in services::microversion_headers(&request.service, version) {
+            set(name, &value)?;
+        }
+    }
+    Ok(headers)
+}
+
+/// Adds a header whose value must stay out of logs.
+pub fn add_secret(headers: &mut HeaderMap, name: &str, secret: &Secret) -> Result<(), Error> {
+    let unusable = || Error::Config(format!("the secret for {name:?} does not fit in a header"));
+    let mut value = HeaderValue::try_from(secret.expose()).map_err(|_| unusable())?;
+    value.set_sensitive(true);
+    let name = HeaderName::try_from(name).map_err(|_| unusable())?;
+    headers.try_insert(name, value).map(drop).map_err(|_| unusable())
+}
+
+/// Removes every credential from an answer, and any echo of the one that was sent.
+pub fn scrub(response: &mut Response, sent: Option<&Credential>) {
+    let is_secret = |name: &str| {
+        CREDENTIALS.contains(&name)
+            || name.starts_with("x-account-meta-temp-url-key")
+            || sent.is_some_and(|sent| sent.header.eq_ignore_ascii_case(name))
+    };
+    response.headers.retain(|(name, _)| !is_secret(name));
+
+    // In `Bearer abc` the last word is the secret.
+    let secret = sent.and_then(|sent| sent.secret.expose().split_whitespace().next_back());
+    let Some(secret) = secret.filter(|secret| secret.len() >= SHORTEST_SCRUBBED) else { return };
+    response.headers.retain(|(_, value)| !value.contains(secret));
+    let echoes: Vec<usize> = memmem::find_iter(&response.body, secret).collect();
+    for start in echoes {
+        response.body[start..start + secret.len()].fill(b'*');
+    }
+}

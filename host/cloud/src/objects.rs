@@ -1,0 +1,168 @@
+//! Reads, lists and finds objects of any kind that a manifest can describe.
+
+use std::collections::HashSet;
+
+use cresset_contract::{Fault, Method, ObjectKind, Request, Response};
+use indexmap::IndexSet;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::Session;
+use crate::message::refusal;
+use crate::paging::Page;
+
+/// All but RFC 3986's unreserved characters.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const MAX_PAGES: usize = 10_000;
+/// How many of the objects that share a name a message lists.
+const SHOWN_MATCHES: usize = 5;
+
+/// The request that reads or deletes one object.
+pub fn object_request(kind: &ObjectKind, method: Method, id: &str) -> Request {
+    let path = format!("{}/{}", kind.path, utf8_percent_encode(id, RESERVED));
+    Request { microversion: kind.microversion.clone(), ..Request::new(&kind.service, method, path) }
+}
+
+/// The request for the first page of a list.
+pub fn list_request(kind: &ObjectKind, query: &[(String, String)]) -> Request {
+    let path = kind.list_path.as_ref().unwrap_or(&kind.path);
+    Request {
+        microversion: kind.microversion.clone(),
+        query: query.to_vec(),
+        ..Request::new(&kind.service, Method::Get, path)
+    }
+}
+
+/// Whether `<path>/<id>` would address one object, not the collection or its parent.
+pub(crate) fn is_addressable(id: &str) -> bool {
+    !matches!(id, "" | "." | "..")
+}
+
+/// The object in the answer to a GET of it, or none if it is gone.
+pub(crate) fn read_object(
+    kind: &ObjectKind,
+    request: &Request,
+    response: &Response,
+) -> Result<Option<Value>, Fault> {
+    match response.status {
+        404 | 410 => Ok(None),
+        200..300 => match response.json().as_ref().and_then(|body| kind.unwrap(body)) {
+            Some(object) => Ok(Some(object.clone())),
+            None => {
+                let Request { service, path, .. } = request;
+                let message = format!("the answer of {service} to GET {path} holds no object");
+                Err(Fault::new(Fault::FAILED, message))
+            }
+        },
+        _ => Err(refusal(request, response)),
+    }
+}
+
+impl Session {
+    /// One object, out of its envelope, or none if it does not exist.
+    pub async fn get(&self, kind: &ObjectKind, id: &str) -> Result<Option<Value>, Fault> {
+        if !is_addressable(id) {
+            return Ok(None);
+        }
+        let request = object_request(kind, Method::Get, id);
+        read_object(kind, &request, &self.send(&request).await?)
+    }
+
+    /// The objects of all pages. Each page is asked of the same endpoint and path.
+    pub async fn list(
+        &self,
+        kind: &ObjectKind,
+        query: &[(String, String)],
+    ) -> Result<Vec<Value>, Fault> {
+        let limit = self.client().options().max_listed_objects;
+        let mut request = list_request(kind, query);
+        let mut asked = HashSet::from([request.query.clone()]);
+        let mut objects = Vec::new();
+        let problem = loop {
+            let page = Page::read(kind, &request, &self.send(&request).await?)?;
+            objects.extend(page.objects);
+            if objects.len() > limit {
+                break format!("holds more than {limit} objects");
+            }
+            let Some(next) = page.next else { return Ok(objects) };
+            if !asked.insert(next.clone()) || asked.len() > MAX_PAGES {
+                break "has no last page".to_owned();
+            }
+            request.query = next;
+        };
+        let message = format!("the list at {} of {} {problem}", request.path, request.service);
+        Err(Fault::new(Fault::FAILED, message))
+    }
+
+    /// The id of the one object that has this id or, failing that, this exact
+    /// name. `kind_name` is what messages call it.
+    pub async fn find(
+        &self,
+        kind_name: &str,
+        kind: &ObjectKind,
+        name_or_id: &str,
+    ) -> Result<String, Fault> {
+        if name_or_id.is_empty() {
+            return Err(not_found(kind_name, name_or_id));
+        }
+        // A name seldom is an id too, so where names are cheap to look up they go first.
+        let id_first = kind.name_filter.is_none() || is_uuid(name_or_id);
+        if id_first && let Some(id) = self.id_if_exists(kind, name_or_id).await? {
+            return Ok(id);
+        }
+        let ids = self.ids_by_name(kind, name_or_id).await?;
+        if ids.len() > 1 {
+            let shown: Vec<_> = ids.iter().take(SHOWN_MATCHES).map(String::as_str).collect();
+            let message = format!(
+                "the {} name {name_or_id:?} is ambiguous: {} objects have it ({}); give an id",
+                kind_name.replace(['_', '-'], " "),
+                ids.len(),
+                shown.join(", "),
+            );
+            return Err(Fault::new(Fault::AMBIGUOUS, message));
+        }
+        let mut found = ids.into_iter().next();
+        if found.is_none() && !id_first {
+            found = self.id_if_exists(kind, name_or_id).await?;
+        }
+        found.ok_or_else(|| not_found(kind_name, name_or_id))
+    }
+
+    /// The id as the service writes it, if an object has it.
+    pub(crate) async fn id_if_exists(
+        &self,
+        kind: &ObjectKind,
+        id: &str,
+    ) -> Result<Option<String>, Fault> {
+        // Servers decode `%2F` before they route, so a slash would reach another route.
+        if !is_addressable(id) || id.contains('/') {
+            return Ok(None);
+        }
+        let request = object_request(kind, Method::Get, id);
+        let response = self.send(&request).await?;
+        match response.status {
+            // A name such as `detail` can hit a route that is no object.
+            200..300 => Ok(response.json().and_then(|body| kind.id_of(kind.unwrap(&body)?))),
+            400 | 404 | 405 | 410 | 414 => Ok(None),
+            _ => Err(refusal(&request, &response)),
+        }
+    }
+
+    async fn ids_by_name(&self, kind: &ObjectKind, name: &str) -> Result<IndexSet<String>, Fault> {
+        let query = Vec::from_iter(kind.name_filter.clone().map(|key| (key, name.to_owned())));
+        let field = kind.name_field.as_deref().unwrap_or("name");
+        let objects = self.list(kind, &query).await?;
+        let named = objects.iter().filter(|object| object[field] == name);
+        Ok(named.filter_map(|object| kind.id_of(object)).collect())
+    }
+}
+
+pub(crate) fn not_found(kind_name: &str, name_or_id: &str) -> Fault {
+    let what = kind_name.replace(['_', '-'], " ");
+    Fault::new(Fault::NOT_FOUND, format!("the {what} {name_or_id:?} could not be found"))
+}
+
+fn is_uuid(text: &str) -> bool {
+    let digits = text.bytes().filter(|byte| *byte != b'-');
+    digits.clone().count() == 32 && digits.into_iter().all(|byte| byte.is_ascii_hexdigit())
+}

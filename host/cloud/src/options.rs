@@ -1,0 +1,137 @@
+//! What an operator can set for the whole client: limits, and named endpoints.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{Error, Secret, Tls};
+
+/// The client's limits and named endpoints. Times are written in seconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// How long a connection, with its TLS handshake, may take. Default: 5.
+    #[serde(with = "seconds")]
+    pub connect_timeout: Duration,
+    /// How long one request may take, to the last byte of its answer. It does
+    /// not cover retries or the time spent queueing. Default: 120.
+    #[serde(with = "seconds")]
+    pub request_timeout: Duration,
+    /// How often a read, or a request that never left, is tried again. Default: 5.
+    pub retries: u32,
+    /// The pause before the first retry, which then doubles. Default: 0.2.
+    #[serde(with = "seconds")]
+    pub retry_delay: Duration,
+    /// How long in all one request waits on a service that asks for a pause.
+    /// Default: 300.
+    #[serde(with = "seconds")]
+    pub max_throttle: Duration,
+    /// Requests in flight to one service, from all projects together. Default: 16.
+    pub max_concurrent_requests: usize,
+    /// That limit for single services, by name.
+    pub service_concurrency: BTreeMap<String, usize>,
+    /// The largest answer that is read. Default: 32 MiB.
+    pub max_response_bytes: usize,
+    /// The most objects that one list may hold, over all its pages. Default: 200,000.
+    pub max_listed_objects: usize,
+    /// The shortest pause between two polls of one collection. Default: 0.05.
+    #[serde(with = "seconds")]
+    pub min_poll_interval: Duration,
+    /// The longest. Default: 3.
+    #[serde(with = "seconds")]
+    pub max_poll_interval: Duration,
+    /// Services outside the catalog, by the name that plugins call them.
+    pub endpoints: BTreeMap<String, NamedEndpoint>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            connect_timeout: Duration::from_secs(5),
+            request_timeout: Duration::from_secs(120),
+            retries: 5,
+            retry_delay: Duration::from_millis(200),
+            max_throttle: Duration::from_secs(300),
+            max_concurrent_requests: 16,
+            service_concurrency: BTreeMap::new(),
+            max_response_bytes: 32 << 20,
+            max_listed_objects: 200_000,
+            min_poll_interval: Duration::from_millis(50),
+            max_poll_interval: Duration::from_secs(3),
+            endpoints: BTreeMap::new(),
+        }
+    }
+}
+
+/// An HTTP service outside the catalog. It gets its own secret, and never the
+/// Keystone token.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamedEndpoint {
+    /// The root that requests' paths are added to.
+    pub url: Url,
+    /// The header that carries the secret. Default: `Authorization`.
+    #[serde(default = "authorization")]
+    pub header: String,
+    /// The header's whole value, such as `Bearer abc`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Secret>,
+    /// A file that holds that value. It is read at each request, so it can be rotated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_file: Option<PathBuf>,
+    /// The ids of the projects that may use it. Default: all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub projects: Option<Vec<String>>,
+    /// Its certificates.
+    #[serde(default)]
+    pub tls: Tls,
+}
+
+fn authorization() -> String {
+    "Authorization".to_owned()
+}
+
+impl NamedEndpoint {
+    /// An endpoint with no secret, open to every project.
+    pub fn new(url: Url) -> Self {
+        let (header, tls) = (authorization(), Tls::default());
+        Self { url, header, secret: None, secret_file: None, projects: None, tls }
+    }
+
+    pub(crate) fn is_open_to(&self, project_id: &str) -> bool {
+        self.projects.as_ref().is_none_or(|ids| ids.iter().any(|id| id == project_id))
+    }
+
+    pub(crate) async fn current_secret(&self) -> Result<Option<Secret>, Error> {
+        let Some(path) = &self.secret_file else { return Ok(self.secret.clone()) };
+        match tokio::fs::read_to_string(path).await {
+            Ok(text) => Ok(Some(Secret::new(text.trim()))),
+            Err(error) => Err(Error::Config(format!("cannot read {}: {error}", path.display()))),
+        }
+    }
+}
+
+mod seconds {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    /// Keeps sums of times and instants far from overflow.
+    const LONGEST: f64 = 86_400.0;
+
+    pub fn serialize<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(time.as_secs_f64())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        let seconds = f64::deserialize(deserializer)?;
+        if seconds > 0.0 && seconds <= LONGEST {
+            Ok(Duration::from_secs_f64(seconds))
+        } else {
+            Err(de::Error::custom(format!("expected seconds above 0 and up to {LONGEST}")))
+        }
+    }
+}

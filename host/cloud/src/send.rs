@@ -1,0 +1,168 @@
+//! Sends a request to a service: finds the address, adds the credential, waits
+//! its turn, and tries again where that is safe.
+
+use cresset_contract::{Fault, Request, Response};
+use percent_encoding::percent_decode_str;
+use reqwest::header::HeaderMap;
+use tokio::time::Instant;
+use url::Url;
+
+use crate::headers::{self, AUTH_TOKEN, Credential};
+use crate::retry::{Retries, is_outage, retry_after};
+use crate::transport::{Failure, Outgoing};
+use crate::{Error, Session, error_message, services};
+
+/// More than one, because a very short token can end on its way to the service.
+const MAX_RENEWALS: u32 = 2;
+
+/// A request that is ready to go, but for its credential.
+struct Prepared<'a> {
+    request: &'a Request,
+    url: &'a Url,
+    headers: HeaderMap,
+    pool: reqwest::Client,
+}
+
+impl Session {
+    /// Sends a request, and gives the answer whatever its status.
+    ///
+    /// A mutating request that may have taken effect with no answer to prove it
+    /// is the fault `in-doubt`. After any other fault it has had no effect.
+    /// It is repeated only if it never left, or was refused with 401 or 429.
+    pub async fn send(&self, request: &Request) -> Result<Response, Fault> {
+        self.send_with(request, Retries::new(self.client().options())).await
+    }
+
+    pub(crate) async fn send_with(
+        &self,
+        request: &Request,
+        retries: Retries,
+    ) -> Result<Response, Fault> {
+        let url = address(self.root(&request.service)?, request)?;
+        self.send_to(&url, request, retries).await
+    }
+
+    pub(crate) fn root(&self, service: &str) -> Result<Url, Fault> {
+        self.endpoint(service)?.ok_or_else(|| {
+            let region = &self.identity().region;
+            let interface = self.0.keystone.config.interface.as_deref().unwrap_or("public");
+            let message = format!(
+                "the cloud has no {service:?} service (region {region:?}, interface {interface:?})"
+            );
+            Fault::new(Fault::UNAVAILABLE, message)
+        })
+    }
+
+    pub(crate) async fn send_to(
+        &self,
+        url: &Url,
+        request: &Request,
+        mut retries: Retries,
+    ) -> Result<Response, Fault> {
+        let named = self.named_endpoint(&request.service);
+        let tls = named.map_or(&self.0.keystone.config.tls, |named| &named.tls);
+        let pool = self.client().0.transport.pool(url, tls)?;
+        let prepared = Prepared { request, url, headers: headers::of_request(request)?, pool };
+        let mut renewals = 0;
+        loop {
+            let (outcome, credential) = self.attempt(&prepared).await?;
+            if let (Ok(Response { status: 401, .. }), Some(sent)) = (&outcome, &credential)
+                && named.is_none()
+                && renewals < MAX_RENEWALS
+                && self.0.renewal.replace(&sent.secret).await?
+            {
+                renewals += 1;
+                continue;
+            }
+            match retries.pause_after(&outcome, !request.method.mutates()) {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => return conclude(request, outcome),
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        prepared: &Prepared<'_>,
+    ) -> Result<(Result<Response, Failure>, Option<Credential>), Error> {
+        let Prepared { request, url, pool, .. } = prepared;
+        let (client, service) = (self.client(), services::canonical(&request.service));
+        let paused_until = self.0.pauses.lock().get(service).copied();
+        if let Some(end) = paused_until {
+            tokio::time::sleep_until(end).await;
+        }
+        let _place = client.admit(service, url, &self.identity().project_id).await;
+        // Only now, or a token could expire in the queue.
+        let credential = self.credential(&request.service).await?;
+        let mut headers = prepared.headers.clone();
+        if let Some(Credential { header, secret }) = &credential {
+            headers::add_secret(&mut headers, header, secret)?;
+        }
+
+        let (method, timeout) = (request.method, client.options().request_timeout);
+        let outgoing = Outgoing { method, url, headers, body: &request.body, timeout };
+        let began = Instant::now();
+        let mut outcome = client.0.transport.exchange(pool, outgoing).await;
+        let (path, elapsed) = (&request.path, began.elapsed());
+        let status = outcome.as_ref().map(|response| response.status);
+        tracing::debug!(service, %method, path, ?status, ?elapsed, "cloud request");
+
+        if let Ok(response) = &mut outcome {
+            headers::scrub(response, credential.as_ref());
+            if let Some(pause) = retry_after(response) {
+                let end = Instant::now() + pause.min(client.options().max_throttle);
+                self.0.pauses.lock().insert(service.to_owned(), end);
+            }
+        }
+        Ok((outcome, credential))
+    }
+
+    async fn credential(&self, service: &str) -> Result<Option<Credential>, Error> {
+        let (header, secret) = match self.named_endpoint(service) {
+            Some(named) => (named.header.as_str(), named.current_secret().await?),
+            None => (AUTH_TOKEN, Some(self.0.renewal.current().await?)),
+        };
+        Ok(secret.map(|secret| Credential { header: header.to_owned(), secret }))
+    }
+}
+
+/// The URL of a request, which cannot lie outside the service's root.
+fn address(mut url: Url, request: &Request) -> Result<Url, Fault> {
+    let path = &request.path;
+    let climbs = |segment| matches!(&*percent_decode_str(segment).decode_utf8_lossy(), "." | "..");
+    if !(path.is_empty() || path.starts_with('/'))
+        || path.contains(|c: char| c.is_control() || matches!(c, '?' | '#' | '\\'))
+        || path.split('/').any(climbs)
+    {
+        return Err(Fault::new(Fault::INVALID, format!("{path:?} is not a plain absolute path")));
+    }
+    url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
+    if !request.query.is_empty() {
+        url.query_pairs_mut().extend_pairs(&request.query);
+    }
+    Ok(url)
+}
+
+fn conclude(request: &Request, outcome: Result<Response, Failure>) -> Result<Response, Fault> {
+    let Request { service, method, path, .. } = request;
+    let doubt = |cause: String| {
+        let message = format!("{method} {path} may or may not have reached {service}: {cause}");
+        Fault::new(Fault::IN_DOUBT, message)
+    };
+    match outcome {
+        Ok(response) if method.mutates() && is_outage(response.status) => {
+            Err(doubt(format!("it answered {}: {}", response.status, error_message(&response))))
+        }
+        Ok(response) => Ok(response),
+        Err(failure @ (Failure::Lost(_) | Failure::TooLarge(_))) if method.mutates() => {
+            Err(doubt(failure.to_string()))
+        }
+        Err(failure @ Failure::TooLarge(_)) => {
+            Err(Fault::new(Fault::FAILED, format!("{method} {path} on {service}: {failure}")))
+        }
+        Err(failure) => {
+            let message = format!("cannot reach {service} for {method} {path}: {failure}");
+            Err(Fault::new(Fault::UNREACHABLE, message))
+        }
+    }
+}

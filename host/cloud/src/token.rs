@@ -1,0 +1,100 @@
+//! A Keystone token and what Keystone says of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::Secret;
+use crate::catalog::Catalog;
+
+/// A token that Keystone issued or vouched for.
+#[derive(Debug, Clone)]
+pub struct Token {
+    /// The token itself.
+    pub secret: Secret,
+    /// Whose it is. With an impersonating trust, the trustor.
+    pub user_id: String,
+    /// That user's name.
+    pub user_name: String,
+    /// The id of that user's domain.
+    pub user_domain_id: String,
+    /// None if it is unscoped, or scoped to a domain or the system.
+    pub project_id: Option<String>,
+    /// That project's name.
+    pub project_name: Option<String>,
+    /// The names of its roles.
+    pub roles: Vec<String>,
+    /// False if Keystone names an admin project, and this is another.
+    pub is_admin_project: bool,
+    /// The trust that it came from, if any.
+    pub trust_id: Option<String>,
+    /// When it ends, by Keystone's clock.
+    pub expires_at: Timestamp,
+    pub(crate) issued_at: Option<Timestamp>,
+    pub(crate) catalog: Arc<Catalog>,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    token: Body,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    user: Entity,
+    project: Option<Entity>,
+    #[serde(default)]
+    roles: Vec<Entity>,
+    #[serde(rename = "OS-TRUST:trust")]
+    trust: Option<Entity>,
+    is_admin_project: Option<bool>,
+    expires_at: Timestamp,
+    issued_at: Option<Timestamp>,
+    #[serde(default)]
+    catalog: Catalog,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entity {
+    id: String,
+    name: String,
+    domain: Option<Box<Entity>>,
+}
+
+impl Token {
+    pub(crate) fn parse(secret: Secret, body: &[u8]) -> serde_json::Result<Self> {
+        let Envelope { token } = serde_json::from_slice(body)?;
+        let (project_id, project_name) = token.project.map(|p| (p.id, p.name)).unzip();
+        Ok(Self {
+            secret,
+            user_id: token.user.id,
+            user_name: token.user.name,
+            user_domain_id: token.user.domain.map(|domain| domain.id).unwrap_or_default(),
+            project_id,
+            project_name,
+            roles: token.roles.into_iter().map(|role| role.name).collect(),
+            is_admin_project: token.is_admin_project.unwrap_or(true),
+            trust_id: token.trust.map(|trust| trust.id),
+            expires_at: token.expires_at,
+            issued_at: token.issued_at,
+            catalog: Arc::new(token.catalog),
+        })
+    }
+
+    /// How long it has left, by this machine's clock.
+    pub fn remaining(&self) -> Duration {
+        self.life_from(Timestamp::now())
+    }
+
+    /// How long it was issued for, which needs no agreement between the clocks.
+    pub(crate) fn lifetime(&self) -> Duration {
+        self.life_from(self.issued_at.unwrap_or_else(Timestamp::now))
+    }
+
+    fn life_from(&self, start: Timestamp) -> Duration {
+        self.expires_at.duration_since(start).try_into().unwrap_or_default()
+    }
+}

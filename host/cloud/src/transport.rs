@@ -1,0 +1,207 @@
+//! One HTTP exchange, and the one place that tells a request that never left
+//! from one whose answer was lost.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use cresset_contract::{Method, Response};
+use parking_lot::Mutex;
+use reqwest::header::HeaderMap;
+use url::{Host, Url};
+
+use crate::{Error, Options, Tls};
+
+/// Below the keep-alive time of the usual WSGI servers (gunicorn's is 2 s). A
+/// request sent on a connection that the server is closing would be in doubt.
+const IDLE_CONNECTION: Duration = Duration::from_millis(1500);
+
+/// Why an exchange gave no answer.
+#[derive(Debug)]
+pub enum Failure {
+    /// No byte of the request was written.
+    NotSent(String),
+    /// The service may have acted on it.
+    Lost(String),
+    /// The service accepted it, and its answer is larger than this many bytes.
+    TooLarge(usize),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::NotSent(cause) | Self::Lost(cause) => f.write_str(cause),
+            Self::TooLarge(limit) => write!(f, "the answer is larger than {limit} bytes"),
+        }
+    }
+}
+
+/// A request with its address and credentials.
+pub struct Outgoing<'a> {
+    pub method: Method,
+    pub url: &'a Url,
+    pub headers: HeaderMap,
+    pub body: &'a [u8],
+    pub timeout: Duration,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct PoolKey {
+    /// None for plain HTTP, which need not load the system's certificates.
+    tls: Option<Tls>,
+    loopback: bool,
+}
+
+/// Connection pools, made when first needed.
+pub struct Transport {
+    pools: Mutex<HashMap<PoolKey, reqwest::Client>>,
+    connect_timeout: Duration,
+    max_response_bytes: usize,
+}
+
+impl Transport {
+    pub fn new(options: &Options) -> Self {
+        // It fails only if the process has chosen a provider already.
+        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and builds fast")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Self {
+            pools: Mutex::default(),
+            // Connecting must time out first, or the request would count as lost.
+            connect_timeout: options.connect_timeout.min(options.request_timeout / 2),
+            max_response_bytes: options.max_response_bytes,
+        }
+    }
+
+    /// The pool for an endpoint. It follows no redirect and repeats no request.
+    pub fn pool(&self, url: &Url, tls: &Tls) -> Result<reqwest::Client, Error> {
+        let tls = (url.scheme() == "https").then(|| tls.clone());
+        let key = PoolKey { tls, loopback: is_loopback(url) };
+        let mut pools = self.pools.lock();
+        if let Some(pool) = pools.get(&key) {
+            return Ok(pool.clone());
+        }
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("cresset/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(IDLE_CONNECTION);
+        if key.loopback {
+            builder = builder.no_proxy();
+        }
+        builder = match &key.tls {
+            Some(tls) => secure(builder, tls)?,
+            None => builder.tls_certs_only([]),
+        };
+        let unusable = |error| Error::Config(format!("cannot set up TLS: {}", root_cause(&error)));
+        let pool = builder.build().map_err(unusable)?;
+        pools.insert(key, pool.clone());
+        Ok(pool)
+    }
+
+    /// Sends a request once. The answer has all its headers, credentials too.
+    pub async fn exchange(
+        &self,
+        pool: &reqwest::Client,
+        outgoing: Outgoing<'_>,
+    ) -> Result<Response, Failure> {
+        let mut request = pool
+            .request(wire_method(outgoing.method), outgoing.url.clone())
+            .headers(outgoing.headers)
+            .timeout(outgoing.timeout);
+        if !outgoing.body.is_empty() {
+            request = request.body(outgoing.body.to_vec());
+        } else if matches!(outgoing.method, Method::Post | Method::Put | Method::Patch) {
+            request = request.header(reqwest::header::CONTENT_LENGTH, 0);
+        }
+        let mut answer = request.send().await.map_err(classify)?;
+        let headers = answer.headers().iter().map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
+        });
+        let status = answer.status().as_u16();
+        let mut response = Response { status, headers: headers.collect(), body: Vec::new() };
+        match self.read_body(&mut answer, &mut response.body).await {
+            // A refusal is certain from its status, however little of its text arrives.
+            Err(failure) if response.is_success() => Err(failure),
+            _ => Ok(response),
+        }
+    }
+
+    async fn read_body(
+        &self,
+        answer: &mut reqwest::Response,
+        body: &mut Vec<u8>,
+    ) -> Result<(), Failure> {
+        while let Some(chunk) = answer.chunk().await.map_err(classify)? {
+            if body.len() + chunk.len() > self.max_response_bytes {
+                return Err(Failure::TooLarge(self.max_response_bytes));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(())
+    }
+}
+
+fn classify(error: reqwest::Error) -> Failure {
+    let cause = if error.is_timeout() { "timed out".to_owned() } else { root_cause(&error) };
+    if error.is_connect() || error.is_builder() {
+        Failure::NotSent(cause)
+    } else {
+        Failure::Lost(cause)
+    }
+}
+
+fn root_cause(error: &reqwest::Error) -> String {
+    let mut cause: &dyn std::error::Error = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
+}
+
+fn wire_method(method: Method) -> reqwest::Method {
+    match method {
+        Method::Get => reqwest::Method::GET,
+        Method::Head => reqwest::Method::HEAD,
+        Method::Post => reqwest::Method::POST,
+        Method::Put => reqwest::Method::PUT,
+        Method::Patch => reqwest::Method::PATCH,
+        Method::Delete => reqwest::Method::DELETE,
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn secure(mut builder: reqwest::ClientBuilder, tls: &Tls) -> Result<reqwest::ClientBuilder, Error> {
+    if tls.insecure {
+        builder = builder.tls_danger_accept_invalid_certs(true);
+    } else if let Some(path) = &tls.cacert {
+        let authorities = reqwest::Certificate::from_pem_bundle(&read(path)?).unwrap_or_default();
+        if authorities.is_empty() {
+            return Err(Error::Config(format!("{} holds no PEM certificate", path.display())));
+        }
+        builder = builder.tls_certs_only(authorities);
+    }
+    if let Some(path) = &tls.cert {
+        let key = tls.key.as_deref().map(read).transpose()?.unwrap_or_default();
+        let identity =
+            reqwest::Identity::from_pem(&[read(path)?, key].join(&b'\n')).map_err(|_| {
+                let path = path.display();
+                Error::Config(format!("{path} needs a PEM certificate and its unencrypted key"))
+            })?;
+        builder = builder.identity(identity);
+    }
+    Ok(builder)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path)
+        .map_err(|error| Error::Config(format!("cannot read {}: {error}", path.display())))
+}

@@ -1,0 +1,65 @@
+//! A private authority and client certificates. The key in `certs/` guards nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cresset_cloud::{Client, CloudConfig, Error, Tls};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use serde_json::json;
+
+use crate::mock::{Cloud, quick, reply};
+
+fn file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/client/certs").join(name)
+}
+
+async fn secured(needs_client_certificate: bool) -> Result<Cloud, Box<dyn std::error::Error>> {
+    // Making a client installs the process's cryptography.
+    drop(Client::default());
+    let provider = CryptoProvider::get_default().ok_or("no provider")?;
+    let mut authorities = rustls::RootCertStore::empty();
+    authorities.add(CertificateDer::from_pem_file(file("ca.pem"))?)?;
+    let mut verifier =
+        WebPkiClientVerifier::builder_with_provider(Arc::new(authorities), provider.clone());
+    if !needs_client_certificate {
+        verifier = verifier.allow_unauthenticated();
+    }
+    let chain = vec![CertificateDer::from_pem_file(file("localhost.pem"))?];
+    let config = rustls::ServerConfig::builder_with_provider(provider.clone())
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(verifier.build()?)
+        .with_single_cert(chain, PrivateKeyDer::from_pem_file(file("localhost.key"))?)?;
+    Ok(Cloud::start_with(Some(Arc::new(config).into()), |_| reply(200, json!({}))).await)
+}
+
+async fn connect(cloud: &Cloud, tls: Tls) -> Result<(), Error> {
+    Client::new(quick()).connect(&CloudConfig { tls, ..cloud.config() }).await.map(drop)
+}
+
+fn trusting(name: &str) -> Tls {
+    Tls { cacert: Some(file(name)), ..Tls::default() }
+}
+
+#[tokio::test]
+async fn a_private_authority_is_trusted_only_when_named() {
+    let cloud = secured(false).await.unwrap();
+    assert!(connect(&cloud, Tls::default()).await.is_err());
+    assert!(cloud.logins().is_empty());
+    assert_eq!(connect(&cloud, trusting("ca.pem")).await, Ok(()));
+    assert_eq!(connect(&cloud, Tls { insecure: true, ..Tls::default() }).await, Ok(()));
+    for name in ["absent.pem", "localhost.key"] {
+        let error = connect(&cloud, trusting(name)).await.unwrap_err();
+        assert!(matches!(&error, Error::Config(text) if text.contains(name)), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_client_certificate_is_presented() {
+    let cloud = secured(true).await.unwrap();
+    assert!(connect(&cloud, trusting("ca.pem")).await.is_err());
+    let (cert, key) = (Some(file("localhost.pem")), Some(file("localhost.key")));
+    assert_eq!(connect(&cloud, Tls { cert, key, ..trusting("ca.pem") }).await, Ok(()));
+}
