@@ -1,1 +1,37 @@
 //! Runs plugins within their grants and limits.
+//!
+//! The [`Registry`] knows which plugins there are and who may use them. A
+//! [`ResourceType`] starts a [`Guest`], which suspends at each call to the host.
+//! The sandbox answers none of those calls: its caller does, once [`Rights`] allow it.
+
+mod describe;
+mod error;
+mod json;
+mod limits;
+mod manifest;
+mod options;
+mod policy;
+mod registry;
+mod report;
+mod rights;
+mod runtime;
+
+pub use describe::Right;
+pub use error::Error;
+pub use limits::{LimitChanges, Limits};
+pub use manifest::check_manifest;
+pub use options::{Builtin, Options};
+pub use policy::{PluginPolicy, Policy, TenantPolicy};
+pub use registry::Registry;
+pub use registry::catalog::Catalog;
+pub use registry::install::Upload;
+pub use registry::manage::{Listed, Selector};
+pub use registry::plugin::ResourceType;
+pub use registry::records::TrustedKey;
+pub use report::{Report, TypeReport};
+pub use rights::call::Power;
+pub use rights::rule::{Grants, Rule};
+pub use rights::{Bindings, Rights};
+pub use runtime::guest::{Guest, Step};
+pub use runtime::memory::MemoryBudget;
+pub use runtime::worker::Worker;

@@ -1,0 +1,244 @@
+//! What a type asks for, in plain words, with the risks marked.
+//!
+//! `{own}` and `{related}` mean only what the manifest's object kinds make them
+//! mean. So each way in which a kind can take in a stranger's object is marked too.
+
+use cresset_contract::{Capabilities, Import, Method, ObjectKind};
+use serde::{Deserialize, Serialize};
+
+use crate::error::excerpt;
+use crate::rights::Route;
+use crate::rights::path::{Binding, Segment, segments};
+use crate::rights::rule::within;
+use crate::{Grants, Power};
+
+/// One thing that a type asks to do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Right {
+    /// What it is.
+    pub text: String,
+    /// Why it is dangerous, if it is.
+    pub dangers: Vec<String>,
+    /// The operator's policy withholds it.
+    pub withheld: bool,
+    /// The version compared with did not ask for it.
+    pub new: bool,
+}
+
+impl Right {
+    fn new(text: String, dangers: Vec<String>, granted: bool) -> Self {
+        Self { text, dangers, withheld: !granted, new: false }
+    }
+}
+
+pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
+    let routes: Vec<_> = Route::all(asked).collect();
+    let mut rights = Vec::new();
+    for route in &routes {
+        for &method in &route.grant.methods {
+            let (text, dangers) = (route_text(route, method), route_dangers(route, method, asked));
+            rights.push(Right::new(text, dangers, grants.admits(route, method)));
+        }
+    }
+    for (name, kind) in &asked.objects {
+        rights.extend(ownership(name, kind, &routes).into_iter().chain(kinship(name, kind)));
+    }
+    for import in &asked.imports {
+        let (text, danger) = import_words(*import);
+        let dangers = danger.into_iter().map(str::to_owned).collect();
+        rights.push(Right::new(text.to_owned(), dangers, within(&grants.imports, import)));
+    }
+    for name in &asked.child_types {
+        let danger = format!("it can do whatever {name} can, to objects of its own choosing");
+        let text = format!("put resources of the type {name} in its child stack");
+        rights.push(Right::new(text, vec![danger], within(&grants.child_types, name)));
+    }
+    rights
+}
+
+/// The first segment that varies, and its position. It decides whose objects a route reaches.
+fn subject(route: &Route) -> Option<(usize, &Segment)> {
+    route.pattern.0.iter().enumerate().find(|(_, one)| !matches!(one, Segment::Literal(_)))
+}
+
+fn route_text(route: &Route, method: Method) -> String {
+    let grant = &route.grant;
+    let is_last = subject(route).is_none_or(|(at, _)| at + 1 == route.pattern.0.len());
+    let verb = match method {
+        Method::Get | Method::Head => "read",
+        Method::Delete if is_last => "delete",
+        Method::Post if subject(route).is_none() => "create",
+        _ => "change",
+    };
+    let object = match subject(route) {
+        Some((_, Segment::Bound(any))) => any.iter().map(noun).collect::<Vec<_>>().join(" or "),
+        Some(_) => "any object".to_owned(),
+        None if method == Method::Post => "objects".to_owned(),
+        None => "all that is at one path".to_owned(),
+    };
+    let mut text = format!("{}: {verb} {object} ({method} {})", grant.service, grant.path);
+    let lists = [("actions", &grant.actions), ("headers", &grant.headers), ("power", &grant.allow)];
+    for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+        text += &format!(", with the {label} {}", list.join(", "));
+    }
+    text
+}
+
+fn noun(binding: &Binding) -> String {
+    match binding {
+        Binding::Own(kind) => format!("its own {kind}"),
+        Binding::Ref => "an object that its properties name".to_owned(),
+        Binding::Related(kind) => format!("a related {kind}"),
+        Binding::Marked => "an object named with its marker".to_owned(),
+    }
+}
+
+fn route_dangers(route: &Route, method: Method, asked: &Capabilities) -> Vec<String> {
+    let powers = route.grant.allow.iter().filter_map(|name| Power::parse(name));
+    let mut dangers: Vec<_> = powers.map(|power| power_words(power).to_owned()).collect();
+    match subject(route) {
+        _ if !method.mutates() => {}
+        None if method == Method::Post => {}
+        None => dangers.push("what is at that path is not the plugin's own".into()),
+        Some((at, Segment::Bound(any))) => {
+            let deletes = method == Method::Delete && at + 1 == route.pattern.0.len();
+            if deletes && any.iter().any(|one| matches!(one, Binding::Ref | Binding::Related(_))) {
+                dangers.push("it can delete objects that it did not make".into());
+            }
+            for name in any.iter().filter_map(Binding::kind) {
+                if !asked.objects.get(name).is_some_and(|kind| addresses(route, at, kind)) {
+                    dangers.push(format!(
+                        "the id comes from another collection ({name}), where the plugin may be \
+                         able to choose it"
+                    ));
+                }
+            }
+        }
+        Some(_) => dangers.push("it reaches objects that are not the plugin's own".into()),
+    }
+    dangers
+}
+
+fn power_words(power: Power) -> &'static str {
+    match power {
+        Power::Identity => "it can make credentials, or act with all the user's rights",
+        Power::AllTenants => "under an admin, it sees every project's objects",
+        Power::OtherProjects => "under an admin, it acts in other projects",
+    }
+}
+
+/// Whether the segment at a position is where an id of this kind belongs.
+fn addresses(route: &Route, at: usize, kind: &ObjectKind) -> bool {
+    let collection = segments(&kind.path).unwrap_or_default();
+    let collection = collection.into_iter().filter(|word| !word.is_empty()).map(Segment::Literal);
+    route.grant.service == kind.service && route.pattern.0.iter().take(at).cloned().eq(collection)
+}
+
+/// How an object of this kind comes to count as the plugin's own, if any route depends on it.
+fn ownership(name: &str, kind: &ObjectKind, routes: &[Route]) -> Option<Right> {
+    let own = Binding::Own(name.to_owned());
+    routes.iter().find(|route| route.pattern.bindings().any(|binding| *binding == own))?;
+    let field = kind.id_field.as_deref().unwrap_or("id");
+    let place = kind.envelope.iter().map(String::as_str).chain([field]).collect::<Vec<_>>();
+    let text = format!(
+        "{}: count as its own {name} what {} gives as {}, and what bears its marker at {}",
+        kind.service,
+        excerpt(&format!("POST {}", kind.path)),
+        place.join("."),
+        kind.list_path.as_ref().unwrap_or(&kind.path),
+    );
+    let mut dangers = Vec::new();
+    if field != "id" {
+        dangers
+            .push(format!("if it can choose the {field}, it can pass off another's id as its own"));
+    }
+    let marks_others = |route: &Route| match subject(route) {
+        Some((at, whose))
+            if route.grant.methods.iter().any(|m| m.mutates() && *m != Method::Delete) =>
+        {
+            let owned = |binding: &Binding| matches!(binding, Binding::Own(_) | Binding::Marked);
+            addresses(route, at, kind)
+                && !matches!(whose, Segment::Bound(any) if any.iter().all(owned))
+        }
+        _ => false,
+    };
+    if routes.iter().any(marks_others) {
+        dangers.push(format!("it can write its marker on another's {name}, and so take it over"));
+    }
+    Some(Right::new(text, dangers, true))
+}
+
+/// Which objects of this kind count as related, and can be claimed.
+fn kinship(name: &str, kind: &ObjectKind) -> impl Iterator<Item = Right> {
+    kind.belongs_to.iter().map(move |pointer| {
+        let field = pointer.rsplit('/').next().unwrap_or_default();
+        let is_id = field == "id" || field.ends_with("_id") || field.ends_with("Id");
+        let is_shared = ["project", "tenant", "user", "owner"].iter().any(|w| pointer.contains(w));
+        let danger = (is_shared || !is_id)
+            .then(|| "objects that have nothing to do with it may share that value".to_owned());
+        let text = format!(
+            "{}: count as related each {name} at {} whose {pointer} is an object that it owns or \
+             names, and take over those of one that it owns",
+            kind.service, kind.path
+        );
+        Right::new(text, danger.into_iter().collect(), true)
+    })
+}
+
+fn import_words(import: Import) -> (&'static str, Option<&'static str>) {
+    match import {
+        Import::Stacks => (
+            "keep one child stack, of types that its properties name",
+            Some("it can do whatever those types can, to objects of its own choosing"),
+        ),
+        Import::Peers => ("read and signal the resources that its properties refer to", None),
+        Import::Signals => ("issue URLs and credentials for signalling it, and read signals", None),
+        Import::Configs => (
+            "keep software configs and deployments",
+            Some("a deployment runs the plugin's script on a server that its properties name"),
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The dangers of a type that makes and deletes ports, with one thing changed or added.
+    fn dangers(kind_field: (&str, Value), route: (&str, &str)) -> String {
+        let grant =
+            |(method, path)| json!({"service": "network", "methods": [method], "path": path});
+        let mut port = json!({"service": "network", "path": "/ports", "envelope": "port"});
+        port[kind_field.0] = kind_field.1;
+        let cloud = [("POST", "/ports"), ("DELETE", "/ports/{own:port}"), route].map(grant);
+        let asked = serde_json::from_value(json!({"objects": {"port": port}, "cloud": cloud}));
+        let rights = describe(&asked.unwrap(), &Grants::default());
+        rights.into_iter().flat_map(|right| right.dangers).collect()
+    }
+
+    #[test]
+    fn a_type_that_keeps_to_its_own_objects_has_no_dangers() {
+        assert_eq!(dangers(("belongs_to", json!(["/device_id"])), ("GET", "/ports/*")), "");
+    }
+
+    #[test]
+    fn each_way_to_a_strangers_object_is_marked() {
+        let (plain, read) = (("id_field", Value::Null), ("GET", "/ports"));
+        let cases = [
+            (("id_field", json!("name")), read, "pass off another's id"),
+            (("belongs_to", json!(["/tenant_id"])), read, "share that value"),
+            (("belongs_to", json!(["/status"])), read, "share that value"),
+            (plain.clone(), ("DELETE", "/routers/{own:port}"), "another collection"),
+            (plain.clone(), ("PUT", "/ports/{ref}"), "write its marker"),
+            (plain.clone(), ("DELETE", "/ports/{ref}"), "did not make"),
+            (plain.clone(), ("DELETE", "/*/{own:port}"), "not the plugin's own"),
+            (plain, ("DELETE", "/ports/5d1c"), "not the plugin's own"),
+        ];
+        for (field, route, expected) in cases {
+            let found = dangers(field, route);
+            assert!(found.contains(expected), "{route:?}: {found}");
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Checks a manifest before the host relies on it or shows it to anyone.
+
+use std::collections::HashSet;
+
+use cresset_contract::{
+    Capabilities, CloudGrant, Manifest, ObjectKind, Properties, Property, TypeManifest,
+};
+use serde_json::Value;
+
+use crate::Error;
+use crate::error::{excerpt, is_invisible};
+use crate::limits::{NAME_BYTES, OBJECT_KINDS, ROUTES, SCHEMA_DEPTH, TYPES};
+use crate::rights::call::{Power, is_reserved_header, is_word, lends_identity};
+use crate::rights::path::{Binding, Pattern, reads_as, segments};
+
+type Checked = Result<(), String>;
+
+/// Refuses a manifest with a bad name or pattern, or past a limit.
+pub fn check_manifest(manifest: &Manifest) -> Result<(), Error> {
+    check(manifest).map_err(|fault| Error::Invalid(format!("bad manifest: {}", excerpt(&fault))))
+}
+
+/// A type's name and its aliases.
+pub(crate) fn names(of: &TypeManifest) -> impl Iterator<Item = &String> {
+    std::iter::once(&of.name).chain(&of.aliases)
+}
+
+fn require(holds: bool, fault: impl FnOnce() -> String) -> Checked {
+    if holds { Ok(()) } else { Err(fault()) }
+}
+
+fn check(manifest: &Manifest) -> Checked {
+    require(is_lower_name(&manifest.name), || {
+        format!("the name {:?} must be lower-case letters, digits, - and _", manifest.name)
+    })?;
+    require(manifest.version.to_string().len() <= NAME_BYTES, || "the version is too long".into())?;
+    require((1..=TYPES).contains(&manifest.types.len()), || {
+        format!("a plugin holds from 1 to {TYPES} types")
+    })?;
+    let mut seen = HashSet::new();
+    for of in &manifest.types {
+        for name in names(of) {
+            require(is_type_name(name), || {
+                format!("{name:?} is not a type name such as \"Acme::DNS::Record\"")
+            })?;
+            require(seen.insert(name.to_ascii_lowercase()), || format!("{name} appears twice"))?;
+        }
+        check_type(of).map_err(|fault| format!("{}: {fault}", of.name))?;
+    }
+    Ok(())
+}
+
+fn is_lower_name(name: &str) -> bool {
+    name.len() <= NAME_BYTES
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+}
+
+/// ASCII alone, so that no name can look like another; and no dot, so that none is a file's.
+fn is_type_name(name: &str) -> bool {
+    name.len() <= NAME_BYTES
+        && name.contains("::")
+        && name.split("::").all(|part| is_word(part) && !part.contains('.'))
+}
+
+fn check_name(name: &str) -> Checked {
+    require((1..=NAME_BYTES).contains(&name.len()) && !name.contains(is_invisible), || {
+        format!("{name:?} is empty, too long, or has control characters")
+    })
+}
+
+fn check_prose<'a>(texts: impl IntoIterator<Item = &'a String>) -> Checked {
+    let steers = |c: char| is_invisible(c) && !matches!(c, '\n' | '\t');
+    require(!texts.into_iter().any(|text| text.contains(steers)), || {
+        "a description has control characters".into()
+    })
+}
+
+fn check_type(of: &TypeManifest) -> Checked {
+    check_prose(of.support.message.iter().chain([&of.description]))?;
+    check_properties(&of.properties, 1)?;
+    check_properties(&of.update_policy, 1)?;
+    for (name, attribute) in &of.attributes {
+        check_name(name)?;
+        check_prose(attribute.support.message.iter().chain([&attribute.description]))?;
+    }
+    check_capabilities(&of.capabilities)
+}
+
+fn check_properties(properties: &Properties, depth: usize) -> Checked {
+    properties.iter().try_for_each(|(name, property)| {
+        check_name(name)?;
+        check_property(property, depth).map_err(|fault| match depth {
+            1 => format!("property {name:?}: {fault}"),
+            _ => fault,
+        })
+    })
+}
+
+fn check_property(property: &Property, depth: usize) -> Checked {
+    require(depth <= SCHEMA_DEPTH, || format!("it is nested deeper than {SCHEMA_DEPTH} levels"))?;
+    require(property.default.as_ref().is_none_or(|value| is_shallow(value, SCHEMA_DEPTH)), || {
+        format!("a default is nested deeper than {SCHEMA_DEPTH} levels")
+    })?;
+    let rules = property.constraints.iter().filter_map(|rule| rule.description.as_ref());
+    check_prose(rules.chain(&property.support.message).chain([&property.description]))?;
+    property.items.iter().try_for_each(|items| check_property(items, depth + 1))?;
+    property.properties.iter().try_for_each(|keys| check_properties(keys, depth + 1))
+}
+
+fn is_shallow(value: &Value, levels: usize) -> bool {
+    let inner = |inner| levels > 0 && is_shallow(inner, levels - 1);
+    match value {
+        Value::Array(items) => items.iter().all(inner),
+        Value::Object(fields) => fields.values().all(inner),
+        _ => true,
+    }
+}
+
+fn check_capabilities(asked: &Capabilities) -> Checked {
+    require(asked.cloud.len() <= ROUTES, || format!("it asks for more than {ROUTES} routes"))?;
+    require(asked.objects.len() <= OBJECT_KINDS, || {
+        format!("it declares more than {OBJECT_KINDS} kinds of object")
+    })?;
+    for (name, kind) in &asked.objects {
+        require(is_lower_name(name), || format!("{name:?} is not a name for a kind of object"))?;
+        check_kind(kind).map_err(|fault| format!("object kind {name:?}: {fault}"))?;
+    }
+    for grant in &asked.cloud {
+        check_route(grant, asked).map_err(|fault| format!("route {:?}: {fault}", grant.path))?;
+    }
+    asked.child_types.iter().try_for_each(|name| {
+        require(is_type_name(name), || format!("the child type {name:?} is not a type name"))
+    })
+}
+
+fn check_service(service: &str) -> Checked {
+    require(is_lower_name(service), || format!("{service:?} is not a service's name"))
+}
+
+fn check_kind(kind: &ObjectKind) -> Checked {
+    check_service(&kind.service)?;
+    let collection = |path: &str| match segments(path.strip_suffix('/').unwrap_or(path)) {
+        _ if matches!(path, "" | "/") => Ok(Vec::new()),
+        other => other.map_err(|fault| format!("the path {path:?} is no good: {fault}")),
+    };
+    let path = collection(&kind.path)?;
+    // Otherwise a marked object of one collection would vouch for an id in another.
+    if let Some(list_path) = &kind.list_path {
+        require(collection(list_path)?.starts_with(&path), || {
+            format!("it must be listed at or below {:?}, not at {list_path:?}", kind.path)
+        })?;
+    }
+    let fields = [&kind.envelope, &kind.list_key, &kind.id_field, &kind.name_field];
+    fields.into_iter().flatten().chain(&kind.belongs_to).try_for_each(|name| check_name(name))?;
+    require(kind.belongs_to.iter().all(|pointer| pointer.starts_with('/')), || {
+        "each of belongs_to must be a JSON pointer such as \"/device_id\"".into()
+    })
+}
+
+fn check_route(grant: &CloudGrant, asked: &Capabilities) -> Checked {
+    check_service(&grant.service)?;
+    require(!grant.methods.is_empty(), || "it names no method".into())?;
+    for kind in Pattern::parse(&grant.path)?.bindings().filter_map(Binding::kind) {
+        require(asked.objects.contains_key(kind), || format!("the kind {kind:?} is not declared"))?;
+    }
+    let is_action = grant.path.rsplit('/').next().is_some_and(|last| reads_as(last, "action"));
+    let writes = grant.methods.iter().any(|method| method.mutates());
+    require(!(is_action && writes && grant.actions.is_empty()), || {
+        "it must name the actions that it uses".into()
+    })?;
+    grant.actions.iter().try_for_each(|action| check_name(action))?;
+    for header in &grant.headers {
+        let stem = header.strip_suffix('*').unwrap_or(header);
+        require(is_word(stem) && !is_reserved_header(stem), || {
+            format!("the header {header:?} cannot be granted")
+        })?;
+    }
+    for name in &grant.allow {
+        require(Power::parse(name).is_some(), || {
+            format!("{name:?} is not one of identity, all_tenants and other_projects")
+        })?;
+    }
+    let identity = Power::Identity.name();
+    require(!lends_identity(&grant.service) || grant.allow.iter().any(|a| a == identity), || {
+        format!("the {} service is denied unless the route allows {identity:?}", grant.service)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(of: Value) -> String {
+        let manifest = json!({"format": 1, "name": "p", "version": "1.0.0", "types": [of]});
+        check_manifest(&serde_json::from_value(manifest).unwrap()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn each_fault_is_named() {
+        let asking = |capabilities| json!({"name": "A::B", "capabilities": capabilities});
+        let route = |field: &str, value: Value| {
+            let mut route = json!({"service": "compute", "methods": ["POST"], "path": "/a"});
+            route[field] = value;
+            asking(json!({"cloud": [route]}))
+        };
+        let stray = json!({"service": "compute", "path": "/servers", "list_path": "/images"});
+        let deep = (0..SCHEMA_DEPTH).fold(json!({}), |items, _| json!({"items": items}));
+        let cases = [
+            (json!({"name": "\u{39f}S::Nova"}), "not a type name"),
+            (json!({"name": "A::b.yaml"}), "not a type name"),
+            (json!({"name": "A::B", "aliases": ["a::b"]}), "appears twice"),
+            (json!({"name": "A::B", "description": "\u{1b}[2J"}), "control characters"),
+            (json!({"name": "A::B", "properties": {"p": deep}}), "nested deeper"),
+            (route("path", json!("/a/../b")), "dot segment"),
+            (route("path", json!("/a*")), "whole segment"),
+            (route("path", json!("/{own:server}")), "not declared"),
+            (route("path", json!("/{mine}")), "is not one of own:KIND"),
+            (route("path", json!("/a/action")), "must name the actions"),
+            (route("headers", json!(["X-Auth-Token"])), "cannot be granted"),
+            (route("headers", json!(["*"])), "cannot be granted"),
+            (route("allow", json!(["root"])), "not one of identity"),
+            (route("service", json!("identity")), "denied unless"),
+            (asking(json!({"objects": {"server": stray}})), "listed at or below"),
+        ];
+        for (of, expected) in cases {
+            let message = refusal(of);
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Decides whether a plugin may be installed, and installs it.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use cresset_contract::Manifest;
+use cresset_pack::file::PluginFile;
+use cresset_pack::sign::PublicKey;
+
+use super::Registry;
+use super::plugin::{Code, Plugin};
+use super::records::{self, Address, INSTALLED, Installed};
+use super::view::{Entry, View};
+use crate::manifest::names;
+use crate::report::examine;
+use crate::runtime::code::{Bytes, blocking};
+use crate::{Error, Report};
+
+/// A plugin file on its way in.
+#[derive(Debug, Clone)]
+pub struct Upload {
+    /// The file.
+    pub bytes: Vec<u8>,
+    /// The project whose own it is to be. None installs it for all.
+    pub project: Option<String>,
+    /// Accepts a file that is unsigned, untrusted or altered, as if it were
+    /// unsigned, and a new build of a version that is installed already.
+    pub development: bool,
+}
+
+struct Candidate {
+    address: Address,
+    manifest: Manifest,
+    signer: Option<PublicKey>,
+    content: Bytes,
+    development: bool,
+}
+
+impl Registry {
+    /// What installing would grant, or why it would be refused. Nothing is compiled or changed.
+    pub async fn review(&self, upload: Upload) -> Result<Report, Error> {
+        self.allow_upload(&upload)?;
+        let candidate = blocking(move || Candidate::read(upload)).await?;
+        self.admit(&candidate, &*self.refresh().await?)
+    }
+
+    /// Installs a plugin beside its other versions, once it has compiled and linked.
+    pub async fn install(&self, upload: Upload) -> Result<Report, Error> {
+        self.allow_upload(&upload)?;
+        let candidate = blocking(move || Candidate::read(upload)).await?;
+        self.admit(&candidate, &*self.refresh().await?)?;
+        let Candidate { address, manifest, signer, content, .. } = &candidate;
+        let (code, compiler) = (Code::Embedded(Arc::clone(content)), self.0.compiler.clone());
+        Plugin::new(address.clone(), manifest.clone(), code, compiler).linked().await?;
+
+        let (digest, content) = (address.digest.clone(), Arc::clone(content));
+        let component = blocking(move || {
+            let mut batch = cresset_store::Batch::new();
+            records::put_component(&mut batch, &digest, &content);
+            Ok(batch)
+        });
+        let batch = component.await?;
+        // Compiling takes long enough for another change to have come between.
+        let mut change = self.begin().await?;
+        let report = self.admit(&candidate, &change.view)?;
+        let record = Installed {
+            address: address.clone(),
+            manifest: manifest.clone(),
+            signer: *signer,
+            revision: change.view.revision + 1,
+        };
+        change.batch = batch;
+        change.batch.put(address.key(INSTALLED), &record);
+        change.commit().await?;
+        Ok(report)
+    }
+
+    /// Whether projects may install plugins of their own.
+    pub fn takes_uploads(&self) -> bool {
+        self.0.policy.tenants.max_plugins > 0
+    }
+
+    fn allow_upload(&self, upload: &Upload) -> Result<(), Error> {
+        if upload.project.is_some() && !self.takes_uploads() {
+            return Err(Error::Forbidden(
+                "the operator does not let projects install plugins".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn admit(&self, candidate: &Candidate, view: &View) -> Result<Report, Error> {
+        let Candidate { address, manifest, signer, .. } = candidate;
+        let project = address.project.as_deref();
+        if view.is_revoked(address) {
+            return Err(Error::Revoked(format!("{} {}", manifest.name, manifest.version)));
+        }
+        candidate.check_signer(view)?;
+        let peers = view.scope(project);
+        let standing = |entry: &&Entry| !entry.loaded.plugin.is_revoked();
+        for builtin in &self.0.builtins {
+            candidate.keep_off(&builtin.plugin, "the built-in plugin")?;
+        }
+        for shared in project.into_iter().flat_map(|_| view.scope(None)).filter(standing) {
+            candidate.keep_off(&shared.loaded.plugin, "the shared plugin")?;
+        }
+        // A revoked plugin gives up its names, which is how a lost key is replaced.
+        peers.iter().copied().filter(standing).try_for_each(|peer| candidate.follow(peer))?;
+
+        let grants = self.0.policy.terms(&manifest.name, project.is_some()).grants;
+        let mut report = Report::new(manifest, &address.digest, *signer, &grants);
+        let earlier = peers.iter().rfind(|peer| peer.loaded.plugin.name == manifest.name);
+        if let Some(earlier) = earlier {
+            report.compare_with(&earlier.loaded.plugin.manifest());
+        }
+        if project.is_some() {
+            let others = peers.iter().filter(|peer| peer.loaded.plugin.address != *address);
+            self.check_ceiling(&report, others.count())?;
+        }
+        Ok(report)
+    }
+
+    fn check_ceiling(&self, report: &Report, others: usize) -> Result<(), Error> {
+        let most = self.0.policy.tenants.max_plugins;
+        if others >= most {
+            let message = format!("a project may keep {most} plugin versions; remove one first");
+            return Err(Error::Forbidden(message));
+        }
+        match report.rights().find(|right| right.withheld) {
+            Some(right) => Err(Error::Forbidden(format!(
+                "the plugin asks for more than the operator allows a project's own: {}",
+                right.text
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Candidate {
+    fn read(upload: Upload) -> Result<Self, Error> {
+        let Upload { mut bytes, project, development } = upload;
+        let file = PluginFile::parse(&bytes)?;
+        let signer = match examine(&file)? {
+            Err(_) if development => None,
+            verified => verified.map_err(|error| Error::Forbidden(error.to_string()))?,
+        };
+        let (digest, length, manifest) = (file.digest(), file.content.len(), file.manifest);
+        bytes.truncate(length);
+        let content = Arc::new(Cow::Owned(bytes));
+        Ok(Self { address: Address { digest, project }, manifest, signer, content, development })
+    }
+
+    /// A project answers for its own plugins, so any key will do for them.
+    fn check_signer(&self, view: &View) -> Result<(), Error> {
+        let trusts = |key| view.trusted.iter().any(|trusted| trusted.key == key);
+        match self.signer {
+            _ if self.development => Ok(()),
+            None => Err(Error::Forbidden(
+                "the plugin is not signed; sign it, or pass --dev while you develop it".into(),
+            )),
+            Some(key) if self.address.project.is_none() && !trusts(key) => {
+                Err(Error::Forbidden(format!(
+                    "the plugin's signer {key} is not trusted; `cresset plugin trust` adds a key"
+                )))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Refuses to take another plugin's name, or any of its types' names in any case.
+    fn keep_off(&self, other: &Plugin, described: &str) -> Result<(), Error> {
+        let theirs = other.types.iter().flat_map(|of| names(of));
+        let theirs: HashSet<_> = theirs.map(|name| name.to_ascii_lowercase()).collect();
+        let mut ours = self.manifest.types.iter().flat_map(names);
+        let taken = match ours.find(|name| theirs.contains(&name.to_ascii_lowercase())) {
+            Some(name) => format!("the type name {name}"),
+            None if other.name == self.manifest.name => format!("the name {}", other.name),
+            None => return Ok(()),
+        };
+        Err(Error::Conflict(format!("{taken} belongs to {described} {}", other.name)))
+    }
+
+    /// Checks against a plugin that is installed for the same users.
+    fn follow(&self, peer: &Entry) -> Result<(), Error> {
+        let other = &peer.loaded.plugin;
+        if other.name != self.manifest.name {
+            return self.keep_off(other, "the plugin");
+        }
+        if let Some(key) = peer.signer.filter(|key| Some(*key) != self.signer) {
+            return Err(Error::Conflict(format!(
+                "the plugin {} and its type names belong to the key {key}; to pass them to \
+                 another, revoke or remove its versions first",
+                other.name
+            )));
+        }
+        let rebuilt = other.version == self.manifest.version && other.address != self.address;
+        if rebuilt && !self.development {
+            let message = format!("{other} is installed with other code; give this a new version");
+            return Err(Error::Conflict(message));
+        }
+        Ok(())
+    }
+}

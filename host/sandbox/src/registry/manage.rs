@@ -1,0 +1,248 @@
+//! Listing, revoking and removing plugins, and trusting their publishers.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use cresset_pack::sign::PublicKey;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::Registry;
+use super::plugin::Plugin;
+use super::records::{INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
+use super::view::View;
+use crate::error::{excerpt, is_invisible};
+use crate::limits::NAME_BYTES;
+use crate::{Error, Report};
+
+/// Some versions of one plugin: `NAME`, `NAME@VERSION` or `sha256:HEX`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Selector {
+    /// Every version, or one.
+    Name(String, Option<Version>),
+    /// One exact component.
+    Digest(String),
+}
+
+/// One line of the list of plugins.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listed {
+    /// The plugin's name.
+    pub name: String,
+    /// Its version.
+    pub version: Version,
+    /// Its digest.
+    pub digest: String,
+    /// Whether it came with a release of the host.
+    pub builtin: bool,
+    /// The project whose own it is.
+    pub project: Option<String>,
+    /// The key that signed it.
+    pub signer: Option<PublicKey>,
+    /// The operator's name for that key, while it is trusted.
+    pub publisher: Option<String>,
+    /// Whether new resources of its types use it.
+    pub current: bool,
+    /// Whether it has been revoked.
+    pub revoked: bool,
+    /// The names of its types.
+    pub types: Vec<String>,
+}
+
+impl FromStr for Selector {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.split_once('@') {
+            _ if text.starts_with("sha256:") => Ok(Self::Digest(text.to_owned())),
+            None => Ok(Self::Name(text.to_owned(), None)),
+            Some((name, version)) => match version.parse() {
+                Ok(version) => Ok(Self::Name(name.to_owned(), Some(version))),
+                Err(_) => {
+                    Err(Error::Invalid(format!("{version:?} is not a version such as 1.2.0")))
+                }
+            },
+        }
+    }
+}
+
+impl Selector {
+    fn selects(&self, plugin: &Plugin) -> bool {
+        match self {
+            Self::Name(name, version) => {
+                *name == plugin.name && version.as_ref().is_none_or(|v| *v == plugin.version)
+            }
+            Self::Digest(digest) => *digest == plugin.address.digest,
+        }
+    }
+
+    fn missing(&self) -> Error {
+        Error::NotFound(excerpt(&match self {
+            Self::Name(name, None) | Self::Digest(name) => format!("there is no plugin {name}"),
+            Self::Name(name, Some(version)) => format!("there is no plugin {name} {version}"),
+        }))
+    }
+}
+
+impl Registry {
+    /// The plugins that a project can use, or with none those that all can, by name and version.
+    pub async fn list(&self, project: Option<&str>) -> Result<Vec<Listed>, Error> {
+        let view = self.refresh().await?;
+        let plugins = self.visible(&view, project);
+        let mut list: Vec<_> = plugins.iter().map(|plugin| listed(&view, plugin)).collect();
+        list.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));
+        Ok(list)
+    }
+
+    /// What the newest selected version may do, under the policy.
+    pub async fn report(&self, project: Option<&str>, which: &Selector) -> Result<Report, Error> {
+        let view = self.refresh().await?;
+        let plugin = self.visible(&view, project).into_iter().rfind(|one| which.selects(one));
+        let plugin = plugin.ok_or_else(|| which.missing())?;
+        let grants = self.0.policy.terms(&plugin.name, plugin.address.project.is_some()).grants;
+        let signer = listed(&view, &plugin).signer;
+        Ok(Report::new(&plugin.manifest(), &plugin.address.digest, signer, &grants))
+    }
+
+    /// Stops the selected plugins on every host, running guests too, or lets them run again.
+    /// `project` is the one whose own they are. Resources and their ledgers stay as they are.
+    pub async fn set_revoked(
+        &self,
+        project: Option<&str>,
+        which: &Selector,
+        revoked: bool,
+    ) -> Result<Vec<Listed>, Error> {
+        let retained = self.store()?.keys(cresset_store::Scan::prefix(super::RETAINED)).await?;
+        for digest in retained.iter().filter_map(|key| key.strip_prefix(super::RETAINED)) {
+            self.load_retained(digest).await?;
+        }
+        let mut change = self.begin().await?;
+        let mut plugins = installed(&change.view, project);
+        if project.is_none() {
+            plugins.extend(self.0.by_digest.read().values().map(|one| Arc::clone(&one.plugin)));
+        }
+        let plugins = select(plugins, which)?;
+        for address in plugins.iter().map(|plugin| &plugin.address) {
+            match revoked {
+                true => change.batch.put(address.key(REVOKED), address),
+                false => change.batch.delete(address.key(REVOKED)),
+            }
+        }
+        change.commit().await?;
+        let view = self.view();
+        Ok(plugins.iter().map(|plugin| listed(&view, plugin)).collect())
+    }
+
+    /// Removes the selected plugins, unless `users` names a resource that uses one
+    /// of their digests. A revocation outlasts the removal.
+    pub async fn remove<E: From<Error>, F: Future<Output = Result<Vec<String>, E>>>(
+        &self,
+        project: Option<&str>,
+        which: &Selector,
+        users: impl Fn(String) -> F,
+    ) -> Result<Vec<Listed>, E> {
+        if let Some(builtin) = self.0.builtins.iter().find(|one| which.selects(&one.plugin)) {
+            let name = &builtin.plugin.name;
+            return Err(
+                Error::Conflict(format!("{name} is built in; it can only be revoked")).into()
+            );
+        }
+        let mut change = self.begin().await?;
+        let plugins = select(installed(&change.view, project), which)?;
+        for plugin in &plugins {
+            let digest = &plugin.address.digest;
+            refuse_if_used(plugin, &users(digest.clone()).await?)?;
+            change.batch.delete(plugin.address.key(INSTALLED));
+            let copies = change.view.installed.keys().filter(|at| at.digest == *digest).count();
+            if copies == 1 && !self.0.retained.lock().contains(digest) {
+                change.batch.delete(component_key(digest));
+            }
+        }
+        let removed = plugins.iter().map(|plugin| listed(&change.view, plugin)).collect();
+        change.commit().await?;
+        Ok(removed)
+    }
+
+    /// The publishers whose plugins may be installed for all.
+    pub async fn trusted(&self) -> Result<Vec<TrustedKey>, Error> {
+        Ok(self.refresh().await?.trusted.clone())
+    }
+
+    /// Trusts a publisher, or renames one.
+    pub async fn trust(&self, trusted: TrustedKey) -> Result<(), Error> {
+        let TrustedKey { name, key } = &trusted;
+        if !(1..=NAME_BYTES).contains(&name.len()) || name.contains(is_invisible) {
+            let message = format!("a publisher's name is plain text of 1 to {NAME_BYTES} bytes");
+            return Err(Error::Invalid(message));
+        }
+        let mut change = self.begin().await?;
+        if change.view.trusted.iter().any(|other| other.name == *name && other.key != *key) {
+            return Err(Error::Conflict(format!("another key is trusted as {name:?}")));
+        }
+        change.batch.put(format!("{TRUSTED}{key}"), &trusted);
+        change.commit().await
+    }
+
+    /// Stops trusting a publisher, given by name or key. What is installed stays.
+    pub async fn distrust(&self, name_or_key: &str) -> Result<TrustedKey, Error> {
+        let mut change = self.begin().await?;
+        let is_it =
+            |one: &&TrustedKey| one.name == name_or_key || one.key.to_string() == name_or_key;
+        let Some(trusted) = change.view.trusted.iter().find(is_it).cloned() else {
+            return Err(Error::NotFound("no trusted publisher has that name or key".into()));
+        };
+        change.batch.delete(format!("{TRUSTED}{}", trusted.key));
+        change.commit().await?;
+        Ok(trusted)
+    }
+
+    fn visible(&self, view: &View, project: Option<&str>) -> Vec<Arc<Plugin>> {
+        let builtins = self.0.builtins.iter().map(|one| Arc::clone(&one.plugin));
+        let private = project.into_iter().flat_map(|id| installed(view, Some(id)));
+        builtins.chain(installed(view, None)).chain(private).collect()
+    }
+}
+
+fn installed(view: &View, project: Option<&str>) -> Vec<Arc<Plugin>> {
+    view.scope(project).iter().map(|entry| Arc::clone(&entry.loaded.plugin)).collect()
+}
+
+fn select(mut plugins: Vec<Arc<Plugin>>, which: &Selector) -> Result<Vec<Arc<Plugin>>, Error> {
+    plugins.retain(|plugin| which.selects(plugin));
+    if plugins.is_empty() { Err(which.missing()) } else { Ok(plugins) }
+}
+
+fn refuse_if_used(plugin: &Plugin, users: &[String]) -> Result<(), Error> {
+    const SHOWN: usize = 5;
+    if users.is_empty() {
+        return Ok(());
+    }
+    let some: Vec<_> = users.iter().take(SHOWN).map(|user| excerpt(user)).collect();
+    let more = if users.len() > SHOWN { " and others" } else { "" };
+    Err(Error::Conflict(format!(
+        "{plugin} is still used by {}{more}; update or delete those stacks, or revoke it",
+        some.join(", ")
+    )))
+}
+
+fn listed(view: &View, plugin: &Arc<Plugin>) -> Listed {
+    let address = &plugin.address;
+    let entry = view.installed.get(address);
+    let signer = entry.and_then(|entry| entry.signer);
+    let publisher = view.trusted.iter().find(|trusted| Some(trusted.key) == signer);
+    let catalog = view.catalog(address.project.as_deref().unwrap_or_default());
+    let serves = |name: &String| catalog.get(name).is_some_and(|of| of.source.address == *address);
+    let types: Vec<_> = plugin.types.iter().map(|of| of.name.clone()).collect();
+    Listed {
+        name: plugin.name.clone(),
+        version: plugin.version.clone(),
+        digest: address.digest.clone(),
+        builtin: entry.is_none(),
+        project: address.project.clone(),
+        signer,
+        publisher: publisher.map(|trusted| trusted.name.clone()),
+        current: !plugin.is_revoked() && types.iter().any(serves),
+        revoked: plugin.is_revoked(),
+        types,
+    }
+}

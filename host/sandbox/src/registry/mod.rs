@@ -1,0 +1,239 @@
+//! Which plugins there are: the built-in ones, those installed for all, and each
+//! project's own. The store is the truth, and each host keeps a view of it.
+
+pub(crate) mod catalog;
+pub(crate) mod install;
+pub(crate) mod manage;
+pub(crate) mod plugin;
+pub(crate) mod records;
+mod view;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use cresset_pack::file;
+use cresset_store::{Batch, Lease, Scan, Store};
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::broadcast::{Receiver, error::RecvError};
+
+use self::catalog::Catalog;
+use self::plugin::{Code, Loaded, Plugin, ResourceType};
+use self::records::{Address, RETAINED, REVISION};
+use self::view::View;
+use crate::runtime::code::Compiler;
+use crate::{Builtin, Error, Options, Policy, check_manifest};
+
+const TOPIC: &str = "plugins";
+const LEASE: &str = "plugin/registry";
+/// Notifications can be lost, so a host also looks for changes this often.
+const POLL: Duration = Duration::from_secs(10);
+/// A change holds the lease for one write, so another need not wait long.
+const LEASE_RETRY: Duration = Duration::from_millis(50);
+const LEASE_ATTEMPTS: usize = 200;
+
+/// The plugins that a host can run.
+#[derive(Clone)]
+pub struct Registry(Arc<Inner>);
+
+struct Inner {
+    store: Option<Store>,
+    policy: Policy,
+    /// For installed plugins. Built-in ones are compiled in this process.
+    compiler: Compiler,
+    builtins: Vec<Loaded>,
+    /// By digest: this release's built-in plugins, and those of others that have been asked for.
+    by_digest: RwLock<HashMap<String, Loaded>>,
+    /// The digests of the built-in plugins that the store holds.
+    retained: Mutex<HashSet<String>>,
+    view: RwLock<Arc<View>>,
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl Registry {
+    /// A registry over a store, which follows the changes that other hosts make.
+    pub async fn open(store: Store, options: Options) -> Result<Self, Error> {
+        let changes = store.subscribe(TOPIC);
+        let retained = store.keys(Scan::prefix(RETAINED)).await?;
+        let registry = Self::new(Some(store), options);
+        let digests = retained.iter().filter_map(|key| key.strip_prefix(RETAINED));
+        registry.0.retained.lock().extend(digests.map(str::to_owned));
+        registry.refresh().await?;
+        tokio::spawn(follow(Arc::downgrade(&registry.0), changes));
+        Ok(registry)
+    }
+
+    /// A registry of the built-in plugins, to which nothing can be added.
+    pub fn builtin_only(options: Options) -> Self {
+        Self::new(None, options)
+    }
+
+    fn new(store: Option<Store>, options: Options) -> Self {
+        let Options { builtins, policy, cache, worker } = options;
+        let compiler = Compiler { cache, worker };
+        let load = |builtin: &Builtin| {
+            load_builtin(builtin, &compiler, &policy)
+                .inspect_err(|error| tracing::error!("built-in plugin {}: {error}", builtin.name))
+                .ok()
+        };
+        let builtins: Vec<_> = builtins.iter().filter_map(load).collect();
+        let by_digest = builtins.iter().map(|one| (one.plugin.address.digest.clone(), one.clone()));
+        Self(Arc::new(Inner {
+            store,
+            by_digest: RwLock::new(by_digest.collect()),
+            retained: Mutex::default(),
+            view: RwLock::new(Arc::new(View::of_builtins(&builtins))),
+            refreshing: tokio::sync::Mutex::default(),
+            policy,
+            compiler,
+            builtins,
+        }))
+    }
+
+    /// The built-in types, those installed for all, and this project's own.
+    pub fn catalog(&self, project_id: &str) -> Arc<Catalog> {
+        self.view().catalog(project_id)
+    }
+
+    /// A type as one exact component implements it, however old.
+    pub async fn pinned(
+        &self,
+        project_id: &str,
+        digest: &str,
+        type_name: &str,
+    ) -> Result<Arc<ResourceType>, Error> {
+        let loaded = match self.in_memory(project_id, digest) {
+            Some(loaded) => loaded,
+            None => Box::pin(self.fetch(project_id, digest)).await?,
+        };
+        loaded.plugin.check_standing()?;
+        let named = |of: &&Arc<ResourceType>| {
+            crate::manifest::names(&of.manifest).any(|name| name == type_name)
+        };
+        let missing = || format!("the plugin {} has no type {type_name}", loaded.plugin);
+        loaded.types.iter().find(named).cloned().ok_or_else(|| Error::NotFound(missing()))
+    }
+
+    /// Makes sure that the store holds the type's component, ahead of any batch
+    /// submitted later, so that an upgrade of the host cannot take it away.
+    pub fn retain(&self, resource_type: &ResourceType) {
+        let plugin = &resource_type.source;
+        let (Some(store), Code::Embedded(bytes)) = (&self.0.store, &plugin.code) else { return };
+        let digest = &resource_type.digest;
+        // Held until the batch is queued, so that no other caller's batch gets ahead of it.
+        let mut retained = self.0.retained.lock();
+        if !retained.contains(digest) {
+            let mut batch = Batch::new();
+            records::put_component(&mut batch, digest, bytes);
+            batch.put(format!("{RETAINED}{digest}"), &plugin.manifest());
+            drop(store.submit(batch));
+            retained.insert(digest.clone());
+        }
+    }
+
+    fn in_memory(&self, project_id: &str, digest: &str) -> Option<Loaded> {
+        if let Some(builtin) = self.0.by_digest.read().get(digest) {
+            return Some(builtin.clone());
+        }
+        let view = self.view();
+        let find = |project| view.installed.get(&Address::new(digest, project));
+        Some(find(Some(project_id)).or_else(|| find(None))?.loaded.clone())
+    }
+
+    /// Finds a plugin that another host has just installed, or another release's built-in.
+    async fn fetch(&self, project_id: &str, digest: &str) -> Result<Loaded, Error> {
+        self.refresh().await?;
+        self.load_retained(digest).await?;
+        self.in_memory(project_id, digest).ok_or_else(|| {
+            Error::NotFound(format!("the plugin {digest} is not installed; install it again"))
+        })
+    }
+
+    async fn load_retained(&self, digest: &str) -> Result<(), Error> {
+        let Some(store) = &self.0.store else { return Ok(()) };
+        let Some(manifest) = store.get(&format!("{RETAINED}{digest}")).await? else {
+            return Ok(());
+        };
+        let (address, code) = (Address::new(digest, None), Code::Stored(store.clone()));
+        let plugin = Plugin::new(address, manifest, code, self.0.compiler.clone());
+        // No refresh may fall between reading the revocations and adding the plugin.
+        let _refreshing = self.0.refreshing.lock().await;
+        plugin.set_revoked(self.view().is_revoked(&plugin.address));
+        let loaded = Loaded::new(plugin, &self.0.policy);
+        self.0.by_digest.write().entry(digest.to_owned()).or_insert(loaded);
+        Ok(())
+    }
+
+    fn view(&self) -> Arc<View> {
+        Arc::clone(&self.0.view.read())
+    }
+
+    fn store(&self) -> Result<&Store, Error> {
+        self.0.store.as_ref().ok_or_else(|| Error::Host("this host keeps no plugins".into()))
+    }
+
+    /// Brings the view up to date with the store.
+    async fn refresh(&self) -> Result<Arc<View>, Error> {
+        let _refreshing = self.0.refreshing.lock().await;
+        let old = self.view();
+        let Some(store) = &self.0.store else { return Ok(old) };
+        let revision = store.get(REVISION).await?.unwrap_or(0);
+        if revision == old.revision {
+            return Ok(old);
+        }
+        let view = Arc::new(View::read(store, revision, &self.0, &old).await?);
+        *self.0.view.write() = Arc::clone(&view);
+        Ok(view)
+    }
+
+    /// Begins a change. Hosts take turns, so each decides on what is really there.
+    async fn begin(&self) -> Result<Change<'_>, Error> {
+        for _ in 0..LEASE_ATTEMPTS {
+            match self.store()?.lease(LEASE).await {
+                Err(cresset_store::Error::Held { .. }) => tokio::time::sleep(LEASE_RETRY).await,
+                lease => {
+                    let (lease, view) = (lease?, self.refresh().await?);
+                    return Ok(Change { registry: self, lease, view, batch: Batch::new() });
+                }
+            }
+        }
+        Err(Error::Conflict("another change to the plugins is under way; try again".into()))
+    }
+}
+
+struct Change<'a> {
+    registry: &'a Registry,
+    lease: Lease,
+    view: Arc<View>,
+    batch: Batch,
+}
+
+impl Change<'_> {
+    /// When it returns, the change is on disk and in force on this host.
+    async fn commit(mut self) -> Result<(), Error> {
+        self.batch.put(REVISION, &(self.view.revision + 1));
+        self.lease.submit(self.batch).durable().await?;
+        self.registry.store()?.notify(TOPIC, "");
+        self.registry.refresh().await.map(drop)
+    }
+}
+
+fn load_builtin(builtin: &Builtin, compiler: &Compiler, policy: &Policy) -> Result<Loaded, Error> {
+    let manifest = file::manifest(&builtin.bytes)?;
+    check_manifest(&manifest)?;
+    let compiler = Compiler { cache: compiler.cache.clone(), worker: None };
+    let code = Code::Embedded(Arc::clone(&builtin.bytes));
+    let plugin = Plugin::new(Address::new(&builtin.digest, None), manifest, code, compiler);
+    Ok(Loaded::new(plugin, policy))
+}
+
+async fn follow(registry: Weak<Inner>, mut changes: Receiver<String>) {
+    while !matches!(tokio::time::timeout(POLL, changes.recv()).await, Ok(Err(RecvError::Closed))) {
+        let Some(registry) = registry.upgrade() else { return };
+        match Registry(registry).refresh().await {
+            Ok(_) => {}
+            Err(Error::Store(cresset_store::Error::Closed)) => return,
+            Err(error) => tracing::warn!("could not look for changes to the plugins: {error}"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What the registry keeps in the store.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use cresset_contract::Manifest;
+use cresset_pack::file::PluginFile;
+use cresset_pack::sign::PublicKey;
+use cresset_store::{Batch, Scan, Store};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::runtime::code::{Bytes, blocking};
+
+/// Counts changes, so that a host can tell cheaply whether it has missed one.
+pub const REVISION: &str = "plugin/revision";
+pub const INSTALLED: &str = "plugin/installed/";
+pub const REVOKED: &str = "plugin/revoked/";
+pub const TRUSTED: &str = "plugin/trusted/";
+/// The manifests of the built-in plugins, of this release or another, that resources have used.
+pub const RETAINED: &str = "plugin/builtin/";
+
+/// One version of one plugin, for all or for one project.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Address {
+    pub digest: String,
+    pub project: Option<String>,
+}
+
+impl Address {
+    pub fn new(digest: &str, project: Option<&str>) -> Self {
+        Self { digest: digest.to_owned(), project: project.map(str::to_owned) }
+    }
+
+    pub fn key(&self, prefix: &str) -> String {
+        format!("{prefix}{}/{}", self.digest, self.project.as_deref().unwrap_or_default())
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Installed {
+    pub address: Address,
+    pub manifest: Manifest,
+    /// None for one installed unsigned, for development.
+    pub signer: Option<PublicKey>,
+    /// When it was installed. The later of two builds of one version is the current one.
+    pub revision: u64,
+}
+
+/// A publisher whose plugins may be installed for all.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrustedKey {
+    /// The operator's name for the publisher.
+    pub name: String,
+    /// The publisher's key.
+    pub key: PublicKey,
+}
+
+pub async fn all<T: DeserializeOwned>(store: &Store, prefix: &str) -> Result<Vec<T>, Error> {
+    Ok(store.scan(Scan::prefix(prefix)).await?.into_iter().map(|(_, value)| value).collect())
+}
+
+pub fn component_key(digest: &str) -> String {
+    format!("component/{digest}")
+}
+
+pub fn put_component(batch: &mut Batch, digest: &str, bytes: &[u8]) {
+    batch.put(component_key(digest), &BASE64_STANDARD.encode(bytes));
+}
+
+pub async fn component(store: &Store, digest: &str) -> Result<Bytes, Error> {
+    let damaged = Error::Host(format!("the stored component {digest} is missing or damaged"));
+    let text: String = store.get(&component_key(digest)).await?.ok_or(damaged.clone())?;
+    let digest = digest.to_owned();
+    blocking(move || {
+        let whole = |bytes: &Vec<u8>| PluginFile::parse(bytes).is_ok_and(|f| f.digest() == digest);
+        let bytes = BASE64_STANDARD.decode(text).ok().filter(whole).ok_or(damaged)?;
+        Ok(Arc::new(Cow::Owned(bytes)))
+    })
+    .await
+}

@@ -1,0 +1,100 @@
+//! All that an operator needs to judge a plugin, gathered without running it.
+
+use cresset_contract::{MANIFEST_FORMAT, Manifest, TypeManifest};
+use cresset_pack::file::PluginFile;
+use cresset_pack::sign::{self, PublicKey};
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::describe::describe;
+use crate::{Error, Grants, Right, check_manifest};
+
+/// A plugin's identity, schemas and rights.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The plugin's name.
+    pub name: String,
+    /// Its version.
+    pub version: Version,
+    /// The hash of its code and manifest.
+    pub digest: String,
+    /// The key whose valid signature it carries.
+    pub signer: Option<PublicKey>,
+    /// The version against which rights are marked as new.
+    pub compared_with: Option<Version>,
+    /// Its types.
+    pub types: Vec<TypeReport>,
+}
+
+/// One type in a [`Report`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TypeReport {
+    /// What the manifest says.
+    pub manifest: TypeManifest,
+    /// What it asks for, in words.
+    pub rights: Vec<Right>,
+}
+
+impl Report {
+    /// Reports on a file. One with a bad manifest or a bad signature is an error.
+    pub fn of_file(bytes: &[u8]) -> Result<Self, Error> {
+        let file = PluginFile::parse(bytes)?;
+        let signer = examine(&file)?.map_err(|error| Error::Forbidden(error.to_string()))?;
+        Ok(Self::new(&file.manifest, &file.digest(), signer, &Grants::default()))
+    }
+
+    pub(crate) fn new(
+        manifest: &Manifest,
+        digest: &str,
+        signer: Option<PublicKey>,
+        grants: &Grants,
+    ) -> Self {
+        let report = |of: &TypeManifest| TypeReport {
+            manifest: of.clone(),
+            rights: describe(&of.capabilities, grants),
+        };
+        Self {
+            name: manifest.name.clone(),
+            version: manifest.version.clone(),
+            digest: digest.to_owned(),
+            signer,
+            compared_with: None,
+            types: manifest.types.iter().map(report).collect(),
+        }
+    }
+
+    /// Marks the rights that an earlier version did not have, or had with less risk.
+    pub fn compare_with(&mut self, earlier: &Manifest) {
+        self.compared_with = Some(earlier.version.clone());
+        for of in &mut self.types {
+            let before = earlier.types.iter().find(|before| before.name == of.manifest.name);
+            let had = before.map(|before| describe(&before.capabilities, &Grants::default()));
+            for right in &mut of.rights {
+                let covers = |old: &Right| {
+                    old.text == right.text && right.dangers.iter().all(|d| old.dangers.contains(d))
+                };
+                right.new = !had.iter().flatten().any(covers);
+            }
+        }
+    }
+
+    /// The manifest that it was made from.
+    pub fn manifest(&self) -> Manifest {
+        let types = self.types.iter().map(|of| of.manifest.clone()).collect();
+        let (name, version) = (self.name.clone(), self.version.clone());
+        Manifest { format: MANIFEST_FORMAT, name, version, types }
+    }
+
+    /// The rights of all its types.
+    pub fn rights(&self) -> impl Iterator<Item = &Right> {
+        self.types.iter().flat_map(|of| &of.rights)
+    }
+}
+
+/// Checks a file's manifest, then gives what its signature shows.
+pub(crate) fn examine(
+    file: &PluginFile<'_>,
+) -> Result<Result<Option<PublicKey>, sign::Error>, Error> {
+    check_manifest(&file.manifest)?;
+    Ok(sign::signer(file))
+}

@@ -1,0 +1,190 @@
+//! A request taken apart into what grants are about.
+
+use cresset_contract::Request;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::path::{reads_as, segments};
+use crate::json;
+use crate::limits::QUERY_BYTES;
+
+/// What is denied unless a route names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Power {
+    /// Services that make credentials, or act with all of the caller's.
+    Identity,
+    /// Listing every project's objects.
+    AllTenants,
+    /// Naming another project.
+    OtherProjects,
+}
+
+impl Power {
+    /// Its name in a manifest or a policy.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Identity => "identity",
+            Self::AllTenants => "all_tenants",
+            Self::OtherProjects => "other_projects",
+        }
+    }
+
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        [Self::Identity, Self::AllTenants, Self::OtherProjects]
+            .into_iter()
+            .find(|power| power.name() == name)
+    }
+}
+
+/// Headers that no grant can open: they carry identity, frame the message,
+/// or change where it goes or what it means.
+const RESERVED_HEADERS: &[&str] = &[
+    "authorization",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "cookie",
+    "expect",
+    "forwarded",
+    "host",
+    "openstack-*",
+    "proxy-*",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "x-auth-*",
+    "x-domain-*",
+    "x-forwarded-*",
+    "x-http-method*",
+    "x-identity-*",
+    "x-is-admin*",
+    "x-method-override",
+    "x-openstack-*",
+    "x-original-*",
+    "x-project-*",
+    "x-real-ip",
+    "x-rewrite-*",
+    "x-role*",
+    "x-service-*",
+    "x-storage-token",
+    "x-subject-token",
+    "x-tenant*",
+    "x-user*",
+];
+
+const PROJECT_KEYS: &[&str] = &["project_id", "tenant_id"];
+
+pub struct CloudCall<'a> {
+    pub request: &'a Request,
+    pub path: Vec<String>,
+    /// Whether it writes to an `/action` route, where the body says what is done.
+    pub is_action: bool,
+    /// The keys of its JSON body.
+    pub keys: Vec<String>,
+    pub powers: Vec<Power>,
+}
+
+impl<'a> CloudCall<'a> {
+    /// The error says why no grant could allow the request.
+    pub fn parse(request: &'a Request, project_id: &str) -> Result<Self, String> {
+        let path = segments(&request.path)
+            .map_err(|fault| format!("the path is not in normal form: {fault}"))?;
+        check_envelope(request)?;
+        let last = path.iter().rfind(|segment| !segment.is_empty());
+        let is_action = request.method.mutates() && last.is_some_and(|s| reads_as(s, "action"));
+        let body = body(request)?;
+        let keys = body.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
+
+        let in_query = |names: &[&str], differs: &dyn Fn(&str) -> bool| {
+            let named = |key: &str| names.iter().any(|name| key.eq_ignore_ascii_case(name));
+            request.query.iter().any(|(key, value)| named(key) && differs(value))
+        };
+        let all_tenants = in_query(&["all_tenants", "all_projects"], &|_| true);
+        let other_projects = in_query(PROJECT_KEYS, &|id| id != project_id)
+            || names_other_project(&body, project_id);
+        let powers = [
+            lends_identity(&request.service).then_some(Power::Identity),
+            all_tenants.then_some(Power::AllTenants),
+            other_projects.then_some(Power::OtherProjects),
+        ];
+        Ok(Self { request, path, is_action, keys, powers: powers.into_iter().flatten().collect() })
+    }
+}
+
+/// Keystone mints credentials, and an orchestration service does anything in the caller's name.
+pub fn lends_identity(service: &str) -> bool {
+    ["identity", "keystone", "orchestration", "cloudformation"]
+        .iter()
+        .any(|name| service.starts_with(name))
+}
+
+/// Whether a header's name matches a pattern, which may end in `*`.
+pub fn header_matches(pattern: &str, name: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => name.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix)),
+        None => name.eq_ignore_ascii_case(pattern),
+    }
+}
+
+pub fn is_reserved_header(name: &str) -> bool {
+    // WSGI servers read an underscore as a hyphen.
+    let name = name.replace('_', "-");
+    RESERVED_HEADERS.iter().any(|reserved| header_matches(reserved, &name))
+}
+
+pub fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+}
+
+fn check_envelope(request: &Request) -> Result<(), String> {
+    if request.microversion.as_deref().is_some_and(|version| !is_word(version)) {
+        return Err("the microversion is malformed".into());
+    }
+    if request.query.iter().map(|(key, value)| key.len() + value.len() + 2).sum::<usize>()
+        > QUERY_BYTES
+    {
+        return Err(format!("the query is longer than the limit of {QUERY_BYTES} bytes"));
+    }
+    // The router behind most OpenStack services lets this turn a GET into a DELETE.
+    if request.query.iter().any(|(key, _)| key == "_method") {
+        return Err("the query parameter \"_method\" would change the method".into());
+    }
+    for (name, value) in &request.headers {
+        if !is_word(name) || value.contains(char::is_control) {
+            return Err(format!("the header {name:?} is malformed"));
+        }
+        if is_reserved_header(name) {
+            return Err(format!("the header {name:?} is the host's to set"));
+        }
+    }
+    Ok(())
+}
+
+/// A body that a service might parse and the host cannot would escape the checks.
+fn body(request: &Request) -> Result<Value, String> {
+    let mut types = request.headers.iter().filter(|(name, _)| header_matches("content-type", name));
+    let opaque = types.clone().next().is_some()
+        && types.all(|(_, value)| !value.to_ascii_lowercase().contains("json"));
+    match json::parse(&request.body) {
+        Ok(body) => Ok(body),
+        Err(_) if opaque || request.body.is_empty() => Ok(Value::Null),
+        Err(fault) => Err(format!("the body {fault}")),
+    }
+}
+
+/// Looks where OpenStack's APIs take an owner: at the top, in the envelope, and
+/// in each item of a bulk request. Metadata is the user's own text.
+fn names_other_project(body: &Value, project_id: &str) -> bool {
+    let wrapped =
+        body.as_object().into_iter().flatten().filter(|(key, _)| !key.starts_with("meta"));
+    let objects = wrapped.flat_map(|(_, value)| match value {
+        Value::Array(items) => items.as_slice(),
+        single => std::slice::from_ref(single),
+    });
+    objects
+        .chain([body])
+        .flat_map(|object| PROJECT_KEYS.iter().filter_map(|key| object.get(key)))
+        .any(|owner| !owner.is_null() && owner != project_id)
+}

@@ -1,0 +1,148 @@
+//! Request paths in normal form, and the patterns that routes match them with.
+
+use percent_encoding::percent_decode_str;
+
+use super::Bindings;
+use crate::limits::PATH_BYTES;
+
+/// The decoded segments of a path that every proxy and server reads the same
+/// way. A trailing slash is an empty last segment. The error says what is wrong.
+pub fn segments(path: &str) -> Result<Vec<String>, &'static str> {
+    if path.len() > PATH_BYTES {
+        return Err("it is too long");
+    }
+    let rest = path.strip_prefix('/').ok_or("it does not begin with a slash")?;
+    if path.contains("//") {
+        return Err("it has an empty segment");
+    }
+    rest.split('/').map(decode).collect()
+}
+
+fn decode(raw: &str) -> Result<String, &'static str> {
+    if !raw.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~%!$&'()*+,=:@".contains(&byte))
+    {
+        return Err("it has a character that must be percent-encoded");
+    }
+    if !raw.split('%').skip(1).all(begins_with_hex) {
+        return Err("it has a broken percent-encoding");
+    }
+    let text = percent_decode_str(raw).decode_utf8().map_err(|_| "it is not UTF-8")?;
+    if text.contains(|c: char| c.is_control() || c == '/' || c == '\\') {
+        return Err("it has an encoded slash or control character");
+    }
+    if text.split('%').skip(1).any(begins_with_hex) {
+        return Err("it is percent-encoded twice");
+    }
+    // Some servers drop what follows a semicolon, and some drop spaces.
+    if matches!(text.split(';').next().map(str::trim), Some("." | "..")) {
+        return Err("it has a dot segment");
+    }
+    Ok(text.into_owned())
+}
+
+fn begins_with_hex(text: &str) -> bool {
+    text.as_bytes().get(..2).is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit))
+}
+
+/// Whether a server may take a segment for this word. OpenStack's routers read
+/// `ports.json` as `ports`.
+pub fn reads_as(segment: &str, word: &str) -> bool {
+    let stem = segment.split(['.', ';']).next().unwrap_or(segment);
+    segment.eq_ignore_ascii_case(word) || stem.eq_ignore_ascii_case(word)
+}
+
+/// The path of a route in a manifest.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pattern(pub Vec<Segment>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Segment {
+    Literal(String),
+    Any,
+    /// An id that one of these vouches for.
+    Bound(Vec<Binding>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Binding {
+    Own(String),
+    Ref,
+    Related(String),
+    Marked,
+}
+
+impl Pattern {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let rest = text.strip_prefix('/').ok_or("it does not begin with a slash")?;
+        if text.len() > PATH_BYTES || text.contains("//") {
+            return Err("it is too long, or has an empty segment".into());
+        }
+        rest.split('/').map(Segment::parse).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Whether the path has this shape, whoever its ids belong to.
+    pub fn fits(&self, path: &[String]) -> bool {
+        self.0.len() == path.len()
+            && self.0.iter().zip(path).all(|(segment, actual)| match segment {
+                Segment::Literal(literal) => literal == actual,
+                Segment::Any | Segment::Bound(_) => !actual.is_empty(),
+            })
+    }
+
+    /// The first id in a fitting path that nothing vouches for.
+    pub fn stranger<'a>(&self, path: &'a [String], bindings: &dyn Bindings) -> Option<&'a str> {
+        self.0.iter().zip(path).find_map(|(segment, id)| match segment {
+            Segment::Bound(any) if !any.iter().any(|one| one.holds(id, bindings)) => Some(&**id),
+            _ => None,
+        })
+    }
+
+    pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
+        self.0.iter().flat_map(|segment| match segment {
+            Segment::Bound(any) => any.as_slice(),
+            _ => &[],
+        })
+    }
+}
+
+impl Segment {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            Some(any) => {
+                any.split('|').map(Binding::parse).collect::<Result<_, _>>().map(Self::Bound)
+            }
+            None if text == "*" => Ok(Self::Any),
+            None if text.contains('*') => Err("`*` must be a whole segment".into()),
+            None => Ok(Self::Literal(decode(text)?)),
+        }
+    }
+}
+
+impl Binding {
+    fn parse(text: &str) -> Result<Self, String> {
+        match text.split_once(':') {
+            Some(("own", kind)) => Ok(Self::Own(kind.to_owned())),
+            Some(("related", kind)) => Ok(Self::Related(kind.to_owned())),
+            None if text == "ref" => Ok(Self::Ref),
+            None if text == "marked" => Ok(Self::Marked),
+            _ => Err(format!("{text:?} is not one of own:KIND, ref, related:KIND and marked")),
+        }
+    }
+
+    fn holds(&self, id: &str, bindings: &dyn Bindings) -> bool {
+        match self {
+            Self::Own(kind) => bindings.owns(kind, id),
+            Self::Ref => bindings.refers_to(id),
+            Self::Related(kind) => bindings.is_related(kind, id),
+            Self::Marked => bindings.is_marked(id),
+        }
+    }
+
+    /// The kind of object that it speaks of.
+    pub fn kind(&self) -> Option<&str> {
+        match self {
+            Self::Own(kind) | Self::Related(kind) => Some(kind),
+            Self::Ref | Self::Marked => None,
+        }
+    }
+}

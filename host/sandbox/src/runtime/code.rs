@@ -1,0 +1,106 @@
+//! From a component's bytes to linked machine code, by way of the cache.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cresset_contract::TypeManifest;
+use wasmtime::component::Component;
+
+use super::cache::Entry;
+pub use super::exports::Linked;
+use super::worker::{Worker, compile_here};
+use super::{Runtime, wasi};
+use crate::Error;
+use crate::error::excerpt;
+
+pub type Bytes = Arc<Cow<'static, [u8]>>;
+
+/// How one plugin is compiled.
+#[derive(Debug, Clone, Default)]
+pub struct Compiler {
+    pub cache: Option<PathBuf>,
+    /// None compiles in this process.
+    pub worker: Option<Worker>,
+}
+
+impl Compiler {
+    /// `bytes` is awaited only if the cache lacks the code.
+    pub async fn prepare(
+        &self,
+        digest: &str,
+        types: Vec<Arc<TypeManifest>>,
+        bytes: impl Future<Output = Result<Bytes, Error>>,
+    ) -> Result<Linked, Error> {
+        let (cache, digest) = (self.cache.clone(), digest.to_owned());
+        let component = match blocking(move || look_up(cache, &digest)).await? {
+            Lookup::Found(component) => component,
+            Lookup::Missing { entry, _lock } => {
+                let code = self.compile(bytes.await?).await?;
+                blocking(move || install(entry, &code)).await?
+            }
+        };
+        blocking(move || link(&component, &types)).await
+    }
+
+    async fn compile(&self, bytes: Bytes) -> Result<Vec<u8>, Error> {
+        match &self.worker {
+            Some(worker) => worker.compile(&bytes).await,
+            None => blocking(move || compile_here(&Runtime::get()?.engine, &bytes)).await,
+        }
+    }
+}
+
+enum Lookup {
+    Found(Component),
+    Missing { entry: Option<Entry>, _lock: Option<std::fs::File> },
+}
+
+fn look_up(cache: Option<PathBuf>, digest: &str) -> Result<Lookup, Error> {
+    let engine = &Runtime::get()?.engine;
+    let entry = cache.and_then(|cache| {
+        Entry::open(&cache, engine, digest)
+            .inspect_err(|error| tracing::warn!("not using the cache {}: {error}", cache.display()))
+            .ok()
+    });
+    let load = || entry.as_ref()?.load(engine).map(Lookup::Found);
+    if let Some(found) = load() {
+        return Ok(found);
+    }
+    let lock = entry.as_ref().and_then(|entry| entry.lock().ok());
+    Ok(load().unwrap_or(Lookup::Missing { entry, _lock: lock }))
+}
+
+/// Prefers the saved file, whose pages processes share and the system can drop.
+fn install(entry: Option<Entry>, code: &[u8]) -> Result<Component, Error> {
+    let engine = &Runtime::get()?.engine;
+    let saved = entry.and_then(|entry| {
+        let unsaved = |error: &_| tracing::warn!("could not cache a plugin's code: {error}");
+        entry.save(code).inspect_err(unsaved).ok()?;
+        entry.load(engine)
+    });
+    match saved {
+        Some(component) => Ok(component),
+        // SAFETY: the code is what wasmtime has just compiled, here or in our own child.
+        #[expect(unsafe_code)]
+        None => unsafe { Component::deserialize(engine, code) }
+            .map_err(|error| Error::host("load a plugin's machine code", error)),
+    }
+}
+
+fn link(component: &Component, types: &[Arc<TypeManifest>]) -> Result<Linked, Error> {
+    let mut linker = Runtime::get()?.linker.clone();
+    let linked = wasi::link(&mut linker, component)
+        .and_then(|()| Linked::new(linker.instantiate_pre(component)?, types));
+    linked.map_err(|error| {
+        let cause = excerpt(&format!("{error:#}"));
+        Error::Invalid(format!("the component does not fit the plugin contract: {cause}"))
+    })
+}
+
+/// Runs work that would hold up the async threads.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::host("load a plugin", error))?
+}
