@@ -1,3 +1,20 @@
-//! Project chores.
+//! Project chores: `cargo xtask --help`.
 
-fn main() {}
+mod plugins;
+mod sources;
+mod stage;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Project chores")]
+enum Chore {
+    /// Build the committed components from their sources
+    Plugins(plugins::Options),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Chore::parse() {
+        Chore::Plugins(options) => plugins::run(&options),
+    }
+}

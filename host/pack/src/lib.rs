@@ -1,1 +1,5 @@
 //! Building, reading and signing plugin files.
+
+pub mod build;
+pub mod file;
+pub mod sign;

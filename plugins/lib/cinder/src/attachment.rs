@@ -1,0 +1,175 @@
+//! A volume's attachment to a server. Nova makes it, and the volume's status tells
+//! how far it has come.
+
+use cresset_sdk::prelude::*;
+
+use crate::{BUSY, USABLE, VOLUME, settled};
+
+/// The rights to attach and detach a volume that the properties name, for a
+/// server that they name too.
+pub const TO_NAMED_SERVER: Capability = Capability::all(&[
+    VOLUME.allow("GET", "/{ref}"),
+    Capability::route("compute", "POST", "/servers/{ref}/os-volume_attachments"),
+    Capability::route("compute", "GET DELETE", "/servers/{ref}/os-volume_attachments/{ref}"),
+]);
+
+/// The same for a server that the resource owns, of a kind named `server`.
+pub const TO_OWN_SERVER: Capability = Capability::all(&[
+    VOLUME.allow("GET", "/{ref}"),
+    Capability::route("compute", "POST", "/servers/{own:server}/os-volume_attachments"),
+    Capability::route("compute", "GET DELETE", "/servers/{own:server}/os-volume_attachments/{ref}"),
+]);
+
+/// The first version of Nova's API that takes a multi-attach volume.
+const MULTIATTACH: &str = "2.60";
+/// Nova answers 409 while the server is busy, as it is during a resize.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// With [`cloud::pause`] between them, these looks take about two minutes.
+const LOOKS: u32 = 42;
+
+/// One volume on one server. The pair is a natural key, so no marker is needed.
+#[derive(Debug, Clone, PartialEq, Properties)]
+pub struct Attachment {
+    /// The server's id.
+    pub server: String,
+    /// The volume's id.
+    pub volume: String,
+    /// The device to ask for. Most hypervisors choose their own.
+    pub device: Option<String>,
+}
+
+impl Attachment {
+    /// An attachment, which need not exist.
+    pub fn new(server: &str, volume: &str, device: Option<&str>) -> Self {
+        let device = device.filter(|device| !device.is_empty()).map(str::to_owned);
+        Self { server: server.to_owned(), volume: volume.to_owned(), device }
+    }
+
+    /// Those that a volume's body lists.
+    pub fn all_of(volume: &Value) -> Vec<Self> {
+        let to_servers =
+            volume.items("attachments").iter().filter(|it| it["server_id"].is_string());
+        to_servers
+            .map(|it| Self::new(it.text("server_id"), volume.text("id"), it["device"].as_str()))
+            .collect()
+    }
+
+    fn request(&self, method: Method) -> Request {
+        let path = path!("/servers/{}/os-volume_attachments/{}", self.server, self.volume);
+        Request::new("compute", method, path)
+    }
+
+    /// Whether Nova has it.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.request(Method::Get).fetch()?.is_some())
+    }
+
+    fn is_listed_in(&self, volume: &Value) -> bool {
+        Self::all_of(volume).iter().any(|listed| listed.server == self.server)
+    }
+
+    /// Attaches the volume, and waits until it is in use.
+    pub fn attach(&self) -> Result<()> {
+        self.begin()?;
+        self.finish()
+    }
+
+    /// Like [`attach`](Self::attach), but content if it is attached already.
+    pub fn ensure(&self) -> Result<()> {
+        if !self.exists()? {
+            self.begin()?;
+        }
+        self.finish()
+    }
+
+    /// Asks Nova to attach the volume.
+    pub fn begin(&self) -> Result<()> {
+        let volume = VOLUME.at(&self.volume).wait_while(BUSY, USABLE)?;
+        let fields = json!({"volumeId": self.volume, "device": self.device}).without_nulls();
+        Request::new(
+            "compute",
+            Method::Post,
+            path!("/servers/{}/os-volume_attachments", self.server),
+        )
+        .microversion(if volume["multiattach"] == true { MULTIATTACH } else { "" })
+        .json(&json!({"volumeAttachment": fields}))
+        .retry_conflicts(PATIENCE)
+        .ensure(|| self.exists())
+    }
+
+    /// Waits for the end of what [`begin`](Self::begin) started.
+    pub fn finish(&self) -> Result<()> {
+        let volume = VOLUME.at(&self.volume);
+        for look in 0..LOOKS {
+            if self.is_listed_in(&volume.wait_while(BUSY, USABLE)?) {
+                return Ok(());
+            }
+            // When attaching fails, Nova just forgets the attachment.
+            if !self.exists()? {
+                break;
+            }
+            cloud::pause(look)?;
+        }
+        Err(Error::failed(format!("Nova could not attach {volume} to server {}", self.server)))
+    }
+
+    /// Detaches the volume, and waits until both Nova and Cinder have let go. It
+    /// is no error if the volume, the server or the attachment is gone.
+    pub fn detach(&self) -> Result<()> {
+        let volume = VOLUME.at(&self.volume);
+        let request = self.request(Method::Delete).retry_conflicts(PATIENCE);
+        let mut refusal = None;
+        for look in 0..LOOKS {
+            // Nova answers 400 while the volume is busy, and gives up silently if
+            // the guest holds on to the disk. Both call for asking again.
+            if refusal.is_some() || look % 15 == 0 {
+                refusal = match request.remove() {
+                    Err(error) if error.status() == Some(400) => Some(error),
+                    other => other.map(|()| None)?,
+                };
+            }
+            let Some(body) = settled(&volume)? else { return Ok(()) };
+            if !self.is_listed_in(&body) && !self.exists()? {
+                return Ok(());
+            }
+            if body.text("status").starts_with("error") {
+                return Err(refusal.unwrap_or_else(|| volume.failure(&body)));
+            }
+            cloud::pause(look)?;
+        }
+        let stuck = || Error::failed(format!("{volume} stays attached to server {}", self.server));
+        Err(refusal.unwrap_or_else(stuck))
+    }
+}
+
+/// The life of a resource that is one attachment. As in Heat, its physical id is
+/// Nova's id for the attachment, which is the volume's.
+impl Attachment {
+    /// Attaches the volume.
+    pub fn create(&self) -> Result<Outcome> {
+        self.begin()?;
+        context::set_physical_id(&self.volume)?;
+        self.finish().map(|()| Outcome::new())
+    }
+
+    /// Detaches the volume, unless Nova refused to attach it: then whatever
+    /// attachment there is belongs to somebody else.
+    pub fn delete(&self) -> Result<()> {
+        if context::physical_id().is_some() { self.detach() } else { Ok(()) }
+    }
+
+    /// Whether it still exists.
+    pub fn observe(&self) -> Result<Observation> {
+        Ok(if self.exists()? { Observation::present() } else { Observation::gone() })
+    }
+
+    /// Takes it over.
+    pub fn import(&self) -> Result<Outcome> {
+        if !self.exists()? {
+            let Self { server, volume, .. } = self;
+            let message = format!("volume {volume} is not attached to server {server}");
+            return Err(Error::not_found(message));
+        }
+        context::set_physical_id(&self.volume).map(|()| Outcome::new())
+    }
+}

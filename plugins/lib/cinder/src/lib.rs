@@ -1,0 +1,48 @@
+//! Cinder's volumes and backups, and attaching volumes to Nova's servers.
+
+pub mod attachment;
+pub mod backup;
+pub mod volume;
+
+use cresset_sdk::prelude::*;
+
+/// Cinder's catalog type.
+pub const SERVICE: &str = "block-storage";
+
+/// A volume.
+pub const VOLUME: Kind = Kind::new("volume", SERVICE, "/volumes")
+    .envelope("volume")
+    .list_key("volumes")
+    .list_path("/volumes/detail")
+    .name_filter("name")
+    .delete_failures(&["error_deleting"]);
+
+/// A copy of a volume that can outlive it.
+pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
+    .envelope("backup")
+    .list_key("backups")
+    .list_path("/backups/detail")
+    .fault_field("/fail_reason")
+    .delete_failures(&["error", "error_deleting"]);
+
+/// The statuses of a volume that is at rest and usable.
+pub const USABLE: &[&str] = &["available", "in-use"];
+
+/// The statuses that a volume leaves by itself.
+const BUSY: &[&str] = &[
+    "attaching",
+    "backing-up",
+    "creating",
+    "detaching",
+    "downloading",
+    "extending",
+    "reserved",
+    "restoring-backup",
+    "retyping",
+    "uploading",
+];
+
+/// Waits until nothing is being done to a volume, and gives its body unless it is gone.
+pub fn settled(volume: &Handle) -> Result<Option<Value>> {
+    volume.wait(&Condition::status_not_in(volume, BUSY))
+}

@@ -1,0 +1,175 @@
+//! The life of a resource that is one volume.
+
+use cresset_sdk::prelude::*;
+
+use crate::attachment::Attachment;
+use crate::{BUSY, SERVICE, USABLE, VOLUME, backup, settled};
+
+/// The rights that the functions here need.
+pub const MANAGE: Capability = Capability::all(&[
+    VOLUME.manage(),
+    VOLUME.allow("GET", "/{ref}"),
+    VOLUME.allow("PUT", "/{own:volume}"),
+    VOLUME.allow("PUT", "/{own:volume}/metadata"),
+    Capability::route(SERVICE, "GET", "/messages"),
+    backup::MANAGE,
+    backup::READ,
+]);
+
+/// The metadata key that holds the marker.
+const MARKER_KEY: &str = "cresset_marker";
+/// The first version of Cinder's API that makes a volume from a backup.
+const FROM_BACKUP: &str = "3.47";
+/// How long a delete waits for a server that has just gone to let go of the volume.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Makes a volume, makes it the physical id, and waits until it is available.
+///
+/// `fields` are those of Cinder's request, with a `name` and a `description`.
+pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<(Handle, Value)> {
+    let marker = cloud::marker("volume");
+    let backup = fields["backup_id"].as_str().map(backup::reserve).transpose()?;
+    let description = fields["description"].clone();
+    fields["metadata"] = marked(metadata);
+    if let Some((_, size)) = &backup {
+        fields["size"] = fields["size"].as_u64().unwrap_or(*size).max(*size).into();
+        // The restore overwrites the metadata, so the marker needs a second place.
+        fields["description"] = marker.as_str().into();
+    }
+
+    let mut body = VOLUME.wrap(fields.without_nulls());
+    if !hints.is_empty() {
+        body["OS-SCH-HNT:scheduler_hints"] = hints.to_value();
+    }
+    let version = if backup.is_some() { FROM_BACKUP } else { "" };
+    let request = VOLUME.request(Method::Post).microversion(version).json(&body);
+    let (volume, _) = VOLUME.create_with(&marker, &request)?;
+    context::set_physical_id(volume.id())?;
+
+    let mut body = usable(&volume)?;
+    if backup.is_some() {
+        set_metadata(&volume, metadata)?;
+        volume.update(json!({"description": description}))?;
+        body = volume.read()?;
+    }
+    Ok((volume, body))
+}
+
+/// Waits until the volume is at rest, and gives its body. If it is not usable
+/// then, the error has Cinder's reason.
+pub fn usable(volume: &Handle) -> Result<Value> {
+    volume.wait_while(BUSY, USABLE).map_err(|error| explained(error, volume))
+}
+
+/// Adds what Cinder has told the volume's owner of a failure, if anything.
+pub fn explained(error: Error, volume: &Handle) -> Error {
+    if !error.is(ErrorKind::Failed) {
+        return error;
+    }
+    let request = Request::new(SERVICE, Method::Get, "/messages").microversion("3.34");
+    let answer = request.query("resource_uuid", volume.id()).call().unwrap_or_default();
+    let about_it = answer.items("messages").iter().filter(|it| it["resource_uuid"] == volume.id());
+    match about_it.max_by_key(|message| message.text("created_at")) {
+        Some(latest) => Error::failed(format!("{error}: {}", latest.text("user_message"))),
+        None => error,
+    }
+}
+
+/// The user's metadata as Cinder takes it, with the marker.
+fn marked(metadata: &Object) -> Value {
+    let mut marked = texts(metadata);
+    marked.insert(MARKER_KEY.to_owned(), cloud::marker("volume").into());
+    marked.into()
+}
+
+/// The metadata with each value as text, which is all that Cinder stores.
+pub fn texts(metadata: &Object) -> Object {
+    metadata.iter().map(|(key, value)| (key.clone(), python::str(value).into())).collect()
+}
+
+/// Replaces the volume's metadata, and keeps the marker.
+pub fn set_metadata(volume: &Handle, metadata: &Object) -> Result<()> {
+    let body = json!({"metadata": marked(metadata)});
+    volume.request(Method::Put, "/metadata").json(&body).repeatable().map(drop)
+}
+
+/// A volume's body as users see it: without the marker.
+pub fn unmarked(mut body: Value) -> Value {
+    if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
+        metadata.shift_remove(MARKER_KEY);
+    }
+    body
+}
+
+/// The metadata that a user has set, without what Cinder and the plugin add.
+pub fn user_metadata(body: &Value) -> Object {
+    let mut metadata: Object = body.read("metadata").unwrap_or_default();
+    metadata.retain(|key, _| ![MARKER_KEY, "readonly", "attached_mode"].contains(&key.as_str()));
+    metadata
+}
+
+/// The body of the resource's volume, if there is one.
+pub fn current() -> Result<Option<Value>> {
+    context::physical_id().map_or(Ok(None), |id| VOLUME.at(&id).get())
+}
+
+/// Reports on the resource's volume, with the properties that `describe` adds.
+pub fn observe(describe: &dyn Fn(&Value) -> Result<Observation>) -> Result<Observation> {
+    let Some(body) = current()? else { return Ok(Observation::gone()) };
+    let (observation, status) = (describe(&body)?, body.text("status"));
+    if USABLE.contains(&status) || BUSY.contains(&status) {
+        return Ok(observation);
+    }
+    Ok(observation.problem(VOLUME.of(&body)?.failure(&body).message()))
+}
+
+/// The replacement of a failed resource, but only if its volume is lost, never
+/// came into use, or was declared unhealthy. Any other failure leaves the data alone.
+pub fn replacement(plan: &Plan) -> Result<Option<Verdict>> {
+    if !plan.failed {
+        return Ok(None);
+    }
+    let reason = match (context::status().as_str(), current()?) {
+        ("CREATE_FAILED", _) => "the volume could not be created",
+        (_, None) => "the volume is gone",
+        (_, Some(body)) if matches!(body.text("status"), "error" | "deleting") => {
+            "the volume is lost"
+        }
+        ("CHECK_FAILED", _) => "the volume is unhealthy",
+        _ => return Ok(None),
+    };
+    Ok(Some(Verdict::new(Change::Replace).reason(reason)))
+}
+
+/// Deletes the resource's volume, after a backup under the `Snapshot` policy.
+pub fn delete() -> Result<()> {
+    // What an earlier attempt left of a backup that failed.
+    backup::delete_owned()?;
+    for volume in VOLUME.owned() {
+        let is_whole = released(&volume)?.is_some_and(|body| body["status"] == "available");
+        if is_whole && context::snapshot_on_delete() {
+            backup::create(&volume)?.release()?;
+        }
+        volume.delete()?;
+    }
+    Ok(())
+}
+
+/// Waits until no server uses the volume, and gives its body unless it is gone.
+fn released(volume: &Handle) -> Result<Option<Value>> {
+    let mut body = settled(volume)?;
+    if body.as_ref().is_some_and(|body| body["status"] == "in-use") {
+        let free = Condition::status_not_in(volume, &["in-use"]).timeout(RELEASE_PATIENCE);
+        free.wait().unless(ErrorKind::Timeout)?;
+        body = settled(volume)?;
+    }
+    match body {
+        Some(body) if body["status"] == "in-use" => {
+            let servers: Vec<_> =
+                Attachment::all_of(&body).into_iter().map(|it| it.server).collect();
+            let servers = servers.join(", ");
+            Err(Error::failed(format!("{volume} is in use by server {servers}; detach it first")))
+        }
+        body => Ok(body),
+    }
+}

@@ -1,0 +1,48 @@
+//! `#[resource]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Error, ImplItem, ItemImpl, Result, parse_quote};
+
+pub fn expand(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
+    let bundled = match arguments.to_string().as_str() {
+        "" => false,
+        "bundled" => true,
+        _ => return Err(Error::new_spanned(arguments, "expected `bundled`, or nothing")),
+    };
+    if block.trait_.is_none() {
+        return Err(Error::new_spanned(&block.self_ty, "expected `impl Resource for ...`"));
+    }
+
+    let (mut exports, mut types) = (Vec::new(), Vec::new());
+    for item in &block.items {
+        match item {
+            ImplItem::Fn(method) => exports.extend(export_of(&method.sig.ident.to_string())),
+            ImplItem::Type(associated) => types.push(associated.ident.to_string()),
+            _ => {}
+        }
+    }
+    exports.sort();
+    exports.dedup();
+
+    // Stable Rust has no defaults for associated types.
+    for name in [quote!(Attributes), quote!(UpdatePolicy)] {
+        if !types.contains(&name.to_string()) {
+            block.items.push(parse_quote!(type #name = ();));
+        }
+    }
+    block.items.push(parse_quote!(const EXPORTS: &'static [&'static str] = &[#(#exports),*];));
+
+    let resource = &block.self_ty;
+    let export = (!bundled).then(|| quote!(::cresset_sdk::bundle!(#resource);));
+    Ok(quote!(#block #export))
+}
+
+/// The optional export that a method of the trait stands for.
+fn export_of(method: &str) -> Option<String> {
+    match method {
+        "create" | "delete" => None,
+        "attribute_at" => Some("attribute".to_owned()),
+        _ => Some(method.replace('_', "-")),
+    }
+}

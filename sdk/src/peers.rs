@@ -1,0 +1,43 @@
+//! Resources of the same stack that this one's properties refer to, each named
+//! by its reference or its physical id. Needs [`Capability::PEERS`](crate::Capability::PEERS).
+
+use serde_json::Value;
+
+use crate::bindings::host::peers as host;
+use crate::json::answer;
+use crate::{Properties, Property, Result};
+
+/// A sibling as it is.
+#[derive(Debug, Clone, Properties)]
+#[non_exhaustive]
+pub struct Peer {
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    #[property(rename = "type")]
+    pub type_name: String,
+    /// Such as `CREATE_COMPLETE`.
+    pub status: String,
+    /// Its physical id.
+    pub physical_id: Option<String>,
+    /// Its metadata.
+    pub metadata: Value,
+    /// Changes whenever the rest does.
+    pub revision: u64,
+}
+
+/// Reads a peer.
+pub fn read(peer: &str) -> Result<Peer> {
+    Peer::from_value(&answer(host::read(peer))?)
+}
+
+/// Waits until a peer's revision differs from this one. At the
+/// [deadline](crate::context::after) the error is [`Timeout`](crate::ErrorKind::Timeout).
+pub fn wait(peer: &str, revision: u64, deadline: Option<u64>) -> Result<Peer> {
+    Peer::from_value(&answer(host::wait(peer, revision, deadline))?)
+}
+
+/// Puts a message in a peer's inbox.
+pub fn signal(peer: &str, body: &Value) -> Result<()> {
+    Ok(host::signal(peer, &body.to_string())?)
+}

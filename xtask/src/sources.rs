@@ -1,0 +1,173 @@
+//! The crates that are built for WebAssembly, and the files that each is made from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cresset_pack::build::RUST_VERSION;
+use sha2::{Digest, Sha256};
+use toml::{Table, Value};
+
+/// Contents by path, relative to the repository.
+pub type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+/// The root of the repository.
+pub fn root() -> PathBuf {
+    normalise(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
+}
+
+/// What a crate is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A built-in plugin.
+    Type,
+    /// A component without a manifest, which the host's tests drive.
+    Fixture,
+    /// Code for the others.
+    Library,
+}
+
+/// A crate that is built for WebAssembly.
+#[derive(Debug)]
+pub struct Crate {
+    /// The name of its folder.
+    pub name: String,
+    /// Its folder, relative to the repository.
+    pub folder: PathBuf,
+    /// What it is for.
+    pub role: Role,
+}
+
+impl Crate {
+    /// Every such crate.
+    pub fn all() -> Result<Vec<Self>> {
+        let mut folders = vec![("sdk".into(), Role::Library), ("sdk/macros".into(), Role::Library)];
+        let parents = [
+            ("plugins/lib", Role::Library),
+            ("plugins/types", Role::Type),
+            ("tests/plugins", Role::Fixture),
+        ];
+        for (parent, role) in parents.into_iter().filter(|it| root().join(it.0).is_dir()) {
+            folders.extend(entries(Path::new(parent))?.into_iter().map(|folder| (folder, role)));
+        }
+        folders.retain(|(folder, _)| root().join(folder).join("Cargo.toml").is_file());
+        let name = |folder: &Path| folder.file_name().unwrap_or_default().display().to_string();
+        Ok(folders
+            .into_iter()
+            .map(|(folder, role)| Self { name: name(&folder), folder, role })
+            .collect())
+    }
+
+    /// Where its component is committed, if it makes one.
+    pub fn output(&self) -> Option<PathBuf> {
+        let folder = match self.role {
+            Role::Type => "host/builtin/components",
+            Role::Fixture => "tests/plugins",
+            Role::Library => return None,
+        };
+        Some(root().join(folder).join(format!("{}.wasm", self.name)))
+    }
+
+    /// Its files, those of the crates that it depends on by path, and the contract.
+    pub fn files(&self) -> Result<Files> {
+        let mut files = Files::new();
+        read_tree(Path::new("wit"), &mut files)?;
+        let shared = read_toml(Path::new("plugins/Cargo.toml"))?;
+        let (mut pending, mut seen) = (vec![self.folder.clone()], BTreeSet::new());
+        while let Some(folder) = pending.pop() {
+            if seen.insert(folder.clone()) {
+                read_tree(&folder, &mut files)?;
+                pending.extend(path_dependencies(&folder, &shared)?);
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// The hash of all that a build from these files depends on.
+pub fn hash(files: &Files) -> Result<String> {
+    let mut hasher = Sha256::new();
+    let mut add = |bytes: &[u8]| {
+        hasher.update((bytes.len() as u64).to_le_bytes());
+        hasher.update(bytes);
+    };
+    add(RUST_VERSION.as_bytes());
+    add(&read(Path::new("plugins/Cargo.toml"))?);
+    // Only crates from the registry count, so that a new plugin leaves the others fresh.
+    let lock = read_toml(Path::new("plugins/Cargo.lock"))?;
+    for package in lock.get("package").and_then(Value::as_array).into_iter().flatten() {
+        if let Some(checksum) = package.get("checksum").and_then(Value::as_str) {
+            add(checksum.as_bytes());
+        }
+    }
+    for (path, content) in files {
+        path.iter().for_each(|part| add(part.as_encoded_bytes()));
+        add(content);
+    }
+    Ok(format!("sha256:{}\n", hex::encode(hasher.finalize())))
+}
+
+fn path_dependencies(folder: &Path, shared: &Table) -> Result<Vec<PathBuf>> {
+    let manifest = read_toml(&folder.join("Cargo.toml"))?;
+    let tables = ["dependencies", "dev-dependencies", "build-dependencies"];
+    let dependencies = tables.iter().filter_map(|name| manifest.get(*name)?.as_table()).flatten();
+    let paths = dependencies.filter_map(|(name, dependency)| {
+        let (base, dependency) = match dependency.get("workspace") {
+            Some(_) => {
+                (Path::new("plugins"), shared.get("workspace")?.get("dependencies")?.get(name)?)
+            }
+            None => (folder, dependency),
+        };
+        Some(normalise(&base.join(dependency.get("path")?.as_str()?)))
+    });
+    Ok(paths.collect())
+}
+
+fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+/// A file of the repository.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(root().join(path)).with_context(|| format!("reading {}", path.display()))
+}
+
+/// A TOML file of the repository.
+pub fn read_toml(path: &Path) -> Result<Table> {
+    toml::from_slice(&read(path)?).with_context(|| format!("reading {}", path.display()))
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    let listing = fs::read_dir(root().join(folder));
+    for entry in listing.with_context(|| format!("listing {}", folder.display()))? {
+        paths.push(folder.join(entry?.file_name()));
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// Reads a folder's files, but not what Cargo and editors leave there.
+fn read_tree(folder: &Path, files: &mut Files) -> Result<()> {
+    for path in entries(folder)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name == "target" || name == "Cargo.lock" || name.starts_with('.') {
+            continue;
+        }
+        if root().join(&path).is_dir() {
+            read_tree(&path, files)?;
+        } else {
+            files.insert(path.clone(), read(&path)?);
+        }
+    }
+    Ok(())
+}
