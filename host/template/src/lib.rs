@@ -1,1 +1,46 @@
-//! Heat and CloudFormation templates: text to template to values.
+//! Heat and CloudFormation templates: from text, to a template, to values.
+//!
+//! [`Template::parse`] reads a file. [`Blueprint::compile`] binds it to an
+//! [`Environment`] and a [`Catalog`] of types, and checks its structure. The blueprint
+//! then computes properties and outputs against a [`Scope`], which holds what is known
+//! of the live resources. On the client's side, [`Bundle::gather`] collects the files.
+//!
+//! The crate does no I/O of its own. Where Heat's behaviour is an accident of Python
+//! that templates can observe, it is kept.
+
+mod blueprint;
+mod constraint;
+mod diagnostic;
+mod environment;
+mod eval;
+mod function;
+mod gather;
+mod limits;
+mod parameter;
+mod property;
+mod python;
+mod syntax;
+mod template;
+mod value;
+mod version;
+mod yaql;
+
+pub use blueprint::{
+    Blueprint, DeletionPolicy, Facade, Inputs, OutputDef, Pseudo, Resolved, ResourceDef,
+};
+pub use constraint::CloudCheck;
+pub use diagnostic::{Diagnostic, Diagnostics, ErrorKind, Excerpt, Location, Severity};
+pub use environment::{
+    Catalog, DEFAULT_ALIASES, Environment, Hook, Implementation, PLACEHOLDER_TYPE, RETIRED_TYPES,
+    Restricted,
+};
+pub use eval::{Lookup, NothingKnown, Scope};
+pub use function::FunctionInfo;
+pub use gather::{Address, Bundle, ROOT_NAME, Reader};
+pub use limits::Limits;
+pub use parameter::Parameter;
+pub use property::apply_defaults;
+pub use syntax::{decode, parse_value};
+pub use template::{Library, Template, names_template};
+pub use value::{MASK, select_path};
+pub use version::Version;

@@ -1,0 +1,271 @@
+//! Collects a template and all the files that it names, on the client's side.
+//!
+//! A server finds files by exact name, while authors name them relative to the
+//! file that they are writing. So each name is rewritten to the file's key, in the
+//! text itself, which keeps comments and line numbers.
+
+mod address;
+mod rewrite;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::io;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+
+pub use address::Address;
+
+use self::rewrite::{Rewritten, with_excerpt};
+use crate::diagnostic::MAX_DIAGNOSTICS;
+use crate::syntax::{self, Document, Node, Source, Span};
+use crate::{Diagnostic, Diagnostics, Limits, Version, names_template};
+
+/// What diagnostics call a root template that came without a name.
+pub const ROOT_NAME: &str = "template";
+
+/// The one built-in type whose properties name templates in a list.
+const CHAIN_TYPE: &str = "OS::Heat::ResourceChain";
+
+/// Gives the bytes at an address. It need not read past `max_template_bytes` + 1.
+pub type Reader<'a> = dyn FnMut(&Address) -> io::Result<Vec<u8>> + 'a;
+
+/// The parts of an API request that come from files.
+#[derive(Debug, Default)]
+pub struct Bundle {
+    /// The root template's text, if there is one and it could be parsed.
+    pub template: Option<String>,
+    /// Nested templates, included files and environments, by key.
+    pub files: BTreeMap<String, String>,
+    /// The keys of the environments, in order.
+    pub environment_files: Vec<String>,
+    root: Option<Rewritten>,
+    parsed: HashMap<String, Rewritten>,
+}
+
+impl Bundle {
+    /// Reads a template, its environments, and all that they name. It goes on past a
+    /// file that is missing or malformed, and gives the errors beside what it has.
+    pub fn gather(
+        template: Option<&Address>,
+        environments: &[Address],
+        limits: &Limits,
+        read: &mut Reader<'_>,
+    ) -> (Self, Diagnostics) {
+        let mut gatherer = Gatherer {
+            root: template,
+            limits,
+            read,
+            bundle: Self::default(),
+            queue: VecDeque::new(),
+            errors: Vec::new(),
+        };
+        gatherer.run(environments);
+        (gatherer.bundle, Diagnostics(gatherer.errors))
+    }
+
+    /// Points a diagnostic about what was sent at the file that the user wrote, and
+    /// adds the source line. One about any other document is left as it is.
+    pub fn relocate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let Some(at) = diagnostic.location.clone().filter(|at| at.source.is_none()) else {
+            return diagnostic;
+        };
+        match self.parsed.get(&at.file).or(self.root.as_ref().filter(|_| at.file == ROOT_NAME)) {
+            Some(file) => file.relocate(&at, diagnostic),
+            None => diagnostic,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Template,
+    Environment,
+    /// Included by `get_file`.
+    Content,
+}
+
+/// A document whose names for other files have yet to be followed.
+struct Pending {
+    /// `None` for the root template.
+    key: Option<String>,
+    address: Address,
+    role: Role,
+    text: String,
+}
+
+/// A file's name in a document.
+struct Mention<'a> {
+    node: &'a Node,
+    role: Role,
+    /// The registry's `base_url`.
+    base: Option<&'a str>,
+}
+
+struct Gatherer<'a, 'r> {
+    root: Option<&'a Address>,
+    limits: &'a Limits,
+    read: &'a mut Reader<'r>,
+    bundle: Bundle,
+    queue: VecDeque<Pending>,
+    errors: Vec<Diagnostic>,
+}
+
+impl Gatherer<'_, '_> {
+    fn run(&mut self, environments: &[Address]) {
+        if let Some(address) = self.root {
+            match self.fetch(address, Role::Template) {
+                Ok(text) => self.queue.push_back(Pending {
+                    key: None,
+                    address: address.clone(),
+                    role: Role::Template,
+                    text,
+                }),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        for address in environments {
+            match self.include(address, Role::Environment) {
+                Ok(key) => self.bundle.environment_files.push(key),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        while let Some(pending) =
+            self.queue.pop_front().filter(|_| self.errors.len() < MAX_DIAGNOSTICS)
+        {
+            self.follow(pending);
+        }
+    }
+
+    fn fetch(&mut self, address: &Address, role: Role) -> Result<String, Diagnostic> {
+        let name = address.to_string();
+        let bytes = (self.read)(address)
+            .map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
+        syntax::check_size(&name, bytes.len(), self.limits)?;
+        if role != Role::Content {
+            return syntax::decode(&name, &bytes);
+        }
+        // Like Heat's client, this sends what is not text as Base64.
+        Ok(String::from_utf8(bytes).unwrap_or_else(|error| {
+            syntax::decode_utf16(error.as_bytes())
+                .unwrap_or_else(|| BASE64_STANDARD.encode(error.as_bytes()))
+        }))
+    }
+
+    /// Adds a file unless it is there, and gives its key.
+    fn include(&mut self, address: &Address, role: Role) -> Result<String, Diagnostic> {
+        let key = address.key(self.root);
+        if self.bundle.files.contains_key(&key) {
+            return Ok(key);
+        }
+        // Links on a disk, or a server, could make up new names without end.
+        let most = self.limits.max_nested_stacks;
+        if self.bundle.files.len() > most {
+            return Err(Diagnostic::over_limit(
+                format!("more than {most} files are named"),
+                "max_nested_stacks",
+            ));
+        }
+        let text = self.fetch(address, role)?;
+        if role != Role::Content || Version::is_mentioned_in(&text) {
+            self.queue.push_back(Pending {
+                key: Some(key.clone()),
+                address: address.clone(),
+                role,
+                text: text.clone(),
+            });
+        }
+        self.bundle.files.insert(key.clone(), text);
+        Ok(key)
+    }
+
+    fn follow(&mut self, Pending { key, address, role, text }: Pending) {
+        let name = address.to_string();
+        let Document { source, root, .. } = match Document::parse(&name, &text, self.limits) {
+            Ok(document) if role != Role::Content || Version::declared(&document.root).is_ok() => {
+                document
+            }
+            Err(errors) if role != Role::Content => {
+                let source = Source::new(&name, &text);
+                self.errors.extend(errors.0.into_iter().map(|error| with_excerpt(&source, error)));
+                return self.keep(key, Rewritten::new(source, Vec::new()), false);
+            }
+            _ => return,
+        };
+        let mut mentions = Vec::new();
+        match root.get("resource_registry") {
+            _ if role != Role::Environment => in_template(&root, &mut mentions),
+            Some(registry) => in_registry(registry, None, &mut mentions),
+            None => {}
+        }
+        let mut names = Vec::new();
+        for mention in mentions {
+            match self.resolve(&address, &mention) {
+                Ok(name) => names.extend(name),
+                Err(error) if error.location.is_some() => self.errors.push(error),
+                Err(error) => {
+                    self.errors.push(with_excerpt(&source, source.place(mention.node.span, error)))
+                }
+            }
+            if self.errors.len() >= MAX_DIAGNOSTICS {
+                break;
+            }
+        }
+        self.keep(key, Rewritten::new(source, names), true);
+    }
+
+    /// Includes a mentioned file, and gives its key if that is not what is written.
+    fn resolve(
+        &mut self,
+        from: &Address,
+        mention: &Mention<'_>,
+    ) -> Result<Option<(Span, String)>, Diagnostic> {
+        let written = mention.node.text().unwrap_or_default();
+        let base = mention.base.map(|base| from.join(&format!("{}/-", base.trim_end_matches('/'))));
+        let address = base.unwrap_or_else(|| Ok(from.clone())).and_then(|base| base.join(written));
+        let key = self.include(&address.map_err(Diagnostic::error)?, mention.role)?;
+        Ok((key != written).then_some((mention.node.span, key)))
+    }
+
+    fn keep(&mut self, key: Option<String>, file: Rewritten, parsed: bool) {
+        let text = file.text().to_owned();
+        match key {
+            Some(key) => {
+                self.bundle.files.insert(key.clone(), text);
+                self.bundle.parsed.insert(key, file);
+            }
+            None => (self.bundle.template, self.bundle.root) = (parsed.then_some(text), Some(file)),
+        }
+    }
+}
+
+/// Any `type` that names a template counts, so that a group's definition does.
+fn in_template<'a>(node: &'a Node, found: &mut Vec<Mention<'a>>) {
+    let mut mention = |node, role| found.push(Mention { node, role, base: None });
+    let kind = node.get("type").or(node.get("Type"));
+    let chained = kind
+        .filter(|kind| kind.text() == Some(CHAIN_TYPE))
+        .and_then(|_| node.get("properties")?.get("resources"));
+    for name in kind.into_iter().chain(chained.into_iter().flat_map(Node::children)) {
+        if name.text().is_some_and(names_template) {
+            mention(name, Role::Template);
+        }
+    }
+    if let Some(name) =
+        node.get("get_file").filter(|name| name.text().is_some() && node.entries().len() == 1)
+    {
+        mention(name, Role::Content);
+    }
+    node.children().for_each(|child| in_template(child, found));
+}
+
+fn in_registry<'a>(node: &'a Node, base: Option<&'a str>, found: &mut Vec<Mention<'a>>) {
+    let base = node.get("base_url").and_then(Node::text).or(base);
+    for value in node.children() {
+        match value.text() {
+            Some(name) if names_template(name) => {
+                found.push(Mention { node: value, role: Role::Template, base })
+            }
+            _ => in_registry(value, base, found),
+        }
+    }
+}

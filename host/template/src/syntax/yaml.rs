@@ -1,0 +1,174 @@
+//! YAML 1.1 with anchors, merge keys and the standard tags.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+
+use super::builder::Builder;
+use super::libyaml::{Event, Marks, Parser, SyntaxError};
+use super::scalar::{self, Reading};
+use super::{Kind, Node, Placed, Span};
+use crate::diagnostic::{MAX_DIAGNOSTICS, quote};
+use crate::{Diagnostic, python};
+
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+
+pub(super) fn read(text: &str, builder: Builder<'_>) -> Result<(Node, Vec<Placed>), Vec<Placed>> {
+    let mut reader = Reader { builder, errors: Vec::new() };
+    if let Err(fatal) = reader.run(text) {
+        reader.errors.push(fatal);
+    }
+    if reader.errors.is_empty() { Ok(reader.builder.finish()) } else { Err(reader.errors) }
+}
+
+struct Reader<'a> {
+    builder: Builder<'a>,
+    /// Errors after which reading can go on.
+    errors: Vec<Placed>,
+}
+
+impl Reader<'_> {
+    fn run(&mut self, text: &str) -> Result<(), Placed> {
+        let mut parser = Parser::new(text);
+        let mut started = false;
+        while self.errors.len() < MAX_DIAGNOSTICS {
+            let (event, span) = parser.next_event().map_err(|error| explain(text, error))?;
+            match event {
+                Event::StreamEnd => break,
+                Event::DocumentStart if started => {
+                    let error = Diagnostic::error("a second YAML document starts here");
+                    return Err((span, error.with_help("a file holds one document")));
+                }
+                Event::DocumentStart => started = true,
+                Event::Alias(name) => self.builder.alias(span, &name)?,
+                Event::Scalar { marks, text, implicit } => {
+                    self.scalar(span, marks, &text, implicit)?
+                }
+                Event::ListStart(marks) => {
+                    self.check_tag(span, &marks, "seq");
+                    self.builder.open_list(span, marks.anchor)?;
+                }
+                Event::MapStart(marks) => {
+                    self.check_tag(span, &marks, "map");
+                    self.builder.open_map(span, marks.anchor)?;
+                }
+                Event::CollectionEnd => self.builder.close(span.end)?,
+                Event::Other => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn check_tag(&mut self, span: Span, marks: &Marks, expected: &str) {
+        if let Some(tag) = &marks.tag
+            && tag != "!"
+            && tag.strip_prefix(STANDARD_TAGS) != Some(expected)
+        {
+            self.errors.push((span, unknown_tag(tag)));
+        }
+    }
+
+    fn scalar(
+        &mut self,
+        span: Span,
+        marks: Marks,
+        text: &str,
+        implicit: bool,
+    ) -> Result<(), Placed> {
+        let is_key = self.builder.expects_key();
+        let reading = match (text, &marks.tag) {
+            ("<<", _) if implicit && is_key => {
+                self.builder.merge_key();
+                return Ok(());
+            }
+            ("<<" | "=", _) if implicit && !is_key => {
+                let error = Diagnostic::error(format!("a bare {text} is reserved in YAML 1.1"));
+                Err(error.with_help(format!("write \"{text}\"")))
+            }
+            _ if implicit => Ok(scalar::plain(text)),
+            (_, Some(tag)) => tagged(tag, text),
+            (_, None) => Ok(None),
+        };
+        let reading = reading.unwrap_or_else(|error| {
+            self.errors.push((span, error));
+            None
+        });
+        let Reading { kind, warning } = reading.unwrap_or_else(|| self.builder.text(text).into());
+        if let Some(warning) = warning.or_else(|| renamed_key(text, &kind).filter(|_| is_key)) {
+            self.builder.warn(span, warning);
+        }
+        self.builder.scalar(span, kind, marks.anchor)
+    }
+}
+
+fn renamed_key(text: &str, kind: &Kind) -> Option<Diagnostic> {
+    let Kind::Bool(flag) = kind else { return None };
+    (!text.eq_ignore_ascii_case(&flag.to_string())).then(|| {
+        Diagnostic::warning(format!("the key {} is read as \"{flag}\"", quote(text)))
+            .with_help("put quotes around it")
+    })
+}
+
+/// The value of a scalar with a tag, unless it is the text itself.
+fn tagged(tag: &str, text: &str) -> Result<Option<Reading>, Diagnostic> {
+    let name = tag.strip_prefix(STANDARD_TAGS).ok_or_else(|| unknown_tag(tag))?;
+    let reading = match name {
+        "str" | "timestamp" => return Ok(None),
+        "null" => Some(Kind::Null.into()),
+        "bool" => scalar::plain(&text.to_lowercase()).filter(|r| matches!(r.kind, Kind::Bool(_))),
+        "int" => scalar::integer(text),
+        "float" => scalar::float(text).or_else(|| python::parse_float(text).map(scalar::real)),
+        "binary" => BASE64_STANDARD
+            .decode(text.split_whitespace().collect::<String>())
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .map(|text| Kind::Text(text.into()).into()),
+        _ => return Err(unknown_tag(tag)),
+    };
+    reading.map(Some).ok_or_else(|| Diagnostic::error(format!("this is not a valid !!{name}")))
+}
+
+fn unknown_tag(tag: &str) -> Diagnostic {
+    let shown = quote(&tag.replace(STANDARD_TAGS, "!!"));
+    let error = Diagnostic::error(format!("the YAML tag {shown} is not supported"));
+    match tag.strip_prefix('!') {
+        Some("Ref") => error.with_help("write the long form, {Ref: ...}"),
+        Some(name) if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            error.with_help("functions have no short form here: write them as maps with one key")
+        }
+        _ => error,
+    }
+}
+
+/// Places libyaml's error, and names the usual causes that cannot be seen in an editor.
+fn explain(text: &str, error: SyntaxError) -> Placed {
+    let SyntaxError { offset, problem, context } = error;
+    // These are noticed far from their cause, which is where the construct began.
+    let late = problem.contains("end of stream") || problem.contains("could not find expected ':'");
+    let at = context.as_ref().filter(|_| late).map_or(offset, |(_, start)| *start);
+    let doing = context.map(|(doing, _)| format!(" {doing}")).unwrap_or_default();
+    let diagnostic = Diagnostic::error(format!("invalid YAML: {problem}{doing}"));
+    let (before, after) = text.split_at_checked(at).unwrap_or((text, ""));
+    let line = || {
+        let start = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+        start.chars().chain(after.chars().take_while(|c| !matches!(c, '\n' | '\r')))
+    };
+    let odd = |c: &char| {
+        !matches!(c, ' ' | '\t') && (c.is_control() || c.is_whitespace() || *c == '\u{feff}')
+    };
+    let help = if let Some(c) = line().find(odd) {
+        format!("this line holds the invisible character U+{:04X}", u32::from(c))
+    } else if line().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
+        "indent with spaces, not tabs".to_owned()
+    } else if problem.contains("mapping values are not allowed") {
+        "check the indentation, and put quotes around text that holds \": \"".to_owned()
+    } else if problem.contains("cannot start any token") {
+        "put quotes around text that starts with %, @ or `".to_owned()
+    } else if doing.contains("block") {
+        "check the indentation of this line".to_owned()
+    } else if doing.contains("flow") {
+        "a comma or a closing bracket may be missing before this".to_owned()
+    } else {
+        return (Span::new(at, at), diagnostic);
+    };
+    (Span::new(at, at), diagnostic.with_help(help))
+}
