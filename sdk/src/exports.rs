@@ -16,10 +16,11 @@ unsafe extern "Rust" {
     safe fn cresset_handlers() -> &'static [Handlers];
 }
 
-/// Readies the instance, and finds the type that the host means.
+/// Readies the instance, and finds the type that the host means. Inlined, it lets
+/// the optimiser see which handlers a plugin of one type lacks.
+#[inline(always)]
 fn start(type_name: &str) -> Result<&'static Handlers> {
-    // The host sees only a trap, so say where the panic was.
-    std::panic::set_hook(Box::new(|panic| context::log(context::Level::Error, &panic.to_string())));
+    report_panics();
     match cresset_handlers() {
         [only] => Ok(only),
         several => several
@@ -27,6 +28,17 @@ fn start(type_name: &str) -> Result<&'static Handlers> {
             .find(|handlers| handlers.name == type_name || handlers.aliases.contains(&type_name))
             .ok_or_else(|| Error::invalid(format!("the plugin has no type {type_name}"))),
     }
+}
+
+/// The host sees only a trap, so this tells it where the panic was.
+#[inline(never)]
+fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| context::log(context::Level::Error, &panic.to_string())));
+}
+
+#[inline(never)]
+fn not_exported() -> Error {
+    Error::invalid("the type does not have this export")
 }
 
 fn draft(draft: types::Draft) -> Result<Draft> {
@@ -53,8 +65,9 @@ impl wit::lifecycle::Guest for Plugin {
 
 impl wit::validate::Guest for Plugin {
     fn validate(name: String, properties: types::Draft) -> Reply<String> {
+        let handler = start(&name)?.validate.ok_or_else(not_exported)?;
         let mut draft = draft(properties)?;
-        (start(&name)?.validate)(&mut draft)?;
+        handler(&mut draft)?;
         Ok(draft.into_report().to_string())
     }
 }
@@ -67,8 +80,9 @@ impl wit::plan::Guest for Plugin {
         failed: bool,
         proposal: wit::plan::Verdict,
     ) -> Reply<wit::plan::Verdict> {
+        let handler = start(&name)?.plan.ok_or_else(not_exported)?;
         let plan = Plan::new(parse_json(&old)?, draft(new)?, failed, proposal.into());
-        Ok((start(&name)?.plan)(&plan)?.into())
+        Ok(handler(&plan)?.into())
     }
 }
 
@@ -78,51 +92,58 @@ impl wit::order::Guest for Plugin {
         properties: types::Draft,
         references: Vec<(String, String)>,
     ) -> Reply<wit::order::Ordering> {
+        let handler = start(&name)?.order.ok_or_else(not_exported)?;
         let mut draft = draft(properties)?;
         draft.references = references;
-        Ok((start(&name)?.order)(&draft)?.into())
+        Ok(handler(&draft)?.into())
     }
 }
 
 impl wit::observe::Guest for Plugin {
     fn observe(name: String, properties: String) -> Reply<String> {
-        Ok(Value::from((start(&name)?.observe)(&parse_json(&properties)?)?).to_string())
+        let handler = start(&name)?.observe.ok_or_else(not_exported)?;
+        Ok(Value::from(handler(&parse_json(&properties)?)?).to_string())
     }
 }
 
 impl wit::attribute::Guest for Plugin {
     fn attribute(name: String, properties: String, path: String) -> Reply<String> {
+        let handler = start(&name)?.attribute.ok_or_else(not_exported)?;
         let path = parse_json(&path)?;
         let (attribute, rest) = (path.text("/0"), path.items("").get(1..).unwrap_or_default());
-        Ok((start(&name)?.attribute)(&parse_json(&properties)?, attribute, rest)?.to_string())
+        Ok(handler(&parse_json(&properties)?, attribute, rest)?.to_string())
     }
 }
 
 impl wit::expand::Guest for Plugin {
     fn expand(name: String, properties: types::Draft) -> Reply<String> {
-        let child = (start(&name)?.expand)(&draft(properties)?)?;
+        let handler = start(&name)?.expand.ok_or_else(not_exported)?;
+        let child = handler(&draft(properties)?)?;
         Ok(child.map(Value::from).unwrap_or_default().to_string())
     }
 }
 
 impl wit::upgrade_state::Guest for Plugin {
     fn upgrade_state(name: String, from_version: String, state: String) -> Reply<String> {
+        let handler = start(&name)?.upgrade_state.ok_or_else(not_exported)?;
         let mut state = State::from(&parse_json(&state)?);
-        (start(&name)?.upgrade_state)(&from_version, &mut state)?;
+        handler(&from_version, &mut state)?;
         Ok(Value::from(state).to_string())
     }
 }
 
 impl wit::update::Guest for Plugin {
     fn update(name: String, old: String, new: String) -> Reply<types::Outcome> {
-        Ok((start(&name)?.update)(&parse_json(&old)?, &parse_json(&new)?)?.into())
+        let handler = start(&name)?.update.ok_or_else(not_exported)?;
+        Ok(handler(&parse_json(&old)?, &parse_json(&new)?)?.into())
     }
 }
 
 impl wit::import_existing::Guest for Plugin {
     fn import_existing(name: String, properties: String, source: String) -> Reply<types::Outcome> {
+        let handler = start(&name)?.import_existing.ok_or_else(not_exported)?;
         let existing = Existing::from(&parse_json(&source)?);
-        Ok((start(&name)?.import_existing)(&parse_json(&properties)?, &existing)?.into())
+        Ok(handler(&parse_json(&properties)?, &existing)?.into())
     }
 }
 
@@ -131,7 +152,8 @@ macro_rules! plain {
     ($($export:ident),*) => {$(
         impl wit::$export::Guest for Plugin {
             fn $export(name: String, properties: String) -> Reply<()> {
-                Ok((start(&name)?.$export)(&parse_json(&properties)?)?)
+        let handler = start(&name)?.$export.ok_or_else(not_exported)?;
+                Ok(handler(&parse_json(&properties)?)?)
             }
         }
     )*};
@@ -141,19 +163,22 @@ plain!(suspend, resume, prepare_replace, undo_replace);
 
 impl wit::snapshot::Guest for Plugin {
     fn snapshot(name: String, properties: String) -> Reply<String> {
-        Ok((start(&name)?.snapshot)(&parse_json(&properties)?)?.to_string())
+        let handler = start(&name)?.snapshot.ok_or_else(not_exported)?;
+        Ok(handler(&parse_json(&properties)?)?.to_string())
     }
 }
 
 impl wit::restore::Guest for Plugin {
     fn restore(name: String, properties: String, saved: String) -> Reply<types::Outcome> {
-        Ok((start(&name)?.restore)(&parse_json(&properties)?, &parse_json(&saved)?)?.into())
+        let handler = start(&name)?.restore.ok_or_else(not_exported)?;
+        Ok(handler(&parse_json(&properties)?, &parse_json(&saved)?)?.into())
     }
 }
 
 impl wit::delete_snapshot::Guest for Plugin {
     fn delete_snapshot(name: String, properties: String, saved: String) -> Reply<()> {
-        Ok((start(&name)?.delete_snapshot)(&parse_json(&properties)?, &parse_json(&saved)?)?)
+        let handler = start(&name)?.delete_snapshot.ok_or_else(not_exported)?;
+        Ok(handler(&parse_json(&properties)?, &parse_json(&saved)?)?)
     }
 }
 
@@ -164,7 +189,8 @@ impl wit::signal::Guest for Plugin {
         source: String,
         body: String,
     ) -> Reply<Option<String>> {
+        let handler = start(&name)?.signal.ok_or_else(not_exported)?;
         let message = Message::of(&source, &body)?;
-        Ok((start(&name)?.signal)(&parse_json(&properties)?, &message)?)
+        Ok(handler(&parse_json(&properties)?, &message)?)
     }
 }

@@ -12,62 +12,82 @@ use crate::{
     context,
 };
 
-/// The methods of one type, with its properties as JSON.
+/// The methods of one type, with its properties as JSON. The optimiser drops the
+/// code of each export that has none.
+#[allow(clippy::type_complexity)]
 #[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
 pub struct Handlers {
     pub(crate) name: &'static str,
     pub(crate) aliases: &'static [&'static str],
     pub(crate) create: fn(&Value) -> Result<Outcome>,
     pub(crate) delete: fn(&Value) -> Result<()>,
-    pub(crate) validate: fn(&mut Draft) -> Result<()>,
-    pub(crate) plan: fn(&Plan) -> Result<Verdict>,
-    pub(crate) order: fn(&Draft) -> Result<Ordering>,
-    pub(crate) observe: fn(&Value) -> Result<Observation>,
-    pub(crate) attribute: fn(&Value, &str, &[Value]) -> Result<Value>,
-    pub(crate) expand: fn(&Draft) -> Result<Option<Child>>,
-    pub(crate) upgrade_state: fn(&str, &mut State) -> Result<()>,
-    pub(crate) update: fn(&Value, &Value) -> Result<Outcome>,
-    pub(crate) import_existing: fn(&Value, &Existing) -> Result<Outcome>,
-    pub(crate) suspend: fn(&Value) -> Result<()>,
-    pub(crate) resume: fn(&Value) -> Result<()>,
-    pub(crate) snapshot: fn(&Value) -> Result<Value>,
-    pub(crate) restore: fn(&Value, &Value) -> Result<Outcome>,
-    pub(crate) delete_snapshot: fn(&Value, &Value) -> Result<()>,
-    pub(crate) prepare_replace: fn(&Value) -> Result<()>,
-    pub(crate) undo_replace: fn(&Value) -> Result<()>,
-    pub(crate) signal: fn(&Value, &Message) -> Result<Option<String>>,
+    pub(crate) validate: Option<fn(&mut Draft) -> Result<()>>,
+    pub(crate) plan: Option<fn(&Plan) -> Result<Verdict>>,
+    pub(crate) order: Option<fn(&Draft) -> Result<Ordering>>,
+    pub(crate) observe: Option<fn(&Value) -> Result<Observation>>,
+    pub(crate) attribute: Option<fn(&Value, &str, &[Value]) -> Result<Value>>,
+    pub(crate) expand: Option<fn(&Draft) -> Result<Option<Child>>>,
+    pub(crate) upgrade_state: Option<fn(&str, &mut State) -> Result<()>>,
+    pub(crate) update: Option<fn(&Value, &Value) -> Result<Outcome>>,
+    pub(crate) import_existing: Option<fn(&Value, &Existing) -> Result<Outcome>>,
+    pub(crate) suspend: Option<fn(&Value) -> Result<()>>,
+    pub(crate) resume: Option<fn(&Value) -> Result<()>>,
+    pub(crate) snapshot: Option<fn(&Value) -> Result<Value>>,
+    pub(crate) restore: Option<fn(&Value, &Value) -> Result<Outcome>>,
+    pub(crate) delete_snapshot: Option<fn(&Value, &Value) -> Result<()>>,
+    pub(crate) prepare_replace: Option<fn(&Value) -> Result<()>>,
+    pub(crate) undo_replace: Option<fn(&Value) -> Result<()>>,
+    pub(crate) signal: Option<fn(&Value, &Message) -> Result<Option<String>>>,
 }
 
 impl Handlers {
     /// The table for a type.
     pub const fn of<T: Resource>() -> Self {
+        macro_rules! optional {
+            ($export:literal, $handler:expr) => {
+                if includes(T::EXPORTS, $export) { Some($handler) } else { None }
+            };
+        }
         Self {
             name: T::NAME,
             aliases: T::ALIASES,
             create: |it| read::<T>(it)?.create(),
             delete: |it| read::<T>(it).map_or_else(unreadable, |it| it.delete()),
-            validate: T::validate,
-            plan: |plan| match read::<T>(&plan.old) {
+            validate: optional!("validate", T::validate),
+            plan: optional!("plan", |plan| match read::<T>(&plan.old) {
                 Ok(old) => old.plan(plan),
                 Err(error) => unreadable(error).map(|()| plan.proposal.clone()),
-            },
-            order: T::order,
-            observe: |it| read_partial::<T>(it)?.observe(),
-            attribute: |it, name, path| read_partial::<T>(it)?.attribute_at(name, path),
-            expand: T::expand,
-            upgrade_state: T::upgrade_state,
-            update: |old, new| read::<T>(new)?.update(&read(old)?),
-            import_existing: |it, existing| read_partial::<T>(it)?.import_existing(existing),
-            suspend: |it| read::<T>(it)?.suspend(),
-            resume: |it| read::<T>(it)?.resume(),
-            snapshot: |it| read::<T>(it)?.snapshot(),
-            restore: |it, saved| read::<T>(it)?.restore(saved),
-            delete_snapshot: |it, saved| read::<T>(it)?.delete_snapshot(saved),
-            prepare_replace: |it| read::<T>(it)?.prepare_replace(),
-            undo_replace: |it| read::<T>(it)?.undo_replace(),
-            signal: |it, message| read::<T>(it)?.signal(message),
+            }),
+            order: optional!("order", T::order),
+            observe: optional!("observe", |it| read_partial::<T>(it)?.observe()),
+            attribute: optional!("attribute", |it, name, path| read_partial::<T>(it)?
+                .attribute_at(name, path)),
+            expand: optional!("expand", T::expand),
+            upgrade_state: optional!("upgrade-state", T::upgrade_state),
+            update: optional!("update", |old, new| read::<T>(new)?.update(&read(old)?)),
+            import_existing: optional!("import-existing", |it, existing| read_partial::<T>(it)?
+                .import_existing(existing)),
+            suspend: optional!("suspend", |it| read::<T>(it)?.suspend()),
+            resume: optional!("resume", |it| read::<T>(it)?.resume()),
+            snapshot: optional!("snapshot", |it| read::<T>(it)?.snapshot()),
+            restore: optional!("restore", |it, saved| read::<T>(it)?.restore(saved)),
+            delete_snapshot: optional!("delete-snapshot", |it, saved| read::<T>(it)?
+                .delete_snapshot(saved)),
+            prepare_replace: optional!("prepare-replace", |it| read::<T>(it)?.prepare_replace()),
+            undo_replace: optional!("undo-replace", |it| read::<T>(it)?.undo_replace()),
+            signal: optional!("signal", |it, message| read::<T>(it)?.signal(message)),
         }
     }
+}
+
+const fn includes(mut names: &[&str], wanted: &str) -> bool {
+    while let [name, rest @ ..] = names {
+        if name.eq_ignore_ascii_case(wanted) {
+            return true;
+        }
+        names = rest;
+    }
+    false
 }
 
 #[inline(never)]

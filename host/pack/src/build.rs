@@ -109,7 +109,7 @@ pub fn package(module: &[u8]) -> Result<Plugin, Error> {
 
 /// Wraps a module that wit-bindgen has described, and adds no manifest.
 pub fn component(module: &[u8]) -> Result<Vec<u8>, Error> {
-    (wit_component::ComponentEncoder::default().validate(true).module(module))
+    (wit_component::ComponentEncoder::default().validate(true).debug_names(false).module(module))
         .and_then(|mut encoder| encoder.encode())
         .map_err(|error| Error::Component(format!("{error:#}")))
 }

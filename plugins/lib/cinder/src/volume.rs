@@ -26,7 +26,7 @@ const RELEASE_PATIENCE: Duration = Duration::from_secs(10);
 /// Makes a volume, makes it the physical id, and waits until it is available.
 ///
 /// `fields` are those of Cinder's request, with a `name` and a `description`.
-pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<(Handle, Value)> {
+pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<Handle> {
     let marker = cloud::marker("volume");
     let backup = fields["backup_id"].as_str().map(backup::reserve).transpose()?;
     let description = fields["description"].clone();
@@ -46,13 +46,12 @@ pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<(H
     let (volume, _) = VOLUME.create_with(&marker, &request)?;
     context::set_physical_id(volume.id())?;
 
-    let mut body = usable(&volume)?;
+    usable(&volume)?;
     if backup.is_some() {
         set_metadata(&volume, metadata)?;
         volume.update(json!({"description": description}))?;
-        body = volume.read()?;
     }
-    Ok((volume, body))
+    Ok(volume)
 }
 
 /// Waits until the volume is at rest, and gives its body. If it is not usable
@@ -106,6 +105,11 @@ pub fn user_metadata(body: &Value) -> Object {
     let mut metadata: Object = body.read("metadata").unwrap_or_default();
     metadata.retain(|key, _| ![MARKER_KEY, "readonly", "attached_mode"].contains(&key.as_str()));
     metadata
+}
+
+/// Whether the volume has these keys and values, among others.
+pub fn has_metadata(body: &Value, metadata: &Object) -> bool {
+    texts(metadata).iter().all(|(key, value)| body["metadata"][key] == *value)
 }
 
 /// The body of the resource's volume, if there is one.
