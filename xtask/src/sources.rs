@@ -12,6 +12,9 @@ use toml::{Table, Value};
 /// Contents by path, relative to the repository.
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
+/// The endings of the names of what a build does not read.
+const UNUSED: [&str; 5] = ["target", "Cargo.lock", "fixture.yaml", ".wasm", "~"];
+
 /// The root of the repository.
 pub fn root() -> PathBuf {
     normalise(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
@@ -24,7 +27,7 @@ pub enum Role {
     Type,
     /// A component without a manifest, which the host's tests drive.
     Fixture,
-    /// Code for the others.
+    /// Code for the others, or an example. Nothing that it makes is committed.
     Library,
 }
 
@@ -46,6 +49,7 @@ impl Crate {
         let parents = [
             ("plugins/lib", Role::Library),
             ("plugins/types", Role::Type),
+            ("examples", Role::Library),
             ("tests/plugins", Role::Fixture),
         ];
         for (parent, role) in parents.into_iter().filter(|it| root().join(it.0).is_dir()) {
@@ -156,11 +160,11 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Reads a folder's files, but not what Cargo and editors leave there.
+/// Reads a folder's files, but not those that play no part in a build.
 fn read_tree(folder: &Path, files: &mut Files) -> Result<()> {
     for path in entries(folder)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name == "target" || name == "Cargo.lock" || name.starts_with('.') {
+        if UNUSED.iter().any(|ending| name.ends_with(ending)) || name.starts_with('.') {
             continue;
         }
         if root().join(&path).is_dir() {

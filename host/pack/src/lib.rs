@@ -2,4 +2,7 @@
 
 pub mod build;
 pub mod file;
+#[cfg(feature = "oci")]
+pub mod oci;
+pub mod scaffold;
 pub mod sign;

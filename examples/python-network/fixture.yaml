@@ -1,0 +1,2 @@
+cases:
+  - properties: {hours: 1}
