@@ -36,6 +36,9 @@ const FRAMING: [&str; 7] = [
     "x-http-method-override",
 ];
 
+/// Zaqar refuses any request that names no client.
+const ZAQAR_CLIENT: &str = "6f0c1f0e-52d4-4b7a-9c55-c2e55e7c0de1";
+
 /// A shorter secret could occur in an answer by chance.
 const SHORTEST_SCRUBBED: usize = 8;
 
@@ -72,6 +75,9 @@ pub fn of_request(request: &Request) -> Result<HeaderMap, Fault> {
         let value = HeaderValue::try_from(value).map_err(|_| invalid("has a malformed value"))?;
         headers.try_insert(name, value).map(drop).map_err(|_| invalid("is one too many"))
     };
+    if services::canonical(&request.service) == "messaging" {
+        set("client-id", ZAQAR_CLIENT)?;
+    }
     for (name, value) in &request.headers {
         set(name, value)?;
     }

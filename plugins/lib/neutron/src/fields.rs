@@ -1,0 +1,146 @@
+//! Turns properties into the body of a request. Most have Neutron's own names,
+//! so a type says only what is different.
+
+use cresset_sdk::prelude::*;
+
+const VALUE_SPECS: &str = "value_specs";
+/// Private data: what an update that has not finished set out to change.
+const UNFINISHED: &str = "unfinished_update";
+
+/// The fields of an object to be made, or those to change in one.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Fields(Object);
+
+impl Fields {
+    /// All the properties, with `value_specs` laid over them.
+    pub fn of(properties: &impl Property) -> Self {
+        let (mut own, specs) = split(&properties.to_value());
+        own.extend(specs);
+        Self(own)
+    }
+
+    /// The properties that differ, with null for one that was removed. Those of
+    /// an earlier update that failed count too, as it may have changed them.
+    /// Call [`finish_update`](Self::finish_update) once they are applied.
+    pub fn changed<T: Property>(old: &T, new: &T) -> Result<Self> {
+        let unfinished: Value = context::data(UNFINISHED)?;
+        let (fields, record) = Self::difference(&old.to_value(), &new.to_value(), &unfinished);
+        context::set_data(UNFINISHED, record)?;
+        Ok(fields)
+    }
+
+    /// Records that the fields of [`changed`](Self::changed) have been applied.
+    pub fn finish_update() -> Result<()> {
+        context::set_data(UNFINISHED, Value::Null)
+    }
+
+    fn difference(old: &Value, new: &Value, unfinished: &Value) -> (Self, Value) {
+        let ((old_own, old_specs), (new_own, new_specs)) = (split(old), split(new));
+        let mut own = differing(&old_own, &new_own, unfinished.items("own"));
+        let specs = differing(&old_specs, &new_specs, unfinished.items("specs"));
+        let names = |fields: &Object| Vec::from_iter(fields.keys().cloned());
+        let record = json!({"own": names(&own), "specs": names(&specs)});
+        // Nobody knows the default of an extra field, so a removed one keeps its value.
+        own.extend(specs.into_iter().filter(|(name, _)| new_specs.contains_key(name)));
+        (Self(own), record)
+    }
+
+    /// A field, if it is to be sent.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    /// Sets a field.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.to_owned(), value.into());
+    }
+
+    /// Takes a field out.
+    pub fn take(&mut self, name: &str) -> Option<Value> {
+        self.0.shift_remove(name)
+    }
+
+    /// Takes a field out if it has this value.
+    pub fn omit_if(&mut self, name: &str, value: impl Into<Value>) {
+        if self.get(name) == Some(&value.into()) {
+            self.take(name);
+        }
+    }
+
+    /// Takes out those of these fields that are an empty text or list, as a
+    /// template's unused parameters are.
+    pub fn omit_empty(&mut self, names: &[&str]) {
+        for name in names {
+            self.omit_if(name, "");
+            self.omit_if(name, json!([]));
+        }
+    }
+
+    /// Gives a property that was removed the value that undoes it.
+    pub fn when_removed(&mut self, name: &str, value: impl Into<Value>) {
+        if self.get(name).is_some_and(Value::is_null) {
+            self.set(name, value);
+        }
+    }
+
+    /// Puts the id of the object that a property names in a field, in its place.
+    pub fn resolve(&mut self, property: &str, kind: &Kind, field: &str) -> Result<()> {
+        match self.take(property) {
+            Some(Value::String(name)) if !name.is_empty() => self.set(field, kind.find(&name)?),
+            Some(Value::Null) => self.set(field, Value::Null),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether there is nothing to send.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl From<Fields> for Value {
+    fn from(fields: Fields) -> Self {
+        Self::Object(fields.0)
+    }
+}
+
+/// A type's own properties, and its `value_specs`.
+fn split(properties: &Value) -> (Object, Object) {
+    let mut own = properties.as_object().cloned().unwrap_or_default();
+    match own.shift_remove(VALUE_SPECS) {
+        Some(Value::Object(specs)) => (own, specs),
+        _ => (own, Object::new()),
+    }
+}
+
+fn differing(old: &Object, new: &Object, anyway: &[Value]) -> Object {
+    let changed = new.keys().chain(old.keys()).filter(|name| old.get(*name) != new.get(*name));
+    let names = changed.map(String::as_str).chain(anyway.iter().filter_map(Value::as_str));
+    // An emptied text undoes a setting just as a removed one does.
+    let value = |name| new.get(name).filter(|value| *value != "").cloned().unwrap_or_default();
+    names.map(|name| (name.to_owned(), value(name))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removed_property_is_null_and_a_removed_extra_field_is_left_alone() {
+        let old =
+            json!({"name": "a", "shared": true, "value_specs": {"mtu": 1400, "x": 1, "y": 1}});
+        let new = json!({"shared": true, "value_specs": {"mtu": 1300, "y": 1}});
+        let (fields, _) = Fields::difference(&old, &new, &Value::Null);
+        assert_eq!(Value::from(fields), json!({"name": null, "mtu": 1300}));
+    }
+
+    #[test]
+    fn what_a_failed_update_touched_is_sent_again() {
+        let old = json!({"name": "a", "value_specs": {"mtu": 1400}});
+        let failed = json!({"name": "b", "tags": ["t"], "value_specs": {"mtu": 1, "x": 1}});
+        let (_, unfinished) = Fields::difference(&old, &failed, &Value::Null);
+        let (fields, _) = Fields::difference(&old, &old, &unfinished);
+        assert_eq!(Value::from(fields), json!({"name": "a", "tags": null, "mtu": 1400}));
+    }
+}

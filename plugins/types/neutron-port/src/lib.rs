@@ -1,0 +1,319 @@
+//! `OS::Neutron::Port`.
+
+use cresset_sdk::prelude::*;
+use neutron::ports::{self, Extras, NEEDS};
+use neutron::{Drift, Fields, NETWORK, PORT, QOS_POLICY, SUBNET, extensions, object, order};
+
+/// Private data: the addresses that the port gave up for its replacement.
+const RELEASED: &str = "released_addresses";
+const PROFILE: &str = "binding:profile";
+
+/// A connection to a network, with its addresses.
+#[derive(Properties)]
+struct Port {
+    /// The name or id of the network. Required.
+    #[property(custom = "neutron.network")]
+    network: Option<String>,
+    /// An older name for `network`.
+    #[property(custom = "neutron.network", hidden = "Use network.")]
+    network_id: Option<String>,
+    /// Its name. Default: one made from the stack's and the resource's.
+    #[property(update_allowed)]
+    name: Option<String>,
+    /// Its addresses. Default: those that Neutron picks. Removing it in an
+    /// update leaves the addresses as they are.
+    #[property(update_allowed)]
+    fixed_ips: Vec<FixedIp>,
+    /// The names or ids of its security groups. Default: the project's default group.
+    #[property(type = "list", update_allowed)]
+    security_groups: Option<Vec<String>>,
+    /// The id of the device that uses it.
+    #[property(default = "", update_allowed)]
+    device_id: String,
+    /// The kind of device that uses it.
+    #[property(default = "", update_allowed)]
+    device_owner: String,
+    /// Its host name in DNS.
+    #[property(custom = "dns_name", update_allowed)]
+    dns_name: Option<String>,
+    /// Its tags.
+    #[property(update_allowed)]
+    tags: Vec<String>,
+    /// `REPLACE_ALWAYS` replaces the port at every update of the stack.
+    #[property(default = "AUTO", update_allowed, hidden = "Servers hand their ports over.")]
+    replacement_policy: ReplacementPolicy,
+    #[property(flatten)]
+    extras: Extras,
+}
+
+/// One address.
+#[derive(Properties)]
+struct FixedIp {
+    /// The name or id of the subnet to take it from.
+    #[property(custom = "neutron.subnet")]
+    subnet: Option<String>,
+    /// An older name for `subnet`.
+    #[property(custom = "neutron.subnet", hidden = "Use subnet.")]
+    subnet_id: Option<String>,
+    /// The address. Default: one that Neutron picks.
+    #[property(custom = "ip_addr")]
+    ip_address: Option<String>,
+}
+
+#[derive(Choice)]
+#[property(rename_all = "SCREAMING_SNAKE_CASE")]
+enum ReplacementPolicy {
+    ReplaceAlways,
+    Auto,
+}
+
+#[derive(Attributes)]
+struct PortAttributes {
+    /// Its name.
+    name: String,
+    /// The id of its network.
+    network_id: String,
+    /// The id of the project that owns it.
+    tenant_id: String,
+    /// Whether it passes traffic.
+    admin_state_up: String,
+    /// Its MAC address.
+    mac_address: String,
+    /// Its addresses, each as `subnet_id` and `ip_address`.
+    fixed_ips: Vec<Value>,
+    /// The further addresses that it may send from.
+    allowed_address_pairs: Vec<Value>,
+    /// Whether security groups and the checks against spoofing apply.
+    port_security_enabled: bool,
+    /// Whether its link follows the state of the physical one.
+    propagate_uplink_status: bool,
+    /// The id of its QoS policy.
+    qos_policy_id: String,
+    /// The ids of its security groups.
+    #[attribute(live)]
+    security_groups: Vec<Value>,
+    /// Its status.
+    #[attribute(live)]
+    status: String,
+    /// The id of the device that uses it.
+    #[attribute(live)]
+    device_id: String,
+    /// The kind of device that uses it.
+    #[attribute(live)]
+    device_owner: String,
+    /// The DNS names of its addresses.
+    #[attribute(live)]
+    dns_assignment: Object,
+    /// All that Neutron says of the subnet of each of its addresses.
+    #[attribute(live)]
+    subnets: Vec<Value>,
+    /// All that Neutron says of its network.
+    #[attribute(live)]
+    network: Object,
+    /// All that Neutron says of it.
+    #[attribute(live, from = "")]
+    show: Object,
+}
+
+#[resource]
+impl Resource for Port {
+    const NAME: &str = "OS::Neutron::Port";
+    const ALWAYS_PLAN: bool = true;
+    const CAPABILITIES: &[Capability] = &[
+        PORT.manage(),
+        PORT.look_up(),
+        PORT.allow("PUT", "/{own:port}"),
+        PORT.allow("PUT", "/{own:port}/tags"),
+        NETWORK.look_up(),
+        ports::TRANSLATE,
+    ];
+    type Attributes = PortAttributes;
+
+    fn validate(draft: &mut Draft) -> Result<()> {
+        object::require_either_name(draft, "network")?;
+        for address in draft.items("fixed_ips") {
+            draft.rename(&format!("{address}/subnet_id"), &format!("{address}/subnet"))?;
+        }
+        if draft.get("no_fixed_ips") == true {
+            draft.at_most_one(&["fixed_ips", "no_fixed_ips"])?;
+        }
+        extensions::warn(draft, NEEDS);
+        Ok(())
+    }
+
+    fn order(draft: &Draft) -> Result<Ordering> {
+        let mut ordering = Ordering::new();
+        order::follow_subnets(&mut ordering, draft, &["network", "network_id"]);
+        Ok(ordering)
+    }
+
+    fn create(&self) -> Result<Outcome> {
+        extensions::require(self, NEEDS)?;
+        let mut fields = Fields::of(self);
+        fields.take("replacement_policy");
+        fields.omit_empty(&["device_id", "device_owner", "dns_name"]);
+        fields.resolve("network", &NETWORK, "network_id")?;
+        ports::translate(&mut fields)?;
+        Ok(outcome(&object::create_named(&PORT, fields)?.1))
+    }
+
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        if plan.new.get("replacement_policy") == ReplacementPolicy::ReplaceAlways.as_str() {
+            return Ok(Verdict::new(Change::Replace).property("replacement_policy"));
+        }
+        object::plan::<Self>(&PORT, plan)
+    }
+
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        extensions::require(self, NEEDS)?;
+        let mut fields = Fields::changed(old, self)?;
+        fields.take("replacement_policy");
+        for name in ["device_id", "device_owner", "dns_name"] {
+            fields.when_removed(name, "");
+        }
+        fields.when_removed("propagate_uplink_status", false);
+        extensions::omit_unknown(&mut fields, NEEDS)?;
+        self.settle_security(&mut fields)?;
+        if let Some(wanted) = fields.get(PROFILE) {
+            let before = old.extras.value_specs.get(PROFILE).unwrap_or(&Value::Null);
+            fields.set(PROFILE, merged_profile(&PORT.physical()?.read()?[PROFILE], before, wanted));
+        }
+        ports::translate(&mut fields)?;
+        Ok(outcome(&object::update(&PORT, fields)?))
+    }
+
+    /// The replacement may ask for the same addresses.
+    fn prepare_replace(&self) -> Result<()> {
+        let body = object::show(&PORT)?;
+        // A router's port cannot be without an address.
+        if !body.items("fixed_ips").is_empty() && !body.text("device_owner").starts_with("network:")
+        {
+            context::set_data(RELEASED, body["fixed_ips"].clone())?;
+            PORT.physical()?.update(json!({"fixed_ips": []})).unless(ErrorKind::NotFound)?;
+        }
+        Ok(())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        if let Some(addresses) = context::data::<Option<Value>>(RELEASED)? {
+            PORT.physical()?.update(json!({"fixed_ips": addresses}))?;
+        }
+        context::set_data(RELEASED, Value::Null)
+    }
+
+    fn delete(&self) -> Result<()> {
+        PORT.delete_owned()
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        neutron::observe(&PORT, self, |drift| {
+            drift.given(&["name", "admin_state_up", "binding:vnic_type", "port_security_enabled"]);
+            drift.given(&["device_id", "device_owner", "dns_name", "propagate_uplink_status"]);
+            drift.lists(&["allowed_address_pairs", "tags"]);
+            drift.value_specs();
+            drift.reference("qos_policy", &QOS_POLICY, "qos_policy_id")?;
+            self.observe_named(drift)
+        })
+    }
+
+    fn attribute(&self, name: &str) -> Result<Value> {
+        let body = object::show(&PORT)?;
+        let network = body.text("network_id");
+        match name {
+            _ if body.is_null() => Ok(Value::Null),
+            "network" => Ok(related(&NETWORK.list(&[("id", network)])?, &body["network_id"])),
+            "subnets" => {
+                let all = SUBNET.list(&[("network_id", network)])?;
+                Ok(body
+                    .items("fixed_ips")
+                    .iter()
+                    .map(|ip| related(&all, &ip["subnet_id"]))
+                    .collect())
+            }
+            _ => Ok(PortAttributes::pick(&body, name)),
+        }
+    }
+
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        Ok(outcome(&PORT.import(existing)?.1))
+    }
+}
+
+impl Port {
+    /// Gives port security and groups that are no longer written the values of a
+    /// new port. Neutron refuses groups on a port without port security.
+    fn settle_security(&self, fields: &mut Fields) -> Result<()> {
+        let turned = fields.get("port_security_enabled").cloned();
+        if turned.is_none() && fields.get("security_groups") != Some(&Value::Null) {
+            return Ok(());
+        }
+        let secured = match self.extras.port_security_enabled {
+            Some(secured) => secured,
+            None => {
+                let network = NETWORK.find(object::given(&self.network).unwrap_or_default())?;
+                NETWORK.at(&network).read()?["port_security_enabled"] != false
+            }
+        };
+        fields.when_removed("port_security_enabled", secured);
+        if secured {
+            fields.when_removed("security_groups", json!(["default"]));
+        } else if self.security_groups.is_none() {
+            fields.set("security_groups", json!([]));
+        }
+        Ok(())
+    }
+
+    /// Compares the lists whose items may be names.
+    fn observe_named(&self, drift: &mut Drift) -> Result<()> {
+        if let Some(groups) = &self.security_groups {
+            let wanted = json!(ports::security_group_ids(groups).unless(ErrorKind::NotFound)?);
+            if !neutron::satisfies(&drift.body["security_groups"], &wanted) {
+                drift.report("security_groups", drift.body["security_groups"].clone());
+            }
+        }
+        if !self.fixed_ips.is_empty() {
+            let wanted = ports::fixed_ips(self.fixed_ips.to_value().items(""));
+            if !neutron::satisfies(
+                &drift.body["fixed_ips"],
+                &json!(wanted.unless(ErrorKind::NotFound)?),
+            ) {
+                drift.report("fixed_ips", ports::written_fixed_ips(drift.body.items("fixed_ips")));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn outcome(body: &Value) -> Outcome {
+    Outcome::new().pick::<PortAttributes>(body)
+}
+
+fn related(all: &[Value], id: &Value) -> Value {
+    object::unmarked(all.iter().find(|object| object["id"] == *id).cloned().unwrap_or_default())
+}
+
+/// Applies the template's change to the live profile, where Nova keeps keys of its own.
+fn merged_profile(live: &Value, before: &Value, wanted: &Value) -> Value {
+    let mut profile = live.as_object().cloned().unwrap_or_default();
+    for (key, value) in wanted.as_object().into_iter().flatten() {
+        if value.is_null() {
+            profile.shift_remove(key);
+        } else if before[key] != *value {
+            profile.insert(key.clone(), value.clone());
+        }
+    }
+    profile.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_profile_keeps_what_nova_put_there() {
+        let live = json!({"pci_slot": "0:1", "trusted": false, "old": 1});
+        let merged =
+            merged_profile(&live, &json!({"old": 1}), &json!({"trusted": true, "old": null}));
+        assert_eq!(merged, json!({"pci_slot": "0:1", "trusted": true}));
+    }
+}

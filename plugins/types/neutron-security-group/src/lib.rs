@@ -1,0 +1,158 @@
+//! `OS::Neutron::SecurityGroup`.
+
+use cresset_sdk::prelude::*;
+use neutron::extensions::{self, Need};
+use neutron::object::{self, given};
+use neutron::rules::{self, Difference, Rule, Traffic};
+use neutron::{Fields, SECURITY_GROUP, ports};
+
+const NEEDS: &[Need] = &[("", "security-group")];
+const STATELESS: &str = "stateful-security-group";
+
+/// A firewall for ports.
+#[derive(Properties)]
+#[property(update_allowed)]
+struct SecurityGroup {
+    /// Its name, which cannot be `default`. Default: one made from the stack's
+    /// and the resource's.
+    name: Option<String>,
+    /// What it is for.
+    description: Option<String>,
+    /// What it lets through. Unless one is for egress, everything may go out.
+    #[property(default = [])]
+    rules: Vec<InlineRule>,
+    /// Whether replies are let through by themselves. It cannot change while a
+    /// port has the group.
+    stateful: Option<bool>,
+}
+
+/// Traffic that is let through.
+#[derive(Properties)]
+struct InlineRule {
+    #[property(flatten)]
+    traffic: Traffic,
+    /// A protocol's name, such as `tcp`, or its number from 0 to 255. Default: all.
+    protocol: Option<String>,
+    /// Which of the two properties says who is at the other end.
+    #[property(default = "remote_ip_prefix")]
+    remote_mode: RemoteMode,
+    /// The group at the other end. Default: this one.
+    #[property(custom = "neutron.security_group")]
+    remote_group_id: Option<String>,
+}
+
+#[derive(Choice)]
+enum RemoteMode {
+    RemoteIpPrefix,
+    RemoteGroupId,
+}
+
+#[derive(Attributes)]
+struct GroupAttributes {
+    /// All that Neutron says of the group.
+    #[attribute(live, from = "")]
+    show: Object,
+}
+
+#[resource]
+impl Resource for SecurityGroup {
+    const NAME: &str = "OS::Neutron::SecurityGroup";
+    const CAPABILITIES: &[Capability] = &[rules::GROUP_RIGHTS];
+    type Attributes = GroupAttributes;
+
+    fn validate(draft: &mut Draft) -> Result<()> {
+        if draft.get("name") == "default" {
+            return Err(Error::invalid("name: \"default\" is kept for the project's own group"));
+        }
+        for rule in draft.items("rules") {
+            rules::check_protocol(draft, &format!("{rule}/protocol"))?;
+        }
+        if draft.get("stateful") == false && extensions::has(STATELESS) == Ok(false) {
+            return Err(Error::invalid("stateful: the cloud has no stateless security groups"));
+        }
+        extensions::warn(draft, NEEDS);
+        Ok(())
+    }
+
+    fn create(&self) -> Result<Outcome> {
+        extensions::require(self, NEEDS)?;
+        let mut fields = Fields::of(self);
+        fields.take("rules");
+        extensions::omit_unknown(&mut fields, &[("stateful", STATELESS)])?;
+        let (group, _) = object::create_named(&SECURITY_GROUP, fields)?;
+        rules::fill(group.id(), &self.rules(group.id(), ports::security_group_id)?)?;
+        Ok(Outcome::new())
+    }
+
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        object::plan::<Self>(&SECURITY_GROUP, plan)
+    }
+
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        let group = context::require_physical_id()?;
+        let mut fields = Fields::changed(old, self)?;
+        if fields.take("rules").is_some() {
+            let wanted = self.rules(&group, ports::security_group_id)?;
+            rules::replace(&group, &old.rules(&group, rules::peer_if_found)?, &wanted)?;
+        }
+        fields.when_removed("description", "");
+        fields.when_removed("stateful", true);
+        extensions::omit_unknown(&mut fields, &[("stateful", STATELESS)])?;
+        object::update(&SECURITY_GROUP, fields).map(|_| Outcome::new())
+    }
+
+    fn delete(&self) -> Result<()> {
+        rules::delete_group()
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        neutron::observe(&SECURITY_GROUP, self, |drift| {
+            drift.given(&["name", "description", "stateful"]);
+            let wanted = self.rules(drift.body.text("id"), rules::peer_if_found)?;
+            let difference = Difference::of(drift.body.text("id"), &wanted)?;
+            let kept = self.rules.iter().zip(&wanted).filter(|(_, rule)| difference.has(rule));
+            let mut live: Vec<Value> = kept.map(|(written, _)| written.to_value()).collect();
+            if live.len() < wanted.len() || !difference.strays.is_empty() {
+                live.extend(difference.strays.iter().map(|rule| InlineRule::from(rule).to_value()));
+                drift.report("rules", live);
+            }
+            Ok(())
+        })
+    }
+
+    fn attribute(&self, name: &str) -> Result<Value> {
+        Ok(GroupAttributes::pick(&object::show(&SECURITY_GROUP)?, name))
+    }
+
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        SECURITY_GROUP.import(existing).map(|_| Outcome::new())
+    }
+}
+
+impl SecurityGroup {
+    fn rules(&self, group: &str, peer: rules::Peer) -> Result<Vec<Rule>> {
+        self.rules.iter().map(|rule| rule.in_group(group, peer)).collect()
+    }
+}
+
+impl InlineRule {
+    fn in_group(&self, group: &str, peer: rules::Peer) -> Result<Rule> {
+        let (traffic, protocol) = (self.traffic.clone(), self.protocol.clone());
+        let mut rule = Rule { traffic, protocol, ..Rule::default() };
+        if matches!(self.remote_mode, RemoteMode::RemoteGroupId) {
+            rule.traffic.remote_ip_prefix = None;
+            rule.remote_group_id = Some(peer(given(&self.remote_group_id).unwrap_or(group))?);
+        }
+        Ok(rule.with_whole_range_as_all())
+    }
+}
+
+impl From<&Rule> for InlineRule {
+    fn from(rule: &Rule) -> Self {
+        let Rule { traffic, protocol, remote_group_id, .. } = rule.clone();
+        let by_group = remote_group_id.is_some();
+        let remote_mode =
+            if by_group { RemoteMode::RemoteGroupId } else { RemoteMode::RemoteIpPrefix };
+        Self { traffic, protocol, remote_mode, remote_group_id }
+    }
+}
