@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::Error;
 use crate::error::{excerpt, is_invisible};
 use crate::limits::{NAME_BYTES, OBJECT_KINDS, ROUTES, SCHEMA_DEPTH, TYPES};
-use crate::rights::call::{Power, is_reserved_header, is_word, lends_identity};
+use crate::rights::call::{Power, is_plain_parameter, is_reserved_header, is_word, lends_identity};
 use crate::rights::path::{Binding, Pattern, reads_as, segments};
 
 type Checked = Result<(), String>;
@@ -151,6 +151,10 @@ fn check_kind(kind: &ObjectKind) -> Checked {
             format!("it must be listed at or below {:?}, not at {list_path:?}", kind.path)
         })?;
     }
+    // The host fills this parameter itself, with any name that the plugin looks for.
+    require(kind.name_filter.as_deref().is_none_or(is_plain_parameter), || {
+        "its name_filter would change the method, or reach other projects".into()
+    })?;
     let fields = [&kind.envelope, &kind.list_key, &kind.id_field, &kind.name_field];
     fields.into_iter().flatten().chain(&kind.belongs_to).try_for_each(|name| check_name(name))?;
     require(kind.belongs_to.iter().all(|pointer| pointer.starts_with('/')), || {
@@ -207,6 +211,7 @@ mod tests {
             asking(json!({"cloud": [route]}))
         };
         let stray = json!({"service": "compute", "path": "/servers", "list_path": "/images"});
+        let sly = json!({"service": "compute", "path": "/servers", "name_filter": "_method"});
         let deep = (0..SCHEMA_DEPTH).fold(json!({}), |items, _| json!({"items": items}));
         let cases = [
             (json!({"name": "\u{39f}S::Nova"}), "not a type name"),
@@ -224,6 +229,7 @@ mod tests {
             (route("allow", json!(["root"])), "not one of identity"),
             (route("service", json!("identity")), "denied unless"),
             (asking(json!({"objects": {"server": stray}})), "listed at or below"),
+            (asking(json!({"objects": {"server": sly}})), "its name_filter"),
         ];
         for (of, expected) in cases {
             let message = refusal(of);

@@ -61,6 +61,11 @@ impl Builtin {
         Ok(Self { name: name.to_owned(), digest, bytes: Arc::new(Cow::Owned(bytes)) })
     }
 
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     fn all_in(folder: &Path) -> Result<Vec<Self>, Error> {
         let failed = |error| Error::host(&format!("read {}", folder.display()), error);
         let entries = std::fs::read_dir(folder).map_err(failed)?;
@@ -69,7 +74,7 @@ impl Builtin {
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "wasm"));
         paths.sort();
         let load = |path: &PathBuf| {
-            let name = path.display().to_string();
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
             let bytes = file::read(path).map_err(|e| Error::host(&format!("read {name}"), e))?;
             Self::from_bytes(&name, bytes)
         };

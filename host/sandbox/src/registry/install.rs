@@ -29,6 +29,18 @@ pub struct Upload {
     pub development: bool,
 }
 
+/// A project's turn to upload, which ends when it is dropped.
+pub struct UploadTurn {
+    registry: Registry,
+    project: String,
+}
+
+impl Drop for UploadTurn {
+    fn drop(&mut self) {
+        self.registry.0.uploading.lock().remove(&self.project);
+    }
+}
+
 struct Candidate {
     address: Address,
     manifest: Manifest,
@@ -40,14 +52,14 @@ struct Candidate {
 impl Registry {
     /// What installing would grant, or why it would be refused. Nothing is compiled or changed.
     pub async fn review(&self, upload: Upload) -> Result<Report, Error> {
-        self.allow_upload(&upload)?;
+        self.allow_upload(upload.project.as_deref())?;
         let candidate = blocking(move || Candidate::read(upload)).await?;
         self.admit(&candidate, &*self.refresh().await?)
     }
 
     /// Installs a plugin beside its other versions, once it has compiled and linked.
     pub async fn install(&self, upload: Upload) -> Result<Report, Error> {
-        self.allow_upload(&upload)?;
+        self.allow_upload(upload.project.as_deref())?;
         let candidate = blocking(move || Candidate::read(upload)).await?;
         self.admit(&candidate, &*self.refresh().await?)?;
         let Candidate { address, manifest, signer, content, .. } = &candidate;
@@ -76,16 +88,20 @@ impl Registry {
         Ok(report)
     }
 
-    /// Whether projects may install plugins of their own.
-    pub fn takes_uploads(&self) -> bool {
-        self.0.policy.tenants.max_plugins > 0
+    /// Lets a project begin an upload, if it may and has no other under way. Held
+    /// from before the file is read, it bounds the memory and the compilers that one project takes.
+    pub fn upload_turn(&self, project: &str) -> Result<UploadTurn, Error> {
+        self.allow_upload(Some(project))?;
+        if !self.0.uploading.lock().insert(project.to_owned()) {
+            return Err(Error::Conflict("the project is installing another plugin".into()));
+        }
+        Ok(UploadTurn { registry: self.clone(), project: project.to_owned() })
     }
 
-    fn allow_upload(&self, upload: &Upload) -> Result<(), Error> {
-        if upload.project.is_some() && !self.takes_uploads() {
-            return Err(Error::Forbidden(
-                "the operator does not let projects install plugins".into(),
-            ));
+    fn allow_upload(&self, project: Option<&str>) -> Result<(), Error> {
+        if project.is_some() && self.0.policy.tenants.max_plugins == 0 {
+            let message = "the operator does not let projects install plugins";
+            return Err(Error::Forbidden(message.into()));
         }
         Ok(())
     }
@@ -98,15 +114,16 @@ impl Registry {
         }
         candidate.check_signer(view)?;
         let peers = view.scope(project);
+        let claim = Claim { manifest, signer: *signer };
         let standing = |entry: &&Entry| !entry.loaded.plugin.is_revoked();
         for builtin in &self.0.builtins {
-            candidate.keep_off(&builtin.plugin, "the built-in plugin")?;
+            claim.keep_off(&builtin.plugin, "the built-in plugin")?;
         }
         for shared in project.into_iter().flat_map(|_| view.scope(None)).filter(standing) {
-            candidate.keep_off(&shared.loaded.plugin, "the shared plugin")?;
+            claim.keep_off(&shared.loaded.plugin, "the shared plugin")?;
         }
-        // A revoked plugin gives up its names, which is how a lost key is replaced.
-        peers.iter().copied().filter(standing).try_for_each(|peer| candidate.follow(peer))?;
+        claim.check_among(&peers)?;
+        peers.iter().try_for_each(|peer| candidate.check_version(&peer.loaded.plugin))?;
 
         let grants = self.0.policy.terms(&manifest.name, project.is_some()).grants;
         let mut report = Report::new(manifest, &address.digest, *signer, &grants);
@@ -151,6 +168,15 @@ impl Candidate {
         Ok(Self { address: Address { digest, project }, manifest, signer, content, development })
     }
 
+    fn check_version(&self, other: &Plugin) -> Result<(), Error> {
+        let same = other.name == self.manifest.name && other.version == self.manifest.version;
+        if same && other.address != self.address && !self.development {
+            let message = format!("{other} is installed with other code; give this a new version");
+            return Err(Error::Conflict(message));
+        }
+        Ok(())
+    }
+
     /// A project answers for its own plugins, so any key will do for them.
     fn check_signer(&self, view: &View) -> Result<(), Error> {
         let trusts = |key| view.trusted.iter().any(|trusted| trusted.key == key);
@@ -167,6 +193,32 @@ impl Candidate {
             Some(_) => Ok(()),
         }
     }
+}
+
+/// The names that a plugin would take, and the key that it would take them with.
+pub(super) struct Claim<'a> {
+    pub manifest: &'a Manifest,
+    pub signer: Option<PublicKey>,
+}
+
+impl Claim<'_> {
+    /// Checks against the plugins that are installed for the same users. A revoked
+    /// one gives up its names, which is how a lost key is replaced.
+    pub fn check_among(&self, peers: &[&Entry]) -> Result<(), Error> {
+        for peer in peers.iter().filter(|peer| !peer.loaded.plugin.is_revoked()) {
+            let other = &peer.loaded.plugin;
+            if other.name != self.manifest.name {
+                self.keep_off(other, "the plugin")?;
+            } else if let Some(key) = peer.signer.filter(|key| Some(*key) != self.signer) {
+                return Err(Error::Conflict(format!(
+                    "the plugin {} and its type names belong to the key {key}; to pass them to \
+                     another, revoke or remove its versions first",
+                    other.name
+                )));
+            }
+        }
+        Ok(())
+    }
 
     /// Refuses to take another plugin's name, or any of its types' names in any case.
     fn keep_off(&self, other: &Plugin, described: &str) -> Result<(), Error> {
@@ -179,26 +231,5 @@ impl Candidate {
             None => return Ok(()),
         };
         Err(Error::Conflict(format!("{taken} belongs to {described} {}", other.name)))
-    }
-
-    /// Checks against a plugin that is installed for the same users.
-    fn follow(&self, peer: &Entry) -> Result<(), Error> {
-        let other = &peer.loaded.plugin;
-        if other.name != self.manifest.name {
-            return self.keep_off(other, "the plugin");
-        }
-        if let Some(key) = peer.signer.filter(|key| Some(*key) != self.signer) {
-            return Err(Error::Conflict(format!(
-                "the plugin {} and its type names belong to the key {key}; to pass them to \
-                 another, revoke or remove its versions first",
-                other.name
-            )));
-        }
-        let rebuilt = other.version == self.manifest.version && other.address != self.address;
-        if rebuilt && !self.development {
-            let message = format!("{other} is installed with other code; give this a new version");
-            return Err(Error::Conflict(message));
-        }
-        Ok(())
     }
 }

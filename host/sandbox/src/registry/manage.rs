@@ -8,8 +8,9 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Registry;
+use super::install::Claim;
 use super::plugin::Plugin;
-use super::records::{INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
+use super::records::{Address, INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
 use super::view::View;
 use crate::error::{excerpt, is_invisible};
 use crate::limits::NAME_BYTES;
@@ -121,11 +122,19 @@ impl Registry {
         if project.is_none() {
             plugins.extend(self.0.by_digest.read().values().map(|one| Arc::clone(&one.plugin)));
         }
+        // The operator can revoke any project's plugin by its digest.
+        if project.is_none() && matches!(which, Selector::Digest(_)) {
+            let private = change.view.installed.iter().filter(|(at, _)| at.project.is_some());
+            plugins.extend(private.map(|(_, entry)| Arc::clone(&entry.loaded.plugin)));
+        }
         let plugins = select(plugins, which)?;
-        for address in plugins.iter().map(|plugin| &plugin.address) {
-            match revoked {
-                true => change.batch.put(address.key(REVOKED), address),
-                false => change.batch.delete(address.key(REVOKED)),
+        for plugin in &plugins {
+            let address = Address::new(&plugin.address.digest, project);
+            if revoked {
+                change.batch.put(address.key(REVOKED), &address);
+            } else {
+                check_names_are_free(&change.view, plugin, &plugins)?;
+                change.batch.delete(address.key(REVOKED));
             }
         }
         change.commit().await?;
@@ -210,6 +219,17 @@ fn installed(view: &View, project: Option<&str>) -> Vec<Arc<Plugin>> {
 fn select(mut plugins: Vec<Arc<Plugin>>, which: &Selector) -> Result<Vec<Arc<Plugin>>, Error> {
     plugins.retain(|plugin| which.selects(plugin));
     if plugins.is_empty() { Err(which.missing()) } else { Ok(plugins) }
+}
+
+/// Another publisher may have taken a plugin's names while it was revoked.
+fn check_names_are_free(view: &View, plugin: &Plugin, along: &[Arc<Plugin>]) -> Result<(), Error> {
+    let Some(entry) = view.installed.get(&plugin.address) else { return Ok(()) };
+    let signers = along.iter().filter_map(|other| view.installed.get(&other.address)?.signer);
+    if entry.signer.is_some_and(|own| signers.into_iter().any(|key| key != own)) {
+        return Err(Error::Conflict("those versions have different keys; name one version".into()));
+    }
+    let claim = Claim { manifest: &plugin.manifest(), signer: entry.signer };
+    claim.check_among(&view.scope(plugin.address.project.as_deref()))
 }
 
 fn refuse_if_used(plugin: &Plugin, users: &[String]) -> Result<(), Error> {

@@ -46,6 +46,8 @@ struct Inner {
     by_digest: RwLock<HashMap<String, Loaded>>,
     /// The digests of the built-in plugins that the store holds.
     retained: Mutex<HashSet<String>>,
+    /// The projects that have an upload under way.
+    uploading: Mutex<HashSet<String>>,
     view: RwLock<Arc<View>>,
     refreshing: tokio::sync::Mutex<()>,
 }
@@ -82,6 +84,7 @@ impl Registry {
             store,
             by_digest: RwLock::new(by_digest.collect()),
             retained: Mutex::default(),
+            uploading: Mutex::default(),
             view: RwLock::new(Arc::new(View::of_builtins(&builtins))),
             refreshing: tokio::sync::Mutex::default(),
             policy,

@@ -75,6 +75,9 @@ const RESERVED_HEADERS: &[&str] = &[
 ];
 
 const PROJECT_KEYS: &[&str] = &["project_id", "tenant_id"];
+const ALL_PROJECTS_KEYS: &[&str] = &["all_tenants", "all_projects"];
+/// The router behind most OpenStack services lets this turn a GET into a DELETE.
+const METHOD_KEY: &str = "_method";
 
 pub struct CloudCall<'a> {
     pub request: &'a Request,
@@ -101,7 +104,7 @@ impl<'a> CloudCall<'a> {
             let named = |key: &str| names.iter().any(|name| key.eq_ignore_ascii_case(name));
             request.query.iter().any(|(key, value)| named(key) && differs(value))
         };
-        let all_tenants = in_query(&["all_tenants", "all_projects"], &|_| true);
+        let all_tenants = in_query(ALL_PROJECTS_KEYS, &|_| true);
         let other_projects = in_query(PROJECT_KEYS, &|id| id != project_id)
             || names_other_project(&body, project_id);
         let powers = [
@@ -134,6 +137,12 @@ pub fn is_reserved_header(name: &str) -> bool {
     RESERVED_HEADERS.iter().any(|reserved| header_matches(reserved, &name))
 }
 
+/// Whether a query parameter needs no power, whatever its value.
+pub fn is_plain_parameter(key: &str) -> bool {
+    let mut special = PROJECT_KEYS.iter().chain(ALL_PROJECTS_KEYS).chain([&METHOD_KEY]);
+    !special.any(|name| key.eq_ignore_ascii_case(name))
+}
+
 pub fn is_word(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
@@ -147,9 +156,8 @@ fn check_envelope(request: &Request) -> Result<(), String> {
     {
         return Err(format!("the query is longer than the limit of {QUERY_BYTES} bytes"));
     }
-    // The router behind most OpenStack services lets this turn a GET into a DELETE.
-    if request.query.iter().any(|(key, _)| key == "_method") {
-        return Err("the query parameter \"_method\" would change the method".into());
+    if request.query.iter().any(|(key, _)| key == METHOD_KEY) {
+        return Err(format!("the query parameter {METHOD_KEY:?} would change the method"));
     }
     for (name, value) in &request.headers {
         if !is_word(name) || value.contains(char::is_control) {

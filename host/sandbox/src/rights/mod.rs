@@ -100,6 +100,14 @@ impl Rights {
     }
 }
 
+/// Whether a request has a route's service, method and shape, whoever its ids belong to.
+pub fn has_shape_of(request: &Request, grant: &CloudGrant) -> bool {
+    let shapes = Pattern::parse(&grant.path).ok().zip(path::segments(&request.path).ok());
+    grant.service == request.service
+        && grant.methods.contains(&request.method)
+        && shapes.is_some_and(|(pattern, path)| pattern.fits(&path))
+}
+
 impl Route {
     pub fn all(asked: &Capabilities) -> impl Iterator<Item = Self> {
         asked.cloud.iter().filter_map(|grant| {

@@ -1,0 +1,189 @@
+//! Who may install what, and what each project then sees.
+
+use cresset_pack::file::PluginFile;
+use cresset_pack::sign::SecretKey;
+use cresset_sandbox::{Builtin, Error, Registry, Report, Selector, Step, TrustedKey, Upload};
+use cresset_store::Store;
+use serde_json::{Value, json};
+
+use crate::{create, drive, options, wrap};
+
+const TENANTS: &str = r#"
+    [plugins.dns]
+    settings = { zone = "operator's" }
+    [tenants]
+    max_plugins = 2
+    grants = { allow = ["network GET /**"] }
+"#;
+
+fn file(name: &str, version: &str, of: Value) -> Vec<u8> {
+    wrap(&wat::parse_str(include_str!("minimal.wat")).unwrap(), name, version, &of)
+}
+
+fn plain(name: &str, version: &str, type_name: &str) -> Vec<u8> {
+    file(name, version, json!({"name": type_name}))
+}
+
+fn asking(version: &str, methods: &[&str]) -> Vec<u8> {
+    let route = json!({"service": "network", "methods": methods, "path": "/ports"});
+    file("dns", version, json!({"name": "A::Dns", "capabilities": {"cloud": [route]}}))
+}
+
+fn which(text: &str) -> Selector {
+    text.parse().unwrap()
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, cause: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
+}
+
+struct Host {
+    registry: Registry,
+    store: Store,
+    key: SecretKey,
+}
+
+async fn open(store: &Store, policy: &str, builtin_version: &str) -> Registry {
+    let mut options = options(policy);
+    let builtin = plain("core", builtin_version, "Core::Thing");
+    options.builtins.push(Builtin::from_bytes("core", builtin).unwrap());
+    Registry::open(store.clone(), options).await.unwrap()
+}
+
+impl Host {
+    async fn new(policy: &str) -> Self {
+        let (store, key) = (Store::in_memory(), SecretKey::generate().unwrap());
+        let registry = open(&store, policy, "1.0.0").await;
+        registry.trust(TrustedKey { name: "acme".into(), key: key.public() }).await.unwrap();
+        Self { registry, store, key }
+    }
+
+    async fn upload(&self, bytes: Vec<u8>, project: Option<&str>) -> Result<Report, Error> {
+        let project = project.map(str::to_owned);
+        self.registry.install(Upload { bytes, project, development: false }).await
+    }
+
+    async fn install(&self, bytes: Vec<u8>, project: Option<&str>) -> Result<Report, Error> {
+        self.upload(self.key.sign(&PluginFile::parse(&bytes).unwrap()), project).await
+    }
+
+    fn version(&self, project: &str, type_name: &str) -> Option<String> {
+        Some(self.registry.catalog(project).get(type_name)?.version.to_string())
+    }
+}
+
+#[tokio::test]
+async fn versions_live_side_by_side_and_new_rights_are_marked() {
+    let host = Host::new("").await;
+    let old = host.install(asking("1.9.0", &["GET"]), None).await.unwrap();
+    let new = host.install(asking("1.10.0", &["GET", "POST"]), None).await.unwrap();
+    assert_eq!(new.rights().map(|right| right.new).collect::<Vec<_>>(), [false, true]);
+    host.install(asking("1.0.0", &["GET"]), None).await.unwrap();
+    assert_eq!(host.version("p", "A::Dns").unwrap(), "1.10.0");
+    assert_eq!(
+        host.registry.pinned("p", &old.digest, "A::Dns").await.unwrap().version,
+        old.version
+    );
+    assert_refused(host.install(asking("1.9.0", &["POST"]), None).await, "a new version");
+}
+
+#[tokio::test]
+async fn a_name_stays_with_its_publisher_until_it_is_revoked() {
+    let host = Host::new("").await;
+    host.install(plain("dns", "1.0.0", "A::Dns"), None).await.unwrap();
+    let alias = json!({"name": "B::Dns", "aliases": ["Core::Thing"]});
+    assert_refused(host.install(file("b", "9.0.0", alias), None).await, "built-in plugin core");
+    assert_refused(host.install(plain("core", "9.0.0", "B::B"), None).await, "built-in plugin");
+    assert_refused(host.install(plain("b", "9.0.0", "a::DNS"), None).await, "the plugin dns");
+
+    let rival = SecretKey::generate().unwrap();
+    let successor = rival.sign(&PluginFile::parse(&plain("dns", "2.0.0", "A::Dns")).unwrap());
+    assert_refused(host.upload(successor.clone(), None).await, "is not trusted");
+    host.registry.trust(TrustedKey { name: "rival".into(), key: rival.public() }).await.unwrap();
+    assert_refused(host.upload(successor.clone(), None).await, "belong to the key");
+    let unsigned =
+        Upload { bytes: plain("dns", "3.0.0", "A::Dns"), project: None, development: true };
+    assert_refused(host.registry.install(unsigned).await, "belong to the key");
+
+    host.registry.set_revoked(None, &which("dns"), true).await.unwrap();
+    host.upload(successor, None).await.unwrap();
+    assert_eq!(host.version("p", "A::Dns").unwrap(), "2.0.0");
+    // Lifting the revocation would give the name two publishers.
+    assert_refused(host.registry.set_revoked(None, &which("dns@1.0.0"), false).await, "the key");
+}
+
+#[tokio::test]
+async fn a_projects_own_plugin_is_private_and_within_the_ceiling() {
+    assert_refused(
+        Host::new("").await.install(asking("1.0.0", &["GET"]), Some("p")).await,
+        "not let",
+    );
+    let host = Host::new(TENANTS).await;
+    assert_refused(host.install(asking("1.0.0", &["POST"]), Some("p")).await, "POST /ports");
+    let own = host.install(asking("1.0.0", &["GET"]), Some("p")).await.unwrap();
+    assert_eq!(host.registry.catalog("p").get("A::Dns").unwrap().settings, json!({}));
+    assert_eq!(host.version("other", "A::Dns"), None);
+    assert_refused(host.registry.pinned("other", &own.digest, "A::Dns").await, "not installed");
+    assert_refused(
+        host.registry.set_revoked(Some("other"), &which("dns"), true).await,
+        "no plugin",
+    );
+    assert_refused(host.registry.set_revoked(Some("p"), &which("core"), true).await, "no plugin");
+
+    host.install(asking("1.1.0", &["GET"]), Some("p")).await.unwrap();
+    assert_refused(host.install(asking("1.2.0", &["GET"]), Some("p")).await, "may keep 2");
+    host.install(asking("5.0.0", &["POST"]), None).await.unwrap();
+    assert_eq!(host.version("p", "A::Dns").unwrap(), "1.1.0");
+    let shared = host.registry.catalog("other").get("A::Dns").unwrap();
+    assert_eq!(shared.settings, json!({"zone": "operator's"}));
+    assert_refused(host.install(asking("6.0.0", &["GET"]), Some("other")).await, "shared plugin");
+
+    host.registry.set_revoked(None, &which(&own.digest), true).await.unwrap();
+    host.registry.set_revoked(Some("p"), &which("dns"), false).await.unwrap();
+    assert_refused(host.registry.pinned("p", &own.digest, "A::Dns").await, "revoked");
+}
+
+#[tokio::test]
+async fn revoking_stops_a_running_guest_on_another_host() {
+    let host = Host::new("").await;
+    let other = open(&host.store, "[limits]\ncpu_milliseconds = 86400000", "1.0.0").await;
+    let report = host.install(plain("dns", "1.0.0", "A::Dns"), None).await.unwrap();
+    let of = other.pinned("p", &report.digest, "A::Dns").await.unwrap();
+    of.prepare().await.unwrap();
+    let (spin, dns) = (create(json!([])), which("dns"));
+    let (step, revoked, ()) = tokio::join!(
+        drive(&of, &spin, |_| Ok(Value::Null)),
+        host.registry.set_revoked(None, &dns, true),
+        of.revoked()
+    );
+    revoked.unwrap();
+    assert_eq!(step, Step::Stopped("the plugin dns 1.0.0 has been revoked".into()));
+    assert_refused(host.install(plain("dns", "1.0.0", "A::Dns"), None).await, "revoked");
+}
+
+#[tokio::test]
+async fn removal_waits_for_the_last_user() {
+    let host = Host::new("").await;
+    host.install(plain("dns", "1.0.0", "A::Dns"), None).await.unwrap();
+    let used = async |_| Ok::<_, Error>(vec!["web/record".to_owned()]);
+    let unused = async |_| Ok::<_, Error>(Vec::new());
+    assert_refused(host.registry.remove(None, &which("dns"), used).await, "web/record");
+    assert_refused(host.registry.remove(None, &which("core"), unused).await, "built in");
+    host.registry.remove(None, &which("dns"), unused).await.unwrap();
+    assert_eq!(host.version("p", "A::Dns"), None);
+    assert!(host.store.keys(cresset_store::Scan::prefix("component/")).await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_retained_builtin_outlives_its_release() {
+    let host = Host::new("").await;
+    let old = host.registry.catalog("p").get("Core::Thing").unwrap();
+    host.registry.retain(&old);
+    let mut later = options("");
+    later.cache = None;
+    let later = Registry::open(host.store.clone(), later).await.unwrap();
+    assert!(later.catalog("p").get("Core::Thing").is_none());
+    later.pinned("p", &old.digest, "Core::Thing").await.unwrap().prepare().await.unwrap();
+}
