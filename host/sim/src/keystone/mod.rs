@@ -1,0 +1,86 @@
+//! Keystone v3: tokens, the catalog, trusts, application credentials, users and projects.
+
+mod catalog;
+mod credentials;
+mod directory;
+mod login;
+mod tokens;
+mod trusts;
+mod users;
+
+pub(crate) use credentials::Credential;
+pub(crate) use directory::User;
+pub(crate) use directory::{Project, project_name, seed};
+pub(crate) use trusts::Trust;
+
+use serde_json::{Value, json};
+
+use crate::dispatch::Site;
+use crate::state::Db;
+use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
+use tokens::Token;
+
+/// The caller of another service, whose token must be scoped to a project.
+pub(crate) fn project_caller(db: &Db, request: &Request) -> Result<Caller, Refusal> {
+    let (_, caller) = authenticate(db, request)?;
+    if caller.project.is_empty() {
+        Err(Refusal::forbidden("The token is not scoped to a project."))
+    } else {
+        Ok(caller)
+    }
+}
+
+fn authenticate(db: &Db, request: &Request) -> Result<(Token, Caller), Refusal> {
+    request
+        .header("x-auth-token")
+        .and_then(|text| Token::open(db, text))
+        .ok_or_else(Refusal::unauthorized)
+}
+
+pub(crate) fn route(db: &mut Db, site: &Site, mut call: Call, path: &[&str]) -> Answer {
+    if call.method == "POST" && path == ["auth", "tokens"] {
+        return login::log_in(db, site, &call);
+    }
+    let (token, caller) = authenticate(db, &call)?;
+    call.caller = caller;
+    let call = &call;
+    match (call.method.as_str(), path) {
+        ("GET" | "HEAD", ["auth", "tokens"]) => tokens::validate(db, site, call),
+        ("DELETE", ["auth", "tokens"]) => tokens::revoke(db, call),
+        ("GET", ["auth", "catalog"]) => {
+            Ok(listing(call, "catalog", catalog::catalog(site, &call.caller.project)))
+        }
+        ("GET", ["auth", "projects"]) => users::projects_of(db, call, &call.caller.user),
+        ("GET", ["services"]) => catalog::list_services(site, call),
+        ("GET", ["endpoints"]) => catalog::list_endpoints(site, call),
+        ("GET", ["regions"]) => {
+            Ok(listing(call, "regions", vec![json!({"id": crate::REGION, "description": ""})]))
+        }
+        (_, ["OS-TRUST", "trusts", rest @ ..]) => trusts::route(db, call, &token, rest),
+        (_, ["users", user, "application_credentials", rest @ ..]) => {
+            credentials::route(db, call, &token, user, rest)
+        }
+        _ => users::route(db, call, path),
+    }
+}
+
+/// Keystone's lists have no pages, and filter on any field that is text.
+fn listing(call: &Call, plural: &str, mut items: Vec<Value>) -> Reply {
+    let matches = |item: &Value, (name, wanted): &(String, String)| {
+        item[name].as_str().is_none_or(|has| has == wanted)
+    };
+    items.retain(|item| call.query.iter().all(|filter| matches(item, filter)));
+    let links =
+        json!({"self": format!("{}{}", call.origin, call.path), "previous": null, "next": null});
+    Reply::json(200, &json!({plural: items, "links": links}))
+}
+
+fn missing(noun: &str, id: &str) -> Refusal {
+    Refusal::not_found(format!("Could not find {noun}: {id}."))
+}
+
+fn forbidden(action: &str) -> Refusal {
+    Refusal::forbidden(format!(
+        "You are not authorized to perform the requested action: identity:{action}."
+    ))
+}

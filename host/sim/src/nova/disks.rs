@@ -1,0 +1,192 @@
+//! A server's volumes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::lifecycle::{self, Step};
+use super::server::{Server, VmState};
+use crate::cinder::{self, Attachment, Item, Status, Volume};
+use crate::ids;
+use crate::state::{Db, Record};
+use crate::wire::schema::{Field, Shape, UUID, WORD, optional, required};
+use crate::wire::{Answer, Call, Fields, Refusal, Reply};
+
+const WRAPPER: &str = "volumeAttachment";
+const DEVICE: Shape = Shape::Matching(is_device, "a device's path, such as /dev/vdb");
+const ATTACH: &[Field] = &[
+    required("volumeId", UUID),
+    optional("device", Shape::Nullable(&DEVICE)),
+    optional("tag", WORD).since(49),
+    optional("delete_on_termination", Shape::Flag).since(79),
+];
+const STATES: &[VmState] = &[
+    VmState::Active,
+    VmState::Paused,
+    VmState::Stopped,
+    VmState::Resized,
+    VmState::ShelvedOffloaded,
+];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Disk {
+    pub volume: String,
+    pub device: String,
+    pub delete_on_termination: bool,
+    pub tag: Option<String>,
+}
+
+impl Disk {
+    pub(super) fn new(volume: String, device: String, options: &Value) -> Self {
+        Self {
+            volume,
+            device,
+            delete_on_termination: options.is_set("delete_on_termination"),
+            tag: options.read("tag"),
+        }
+    }
+
+    pub(super) fn is_root(&self) -> bool {
+        self.device == device_name(0)
+    }
+
+    fn view(&self, call: &Call, server: &Server) -> Value {
+        let mut view =
+            json!({"serverId": server.id, "volumeId": self.volume, "device": self.device});
+        if call.version < 89 || !call.is_read() {
+            view["id"] = self.volume.as_str().into();
+        }
+        if call.version >= 70 {
+            view["tag"] = json!(self.tag);
+        }
+        if call.version >= 79 {
+            view["delete_on_termination"] = self.delete_on_termination.into();
+        }
+        view
+    }
+}
+
+fn is_device(path: &str) -> bool {
+    let letters = path
+        .strip_prefix("/dev/")
+        .unwrap_or_default()
+        .trim_end_matches(|c: char| c.is_ascii_digit());
+    !letters.is_empty() && letters.chars().all(|c| c.is_ascii_lowercase())
+}
+
+/// `/dev/vda`, .. `/dev/vdz`, `/dev/vdaa`, ..
+pub(super) fn device_name(position: usize) -> String {
+    let digits = std::iter::successors(Some(position), |rest| (rest / 26).checked_sub(1));
+    let letters: Vec<_> = digits.filter_map(|rest| ('a'..='z').nth(rest % 26)).collect();
+    format!("/dev/vd{}", letters.iter().rev().collect::<String>())
+}
+
+pub(super) fn route(db: &mut Db, call: &Call, server: Server, path: &[&str]) -> Answer {
+    let find = |id: &str| {
+        let missing =
+            || Refusal::not_found(format!("Instance {} is not attached to volume {id}", server.id));
+        server.disks.iter().find(|disk| disk.volume == id).ok_or_else(missing)
+    };
+    match (call.method.as_str(), path) {
+        ("GET", []) => Ok(Reply::wrapped(
+            200,
+            "volumeAttachments",
+            Value::from_iter(server.disks.iter().map(|disk| disk.view(call, &server))),
+        )),
+        ("GET", [id]) => Ok(Reply::wrapped(200, WRAPPER, find(id)?.view(call, &server))),
+        ("POST", []) => attach(db, call, server),
+        ("DELETE", [id]) => detach(db, call, &server, find(id)?),
+        _ => Err(Refusal::no_route()),
+    }
+}
+
+fn attach(db: &mut Db, call: &Call, mut server: Server) -> Answer {
+    let body = call.unwrap(WRAPPER, ATTACH)?;
+    server.require(call, "attach_volume", STATES)?;
+    let volume = cinder::visible::<Volume>(db, &call.caller, &body.string("volumeId"))?;
+    // As with libvirt, the device that was asked for counts for nothing.
+    let device =
+        (1..).map(device_name).find(|name| server.disks.iter().all(|disk| disk.device != *name));
+    let disk = Disk::new(volume.id().into(), device.unwrap_or_default(), &body);
+    let view = disk.view(call, &server);
+    reserve(db, call, &mut server, &volume, disk)?;
+    lifecycle::start(db, call, &server.id, Step::Attached(volume.id().into()));
+    server.save(db);
+    Ok(if call.version >= 101 { Reply::empty(202) } else { Reply::wrapped(200, WRAPPER, view) })
+}
+
+fn detach(db: &mut Db, call: &Call, server: &Server, disk: &Disk) -> Answer {
+    if disk.is_root() {
+        return Err(Refusal::bad_request("Cannot detach a root device volume"));
+    }
+    server.require(call, "detach_volume", STATES)?;
+    cinder::visible::<Volume>(db, &call.caller, &disk.volume)?.require(&[Status::InUse])?;
+    Volume::set_status(db, &disk.volume, Status::Detaching);
+    lifecycle::start(db, call, &server.id, Step::Detached(disk.volume.clone()));
+    Ok(Reply::empty(202))
+}
+
+/// Starts an attachment, if the volume is free for it.
+pub(super) fn reserve(
+    db: &mut Db,
+    call: &Call,
+    server: &mut Server,
+    volume: &Volume,
+    disk: Disk,
+) -> Result<(), Refusal> {
+    if let Some(holder) =
+        volume.attachments.iter().find(|held| held.server == server.id || !volume.multiattach)
+    {
+        let (volume, server) = (volume.id(), &holder.server);
+        return Err(Refusal::bad_request(format!(
+            "Invalid volume: volume {volume} is already attached to instances: {server}"
+        )));
+    }
+    if volume.multiattach && call.version < 60 {
+        return Err(Refusal::bad_request(
+            "Multiattach volumes are only supported starting with compute API version 2.60.",
+        ));
+    }
+    volume.require(&[Status::Available, Status::InUse])?;
+    add(db, server, disk);
+    Ok(())
+}
+
+pub(super) fn add(db: &mut Db, server: &mut Server, disk: Disk) {
+    let attachment = Attachment {
+        id: ids::uuid(),
+        server: server.id.clone(),
+        device: disk.device.clone(),
+        attached: None,
+    };
+    Volume::settle(db, &disk.volume, |volume| volume.attachments.push(attachment));
+    server.disks.push(disk);
+}
+
+pub(super) fn complete(db: &mut Db, server: &str, volume: &str) {
+    let now = db.now;
+    Volume::settle(db, volume, |volume| {
+        for attachment in
+            volume.attachments.iter_mut().filter(|attachment| attachment.server == server)
+        {
+            attachment.attached = Some(now);
+        }
+    });
+}
+
+pub(super) fn release(db: &mut Db, server: &str, volume: &str) {
+    Volume::settle(db, volume, |volume| {
+        volume.attachments.retain(|attachment| attachment.server != server)
+    });
+}
+
+/// Lets go of a deleted server's volumes, and deletes those that were to go with it.
+pub(super) fn release_all(db: &mut Db, server: &mut Server) {
+    for disk in std::mem::take(&mut server.disks) {
+        release(db, &server.id, &disk.volume);
+        if let Some(volume) = db.get::<Volume>(&disk.volume).filter(|_| disk.delete_on_termination)
+        {
+            // Nova, too, leaves a volume that Cinder will not delete.
+            let _ = volume.start_delete(db, false, None);
+        }
+    }
+}
