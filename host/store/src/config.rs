@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::keyring::Keyring;
+
 /// Where state is kept. Relative paths start at Cresset's home directory.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +46,10 @@ impl Config {
     /// The embedded store's directory, or None if the store is a database.
     pub fn directory(&self, home: &Path) -> Option<PathBuf> {
         self.url.is_none().then(|| home.join(&self.path))
+    }
+
+    pub(crate) fn keyring(&self, home: &Path) -> Keyring {
+        Keyring::in_file(&home.join(&self.key_file))
     }
 }
 

@@ -38,6 +38,10 @@ impl Header {
         Ok(Self { format: FORMAT, key, proof, restoring: false })
     }
 
+    pub(crate) fn while_restoring(&self) -> Self {
+        Self { restoring: true, ..self.clone() }
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Error> {
         check_format_of(bytes)?;
         serde_json::from_slice(bytes).map_err(|_| Error::Damaged("its header is unreadable".into()))

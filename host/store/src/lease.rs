@@ -32,6 +32,13 @@ impl Tenure {
         !*self.ended.borrow()
     }
 
+    /// Does nothing to a tenure that has run out: somebody may have seen that.
+    pub(crate) fn extend(&self, deadline: Instant) {
+        if self.is_live() {
+            *self.deadline.lock() = Some(deadline);
+        }
+    }
+
     pub(crate) fn end(&self) {
         self.ended.send_if_modified(|ended| !std::mem::replace(ended, true));
     }

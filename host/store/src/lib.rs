@@ -8,6 +8,7 @@
 //! crate's own.
 
 mod backend;
+mod backup;
 mod batch;
 mod config;
 mod error;
@@ -19,9 +20,11 @@ mod lease;
 mod queue;
 mod store;
 mod topics;
+mod upkeep;
 mod writer;
 
 pub use backend::memory::{MemoryDisk, Unsynced};
+pub use backup::{restore, verify_backup};
 pub use batch::{Batch, MAX_KEY_BYTES, Scan};
 pub use config::Config;
 pub use error::Error;
@@ -30,6 +33,7 @@ pub use keyring::KeyId;
 pub use lease::Lease;
 pub use queue::Receipt;
 pub use store::Store;
+pub use upkeep::Report;
 
 /// The format of stores and backups that this release writes, and the latest that it reads. It covers
 /// the records too: raise it when an older release would misread one.

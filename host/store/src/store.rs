@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::broadcast;
 
-use crate::backend::{Backend, Reader, embedded};
+use crate::backend::{Backend, Reader, Row, embedded, postgres};
 use crate::group::Request;
 use crate::header::{HEADER_KEY, Header};
 use crate::keyring::Keyring;
@@ -48,11 +48,11 @@ pub(crate) async fn blocking<T: Send + 'static>(
 pub(crate) fn open_backend(
     config: &Config,
     home: &Path,
-    _topics: &Arc<Topics>,
+    topics: &Arc<Topics>,
 ) -> Result<Backend, Error> {
-    match config.directory(home) {
-        Some(dir) => embedded::open(&dir, config.cache_mib.saturating_mul(1 << 20)),
-        None => Err(Error::Refused("this build has only the embedded store".into())),
+    match &config.url {
+        Some(url) => postgres::open(url, config, home, topics.clone()),
+        None => embedded::open(&home.join(&config.path), config.cache_mib.saturating_mul(1 << 20)),
     }
 }
 
@@ -77,7 +77,7 @@ impl Store {
     fn open_blocking(config: &Config, home: &Path) -> Result<Store, Error> {
         let topics = Arc::default();
         let backend = open_backend(config, home, &topics)?;
-        Self::start(backend, Arc::new(Keyring::in_file(&home.join(&config.key_file))), topics)
+        Self::start(backend, Arc::new(config.keyring(home)), topics)
     }
 
     pub(crate) fn start(
@@ -114,10 +114,9 @@ impl Store {
 
     /// The records of a range as they were at one instant, in key order.
     pub async fn scan<T: DeserializeOwned>(&self, scan: Scan) -> Result<Vec<(String, T)>, Error> {
-        self.inner.queue.catch_up().await;
-        let rows = self.inner.reader.scan(scan, true).await?;
+        let rows = self.rows(scan, true).await?;
         let mut records = Vec::with_capacity(rows.len());
-        for (key, sealed) in rows.into_iter().filter(|(key, _)| key != HEADER_KEY) {
+        for (key, sealed) in rows {
             // A long scan must not keep other tasks off this thread.
             tokio::task::consume_budget().await;
             let value = self.decode(&key, &sealed)?;
@@ -128,9 +127,21 @@ impl Store {
 
     /// The keys of a range, without the cost of decrypting their values.
     pub async fn keys(&self, scan: Scan) -> Result<Vec<String>, Error> {
+        Ok(self.rows(scan, false).await?.into_iter().map(|(key, _)| key).collect())
+    }
+
+    /// The rows of a range as stored, as if the header were not among them.
+    pub(crate) async fn rows(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
         self.inner.queue.catch_up().await;
-        let rows = self.inner.reader.scan(scan, false).await?;
-        Ok(rows.into_iter().map(|(key, _)| key).filter(|key| key != HEADER_KEY).collect())
+        let (limit, spare) = (
+            scan.limit,
+            (scan.start.as_slice()..scan.end.as_slice()).contains(&HEADER_KEY.as_bytes()),
+        );
+        let scan = scan.limit(limit.saturating_add(spare.into()));
+        let mut rows = self.inner.reader.scan(scan, with_values).await?;
+        rows.retain(|(key, _)| key != HEADER_KEY);
+        rows.truncate(limit);
+        Ok(rows)
     }
 
     fn decode<T: DeserializeOwned>(&self, key: &str, sealed: &[u8]) -> Result<T, Error> {

@@ -3,6 +3,7 @@
 
 pub(crate) mod embedded;
 pub(crate) mod memory;
+pub(crate) mod postgres;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -10,6 +10,8 @@
 //! sled takes a damaged log for a torn one, and silently opens with less in it, or with nothing.
 //! So every commit stores a counter, and `synced` says what that must at least be.
 
+mod layout;
+
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
@@ -20,15 +22,14 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use parking_lot::RwLock;
 
-use super::{Backend, Reader, Row, Writer, key_text, missing_header};
+use super::{Backend, Reader, Row, Writer, missing_header};
 use crate::files::{self, Draft};
 use crate::group::{Changes, Group, Outcomes};
 use crate::header::{HEADER_KEY, check_format};
 use crate::lease::Tenure;
+use crate::store::blocking;
 use crate::{Error, FORMAT, Scan};
 
-/// Not UTF-8, so outside every range that a caller can name.
-const COMMITS_KEY: &[u8] = b"\xffcommits";
 const SYNC_INTERVAL: Duration = Duration::from_millis(200);
 /// sled's threads keep its own lock for a moment after it is dropped.
 const SLED_LOCK_WAIT: Duration = Duration::from_secs(10);
@@ -49,29 +50,21 @@ struct Database {
     tenure: Arc<Tenure>,
 }
 
-fn get(sled: &Option<sled::Db>, key: &[u8]) -> Result<Option<Vec<u8>>, Error> {
-    Ok(sled.as_ref().ok_or(Error::Closed)?.get(key)?.map(|value| value.to_vec()))
-}
-
-fn rows(
-    sled: &Option<sled::Db>,
-    scan: &Scan,
-    with_values: bool,
-) -> Result<impl DoubleEndedIterator<Item = Result<Row, Error>> + use<>, Error> {
-    Ok(sled.as_ref().ok_or(Error::Closed)?.range::<&[u8], _>(scan.bounds()).map(move |row| {
-        let (key, value) = row?;
-        Ok((key_text(&key)?, if with_values { value.to_vec() } else { Vec::new() }))
-    }))
+fn if_open(sled: &Option<sled::Db>) -> Result<&sled::Db, Error> {
+    sled.as_ref().ok_or(Error::Closed)
 }
 
 impl Database {
+    fn with<T>(&self, read: impl FnOnce(&sled::Db) -> Result<T, Error>) -> Result<T, Error> {
+        read(if_open(&self.sled.read())?)
+    }
+
     async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&Option<sled::Db>) -> Result<T, Error> + Send + 'static,
+        read: impl FnOnce(&sled::Db) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let sled = self.sled.clone();
-        let reading = tokio::task::spawn_blocking(move || read(&sled.read()));
-        reading.await.map_err(|error| Error::Failed(format!("a read stopped: {error}")))?
+        let database = self.clone();
+        blocking(move || database.with(read)).await
     }
 }
 
@@ -80,14 +73,14 @@ impl Reader for Database {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         // One look-up costs less than a change of thread, unless it has to wait for a commit.
         if let Some(sled) = self.sled.try_read() {
-            return get(&sled, key.as_bytes());
+            return layout::get(if_open(&sled)?, key);
         }
         let key = key.to_owned();
-        self.read(move |sled| get(sled, key.as_bytes())).await
+        self.read(move |sled| layout::get(sled, &key)).await
     }
 
     async fn scan(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
-        self.read(move |sled| scan.select(rows(sled, &scan, with_values)?)).await
+        self.read(move |sled| scan.select(layout::rows(sled, &scan, with_values))).await
     }
 
     fn tenure(&self) -> Arc<Tenure> {
@@ -126,7 +119,7 @@ struct Embedded {
 }
 
 /// Whether the directory holds a store.
-pub(crate) fn exists(dir: &Path) -> bool {
+fn exists(dir: &Path) -> bool {
     dir.join("format").exists()
 }
 
@@ -141,10 +134,8 @@ pub(crate) fn open(dir: &Path, cache_bytes: u64) -> Result<Backend, Error> {
         files::sync(&log_path)
             .map_err(|error| Error::Damaged(format!("{}: {error}", log_path.display())))?;
     }
-    let sled = Some(open_sled(&data, cache_bytes)?);
-    let commits = get(&sled, COMMITS_KEY)?
-        .and_then(|bytes| bytes.try_into().ok())
-        .map_or(0, u64::from_be_bytes);
+    let sled = open_sled(&data, cache_bytes)?;
+    let commits = layout::commits(&sled)?;
     let synced = Mark::read(&mark_path);
     if commits < synced.commits.max(exists(dir).into()) {
         return Err(Error::Damaged(format!(
@@ -152,7 +143,8 @@ pub(crate) fn open(dir: &Path, cache_bytes: u64) -> Result<Backend, Error> {
             data.display()
         )));
     }
-    let database = Database { sled: Arc::new(RwLock::new(sled)), tenure: Tenure::new(0, None) };
+    let database =
+        Database { sled: Arc::new(RwLock::new(Some(sled))), tenure: Tenure::new(0, None) };
     let writer = Embedded {
         database: database.clone(),
         dir: dir.to_owned(),
@@ -207,7 +199,7 @@ fn open_sled(data: &Path, cache_bytes: u64) -> Result<sled::Db, Error> {
 }
 
 impl Embedded {
-    /// sled keeps large pages in files of their own, and never syncs them.
+    /// The layout keeps values out of blob files, but an index of very long keys can still need one.
     fn sync_blobs(&self) -> io::Result<u64> {
         let blobs = self.dir.join("data/blobs");
         let mut next_blob = self.synced.next_blob;
@@ -238,7 +230,7 @@ impl Embedded {
 
 impl Writer for Embedded {
     fn commit(&mut self, group: &Group<'_>) -> Result<Outcomes, Error> {
-        let facts = group.look_up(|key| get(&self.database.sled.read(), key.as_bytes()))?;
+        let facts = group.look_up(|key| self.database.with(|sled| layout::get(sled, key)))?;
         let (changes, outcomes) = group.resolve(&facts)?;
         self.load(changes)?;
         Ok(outcomes)
@@ -248,21 +240,9 @@ impl Writer for Embedded {
         if changes.is_empty() {
             return Ok(());
         }
-        let mut batch = sled::Batch::default();
-        for prefix in changes.cleared {
-            for row in rows(&self.database.sled.read(), &Scan::prefix(prefix), false)? {
-                batch.remove(row?.0.as_bytes());
-            }
-        }
-        for (key, value) in changes.rows {
-            match value {
-                Some(value) => batch.insert(key, value),
-                None => batch.remove(key),
-            }
-        }
         self.commits += 1;
-        batch.insert(COMMITS_KEY, &self.commits.to_be_bytes());
-        Ok(self.database.sled.write().as_ref().ok_or(Error::Closed)?.apply_batch(batch)?)
+        let batch = self.database.with(|sled| layout::batch(sled, changes, self.commits))?;
+        Ok(if_open(&self.database.sled.write())?.apply_batch(batch)?)
     }
 
     fn sync(&mut self) -> Result<(), Error> {
@@ -272,7 +252,7 @@ impl Writer for Embedded {
         // Blobs first, so that the log never points at one that is not there.
         let next_blob = self.sync_blobs().map_err(Error::io("sync", &self.dir))?;
         // On Linux this hands the log to the disk, but does not wait for the disk to keep it.
-        self.database.sled.read().as_ref().ok_or(Error::Closed)?.flush()?;
+        self.database.with(|sled| Ok(sled.flush()?))?;
         self.log.sync_data().map_err(Error::io("sync", &self.dir))?;
         self.synced = Mark { commits: self.commits, next_blob };
         self.synced.write(&self.mark_file).map_err(Error::io("write in", &self.dir))
@@ -287,7 +267,7 @@ impl Writer for Embedded {
         scan: &Scan,
         visitor: &mut dyn FnMut(Row) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        rows(&self.database.sled.read(), scan, true)?.try_for_each(|row| visitor(row?))
+        self.database.with(|sled| layout::rows(sled, scan, true).try_for_each(|row| visitor(row?)))
     }
 
     fn initialise(
@@ -301,7 +281,7 @@ impl Writer for Embedded {
             self.sync()?;
             self.write_format_file().map_err(Error::io("write in", &self.dir))?;
         }
-        get(&self.database.sled.read(), HEADER_KEY.as_bytes())?.ok_or_else(missing_header)
+        self.database.with(|sled| layout::get(sled, HEADER_KEY))?.ok_or_else(missing_header)
     }
 }
 
