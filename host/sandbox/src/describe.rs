@@ -124,6 +124,7 @@ fn power_words(power: Power) -> &'static str {
         Power::Identity => "it can make credentials, or act with all the user's rights",
         Power::AllTenants => "under an admin, it sees every project's objects",
         Power::OtherProjects => "under an admin, it acts in other projects",
+        Power::InQueries => "it can send this whenever its attributes are read",
     }
 }
 

@@ -182,7 +182,7 @@ fn check_route(grant: &CloudGrant, asked: &Capabilities) -> Checked {
     }
     for name in &grant.allow {
         require(Power::parse(name).is_some(), || {
-            format!("{name:?} is not one of identity, all_tenants and other_projects")
+            format!("{name:?} is not one of identity, all_tenants, other_projects and in_queries")
         })?;
     }
     let identity = Power::Identity.name();

@@ -18,6 +18,8 @@ pub enum Power {
     AllTenants,
     /// Naming another project.
     OtherProjects,
+    /// Sending a POST that changes nothing, such as one for a console's URL, in a query.
+    InQueries,
 }
 
 impl Power {
@@ -27,11 +29,12 @@ impl Power {
             Self::Identity => "identity",
             Self::AllTenants => "all_tenants",
             Self::OtherProjects => "other_projects",
+            Self::InQueries => "in_queries",
         }
     }
 
     pub(crate) fn parse(name: &str) -> Option<Self> {
-        [Self::Identity, Self::AllTenants, Self::OtherProjects]
+        [Self::Identity, Self::AllTenants, Self::OtherProjects, Self::InQueries]
             .into_iter()
             .find(|power| power.name() == name)
     }

@@ -9,9 +9,9 @@ pub(crate) mod rule;
 #[cfg(test)]
 mod tests;
 
-use cresset_contract::{Capabilities, CloudGrant, Fault, Import, Request};
+use cresset_contract::{Capabilities, CloudGrant, Fault, Import, Method, Request};
 
-use self::call::{CloudCall, header_matches};
+use self::call::{CloudCall, Power, header_matches};
 use self::path::Pattern;
 use self::rule::{Grants, within};
 use crate::error::excerpt;
@@ -65,6 +65,19 @@ impl Rights {
             let (method, reason) = (request.method, excerpt(&reason));
             Fault::new(Fault::DENIED, format!("{method} {path} on {service} is denied: {reason}"))
         })
+    }
+
+    /// Whether a POST may be sent by a query, which can otherwise only read. It
+    /// must pass [`Rights::check`] as well.
+    pub fn is_open_to_queries(&self, request: &Request) -> bool {
+        let opens = |grant: &CloudGrant| {
+            grant.allow.iter().any(|name| name == Power::InQueries.name())
+                && grant.actions.is_empty()
+                && has_shape_of(request, grant)
+        };
+        request.method == Method::Post
+            && within(&self.operator.powers, &Power::InQueries)
+            && self.routes.iter().any(|route| opens(&route.grant))
     }
 
     /// Whether the type may use an import that is granted as a whole.

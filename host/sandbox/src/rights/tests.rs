@@ -33,8 +33,8 @@ fn narrowed(policy: &str) -> Rights {
     action["actions"] = json!(["reboot", "pause"]);
     let mut create = route(&["GET", "POST"], "/servers");
     create["headers"] = json!(["X-*", "Content-Type"]);
-    let mut census = route(&["GET"], "/census");
-    census["allow"] = json!(["all_tenants"]);
+    let mut census = route(&["GET", "POST"], "/census");
+    census["allow"] = json!(["all_tenants", "in_queries"]);
     let cloud = [
         action,
         create,
@@ -143,6 +143,13 @@ fn a_policy_narrows_and_never_widens() {
     assert!(!bare.uses_service("compute") && !bare.allows_child_type("A::B"));
     assert!(reads.allows(Import::Stacks) && reads.allows_child_type("A::B"));
     assert_denied(&narrowed("powers = []"), &query("/census", "all_tenants", "1"), "policy");
+}
+
+#[test]
+fn a_query_may_post_only_where_the_route_and_the_policy_say() {
+    assert!(narrowed("").is_open_to_queries(&post("/census", "")));
+    assert!(!narrowed("").is_open_to_queries(&post("/servers", "")));
+    assert!(!narrowed("powers = []").is_open_to_queries(&post("/census", "")));
 }
 
 fn hostile_path() -> impl Strategy<Value = String> {
