@@ -1,0 +1,58 @@
+# What the commands in this folder share. To be sourced by bash, with `set -euo pipefail`.
+# Servers started here are stopped on exit. Their state and logs stay only after a failure.
+
+openstack_tests=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+project_root=$openstack_tests/../..
+lab=$openstack_tests/lab/openstack-lab
+scratch=$(mktemp -d)
+servers=()
+
+finish() {
+    local status=$?
+    if ((${#servers[@]})); then
+        kill "${servers[@]}" 2>/dev/null || true
+        wait
+    fi
+    if ((status && ${#servers[@]})); then
+        echo "state and logs: $scratch" >&2
+    else
+        rm -r "$scratch"
+    fi
+}
+trap finish EXIT
+
+# Runs `cresset ARG...` in the background until it listens, and sets $url.
+# Builds the binary first, unless $CRESSET names one.
+start_server() {
+    local name=$1 log=$scratch/$1.log
+    shift
+    if [[ -z ${CRESSET:-} ]]; then
+        cargo build --manifest-path "$project_root/Cargo.toml" -p cresset
+        declare -g CRESSET=${CARGO_TARGET_DIR:-$project_root/target}/debug/cresset
+    fi
+    touch "$log"
+    "$CRESSET" --home "$scratch/$name" "$@" --listen 127.0.0.1:0 >"$log" 2>&1 &
+    servers+=($!)
+    until url=$(grep -m1 -i listening "$log" | grep -m1 -o 'http://[0-9.:]*'); do
+        kill -0 "${servers[-1]}" 2>/dev/null || { cat "$log" >&2; exit 1; }
+        sleep 0.1
+    done
+}
+
+# These two log this shell in to a cloud as its user `demo`.
+use_simulator() {
+    unset "${!OS_@}"
+    start_server simulator sim serve --in-memory
+    eval "$(grep '^export OS_' "$scratch/simulator.log")"
+}
+
+use_lab() {
+    unset "${!OS_@}"
+    "$lab" status --no-heat >/dev/null || { "$lab" install && "$lab" start --no-heat; }
+    eval "$("$lab" env)"
+}
+
+# Starts `cresset serve` on that cloud with the service account, and sets $url.
+start_cresset() {
+    OS_USERNAME=heat OS_PROJECT_NAME=service start_server server serve
+}

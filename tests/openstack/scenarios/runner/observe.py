@@ -1,0 +1,120 @@
+"""The normal form of a stack and its cloud objects: what two engines must agree on."""
+
+import collections
+import json
+from collections.abc import Iterable
+
+from . import facts
+from .cloud import KINDS, Json
+from .ledger import Ledger
+from .scenario import Scenario
+from .stack import NamePath, Resource, Stack, busy
+
+KIND_OF_TYPE = {
+    "AWS::EC2::EIP": "floatingip",
+    "AWS::EC2::Instance": "server",
+    "AWS::EC2::SecurityGroup": "security_group",
+    "AWS::EC2::Volume": "volume",
+    "OS::Cinder::Volume": "volume",
+    "OS::Neutron::FloatingIP": "floatingip",
+    "OS::Neutron::Net": "network",
+    "OS::Neutron::Port": "port",
+    "OS::Neutron::Router": "router",
+    "OS::Neutron::SecurityGroup": "security_group",
+    "OS::Neutron::Subnet": "subnet",
+    "OS::Nova::KeyPair": "keypair",
+    "OS::Nova::Server": "server",
+    "OS::Nova::ServerGroup": "server_group",
+}
+
+
+def table(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
+    """A sorted map. Members of a scaling group share a label, so repeats are numbered."""
+    result = {}
+    seen: collections.Counter[str] = collections.Counter()
+    for key, value in sorted(pairs, key=lambda pair: (pair[0], json.dumps(pair[1]))):
+        seen[key] += 1
+        result[key if seen[key] == 1 else f"{key} ({seen[key]})"] = value
+    return result
+
+
+def fate(before: str | None, now: str) -> str:
+    if not now:
+        return "gone" if before else "none"
+    if not before:
+        return "new"
+    return "kept" if before == now else "replaced"
+
+
+class Observer:
+    def __init__(self, scenario: Scenario, stack: Stack, ledger: Ledger) -> None:
+        self.options = scenario.document
+        self.snapshots = bool({"snapshot", "Snapshot"} & scenario.written)
+        self.stack = stack
+        self.ledger = ledger
+        self.resources: dict[NamePath, Resource] = {}  # as last seen
+        self.settled_ids: dict[NamePath, str] = {}  # as last seen with nothing in progress
+        self.names: dict[NamePath, str] = {}
+        self.incarnations: dict[NamePath, list[str]] = collections.defaultdict(list)
+        self.random_values: list[str] = []
+
+    def track(self, step_number: int) -> None:
+        """Read the stack's resources, and give a label to each new physical id."""
+        self.resources = self.stack.resources()
+        for path in self.resources:
+            parent = self.resources.get(path[:-1])
+            is_member = parent and parent.type == "OS::Heat::AutoScalingGroup"
+            name = f"member-of-step-{step_number}" if is_member else path[-1]
+            self.names.setdefault(path, f"{self.names[path[:-1]]}/{name}" if parent else name)
+        # An attachment borrows its volume's id, so cloud objects are labelled first.
+        ordered = sorted(self.resources.items(), key=lambda pair: pair[1].type not in KIND_OF_TYPE)
+        for path, resource in ordered:
+            ids = self.incarnations[path]
+            if resource.id and resource.id not in ids:
+                ids.append(resource.id)
+                label = f"{self.names[path]}#{len(ids)}"
+                self.ledger.add(KIND_OF_TYPE.get(resource.type), resource.id, label)
+
+    def stack_view(self, step_number: int) -> dict[str, Json]:
+        """What the engine says of its resources. It is read once a step."""
+        status = self.stack.status()
+        if status == "GONE":
+            self.resources = {}
+            return {"stack": status}
+        self.track(step_number)
+        if busy(status):
+            states = [(self.names[path], item.status) for path, item in self.resources.items()]
+            return {"stack": status, "resources": table(states)}
+        before, self.settled_ids = self.settled_ids, {p: r.id for p, r in self.resources.items()}
+        states = [(self.names[path], "gone") for path in before if path not in self.resources]
+        for path, item in self.resources.items():
+            state = f"{item.status}, id {fate(before.get(path), item.id)}"
+            states.append((self.names[path], state))
+        return {"stack": status, "resources": table(states)}
+
+    def cloud_view(self, status: str) -> dict[str, Json]:
+        """What the cloud holds, and the outputs that are read from it."""
+        if status == "GONE":
+            self.ledger.discover(KINDS)
+        elif self.snapshots:
+            self.ledger.discover(("image", "backup", "snapshot"))
+        view = {"cloud": table(self.ledger.read())}
+        if status != "GONE":
+            for name in self.options.get("watch_metadata", []):
+                metadata = self.stack.call("GET", f"/resources/{name}/metadata")["metadata"]
+                value = self.ledger.normalise(facts.resource_metadata(metadata))
+                view.setdefault("metadata", {})[name] = value
+        # After a failure, whether an output is old, new or empty is the engine's business.
+        if status.endswith("_COMPLETE"):
+            outputs = self.stack.outputs()
+            view["outputs"] = {key: self.output(key, outputs[key]) for key in sorted(outputs)}
+        return view
+
+    def output(self, key: str, value: Json) -> Json:
+        if key in self.options.get("opaque_outputs", []) and value and value != "<error>":
+            return "<opaque>"
+        if key in self.options.get("random_outputs", []) and isinstance(value, str):
+            if value not in self.random_values:
+                self.random_values.append(value)
+            return f"<random {self.random_values.index(value) + 1}, length {len(value)}>"
+        return self.ledger.normalise(value)
