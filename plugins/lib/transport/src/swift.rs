@@ -1,0 +1,179 @@
+//! A Swift object that a guest reads or writes through a temporary URL.
+//!
+//! The URL is signed with the container's key and not the account's, so neither the
+//! plugin nor the guest can reach any other container.
+
+use cresset_sdk::cloud::{Path, Response};
+use cresset_sdk::prelude::*;
+use hmac::{Hmac, KeyInit as _, Mac as _};
+use sha2::Sha256;
+
+/// Swift's catalog type.
+pub const SERVICE: &str = "object-store";
+
+const KEY_HEADER: &str = "X-Container-Meta-Temp-URL-Key";
+const OWNER_HEADER: &str = "X-Object-Meta-Cresset-Owner";
+/// The start of the year 2100: a URL has to last as long as its resource.
+const EXPIRES: u64 = 4_102_444_800;
+
+const fn objects(path: &'static str) -> Capability {
+    Capability::route(SERVICE, "GET HEAD PUT DELETE", path).headers(&[OWNER_HEADER])
+}
+
+/// The rights over a container that has a marker for its name, or that the
+/// properties name. An object's name may have two slashes.
+pub const CAPABILITIES: Capability = Capability::all(&[
+    Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked|ref}").headers(&[KEY_HEADER]),
+    objects("/{marked|ref}/*"),
+    objects("/{marked|ref}/*/*"),
+    objects("/{marked|ref}/*/*/*"),
+]);
+
+/// Where an object is. Keep it in the private data before calling [`open`](Self::open).
+#[derive(Debug, Clone, PartialEq, Eq, Properties)]
+pub struct Slot {
+    /// The container's name.
+    pub container: String,
+    /// The object's name.
+    pub object: String,
+}
+
+/// The means to sign URLs for a [`Slot`].
+pub struct Signer {
+    /// The account's URL.
+    endpoint: String,
+    key: String,
+    slot: Slot,
+}
+
+impl Slot {
+    /// A place with these names, and where there is none a name of the resource's own.
+    pub fn new(container: Option<&str>, object: Option<&str>) -> Self {
+        let or_marker =
+            |name: Option<&str>, key| name.map_or_else(|| cloud::marker(key), From::from);
+        Self { container: or_marker(container, "container"), object: or_marker(object, "object") }
+    }
+
+    /// Whether the container is the resource's own, and not one that the template names.
+    pub fn has_own_container(&self) -> bool {
+        self.container == cloud::marker("container")
+    }
+
+    fn container_request(&self, method: Method) -> Request {
+        Request::new(SERVICE, method, path!("/{}", self.container))
+    }
+
+    fn path(&self) -> Path {
+        self.object.split('/').fold(path!("/{}", self.container), Path::join)
+    }
+
+    /// Makes the container and gives it a key, unless it has one.
+    pub fn open(&self) -> Result<Signer> {
+        let endpoint = crate::require(SERVICE, "Swift")?;
+        // Resources that share a container have to agree on its key.
+        let _lock = cloud::lock(SERVICE, &self.container)?;
+        let container = head(&self.container_request(Method::Head))?;
+        let key = match container.as_ref().and_then(|container| container.header(KEY_HEADER)) {
+            Some(key) => key.to_owned(),
+            None => {
+                let key = hex(&context::random(32));
+                self.container_request(Method::Put).header(KEY_HEADER, &key).repeatable()?;
+                key
+            }
+        };
+        context::conceal(&key)?;
+        Ok(Signer { endpoint, key, slot: self.clone() })
+    }
+
+    /// Writes the object, and marks it as this incarnation's.
+    pub fn write(&self, content: &Value) -> Result<()> {
+        let request = Request::new(SERVICE, Method::Put, self.path()).json(content);
+        request.header(OWNER_HEADER, &cloud::marker("object")).repeatable().map(drop)
+    }
+
+    /// The object's content: null if it is empty or not JSON, and none if it is gone.
+    pub fn read(&self) -> Result<Option<Value>> {
+        Request::new(SERVICE, Method::Get, self.path()).fetch()
+    }
+
+    /// Whether a replacement that was given the same names has written the object since.
+    pub fn is_taken_over(&self) -> Result<bool> {
+        let marker = cloud::marker("object");
+        if self.object == marker {
+            return Ok(false);
+        }
+        let object = head(&Request::new(SERVICE, Method::Head, self.path()))?;
+        Ok(object.is_some_and(|it| it.header(OWNER_HEADER).is_some_and(|owner| owner != marker)))
+    }
+
+    /// Deletes the object, and the container if that leaves it empty.
+    pub fn remove(&self) -> Result<()> {
+        if cloud::service(SERVICE)?.is_none() || self.is_taken_over()? {
+            return Ok(());
+        }
+        Request::new(SERVICE, Method::Delete, self.path()).remove()?;
+        let request = self.container_request(Method::Delete);
+        if self.has_own_container() {
+            // Swift's count of objects lags, so a 409 is retried for a while.
+            return request.remove();
+        }
+        match request.retry_conflicts(Duration::ZERO).remove() {
+            Err(error) if error.status() == Some(409) => Ok(()),
+            result => result,
+        }
+    }
+}
+
+fn head(request: &Request) -> Result<Option<Response>> {
+    match request.send()? {
+        response if response.is_success() => Ok(Some(response)),
+        response if response.status == 404 => Ok(None),
+        response => Err(request.refusal(&response)),
+    }
+}
+
+impl Signer {
+    /// A URL that lets its holder use this method, `GET` or `PUT`, on the object.
+    pub fn url(&self, method: &str) -> Result<String> {
+        let endpoint = self.endpoint.trim_end_matches('/');
+        // Swift signs the path from the API's version on, whatever a proxy puts before it.
+        let Some(account) = endpoint.rfind("/v1/").and_then(|start| endpoint.get(start..)) else {
+            return Err(Error::failed(format!("Swift's URL {endpoint} names no account")));
+        };
+        let Slot { container, object } = &self.slot;
+        let mut mac = Hmac::<Sha256>::new_from_slice(self.key.as_bytes())
+            .map_err(|error| Error::failed(format!("the container's key: {error}")))?;
+        mac.update(format!("{method}\n{EXPIRES}\n{account}/{container}/{object}").as_bytes());
+        let (path, signature) = (self.slot.path(), hex(&mac.finalize().into_bytes()));
+        Ok(format!("{endpoint}{path}?temp_url_sig={signature}&temp_url_expires={EXPIRES}"))
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signer(endpoint: &str) -> Signer {
+        let slot = Slot { container: "my box".into(), object: "a/é".into() };
+        Signer { endpoint: endpoint.into(), key: "key".into(), slot }
+    }
+
+    /// The signature is the one that python-swiftclient's `generate_temp_url` gives.
+    #[test]
+    fn the_plain_path_is_signed_and_the_encoded_one_sent() {
+        let expected = "https://cloud.example/swift/v1/AUTH_p/my%20box/a/%C3%A9?temp_url_sig=\
+                        28236d614e47d2d48d7980dc275f79747d9df2f485480cb6b72dcad0fcac6225\
+                        &temp_url_expires=4102444800";
+        assert_eq!(signer("https://cloud.example/swift/v1/AUTH_p/").url("GET").unwrap(), expected);
+    }
+
+    #[test]
+    fn an_endpoint_without_an_account_is_refused() {
+        let error = signer("https://cloud.example/swift/v1").url("GET").unwrap_err();
+        assert!(error.message().ends_with("names no account"), "{error}");
+    }
+}

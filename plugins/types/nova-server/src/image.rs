@@ -1,0 +1,62 @@
+//! Which image the server runs.
+//!
+//! An image's name can pass to a newer image, and an image can be retired. Neither
+//! is a change to the server, so what the name stood for at the time is remembered.
+
+use cresset_sdk::prelude::*;
+use nova::Server;
+use nova::catalog::{IMAGE, image_id};
+
+const KEY: &str = "image";
+
+/// The image that the server was last built from.
+#[derive(Properties)]
+pub struct BuiltFrom {
+    /// As the template names it.
+    given: Option<String>,
+    /// Its id.
+    id: Option<String>,
+    /// The snapshot image that has been restored in its place.
+    restored: Option<String>,
+}
+
+impl BuiltFrom {
+    pub fn load() -> Result<Self> {
+        context::data(KEY)
+    }
+
+    pub fn save(given: Option<&str>, id: Option<&str>) -> Result<()> {
+        let built = Self { given: given.map(From::from), id: id.map(From::from), restored: None };
+        context::set_data(KEY, built.to_value())
+    }
+
+    pub fn save_restored(image: &str) -> Result<()> {
+        context::set_data(
+            KEY,
+            Self { restored: Some(image.to_owned()), ..Self::load()? }.to_value(),
+        )
+    }
+
+    /// The id that this name stood for, if the server was built from it.
+    pub fn remembered(&self, image: &str) -> Option<&str> {
+        self.id.as_deref().filter(|_| self.given.as_deref() == Some(image))
+    }
+
+    /// The id of an image that the template names.
+    pub fn resolve(&self, image: &str) -> Result<String> {
+        self.remembered(image).map_or_else(|| IMAGE.find(image), |id| Ok(id.to_owned()))
+    }
+
+    /// The id of the image that the server counts as running.
+    pub fn current<'a>(&'a self, server: &'a Server) -> &'a str {
+        let live = image_id(server.body());
+        let stands_in = live.is_empty() || self.restored.as_deref() == Some(live);
+        self.id.as_deref().filter(|_| stands_in).unwrap_or(live)
+    }
+
+    /// Whether the server runs an image that the template names.
+    pub fn runs(&self, server: &Server, image: &str) -> Result<bool> {
+        let id = self.resolve(image).unless(ErrorKind::NotFound)?;
+        Ok(id.is_some_and(|id| id == self.current(server)))
+    }
+}

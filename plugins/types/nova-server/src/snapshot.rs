@@ -1,0 +1,95 @@
+//! Images of the server, for stack snapshots and the `Snapshot` deletion policy.
+
+use cresset_sdk::parse_json;
+use cresset_sdk::prelude::*;
+use nova::catalog::{IMAGE, IMAGE_MARKER};
+use nova::{SERVER, Server};
+
+use crate::image::BuiltFrom;
+use crate::properties::NovaServer;
+
+/// For a server that boots from a volume, the image only lists snapshots of its volumes.
+const VOLUME_SNAPSHOT: Kind = Kind::new("volume-snapshot", cinder::SERVICE, "/snapshots")
+    .envelope("snapshot")
+    .list_key("snapshots")
+    .list_path("/snapshots/detail")
+    .belongs_to(&["/volume_id"])
+    .delete_failures(&["error_deleting"]);
+
+/// A volume, seen as part of the server that it is attached to.
+const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes")
+    .envelope("volume")
+    .list_key("volumes")
+    .belongs_to(&["/attachments/0/server_id", "/attachments/1/server_id"]);
+
+pub const CAPABILITIES: Capability = Capability::all(&[
+    SERVER.allow("POST", "/{own:server}/action").actions(&["createImage"]),
+    IMAGE.allow("GET DELETE", "/{own:image}"),
+    VOLUME.allow("GET", "/*"),
+    VOLUME_SNAPSHOT.allow("GET", "/*"),
+    VOLUME_SNAPSHOT.allow("DELETE", "/{own:volume-snapshot}"),
+]);
+
+/// Makes an image of the server. It and its volume snapshots enter the ledger.
+pub fn take(server: &mut Server) -> Result<Handle> {
+    context::progress("making an image");
+    let marker = cloud::marker(&format!("image-{}", context::uuid()));
+    let arguments = json!({"name": context::physical_name(), "metadata": {IMAGE_MARKER: marker}});
+    let request = SERVER.at(server.id()).action("createImage", arguments);
+    server.when_free(|_| request.ensure(|| Ok(IMAGE.find_marked(&marker)?.is_some())))?;
+    let Some(image) = IMAGE.find_marked(&marker)? else {
+        return Err(Error::failed(format!(
+            "Nova could not make an image of server {}",
+            server.id()
+        )));
+    };
+    let body = image.wait_until(&["active"], &["killed", "deleted", "pending_delete"])?;
+    for snapshot in claim_volume_snapshots(&body)? {
+        snapshot.wait_until(&["available"], &["error"])?;
+    }
+    server.wait_idle()?;
+    Ok(image)
+}
+
+fn claim_volume_snapshots(image: &Value) -> Result<Vec<Handle>> {
+    let mappings = parse_json(image.text("block_device_mapping")).unwrap_or_default();
+    let ids = mappings.items("").iter().filter_map(|mapping| mapping.at("snapshot_id").as_str());
+    let claim = |id| {
+        let snapshot = VOLUME_SNAPSHOT.at(id);
+        // The two reads show the host that the snapshot's volume is on this server.
+        VOLUME.at(snapshot.read()?.text("volume_id")).read()?;
+        snapshot.read()?;
+        snapshot.claim().map(|()| snapshot)
+    };
+    ids.map(claim).collect()
+}
+
+/// Makes an image that outlives the stack, of a server that can give one.
+pub fn keep_image() -> Result<()> {
+    let sound = Server::find()?.filter(|server| !["ERROR", "BUILD"].contains(&server.status()));
+    let Some(mut server) = sound else { return Ok(()) };
+    let earlier = context::ledger();
+    take(&mut server)?;
+    let made = [IMAGE, VOLUME_SNAPSHOT].iter().flat_map(Kind::owned);
+    made.filter(|it| earlier.iter().all(|owned| owned.id != it.id()))
+        .try_for_each(|it| it.release())
+}
+
+pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
+    let mut server = Server::idle()?;
+    if server.is_volume_backed() {
+        return Err(Error::failed(format!(
+            "Nova cannot put a snapshot back on a server that boots from a volume; \
+             boot a new server from image {image}"
+        )));
+    }
+    server.start_rebuild(&properties.rebuild_from(image))?;
+    BuiltFrom::save_restored(image)?;
+    server.finish_rebuild()?;
+    Ok(server)
+}
+
+pub fn delete() -> Result<()> {
+    IMAGE.delete_owned()?;
+    VOLUME_SNAPSHOT.delete_owned()
+}
