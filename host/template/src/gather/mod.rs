@@ -63,6 +63,15 @@ impl Bundle {
         (gatherer.bundle, Diagnostics(gatherer.errors))
     }
 
+    /// Reads one file as `get_file` would include it.
+    pub fn read_content(
+        address: &Address,
+        limits: &Limits,
+        read: &mut Reader<'_>,
+    ) -> Result<String, Diagnostic> {
+        fetch(address, Role::Content, limits, read)
+    }
+
     /// Points a diagnostic about what was sent at the file that the user wrote, and
     /// adds the source line. One about any other document is left as it is.
     pub fn relocate(&self, diagnostic: Diagnostic) -> Diagnostic {
@@ -113,7 +122,7 @@ struct Gatherer<'a, 'r> {
 impl Gatherer<'_, '_> {
     fn run(&mut self, environments: &[Address]) {
         if let Some(address) = self.root {
-            match self.fetch(address, Role::Template) {
+            match fetch(address, Role::Template, self.limits, self.read) {
                 Ok(text) => self.queue.push_back(Pending {
                     key: None,
                     address: address.clone(),
@@ -136,21 +145,6 @@ impl Gatherer<'_, '_> {
         }
     }
 
-    fn fetch(&mut self, address: &Address, role: Role) -> Result<String, Diagnostic> {
-        let name = address.to_string();
-        let bytes = (self.read)(address)
-            .map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
-        syntax::check_size(&name, bytes.len(), self.limits)?;
-        if role != Role::Content {
-            return syntax::decode(&name, &bytes);
-        }
-        // Like Heat's client, this sends what is not text as Base64.
-        Ok(String::from_utf8(bytes).unwrap_or_else(|error| {
-            syntax::decode_utf16(error.as_bytes())
-                .unwrap_or_else(|| BASE64_STANDARD.encode(error.as_bytes()))
-        }))
-    }
-
     /// Adds a file unless it is there, and gives its key.
     fn include(&mut self, address: &Address, role: Role) -> Result<String, Diagnostic> {
         let key = address.key(self.root);
@@ -165,7 +159,7 @@ impl Gatherer<'_, '_> {
                 "max_nested_stacks",
             ));
         }
-        let text = self.fetch(address, role)?;
+        let text = fetch(address, role, self.limits, self.read)?;
         if role != Role::Content || Version::is_mentioned_in(&text) {
             self.queue.push_back(Pending {
                 key: Some(key.clone()),
@@ -236,6 +230,26 @@ impl Gatherer<'_, '_> {
             None => (self.bundle.template, self.bundle.root) = (parsed.then_some(text), Some(file)),
         }
     }
+}
+
+fn fetch(
+    address: &Address,
+    role: Role,
+    limits: &Limits,
+    read: &mut Reader<'_>,
+) -> Result<String, Diagnostic> {
+    let name = address.to_string();
+    let bytes =
+        read(address).map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
+    syntax::check_size(&name, bytes.len(), limits)?;
+    if role != Role::Content {
+        return syntax::decode(&name, &bytes);
+    }
+    // Like Heat's client, this sends what is not text as Base64.
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| {
+        syntax::decode_utf16(error.as_bytes())
+            .unwrap_or_else(|| BASE64_STANDARD.encode(error.as_bytes()))
+    }))
 }
 
 /// Any `type` that names a template counts, so that a group's definition does.

@@ -22,8 +22,8 @@ impl Template {
     }
 
     /// The body of Heat's answer to `validate`, without its `Environment`:
-    /// `Description`, `Parameters` and any `ParameterGroups`. The values and
-    /// defaults of hidden parameters are masked.
+    /// `Description`, `Parameters` and any `ParameterGroups`. What the environment
+    /// gives to a hidden parameter is masked.
     pub fn describe(&self, environment: &Environment) -> Object {
         let describe = |(name, declaration): (&std::sync::Arc<str>, _)| {
             (name.to_string(), Value::from(describe_parameter(name, declaration, environment)))
@@ -51,7 +51,7 @@ fn describe_parameter(name: &str, declaration: &Declaration, environment: &Envir
         ("Description", declaration.description.as_deref().unwrap_or_default().into()),
         ("NoEcho", declaration.hidden.to_string().into()),
         ("Label", declaration.label.as_deref().unwrap_or(name).into()),
-        ("Default", default.or(declaration.default.as_ref()).map(masked).into()),
+        ("Default", default.map(masked).or(declaration.default.clone()).into()),
         (
             "Value",
             environment.parameters.get(name).filter(|v| python::truthy(v)).map(masked).into(),
