@@ -49,6 +49,8 @@ pub fn settle() {
 #[derive(Debug, Clone, Properties)]
 #[non_exhaustive]
 pub struct Service {
+    /// Its public URL.
+    pub url: Option<String>,
     /// Its oldest microversion.
     pub min_version: Option<String>,
     /// Its newest microversion.

@@ -17,7 +17,9 @@ const UNUSED: [&str; 5] = ["target", "Cargo.lock", "fixture.yaml", ".wasm", "~"]
 
 /// The root of the repository.
 pub fn root() -> PathBuf {
-    normalise(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))
+    // Two clones can share a target folder, so where this was compiled is only the fallback.
+    let xtask = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    normalise(&Path::new(&xtask).join(".."))
 }
 
 /// What a crate is for.

@@ -85,6 +85,13 @@ impl Attachment {
     /// Asks Nova to attach the volume.
     pub fn begin(&self) -> Result<()> {
         let volume = VOLUME.at(&self.volume).wait_while(BUSY, USABLE)?;
+        // Otherwise a lost answer would make somebody else's attachment look like this one.
+        if self.is_listed_in(&volume) {
+            let Self { server, volume, .. } = self;
+            return Err(Error::failed(format!(
+                "volume {volume} is attached to server {server} already"
+            )));
+        }
         let fields = json!({"volumeId": self.volume, "device": self.device}).without_nulls();
         Request::new(
             "compute",

@@ -2,10 +2,13 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{BACKUP, settled};
+use crate::{BACKUP, MARKER_KEY, VOLUME, settled};
 
 /// The right to [`create`] and [`delete_owned`].
-pub const MANAGE: Capability = BACKUP.manage();
+pub const MANAGE: Capability = Capability::all(&[
+    BACKUP.manage(),
+    VOLUME.allow("DELETE", "/{own:volume}/metadata/cresset_marker"),
+]);
 
 /// The right to [`reserve`] a backup that the properties or a snapshot name.
 pub const READ: Capability = BACKUP.allow("GET", "/{ref}");
@@ -17,6 +20,9 @@ pub const RESTORE: Capability = Capability::all(&[READ, BACKUP.allow("POST", "/{
 pub fn create(volume: &Handle) -> Result<Handle> {
     let _alone = volume.lock()?;
     settled(volume)?;
+    // A volume restored from the backup gets its metadata, and with the marker it
+    // could be taken for this one's twin.
+    volume.request(Method::Delete, path!("/metadata/{}", MARKER_KEY)).remove()?;
     context::progress("backing up the volume");
     // One volume can have many backups, and each needs a marker of its own.
     let (backup, _) = BACKUP.create(&context::uuid(), |marker| {

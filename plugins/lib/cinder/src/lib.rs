@@ -28,6 +28,9 @@ pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
 /// The statuses of a volume that is at rest and usable.
 pub const USABLE: &[&str] = &["available", "in-use"];
 
+/// The metadata key that holds the marker.
+const MARKER_KEY: &str = "cresset_marker";
+
 /// The statuses that a volume leaves by itself.
 const BUSY: &[&str] = &[
     "attaching",

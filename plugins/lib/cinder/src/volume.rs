@@ -3,7 +3,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::attachment::Attachment;
-use crate::{BUSY, SERVICE, USABLE, VOLUME, backup, settled};
+use crate::{BUSY, MARKER_KEY, SERVICE, USABLE, VOLUME, backup, settled};
 
 /// The rights that the functions here need.
 pub const MANAGE: Capability = Capability::all(&[
@@ -16,8 +16,6 @@ pub const MANAGE: Capability = Capability::all(&[
     backup::READ,
 ]);
 
-/// The metadata key that holds the marker.
-const MARKER_KEY: &str = "cresset_marker";
 /// The first version of Cinder's API that makes a volume from a backup.
 const FROM_BACKUP: &str = "3.47";
 /// How long a delete waits for a server that has just gone to let go of the volume.
