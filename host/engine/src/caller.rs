@@ -1,0 +1,99 @@
+//! Who asks, and what the embedding program supplies to act for them later.
+
+use async_trait::async_trait;
+use cresset_cloud::Session;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::text::digest;
+
+/// The user behind a request.
+#[derive(Clone)]
+pub struct Caller {
+    /// Their session with the cloud.
+    pub session: Session,
+    /// They may reach the stacks of every project of their cloud, by id.
+    pub admin: bool,
+    /// They own the state directory, so an error may say that a stack exists on
+    /// another cloud.
+    pub local: bool,
+    /// A client's id for this request. Sent again with the same id, a request
+    /// that has already begun an operation succeeds without beginning another.
+    pub request: Option<String>,
+}
+
+impl Caller {
+    /// Where their stacks live.
+    pub fn tenant(&self) -> Tenant {
+        let identity = self.session.identity();
+        Tenant {
+            cloud: identity.cloud.clone(),
+            region: identity.region.clone(),
+            project_id: identity.project_id.clone(),
+        }
+    }
+}
+
+/// One project in one region of one cloud. A stack never leaves its tenant: on
+/// the wrong cloud a delete would see 404s and forget live objects.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Tenant {
+    /// The cloud's stable name.
+    pub cloud: String,
+    /// The region.
+    pub region: String,
+    /// The project's id.
+    pub project_id: String,
+}
+
+impl Tenant {
+    /// Its part of a storage key.
+    pub(crate) fn key(&self) -> String {
+        digest(&[&self.cloud, &self.region, &self.project_id])
+    }
+}
+
+impl std::fmt::Display for Tenant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "project {} in region {} of {}", self.project_id, self.region, self.cloud)
+    }
+}
+
+/// Lets work outlive a caller's token, and a restart, without a stored password.
+#[async_trait]
+pub trait Delegate: Send + Sync {
+    /// Gets the right to act for the caller. The result is stored with the stack.
+    async fn delegate(&self, caller: &Session) -> Result<Value, String>;
+
+    /// A session that acts under a delegation, and renews itself.
+    async fn open(&self, delegation: &Value) -> Result<Session, String>;
+
+    /// Gives a delegation up, once its stack is gone.
+    async fn revoke(&self, delegation: &Value);
+}
+
+/// The way in for a guest: a key that opens one resource and nothing else.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Guest {
+    /// 32 hex digits that name the key.
+    pub access_key: String,
+    /// 64 hex digits that prove it.
+    pub secret_key: String,
+    /// The stack's tenant.
+    pub tenant: Tenant,
+    /// The stack's id.
+    pub stack_id: String,
+    /// The stack's name.
+    pub stack_name: String,
+    /// The resource's name.
+    pub resource_name: String,
+    /// The id of the incarnation that the key opens.
+    pub resource_id: String,
+}
+
+/// Turns a guest's key into URLs and credentials for the address that the host
+/// listens on.
+pub trait Gateway: Send + Sync {
+    /// The answer to `signals.issue`, or what the user must do to get one.
+    fn issue(&self, guest: &Guest) -> Result<Value, String>;
+}

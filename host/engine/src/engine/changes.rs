@@ -1,0 +1,421 @@
+//! The requests that change a stack, or ask what a change would do. Each is checked
+//! here, on whichever host it reaches, before anything is stored.
+
+use std::sync::Arc;
+
+use cresset_cloud::Session;
+use cresset_store::Scan;
+use cresset_template::{Diagnostic, Diagnostics, Library};
+
+use super::commands::{Command, Order, Update, admit};
+use super::ownership::{self, dispatch};
+use super::{Engine, describe};
+use crate::operation::{self, Launch};
+use crate::records::{Definition, Delegation, Goal, Operation, Source, keys, new_id};
+use crate::state::{Access, Compiled, Context, Partial, Stack, Tree, compile};
+use crate::survey::{self, Survey};
+use crate::text::check_stack_name;
+use crate::{
+    Caller, Error, NewStack, Preview, ResourceAction, Result, Settings, Snapshot, StackAction,
+    StackRecord, StackUpdate, Submission, Tenant,
+};
+
+/// Heat's limit on a tag.
+const LONGEST_TAG: usize = 80;
+
+/// A submission that has passed validation for a stack.
+struct Checked {
+    context: Context,
+    compiled: Arc<Compiled>,
+    survey: Survey,
+}
+
+impl Engine {
+    /// All that is wrong or doubtful in a submission. Parameters need no values, and
+    /// the cloud is not asked. A caller only adds their project's private types.
+    pub async fn validate(
+        &self,
+        caller: Option<&Caller>,
+        submission: &Submission,
+    ) -> Vec<Diagnostic> {
+        let tenant = caller.map(Caller::tenant).unwrap_or_default();
+        let record = StackRecord::unbegun(
+            new_id(),
+            "stack".to_owned(),
+            tenant,
+            Default::default(),
+            Settings::default(),
+        );
+        let context = self.unstored(record, None);
+        let partial = Partial { missing: true, lenient: true, ..Partial::default() };
+        let found = async {
+            let compiled = self.compile(&context, submission.clone(), new_id(), partial).await?;
+            Ok(Diagnostics(survey::validate(&context, &compiled).await?.diagnostics).tidied().0)
+        };
+        found.await.unwrap_or_else(|error| match error {
+            Error::Invalid(diagnostics) => diagnostics,
+            error => vec![Diagnostic::error(error.to_string())],
+        })
+    }
+
+    /// Begins to create a stack.
+    pub async fn create(&self, caller: &Caller, mut new: NewStack) -> Result<StackRecord> {
+        if let Some(existing) = self.stack_named(&caller.tenant(), &new.name).await? {
+            let is_repeat =
+                caller.request.is_some() && existing.operation.request == caller.request;
+            return if is_repeat { Ok(existing) } else { Err(Error::StackExists(new.name)) };
+        }
+        let adoption = new.adopt.take();
+        let Checked { context, compiled, survey } = self.check_new(caller, new).await?;
+        let record = StackRecord::clone(&context.stack.record());
+        let (session, delegation) = self.credentials(caller, &record, true).await?;
+        let goal = if adoption.is_some() { Goal::Adopt } else { Goal::Create };
+        let mut operation =
+            Operation::new(new_id(), goal, self.host.options.deadline(&record.settings));
+        operation.request.clone_from(&caller.request);
+        let launch =
+            Launch { adoption, delegation: delegation.clone(), ..Launch::to(operation, compiled) };
+
+        // A task of its own, so that a client that hangs up cannot stop it half way.
+        let engine = self.clone();
+        let stored = self.host.tasks.spawn(async move {
+            engine.store_root(record, session, launch, survey.resources).await
+        });
+        let stored = stored.await.map_err(|error| Error::Internal(error.to_string()))?;
+        self.revoke_if_refused(stored, delegation).await
+    }
+
+    async fn store_root(
+        &self,
+        record: StackRecord,
+        session: Session,
+        launch: Launch,
+        size: usize,
+    ) -> Result<StackRecord> {
+        let _counting = self.check_quotas(&record, size).await?;
+        let owned = ownership::own(&self.host, &record.id).await?;
+        let tree =
+            owned.ok_or_else(|| Error::Internal("a new stack's lease is taken".to_owned()))?.tree;
+        let access = Access::new(&self.host, &record.tenant, Some(session));
+        *tree.access.lock() = Some(access.clone());
+        let (root_key, compiled) =
+            (keys::roots(&record.tenant) + &record.id, launch.compiled.clone());
+        let context = Context { stack: tree.insert(Stack::new(record, [])), tree, access };
+        operation::launch_root(&context, launch, |write| {
+            write.batch.put(root_key, &size);
+            if let Some(compiled) = compiled {
+                write.batch.put(
+                    keys::files(&context.stack.id) + &compiled.definition.files,
+                    compiled.library.files(),
+                );
+            }
+        })
+        .await?;
+        Ok(StackRecord::clone(&context.stack.record()))
+    }
+
+    /// Begins to update a stack, in place of a create or update that is under way.
+    pub async fn update(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        update: StackUpdate,
+    ) -> Result<()> {
+        let (settings, converge) = (update.settings.clone(), update.converge);
+        let Checked { compiled, survey, .. } = self.check_update(caller, stack, update).await?;
+        let _counting = self.check_quotas(stack, survey.resources).await?;
+        let update = Update {
+            definition: compiled.definition.clone(),
+            files: compiled.library.files().clone(),
+            description: compiled.blueprint.template().description(),
+            settings,
+            converge,
+            size: survey.resources,
+        };
+        self.order(caller, stack, Command::Update(Box::new(update)), Some(compiled)).await.map(drop)
+    }
+
+    /// What creating a stack would do.
+    pub async fn preview_create(&self, caller: &Caller, new: NewStack) -> Result<Preview> {
+        if self.stack_named(&caller.tenant(), &new.name).await?.is_some() {
+            return Err(Error::StackExists(new.name));
+        }
+        self.check_new(caller, new).await?.preview(false).await
+    }
+
+    /// What updating a stack would do.
+    pub async fn preview_update(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        update: StackUpdate,
+    ) -> Result<Preview> {
+        let converge = update.converge;
+        self.check_update(caller, stack, update).await?.preview(converge).await
+    }
+
+    /// Begins an action on a stack.
+    pub async fn act(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        action: StackAction,
+    ) -> Result<()> {
+        self.order(caller, stack, Command::Act(action), None).await.map(drop)
+    }
+
+    /// Begins to take a snapshot.
+    pub async fn snapshot(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        name: Option<String>,
+    ) -> Result<Snapshot> {
+        let id = self.order(caller, stack, Command::Snapshot { name }, None).await?;
+        let mut snapshots = self.snapshots(stack).await?;
+        // A repeated request took none, and is answered with the one that it took before.
+        let position =
+            snapshots.iter().position(|it| it.id == id).or(snapshots.len().checked_sub(1));
+        position
+            .map(|position| snapshots.swap_remove(position))
+            .ok_or_else(|| crate::Entity::Snapshot.missing(&id))
+    }
+
+    /// Does something to one resource. A signal is on disk when this returns.
+    pub async fn act_on_resource(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        name: &str,
+        action: ResourceAction,
+    ) -> Result<()> {
+        self.order(caller, stack, Command::Resource { name: name.to_owned(), action }, None)
+            .await
+            .map(drop)
+    }
+
+    /// Has a command carried out, and gives the order's id.
+    async fn order(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        command: Command,
+        compiled: Option<Arc<Compiled>>,
+    ) -> Result<String> {
+        let keeps_delegation = matches!(
+            command,
+            Command::Update(_)
+                | Command::Snapshot { .. }
+                | Command::Act(
+                    StackAction::Delete
+                        | StackAction::Check
+                        | StackAction::Suspend
+                        | StackAction::Resume
+                        | StackAction::Restore(_)
+                )
+        );
+        let (session, delegation) =
+            self.credentials(caller, &self.root_of(stack).await?, keeps_delegation).await?;
+        let order = Order {
+            request: caller.request.clone(),
+            delegation: delegation.clone(),
+            ..Order::new(&stack.root_id, &stack.id, command)
+        };
+        let id = order.id.clone();
+        let done = dispatch(&self.host, order, Some(session), compiled).await;
+        self.revoke_if_refused(done.map(|()| id), delegation).await
+    }
+
+    /// The session for work on a root stack, and a new delegation if one was needed
+    /// and `may_delegate`.
+    async fn credentials(
+        &self,
+        caller: &Caller,
+        root: &StackRecord,
+        may_delegate: bool,
+    ) -> Result<(Session, Option<Delegation>)> {
+        if caller.tenant() != root.tenant {
+            return Ok((self.session_for(caller, root).await?, None));
+        }
+        let Some(delegate) = &self.host.delegate else {
+            self.host.sessions.lock().insert(root.tenant.clone(), caller.session.clone());
+            return Ok((caller.session.clone(), None));
+        };
+        let user_id = &caller.session.identity().user_id;
+        if let Some(last) =
+            root.delegations.last().filter(|last| last.user_id == *user_id || !may_delegate)
+            && let Ok(session) = delegate.open(&last.value).await
+        {
+            return Ok((session, None));
+        }
+        if may_delegate {
+            let delegated = async {
+                let value = delegate.delegate(&caller.session).await?;
+                Ok::<_, String>((
+                    delegate.open(&value).await?,
+                    Some(Delegation { user_id: user_id.clone(), value }),
+                ))
+            };
+            match delegated.await {
+                Ok(delegated) => return Ok(delegated),
+                Err(cause) => tracing::warn!(
+                    stack = root.id,
+                    cause,
+                    "work will last only as long as the caller's token"
+                ),
+            }
+        }
+        Ok((caller.session.clone(), None))
+    }
+
+    async fn revoke_if_refused<T>(
+        &self,
+        result: Result<T>,
+        delegation: Option<Delegation>,
+    ) -> Result<T> {
+        // After a store error, the delegation may have been stored after all.
+        let is_refused = result
+            .as_ref()
+            .is_err_and(|error| !matches!(error, Error::Store(_) | Error::ShuttingDown));
+        if let Some((delegate, delegation)) =
+            self.host.delegate.as_ref().zip(delegation).filter(|_| is_refused)
+        {
+            delegate.revoke(&delegation.value).await;
+        }
+        result
+    }
+
+    fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {
+        Context {
+            tree: Arc::new(Tree::for_reading(&self.host, &record.id)),
+            access: Access::new(&self.host, &record.tenant, session),
+            stack: Arc::new(Stack::new(record, [])),
+        }
+    }
+
+    async fn compile(
+        &self,
+        context: &Context,
+        submission: Submission,
+        files_id: String,
+        partial: Partial,
+    ) -> Result<Arc<Compiled>> {
+        let Submission { template_name, template, environment, files } = submission;
+        let definition = Definition {
+            template: Source::Text { name: template_name, text: template },
+            environment,
+            files: files_id,
+            facade: None,
+            sensitive_parameters: Default::default(),
+            secrets: Vec::new(),
+            vouched: None,
+        };
+        let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
+        compile(definition, library, &context.stack.record(), &context.access, partial).await
+    }
+
+    async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
+        check_stack_name(&new.name)?;
+        check_settings(&new.settings)?;
+        let identity = caller.session.identity();
+        let owner = (identity.user_id.clone(), identity.user_name.clone());
+        let record = StackRecord::unbegun(new_id(), new.name, caller.tenant(), owner, new.settings);
+        let context = self.unstored(record, Some(caller.session.clone()));
+        let compiled = self.compile(&context, new.submission, new_id(), Partial::default()).await?;
+        let survey = survey::validate(&context, &compiled).await?.passed()?;
+        Ok(Checked { context, compiled, survey })
+    }
+
+    async fn check_update(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        update: StackUpdate,
+    ) -> Result<Checked> {
+        check_settings(&update.settings)?;
+        admit(stack, &Goal::Update { converge: update.converge })?;
+        let context = self.open(stack, Some(self.session_for(caller, stack).await?)).await?;
+        let current = context.definition(&context.stack.record().definition).await?;
+        let has_same_files =
+            *context.tree.library(&current.files).await?.files() == update.submission.files;
+        let files_id = if has_same_files { current.files } else { new_id() };
+        let compiled =
+            self.compile(&context, update.submission, files_id, Partial::default()).await?;
+        check_immutable(&context, &compiled).await?;
+        let survey = survey::validate(&context, &compiled).await?.passed()?;
+        Ok(Checked { context, compiled, survey })
+    }
+
+    /// Refuses a root stack of this size if its tenant has no room for it. While the
+    /// result is held, no other request to this host can take that room.
+    async fn check_quotas(
+        &self,
+        stack: &StackRecord,
+        size: usize,
+    ) -> Result<Option<crate::share::Held>> {
+        let quotas = &self.host.options.quotas;
+        if quotas.stacks.is_none() && quotas.resources.is_none() {
+            return Ok(None);
+        }
+        let held = self.host.admissions.lock(&stack.tenant.key()).await;
+        let mut others = self.root_sizes(&stack.tenant).await?;
+        let is_new = others.iter().all(|(key, _)| keys::last_part(key) != stack.id);
+        others.retain(|(key, _)| keys::last_part(key) != stack.id);
+        if let Some(limit) = quotas.stacks.filter(|limit| is_new && others.len() >= *limit) {
+            return Err(Error::OverLimit(format!(
+                "a project may have {limit} stacks: delete some first"
+            )));
+        }
+        let used: usize = others.iter().map(|(_, size)| size).sum();
+        if let Some(limit) = quotas.resources.filter(|limit| used + size > *limit) {
+            let cause = format!("its other stacks hold {used}, and this one would hold {size}");
+            return Err(Error::OverLimit(format!("a project may have {limit} resources: {cause}")));
+        }
+        Ok(Some(held))
+    }
+
+    async fn root_sizes(&self, tenant: &Tenant) -> Result<Vec<(String, usize)>> {
+        Ok(self.host.store.scan(Scan::prefix(keys::roots(tenant))).await?)
+    }
+}
+
+impl Checked {
+    async fn preview(self, converge: bool) -> Result<Preview> {
+        let Self { context, compiled, survey } = self;
+        let description = compiled.blueprint.template().description();
+        Ok(Preview {
+            resources: survey::preview(&context, &compiled, converge).await?,
+            stack: StackRecord { description, ..StackRecord::clone(&context.stack.record()) },
+            parameters: compiled.blueprint.shown_parameters(),
+            outputs: describe::outputs(&compiled),
+            warnings: survey.diagnostics,
+        })
+    }
+}
+
+fn check_settings(settings: &Settings) -> Result<()> {
+    match settings.tags.iter().find(|tag| tag.chars().count() > LONGEST_TAG || tag.contains(',')) {
+        None => Ok(()),
+        Some(tag) => Err(Error::BadRequest(crate::text::shorten(format!(
+            "Invalid tag {tag:?}: a tag has at most {LONGEST_TAG} characters, and no comma"
+        )))),
+    }
+}
+
+/// Refuses a new value for a parameter that is immutable in the old or the new template.
+async fn check_immutable(context: &Context, new: &Compiled) -> Result<()> {
+    let stack = context.stack.record();
+    let old = context.definition(&stack.definition).await?;
+    let mentions_it = |it: &Definition| !matches!(&it.template, Source::Text { text, .. } if !text.contains("immutable"));
+    // Most templates have none, and need not be compiled a second time.
+    if !mentions_it(&old) && !mentions_it(&new.definition) {
+        return Ok(());
+    }
+    let Ok(old) = context.compiled().await else { return Ok(()) };
+    let changed = new.blueprint.parameters().iter().filter(|new| {
+        let old = old.blueprint.parameters().iter().find(|old| old.name == new.name);
+        old.is_some_and(|old| (old.immutable || new.immutable) && old.value != new.value)
+    });
+    let names: Vec<String> = changed.map(|parameter| parameter.name.clone()).collect();
+    if names.is_empty() { Ok(()) } else { Err(Error::ImmutableParameters(names)) }
+}

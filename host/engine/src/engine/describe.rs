@@ -1,0 +1,105 @@
+//! Turns records into the views that users see.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::state::{Compiled, Context};
+use crate::{Entity, OutputView, ResourceView, Result, Status};
+
+/// Describes the resources of one stack.
+pub(crate) struct Describer<'a> {
+    context: &'a Context,
+    /// None if the template no longer compiles, or the stack is meant to be empty.
+    compiled: Option<&'a Compiled>,
+    required_by: HashMap<String, BTreeSet<String>>,
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(context: &'a Context, compiled: Option<&'a Compiled>) -> Self {
+        let mut required_by: HashMap<String, BTreeSet<String>> = HashMap::new();
+        let mut add = |required: &str, by: &str| {
+            required_by.entry(required.to_owned()).or_default().insert(by.to_owned())
+        };
+        let resources = compiled.map_or(&[][..], |compiled| compiled.blueprint.resources());
+        for resource in resources {
+            for required in resource.depends_on.iter().filter_map(|at| resources.get(*at)) {
+                add(&required.name, &resource.name);
+            }
+        }
+        // The records also have the edges that plugins added.
+        let cells = context.stack.current_cells();
+        let names: HashMap<&str, &str> =
+            cells.iter().map(|cell| (cell.id.as_str(), cell.name.as_str())).collect();
+        for cell in &cells {
+            for required in cell.record().requires.iter().filter_map(|id| names.get(id.as_str())) {
+                add(required, &cell.name);
+            }
+        }
+        Self { context, compiled, required_by }
+    }
+
+    /// The names of the resources: the template's, then those that are still to be deleted.
+    pub fn names(&self) -> Vec<String> {
+        let blueprint = self.compiled.map(|compiled| &compiled.blueprint);
+        let mut names: Vec<String> =
+            blueprint.iter().flat_map(|it| it.resources()).map(|it| it.name.clone()).collect();
+        let mut seen = BTreeSet::new();
+        for cell in self.context.stack.cells() {
+            let is_listed = blueprint.is_some_and(|it| it.position(&cell.name).is_some());
+            if !is_listed && !cell.record().is_saved() && seen.insert(cell.name.clone()) {
+                names.push(cell.name.clone());
+            }
+        }
+        names
+    }
+
+    pub async fn resource(&self, name: &str) -> Result<ResourceView> {
+        let stack = self.context.stack.record();
+        let blueprint = self.compiled.map(|compiled| &compiled.blueprint);
+        let written = blueprint.and_then(|it| it.resources().get(it.position(name)?));
+        let mut incarnations = self.context.stack.incarnations(name);
+        incarnations.retain(|cell| !cell.record().is_saved());
+        let shown = self.context.stack.current(name).or_else(|| incarnations.last().cloned());
+        let shown = shown.map(|cell| cell.record());
+        let type_name = shown.as_ref().map(|it| &it.type_name).or(written.map(|it| &it.type_name));
+        let mut view = ResourceView {
+            stack_id: stack.id.clone(),
+            stack_name: stack.name.clone(),
+            path: stack.path(),
+            name: name.to_owned(),
+            type_name: type_name.ok_or_else(|| Entity::Resource.missing(name))?.clone(),
+            description: written.and_then(|it| it.description.clone()),
+            status: Status::INIT,
+            reason: String::new(),
+            physical_id: None,
+            created_at: stack.created_at,
+            updated_at: None,
+            required_by: self.required_by.get(name).into_iter().flatten().cloned().collect(),
+            child: None,
+            properties: Default::default(),
+            doubts: incarnations.iter().flat_map(|cell| cell.record().open_doubts()).collect(),
+            drift: Vec::new(),
+        };
+        let Some(record) = shown else { return Ok(view) };
+        (view.status, view.reason) = (record.status, record.reason());
+        (view.created_at, view.updated_at) = (record.created_at, record.updated_at);
+        view.physical_id.clone_from(&record.physical_id);
+        view.properties = self.context.secrets(&record).mask(&record.properties, &record.sensitive);
+        view.drift.clone_from(&record.drift);
+        let child_name = || crate::text::physical_name(&stack.name, name, &record.id);
+        view.child = record.child.clone().map(|id| (id, child_name()));
+        Ok(view)
+    }
+}
+
+/// A definition's outputs, without values.
+pub(crate) fn outputs(compiled: &Compiled) -> Vec<OutputView> {
+    let view = |output: &cresset_template::OutputDef| OutputView {
+        name: output.name.clone(),
+        description: output.description.clone(),
+        value: Value::Null,
+        error: None,
+    };
+    compiled.blueprint.outputs().iter().map(view).collect()
+}

@@ -1,0 +1,96 @@
+//! A stack in the form of Heat's abandon data, which either engine can adopt.
+
+use cresset_contract::Object;
+use serde_json::{Value, json};
+
+use super::Engine;
+use crate::records::{Definition, ResourceRecord, Standing};
+use crate::state::Context;
+use crate::{Result, Snapshot, StackRecord, Status, snapshot, software};
+
+impl Engine {
+    /// All that is needed to adopt a stack elsewhere, secrets included.
+    pub async fn export(&self, stack: &StackRecord) -> Result<Value> {
+        export(&self.open(stack, None).await?).await
+    }
+
+    /// A snapshot, and what it saved in the form of an export, without parameter values.
+    pub async fn snapshot_export(
+        &self,
+        stack: &StackRecord,
+        id: &str,
+    ) -> Result<(Snapshot, Value)> {
+        let context = self.open(stack, None).await?;
+        let snapshot = snapshot::get(&context, id).await?;
+        let mut resources = Object::new();
+        for part in snapshot::parts(&context, id) {
+            let record = part.record();
+            let Standing::Saved { saved, .. } = &record.standing else { continue };
+            let name = record.name.split_once('/').map_or("", |(_, path)| path);
+            resources.insert(name.to_owned(), entry(name, &record, *saved.clone(), Object::new()));
+        }
+        let mut definition = context.definition(&snapshot.definition).await?;
+        definition.environment.parameters.clear();
+        definition.environment.parameter_defaults.clear();
+        let export = outline(&context, &definition, snapshot.status, resources).await?;
+        Ok((snapshot, export))
+    }
+}
+
+async fn export(context: &Context) -> Result<Value> {
+    let stack = context.stack.record();
+    let mut resources = Object::new();
+    for cell in context.stack.current_cells() {
+        let record = cell.record();
+        let exported = match context.child(&record).await? {
+            Some(child) => {
+                let mut exported = Box::pin(export(&child)).await?;
+                exported["resource_data"] = record.data.clone().into();
+                exported
+            }
+            None => {
+                let metadata = software::metadata(context.host(), &stack.tenant, &record).await?;
+                entry(&record.name, &record, record.data.clone().into(), metadata)
+            }
+        };
+        resources.insert(record.name.clone(), exported);
+    }
+    outline(context, &context.definition(&stack.definition).await?, stack.status, resources).await
+}
+
+async fn outline(
+    context: &Context,
+    definition: &Definition,
+    status: Status,
+    resources: Object,
+) -> Result<Value> {
+    let stack = context.stack.record();
+    let library = context.tree.library(&definition.files).await?;
+    // Nested stacks share the root's files, so they stand once.
+    let files = stack.parent().is_none().then(|| library.files());
+    Ok(json!({
+        "name": stack.name,
+        "id": stack.id,
+        "action": status.action.as_str(),
+        "status": status.state.as_str(),
+        "template": definition.parse(&library)?.to_value(),
+        "environment": definition.environment,
+        "files": files.cloned().unwrap_or_default(),
+        "resources": resources,
+        "project_id": stack.tenant.project_id,
+        "stack_user_project_id": null,
+        "tags": stack.settings.tags,
+    }))
+}
+
+fn entry(name: &str, record: &ResourceRecord, data: Value, metadata: Object) -> Value {
+    json!({
+        "name": name,
+        "type": record.type_name,
+        "resource_id": record.physical_id,
+        "action": record.status.action.as_str(),
+        "status": record.status.state.as_str(),
+        "metadata": metadata,
+        "resource_data": data,
+    })
+}

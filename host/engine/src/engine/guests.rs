@@ -1,0 +1,70 @@
+//! What a guest can do with its key: signal its own resource, and read that
+//! resource's metadata. The caller checks the secret.
+
+use std::sync::Arc;
+
+use cresset_contract::{Message, Object, Request, Response};
+use serde_json::Value;
+
+use super::{Engine, commands, ownership};
+use crate::records::{Driver, Location, keys};
+use crate::state::{Cell, Context};
+use crate::{Entity, Error, Guest, Result, StackRecord, inbox, software, task};
+
+impl Engine {
+    /// The guest with this access key, for as long as its resource exists.
+    pub async fn guest(&self, access_key: &str) -> Result<Option<Guest>> {
+        if access_key.len() != 32 || !access_key.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(None);
+        }
+        Ok(self.host.store.get(&keys::guest(access_key)).await?)
+    }
+
+    /// The stack of a guest's resource.
+    pub async fn guest_stack(&self, guest: &Guest) -> Result<StackRecord> {
+        self.stack_by_id(&guest.stack_id)
+            .await?
+            .ok_or_else(|| Entity::Stack.missing(&guest.stack_name))
+    }
+
+    /// Puts a message in the inbox of a guest's resource. It is on disk when this returns.
+    pub async fn guest_signal(&self, guest: &Guest, body: Value) -> Result<()> {
+        let location = Location {
+            root_id: self.guest_stack(guest).await?.root_id,
+            stack_id: guest.stack_id.clone(),
+            resource_name: guest.resource_name.clone(),
+            resource_id: guest.resource_id.clone(),
+        };
+        commands::deliver(&self.host, location, Message { source: inbox::GUEST.to_owned(), body })
+            .await
+    }
+
+    /// The metadata of a guest's resource.
+    pub async fn guest_metadata(&self, guest: &Guest) -> Result<Object> {
+        let context = self.open(&self.guest_stack(guest).await?, None).await?;
+        software::metadata(&self.host, &guest.tenant, &cell_of(&context, guest)?.record()).await
+    }
+
+    /// Sends a request for a guest, if its resource's plugin could have sent it.
+    pub async fn guest_send(&self, guest: &Guest, request: &Request) -> Result<Response> {
+        let stack = self.guest_stack(guest).await?;
+        let session = ownership::unattended_session(&self.host, &self.root_of(&stack).await?).await;
+        let context = self.open(&stack, session).await?;
+        let record = cell_of(&context, guest)?.record();
+        let Driver::Plugin(pin) = &record.driver else {
+            return Err(Entity::Resource.missing(&record.name));
+        };
+        let denied =
+            task::permit_at_rest(&record, &*context.reader(pin).await?, &stack.tenant, request);
+        denied.map_err(|fault| Error::BadRequest(fault.message))?;
+        let sent = async { context.access.session()?.send(request).await };
+        sent.await.map_err(|fault| Error::Cloud(fault.message))
+    }
+}
+
+fn cell_of(context: &Context, guest: &Guest) -> Result<Arc<Cell>> {
+    let mut incarnations = context.stack.incarnations(&guest.resource_name).into_iter();
+    incarnations
+        .find(|cell| cell.id == guest.resource_id)
+        .ok_or_else(|| Entity::Resource.missing(&guest.resource_name))
+}

@@ -1,0 +1,227 @@
+//! Gets an order to the host that holds its root stack's lease. That is this host if
+//! the lease is free. If another has it, the order goes through the store as mail.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cresset_cloud::Session;
+use cresset_store::{Batch, Scan};
+use futures::future::BoxFuture;
+use tokio::sync::broadcast::error::RecvError;
+
+use super::Host;
+use super::commands::{self, Order};
+use crate::records::keys;
+use crate::state::{Access, Compiled, Context, Tree};
+use crate::{Entity, Error, Result, StackRecord, inbox, operation, snapshot, task};
+
+/// The topic on which hosts hear of mail. The payload is the root stack's id.
+const MAIL: &str = "mail";
+
+/// A lease that this host has just let go of is free again well within this.
+const BEFORE_MAILING: Duration = Duration::from_millis(25);
+
+/// Longer than a dead host's lease lasts.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// A root stack's tree under this host's lease.
+pub(super) struct Owned {
+    pub tree: Arc<Tree>,
+    /// The lease is new, and the last holder left work unfinished.
+    pub is_interrupted: bool,
+}
+
+/// Takes a root stack's lease, unless this host has it. None while another has it.
+pub(super) async fn own(host: &Arc<Host>, root_id: &str) -> Result<Option<Owned>> {
+    if host.closing.is_cancelled() {
+        return Err(Error::ShuttingDown);
+    }
+    let _admission = host.admissions.lock(root_id).await;
+    if let Some(tree) = host.trees.get(root_id) {
+        return Ok(tree.check().is_ok().then_some(Owned { tree, is_interrupted: false }));
+    }
+    let lease = match host.store.lease(root_id).await {
+        Err(cresset_store::Error::Held { .. }) => return Ok(None),
+        lease => lease?,
+    };
+    let is_interrupted = host.store.get::<()>(&keys::active(root_id)).await?.is_some();
+    let tree = Tree::leased(host, root_id, lease).await?;
+    host.interruptions.lock().remove(root_id);
+    Ok(Some(Owned { tree: host.trees.get_or(root_id, || tree), is_interrupted }))
+}
+
+/// Has an order carried out, and on disk. `session` is the one that its work is to use.
+pub(super) fn dispatch(
+    host: &Arc<Host>,
+    order: Order,
+    session: Option<Session>,
+    compiled: Option<Arc<Compiled>>,
+) -> BoxFuture<'static, Result<()>> {
+    // A task of its own, so that a client that hangs up cannot stop it half way.
+    let task = host.tasks.spawn(route(host.clone(), order, session, compiled));
+    Box::pin(async { task.await.map_err(|error| Error::Internal(error.to_string()))? })
+}
+
+async fn route(
+    host: Arc<Host>,
+    order: Order,
+    session: Option<Session>,
+    compiled: Option<Arc<Compiled>>,
+) -> Result<()> {
+    let root_id = order.root_id.clone();
+    let (mail, reply) = (keys::mail(&root_id) + &order.id, keys::replies(&root_id) + &order.id);
+    let (began, mut is_mailed, mut pause) = (Instant::now(), false, Duration::from_millis(1));
+    loop {
+        let owned = own(&host, &root_id).await?;
+        if is_mailed {
+            let answer: Option<Result<()>> = host.store.get(&reply).await?;
+            if answer.is_some() || owned.is_some() || began.elapsed() > PATIENCE {
+                let mut batch = Batch::new();
+                batch.delete(&reply);
+                batch.delete(&mail);
+                host.store.submit(batch).applied().await?;
+            }
+            if let Some(answer) = answer {
+                owned.filter(|owned| owned.is_interrupted).inspect(|owned| owned.tree.set_aside());
+                return answer;
+            }
+        }
+        if let Some(owned) = owned {
+            return execute(owned, order, session, compiled).await;
+        }
+        if began.elapsed() > PATIENCE {
+            return Err(Error::Store(format!(
+                "the host that holds stack {root_id} does not answer"
+            )));
+        }
+        if began.elapsed() > BEFORE_MAILING && host.trees.get(&root_id).is_none() {
+            if !std::mem::replace(&mut is_mailed, true) {
+                let mut batch = Batch::new();
+                batch.put(&mail, &order);
+                host.store.submit(batch).applied().await?;
+            }
+            host.store.notify(MAIL, &root_id);
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(Duration::from_millis(250));
+    }
+}
+
+pub(super) async fn execute(
+    Owned { tree, is_interrupted }: Owned,
+    order: Order,
+    session: Option<Session>,
+    compiled: Option<Arc<Compiled>>,
+) -> Result<()> {
+    let root = match root_context(&tree, &order, session).await {
+        Ok(root) => root,
+        Err(error) => {
+            if is_interrupted && !matches!(error, Error::NotFound { .. }) {
+                tree.set_aside();
+            }
+            return Err(error);
+        }
+    };
+    let can_work = root.access.session().is_ok();
+    if !can_work {
+        // Work would only fail. What is stored waits for a caller or a delegation.
+        tree.set_aside();
+    }
+    let result = commands::carry_out(&root, order, compiled).await;
+    if is_interrupted && can_work {
+        revive(&root).await.inspect_err(|error| tree.interrupt(error))?;
+    }
+    result?;
+    tree.sync().await
+}
+
+/// The root stack's context, with the best session there is for an order.
+async fn root_context(
+    tree: &Arc<Tree>,
+    order: &Order,
+    session: Option<Session>,
+) -> Result<Context> {
+    let stack =
+        tree.stack(&tree.root_id).await?.ok_or_else(|| Entity::Stack.missing(&tree.root_id))?;
+    let record = stack.record();
+    let current = tree.access.lock().clone().and_then(|access| access.session().ok().cloned());
+    let session = match (session, &order.delegation, &tree.host.delegate) {
+        (Some(session), ..) => Some(session),
+        (None, Some(new), Some(delegate)) => delegate.open(&new.value).await.ok().or(current),
+        _ if current.is_some() => current,
+        _ => unattended_session(&tree.host, &record).await,
+    };
+    let access = Access::new(&tree.host, &record.tenant, session);
+    *tree.access.lock() = Some(access.clone());
+    Ok(Context { tree: tree.clone(), stack, access })
+}
+
+/// A session for work on a root stack that no caller is behind.
+pub(super) async fn unattended_session(host: &Host, root: &StackRecord) -> Option<Session> {
+    if let Some((delegate, delegation)) = host.delegate.as_ref().zip(root.delegations.last()) {
+        match delegate.open(&delegation.value).await {
+            Ok(session) => return Some(session),
+            Err(cause) => tracing::warn!(stack = root.id, cause, "cannot act for a stack's user"),
+        }
+    }
+    host.sessions.lock().get(&root.tenant).cloned()
+}
+
+/// Starts again all that an earlier host left unfinished in a tree.
+async fn revive(root: &Context) -> Result<()> {
+    snapshot::all(root).await?.into_iter().for_each(|it| snapshot::carry_on(root, it));
+    let mut pending = vec![root.clone()];
+    while let Some(context) = pending.pop() {
+        for cell in context.stack.cells() {
+            let record = cell.record();
+            pending.extend(context.child(&record).await?);
+            inbox::drain(&context, &cell);
+            if record.running.is_some() {
+                let context = context.clone();
+                root.tree.spawn(async move {
+                    let _name =
+                        context.tree.unless_halted(context.stack.names.lock(&cell.name)).await?;
+                    let mut slot = context.access.share.slot().await;
+                    task::finish_leftovers(&context, &cell.name, &mut slot).await
+                });
+            }
+        }
+        operation::carry_on(&context);
+    }
+    Ok(())
+}
+
+/// Carries out, for as long as the engine lives, what other hosts mail to this one.
+pub(super) fn answer_mail(host: &Arc<Host>) {
+    let (mut notices, closing) = (host.store.subscribe(MAIL), host.closing.clone());
+    let host = Arc::downgrade(host);
+    tokio::spawn(closing.run_until_cancelled_owned(async move {
+        loop {
+            let root_id = match notices.recv().await {
+                Ok(root_id) => root_id,
+                // A sender repeats its notice until it has an answer.
+                Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return,
+            };
+            let Some(host) = host.upgrade() else { return };
+            if let Some(tree) = host.trees.get(&root_id).filter(|tree| tree.check().is_ok()) {
+                tree.clone().spawn(async move { Ok(read_mail(&tree).await?) });
+            }
+        }
+    }));
+}
+
+async fn read_mail(tree: &Arc<Tree>) -> Result<()> {
+    let prefix = keys::mail(&tree.root_id);
+    let _one_reader = tree.host.admissions.lock(&prefix).await;
+    for (key, order) in tree.host.store.scan::<Order>(Scan::prefix(prefix)).await? {
+        let reply = keys::replies(&tree.root_id) + &order.id;
+        let answer =
+            execute(Owned { tree: tree.clone(), is_interrupted: false }, order, None, None).await;
+        tree.write(|write| {
+            write.batch.delete(key);
+            write.batch.put(reply, &answer);
+        });
+    }
+    tree.sync().await
+}

@@ -1,0 +1,302 @@
+//! Finds stacks, and reads what they hold. Any host can, with or without the lease.
+
+use std::sync::Arc;
+
+use cresset_cloud::Session;
+use cresset_contract::Object;
+use cresset_store::Scan;
+use cresset_template::{Environment, Lookup};
+use serde_json::Value;
+
+use super::describe::{self, Describer};
+use super::{Engine, ownership};
+use crate::records::{Source, keys};
+use crate::secrets::{MASK, Secrets};
+use crate::state::{Access, Compiled, Context, Tree};
+use crate::{
+    Caller, Entity, Error, Listing, OutputView, Resolve, ResourceView, Result, Snapshot,
+    StackRecord, Submission, Tenant, evaluate, snapshot, software,
+};
+
+impl Engine {
+    /// The caller's live stack with this name, or their stack with this id, which may
+    /// be deleted. Another tenant's stack is not found.
+    pub async fn find_stack(&self, caller: &Caller, name_or_id: &str) -> Result<StackRecord> {
+        let tenant = caller.tenant();
+        let by_id = self.stack_by_id(name_or_id).await?;
+        let is_visible = |stack: &&StackRecord| {
+            stack.tenant == tenant || (caller.admin && stack.tenant.cloud == tenant.cloud)
+        };
+        if let Some(stack) = by_id.as_ref().filter(is_visible) {
+            return Ok(stack.clone());
+        }
+        if let Some(stack) = self.stack_named(&tenant, name_or_id).await? {
+            return Ok(stack);
+        }
+        if caller.local {
+            let named: Vec<(String, String)> =
+                self.host.store.scan(Scan::prefix(keys::names(name_or_id)).limit(1)).await?;
+            let by_name = match named.first() {
+                Some((_, id)) => self.stack_by_id(id).await?,
+                None => None,
+            };
+            if let Some(stack) = by_id.or(by_name) {
+                return Err(elsewhere(&stack, &tenant));
+            }
+        }
+        Err(Entity::Stack.missing(name_or_id))
+    }
+
+    pub(super) async fn stack_by_id(&self, id: &str) -> Result<Option<StackRecord>> {
+        if uuid::Uuid::try_parse(id).is_err() {
+            return Ok(None);
+        }
+        Ok(self.host.store.get(&keys::stack(id)).await?)
+    }
+
+    pub(super) async fn stack_named(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+    ) -> Result<Option<StackRecord>> {
+        match self.host.store.get::<String>(&keys::name(name, tenant)).await? {
+            Some(id) => self.stack_by_id(&id).await,
+            None => Ok(None),
+        }
+    }
+
+    pub(super) async fn root_of(&self, stack: &StackRecord) -> Result<StackRecord> {
+        if stack.parent().is_none() {
+            return Ok(stack.clone());
+        }
+        self.stack_by_id(&stack.root_id).await?.ok_or_else(|| Entity::Stack.missing(&stack.root_id))
+    }
+
+    /// A page of stacks, newest first, that are older than the one with the id `before`.
+    pub async fn stacks(
+        &self,
+        caller: &Caller,
+        listing: Listing,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<StackRecord>> {
+        let tenant = caller.tenant();
+        let prefix = match listing {
+            Listing::Roots => keys::roots(&tenant),
+            Listing::Everyone if caller.admin => keys::STACKS.to_owned(),
+            Listing::Tenant | Listing::Everyone => keys::tenant_stacks(&tenant),
+        };
+        let (mut stacks, mut before) = (Vec::new(), before.map(|id| format!("{prefix}{id}")));
+        while stacks.len() < limit {
+            let scan = Scan::prefix(&prefix).reverse().limit(limit - stacks.len());
+            let mut page =
+                self.host.store.keys(before.map_or(scan.clone(), |key| scan.before(key))).await?;
+            for key in &page {
+                let stack = self.stack_by_id(keys::last_part(key)).await?;
+                stacks.extend(stack.filter(|stack| stack.tenant.cloud == tenant.cloud));
+            }
+            before = page.pop();
+            if before.is_none() {
+                break;
+            }
+        }
+        Ok(stacks)
+    }
+
+    /// A context for reading a stack: the live one if this host has it.
+    pub(super) async fn open(
+        &self,
+        stack: &StackRecord,
+        session: Option<Session>,
+    ) -> Result<Context> {
+        let live = self.host.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
+        let tree = live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)));
+        Context::open(tree, &stack.id, Access::new(&self.host, &stack.tenant, session)).await
+    }
+
+    /// The session with which a caller's request reaches a stack's cloud objects.
+    pub(super) async fn session_for(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+    ) -> Result<Session> {
+        let tenant = caller.tenant();
+        if tenant == stack.tenant {
+            return Ok(caller.session.clone());
+        }
+        let delegated = match caller.admin && tenant.cloud == stack.tenant.cloud {
+            true => ownership::unattended_session(&self.host, &self.root_of(stack).await?).await,
+            false => None,
+        };
+        delegated.ok_or_else(|| elsewhere(stack, &tenant))
+    }
+
+    /// What a stack was last given, secrets and all.
+    pub async fn submission(&self, stack: &StackRecord) -> Result<Submission> {
+        let context = self.open(stack, None).await?;
+        let definition = context.definition(&context.stack.record().definition).await?;
+        let files = context.tree.library(&definition.files).await?.files().clone();
+        let (template_name, template) = match definition.template {
+            Source::Text { name, text } => (name, text),
+            Source::File(name) => (name.clone(), files.get(&name).cloned().unwrap_or_default()),
+        };
+        Ok(Submission { template_name, template, environment: definition.environment, files })
+    }
+
+    /// A stack's template. In one that a plugin wrote, the parent's secrets are masked.
+    pub async fn template(&self, stack: &StackRecord) -> Result<Value> {
+        let context = self.open(stack, None).await?;
+        let definition = context.definition(&context.stack.record().definition).await?;
+        let mut template =
+            definition.parse(&*context.tree.library(&definition.files).await?)?.to_value();
+        Secrets::from(definition.secrets).scrub_value(&mut template);
+        Ok(template)
+    }
+
+    /// A stack's environment, with the values of hidden parameters masked. That
+    /// includes defaults that are meant for a nested template's hidden parameter.
+    pub async fn environment(&self, stack: &StackRecord) -> Result<Environment> {
+        let context = self.open(stack, None).await?;
+        let definition = context.definition(&context.stack.record().definition).await?;
+        let library = context.tree.library(&definition.files).await?;
+        let nested = library.files().keys().filter_map(|name| library.template(name).ok());
+        let mut hidden = definition.sensitive_parameters.clone();
+        for template in nested.chain(definition.parse(&library).ok()) {
+            hidden.extend(template.hidden_parameters().map(str::to_owned));
+        }
+        let (mut environment, secrets) =
+            (definition.environment, Secrets::from(definition.secrets));
+        for (name, value) in
+            environment.parameters.iter_mut().chain(&mut environment.parameter_defaults)
+        {
+            if hidden.contains(name) {
+                *value = MASK.into();
+            }
+            secrets.scrub_value(value);
+        }
+        Ok(environment)
+    }
+
+    /// A stack's parameters as Heat shows them.
+    pub async fn parameters(&self, stack: &StackRecord) -> Result<Object> {
+        let compiled = readable(&self.open(stack, None).await?).await?;
+        Ok(compiled.map(|compiled| compiled.blueprint.shown_parameters()).unwrap_or_default())
+    }
+
+    /// A stack's outputs, from its resources as they are now.
+    pub async fn outputs(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        resolve: Resolve<'_>,
+    ) -> Result<Vec<OutputView>> {
+        let context = self.open(stack, self.session_for(caller, stack).await.ok()).await?;
+        let compiled = readable(&context).await?;
+        let mut outputs = compiled.as_deref().map(describe::outputs).unwrap_or_default();
+        if let Resolve::Only(name) = resolve {
+            outputs.retain(|output| output.name == name);
+            outputs.first().ok_or_else(|| Entity::Output.missing(name))?;
+        }
+        let Some(compiled) = compiled.filter(|_| !matches!(resolve, Resolve::Nothing)) else {
+            return Ok(outputs);
+        };
+        for output in &mut outputs {
+            match evaluate::output(&context, &compiled, &output.name).await? {
+                Some(Lookup::Known { value, .. }) => output.value = value,
+                Some(Lookup::Failed(cause)) => output.error = Some(cause),
+                Some(Lookup::Unknown) | None => {}
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// A stack's resources, each followed by those of its child, down to a depth.
+    pub async fn resources(
+        &self,
+        stack: &StackRecord,
+        nested_depth: usize,
+    ) -> Result<Vec<ResourceView>> {
+        let mut views = Vec::new();
+        list_resources(&self.open(stack, None).await?, nested_depth, &mut views).await?;
+        Ok(views)
+    }
+
+    /// One resource.
+    pub async fn resource(&self, stack: &StackRecord, name: &str) -> Result<ResourceView> {
+        let context = self.open(stack, None).await?;
+        let compiled = readable(&context).await?.filter(|_| !context.stack.record().is_emptied());
+        Describer::new(&context, compiled.as_deref()).resource(name).await
+    }
+
+    /// A resource's attributes: all but `show`, and the `extra` ones. One that cannot
+    /// be had is null.
+    pub async fn attributes(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        name: &str,
+        extra: &[String],
+    ) -> Result<Object> {
+        let context = self.open(stack, self.session_for(caller, stack).await.ok()).await?;
+        let Some(cell) = context.stack.current(name) else { return Ok(Object::new()) };
+        let names = evaluate::attribute_names(&context, &cell.record()).await.unwrap_or_default();
+        let mut attributes = Object::new();
+        for attribute in names.iter().chain(extra) {
+            let value =
+                match evaluate::attribute(&context, name, &[attribute.as_str().into()]).await? {
+                    Lookup::Known { value, .. } => value,
+                    Lookup::Unknown | Lookup::Failed(_) => Value::Null,
+                };
+            attributes.insert(attribute.clone(), value);
+        }
+        Ok(attributes)
+    }
+
+    /// A resource's metadata, as its guest sees it.
+    pub async fn metadata(&self, stack: &StackRecord, name: &str) -> Result<Object> {
+        match self.open(stack, None).await?.stack.current(name) {
+            Some(cell) => software::metadata(&self.host, &stack.tenant, &cell.record()).await,
+            None => self.resource(stack, name).await.map(|_| Object::new()),
+        }
+    }
+
+    /// A stack's snapshots, oldest first.
+    pub async fn snapshots(&self, stack: &StackRecord) -> Result<Vec<Snapshot>> {
+        snapshot::all(&self.open(stack, None).await?).await
+    }
+}
+
+/// A stack's blueprint, or none if it no longer compiles, as when a plugin has been
+/// revoked. Such a stack can still be read and deleted.
+async fn readable(context: &Context) -> Result<Option<Arc<Compiled>>> {
+    match context.compiled().await {
+        Err(Error::Invalid(_)) => Ok(None),
+        compiled => compiled.map(Some),
+    }
+}
+
+async fn list_resources(
+    context: &Context,
+    depth: usize,
+    views: &mut Vec<ResourceView>,
+) -> Result<()> {
+    let compiled = readable(context).await?.filter(|_| !context.stack.record().is_emptied());
+    let describer = Describer::new(context, compiled.as_deref());
+    for name in describer.names() {
+        // One that was deleted just now is no longer there to describe.
+        views.extend(describer.resource(&name).await.ok());
+        if let Some(cell) = context.stack.current(&name).filter(|_| depth > 0)
+            && let Some(child) = context.child(&cell.record()).await?
+        {
+            Box::pin(list_resources(&child, depth - 1, views)).await?;
+        }
+    }
+    Ok(())
+}
+
+fn elsewhere(stack: &StackRecord, tenant: &Tenant) -> Error {
+    Error::Elsewhere(format!(
+        "stack {} belongs to {}, but these credentials are for {tenant}",
+        stack.name, stack.tenant
+    ))
+}

@@ -1,0 +1,100 @@
+//! Reads events, and follows a stack while it changes.
+
+use std::time::Duration;
+
+use cresset_store::{Batch, Scan};
+use tokio::time::Instant;
+
+use super::Engine;
+use crate::records::keys;
+use crate::{Entity, Error, Event, EventQuery, Progress, Result, StackRecord};
+
+/// How many events are read from the store at a time.
+const PAGE: usize = 2_000;
+
+/// How often a watcher looks for events. The end of an operation wakes it at once.
+const GLANCE: Duration = Duration::from_millis(100);
+
+impl Engine {
+    /// Events of a stack, and of its nested stacks down to a depth.
+    pub async fn events(&self, stack: &StackRecord, query: &EventQuery) -> Result<Vec<Event>> {
+        let path = stack.path();
+        let is_wanted = |event: &Event| {
+            let is_below = event.path.starts_with(&path)
+                && (1..=query.nested_depth).contains(&(event.path.len() - path.len()));
+            let is_about = |name: &String| {
+                event.resource.as_ref().map_or(&event.stack_name, |it| &it.0) == name
+            };
+            (event.stack_id == stack.id || is_below) && query.resource.as_ref().is_none_or(is_about)
+        };
+        let (limit, mut marker, mut events) =
+            (query.limit.unwrap_or(usize::MAX), query.marker, Vec::new());
+        while events.len() < limit {
+            let page = self.page(&stack.root_id, marker, query.reverse).await?;
+            let is_last = page.len() < PAGE;
+            marker = page.last().map(|event| event.sequence);
+            events.extend(page.into_iter().filter(is_wanted).take(limit - events.len()));
+            if is_last {
+                break;
+            }
+        }
+        Ok(events)
+    }
+
+    async fn page(&self, root_id: &str, marker: Option<u64>, reverse: bool) -> Result<Vec<Event>> {
+        let scan = Scan::prefix(keys::events(root_id)).limit(PAGE);
+        let scan = match (marker.map(|sequence| keys::event(root_id, sequence)), reverse) {
+            (None, false) => scan,
+            (None, true) => scan.reverse(),
+            (Some(key), false) => scan.after(key),
+            (Some(key), true) => scan.before(key).reverse(),
+        };
+        Ok(self.host.store.scan(scan).await?.into_iter().map(|(_, event)| event).collect())
+    }
+
+    /// What has happened to a stack after the event with the sequence `after`. If
+    /// nothing has and it is still busy, this waits for up to `patience`.
+    pub async fn watch(&self, stack_id: &str, after: u64, patience: Duration) -> Result<Progress> {
+        let give_up = Instant::now() + patience;
+        let (mut progress, mut is_first) = (None::<Progress>, true);
+        loop {
+            let settled = self.host.settled.notified();
+            let now = self.progress(stack_id, after).await?;
+            let has_news =
+                progress.is_some_and(|old| old.activity != now.activity) || now.cursor > after;
+            let is_at_rest = !now.busy && !now.stack.status.is_in_progress();
+            // A first look waits a moment, so that news comes in batches.
+            if is_at_rest || now.more || (has_news && !is_first) || Instant::now() >= give_up {
+                // No one is told of an end that a power cut could still undo.
+                if !now.stack.status.is_in_progress() {
+                    self.host.store.submit(Batch::new()).durable().await?;
+                }
+                return Ok(now);
+            }
+            (progress, is_first) = (Some(now), false);
+            tokio::time::timeout(GLANCE.min(patience), settled).await.ok();
+        }
+    }
+
+    async fn progress(&self, stack_id: &str, after: u64) -> Result<Progress> {
+        if self.host.closing.is_cancelled() {
+            return Err(Error::ShuttingDown);
+        }
+        let missing = || Entity::Stack.missing(stack_id);
+        let root_id = self.stack_by_id(stack_id).await?.ok_or_else(missing)?.root_id;
+        if let Some(error) = self.host.interruption(&root_id) {
+            return Err(error);
+        }
+        // In this order, so that a stack at rest comes with all of its events.
+        let running_here = self.host.trees.get(&root_id).is_some();
+        let busy = self.host.store.get::<()>(&keys::active(&root_id)).await?.is_some();
+        let stack = self.stack_by_id(stack_id).await?.ok_or_else(missing)?;
+        let mut events = self.page(&root_id, Some(after), false).await?;
+        let (more, cursor) = (events.len() == PAGE, events.last().map_or(after, |it| it.sequence));
+        let path = stack.path();
+        events.retain(|event| event.path.starts_with(&path));
+        let activity = self.host.trees.get(&root_id).map(|tree| tree.activity.lock().clone());
+        let activity = activity.unwrap_or_default().into_iter().collect();
+        Ok(Progress { stack, events, cursor, more, busy, running_here, activity })
+    }
+}

@@ -1,0 +1,109 @@
+//! The engine's limits and quotas, which an operator can change.
+
+use cresset_template::Limits;
+use serde::{Deserialize, Serialize};
+
+use crate::text::now;
+use crate::{Error, Result, Settings};
+
+/// How the engine behaves.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Limits on templates, and on the size of one root stack.
+    pub limits: Limits,
+    /// What each project may use.
+    pub quotas: Quotas,
+    /// The time-out of an operation on a stack that sets none.
+    pub timeout_mins: u32,
+    /// Events that a root stack and its nested stacks keep from earlier
+    /// operations. Those of the latest operation are all kept.
+    pub kept_events: u64,
+    /// Signals that may wait in one resource's inbox.
+    pub inbox_messages: u64,
+    /// Instances that may stay in memory during a short wait, over all
+    /// projects. Each takes several memory maps, of which Linux allows 65,530.
+    pub waiting_instances: usize,
+    /// How long a POST that a crash left in doubt is given to land, before the
+    /// plugin looks for what it made. A later twin is swept all the same.
+    pub doubt_grace_ms: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            limits: Limits::default(),
+            quotas: Quotas::default(),
+            timeout_mins: 60,
+            kept_events: 10_000,
+            inbox_messages: 1_000,
+            waiting_instances: 512,
+            doubt_grace_ms: 3_000,
+        }
+    }
+}
+
+impl Options {
+    /// Refuses a root stack that holds this many resources and nested stacks, if
+    /// either is too many.
+    pub(crate) fn check_size(&self, resources: usize, nested_stacks: usize) -> Result<()> {
+        let Limits { max_resources, max_nested_stacks, .. } = self.limits;
+        if resources > max_resources {
+            let limit = format!("a stack and its nested stacks may hold {max_resources}");
+            return Err(Error::OverLimit(format!("Maximum resources per stack exceeded: {limit}")));
+        }
+        if nested_stacks > max_nested_stacks {
+            let limit = format!("a stack may hold {max_nested_stacks}");
+            return Err(Error::OverLimit(format!("Too many nested stacks: {limit}")));
+        }
+        Ok(())
+    }
+
+    /// Refuses a stack that has this many stacks above it, if that is too many.
+    pub(crate) fn check_depth(&self, depth: usize) -> Result<()> {
+        let limit = self.limits.max_nested_depth;
+        if depth > limit {
+            return Err(Error::OverLimit(format!("Recursion depth exceeds {limit}.")));
+        }
+        Ok(())
+    }
+
+    /// When an operation that begins now times out.
+    pub(crate) fn deadline(&self, settings: &Settings) -> u64 {
+        let minutes = settings.timeout_mins.filter(|minutes| *minutes > 0);
+        now() + u64::from(minutes.unwrap_or(self.timeout_mins)) * 60_000
+    }
+}
+
+/// What one project may use.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quotas {
+    /// Root stacks. None: no limit.
+    pub stacks: Option<usize>,
+    /// Resources in all stacks, counted when one is created or updated. None: no limit.
+    pub resources: Option<usize>,
+    /// Actions that compute or send a request at one time, on one host. Those
+    /// that wait do not count.
+    pub running_actions: usize,
+    /// Bytes of memory in all of its plugin instances, on one host.
+    pub plugin_memory_bytes: u64,
+    /// Snapshots of one stack.
+    pub snapshots: usize,
+    /// Software configs, and also deployments, made through the API. Those of
+    /// resources count towards it but are never refused.
+    pub software_configs: usize,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self {
+            stacks: None,
+            resources: None,
+            running_actions: 64,
+            plugin_memory_bytes: 2 << 30,
+            snapshots: 32,
+            software_configs: 65_536,
+        }
+    }
+}

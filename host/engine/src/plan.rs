@@ -1,0 +1,209 @@
+//! Decides what an update does to one resource. A preview and the update itself ask
+//! the same question here, so the update never does more than its preview said.
+
+use cresset_contract::{Change, Draft, Export, Invocation, Object, TypeManifest, Verdict};
+use cresset_template::{ResourceDef, Restricted};
+use serde_json::Value;
+
+use crate::error::Work;
+use crate::prepare::Prepared;
+use crate::records::{Driver, ResourceRecord};
+use crate::secrets::Secrets;
+use crate::state::Context;
+use crate::task::{observe, parse, query};
+use crate::text::points_into;
+use crate::{Action, Difference};
+
+/// What to do, and the properties to start from if they are not the record's.
+pub(crate) struct Plan {
+    pub verdict: Verdict,
+    pub observed: Option<Object>,
+}
+
+impl Plan {
+    pub fn unchanged() -> Self {
+        Self { verdict: verdict(Change::Unchanged, None, None), observed: None }
+    }
+}
+
+fn verdict(change: Change, property: Option<&str>, reason: Option<&str>) -> Verdict {
+    Verdict { change, property: property.map(str::to_owned), reason: reason.map(str::to_owned) }
+}
+
+/// Plans the way from an incarnation to what the template asks. With `converge`, it
+/// starts from what the cloud has.
+pub(crate) async fn plan(
+    context: &Context,
+    resource: &ResourceDef,
+    record: &ResourceRecord,
+    prepared: &Prepared,
+    converge: bool,
+) -> Work<Plan> {
+    let mut observed = None;
+    let verdict = match settled_by_host(record, resource, prepared) {
+        Some(verdict) => verdict,
+        None => {
+            let mut is_gone = false;
+            if let Some(plugin) = prepared.plugin.as_ref().filter(|_| converge && record.made) {
+                let seen = observe(context, record, plugin).await?;
+                is_gone = seen.is_none();
+                let mut live = record.properties.clone();
+                live.extend(seen.unwrap_or_default().properties);
+                observed = Some(live).filter(|live| *live != record.properties);
+            }
+            if is_gone {
+                verdict(Change::Replace, None, Some("it no longer exists in the cloud"))
+            } else {
+                let old = observed.as_ref().unwrap_or(&record.properties);
+                compare(context, record, old, prepared).await?
+            }
+        }
+    };
+    Ok(Plan { verdict: restrict(verdict, resource), observed })
+}
+
+/// The cases in which the properties do not matter.
+fn settled_by_host(
+    record: &ResourceRecord,
+    resource: &ResourceDef,
+    prepared: &Prepared,
+) -> Option<Verdict> {
+    let (change, reason) = if !record.made && record.child.is_none() {
+        // Nothing uses it, and it may hold an address or a name that the next one needs.
+        (Change::ReplaceDeleteFirst, Some("it was never made"))
+    } else if record.external_id != resource.external_id {
+        (Change::Refuse, Some("Update to property external_id is not supported."))
+    } else if !record.driver.is(prepared.plugin.as_deref()) {
+        (Change::Replace, Some("its type changes"))
+    } else if record.external_id.is_some() {
+        (Change::Unchanged, None)
+    } else if let (Driver::Plugin(pin), Some(plugin)) = (&record.driver, &prepared.plugin)
+        && pin.version > plugin.version
+    {
+        (Change::Refuse, Some("a newer version of its plugin made it, and is no longer installed"))
+    } else {
+        return None;
+    };
+    Some(verdict(change, None, reason))
+}
+
+async fn compare(
+    context: &Context,
+    record: &ResourceRecord,
+    old: &Object,
+    prepared: &Prepared,
+) -> Work<Verdict> {
+    let child = context.child(record).await?;
+    // A child stack mends its own members, unless the user marked its holder unhealthy.
+    let is_broken = match &child {
+        Some(child) => {
+            record.status == Action::Check.failed() && child.stack.record().status != record.status
+        }
+        None => record.is_broken(),
+    };
+    let changed: Vec<&str> = changed(old, &prepared.draft).collect();
+    let mut decided = match &prepared.plugin {
+        _ if is_broken && prepared.plugin.is_none() => {
+            verdict(Change::Replace, None, Some("it has failed"))
+        }
+        None => verdict(Change::InPlace, changed.first().copied(), None),
+        Some(plugin) => {
+            let schema = &plugin.manifest;
+            let proposal = propose(schema, &changed, is_broken);
+            if schema.has(Export::Plan) && (is_broken || schema.always_plan || !changed.is_empty())
+            {
+                let (old, new) = (old.clone(), prepared.draft.clone());
+                let invocation = Invocation::Plan { old, new, failed: is_broken, proposal };
+                let unvouched = prepared.unvouched.clone();
+                let record = &ResourceRecord { unvouched, ..record.clone() };
+                parse(query(context, record, plugin, invocation).await?.result?, "plan")?
+            } else {
+                proposal
+            }
+        }
+    };
+    // Files and the registry may have changed a child though no property has.
+    let has_more = child.is_some()
+        || prepared.is_partial
+        || record.template_metadata != prepared.metadata
+        || record.update_policy != prepared.update_policy;
+    if has_more {
+        decided.change = decided.change.max(Change::InPlace);
+    }
+    Ok(decided)
+}
+
+/// What the schema alone says of a change.
+fn propose(schema: &TypeManifest, changed: &[&str], is_broken: bool) -> Verdict {
+    let change_of = |name: &str| match schema.properties.get(name) {
+        Some(property) if property.immutable => Change::Refuse,
+        Some(property) if !property.update_allowed => Change::Replace,
+        _ if schema.has(Export::Update) => Change::InPlace,
+        _ => Change::Replace,
+    };
+    // The first of the worst, so that the cause does not depend on later properties.
+    let worst = changed.iter().rev().map(|name| (change_of(name), *name)).max_by_key(|it| it.0);
+    match worst {
+        Some((change, name)) if change >= Change::Replace || !is_broken => {
+            verdict(change, Some(name), None)
+        }
+        _ if is_broken => verdict(Change::Replace, None, Some("it has failed")),
+        _ => verdict(Change::Unchanged, None, None),
+    }
+}
+
+/// Applies the environment's `restricted_actions`, and gives each refusal its words.
+fn restrict(mut decided: Verdict, resource: &ResourceDef) -> Verdict {
+    let action = match decided.change {
+        Change::InPlace | Change::Destructive => Some((Restricted::Update, "update")),
+        Change::Replace | Change::ReplaceDeleteFirst => Some((Restricted::Replace, "replace")),
+        Change::Unchanged | Change::Refuse => None,
+    };
+    if let Some((_, name)) =
+        action.filter(|(action, _)| resource.restricted_actions.contains(action))
+    {
+        decided.change = Change::Refuse;
+        decided.reason = Some(format!("{name} is restricted for resource."));
+    }
+    if decided.change == Change::Refuse && decided.reason.is_none() {
+        let what = decided
+            .property
+            .as_ref()
+            .map_or("Update".to_owned(), |it| format!("Update to property {it}"));
+        decided.reason =
+            Some(format!("{what} of {} ({}) is not supported.", resource.name, resource.type_name));
+    }
+    decided
+}
+
+/// The properties that differ, or may do once they are known.
+fn changed<'a>(old: &'a Object, new: &'a Draft) -> impl Iterator<Item = &'a str> {
+    let removed = old.keys().filter(|name| !new.values.contains_key(*name));
+    let value = |values: &'a Object, name: &str| values.get(name).unwrap_or(&Value::Null);
+    new.values
+        .keys()
+        .chain(removed)
+        .filter(move |name| {
+            points_into(&new.unknown, name) || value(old, name) != value(&new.values, name)
+        })
+        .map(String::as_str)
+}
+
+/// How new properties differ from a record's, with secrets masked on both sides.
+pub(crate) fn differences(
+    record: &ResourceRecord,
+    new: &Draft,
+    sensitive: &[String],
+    secrets: &Secrets,
+) -> Vec<Difference> {
+    let pointers = [&record.sensitive, sensitive].concat();
+    let (old_shown, new_shown) =
+        (secrets.mask(&record.properties, &pointers), secrets.mask(&new.values, &pointers));
+    let difference = |name: &str| Difference {
+        property: name.to_owned(),
+        old: old_shown.get(name).cloned().unwrap_or_default(),
+        new: new_shown.get(name).cloned().unwrap_or_default(),
+        unknown: points_into(&new.unknown, name),
+    };
+    changed(&record.properties, new).map(difference).collect()
+}

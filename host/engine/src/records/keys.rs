@@ -1,0 +1,131 @@
+//! The layout of the store. Keys are not encrypted, so they hold ids and names only.
+
+use crate::Tenant;
+use crate::text::digest;
+
+/// Each [`StackRecord`](super::StackRecord), by id.
+pub const STACKS: &str = "stack/";
+/// Each root stack that has unfinished work, by id.
+pub const ACTIVE: &str = "active/";
+/// Each deleted stack, by id: when it was deleted.
+pub const DELETED: &str = "deleted/";
+/// Each [`ResourceRecord`](super::ResourceRecord), by stack and id.
+pub const RESOURCES: &str = "resource/";
+
+pub fn stack(id: &str) -> String {
+    format!("{STACKS}{id}")
+}
+
+pub fn active(root: &str) -> String {
+    format!("{ACTIVE}{root}")
+}
+
+pub fn deleted(id: &str) -> String {
+    format!("{DELETED}{id}")
+}
+
+/// The ids of the live stacks that have a name, one for each tenant.
+pub fn names(name: &str) -> String {
+    format!("name/{}/", digest(name))
+}
+
+pub fn name(name: &str, tenant: &Tenant) -> String {
+    names(name) + &tenant.key()
+}
+
+/// A tenant's live root stacks, by id: how many resources each holds.
+pub fn roots(tenant: &Tenant) -> String {
+    format!("root/{}/", tenant.key())
+}
+
+/// All of a tenant's stacks, nested and deleted ones too, by id.
+pub fn tenant_stacks(tenant: &Tenant) -> String {
+    format!("tenant/{}/", tenant.key())
+}
+
+/// A stack's [`Definition`](super::Definition)s, by id.
+pub fn definitions(stack: &str) -> String {
+    format!("definition/{stack}/")
+}
+
+/// The sets of files that a root stack and its nested stacks share, by id.
+pub fn files(root: &str) -> String {
+    format!("files/{root}/")
+}
+
+/// The export that a stack is adopting.
+pub fn adoption(stack: &str) -> String {
+    format!("adoption/{stack}")
+}
+
+pub fn resources(stack: &str) -> String {
+    format!("{RESOURCES}{stack}/")
+}
+
+/// The pieces of the journal of an incarnation's running task, in order.
+pub fn journals(resource: &str) -> String {
+    format!("journal/{resource}/")
+}
+
+pub fn journal(resource: &str, segment: u32) -> String {
+    format!("journal/{resource}/{segment:08x}")
+}
+
+pub fn inbox(resource: &str, position: u64) -> String {
+    format!("inbox/{resource}/{position:016x}")
+}
+
+/// The events of a root stack and its nested stacks, in order.
+pub fn events(root: &str) -> String {
+    format!("event/{root}/")
+}
+
+pub fn event(root: &str, sequence: u64) -> String {
+    format!("event/{root}/{sequence:016x}")
+}
+
+/// A root stack's [`Snapshot`](super::Snapshot)s, by id.
+pub fn snapshots(root: &str) -> String {
+    format!("snapshot/{root}/")
+}
+
+/// A [`Guest`](crate::Guest).
+pub fn guest(access_key: &str) -> String {
+    format!("guest/{access_key}")
+}
+
+/// A tenant's software configs, by id.
+pub fn configs(tenant: &Tenant) -> String {
+    format!("config/{}/", tenant.key())
+}
+
+/// A tenant's software deployments, by id.
+pub fn deployments(tenant: &Tenant) -> String {
+    format!("deployment/{}/", tenant.key())
+}
+
+/// The ids of the deployments to one server.
+pub fn server_deployments(tenant: &Tenant, server: &str) -> String {
+    format!("server/{}/{}/", tenant.key(), digest(server))
+}
+
+/// The [`Location`](super::Location) of the resource that wants to hear of a
+/// server's deployments.
+pub fn listener(tenant: &Tenant, server: &str) -> String {
+    format!("listener/{}/{}", tenant.key(), digest(server))
+}
+
+/// Commands for the host that holds a root stack's lease, by id.
+pub fn mail(root: &str) -> String {
+    format!("mail/{root}/")
+}
+
+/// The answers to them, by id.
+pub fn replies(root: &str) -> String {
+    format!("reply/{root}/")
+}
+
+/// The last part of a key: the id, for keys that end in one.
+pub fn last_part(key: &str) -> &str {
+    key.rsplit('/').next().unwrap_or(key)
+}

@@ -1,0 +1,101 @@
+//! What a user hands to the engine.
+
+use std::collections::BTreeMap;
+
+use cresset_template::Environment;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A template with everything that it needs.
+#[derive(Debug, Clone, Default)]
+pub struct Submission {
+    /// What diagnostics call the template.
+    pub template_name: String,
+    /// The template, as YAML or JSON.
+    pub template: String,
+    /// The merged environment, with the parameters in it.
+    pub environment: Environment,
+    /// Nested templates and `get_file` contents. Nothing else is ever read.
+    pub files: BTreeMap<String, String>,
+}
+
+/// What a user sets on a stack beside its template.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// The time-out of each operation. None: the operator's default.
+    pub timeout_mins: Option<u32>,
+    /// A failed create or update is rolled back.
+    pub rollback: bool,
+}
+
+/// A stack to create.
+#[derive(Debug, Clone, Default)]
+pub struct NewStack {
+    /// Its name, which no other live stack of the tenant has.
+    pub name: String,
+    /// Its template.
+    pub submission: Submission,
+    /// Its settings.
+    pub settings: Settings,
+    /// An export, Heat's or ours, whose objects it adopts instead of making new ones.
+    pub adopt: Option<Value>,
+}
+
+/// A change to a stack. Everything is replaced: for a partial update, start from
+/// [`Engine::submission`](crate::Engine::submission) and the stack's settings.
+#[derive(Debug, Clone, Default)]
+pub struct StackUpdate {
+    /// The new template.
+    pub submission: Submission,
+    /// The new settings.
+    pub settings: Settings,
+    /// Compare with the cloud rather than with the records, and put back what drifted.
+    pub converge: bool,
+}
+
+/// What can be done to a stack without a new template.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StackAction {
+    /// Delete it, and all that it holds.
+    Delete,
+    /// Forget it, and leave its cloud objects as they are.
+    Abandon,
+    /// Compare it with the cloud.
+    Check,
+    /// Pause its resources.
+    Suspend,
+    /// Let them run again.
+    Resume,
+    /// Stop the create or update that is under way.
+    Cancel {
+        /// Then go back to the last template that succeeded.
+        rollback: bool,
+    },
+    /// Go back to the snapshot with this id.
+    Restore(String),
+    /// Delete the snapshot with this id.
+    DeleteSnapshot(String),
+    /// Carry on with whatever was interrupted. It does nothing to a stack at rest.
+    CarryOn,
+}
+
+/// What can be done to one resource.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum ResourceAction {
+    /// Put a message from the user in its inbox.
+    Signal(Value),
+    /// Let it past a hook, such as `pre-create`.
+    ClearHook(String),
+    /// Have the next update replace it, or take that back.
+    MarkUnhealthy {
+        /// False takes the mark back.
+        unhealthy: bool,
+        /// Shown as the status reason.
+        reason: Option<String>,
+    },
+    /// The user has dealt with what was in doubt: forget the doubt with this
+    /// id, or all of them.
+    Settle(Option<String>),
+}

@@ -1,0 +1,107 @@
+//! Divides the host among tenants, and orders work on one thing.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use cresset_sandbox::MemoryBudget;
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
+
+use crate::Quotas;
+
+/// Values that exist for as long as anyone uses them, by key.
+pub struct Shared<T>(Mutex<HashMap<String, Weak<T>>>);
+
+impl<T> Default for Shared<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Shared<T> {
+    pub fn get(&self, key: &str) -> Option<Arc<T>> {
+        self.0.lock().get(key)?.upgrade()
+    }
+
+    pub fn get_or(&self, key: &str, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut values = self.0.lock();
+        if let Some(value) = values.get(key).and_then(Weak::upgrade) {
+            return value;
+        }
+        // Clearing out only when the map would grow keeps the cost per key constant.
+        if values.len() == values.capacity() {
+            values.retain(|_, value| value.strong_count() > 0);
+            let live = values.len();
+            values.reserve(live);
+        }
+        let value = Arc::new(make());
+        values.insert(key.to_owned(), Arc::downgrade(&value));
+        value
+    }
+
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.0.lock().values().filter_map(Weak::upgrade).collect()
+    }
+}
+
+/// A lock for each key.
+pub type Locks = Shared<tokio::sync::Mutex<()>>;
+
+/// Holds one of [`Locks`].
+pub type Held = OwnedMutexGuard<()>;
+
+impl Locks {
+    pub fn lock(&self, key: &str) -> impl Future<Output = Held> + use<> {
+        self.get_or(key, Default::default).lock_owned()
+    }
+}
+
+/// One tenant's part of the host. Each tenant has the same number of slots, so
+/// however much work one has queued, another's starts at once.
+pub struct Share {
+    slots: Arc<Semaphore>,
+    size: usize,
+    pub memory: MemoryBudget,
+}
+
+impl Share {
+    pub fn new(quotas: &Quotas) -> Self {
+        let size = quotas.running_actions.clamp(1, Semaphore::MAX_PERMITS);
+        Self {
+            slots: Arc::new(Semaphore::new(size)),
+            size,
+            memory: MemoryBudget::new(quotas.plugin_memory_bytes),
+        }
+    }
+
+    /// Waits for a slot. Stacks take turns, because each asks for one at a time.
+    pub fn slot(&self) -> impl Future<Output = Slot> + use<> {
+        let slots = self.slots.clone();
+        async move { Slot { permit: slots.clone().acquire_owned().await.ok(), slots } }
+    }
+
+    pub fn running(&self) -> usize {
+        self.size - self.slots.available_permits()
+    }
+}
+
+/// The right to run one resource's work.
+pub struct Slot {
+    slots: Arc<Semaphore>,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Slot {
+    /// Waits without the slot, so that a parent cannot starve its children.
+    pub async fn idle<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        let mut wait = std::pin::pin!(wait);
+        if let Some(value) = wait.as_mut().now_or_never() {
+            return value;
+        }
+        self.permit = None;
+        let value = wait.await;
+        self.permit = self.slots.clone().acquire_owned().await.ok();
+        value
+    }
+}

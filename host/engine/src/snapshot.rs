@@ -1,0 +1,154 @@
+//! Snapshots of a root stack.
+//!
+//! What a snapshot saves of a resource is an incarnation of its own, a part, kept in
+//! the root stack. It has the ledger of the objects made for it, so it is deleted by
+//! the same durable tasks as anything else, even when the resource is long gone.
+
+use std::sync::Arc;
+
+use cresset_store::Scan;
+use futures::future::join_all;
+
+use crate::error::{Stop, Work};
+use crate::records::{Goal, ResourceRecord, Standing, Task, keys};
+use crate::state::{Cell, Context, Write};
+use crate::{Action, Entity, Error, Result, Snapshot, StackRecord, task};
+
+/// The name of a part. No resource's name holds a slash.
+pub fn part_name(snapshot: &str, path: &[String]) -> String {
+    format!("{snapshot}/{}", path.join("/"))
+}
+
+pub fn parts(context: &Context, id: &str) -> Vec<Arc<Cell>> {
+    let is_part = |cell: &Arc<Cell>| matches!(&cell.record().standing, Standing::Saved { snapshot, .. } if snapshot == id);
+    context.stack.cells().into_iter().filter(is_part).collect()
+}
+
+pub async fn get(context: &Context, id: &str) -> Result<Snapshot> {
+    let is_an_id = uuid::Uuid::try_parse(id).is_ok();
+    let found = match is_an_id {
+        true => context.host().store.get(&(keys::snapshots(&context.stack.id) + id)).await?,
+        false => None,
+    };
+    found.ok_or_else(|| Entity::Snapshot.missing(id))
+}
+
+pub async fn all(context: &Context) -> Result<Vec<Snapshot>> {
+    let found = context.host().store.scan(Scan::prefix(keys::snapshots(&context.stack.id))).await?;
+    Ok(found.into_iter().map(|(_, snapshot)| snapshot).collect())
+}
+
+pub fn put(stack_id: &str, snapshot: &Snapshot, write: &mut Write<'_>) {
+    write.batch.put(keys::snapshots(stack_id) + &snapshot.id, snapshot);
+}
+
+/// Gives the snapshot that a root stack was taking the status that the stack has now.
+pub fn note_end(stack: &StackRecord, write: &mut Write<'_>) {
+    if let Some(snapshot) = stack.operation.taking.clone() {
+        put(
+            &stack.id,
+            &Snapshot { status: stack.status, reason: stack.reason.clone(), ..snapshot },
+            write,
+        );
+    }
+}
+
+/// Fails the snapshot that a root stack is taking, as another operation takes over.
+pub fn interrupt(stack: &StackRecord, write: &mut Write<'_>) {
+    if let Some(snapshot) = stack.operation.taking.clone().filter(|_| stack.status.is_in_progress())
+    {
+        let reason = "another operation took over the stack".to_owned();
+        put(&stack.id, &Snapshot { status: Action::Snapshot.failed(), reason, ..snapshot }, write);
+    }
+}
+
+/// The task that restores a resource, if the snapshot saved anything of it.
+pub async fn restore_task(
+    context: &Context,
+    snapshot: &str,
+    record: &ResourceRecord,
+) -> Result<Option<Task>> {
+    let Some(root) = context.tree.stack(&context.tree.root_id).await? else { return Ok(None) };
+    let part = root.incarnations(&part_name(snapshot, &context.path_to(&record.name))).pop();
+    let Some(part) = part.map(|part| part.record()) else { return Ok(None) };
+    let Standing::Saved { saved, .. } = &part.standing else { return Ok(None) };
+    Ok(Some(Task::Restore { saved: *saved.clone(), objects: part.ledger.clone() }))
+}
+
+/// Marks a snapshot as being deleted, and deletes it in the background.
+pub async fn begin_delete(context: &Context, id: &str) -> Result<()> {
+    let snapshot = get(context, id).await?;
+    let stack = context.stack.record();
+    let is_in_use = matches!(&stack.operation.goal, Goal::Snapshot { snapshot } | Goal::Restore { snapshot } if snapshot == id);
+    if is_in_use && stack.status.is_in_progress() {
+        return Err(Error::NotSupported(
+            "Deleting a snapshot that is being taken or restored".to_owned(),
+        ));
+    }
+    let snapshot = Snapshot {
+        status: Action::Delete.in_progress(),
+        reason: "Snapshot DELETE started".to_owned(),
+        ..snapshot
+    };
+    context.tree.write(|write| put(&stack.id, &snapshot, write));
+    carry_on(context, snapshot);
+    Ok(())
+}
+
+/// Goes on deleting a snapshot in the background, if it is being deleted.
+pub fn carry_on(context: &Context, snapshot: Snapshot) {
+    if snapshot.status == Action::Delete.in_progress() {
+        let owned = context.clone();
+        context.tree.spawn(async move { delete(&owned, snapshot, Task::DeleteSnapshot).await });
+    }
+}
+
+/// Deletes every snapshot of a root stack, or with `forget` only their records.
+pub async fn delete_all(context: &Context, forget: bool) -> Work {
+    for snapshot in all(context).await? {
+        delete(context, snapshot, if forget { Task::Forget } else { Task::DeleteSnapshot }).await?;
+    }
+    Ok(())
+}
+
+async fn delete(context: &Context, snapshot: Snapshot, task: Task) -> Work {
+    let stack_id = &context.stack.id;
+    let _snapshot =
+        context.tree.unless_halted(context.stack.names.lock(&format!("{}/", snapshot.id))).await?;
+    let parts = parts(context, &snapshot.id);
+    let results = join_all(parts.iter().map(|part| delete_part(context, part, task.clone()))).await;
+    match results.into_iter().collect::<Work>() {
+        Err(Stop::Failed(mut failure)) => {
+            let failed = Snapshot {
+                status: Action::Delete.failed(),
+                reason: failure.to_string(),
+                ..snapshot
+            };
+            context.tree.write(|write| put(stack_id, &failed, write));
+            failure.message =
+                format!("could not delete snapshot {}: {}", failed.id, failure.message);
+            Err(Stop::Failed(failure))
+        }
+        deleted => deleted.map(|()| {
+            context.tree.write(|write| {
+                write.batch.delete(keys::snapshots(stack_id) + &snapshot.id);
+                write.batch.delete(keys::definitions(stack_id) + &snapshot.definition);
+            });
+        }),
+    }
+}
+
+async fn delete_part(context: &Context, part: &Arc<Cell>, task: Task) -> Work {
+    let _name = context.tree.unless_halted(context.stack.names.lock(&part.name)).await?;
+    let mut slot = context.access.share.slot().await;
+    if !context.stack.holds(part) {
+        return Ok(());
+    }
+    if part.record().running.is_none() {
+        if let Err(Stop::Interrupted(error)) = crate::operation::upgrade(context, part).await {
+            return Err(Stop::Interrupted(error));
+        }
+        context.tree.write(|write| task::begin(context, part, None, task, write));
+    }
+    task::finish(context, part, &mut slot).await
+}

@@ -1,0 +1,316 @@
+//! Software configs and deployments: what guests are told to run, and how it went.
+//! They belong to a tenant, since a deployment may be for a server of another stack.
+
+use std::sync::Arc;
+
+use cresset_contract::{Message, Object};
+use cresset_store::{Batch, Scan};
+use futures::future::BoxFuture;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::engine::{Host, commands};
+use crate::records::{Location, ResourceRecord, keys, new_id};
+use crate::state::{Cell, Context, Tree};
+use crate::{Entity, Error, Result, Tenant, inbox};
+
+/// A script or other configuration for a guest. It never changes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct SoftwareConfig {
+    pub id: String,
+    pub name: Option<String>,
+    /// Which of the guest's tools it is for.
+    pub group: Option<String>,
+    pub config: Value,
+    pub inputs: Option<Vec<Value>>,
+    pub outputs: Option<Vec<Value>>,
+    pub options: Value,
+    pub creation_time: Timestamp,
+}
+
+/// A config on its way to one server.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs)]
+pub struct SoftwareDeployment {
+    pub id: String,
+    pub server_id: String,
+    pub config_id: String,
+    pub input_values: Value,
+    pub output_values: Value,
+    pub action: Option<String>,
+    pub status: Option<String>,
+    pub status_reason: Option<String>,
+    pub creation_time: Timestamp,
+    pub updated_time: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDeployment {
+    deployment: SoftwareDeployment,
+    /// The resource that made it, which hears of changes by others.
+    owner: Option<Location>,
+}
+
+/// One tenant's configs and deployments.
+pub struct Software {
+    host: Arc<Host>,
+    tenant: Tenant,
+    /// The resource that acts, and its tree, whose lease fences the writes.
+    actor: Option<(Arc<Tree>, Location)>,
+}
+
+impl Software {
+    pub(crate) fn of_tenant(host: &Arc<Host>, tenant: &Tenant) -> Self {
+        Self { host: host.clone(), tenant: tenant.clone(), actor: None }
+    }
+
+    pub(crate) fn of_resource(context: &Context, cell: &Cell) -> Self {
+        let stack = context.stack.record();
+        let actor = Some((context.tree.clone(), Location::of(&stack, cell)));
+        Self { actor, ..Self::of_tenant(context.host(), &stack.tenant) }
+    }
+
+    /// Stores a config, given as Heat's API takes it.
+    pub async fn create_config(&self, config: Value) -> Result<SoftwareConfig> {
+        self.check_quota(keys::configs(&self.tenant), "software configs").await?;
+        self.put_config(new_id(), config).await
+    }
+
+    pub(crate) async fn put_config(&self, id: String, config: Value) -> Result<SoftwareConfig> {
+        let config = SoftwareConfig { id, creation_time: Timestamp::now(), ..read(config)? };
+        self.write(|batch| batch.put(keys::configs(&self.tenant) + &config.id, &config)).await?;
+        Ok(config)
+    }
+
+    /// One config.
+    pub async fn config(&self, id: &str) -> Result<SoftwareConfig> {
+        self.get(keys::configs(&self.tenant), id)
+            .await?
+            .ok_or_else(|| Entity::SoftwareConfig.missing(id))
+    }
+
+    /// Every config, oldest first.
+    pub async fn configs(&self) -> Result<Vec<SoftwareConfig>> {
+        let found = self.host.store.scan(Scan::prefix(keys::configs(&self.tenant))).await?;
+        let mut configs: Vec<SoftwareConfig> =
+            found.into_iter().map(|(_, config)| config).collect();
+        configs.sort_by_key(|config| config.creation_time);
+        Ok(configs)
+    }
+
+    /// Deletes a config that no deployment uses.
+    pub async fn delete_config(&self, id: &str) -> Result<()> {
+        self.config(id).await?;
+        if self.deployments(None).await?.iter().any(|deployment| deployment.config_id == id) {
+            return Err(Error::BadRequest(format!(
+                "Software config {id} cannot be deleted: a deployment uses it"
+            )));
+        }
+        self.discard(id).await
+    }
+
+    /// Stores a deployment, given as Heat's API takes it.
+    pub async fn create_deployment(&self, deployment: Value) -> Result<SoftwareDeployment> {
+        self.check_quota(keys::deployments(&self.tenant), "software deployments").await?;
+        self.put_deployment(new_id(), deployment).await
+    }
+
+    pub(crate) async fn put_deployment(
+        &self,
+        id: String,
+        deployment: Value,
+    ) -> Result<SoftwareDeployment> {
+        let deployment = SoftwareDeployment {
+            id,
+            creation_time: Timestamp::now(),
+            updated_time: None,
+            ..read(deployment)?
+        };
+        if deployment.server_id.is_empty() {
+            return Err(Error::BadRequest("a software deployment needs a server_id".to_owned()));
+        }
+        self.config(&deployment.config_id).await?;
+        let owner = self.actor.as_ref().map(|(_, location)| location.clone());
+        self.store_deployment(StoredDeployment { deployment, owner }).await
+    }
+
+    /// One deployment.
+    pub async fn deployment(&self, id: &str) -> Result<SoftwareDeployment> {
+        Ok(self.stored_deployment(id).await?.deployment)
+    }
+
+    /// Every deployment, or those to one server, oldest first.
+    pub async fn deployments(&self, server_id: Option<&str>) -> Result<Vec<SoftwareDeployment>> {
+        let prefix = match server_id {
+            Some(server) => keys::server_deployments(&self.tenant, server),
+            None => keys::deployments(&self.tenant),
+        };
+        let mut deployments = Vec::new();
+        for key in self.host.store.keys(Scan::prefix(prefix)).await? {
+            let stored: Option<StoredDeployment> =
+                self.get(keys::deployments(&self.tenant), keys::last_part(&key)).await?;
+            deployments.extend(stored.map(|stored| stored.deployment));
+        }
+        deployments.sort_by_key(|deployment| deployment.creation_time);
+        Ok(deployments)
+    }
+
+    /// Changes the fields that are given and not null. The server cannot change.
+    pub async fn update_deployment(&self, id: &str, changes: Value) -> Result<SoftwareDeployment> {
+        let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
+        let new: SoftwareDeployment = read(changes)?;
+        let given = |new: Value, old: Value| if new.is_null() { old } else { new };
+        if !new.config_id.is_empty() {
+            self.config(&new.config_id).await?;
+        }
+        let deployment = SoftwareDeployment {
+            config_id: Some(new.config_id).filter(|id| !id.is_empty()).unwrap_or(old.config_id),
+            input_values: given(new.input_values, old.input_values),
+            output_values: given(new.output_values, old.output_values),
+            action: new.action.or(old.action),
+            status: new.status.or(old.status),
+            status_reason: new.status_reason.or(old.status_reason),
+            updated_time: Some(Timestamp::now()),
+            ..old
+        };
+        let deployment =
+            self.store_deployment(StoredDeployment { deployment, owner: owner.clone() }).await?;
+        self.tell(owner.filter(|_| self.actor.is_none())).await?;
+        Ok(deployment)
+    }
+
+    /// Deletes a deployment.
+    pub async fn delete_deployment(&self, id: &str) -> Result<()> {
+        let owner = self.stored_deployment(id).await?.owner;
+        self.discard(id).await?;
+        self.tell(owner).await
+    }
+
+    /// The configs that are deployed to a server, by name, as its guest is given them.
+    pub async fn server_metadata(&self, server_id: &str) -> Result<Vec<SoftwareConfig>> {
+        let mut configs: Vec<SoftwareConfig> = Vec::new();
+        for deployment in self.deployments(Some(server_id)).await? {
+            configs.extend(self.get(keys::configs(&self.tenant), &deployment.config_id).await?);
+        }
+        configs.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(configs)
+    }
+
+    /// Deletes the config or deployment with this id, if there is one.
+    pub(crate) async fn discard(&self, id: &str) -> Result<()> {
+        let stored: Option<StoredDeployment> =
+            self.get(keys::deployments(&self.tenant), id).await?;
+        let server = stored.map(|stored| stored.deployment.server_id);
+        // In two steps, so that a repeat after a crash still tells the server.
+        if let Some(server) = &server {
+            self.write(|batch| batch.delete(keys::server_deployments(&self.tenant, server) + id))
+                .await?;
+            self.tell_server(server).await?;
+        }
+        self.write(|batch| {
+            batch.delete(keys::deployments(&self.tenant) + id);
+            batch.delete(keys::configs(&self.tenant) + id);
+        })
+        .await
+    }
+
+    async fn stored_deployment(&self, id: &str) -> Result<StoredDeployment> {
+        let stored = self.get(keys::deployments(&self.tenant), id).await?;
+        stored.ok_or_else(|| Entity::SoftwareDeployment.missing(id))
+    }
+
+    async fn store_deployment(&self, stored: StoredDeployment) -> Result<SoftwareDeployment> {
+        let SoftwareDeployment { id, server_id, .. } = &stored.deployment;
+        self.write(|batch| {
+            batch.put(keys::deployments(&self.tenant) + id, &stored);
+            batch.put(keys::server_deployments(&self.tenant, server_id) + id, &());
+        })
+        .await?;
+        self.tell_server(server_id).await?;
+        Ok(stored.deployment)
+    }
+
+    async fn tell_server(&self, server_id: &str) -> Result<()> {
+        self.tell(self.host.store.get(&keys::listener(&self.tenant, server_id)).await?).await
+    }
+
+    /// Tells a resource that deployments have changed, unless it is past hearing.
+    fn tell(&self, resource: Option<Location>) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let Some(location) = resource else { return Ok(()) };
+            let message = Message { source: inbox::DEPLOYMENTS.to_owned(), body: Value::Null };
+            match commands::deliver(&self.host, location, message).await {
+                Err(Error::NotFound { .. } | Error::NotSupported(_) | Error::OverLimit(_)) => {
+                    Ok(())
+                }
+                delivered => delivered,
+            }
+        })
+    }
+
+    async fn get<T: DeserializeOwned>(&self, prefix: String, id: &str) -> Result<Option<T>> {
+        if uuid::Uuid::try_parse(id).is_err() {
+            return Ok(None);
+        }
+        Ok(self.host.store.get(&(prefix + id)).await?)
+    }
+
+    async fn write(&self, change: impl FnOnce(&mut Batch)) -> Result<()> {
+        if let Some((tree, _)) = &self.actor {
+            tree.write(|write| change(&mut write.batch));
+            return Ok(());
+        }
+        let mut batch = Batch::new();
+        change(&mut batch);
+        Ok(self.host.store.submit(batch).durable().await?)
+    }
+
+    async fn check_quota(&self, prefix: String, what: &str) -> Result<()> {
+        let limit = self.host.options.quotas.software_configs;
+        if self.host.store.keys(Scan::prefix(prefix).limit(limit)).await?.len() >= limit {
+            return Err(Error::OverLimit(format!(
+                "a project may have {limit} {what}: delete some first"
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn read<T: DeserializeOwned>(mut body: Value) -> Result<T> {
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|name, value| !value.is_null() && !name.ends_with("_time"));
+    }
+    serde_json::from_value(body)
+        .map_err(|error| Error::BadRequest(format!("invalid request: {error}")))
+}
+
+/// A resource's metadata as its guest sees it. Each writer has a layer of its own,
+/// so none can undo another's change.
+pub(crate) async fn metadata(
+    host: &Arc<Host>,
+    tenant: &Tenant,
+    record: &ResourceRecord,
+) -> Result<Object> {
+    let mut merged = record.template_metadata.clone();
+    lay_over(&mut merged, &record.plugin_metadata);
+    if let Some(server) = &record.deployments_to {
+        let configs = Software::of_tenant(host, tenant).server_metadata(server).await?;
+        merged.insert("deployments".to_owned(), serde_json::to_value(configs).unwrap_or_default());
+    }
+    Ok(merged)
+}
+
+/// Both are JSON that was parsed within a depth limit, which bounds the recursion.
+fn lay_over(under: &mut Object, over: &Object) {
+    for (key, value) in over {
+        match (under.get_mut(key), value) {
+            (Some(Value::Object(under)), Value::Object(over)) => lay_over(under, over),
+            _ => drop(under.insert(key.clone(), value.clone())),
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! One root stack with its nested stacks: the unit that a lease covers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use cresset_store::{Batch, Lease, Receipt, Scan};
+use cresset_template::Library;
+use futures::FutureExt;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{Access, Stack};
+use crate::engine::Host;
+use crate::error::{Stop, Work};
+use crate::records::{ResourceRecord, keys};
+use crate::{Error, Event, Result, StackRecord, Status};
+
+/// The stacks below one root, loaded as they are needed. With a lease it can be
+/// changed, and it lives for as long as any task works on it. Without one it is a
+/// reader's private copy.
+pub(crate) struct Tree {
+    pub host: Arc<Host>,
+    pub root_id: String,
+    lease: Option<Lease>,
+    /// The sequence of the last event. Its lock orders all writes.
+    last_event: Mutex<u64>,
+    stacks: Mutex<HashMap<String, Arc<Stack>>>,
+    libraries: Mutex<HashMap<String, Arc<Library>>>,
+    /// The latest request's access, for work that a guest or a peer causes.
+    pub access: Mutex<Option<Arc<Access>>>,
+    /// What running tasks say that they are doing, by the resource's path.
+    pub activity: Mutex<BTreeMap<Vec<String>, String>>,
+    /// How many resources each stack is heading for, and the sum.
+    sizes: Mutex<(HashMap<String, usize>, usize)>,
+    /// Cancelled when this host can no longer work on the tree.
+    halt: CancellationToken,
+}
+
+/// One atomic change to the store.
+pub(crate) struct Write<'a> {
+    pub batch: Batch,
+    last_event: &'a mut u64,
+}
+
+impl Tree {
+    /// A copy for reading.
+    pub fn for_reading(host: &Arc<Host>, root_id: &str) -> Self {
+        Self {
+            host: host.clone(),
+            root_id: root_id.to_owned(),
+            lease: None,
+            last_event: Mutex::new(0),
+            stacks: Mutex::default(),
+            libraries: Mutex::default(),
+            access: Mutex::default(),
+            activity: Mutex::default(),
+            sizes: Mutex::default(),
+            halt: host.closing.child_token(),
+        }
+    }
+
+    /// The tree of a lease. It counts as unfinished until it is dropped in good order.
+    pub async fn leased(host: &Arc<Host>, root_id: &str, lease: Lease) -> Result<Self> {
+        let newest = Scan::prefix(keys::events(root_id)).reverse().limit(1);
+        let newest = host.store.scan::<Event>(newest).await?.pop();
+        let mut tree = Self::for_reading(host, root_id);
+        tree.lease = Some(lease);
+        tree.last_event = Mutex::new(newest.map_or(0, |(_, event)| event.sequence));
+        tree.write(|write| write.batch.put(keys::active(root_id), &()));
+        Ok(tree)
+    }
+
+    /// Makes one change. It is on disk before any later one is.
+    pub fn write<T>(&self, change: impl FnOnce(&mut Write<'_>) -> T) -> T {
+        let mut last_event = self.last_event.lock();
+        let mut write = Write { batch: Batch::new(), last_event: &mut last_event };
+        let value = change(&mut write);
+        if !write.batch.is_empty() {
+            self.submit(write.batch);
+        }
+        value
+    }
+
+    /// The sequence of the last event.
+    pub fn last_event(&self) -> u64 {
+        *self.last_event.lock()
+    }
+
+    /// Writes a batch that has conditions, and waits until it is on disk.
+    pub async fn write_checked(
+        &self,
+        change: impl FnOnce(&mut Write<'_>),
+    ) -> Result<(), cresset_store::Error> {
+        let receipt = {
+            let mut last_event = self.last_event.lock();
+            let mut write = Write { batch: Batch::new(), last_event: &mut last_event };
+            change(&mut write);
+            self.submit(write.batch)
+        };
+        receipt.ok_or(cresset_store::Error::Fenced)?.durable().await
+    }
+
+    fn submit(&self, batch: Batch) -> Option<Receipt> {
+        let lease = self.lease.as_ref().filter(|_| !self.host.crashed.load(Ordering::SeqCst))?;
+        Some(lease.submit(batch))
+    }
+
+    /// Waits until every change so far would survive a power cut.
+    pub async fn sync(&self) -> Result<()> {
+        Ok(self.submit(Batch::new()).ok_or(Error::ShuttingDown)?.durable().await?)
+    }
+
+    /// Fails if this host can no longer work on the tree.
+    pub fn check(&self) -> Result<()> {
+        if self.halt.is_cancelled() {
+            return Err(self.host.interruption(&self.root_id).unwrap_or(Error::ShuttingDown));
+        }
+        self.check_lease()
+    }
+
+    /// Fails if another host may have taken the tree over.
+    pub fn check_lease(&self) -> Result<()> {
+        match &self.lease {
+            Some(lease) if !lease.is_held() => Err(cresset_store::Error::Fenced.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits, unless this host has to stop working on the tree first.
+    pub async fn unless_halted<T>(&self, wait: impl Future<Output = T>) -> Work<T> {
+        let lost = async {
+            match &self.lease {
+                Some(lease) => lease.lost().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = self.halt.cancelled() => {}
+            value = wait => return Ok(value),
+            () = lost => {}
+        }
+        Err(Stop::Interrupted(self.check().err().unwrap_or(Error::ShuttingDown)))
+    }
+
+    /// Wraps a task's work, so that a shut-down waits for it, and so that its
+    /// interruption or panic leaves the whole tree to be carried on.
+    pub fn guard<F>(self: &Arc<Self>, work: F) -> impl Future<Output = Work> + use<F>
+    where
+        F: Future<Output = Work>,
+    {
+        let tree = self.clone();
+        self.host.tasks.track_future(async move {
+            let panicked = || Err(Stop::Interrupted(Error::Internal("a task panicked".into())));
+            let result = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| panicked());
+            if let Err(Stop::Interrupted(error)) = &result {
+                tree.interrupt(error);
+            }
+            result
+        })
+    }
+
+    /// Starts work in the background.
+    pub fn spawn(self: &Arc<Self>, work: impl Future<Output = Work> + Send + 'static) {
+        tokio::spawn(self.guard(work));
+    }
+
+    /// Stops all work on the tree, and leaves it marked as unfinished.
+    pub fn interrupt(&self, error: &Error) {
+        if !self.halt.is_cancelled() {
+            tracing::error!(stack = self.root_id, %error, "work on a stack was interrupted");
+            self.host.interruptions.lock().insert(self.root_id.clone(), error.clone());
+            self.halt.cancel();
+            self.host.settled.notify_waiters();
+        }
+    }
+
+    /// Stops all work on the tree, which is no error, and leaves it marked as unfinished.
+    pub fn set_aside(&self) {
+        self.halt.cancel();
+    }
+
+    /// A stack of this tree, if it has been stored.
+    pub async fn stack(&self, id: &str) -> Result<Option<Arc<Stack>>> {
+        if let Some(stack) = self.stacks.lock().get(id) {
+            return Ok(Some(stack.clone()));
+        }
+        let store = &self.host.store;
+        let record = store.get::<StackRecord>(&keys::stack(id)).await?;
+        let Some(record) = record.filter(|record| record.root_id == self.root_id) else {
+            return Ok(None);
+        };
+        let resources = store.scan(Scan::prefix(keys::resources(id))).await?;
+        Ok(Some(self.insert(Stack::new(record, resources.into_iter().map(|(_, found)| found)))))
+    }
+
+    /// Adds a stack, unless another task has just loaded it.
+    pub fn insert(&self, stack: Stack) -> Arc<Stack> {
+        self.stacks.lock().entry(stack.id.clone()).or_insert_with(|| Arc::new(stack)).clone()
+    }
+
+    /// One of the root stack's sets of files.
+    pub async fn library(&self, id: &str) -> Result<Arc<Library>> {
+        if let Some(library) = self.libraries.lock().get(id) {
+            return Ok(library.clone());
+        }
+        let files = self.host.store.get(&(keys::files(&self.root_id) + id)).await?;
+        let files = files.ok_or_else(|| Error::Store(format!("the files {id} are missing")))?;
+        let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
+        Ok(self.libraries.lock().entry(id.to_owned()).or_insert(library).clone())
+    }
+
+    /// The id of the set of files that every live stack in memory uses, if there
+    /// is such a set. After an update has succeeded, that is all of the tree.
+    pub fn only_files_in_use(&self) -> Option<String> {
+        let stacks = self.stacks.lock();
+        let live = stacks.values().filter(|stack| stack.record().deleted_at.is_none());
+        let mut used = live.map(|stack| {
+            stack.compiled.lock().as_ref().map(|(_, compiled)| compiled.definition.files.clone())
+        });
+        let first = used.next()??;
+        used.all(|other| other.as_ref() == Some(&first)).then_some(first)
+    }
+
+    /// Notes how many resources a stack is heading for, unless that takes the
+    /// tree past its limits. Plugins can grow child stacks after validation.
+    pub fn resize(&self, stack_id: &str, resources: usize) -> Result<()> {
+        let (sizes, total) = &mut *self.sizes.lock();
+        let new_total = *total - sizes.get(stack_id).copied().unwrap_or(0) + resources;
+        self.host.options.check_size(new_total, sizes.len())?;
+        *total = new_total;
+        if resources == 0 {
+            sizes.remove(stack_id);
+        } else {
+            sizes.insert(stack_id.to_owned(), resources);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        if self.lease.is_some() {
+            if !self.halt.is_cancelled() {
+                self.write(|write| write.batch.delete(keys::active(&self.root_id)));
+            }
+            self.lease = None;
+            self.host.settled.notify_waiters();
+        }
+    }
+}
+
+impl Write<'_> {
+    /// Records that a stack has reached its status, and gives the event's sequence.
+    pub fn stack_event(&mut self, stack: &StackRecord) -> u64 {
+        self.event(stack, None, Some(stack.id.clone()), stack.status, stack.reason.clone())
+    }
+
+    /// Records something that happened to a resource.
+    pub fn resource_event(
+        &mut self,
+        stack: &StackRecord,
+        resource: &ResourceRecord,
+        status: Status,
+        reason: String,
+    ) {
+        let name_and_type = (resource.name.clone(), resource.type_name.clone());
+        self.event(stack, Some(name_and_type), resource.physical_id.clone(), status, reason);
+    }
+
+    fn event(
+        &mut self,
+        stack: &StackRecord,
+        resource: Option<(String, String)>,
+        physical_id: Option<String>,
+        status: Status,
+        reason: String,
+    ) -> u64 {
+        *self.last_event += 1;
+        let event = Event {
+            sequence: *self.last_event,
+            time: Timestamp::now(),
+            stack_id: stack.id.clone(),
+            stack_name: stack.name.clone(),
+            path: stack.path(),
+            resource,
+            physical_id,
+            status,
+            reason,
+        };
+        self.batch.put(keys::event(&stack.root_id, event.sequence), &event);
+        event.sequence
+    }
+}

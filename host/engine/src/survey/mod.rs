@@ -1,0 +1,248 @@
+//! Looks over a definition and all its nested stacks without changing anything:
+//! to validate it before an operation, or to preview that operation.
+
+mod preview;
+
+use std::sync::Arc;
+
+use cresset_contract::{Export, Invocation};
+use cresset_template::{Diagnostic, ResourceDef};
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+pub(crate) use preview::preview;
+
+use crate::error::{Stop, Work};
+use crate::evaluate::Sight;
+use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};
+use crate::records::{ResourceRecord, new_id};
+use crate::state::{Compiled, Context, Partial, Stack, compile};
+use crate::task::{ChildSpec, child_definition, query};
+use crate::text::{digest, strings};
+use crate::{Error, Result};
+
+/// More would only bury the first ones.
+const MOST_DIAGNOSTICS: usize = 200;
+
+/// What a survey has found so far.
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub diagnostics: Vec<Diagnostic>,
+    seen: std::collections::HashSet<String>,
+    /// How many resources the root stack and its nested stacks would hold.
+    pub resources: usize,
+    nested_stacks: usize,
+}
+
+/// Finds all that is wrong with a definition. `context` is the stack that it is for,
+/// stored or not.
+pub(crate) async fn validate(context: &Context, compiled: &Compiled) -> Result<Survey> {
+    let mut survey = Survey::default();
+    match survey.stack(context, compiled).await {
+        Ok(()) => Ok(survey),
+        Err(Stop::Failed(failure)) => Err(Error::Cloud(compiled.secrets.message(&failure.message))),
+        Err(stop) => Err(stop.into()),
+    }
+}
+
+impl Survey {
+    /// The survey, unless it found an error.
+    pub fn passed(self) -> Result<Self> {
+        if self.diagnostics.iter().any(Diagnostic::is_error) {
+            return Err(Error::Invalid(self.diagnostics));
+        }
+        Ok(self)
+    }
+
+    fn report(&mut self, found: impl IntoIterator<Item = Diagnostic>) {
+        for diagnostic in found {
+            let has_room = self.diagnostics.len()
+                < MOST_DIAGNOSTICS * (1 + usize::from(diagnostic.is_error()));
+            // Every member of a group has the same mistakes.
+            if has_room && self.seen.insert(digest(&diagnostic)) {
+                self.diagnostics.push(diagnostic);
+            }
+        }
+    }
+
+    /// Counts a stack, and says whether the root stack is still within its limits.
+    fn count(&mut self, context: &Context, compiled: &Compiled) -> bool {
+        self.resources += compiled.blueprint.resources().len();
+        self.nested_stacks += usize::from(context.stack.record().parent().is_some());
+        let size = context.host().options.check_size(self.resources, self.nested_stacks);
+        self.report(size.as_ref().err().map(|error| Diagnostic::error(error.to_string())));
+        size.is_ok()
+    }
+
+    fn stack<'a>(
+        &'a mut self,
+        context: &'a Context,
+        compiled: &'a Compiled,
+    ) -> BoxFuture<'a, Work> {
+        Box::pin(async move {
+            if !self.count(context, compiled) {
+                return Ok(());
+            }
+            let found =
+                [&compiled.errors, compiled.blueprint.warnings(), &compiled.blueprint.check()]
+                    .concat();
+            self.report(compiled.secrets.scrub_diagnostics(cresset_template::Diagnostics(found)).0);
+            self.parameters(context, compiled).await?;
+            for resource in compiled.blueprint.resources() {
+                if context.host().options.check_size(self.resources, self.nested_stacks).is_err() {
+                    break;
+                }
+                tokio::task::coop::consume_budget().await;
+                if !compiled.errors.is_empty() && plugin_of(context, resource).is_err() {
+                    continue;
+                }
+                let existing = context.stack.current(&resource.name).map(|cell| cell.record());
+                let prepared =
+                    prepare(context, compiled, resource, Sight::Blind, existing.as_deref());
+                let mut prepared = match prepared.await? {
+                    Ok(prepared) => prepared,
+                    Err(errors) => {
+                        self.report(errors.0);
+                        continue;
+                    }
+                };
+                self.report(std::mem::take(&mut prepared.warnings));
+                match child_of(context, compiled, resource, &prepared, existing.as_deref()).await? {
+                    Ok(Some((child, compiled))) => self.stack(&child, &compiled).await?,
+                    Ok(None) => {}
+                    Err(errors) => self.report(errors),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Checks in the cloud the parameters whose values are new to the stack.
+    async fn parameters(&mut self, context: &Context, compiled: &Compiled) -> Work {
+        let checks = compiled.blueprint.cloud_checks();
+        let is_stored = !context.stack.record().definition.is_empty();
+        let old = match is_stored && !checks.is_empty() {
+            true => {
+                context.compiled().await.map(|old| old.blueprint.cloud_checks()).unwrap_or_default()
+            }
+            false => Vec::new(),
+        };
+        for check in &checks {
+            if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value)
+            {
+                continue;
+            }
+            if let Some(error) = check_in_cloud(&context.access, check).await? {
+                let name = crate::text::split_pointer(&check.pointer).0;
+                let error = error.map_text(|text| compiled.secrets.message(text));
+                self.report([compiled.blueprint.at_parameter(&name, error)]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A child stack, stored or not, and the definition that it would get.
+type Child = (Context, Arc<Compiled>);
+
+/// The child stack that a resource would have, if that can be told.
+async fn child_of(
+    context: &Context,
+    compiled: &Compiled,
+    resource: &ResourceDef,
+    prepared: &Prepared,
+    existing: Option<&ResourceRecord>,
+) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
+    let has_child =
+        prepared.plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
+    if !has_child || resource.external_id.is_some() {
+        return Ok(Ok(None));
+    }
+    let existing = existing.filter(|record| record.driver.is(prepared.plugin.as_deref()));
+    let mut record = existing.cloned().unwrap_or_else(|| prepared.incarnate(compiled, resource));
+    prepared.describe(compiled, resource, &mut record);
+    match Box::pin(expand(context, compiled, resource, prepared, &record)).await {
+        Ok(child) => Ok(child),
+        Err(Stop::Failed(failure)) => {
+            let error = Diagnostic::error(context.secrets(&record).message(&failure.message));
+            Ok(Err(vec![compiled.blueprint.at(resource, None, error)]))
+        }
+        Err(stop) => Err(stop),
+    }
+}
+
+async fn expand(
+    context: &Context,
+    compiled: &Compiled,
+    resource: &ResourceDef,
+    prepared: &Prepared,
+    record: &ResourceRecord,
+) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
+    let mut partial = Partial::default();
+    let spec = match &prepared.plugin {
+        None => {
+            partial.unknown = prepared.draft.unknown.clone();
+            ChildSpec::Template
+        }
+        Some(plugin) => {
+            let invocation = Invocation::Expand { properties: prepared.draft.clone() };
+            let mut child = query(context, record, plugin, invocation).await?.result?;
+            if child.is_null() {
+                return Ok(Ok(None));
+            }
+            let unknown: Vec<String> = strings(child.get("unknown")).map(str::to_owned).collect();
+            match lift_unknown(&mut child, &unknown) {
+                Some(parameters) => partial.unknown = parameters,
+                None => return Ok(Ok(None)),
+            }
+            ChildSpec::of_plugin(&child, plugin)?
+        }
+    };
+    let definition = child_definition(compiled, resource, record, &prepared.draft.values, &spec)?;
+    let child = match context.child(record).await? {
+        Some(child) => child,
+        None => {
+            context.with(Arc::new(Stack::new(context.stack.record().nested(record, new_id()), [])))
+        }
+    };
+    let stack = child.stack.record();
+    context.host().options.check_depth(stack.parents.len())?;
+    match compile(definition, compiled.library.clone(), &stack, &context.access, partial).await {
+        Ok(compiled) => spec.check_types(&compiled).map(|()| Ok(Some((child, compiled)))),
+        Err(Error::Invalid(errors)) => Ok(Err(errors)),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// The parameter that stands for each unknown value in a written template.
+const UNKNOWN_PARAMETER: &str = "value known later";
+
+/// Has each unknown value in a child's template come from an unknown parameter, which
+/// is how the evaluator takes one. Gives the pointers to unknown parameters, or none
+/// if too little is known to tell what the child holds.
+fn lift_unknown(child: &mut Value, unknown: &[String]) -> Option<Vec<String>> {
+    let parameters = unknown.iter().filter_map(|pointer| pointer.strip_prefix("/parameters"));
+    let mut parameters: Vec<String> = parameters.map(str::to_owned).collect();
+    let in_template: Vec<_> =
+        unknown.iter().filter_map(|it| it.strip_prefix("/template")).collect();
+    if in_template.is_empty() {
+        return Some(parameters);
+    }
+    let template = child.get_mut("template")?;
+    template.get("heat_template_version")?;
+    for pointer in in_template {
+        // Only below /resources/NAME/SECTION can a function stand.
+        let section = pointer.split('/').nth(3)?;
+        let is_value =
+            matches!(section, "properties" | "metadata") && pointer.split('/').count() > 4;
+        *template.pointer_mut(pointer).filter(|_| is_value)? =
+            serde_json::json!({"get_param": UNKNOWN_PARAMETER});
+    }
+    let declared =
+        template.as_object_mut()?.entry("parameters").or_insert_with(|| serde_json::json!({}));
+    declared
+        .as_object_mut()?
+        .insert(UNKNOWN_PARAMETER.to_owned(), serde_json::json!({"type": "json"}));
+    parameters.push(format!("/{UNKNOWN_PARAMETER}"));
+    Some(parameters)
+}

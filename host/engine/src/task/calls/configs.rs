@@ -1,0 +1,121 @@
+//! The `configs` import: the software configs and deployments that a resource made
+//! or refers to.
+//!
+//! A change may reach a server in another root stack, so it cannot be in the journal
+//! entry's own write. Instead each is safe to repeat, and is done before the entry.
+
+use cresset_contract::Fault;
+use serde_json::Value;
+
+use super::{Effect, Handled, Turn, refuse, to_json};
+use crate::records::{Location, keys};
+use crate::software::Software;
+use crate::task::run::Run;
+use crate::text::json_size;
+
+/// Bounds what one resource keeps in the store outside its own record.
+const MOST_OWNED: usize = 64;
+
+impl Run<'_> {
+    fn software(&self) -> Software {
+        Software::of_resource(self.context, self.cell)
+    }
+
+    fn check_made(&self, id: &str) -> Result<(), Fault> {
+        if self.cell.record().software.iter().any(|made| made == id) {
+            return Ok(());
+        }
+        let cause = format!("this resource made no software config or deployment {id:?}");
+        Err(Fault::new(Fault::NOT_FOUND, cause))
+    }
+
+    fn check_readable(&self, config_id: &str) -> Result<(), Fault> {
+        if self.bound(|bound| bound.is_named(config_id)) {
+            Ok(())
+        } else {
+            self.check_made(config_id)
+        }
+    }
+
+    /// Records the id of what a call is about to make, so that it goes with the resource.
+    fn reserve(&self, body: &Value, turn: &Turn<'_>) -> Result<String, super::Refusal> {
+        let limits = &self.plugin.limits;
+        self.check_limit(json_size(body), limits.data_bytes, "bytes of software config")?;
+        if turn.begun.is_none() && self.cell.record().software.len() >= MOST_OWNED {
+            let cause = format!("a resource may keep {MOST_OWNED} configs and deployments");
+            return refuse(Fault::DENIED, cause);
+        }
+        let id = self.id_for(turn)?;
+        self.begin_with(turn, |record| record.software.push(id.clone()));
+        Ok(id)
+    }
+
+    pub(super) async fn create_config(&self, config: &Value, turn: &Turn<'_>) -> Handled {
+        let id = self.reserve(config, turn)?;
+        Ok(Effect::value(self.software().put_config(id, config.clone()).await?.id))
+    }
+
+    pub(super) async fn get_config(&self, id: &str) -> Handled {
+        self.check_readable(id)?;
+        Ok(Effect::value(to_json(self.software().config(id).await?)))
+    }
+
+    pub(super) async fn create_deployment(&self, deployment: &Value, turn: &Turn<'_>) -> Handled {
+        let field = |name| deployment.get(name).and_then(Value::as_str).unwrap_or_default();
+        if !self.bound(|bound| bound.is_named(field("server_id"))) {
+            return refuse(Fault::DENIED, "a deployment's server must be named in the properties");
+        }
+        self.check_readable(field("config_id"))?;
+        let id = self.reserve(deployment, turn)?;
+        Ok(Effect::value(self.software().put_deployment(id, deployment.clone()).await?.id))
+    }
+
+    pub(super) async fn get_deployment(&self, id: &str) -> Handled {
+        self.check_made(id)?;
+        Ok(Effect::value(to_json(self.software().deployment(id).await?)))
+    }
+
+    pub(super) async fn update_deployment(
+        &self,
+        id: &str,
+        changes: &Value,
+        turn: &Turn<'_>,
+    ) -> Handled {
+        self.check_made(id)?;
+        self.check_limit(json_size(changes), self.plugin.limits.data_bytes, "bytes of deployment")?;
+        if let Some(config_id) = changes.get("config_id").and_then(Value::as_str) {
+            self.check_readable(config_id)?;
+        }
+        self.begin(turn);
+        self.software().update_deployment(id, changes.clone()).await?;
+        Ok(Effect::done())
+    }
+
+    pub(super) async fn delete_software(&self, id: &str, turn: &Turn<'_>) -> Handled {
+        self.check_made(id)?;
+        self.begin(turn);
+        self.software().discard(id).await?;
+        let id = id.to_owned();
+        Ok(Effect::done().with(move |record, _| record.software.retain(|made| *made != id)))
+    }
+
+    pub(super) fn accept_deployments(&self, notify: bool) -> Handled {
+        let (record, stack) = (self.cell.record(), self.context.stack.record());
+        let is_own = |id: &String| record.ledger.iter().any(|owned| owned.id == *id);
+        // Deployments hold secrets, so naming another's server must not show them.
+        let Some(server) = record.physical_id.clone().filter(is_own) else {
+            return refuse(Fault::DENIED, "the physical id must be that of an owned object");
+        };
+        let location = Location::of(&stack, self.cell);
+        Ok(Effect::done().with(move |record, batch| {
+            let key = keys::listener(&stack.tenant, &server);
+            if notify {
+                batch.put(key, &location);
+            } else {
+                batch.delete(key);
+            }
+            record.deployments_to = Some(server);
+            record.revision += 1;
+        }))
+    }
+}

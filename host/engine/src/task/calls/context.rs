@@ -1,0 +1,143 @@
+//! The `context` import: facts, the ledger, private data, metadata and logs.
+
+use cresset_contract::{Fault, Owned};
+use cresset_template::DeletionPolicy;
+use serde_json::{Value, json};
+
+use super::{Effect, Handled, refuse, to_json};
+use crate::software;
+use crate::task::run::Run;
+use crate::text::{json_size, physical_name};
+
+/// Heat's limit, which its clients may count on.
+const LONGEST_PHYSICAL_ID: usize = 255;
+
+impl Run<'_> {
+    pub(super) fn fact(&self, name: &str) -> Value {
+        let (record, stack) = (self.cell.record(), self.context.stack.record());
+        let goal = self.running.map_or(&stack.operation.goal, |running| &running.goal);
+        match name {
+            "resource-name" => json!(record.name),
+            "resource-id" => json!(record.id),
+            "physical-id" => json!(record.physical_id),
+            "physical-name" => json!(physical_name(&stack.name, &record.name, &record.id)),
+            "status" => json!(record.status.to_string()),
+            "attributes" => json!(record.attributes),
+            "deletion-policy" => match record.deletion_policy {
+                DeletionPolicy::Snapshot => json!("Snapshot"),
+                DeletionPolicy::Delete | DeletionPolicy::Retain => json!("Delete"),
+            },
+            "update-policy" => json!(record.update_policy),
+            "operation" => json!(goal.action().as_str()),
+            "stack-name" => json!(stack.name),
+            "stack-id" => json!(stack.id),
+            "stack-path" => {
+                let above = stack.parents.iter().map(|it| (&it.stack_name, &it.resource_name));
+                to_json(above.chain([(&stack.name, &record.name)]).collect::<Vec<_>>())
+            }
+            "root-stack-id" => json!(stack.root_id),
+            "deadline" => json!(self.running.map(|running| running.deadline)),
+            "project-id" => json!(stack.tenant.project_id),
+            "region" => json!(stack.tenant.region),
+            "user-id" => {
+                json!(self.context.access.session().ok().map(|session| &session.identity().user_id))
+            }
+            "settings" => self.plugin.settings.clone(),
+            _ => Value::Null,
+        }
+    }
+
+    pub(super) fn set_physical_id(id: Option<String>) -> Handled {
+        if id.as_ref().is_some_and(|id| id.chars().count() > LONGEST_PHYSICAL_ID) {
+            let cause = format!("a physical id may have {LONGEST_PHYSICAL_ID} characters");
+            return refuse(Fault::INVALID, cause);
+        }
+        Ok(Effect::done().with(|record, _| record.physical_id = id))
+    }
+
+    pub(super) fn release(object: Owned) -> Effect {
+        Effect::done().with(move |record, _| record.release(&object))
+    }
+
+    pub(super) fn claim(&self, object: Owned) -> Handled {
+        self.kind(&object.kind)?;
+        let is_allowed = self.bound(|bound| {
+            bound.record.ledger.contains(&object)
+                || bound.learnt.dependants.contains(&object)
+                || bound.is_exported(&object.id)
+        });
+        if !is_allowed || self.cell.record().external_id.is_some() {
+            let Owned { kind, id } = object;
+            let why = "it belongs to no owned object, and is not being adopted";
+            return refuse(Fault::DENIED, format!("the claim to {kind} {id} is denied: {why}"));
+        }
+        Ok(Effect::done().with(|record, _| record.own(object)))
+    }
+
+    fn check_size(&self, bytes: u64, what: &str) -> crate::error::Work {
+        self.check_limit(bytes, self.plugin.limits.data_bytes, &format!("bytes of {what}"))
+    }
+
+    pub(super) fn set_data(&self, key: String, value: Value) -> Handled {
+        let record = self.cell.record();
+        let others = record.data.iter().filter(|(other, _)| **other != key);
+        let kept: u64 = others.map(|entry| json_size(&entry)).sum();
+        self.check_size(kept + json_size(&(&key, &value)), "private data")?;
+        Ok(Effect::done().with(|record, _| {
+            if value.is_null() {
+                record.data.shift_remove(&key);
+            } else {
+                record.data.insert(key, value);
+            }
+        }))
+    }
+
+    pub(super) fn conceal(&self, secret: String) -> Handled {
+        self.check_size(json_size(&self.cell.record().secrets) + secret.len() as u64, "secrets")?;
+        self.secrets.lock().add_text(&secret);
+        Ok(Effect::done().with(|record, _| {
+            if !secret.is_empty() && !record.secrets.contains(&secret) {
+                record.secrets.push(secret);
+            }
+        }))
+    }
+
+    pub(super) async fn metadata(&self) -> Handled {
+        let tenant = self.context.stack.record().tenant.clone();
+        let merged = software::metadata(self.context.host(), &tenant, &self.cell.record()).await?;
+        Ok(Effect::value(merged))
+    }
+
+    pub(super) fn set_metadata(&self, layer: &Value) -> Handled {
+        let Some(layer) = layer.as_object().cloned() else {
+            return refuse(Fault::INVALID, "a layer of metadata must be an object");
+        };
+        self.check_size(json_size(&layer), "metadata")?;
+        Ok(Effect::done().with(|record, _| {
+            record.plugin_metadata = layer;
+            record.revision += 1;
+        }))
+    }
+
+    pub(super) fn log(&self, level: &str, message: &str) -> Effect {
+        let stack = self.context.stack.record();
+        let (stack, resource) = (&stack.name, &self.cell.name);
+        // As a field, the text is quoted, so it cannot forge a line or move a cursor.
+        let text = self.scrub(message);
+        match level {
+            "error" => tracing::error!(target: "plugin", stack, resource, text),
+            "warn" => tracing::warn!(target: "plugin", stack, resource, text),
+            "info" => tracing::info!(target: "plugin", stack, resource, text),
+            _ => tracing::debug!(target: "plugin", stack, resource, text),
+        }
+        Effect::done()
+    }
+
+    pub(super) fn progress(&self, message: &str) -> Effect {
+        if self.running.is_some() {
+            let (path, text) = (self.context.path_to(&self.cell.name), self.scrub(message));
+            self.context.tree.activity.lock().insert(path, text);
+        }
+        Effect::done()
+    }
+}

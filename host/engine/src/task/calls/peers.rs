@@ -1,0 +1,69 @@
+//! The `peers` import: the siblings that a resource's properties refer to.
+
+use std::sync::Arc;
+
+use cresset_contract::{Fault, Message};
+use serde_json::{Value, json};
+
+use super::{Effect, Handled, refuse};
+use crate::state::Cell;
+use crate::task::run::Run;
+use crate::task::wait::Waiter;
+use crate::{inbox, software};
+
+impl Run<'_> {
+    pub(super) fn peer(&self, address: &str) -> Result<Arc<Cell>, Fault> {
+        let record = self.cell.record();
+        let mut peers = record.peers.iter().filter_map(|name| self.context.stack.current(name));
+        let is_addressed = |peer: &Arc<Cell>| {
+            let peer = peer.record();
+            peer.reference() == address || peer.physical_id.as_deref() == Some(address)
+        };
+        peers.find(is_addressed).ok_or_else(|| {
+            let cause = format!("{address:?} is no resource that the properties refer to");
+            Fault::new(Fault::NOT_FOUND, cause)
+        })
+    }
+
+    pub(super) async fn read_peer(&self, peer: &Cell) -> Handled {
+        let (record, stack) = (peer.record(), self.context.stack.record());
+        let type_name = match &record.driver {
+            crate::records::Driver::Plugin(pin) => &pin.type_name,
+            crate::records::Driver::Template => &record.type_name,
+        };
+        let metadata = software::metadata(self.context.host(), &stack.tenant, &record).await?;
+        Ok(Effect::value(json!({
+            "name": record.name,
+            "type": type_name,
+            "status": record.status.to_string(),
+            "physical_id": record.physical_id,
+            "metadata": metadata,
+            "revision": record.revision,
+        })))
+    }
+
+    pub(super) async fn wait_peer(
+        &self,
+        address: &str,
+        revision: u64,
+        deadline: Option<u64>,
+        waiter: &mut Waiter<'_>,
+    ) -> Handled {
+        let peer = self.peer(address)?;
+        let changed = peer.until(|record| (record.revision != revision).then_some(()));
+        match self.wait(waiter, deadline, changed).await? {
+            Some(()) => self.read_peer(&peer).await,
+            None => refuse(Fault::TIMEOUT, format!("timed out waiting for {}", peer.name)),
+        }
+    }
+
+    pub(super) fn signal_peer(&self, address: &str, body: Value) -> Handled {
+        let (context, peer) = (self.context.clone(), self.peer(address)?);
+        inbox::check(&context, &peer.record())?;
+        let message = Message { source: inbox::PEER.to_owned(), body };
+        // In the journal entry's own write, so that it is delivered exactly once.
+        Ok(Effect::done()
+            .urgent()
+            .with(move |_, batch| inbox::post(&context, &peer, &message, batch)))
+    }
+}

@@ -1,0 +1,276 @@
+//! Starts operations on a resource's child stack, and waits for them.
+//!
+//! A child's operation takes its id from the parent's task. So a parent that is
+//! resumed finds the operation that it began, and only waits.
+
+use std::collections::BTreeSet;
+
+use cresset_contract::{Fault, Object};
+use cresset_sandbox::ResourceType;
+use cresset_template::{Facade, Implementation, Library, ResourceDef};
+use serde_json::Value;
+
+use super::wait::Waiter;
+use crate::error::{Stop, Work};
+use crate::operation::{self, Launch};
+use crate::records::{
+    Definition, Goal, Operation, Parent, ResourceRecord, Running, Source, Task, new_id,
+};
+use crate::secrets::Secrets;
+use crate::state::{Cell, Compiled, Context, Partial, compile};
+use crate::text::{physical_name, split_pointer, strings};
+use crate::{Action, Failure, Settings, StackRecord};
+
+/// No type or file has a longer name.
+const LONGEST_TYPE_NAME: usize = 1024;
+
+/// What a child stack is to hold.
+pub(crate) enum ChildSpec<'a> {
+    /// The nested template that is the resource's type.
+    Template,
+    /// What a plugin has written.
+    Written { plugin: &'a ResourceType, text: String, parameters: Object },
+}
+
+impl<'a> ChildSpec<'a> {
+    /// Reads the argument of `stacks.apply`, or the result of `expand`.
+    pub fn of_plugin(child: &Value, plugin: &'a ResourceType) -> Result<Self, Fault> {
+        let invalid = |what: &str| Fault::new(Fault::INVALID, format!("a child stack's {what}"));
+        let text = match child.get("template") {
+            Some(Value::String(text)) => text.clone(),
+            Some(template @ Value::Object(_)) => template.to_string(),
+            _ => return Err(invalid("template must be an object or a text")),
+        };
+        let parameters = match child.get("parameters") {
+            None | Some(Value::Null) => Object::new(),
+            Some(Value::Object(parameters)) => parameters.clone(),
+            Some(_) => return Err(invalid("parameters must be an object")),
+        };
+        Ok(Self::Written { plugin, text, parameters })
+    }
+
+    /// Refuses a written child that would lend the plugin another type's rights.
+    pub fn check_types(&self, child: &Compiled) -> Work {
+        let (Self::Written { plugin, .. }, Some(vouched)) = (self, &child.definition.vouched)
+        else {
+            return Ok(());
+        };
+        let is_allowed =
+            |name: &String| plugin.rights.allows_child_type(name) || vouched.contains(name);
+        match child.blueprint.resources().iter().find(|resource| !is_allowed(&resource.type_name)) {
+            None => Ok(()),
+            Some(resource) => Err(Stop::failed(format!(
+                "plugin {} is denied the type {} in its child stack: neither its manifest nor the \
+                 resource's properties name that type",
+                plugin.plugin, resource.type_name
+            ))),
+        }
+    }
+}
+
+/// The definition of the child of a resource that has these properties.
+pub(crate) fn child_definition(
+    parent: &Compiled,
+    resource: &ResourceDef,
+    record: &ResourceRecord,
+    properties: &Object,
+    spec: &ChildSpec<'_>,
+) -> Work<Definition> {
+    let inherited = parent.definition.vouched.as_ref();
+    let (template, parameters, vouched) = match (spec, &resource.implementation) {
+        (ChildSpec::Template, Implementation::Template(file)) => {
+            let own = |inherited| {
+                texts_of_file(&parent.library, file).union(inherited).cloned().collect()
+            };
+            (Source::File(file.clone()), properties.clone(), inherited.map(own))
+        }
+        (ChildSpec::Written { text, parameters, .. }, _) => {
+            let name = format!("the child template of {}", resource.name);
+            let vouched = vouched_by(properties, &record.unvouched, inherited, &parent.library);
+            (Source::Text { name, text: text.clone() }, parameters.clone(), Some(vouched))
+        }
+        (ChildSpec::Template, Implementation::Plugin(_)) => {
+            return Err(Stop::failed("the resource is no longer a nested template"));
+        }
+    };
+    let mut secrets = Secrets::from(record.secrets.clone());
+    secrets.add_at(properties, &record.sensitive);
+    let is_secret = |(name, value): &(&String, &Value)| {
+        secrets.are_in(value) || record.sensitive.iter().any(|it| split_pointer(it).0 == **name)
+    };
+    Ok(Definition {
+        template,
+        sensitive_parameters: parameters.iter().filter(is_secret).map(|it| it.0.clone()).collect(),
+        environment: parent.blueprint.child_environment(resource, parameters),
+        files: parent.definition.files.clone(),
+        facade: Some(Facade {
+            metadata: record.template_metadata.clone().into(),
+            deletion_policy: record.deletion_policy,
+            update_policy: record.update_policy.clone().into(),
+        }),
+        secrets: secrets.into_texts(),
+        vouched,
+    })
+}
+
+/// The texts in the properties that the user wrote, and in the templates that those name.
+fn vouched_by(
+    properties: &Object,
+    unvouched: &[String],
+    inherited: Option<&BTreeSet<String>>,
+    library: &Library,
+) -> BTreeSet<String> {
+    let mut vouched = short_texts(strings(properties.values()));
+    vouched.retain(|text| !unvouched.contains(text));
+    vouched.retain(|text| inherited.is_none_or(|inherited| inherited.contains(text)));
+    let files: Vec<_> = vouched.iter().filter(|text| library.files().contains_key(*text)).collect();
+    let in_files: Vec<_> =
+        files.into_iter().flat_map(|file| texts_of_file(library, file)).collect();
+    vouched.extend(in_files);
+    vouched
+}
+
+fn texts_of_file(library: &Library, file: &str) -> BTreeSet<String> {
+    let template = library.template(file).map(|template| template.to_value()).unwrap_or_default();
+    short_texts(strings([&template]))
+}
+
+fn short_texts<'a>(texts: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+    let could_be_a_type = |text: &&str| text.len() <= LONGEST_TYPE_NAME && !text.contains('\n');
+    texts.filter(could_be_a_type).map(str::to_owned).collect()
+}
+
+impl StackRecord {
+    /// The first record of the child stack of one of this stack's resources.
+    pub(crate) fn nested(&self, resource: &ResourceRecord, id: String) -> Self {
+        let mut parents = self.parents.clone();
+        parents.push(Parent {
+            stack_id: self.id.clone(),
+            stack_name: self.name.clone(),
+            resource_name: resource.name.clone(),
+        });
+        let name = physical_name(&self.name, &resource.name, &resource.id);
+        let settings = Settings { rollback: false, ..self.settings.clone() };
+        let owner = (self.owner_id.clone(), self.owner_name.clone());
+        let unbegun = Self::unbegun(id, name, self.tenant.clone(), owner, settings);
+        Self { root_id: self.root_id.clone(), parents, ..unbegun }
+    }
+}
+
+/// One operation on the child of a resource that has a task.
+pub(super) struct Child<'a> {
+    pub context: &'a Context,
+    pub cell: &'a Cell,
+    pub running: &'a Running,
+    /// The id that the child's operation has or is to have.
+    pub operation: String,
+}
+
+impl Child<'_> {
+    /// Creates or updates the child, and waits for the end.
+    pub async fn apply(&self, spec: ChildSpec<'_>, waiter: &mut Waiter<'_>) -> Work<Context> {
+        let child = match self.stored().await? {
+            Some(child) if self.has_begun(&child) => child,
+            stored => {
+                let live = stored.filter(|child| child.stack.record().deleted_at.is_none());
+                self.launch(live, &spec).await?
+            }
+        };
+        self.join(&child, waiter).await.map(|()| child)
+    }
+
+    /// Does the same to the child, if there is one, and waits for the end.
+    pub async fn pass_on(&self, goal: Goal, waiter: &mut Waiter<'_>) -> Work {
+        let Some(child) = self.stored().await? else { return Ok(()) };
+        if !self.has_begun(&child) {
+            if child.stack.record().deleted_at.is_some() {
+                return Ok(());
+            }
+            operation::launch(&child, Launch::new(self.new_operation(goal)), |_| Ok(()))?;
+        }
+        self.join(&child, waiter).await
+    }
+
+    async fn stored(&self) -> Work<Option<Context>> {
+        let Some(id) = self.cell.record().child.clone() else { return Ok(None) };
+        Ok(self.context.tree.stack(&id).await?.map(|stack| self.context.with(stack)))
+    }
+
+    fn has_begun(&self, child: &Context) -> bool {
+        child.stack.record().operation.id == self.operation
+    }
+
+    fn new_operation(&self, goal: Goal) -> Operation {
+        Operation::new(self.operation.clone(), goal, self.running.deadline)
+    }
+
+    async fn launch(&self, existing: Option<Context>, spec: &ChildSpec<'_>) -> Work<Context> {
+        let (context, record) = (self.context, self.cell.record());
+        let parent = context.compiled().await?;
+        let resource = parent.blueprint.position(&record.name);
+        let resource = resource.and_then(|position| parent.blueprint.resources().get(position));
+        let resource =
+            resource.ok_or_else(|| Stop::failed("the resource has left the template"))?;
+        let properties = match &self.running.task {
+            Task::Update { new, .. } => new,
+            _ => &record.properties,
+        };
+        let definition = child_definition(&parent, resource, &record, properties, spec)?;
+
+        let stack = match &existing {
+            Some(child) => StackRecord::clone(&child.stack.record()),
+            None => context.stack.record().nested(&record, new_id()),
+        };
+        context.host().options.check_depth(stack.parents.len())?;
+        let library = parent.library.clone();
+        let compiled =
+            compile(definition, library, &stack, &context.access, Partial::default()).await?;
+        spec.check_types(&compiled)?;
+        context.tree.resize(&stack.id, compiled.blueprint.resources().len())?;
+
+        let (goal, adoption) = match (&existing, &self.running.task, &self.running.goal) {
+            (None, Task::Adopt(export), _) => (Goal::Adopt, Some(export.clone())),
+            (_, _, goal @ Goal::Restore { .. }) => (goal.clone(), None),
+            (None, ..) => (Goal::Create, None),
+            (Some(_), _, goal @ (Goal::Update { .. } | Goal::Rollback)) => (goal.clone(), None),
+            (Some(_), ..) => (Goal::Update { converge: false }, None),
+        };
+        let settings =
+            Some(Settings { rollback: false, ..context.stack.record().settings.clone() });
+        let launch =
+            Launch { adoption, settings, ..Launch::to(self.new_operation(goal), compiled) };
+        if let Some(child) = existing {
+            operation::launch(&child, launch, |_| Ok(()))?;
+            return Ok(child);
+        }
+        // The parent is written first, so that no child is ever without one.
+        context.edit(self.cell, |record, _| {
+            if record.physical_id.is_none() || record.physical_id == record.child {
+                record.physical_id = Some(stack.id.clone());
+            }
+            record.child = Some(stack.id.clone());
+        });
+        Ok(operation::launch_nested(context, stack, launch))
+    }
+
+    async fn join(&self, child: &Context, waiter: &mut Waiter<'_>) -> Work {
+        operation::carry_on(child);
+        let ended = child.stack.until(|stack| {
+            let failure =
+                || stack.failure().cloned().unwrap_or_else(|| Failure::new(&stack.reason));
+            (!stack.status.is_in_progress()).then(|| stack.status.is_failed().then(failure))
+        });
+        // The child has the same deadline, and can say what was slow.
+        match waiter.untimed(ended).await {
+            Ok(None) => Ok(()),
+            Ok(Some(failure)) => Err(Stop::Failed(failure)),
+            Err(Stop::Failed(cancelled)) => {
+                if child.stack.record().status.action != Action::Delete {
+                    operation::cancel(child);
+                }
+                Err(Stop::Failed(cancelled))
+            }
+            Err(stop) => Err(stop),
+        }
+    }
+}

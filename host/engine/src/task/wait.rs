@@ -1,0 +1,106 @@
+//! How a task waits. It is the only place where a cancel or a time-out takes
+//! effect, so neither ever comes between a request and its answer.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use cresset_sandbox::Guest;
+use futures::FutureExt;
+
+use crate::error::{Stop, Work};
+use crate::share::Slot;
+use crate::state::{Cell, Context};
+use crate::text::now;
+
+/// How long an instance stays in memory during a wait. After that, replaying its
+/// journal costs less than keeping it.
+const KEEP_INSTANCE: Duration = Duration::from_secs(2);
+
+/// The message of a task that a cancel, a delete or a rollback has stopped.
+pub(super) const CANCELLED: &str = "the action was cancelled";
+
+/// What a task gives up while it waits.
+pub(super) struct Waiter<'a> {
+    context: &'a Context,
+    cell: &'a Cell,
+    deadline: u64,
+    /// None in a query, which has no slot and no journal to replay.
+    slot: Option<&'a mut Slot>,
+    /// The instance that is waiting, until it is dropped.
+    pub guest: Option<Guest>,
+}
+
+impl<'a> Waiter<'a> {
+    pub fn new(
+        context: &'a Context,
+        cell: &'a Cell,
+        deadline: u64,
+        slot: Option<&'a mut Slot>,
+    ) -> Self {
+        Self { context, cell, deadline, slot, guest: None }
+    }
+
+    /// Waits for something, and gives none if the time `until` comes first.
+    pub async fn until<T>(
+        &mut self,
+        until: Option<u64>,
+        event: impl Future<Output = T>,
+    ) -> Work<Option<T>> {
+        let deadline = self.deadline;
+        self.untimed(async move {
+            tokio::select! {
+                biased;
+                value = event => Ok(Some(value)),
+                () = sleep_until(until.unwrap_or(u64::MAX)) => Ok(None),
+                () = sleep_until(deadline) => Err(Stop::failed("Timed out")),
+            }
+        })
+        .await?
+    }
+
+    /// Waits until a time.
+    pub async fn sleep(&mut self, until: u64) -> Work {
+        self.until(Some(until), std::future::pending::<()>()).await.map(drop)
+    }
+
+    /// Waits for something that has its own time-out.
+    pub async fn untimed<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
+        let (context, cell) = (self.context, self.cell);
+        let aborted = cell.until(|record| record.running.as_ref()?.aborted.then_some(()));
+        let mut waiting = pin!(context.tree.unless_halted(async {
+            tokio::select! {
+                biased;
+                value = event => Ok(value),
+                () = aborted => Err(Stop::failed(CANCELLED)),
+            }
+        }));
+        if let Some(result) = waiting.as_mut().now_or_never() {
+            return result?;
+        }
+        let Some(slot) = &mut self.slot else { return waiting.await? };
+        if cell.has_unwritten() {
+            context.edit(cell, |_, _| {});
+        }
+        let guest = &mut self.guest;
+        slot.idle(async {
+            if guest.is_some()
+                && let Ok(_room) = context.host().waiting_instances.try_acquire()
+                && let Ok(result) = tokio::time::timeout(KEEP_INSTANCE, &mut waiting).await
+            {
+                return result;
+            }
+            *guest = None;
+            waiting.await
+        })
+        .await?
+    }
+}
+
+/// Sleeps until a time as [`now`] gives it.
+pub(crate) async fn sleep_until(time: u64) {
+    // In steps, because the wall clock can jump and a machine can be suspended.
+    const LONGEST_STEP_MS: u64 = 30_000;
+    while let Some(left) = time.checked_sub(now()).filter(|left| *left > 0) {
+        tokio::time::sleep(Duration::from_millis(left.min(LONGEST_STEP_MS))).await;
+    }
+}
