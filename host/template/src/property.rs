@@ -133,14 +133,13 @@ impl<'a> Checker<'a> {
         }
         let value = values.entry(name).or_insert(Value::Null);
         let absent = value.is_null() && !self.unknown.contains(pointer);
-        if absent
-            && property.default.is_none()
-            && !property.required
-            && self.target != Target::Template
-        {
+        let needed = property.default.is_some() || property.required;
+        if !absent || needed || self.target == Target::Template {
+            return self.check_value(property, value, pointer);
+        }
+        // A plugin can tell a null string from a missing one, as Heat's can: it may mean "none".
+        if property.value_type != ValueType::String || pointer.matches('/').count() > 1 {
             values.shift_remove(name);
-        } else {
-            self.check_value(property, value, pointer);
         }
     }
 

@@ -14,7 +14,8 @@ use crate::{CloudCheck, Diagnostic, Diagnostics, Implementation};
 #[derive(Debug, Clone, Default)]
 pub struct Resolved {
     /// The values, with null for each unknown one. An optional property that is
-    /// absent or null, and has no default, is left out.
+    /// absent or null, and has no default, is left out; but a top-level string
+    /// that is written as null stays null.
     pub values: Object,
     /// JSON pointers of the values that are not known yet.
     pub unknown: Vec<String>,

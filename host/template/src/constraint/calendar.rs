@@ -82,6 +82,7 @@ fn is_cron_item(item: &str, (least, most, names): (u32, u32, &str)) -> bool {
     let range = match range.split_once('#') {
         Some((day, nth)) if names == WEEKDAYS && within(nth, 1, 5) => day,
         _ if names == WEEKDAYS => range.strip_prefix('l').unwrap_or(range),
+        _ if names == "l" => range.strip_suffix('w').unwrap_or(range),
         _ => range,
     };
     let any = range == "*" || (item == "?" && matches!(names, "l" | WEEKDAYS));

@@ -13,24 +13,41 @@ use crate::{Diagnostic, Limits};
 const MAX_PATTERN_BYTES: usize = 8192;
 const MAX_CACHED: usize = 64;
 
-type Cache = HashMap<(String, usize), Arc<Regex>>;
+/// Unicode's word characters are too many to be compiled hundreds of times over, as in
+/// `\w{1,255}`. There they give way to the blocks that are mostly letters.
+const COMPACT_WORD: &str = r"0-9A-Za-z_\x{c0}-\x{d6}\x{d8}-\x{f6}\x{f8}-\x{1fff}\x{3040}-\x{d7ff}";
+
+/// What a pattern is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Use {
+    /// A match must reach the very end, so `$` need not stop before a final line break.
+    /// That keeps most patterns free of backtracking.
+    Whole,
+    Search,
+}
+
+type Cache = HashMap<(String, usize, Use), Arc<Regex>>;
 
 /// The same pattern is met once for each resource of a type.
 static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
 
-pub(crate) fn compile(pattern: &str, limits: &Limits) -> Result<Arc<Regex>, Diagnostic> {
+pub(crate) fn compile(
+    pattern: &str,
+    purpose: Use,
+    limits: &Limits,
+) -> Result<Arc<Regex>, Diagnostic> {
     let invalid = |reason: String| {
         Diagnostic::error(format!("the pattern {} is invalid: {reason}", quote(pattern)))
     };
     if pattern.len() > MAX_PATTERN_BYTES {
         return Err(invalid(format!("it is longer than {MAX_PATTERN_BYTES} bytes")));
     }
-    let key = (pattern.to_owned(), limits.max_pattern_steps);
+    let key = (pattern.to_owned(), limits.max_pattern_steps, purpose);
     let lock = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(regex) = lock().get(&key) {
         return Ok(regex.clone());
     }
-    let built = RegexBuilder::new(&translate(pattern)).backtrack_limit(key.1).build();
+    let built = RegexBuilder::new(&translate(pattern, purpose)).backtrack_limit(key.1).build();
     let regex = Arc::new(built.map_err(|error| invalid(error.to_string()))?);
     let mut cache = lock();
     if cache.len() >= MAX_CACHED {
@@ -47,7 +64,8 @@ pub(super) fn matches_whole(
     text: &str,
     limits: &Limits,
 ) -> Result<bool, Diagnostic> {
-    let found = compile(pattern, limits)?.find(text).map_err(|_| too_many_steps(limits))?;
+    let found =
+        compile(pattern, Use::Whole, limits)?.find(text).map_err(|_| too_many_steps(limits))?;
     Ok(found.is_some_and(|found| found.range() == (0..text.len())))
 }
 
@@ -59,16 +77,19 @@ pub(crate) fn too_many_steps(limits: &Limits) -> Diagnostic {
 
 /// Rewrites what Python reads differently: `\Z`, escaped punctuation, braces
 /// that are no repetition, and the characters that are special only in Rust's classes.
-fn translate(pattern: &str) -> String {
+fn translate(pattern: &str, purpose: Use) -> String {
+    let counted =
+        pattern.split('{').skip(1).any(|rest| repetition(rest.chars().peekable()).is_some());
     let mut out = String::new();
     let mut chars = pattern.chars().peekable();
     while let Some(c) = chars.next() {
         match c {
             '\\' => match chars.next() {
                 Some('Z') => out.push_str("\\z"),
-                escaped => out.push_str(&escape(escaped)),
+                escaped => out.push_str(&escape(escaped, counted)),
             },
-            '[' => translate_class(&mut chars, &mut out),
+            '[' => translate_class(&mut chars, counted, &mut out),
+            '$' if purpose == Use::Search => out.push_str(r"(?:$|(?=\n\z))"),
             '{' => match repetition(chars.clone()) {
                 Some(bounds) => {
                     chars.nth(bounds.len());
@@ -83,8 +104,10 @@ fn translate(pattern: &str) -> String {
     out
 }
 
-fn escape(escaped: Option<char>) -> String {
+fn escape(escaped: Option<char>, counted: bool) -> String {
     match escaped {
+        Some('w') if counted => format!("[{COMPACT_WORD}]"),
+        Some('W') if counted => format!("[^{COMPACT_WORD}]"),
         None => "\\".to_owned(),
         Some('0') => literal('\0'),
         Some(c) if c.is_ascii_alphanumeric() => format!("\\{c}"),
@@ -104,7 +127,7 @@ fn repetition(mut chars: Peekable<Chars<'_>>) -> Option<String> {
     (valid && chars.next() == Some('}')).then_some(bounds)
 }
 
-fn translate_class(chars: &mut Peekable<Chars<'_>>, out: &mut String) {
+fn translate_class(chars: &mut Peekable<Chars<'_>>, counted: bool, out: &mut String) {
     let member = |c: char, chars: &mut Peekable<Chars<'_>>| match c {
         '\\' => {
             let escaped = chars.next();
@@ -114,7 +137,7 @@ fn translate_class(chars: &mut Peekable<Chars<'_>>, out: &mut String) {
                 Some('U') => 8,
                 _ => 0,
             };
-            escape(escaped) + &chars.by_ref().take(digits).collect::<String>()
+            escape(escaped, counted) + &chars.by_ref().take(digits).collect::<String>()
         }
         _ => literal(c),
     };

@@ -109,7 +109,8 @@ impl Filler<'_> {
 
 pub(super) fn map_merge(args: &Value) -> Outcome {
     let mut merged = Object::new();
-    for map in as_list("the argument", args)? {
+    // The empty string is what `get_param` gives for a path that leads nowhere.
+    for map in if args == "" { &[] } else { as_list("the argument", args)? } {
         merged.extend(optional_map("each item", map)?.cloned().unwrap_or_default());
     }
     Ok(merged.into())

@@ -194,7 +194,7 @@ impl Reader<'_> {
             Rule::Length { .. } => matches!(value_type, String | List | Map),
             Rule::AllowedValues(_) | Rule::CustomConstraint(_) => value_type != Map,
             Rule::AllowedPattern(text) => {
-                pattern::compile(text, self.template.limits())?;
+                pattern::compile(text, pattern::Use::Whole, self.template.limits())?;
                 value_type == String
             }
         };

@@ -39,10 +39,11 @@ impl Document {
         let read =
             json::read(source.text(), Builder::new(limits)).or_else(|failure| match failure {
                 json::Failure::Limit(finding) => Err(vec![finding]),
-                json::Failure::Syntax(finding) => yaml::read(source.text(), Builder::new(limits))
-                    .map_err(
-                        |errors| if json::is_meant(source.text()) { vec![finding] } else { errors },
-                    ),
+                json::Failure::Syntax(finding) => {
+                    yaml::read(source.text(), limits).map_err(|errors| {
+                        if json::is_meant(source.text()) { vec![finding] } else { errors }
+                    })
+                }
             });
         let place = |findings: Vec<Placed>| -> Vec<Diagnostic> {
             findings.into_iter().map(|(span, finding)| source.place(span, finding)).collect()

@@ -1,5 +1,7 @@
 //! YAML 1.1 with anchors, merge keys and the standard tags.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 
@@ -8,35 +10,81 @@ use super::libyaml::{Event, Marks, Parser, SyntaxError};
 use super::scalar::{self, Reading};
 use super::{Kind, Node, Placed, Span};
 use crate::diagnostic::{MAX_DIAGNOSTICS, quote};
-use crate::{Diagnostic, python};
+use crate::{Diagnostic, Limits, python};
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
-pub(super) fn read(text: &str, builder: Builder<'_>) -> Result<(Node, Vec<Placed>), Vec<Placed>> {
-    let mut reader = Reader { builder, errors: Vec::new() };
-    if let Err(fatal) = reader.run(text) {
-        reader.errors.push(fatal);
+/// How much text may be read again for the sake of [`read`]'s missing spaces.
+const MAX_BYTES_REREAD: usize = 4 * 1024 * 1024;
+
+/// libyaml refuses `{get_attr:[a, b]}`, but Heat then tries PyYAML's own parser, which
+/// takes it. So each space that is missing after a colon is supplied, and the text read again.
+pub(super) fn read(text: &str, limits: &Limits) -> Result<(Node, Vec<Placed>), Vec<Placed>> {
+    let (mut spaced, mut spaces) = (Cow::Borrowed(text), Vec::new());
+    loop {
+        let mut reader =
+            Reader { builder: Builder::new(limits), errors: Vec::new(), spaces: &spaces };
+        let fatal = match reader.run(&spaced) {
+            Ok(()) => None,
+            Err(Stop::Syntax(error))
+                if error.problem == "found unexpected ':'"
+                    && spaced.get(error.offset..=error.offset) == Some(":")
+                    && spaces.len() * text.len() < MAX_BYTES_REREAD =>
+            {
+                spaced.to_mut().insert(error.offset + 1, ' ');
+                spaces.push(error.offset + 1);
+                continue;
+            }
+            Err(Stop::Syntax(error)) => {
+                Some(explain(&spaced, error)).map(|(span, error)| (reader.original(span), error))
+            }
+            Err(Stop::Refused(finding)) => Some(finding),
+        };
+        reader.errors.extend(fatal);
+        return if reader.errors.is_empty() {
+            Ok(reader.builder.finish())
+        } else {
+            Err(reader.errors)
+        };
     }
-    if reader.errors.is_empty() { Ok(reader.builder.finish()) } else { Err(reader.errors) }
+}
+
+enum Stop {
+    Syntax(SyntaxError),
+    Refused(Placed),
+}
+
+impl From<Placed> for Stop {
+    fn from(finding: Placed) -> Self {
+        Self::Refused(finding)
+    }
 }
 
 struct Reader<'a> {
     builder: Builder<'a>,
     /// Errors after which reading can go on.
     errors: Vec<Placed>,
+    /// The offsets of the spaces that were added to the text, in order.
+    spaces: &'a [usize],
 }
 
 impl Reader<'_> {
-    fn run(&mut self, text: &str) -> Result<(), Placed> {
+    fn original(&self, span: Span) -> Span {
+        let back = |offset: usize| offset - self.spaces.partition_point(|space| *space < offset);
+        Span::new(back(span.range().start), back(span.range().end))
+    }
+
+    fn run(&mut self, text: &str) -> Result<(), Stop> {
         let mut parser = Parser::new(text);
         let mut started = false;
         while self.errors.len() < MAX_DIAGNOSTICS {
-            let (event, span) = parser.next_event().map_err(|error| explain(text, error))?;
+            let (event, span) = parser.next_event().map_err(Stop::Syntax)?;
+            let span = self.original(span);
             match event {
                 Event::StreamEnd => break,
                 Event::DocumentStart if started => {
                     let error = Diagnostic::error("a second YAML document starts here");
-                    return Err((span, error.with_help("a file holds one document")));
+                    return Err((span, error.with_help("a file holds one document")).into());
                 }
                 Event::DocumentStart => started = true,
                 Event::Alias(name) => self.builder.alias(span, &name)?,

@@ -214,17 +214,19 @@ impl Call<'_, '_, '_> {
         }
     }
 
-    /// The items that can be had of a collection, and whether it goes on past them.
-    pub fn beginning(&mut self, index: usize) -> Result<(Vec<Val>, bool)> {
-        let most = self.machine.limits().max_yaql_items;
-        match self.value(index)? {
-            Val::Seq(seq)
-                if seq.flavor == Flavor::Endless
-                    || (seq.flavor == Flavor::Stream && seq.items.len() > most) =>
-            {
-                Ok((seq.items.iter().take(most).cloned().collect(), true))
+    /// The items that can be had of a collection, and the failure that comes after them.
+    pub fn beginning(&mut self, index: usize) -> Result<(Vec<Val>, Option<Diagnostic>)> {
+        let (value, most) = (self.value(index)?, self.machine.limits().max_yaql_items);
+        match &value {
+            Val::Seq(seq) if value.is_stream() => {
+                self.machine.spend(seq.items.len().min(most) / 8)?;
+                let over = (seq.items.len() > most).then(|| self.machine.too_many_items());
+                Ok((
+                    seq.items.iter().take(most).cloned().collect(),
+                    over.or(value.check_whole().err()),
+                ))
             }
-            _ => Ok((self.items(index)?, false)),
+            _ => Ok((self.items(index)?, None)),
         }
     }
 

@@ -122,7 +122,7 @@ impl<'a> Machine<'a> {
             return Ok(regex.clone());
         }
         self.spend(STEPS_PER_PATTERN)?;
-        let regex = pattern::compile(text, self.limits())?;
+        let regex = pattern::compile(text, pattern::Use::Search, self.limits())?;
         self.patterns.insert(text.clone(), regex.clone());
         Ok(regex)
     }
@@ -163,7 +163,7 @@ impl<'a> Machine<'a> {
         for (key, value) in pairs {
             let identity = self.identity(&key)?;
             self.allocate(identity.len())?;
-            entries.insert(identity, (key, value));
+            entries.entry(identity).or_insert((key, Val::Null)).1 = value;
         }
         let size = Size::around(entries.values().flat_map(|(key, value)| [key, value]));
         let size = self.admit(size, 3 * entries.len())?;
@@ -171,9 +171,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn identity(&mut self, value: &Val) -> Result<String> {
-        if value.has_flavor(&Flavor::Endless) {
-            return Err(self.too_many_items());
-        }
+        value.check_whole()?;
         self.spend(1)?;
         self.read(value)?;
         Ok(value.identity())
@@ -188,7 +186,8 @@ impl<'a> Machine<'a> {
         let Val::Seq(seq) = value else {
             return fail(format!("expected a collection, but found {}", value.kind()));
         };
-        if seq.flavor == Flavor::Endless || seq.items.len() > self.limits().max_yaql_items {
+        value.check_whole()?;
+        if seq.items.len() > self.limits().max_yaql_items {
             return Err(self.too_many_items());
         }
         self.spend(seq.items.len() / 8)?;

@@ -74,6 +74,8 @@ impl Machine<'_> {
     pub fn equal(&mut self, left: &Val, right: &Val) -> Result<bool> {
         match (left, right) {
             (Val::Null, other) | (other, Val::Null) => Ok(matches!(other, Val::Null)),
+            // In yaql the result of a query is equal to nothing, not even to a list of its items.
+            _ if left.is_stream() || right.is_stream() => Ok(false),
             _ => Ok(self.identity(left)? == self.identity(right)?),
         }
     }

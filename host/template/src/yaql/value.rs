@@ -7,8 +7,8 @@ use std::sync::Arc;
 use fancy_regex::Regex;
 use indexmap::IndexMap;
 
-use crate::python;
 use crate::value::NODE_BYTES;
+use crate::{Diagnostic, python};
 
 #[derive(Debug, Clone, Default)]
 pub(super) enum Val {
@@ -36,9 +36,11 @@ pub(super) enum Flavor {
     Set,
     /// The result of a query, which yaql computes on demand and cannot index.
     Stream,
-    /// A stream that goes on past its items, and so past the limit. Only its
-    /// beginning can be used.
-    Endless,
+    /// A stream that would fail after its items, at a bad item or at the limit. What
+    /// needs only its beginning never meets the failure, as in a lazy evaluation.
+    Cut(Box<Diagnostic>),
+    /// A map's values.
+    View,
     /// A sorted stream, with each item's rank. Items of one rank are tied.
     Ordered(Vec<usize>),
 }
@@ -112,7 +114,15 @@ impl Val {
     }
 
     pub fn is_stream(&self) -> bool {
-        matches!(self, Self::Seq(seq) if !matches!(seq.flavor, Flavor::List | Flavor::Set))
+        matches!(self, Self::Seq(seq) if matches!(seq.flavor, Flavor::Stream | Flavor::Cut(_)))
+    }
+
+    /// The failure that reading all of it would meet.
+    pub fn check_whole(&self) -> Result<(), Diagnostic> {
+        match self {
+            Self::Seq(seq) if let Flavor::Cut(error) = &seq.flavor => Err((**error).clone()),
+            _ => Ok(()),
+        }
     }
 
     pub fn as_float(&self) -> Option<f64> {

@@ -72,8 +72,7 @@ fn len(c: &mut Call<'_, '_, '_>) -> Result<Val> {
     match c.value(0)? {
         Val::Text(_) => Ok(c.text(0)?.chars().count().into()),
         Val::Dict(dict) => Ok(dict.entries.len().into()),
-        Val::Seq(seq) if seq.flavor == Flavor::Endless => Err(c.machine.too_many_items()),
-        Val::Seq(seq) => Ok(seq.items.len().into()),
+        Val::Seq(seq) => c.value(0)?.check_whole().map(|()| seq.items.len().into()),
         other => c.expected("a string, a collection or a map", &other),
     }
 }

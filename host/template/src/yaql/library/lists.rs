@@ -2,7 +2,9 @@
 
 use super::super::fail;
 use super::super::value::Flavor;
-use super::{Builtin, Call, Result, Val, both, found_at, function, method, slice_range};
+use super::{
+    Builtin, Call, Diagnostic, Result, Val, both, found_at, function, method, slice_range,
+};
 
 pub(super) const ALL: &[Builtin] = &[
     function("list", "*", |c| spread(c).and_then(|items| c.machine.list(items))),
@@ -42,7 +44,7 @@ pub(super) const ALL: &[Builtin] = &[
         items => fail(format!("single() found {} items", items.len())),
     }),
     method("defaultIfEmpty", "items default", |c| {
-        c.beginning(0).and_then(|(items, _)| c.value(usize::from(items.is_empty())))
+        is_empty(c).and_then(|empty| c.value(usize::from(empty)))
     }),
     method("take limit skip", "items count", take_or_skip),
     method("slice", "items length", |c| {
@@ -120,19 +122,20 @@ fn flatten(
     Ok(())
 }
 
-/// A stream that may or may not go on past the items that could be had.
+/// A stream that may fail after its items.
 pub(super) fn partial_stream(
     c: &mut Call<'_, '_, '_>,
     items: Vec<Val>,
-    goes_on: bool,
+    failure: Option<Diagnostic>,
 ) -> Result<Val> {
-    c.machine.seq(items, if goes_on { Flavor::Endless } else { Flavor::Stream })
+    c.machine.seq(items, failure.map_or(Flavor::Stream, |error| Flavor::Cut(Box::new(error))))
 }
 
 /// Takes as much of a generator as the limit lets anything read.
 fn generated(c: &mut Call<'_, '_, '_>, mut source: impl Iterator<Item = Val>) -> Result<Val> {
     let items = source.by_ref().take(c.machine.limits().max_yaql_items).collect();
-    partial_stream(c, items, source.next().is_some())
+    let failure = source.next().map(|_| c.machine.too_many_items());
+    partial_stream(c, items, failure)
 }
 
 fn range(c: &mut Call<'_, '_, '_>, start: i64, stop: Option<i64>, step: i64) -> Result<Val> {
@@ -145,6 +148,13 @@ fn range(c: &mut Call<'_, '_, '_>, start: i64, stop: Option<i64>, step: i64) -> 
 pub(super) fn lists_of(c: &mut Call<'_, '_, '_>, groups: Vec<Vec<Val>>) -> Result<Val> {
     let lists = groups.into_iter().map(|group| c.machine.list(group)).collect::<Result<_>>()?;
     c.machine.stream(lists)
+}
+
+pub(super) fn is_empty(c: &mut Call<'_, '_, '_>) -> Result<bool> {
+    match c.beginning(0)? {
+        (items, Some(failure)) if items.is_empty() => Err(failure),
+        (items, _) => Ok(items.is_empty()),
+    }
 }
 
 fn count(c: &mut Call<'_, '_, '_>, index: usize) -> Result<usize> {
@@ -170,13 +180,13 @@ fn first_or_last(c: &mut Call<'_, '_, '_>) -> Result<Val> {
 }
 
 fn take_or_skip(c: &mut Call<'_, '_, '_>) -> Result<Val> {
-    let ((mut items, goes_on), count) = (c.beginning(0)?, count(c, 1)?);
+    let ((mut items, failure), count) = (c.beginning(0)?, count(c, 1)?);
     let short = count > items.len();
     let rest = items.split_off(count.min(items.len()));
     if c.name == "skip" {
-        partial_stream(c, rest, goes_on)
+        partial_stream(c, rest, failure)
     } else {
-        partial_stream(c, items, goes_on && short)
+        partial_stream(c, items, failure.filter(|_| short))
     }
 }
 
@@ -202,11 +212,11 @@ fn splice(c: &mut Call<'_, '_, '_>, values: Vec<Val>, count: usize) -> Result<Va
 fn zip(c: &mut Call<'_, '_, '_>) -> Result<Val> {
     let lists = (0..c.count()).map(|index| c.beginning(index)).collect::<Result<Vec<_>>>()?;
     let filler = c.machine.pairs(c.pairs, c.env)?.pop().map(|(_, value)| value).unwrap_or_default();
-    let sizes = lists.iter().map(|(items, goes_on)| (*goes_on, items.len()));
-    let (goes_on, length) =
-        if c.name == "zip" { sizes.min() } else { sizes.max() }.unwrap_or_default();
-    if goes_on || lists.iter().any(|(items, goes_on)| *goes_on && items.len() < length) {
-        return Err(c.machine.too_many_items());
+    let sizes = lists.iter().map(|(items, _)| items.len());
+    let length = if c.name == "zip" { sizes.min() } else { sizes.max() }.unwrap_or_default();
+    let ends = |(items, _): &&(Vec<Val>, _)| items.len() <= length;
+    if let Some(failure) = lists.iter().filter(ends).find_map(|(_, failure)| failure.clone()) {
+        return Err(failure);
     }
     let row = |at: usize| {
         lists.iter().map(|(items, _)| items.get(at).unwrap_or(&filler).clone()).collect()

@@ -82,7 +82,7 @@ fn entries(c: &mut Call<'_, '_, '_>, index: usize) -> Result<Vec<(Val, Val)>> {
 
 fn values(c: &mut Call<'_, '_, '_>) -> Result<Val> {
     let values = entries(c, 0)?.into_iter().map(|(_, value)| value).collect();
-    c.machine.stream(values)
+    c.machine.seq(values, Flavor::View)
 }
 
 fn with_entries(c: &mut Call<'_, '_, '_>, more: Vec<(Val, Val)>) -> Result<Val> {

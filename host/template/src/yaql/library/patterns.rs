@@ -55,13 +55,25 @@ fn compiled(machine: &mut Machine<'_>, pattern: &Val) -> Result<Arc<Regex>> {
     }
 }
 
+/// As in Python, an empty match may directly follow another match.
 fn find(machine: &mut Machine<'_>, regex: &Regex, text: &str, most: usize) -> Result<Vec<Groups>> {
-    machine.read(&text.into())?;
-    let mut found = Vec::new();
-    for captures in regex.captures_iter(text).take(most) {
-        let captures = captures.map_err(|_| pattern::too_many_steps(machine.limits()))?;
+    machine.spend(text.len() / 256)?;
+    let (mut found, mut from) = (Vec::new(), 0);
+    while found.len() < most && from <= text.len() {
+        let captures = regex
+            .captures_from_pos(text, from)
+            .map_err(|_| pattern::too_many_steps(machine.limits()))?;
+        let Some(captures) = captures else { break };
         machine.spend(captures.len())?;
-        found.push(captures.iter().map(|group| group.map(|group| group.range())).collect());
+        let groups: Groups =
+            captures.iter().map(|group| group.map(|group| group.range())).collect();
+        let Range { start, end } = whole(&groups);
+        from = if start < end {
+            end
+        } else {
+            end + text[end..].chars().next().map_or(1, char::len_utf8)
+        };
+        found.push(groups);
     }
     Ok(found)
 }

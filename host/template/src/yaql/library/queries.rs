@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::super::fail;
 use super::super::value::Flavor;
-use super::lists::{lists_of, partial_stream};
+use super::lists::{is_empty, lists_of, partial_stream};
 use super::numbers::extreme;
 use super::{Builtin, Call, Result, Val, both, found_at, function, method};
 
@@ -32,8 +32,7 @@ pub(super) const ALL: &[Builtin] = &[
         })
     }),
     both("any", "items predicate?", |c| {
-        Ok(if c.has(1) { first_index(c, true)?.is_some() } else { !c.beginning(0)?.0.is_empty() }
-            .into())
+        Ok(if c.has(1) { first_index(c, true)?.is_some() } else { !is_empty(c)? }.into())
     }),
     both("all", "items predicate?", |c| Ok(first_index(c, false)?.is_none().into())),
     method("indexWhere", "items predicate", |c| first_index(c, true).map(found_at)),
@@ -43,12 +42,12 @@ pub(super) const ALL: &[Builtin] = &[
         Ok(found_at(results.iter().rposition(|holds| *holds)))
     }),
     method("takeWhile skipWhile", "items predicate", |c| {
-        let (mut items, goes_on) = c.beginning(0)?;
+        let (mut items, failure) = c.beginning(0)?;
         let rest = items.split_off(first_index(c, false)?.unwrap_or(items.len()));
         if c.name == "takeWhile" {
             c.machine.stream(items)
         } else {
-            partial_stream(c, rest, goes_on)
+            partial_stream(c, rest, failure)
         }
     }),
     method("sum", "items initial?", |c| {
@@ -72,22 +71,25 @@ fn flat_map(
     c: &mut Call<'_, '_, '_>,
     mut each: impl FnMut(&mut Call<'_, '_, '_>, Val) -> Result<Vec<Val>>,
 ) -> Result<Val> {
-    let ((items, goes_on), mut results) = (c.beginning(0)?, Vec::new());
+    let ((items, failure), mut results) = (c.beginning(0)?, Vec::new());
     for item in items {
-        results.extend(each(c, item)?);
+        match each(c, item) {
+            Ok(more) => results.extend(more),
+            Err(error) => return partial_stream(c, results, Some(error)),
+        }
     }
-    partial_stream(c, results, goes_on)
+    partial_stream(c, results, failure)
 }
 
 /// The first item for which the predicate comes out as wanted.
 fn first_index(c: &mut Call<'_, '_, '_>, wanted: bool) -> Result<Option<usize>> {
-    let (items, goes_on) = c.beginning(0)?;
+    let (items, failure) = c.beginning(0)?;
     for (index, item) in items.iter().enumerate() {
         if c.holds(1, item)? == wanted {
             return Ok(Some(index));
         }
     }
-    if goes_on { Err(c.machine.too_many_items()) } else { Ok(None) }
+    failure.map_or(Ok(None), Err)
 }
 
 /// Every running total, starting from the seed or else the first item.
@@ -213,7 +215,8 @@ fn generate(c: &mut Call<'_, '_, '_>) -> Result<Val> {
     let (mut items, mut seen) = (Vec::new(), HashSet::new());
     while c.holds(1, &state)? && (!decycle || seen.insert(c.machine.identity(&state)?)) {
         if items.len() == c.machine.limits().max_yaql_items {
-            return partial_stream(c, items, true);
+            let failure = c.machine.too_many_items();
+            return partial_stream(c, items, Some(failure));
         }
         items.push(c.apply_to(3, &state)?);
         state = c.apply_to(2, &state)?;
