@@ -1,0 +1,252 @@
+//! Refusals and failures, in the body that Heat's clients parse.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use cresset_template::{Diagnostic, Diagnostics, ErrorKind};
+use http::{HeaderName, HeaderValue, StatusCode, header};
+use serde_json::json;
+
+/// A handler's answer, or its refusal.
+pub(crate) type Reply<T = Json<serde_json::Value>> = Result<T, ApiError>;
+
+/// Why a request was not carried out.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", .0.message)]
+pub(crate) struct ApiError(Box<Details>);
+
+#[derive(Debug, Clone)]
+struct Details {
+    status: StatusCode,
+    /// The name of the exception that Heat would raise.
+    kind: String,
+    message: String,
+    diagnostics: Vec<Diagnostic>,
+    header: Option<(HeaderName, String)>,
+    cause: Option<Cause>,
+}
+
+/// What really lay behind a 500. It travels beside the answer, not in it.
+#[derive(Debug, Clone)]
+struct Cause(String);
+
+/// Puts the cause into a 500, for someone who owns the host anyway.
+pub(crate) async fn reveal_cause(response: Response) -> Response {
+    match response.extensions().get::<Cause>() {
+        Some(Cause(cause)) => ApiError::http(response.status(), cause).into_response(),
+        None => response,
+    }
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
+        let (kind, message) = (kind.to_owned(), message.into());
+        Self(Box::new(Details {
+            status,
+            kind,
+            message,
+            diagnostics: Vec::new(),
+            header: None,
+            cause: None,
+        }))
+    }
+
+    /// An error whose type is just its status, such as `HTTPNotFound`.
+    pub fn http(status: StatusCode, message: impl Into<String>) -> Self {
+        Self::new(status, &format!("HTTP{}", title(status).replace(' ', "")), message)
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::http(StatusCode::BAD_REQUEST, message)
+    }
+
+    /// A 400 with one of Heat's own types.
+    pub fn refused(kind: &str, message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, kind, message)
+    }
+
+    pub fn not_supported(feature: &str) -> Self {
+        Self::refused("NotSupported", format!("{feature} is not supported."))
+    }
+
+    /// A template or an environment that cannot be read at all.
+    pub fn malformed(what: &str, diagnostics: Diagnostics) -> Self {
+        let mut error = Self::from(diagnostics);
+        if error.0.diagnostics.iter().all(|found| found.kind == ErrorKind::default()) {
+            error.0.kind = "HTTPBadRequest".to_owned();
+            error.0.message = format!("{what} not in valid format: {}", error.0.message);
+        }
+        error
+    }
+
+    pub fn unauthorized() -> Self {
+        Self::http(StatusCode::UNAUTHORIZED, "The request needs valid credentials.")
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "Forbidden", message)
+    }
+
+    pub fn not_found(entity: &str, name: &str) -> Self {
+        let message = format!("The {entity} ({name}) could not be found.");
+        Self::new(StatusCode::NOT_FOUND, "EntityNotFound", message)
+    }
+
+    pub fn conflict(kind: &str, message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, kind, message)
+    }
+
+    pub fn too_large(limit: usize) -> Self {
+        let message =
+            format!("The request's body exceeds the maximum allowed size ({limit} bytes).");
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestLimitExceeded", message)
+    }
+
+    pub fn too_many_requests(wait: Duration) -> Self {
+        let seconds = wait.as_secs() + 1;
+        let message = format!("Too many requests. Try again in {seconds} s.");
+        Self::http(StatusCode::TOO_MANY_REQUESTS, message)
+            .with_header(header::RETRY_AFTER, seconds.to_string())
+    }
+
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::http(StatusCode::SERVICE_UNAVAILABLE, message)
+    }
+
+    pub fn shutting_down() -> Self {
+        Self::unavailable("The host is shutting down.")
+    }
+
+    /// A fault of the host's. The cause goes to the log, and not to the client.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        let message = "The server failed. Its log has the cause, under this request's id.";
+        let mut error = Self::http(StatusCode::INTERNAL_SERVER_ERROR, message);
+        error.0.cause = Some(Cause(cause.to_string()));
+        error
+    }
+
+    pub fn with_header(mut self, name: HeaderName, value: String) -> Self {
+        self.0.header = Some((name, value));
+        self
+    }
+
+    /// The findings about a template, if that is what it reports.
+    pub fn into_diagnostics(self) -> Reply<Vec<Diagnostic>> {
+        if self.0.diagnostics.is_empty() { Err(self) } else { Ok(self.0.diagnostics) }
+    }
+
+    /// Gives a general refusal the narrower type that Heat has for the route.
+    pub fn refused_as(mut self, kind: &str) -> Self {
+        if matches!(self.0.kind.as_str(), "Invalid" | "NotSupported") {
+            kind.clone_into(&mut self.0.kind);
+        }
+        self
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.0.status
+    }
+}
+
+fn title(status: StatusCode) -> &'static str {
+    status.canonical_reason().unwrap_or("Error")
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let Details { status, kind, message, diagnostics, header, cause } = *self.0;
+        let mut error = json!({"type": kind, "message": message, "traceback": null});
+        if !diagnostics.is_empty() {
+            error["diagnostics"] = json!(diagnostics);
+        }
+        let body = json!({
+            "code": status.as_u16(),
+            "title": title(status),
+            "explanation": message,
+            "error": error,
+        });
+        let mut response = (status, Json(body)).into_response();
+        if let Some((name, value)) = header
+            && let Ok(value) = HeaderValue::try_from(value)
+        {
+            response.headers_mut().insert(name, value);
+        }
+        if let Some(cause) = cause {
+            response.extensions_mut().insert(cause);
+        }
+        response
+    }
+}
+
+impl From<cresset_store::Error> for ApiError {
+    fn from(error: cresset_store::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<cresset_cloud::Error> for ApiError {
+    fn from(error: cresset_cloud::Error) -> Self {
+        use cresset_cloud::Error as Cloud;
+        match error {
+            Cloud::Config(message) => Self::bad_request(message),
+            Cloud::Refused(message) => Self::http(StatusCode::UNAUTHORIZED, message),
+            Cloud::Unreachable(message) | Cloud::Protocol(message) => {
+                Self::http(StatusCode::BAD_GATEWAY, message)
+            }
+        }
+    }
+}
+
+impl From<Diagnostics> for ApiError {
+    fn from(Diagnostics(diagnostics): Diagnostics) -> Self {
+        let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+        let kind = json!(errors().next().map(|error| error.kind).unwrap_or_default());
+        let message = errors().map(in_heats_form).collect::<Vec<_>>().join("\n");
+        let mut error = Self::refused(kind.as_str().unwrap_or_default(), message);
+        error.0.diagnostics = diagnostics;
+        error
+    }
+}
+
+/// Clients look for the way that Heat introduces an error in a property, empty fields and all.
+fn in_heats_form(error: &Diagnostic) -> String {
+    let Some(path) = &error.path else { return error.to_string() };
+    let help = error.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+    let place = error.location.as_ref().map(|at| format!(" ({}:{})", at.file, at.line));
+    // The path names the resource already.
+    let named = error.message.strip_prefix("resource \"").and_then(|rest| rest.split_once("\": "));
+    let message = named.map_or(error.message.as_str(), |(_, rest)| rest);
+    format!("Property error: : {path}: : {message}{help}{}", place.unwrap_or_default())
+}
+
+impl From<cresset_engine::Error> for ApiError {
+    fn from(error: cresset_engine::Error) -> Self {
+        use cresset_engine::{Entity, Error as Engine};
+        let (status, kind) = match error {
+            Engine::Invalid(diagnostics) => return Diagnostics(diagnostics).into(),
+            Engine::Store(_) | Engine::Internal(_) => return Self::internal(error),
+            Engine::ShuttingDown => return Self::shutting_down(),
+            Engine::BadRequest(_) => (StatusCode::BAD_REQUEST, "Invalid"),
+            Engine::NotSupported(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
+            Engine::ImmutableParameters(_) => {
+                (StatusCode::BAD_REQUEST, "ImmutableParameterModified")
+            }
+            Engine::OverLimit(_) => (StatusCode::BAD_REQUEST, "RequestLimitExceeded"),
+            Engine::Elsewhere(_) => (StatusCode::FORBIDDEN, "InvalidTenant"),
+            Engine::NotFound { entity: Entity::Stack, .. } => {
+                (StatusCode::NOT_FOUND, "EntityNotFound")
+            }
+            Engine::NotFound { entity: Entity::Resource, .. } => {
+                (StatusCode::NOT_FOUND, "ResourceNotFound")
+            }
+            Engine::NotFound { .. } => (StatusCode::NOT_FOUND, "NotFound"),
+            Engine::StackExists(_) => (StatusCode::CONFLICT, "StackExists"),
+            Engine::InProgress { .. } => (StatusCode::CONFLICT, "ActionInProgress"),
+            Engine::Cloud(_) => (StatusCode::BAD_GATEWAY, "HTTPBadGateway"),
+        };
+        Self::new(status, kind, error.to_string())
+    }
+}

@@ -1,0 +1,24 @@
+//! The routes that Heat does not have. The command line is built on them.
+
+mod inspect;
+mod plan;
+mod watch;
+
+use axum::Router;
+use axum::routing::{get, post, put};
+
+use crate::Host;
+use crate::heat::{PROJECT, RESOURCE, STACK};
+
+pub(crate) fn routes() -> Router<Host> {
+    Router::new()
+        .route(&format!("{PROJECT}/diagnose"), post(plan::diagnose))
+        .route(&format!("{PROJECT}/plan"), post(plan::create))
+        .route(&format!("{STACK}/plan"), put(plan::update).patch(plan::update))
+        .route(&format!("{STACK}/carry_on"), post(watch::carry_on))
+        .route(&format!("{STACK}/watch"), get(watch::watch))
+        .route(&format!("{STACK}/graph"), get(inspect::graph))
+        .route(&format!("{STACK}/drift"), get(inspect::drift))
+        .route(&format!("{STACK}/doubts"), get(inspect::doubts))
+        .route(&format!("{RESOURCE}/settle"), post(inspect::settle))
+}

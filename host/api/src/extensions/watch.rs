@@ -1,0 +1,84 @@
+//! Following an operation, and carrying on one that was interrupted.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use cresset_engine::{Event, EventQuery, StackAction, StackRecord};
+use serde_json::json;
+
+use crate::Host;
+use crate::auth::Member;
+use crate::error::{ApiError, Reply};
+use crate::heat::{ReadStack, subject_of};
+use crate::query::{self, Query};
+use crate::wire::{Progress, Watch, WatchEvent};
+
+/// Below the idle time-outs of common proxies.
+const MAX_WAIT_SECONDS: usize = 50;
+
+pub(super) async fn watch(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+    query: Query,
+) -> Reply<Json<Watch>> {
+    let after = match query.get("after") {
+        None => stack.first_event().saturating_sub(1),
+        Some("end") => last_event(&host, &stack).await?,
+        Some(cursor) => query::count("after", cursor)? as u64,
+    };
+    let wait = Duration::from_secs(query.count("wait")?.unwrap_or(0).min(MAX_WAIT_SECONDS) as u64);
+    let news = host.engine().watch(&stack.id, after, wait);
+    let news = host.connections().closing().run_until_cancelled(news).await;
+    let news = news.ok_or_else(ApiError::shutting_down)??;
+    Ok(Json(Watch {
+        stack_status: news.stack.status.to_string(),
+        finished: !(news.stack.status.is_in_progress() || news.busy || news.more),
+        stack_status_reason: news.stack.reason,
+        running: news.running_here,
+        more: news.more,
+        cursor: news.cursor,
+        events: news.events.into_iter().map(event).collect(),
+        progress: news
+            .activity
+            .into_iter()
+            .map(|(path, message)| Progress { path, message })
+            .collect(),
+    }))
+}
+
+async fn last_event(host: &Host, stack: &StackRecord) -> Reply<u64> {
+    let nested_depth = host.config().engine.limits.max_nested_depth;
+    let last = EventQuery { nested_depth, reverse: true, limit: Some(1), ..EventQuery::default() };
+    Ok(host.engine().events(stack, &last).await?.pop().map_or(0, |event| event.sequence))
+}
+
+fn event(event: Event) -> WatchEvent {
+    let (name, type_name) = subject_of(&event);
+    let mut path = event.path.clone();
+    path.extend(event.resource.is_some().then(|| name.to_owned()));
+    WatchEvent {
+        id: event.id(),
+        event_time: event.time.to_string(),
+        path,
+        is_stack: event.resource.is_none(),
+        resource_name: name.to_owned(),
+        resource_type: type_name.to_owned(),
+        resource_status: event.status.to_string(),
+        resource_status_reason: event.reason,
+        physical_resource_id: event.physical_id,
+    }
+}
+
+pub(super) async fn carry_on(
+    State(host): State<Host>,
+    _: Member,
+    ReadStack { caller, stack }: ReadStack,
+) -> Reply {
+    if stack.deleted_at.is_some() {
+        return Ok(Json(json!({"carried_on": false})));
+    }
+    let before = host.engine().watch(&stack.id, stack.first_event(), Duration::ZERO).await?;
+    host.engine().act(&caller, &stack, StackAction::CarryOn).await?;
+    Ok(Json(json!({"carried_on": before.busy && !before.running_here})))
+}

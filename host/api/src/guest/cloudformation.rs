@@ -1,0 +1,139 @@
+//! The part of the CloudFormation-style API that guests use: signed signal URLs, and
+//! `DescribeStackResource`.
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse as _, Response};
+use cresset_engine::Guest;
+use http::Method;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::credentials::Purpose;
+use super::envelope::{AwsError, xml};
+use super::signature::{Signed, same};
+use crate::body::{self, Segments};
+use crate::heat::time;
+use crate::links::Address;
+use crate::origin::Origin;
+use crate::query::Query;
+use crate::{Host, routes};
+
+/// The largest form that a query may be sent as.
+const MAX_FORM_BYTES: usize = 16 * 1024;
+
+#[derive(Deserialize)]
+pub(super) struct Named {
+    arn: String,
+}
+
+pub(super) async fn signal(
+    State(host): State<Host>,
+    Segments(Named { arn }): Segments<Named>,
+    query: Query,
+    request: Request,
+) -> Result<Json<Value>, AwsError> {
+    deliver(&host, Purpose::Signal, &arn, &query, request).await?;
+    Ok(Json(Value::Null))
+}
+
+/// The answer leaves out the metadata that Heat adds, since the URL is for writing only.
+pub(super) async fn wait_condition(
+    State(host): State<Host>,
+    Segments(Named { arn }): Segments<Named>,
+    query: Query,
+    request: Request,
+) -> Result<Json<Value>, AwsError> {
+    let guest = deliver(&host, Purpose::WaitCondition, &arn, &query, request).await?;
+    Ok(Json(json!({"resource": guest.resource_name, "metadata": {}})))
+}
+
+async fn deliver(
+    host: &Host,
+    purpose: Purpose,
+    arn: &str,
+    query: &Query,
+    request: Request,
+) -> Result<Guest, AwsError> {
+    let (access_key, signature) = both(query.get("AWSAccessKeyId"), query.get("Signature"))?;
+    let proves = |guest: &Guest| {
+        same(&purpose.secret(guest), signature)
+            && arn == Address::from(guest).resource_arn(&guest.resource_name)
+    };
+    let guest = super::admit(host, access_key, proves).await?;
+    let message = body::signal(host, request.into_body()).await?;
+    host.engine().guest_signal(&guest, message).await?;
+    Ok(guest)
+}
+
+fn both<'a>(
+    key: Option<&'a str>,
+    signature: Option<&'a str>,
+) -> Result<(&'a str, &'a str), AwsError> {
+    let unsigned = || AwsError::invalid("IncompleteSignature", "The request is not signed.");
+    key.zip(signature).ok_or_else(unsigned)
+}
+
+/// A call of the query API, as a GET or as a form.
+pub(super) async fn query(
+    State(host): State<Host>,
+    origin: Origin,
+    query: Query,
+    request: Request,
+) -> Result<Response, AwsError> {
+    let (head, body) = request.into_parts();
+    let body = &body::read(body, MAX_FORM_BYTES).await?;
+    let is_form = head.method == Method::POST && !body.is_empty();
+    let parameters = &if is_form { Query::parse(body) } else { query.clone() };
+    let Some(action) = parameters.get("Action") else {
+        return Ok(routes::no_such_route().await.into_response());
+    };
+
+    let (_, address) = origin.base.split_once("://").unwrap_or_default();
+    let (authority, prefix) = address.split_at(address.find('/').unwrap_or(address.len()));
+    let (method, path) = (head.method.as_str(), &format!("{prefix}{}", head.uri.path()));
+    let (query, headers) = (&query, &head.headers);
+    let signed = Signed { method, host: authority, path, query, parameters, headers, body };
+    let (access_key, _) = both(signed.access_key(), signed.signature())?;
+    let proves = |guest: &Guest| signed.is_valid(&guest.secret_key, Timestamp::now());
+    let guest = super::admit(&host, access_key, proves).await?;
+
+    if action != "DescribeStackResource" {
+        return Err(AwsError::invalid(
+            "InvalidAction",
+            "The only action is DescribeStackResource.",
+        ));
+    }
+    let document = describe(&host, &guest, parameters).await?;
+    Ok(match parameters.get("ContentType") {
+        Some("JSON") => Json(document).into_response(),
+        _ => xml(&document),
+    })
+}
+
+async fn describe(host: &Host, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {
+    let arn = Address::from(guest).arn();
+    let names = [&guest.stack_name, &guest.stack_id, &arn].map(|name| Some(name.as_str()));
+    if !names.contains(&parameters.get("StackName"))
+        || parameters.get("LogicalResourceId") != Some(&guest.resource_name)
+    {
+        return Err(AwsError::denied());
+    }
+    let engine = host.engine();
+    let resource = engine.resource(&engine.guest_stack(guest).await?, &guest.resource_name).await?;
+    let detail = json!({
+        "Description": resource.description.unwrap_or_default(),
+        "LastUpdatedTimestamp": time(resource.updated_at.unwrap_or(resource.created_at)),
+        "LogicalResourceId": resource.name,
+        "Metadata": engine.guest_metadata(guest).await?,
+        "PhysicalResourceId": resource.physical_id.unwrap_or_default(),
+        "ResourceStatus": resource.status.to_string(),
+        "ResourceStatusReason": resource.reason,
+        "ResourceType": resource.type_name,
+        "StackId": arn,
+        "StackName": guest.stack_name,
+    });
+    let result = json!({"DescribeStackResourceResult": {"StackResourceDetail": detail}});
+    Ok(json!({"DescribeStackResourceResponse": result}))
+}

@@ -1,0 +1,112 @@
+//! The URLs, token and password that a resource's key stands for.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
+use cresset_engine::{Gateway, Guest};
+use parking_lot::RwLock;
+use serde_json::{Value, json};
+
+use super::signature::hmac;
+use crate::links::{Address, segment};
+use crate::query;
+
+/// No Keystone token starts like this.
+const TOKEN_PREFIX: &str = "guest.";
+
+/// The domain that a guest's log-in names. Nothing depends on it.
+pub(super) const DOMAIN: &str = "guests";
+
+/// What a secret derived from a key is for. One cannot be worked out from another, so a URL that
+/// is handed to an alarm service opens no metadata.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Signal,
+    WaitCondition,
+    Token,
+    Password,
+}
+
+impl Purpose {
+    /// Guests keep what they were issued, so these names never change.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Signal => "signal",
+            Self::WaitCondition => "waitcondition",
+            Self::Token => "token",
+            Self::Password => "password",
+        }
+    }
+
+    pub fn secret(self, guest: &Guest) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(hmac(guest.secret_key.as_bytes(), self.name()))
+    }
+
+    fn signed_url(self, base: &str, guest: &Guest) -> String {
+        let arn = Address::from(guest).resource_arn(&guest.resource_name);
+        let path = arn.split('/').map(segment).collect::<Vec<_>>().join("/");
+        let query = query::encode([
+            ("SignatureMethod", "HmacSHA256"),
+            ("SignatureVersion", "2"),
+            ("AWSAccessKeyId", &guest.access_key),
+            ("Signature", &self.secret(guest)),
+        ]);
+        format!("{base}/v1/{}/{path}?{query}", self.name())
+    }
+}
+
+pub(super) fn is_access_key(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+pub(super) fn token(guest: &Guest) -> String {
+    format!("{TOKEN_PREFIX}{}.{}", guest.access_key, Purpose::Token.secret(guest))
+}
+
+pub(crate) fn is_token(text: &str) -> bool {
+    text.starts_with(TOKEN_PREFIX)
+}
+
+pub(super) fn access_key_in(token: &str) -> Option<&str> {
+    token.strip_prefix(TOKEN_PREFIX)?.split('.').next()
+}
+
+/// Issues credentials for the address at which guests reach this host.
+#[derive(Default)]
+pub(crate) struct Issuer {
+    base: RwLock<Option<String>>,
+}
+
+impl Issuer {
+    pub fn set_base(&self, base: String) {
+        *self.base.write() = Some(base);
+    }
+}
+
+impl Gateway for Issuer {
+    fn issue(&self, guest: &Guest) -> Result<Value, String> {
+        let base = self.base.read().clone().ok_or(
+            "guests have no address at which to reach this host: use `cresset serve` or \
+             --listen ADDR, and set guests.url if that is not an address that they can call",
+        )?;
+        let resource = Address::from(guest).resource_url(&base, &guest.resource_name);
+        Ok(json!({
+            "access_key": guest.access_key,
+            "secret_key": guest.secret_key,
+            "signal_url": Purpose::Signal.signed_url(&base, guest),
+            "wait_condition_url": Purpose::WaitCondition.signed_url(&base, guest),
+            "metadata_url": format!("{base}/v1/"),
+            "server_url": base,
+            "token": token(guest),
+            "endpoint": format!("{resource}/signal"),
+            "auth_url": format!("{base}/identity/v3"),
+            "user_id": guest.access_key,
+            "username": guest.access_key,
+            "password": Purpose::Password.secret(guest),
+            "project_id": guest.tenant.project_id,
+            "domain_id": DOMAIN,
+            "region_name": guest.tenant.region,
+            "stack_name": guest.stack_name,
+            "stack_id": format!("{}/{}", guest.stack_name, guest.stack_id),
+            "resource_name": guest.resource_name,
+        }))
+    }
+}

@@ -1,0 +1,164 @@
+//! The events of a stack or of one resource.
+
+use axum::Json;
+use axum::extract::State;
+use cresset_engine::{Event, EventQuery, StackRecord};
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::lookup::Named;
+use super::{InResource, ReadStack, status, time};
+use crate::Host;
+use crate::body::Segments;
+use crate::error::{ApiError, Reply};
+use crate::links::{Address, Link};
+use crate::origin::Origin;
+use crate::query::Query;
+
+/// What clients expect as the type in a stack's own events. No plugin stands behind it.
+const STACK_ITSELF: &str = "OS::Heat::Stack";
+
+/// How many events are read from the store at a time.
+const BATCH: usize = 1000;
+
+/// The name and type of what an event is about.
+pub(crate) fn subject_of(event: &Event) -> (&str, &str) {
+    match &event.resource {
+        Some((name, type_name)) => (name, type_name),
+        None => (&event.stack_name, STACK_ITSELF),
+    }
+}
+
+pub(super) async fn of_stack(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+    origin: Origin,
+    query: Query,
+) -> Reply {
+    Ok(Json(json!({"events": list(&host, &stack, None, &query, &origin).await?})))
+}
+
+pub(super) async fn of_resource(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+    Segments(InResource { resource }): Segments<InResource>,
+    origin: Origin,
+    query: Query,
+) -> Reply {
+    let events = list(&host, &stack, Some(&resource), &query, &origin).await?;
+    if events.is_empty() {
+        let message = format!("No events found for resource {resource}");
+        return Err(ApiError::http(StatusCode::NOT_FOUND, message));
+    }
+    Ok(Json(json!({"events": events})))
+}
+
+pub(super) async fn show(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+    Segments(InResource { resource }): Segments<InResource>,
+    Segments(Named { name: id }): Segments<Named>,
+    origin: Origin,
+) -> Reply {
+    let marker = Event::sequence_of(&id).map(|sequence| sequence.saturating_sub(1));
+    let next = EventQuery { marker, limit: Some(1), ..EventQuery::default() };
+    let event = host.engine().events(&stack, &next).await?.pop();
+    let event = event.filter(|event| event.id() == id && subject_of(event).0 == resource);
+    let event = event
+        .ok_or_else(|| ApiError::http(StatusCode::NOT_FOUND, format!("No event {id} found")))?;
+
+    let mut view = view(&event, &stack, false, &origin.base);
+    view["resource_type"] = subject_of(&event).1.into();
+    // An event keeps no copy of the properties, so these are the resource's present ones.
+    let present =
+        host.engine().resource(&stack, &resource).await.ok().filter(|_| event.resource.is_some());
+    view["resource_properties"] =
+        present.map(|resource| resource.properties).unwrap_or_default().into();
+    Ok(Json(json!({"event": view})))
+}
+
+async fn list(
+    host: &Host,
+    stack: &StackRecord,
+    resource: Option<&str>,
+    query: &Query,
+    origin: &Origin,
+) -> Reply<Vec<Value>> {
+    let keys = query.all("sort_keys");
+    let reverse = query.descending()?.unwrap_or(keys.is_empty());
+    let nested_depth = query.count("nested_depth")?.unwrap_or(0);
+    let limit = query.count("limit")?.unwrap_or(usize::MAX);
+    let marker = query.get("marker").and_then(Event::sequence_of);
+    let admits = |event: &Event| {
+        let (name, type_name) = subject_of(event);
+        resource.map_or_else(|| query.admits("resource_name", name), |wanted| wanted == name)
+            && query.admits("resource_type", type_name)
+            && status::admits(
+                query,
+                &["resource_action"],
+                &["resource_status"],
+                &event.status.to_string(),
+            )
+    };
+
+    let range = EventQuery { nested_depth, reverse, ..EventQuery::default() };
+    let events = if keys.first() == Some(&"resource_type") {
+        by_type(read(host, stack, range, usize::MAX, admits).await?, reverse, marker, limit)
+    } else {
+        read(host, stack, EventQuery { marker, ..range }, limit, admits).await?
+    };
+    Ok(events.iter().map(|event| view(event, stack, nested_depth > 0, &origin.base)).collect())
+}
+
+async fn read(
+    host: &Host,
+    stack: &StackRecord,
+    mut range: EventQuery,
+    limit: usize,
+    admits: impl Fn(&Event) -> bool,
+) -> Reply<Vec<Event>> {
+    let mut found = Vec::new();
+    range.limit = Some(limit.clamp(32, BATCH));
+    while found.len() < limit {
+        let batch = host.engine().events(stack, &range).await?;
+        let Some(last) = batch.last() else { break };
+        range = EventQuery { marker: Some(last.sequence), limit: Some(BATCH), ..range };
+        found.extend(batch.into_iter().filter(&admits));
+    }
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// One page of events in the order of their types. Those of one type stay in their order.
+fn by_type(mut events: Vec<Event>, reverse: bool, marker: Option<u64>, limit: usize) -> Vec<Event> {
+    events.sort_by(|left, right| {
+        let order = subject_of(left).1.cmp(subject_of(right).1);
+        if reverse { order.reverse() } else { order }
+    });
+    let start =
+        events.iter().position(|event| Some(event.sequence) == marker).map_or(0, |at| at + 1);
+    events.into_iter().skip(start).take(limit).collect()
+}
+
+/// Clients tell by the `root_stack` link that the server has followed `nested_depth` itself.
+fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> Value {
+    let (id, (name, _)) = (event.id(), subject_of(event));
+    let stack = Address { name: &event.stack_name, id: &event.stack_id, ..asked.into() };
+    let resource = stack.resource_url(base, name);
+    let mut links = vec![
+        Link::new("self", format!("{resource}/events/{id}")),
+        Link::new("resource", resource),
+        Link::new("stack", stack.url(base)),
+    ];
+    links.extend(nested.then(|| Link::new("root_stack", Address::from(asked).url(base))));
+    json!({
+        "id": id,
+        "links": links,
+        "event_time": time(event.time),
+        "resource_name": name,
+        "logical_resource_id": name,
+        "physical_resource_id": event.physical_id,
+        "resource_status": event.status.to_string(),
+        "resource_status_reason": event.reason,
+    })
+}

@@ -1,0 +1,232 @@
+//! The body that create, update, preview and validate share.
+
+use std::collections::BTreeMap;
+
+use cresset_contract::Object;
+use cresset_engine::{Caller, NewStack, Settings, StackRecord, StackUpdate, Submission};
+use cresset_template::{Environment, Library, Limits, ROOT_NAME, Template, parse_value};
+use http::Method;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::error::{ApiError, Reply};
+use crate::{Host, query};
+
+const MAX_TAG_CHARACTERS: usize = 80;
+const MAX_TAGS: usize = 200;
+
+/// Clients send more than this, and null for much of it.
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON object")]
+pub(crate) struct StackBody {
+    stack_name: Option<String>,
+    template: Option<Document>,
+    template_name: Option<String>,
+    template_url: Option<String>,
+    files: Option<BTreeMap<String, Document>>,
+    files_container: Option<String>,
+    #[serde(default)]
+    environment: Value,
+    environment_files: Option<Vec<String>>,
+    parameters: Option<Object>,
+    clear_parameters: Option<Vec<String>>,
+    adopt_stack_data: Option<Document>,
+    tags: Option<Value>,
+    timeout_mins: Option<Value>,
+    disable_rollback: Option<Flag>,
+    converge: Option<Flag>,
+    show_nested: Option<Flag>,
+}
+
+/// The text of a document that came as a string, or as JSON in its place.
+#[derive(Deserialize)]
+#[serde(from = "Box<RawValue>")]
+struct Document(String);
+
+impl From<Box<RawValue>> for Document {
+    fn from(raw: Box<RawValue>) -> Self {
+        Self(serde_json::from_str(raw.get()).unwrap_or_else(|_| raw.get().to_owned()))
+    }
+}
+
+/// A boolean, or the word for one.
+#[derive(Deserialize)]
+pub(super) struct Flag(Value);
+
+impl Flag {
+    pub fn read(&self, name: &str) -> Reply<bool> {
+        query::boolean(name, &text_of(&self.0))
+    }
+}
+
+pub(super) fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn flag(name: &str, flag: Option<&Flag>) -> Reply<Option<bool>> {
+    flag.map(|flag| flag.read(name)).transpose()
+}
+
+/// Runs work whose cost grows with a template, so that it holds up no other request.
+pub(super) async fn aside<T: Send + 'static>(
+    host: &Host,
+    work: impl FnOnce(&Limits) -> Reply<T> + Send + 'static,
+) -> Reply<T> {
+    let limits = host.config().engine.limits.clone();
+    tokio::task::spawn_blocking(move || work(&limits)).await.map_err(ApiError::internal)?
+}
+
+impl StackBody {
+    pub(super) fn shows_nested(&self) -> Reply<bool> {
+        Ok(flag("show_nested", self.show_nested.as_ref())?.unwrap_or(false))
+    }
+
+    pub async fn into_submission(self, host: &Host) -> Reply<Submission> {
+        aside(host, |limits| self.submission(None, limits)).await
+    }
+
+    pub async fn into_new_stack(mut self, host: &Host, caller: &Caller) -> Reply<NewStack> {
+        let name = self
+            .stack_name
+            .take()
+            .ok_or_else(|| ApiError::bad_request("No stack name specified"))?;
+        if self.converge.is_some() {
+            return Err(ApiError::bad_request("converge applies only to an update."));
+        }
+        if self.adopt_stack_data.is_some() && !(host.config().stacks.adopt || caller.local) {
+            return Err(ApiError::not_supported("Stack Adopt"));
+        }
+        let settings = self.settings(Settings::default())?;
+        aside(host, move |limits| {
+            let adopt =
+                self.adopt_stack_data.take().map(|data| self.adopt(&data.0, limits)).transpose()?;
+            let mut submission = self.submission(None, limits)?;
+            if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
+                let exported = exported_environment(exported)?;
+                let given = std::mem::replace(&mut submission.environment, exported);
+                submission.environment.overlay(given);
+            }
+            Ok(NewStack { name, submission, settings, adopt })
+        })
+        .await
+    }
+
+    /// A PATCH keeps whatever it does not mention. A PUT keeps the time-out and the rollback setting.
+    pub async fn into_update(
+        self,
+        host: &Host,
+        stack: &StackRecord,
+        method: &Method,
+    ) -> Reply<StackUpdate> {
+        let (mut settings, mut earlier) = (stack.settings.clone(), None);
+        if method == Method::PATCH {
+            earlier = Some(host.engine().submission(stack).await?);
+        } else {
+            settings.tags.clear();
+        }
+        let settings = self.settings(settings)?;
+        let converge = flag("converge", self.converge.as_ref())?.unwrap_or(false);
+        let submission = aside(host, |limits| self.submission(earlier, limits)).await?;
+        Ok(StackUpdate { submission, settings, converge })
+    }
+
+    fn settings(&self, mut settings: Settings) -> Reply<Settings> {
+        if let Some(tags) = &self.tags {
+            settings.tags = read_tags(tags)?;
+        }
+        if let Some(minutes) = &self.timeout_mins {
+            let minutes = query::count("timeout_mins", &text_of(minutes))?;
+            let minutes = u32::try_from(minutes)
+                .map_err(|_| ApiError::bad_request("timeout_mins is too large."))?;
+            settings.timeout_mins =
+                Some(minutes).filter(|minutes| *minutes > 0).or(settings.timeout_mins);
+        }
+        if let Some(disabled) = flag("disable_rollback", self.disable_rollback.as_ref())? {
+            settings.rollback = !disabled;
+        }
+        Ok(settings)
+    }
+
+    /// Takes the template and the files from an export, and gives the export.
+    fn adopt(&mut self, text: &str, limits: &Limits) -> Reply<Value> {
+        let data = parse_value("adopt_stack_data", text, limits)?;
+        let no_template = || ApiError::bad_request("Invalid adopt data: it has no template.");
+        self.template = Some(Document(text_of(data.get("template").ok_or_else(no_template)?)));
+        let files = self.files.get_or_insert_default();
+        for (name, file) in data.get("files").and_then(Value::as_object).into_iter().flatten() {
+            files.entry(name.clone()).or_insert_with(|| Document(text_of(file)));
+        }
+        Ok(data)
+    }
+
+    /// Nothing is fetched: every name resolves among the request's files, or the stack's.
+    fn submission(self, earlier: Option<Submission>, limits: &Limits) -> Reply<Submission> {
+        if self.files_container.is_some_and(|name| !name.is_empty()) {
+            return Err(ApiError::refused(
+                "NotSupported",
+                "files_container is not supported: send the files.",
+            ));
+        }
+        let is_patch = earlier.is_some();
+        let Submission { template_name, template, environment: kept, mut files } =
+            earlier.unwrap_or_default();
+        files.extend(self.files.into_iter().flatten().map(|(name, file)| (name, file.0)));
+        let (template_name, template) = match (self.template, self.template_url) {
+            (Some(given), _) => {
+                (self.template_name.unwrap_or_else(|| ROOT_NAME.to_owned()), given.0)
+            }
+            (None, Some(url)) => {
+                let message = "Could not retrieve template: this server fetches no URL. Send the template itself.";
+                let text =
+                    files.get(&url).cloned().ok_or_else(|| ApiError::bad_request(message))?;
+                (url, text)
+            }
+            (None, None) if is_patch => (template_name, template),
+            (None, None) => return Err(ApiError::bad_request("No template specified")),
+        };
+
+        let parsed = Template::parse(&template_name, &template, limits)
+            .map_err(|found| ApiError::malformed("Template", found))?;
+        let library = Library::new(files, limits.clone());
+        let (named, parameters) =
+            (self.environment_files.unwrap_or_default(), self.parameters.unwrap_or_default());
+        let mut environment =
+            Environment::for_request(&self.environment, &named, parameters, &parsed, &library)
+                .map_err(|found| ApiError::malformed("Environment", found))?;
+        if is_patch {
+            environment =
+                kept.patched(environment, &self.clear_parameters.unwrap_or_default(), &parsed);
+        }
+        Ok(Submission { template_name, template, environment, files: library.files().clone() })
+    }
+}
+
+/// Heat writes null for some sections, which an environment file may not.
+fn exported_environment(exported: &Value) -> Reply<Environment> {
+    let mut sections = exported.clone();
+    if let Some(sections) = sections.as_object_mut() {
+        sections.retain(|_, section| !section.is_null());
+    }
+    Ok(Environment::from_value(sections)?)
+}
+
+/// Tags come joined by commas, or as a list.
+fn read_tags(given: &Value) -> Reply<Vec<String>> {
+    let mut tags: Vec<String> = match given {
+        Value::String(joined) => joined.split(',').take(MAX_TAGS + 1).map(str::to_owned).collect(),
+        list => Deserialize::deserialize(list)
+            .map_err(|_| ApiError::bad_request("tags takes a text, or a list of texts."))?,
+    };
+    if tags.len() > MAX_TAGS {
+        return Err(ApiError::bad_request(format!("A stack may have at most {MAX_TAGS} tags.")));
+    }
+    if let Some(tag) =
+        tags.iter().find(|tag| tag.contains(',') || tag.chars().count() > MAX_TAG_CHARACTERS)
+    {
+        let rule = format!("has a comma or is longer than {MAX_TAG_CHARACTERS} characters");
+        return Err(ApiError::bad_request(format!("Invalid tag, \"{tag:.100}\" {rule}")));
+    }
+    tags.retain(|tag| !tag.is_empty());
+    Ok(tags)
+}

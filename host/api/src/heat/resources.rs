@@ -1,0 +1,210 @@
+//! A stack's resources: reading them, signalling them, and marking them unhealthy.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{FromRequestParts, State};
+use cresset_contract::Object;
+use cresset_engine::{Caller, Guest, ResourceAction, ResourceView, StackRecord};
+use http::request::Parts;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::lookup::{InStack, alive};
+use super::request::{Flag, text_of};
+use super::{InResource, ReadStack, WriteStack, status, time};
+use crate::auth::{Principal, Role};
+use crate::body::{self, JsonBody, Segments};
+use crate::error::{ApiError, Reply};
+use crate::links::{Address, Link};
+use crate::origin::Origin;
+use crate::query::Query;
+use crate::{Host, guest};
+
+const LIST_PARAMETERS: [&str; 8] = [
+    "type",
+    "status",
+    "name",
+    "action",
+    "id",
+    "physical_resource_id",
+    "nested_depth",
+    "with_detail",
+];
+
+/// The attribute that holds all that the cloud says of a resource.
+const SHOW: &str = "show";
+
+pub(super) async fn list(
+    State(host): State<Host>,
+    ReadStack { caller, stack }: ReadStack,
+    origin: Origin,
+    query: Query,
+) -> Reply {
+    if let Some((name, _)) = query.pairs().find(|(name, _)| !LIST_PARAMETERS.contains(name)) {
+        return Err(ApiError::bad_request(format!("Invalid filter parameters ['{name}']")));
+    }
+    let depth =
+        query.count("nested_depth")?.unwrap_or(0).min(host.config().engine.limits.max_nested_depth);
+    let with_detail = query.is_set("with_detail")?;
+    let mut views = Vec::new();
+    for resource in host.engine().resources(&stack, depth).await? {
+        if !admits(&query, &resource) {
+            continue;
+        }
+        views.push(if with_detail {
+            let holder = host.engine().find_stack(&caller, &resource.stack_id).await?;
+            detail(&host, &caller, &holder, &resource, &[], &origin).await?
+        } else {
+            summary(&resource, &stack, &origin.base)
+        });
+    }
+    Ok(Json(json!({"resources": views})))
+}
+
+fn admits(query: &Query, resource: &ResourceView) -> bool {
+    let (types, id) = (query.all("type"), resource.physical_id.as_deref().unwrap_or_default());
+    (types.is_empty() || types.iter().any(|part| resource.type_name.contains(part)))
+        && query.admits("name", &resource.name)
+        && query.admits("physical_resource_id", id)
+        && query.admits("id", id)
+        && status::admits(query, &["action"], &["status"], &resource.status.to_string())
+}
+
+pub(super) async fn show(
+    State(host): State<Host>,
+    ReadStack { caller, stack }: ReadStack,
+    Segments(InResource { resource }): Segments<InResource>,
+    origin: Origin,
+    query: Query,
+) -> Reply {
+    alive(&stack)?;
+    let resource = host.engine().resource(&stack, &resource).await?;
+    let view = detail(&host, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
+    Ok(Json(json!({"resource": view})))
+}
+
+fn summary(resource: &ResourceView, asked: &StackRecord, base: &str) -> Value {
+    let stack = Address { name: &resource.stack_name, id: &resource.stack_id, ..asked.into() };
+    let mut links = vec![
+        Link::new("self", stack.resource_url(base, &resource.name)),
+        Link::new("stack", stack.url(base)),
+    ];
+    if let Some((id, name)) = &resource.child {
+        links.push(Link::new("nested", Address { name, id, ..stack }.url(base)));
+    }
+    let mut view = common_fields(resource);
+    view["links"] = json!(links);
+    view["logical_resource_id"] = json!(resource.name);
+    view["resource_status"] = resource.status.to_string().into();
+    view
+}
+
+/// What a resource shows both in a list and in a preview.
+pub(super) fn common_fields(resource: &ResourceView) -> Value {
+    let mut view = json!({
+        "resource_name": resource.name,
+        "resource_type": resource.type_name,
+        "resource_status_reason": resource.reason,
+        "physical_resource_id": resource.physical_id.as_deref().unwrap_or_default(),
+        "creation_time": time(resource.created_at),
+        "updated_time": time(resource.updated_at.unwrap_or(resource.created_at)),
+        "required_by": resource.required_by,
+    });
+    if let Some(parent) = resource.path.last() {
+        view["parent_resource"] = json!(parent);
+    }
+    view
+}
+
+/// As in Heat, a type that has `show` gives that in place of its other attributes.
+async fn detail(
+    host: &Host,
+    caller: &Caller,
+    stack: &StackRecord,
+    resource: &ResourceView,
+    asked: &[&str],
+    origin: &Origin,
+) -> Reply<Value> {
+    let extra: Vec<_> = asked.iter().chain(&[SHOW]).map(ToString::to_string).collect();
+    let mut attributes = host.engine().attributes(caller, stack, &resource.name, &extra).await?;
+    if let Some(Value::Object(shown)) = attributes.shift_remove(SHOW) {
+        attributes.retain(|name, _| asked.contains(&name.as_str()));
+        attributes.extend(shown);
+    }
+    let mut view = summary(resource, stack, &origin.base);
+    view["description"] = resource.description.as_deref().unwrap_or_default().into();
+    view["attributes"] = attributes.into();
+    Ok(view)
+}
+
+/// The URL's resource, for a reader or for that resource's own guest.
+pub(super) enum Opened {
+    User { caller: Caller, stack: Box<StackRecord>, resource: String },
+    Guest(Box<Guest>),
+}
+
+impl FromRequestParts<Host> for Opened {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
+        let Segments::<InStack>(path) = Segments::from_request_parts(parts, host).await?;
+        let Segments(InResource { resource }) = Segments::from_request_parts(parts, host).await?;
+        match Principal::from_request_parts(parts, host).await? {
+            Principal::Guest(guest) if path.holds(&guest) && resource == guest.resource_name => {
+                Ok(Self::Guest(guest))
+            }
+            Principal::Guest(_) => Err(guest::out_of_bounds()),
+            user => {
+                let caller = user.with_role(Role::Reader)?.caller()?.clone();
+                let stack = Box::new(path.find(host, &caller).await?);
+                alive(&stack).map(|()| Self::User { caller, stack, resource })
+            }
+        }
+    }
+}
+
+pub(super) async fn metadata(State(host): State<Host>, opened: Opened) -> Reply {
+    let metadata: Object = match opened {
+        Opened::User { stack, resource, .. } => host.engine().metadata(&stack, &resource).await?,
+        Opened::Guest(guest) => host.engine().guest_metadata(&guest).await?,
+    };
+    Ok(Json(json!({"metadata": metadata})))
+}
+
+/// A user's `unset_hook` clears a hook. A guest's is a message like any other.
+pub(super) async fn signal(State(host): State<Host>, opened: Opened, body: Body) -> Reply {
+    let message = body::signal(&host, body).await?;
+    match opened {
+        Opened::Guest(guest) => host.engine().guest_signal(&guest, message).await?,
+        Opened::User { caller, stack, resource } => {
+            let (action, refusal) = match message.get("unset_hook") {
+                Some(hook) => (ResourceAction::ClearHook(text_of(hook)), "InvalidBreakPointHook"),
+                None => (ResourceAction::Signal(message), "ResourceActionNotSupported"),
+            };
+            let done = host.engine().act_on_resource(&caller, &stack, &resource, action).await;
+            done.map_err(|error| ApiError::from(error).refused_as(refusal))?;
+        }
+    }
+    Ok(Json(Value::Null))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Mark {
+    mark_unhealthy: Flag,
+    resource_status_reason: Option<String>,
+}
+
+pub(super) async fn mark_unhealthy(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+    Segments(InResource { resource }): Segments<InResource>,
+    JsonBody(mark): JsonBody<Mark>,
+) -> Reply {
+    let action = ResourceAction::MarkUnhealthy {
+        unhealthy: mark.mark_unhealthy.read("mark_unhealthy")?,
+        reason: mark.resource_status_reason.filter(|reason| !reason.is_empty()),
+    };
+    host.engine().act_on_resource(&caller, &stack, &resource, action).await?;
+    Ok(Json(Value::Null))
+}

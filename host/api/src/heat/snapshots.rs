@@ -1,0 +1,79 @@
+//! A stack's snapshots.
+
+use axum::Json;
+use axum::extract::State;
+use cresset_engine::{Action, Snapshot, StackAction};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::lookup::{Named, alive};
+use super::{ReadStack, WriteStack, time};
+use crate::Host;
+use crate::auth::{Reader, Role};
+use crate::body::{JsonBody, Segments};
+use crate::error::Reply;
+
+fn view(snapshot: &Snapshot, data: Option<Value>) -> Value {
+    let action =
+        if snapshot.status.action == Action::Delete { Action::Delete } else { Action::Create };
+    json!({
+        "id": snapshot.id,
+        "name": snapshot.name,
+        "action": action,
+        "status": snapshot.status.state,
+        "status_reason": snapshot.reason,
+        "creation_time": time(snapshot.created_at),
+        "data": data,
+    })
+}
+
+#[derive(Deserialize)]
+pub(super) struct NewSnapshot {
+    name: Option<String>,
+}
+
+pub(super) async fn create(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+    JsonBody(body): JsonBody<Option<NewSnapshot>>,
+) -> Reply {
+    let snapshot = host.engine().snapshot(&caller, &stack, body.and_then(|body| body.name)).await?;
+    Ok(Json(view(&snapshot, None)))
+}
+
+pub(super) async fn list(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    alive(&stack)?;
+    let snapshots = host.engine().snapshots(&stack).await?;
+    Ok(Json(json!({"snapshots": snapshots.iter().map(|each| view(each, None)).collect::<Value>()})))
+}
+
+/// The data is an export, secrets and all, so it is for those who may export.
+pub(super) async fn show(
+    State(host): State<Host>,
+    user: Reader,
+    ReadStack { stack, .. }: ReadStack,
+    Segments(Named { name: id }): Segments<Named>,
+) -> Reply {
+    alive(&stack)?;
+    let (snapshot, data) = host.engine().snapshot_export(&stack, &id).await?;
+    Ok(Json(json!({"snapshot": view(&snapshot, user.has(Role::Member).then_some(data))})))
+}
+
+pub(super) async fn delete(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+    Segments(Named { name: id }): Segments<Named>,
+) -> Reply<StatusCode> {
+    host.engine().act(&caller, &stack, StackAction::DeleteSnapshot(id)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn restore(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+    Segments(Named { name: id }): Segments<Named>,
+) -> Reply<StatusCode> {
+    host.engine().act(&caller, &stack, StackAction::Restore(id)).await?;
+    Ok(StatusCode::ACCEPTED)
+}

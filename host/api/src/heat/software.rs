@@ -1,0 +1,125 @@
+//! Software configs and deployments. The engine keeps them in Heat's shapes.
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use cresset_contract::Object;
+use cresset_engine::Software;
+use http::StatusCode;
+use http::request::Parts;
+use serde_json::{Value, json};
+
+use super::lookup::Named;
+use super::time;
+use crate::Host;
+use crate::auth::{Member, Reader};
+use crate::body::{JsonBody, Segments};
+use crate::error::{ApiError, Reply};
+use crate::query::Query;
+use serde::Serialize;
+
+/// The caller's own configs and deployments, for a reader.
+pub(super) struct Own(Software);
+
+impl FromRequestParts<Host> for Own {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
+        let user = Reader::from_request_parts(parts, host).await?;
+        Ok(Self(host.engine().software(&user.caller()?.tenant())))
+    }
+}
+
+/// A record with its times as Heat gives them, and without one that it does not have yet.
+fn view(record: impl Serialize) -> Value {
+    let Value::Object(mut fields) = json!(record) else { return Value::Null };
+    for name in ["creation_time", "updated_time"] {
+        let given = fields.shift_remove(name).and_then(|given| given.as_str()?.parse().ok());
+        fields.extend(given.map(|given| (name.to_owned(), time(given).into())));
+    }
+    fields.into()
+}
+
+pub(super) mod configs {
+    use super::*;
+
+    /// Newest first, and without their contents.
+    pub async fn list(Own(software): Own, query: Query) -> Reply {
+        if query.is_set("global_tenant")? {
+            return Err(ApiError::forbidden("Software configs are listed one project at a time."));
+        }
+        let limit = query.count("limit")?.unwrap_or(usize::MAX);
+        let mut configs = software.configs().await?;
+        configs
+            .retain(|config| query.get("marker").is_none_or(|marker| config.id.as_str() < marker));
+        configs.sort_by(|left, right| right.id.cmp(&left.id));
+        let views = configs.iter().take(limit).map(|config| {
+            let created = time(config.creation_time);
+            json!({"id": config.id, "name": config.name, "group": config.group, "creation_time": created})
+        });
+        Ok(Json(json!({"software_configs": views.collect::<Value>()})))
+    }
+
+    pub async fn create(_: Member, Own(software): Own, JsonBody(body): JsonBody<Object>) -> Reply {
+        Ok(Json(json!({"software_config": view(software.create_config(body.into()).await?)})))
+    }
+
+    pub async fn show(Own(software): Own, Segments(Named { name: id }): Segments<Named>) -> Reply {
+        Ok(Json(json!({"software_config": view(software.config(&id).await?)})))
+    }
+
+    pub async fn delete(
+        _: Member,
+        Own(software): Own,
+        Segments(Named { name: id }): Segments<Named>,
+    ) -> Reply<StatusCode> {
+        software.delete_config(&id).await?;
+        Ok(StatusCode::NO_CONTENT)
+    }
+}
+
+pub(super) mod deployments {
+    use super::*;
+
+    pub async fn list(Own(software): Own, query: Query) -> Reply {
+        let deployments = software.deployments(query.get("server_id")).await?;
+        Ok(Json(json!({"software_deployments": deployments.iter().map(view).collect::<Value>()})))
+    }
+
+    pub async fn metadata(
+        Own(software): Own,
+        Segments(Named { name: server }): Segments<Named>,
+    ) -> Reply {
+        let configs = software.server_metadata(&server).await?;
+        Ok(Json(json!({"metadata": configs.iter().map(view).collect::<Value>()})))
+    }
+
+    pub async fn create(_: Member, Own(software): Own, JsonBody(body): JsonBody<Object>) -> Reply {
+        Ok(Json(
+            json!({"software_deployment": view(software.create_deployment(body.into()).await?)}),
+        ))
+    }
+
+    pub async fn show(Own(software): Own, Segments(Named { name: id }): Segments<Named>) -> Reply {
+        Ok(Json(json!({"software_deployment": view(software.deployment(&id).await?)})))
+    }
+
+    pub async fn update(
+        _: Member,
+        Own(software): Own,
+        Segments(Named { name: id }): Segments<Named>,
+        JsonBody(body): JsonBody<Object>,
+    ) -> Reply {
+        Ok(Json(
+            json!({"software_deployment": view(software.update_deployment(&id, body.into()).await?)}),
+        ))
+    }
+
+    pub async fn delete(
+        _: Member,
+        Own(software): Own,
+        Segments(Named { name: id }): Segments<Named>,
+    ) -> Reply<StatusCode> {
+        software.delete_deployment(&id).await?;
+        Ok(StatusCode::NO_CONTENT)
+    }
+}

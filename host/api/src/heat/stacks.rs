@@ -1,0 +1,160 @@
+//! Creating, reading, changing and deleting one stack.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::IntoResponse;
+use cresset_contract::Object;
+use cresset_engine::{Caller, Resolve, StackAction, StackRecord};
+use http::{Method, StatusCode, header};
+use serde_json::{Value, json};
+
+use super::lookup::{Named, alive};
+use super::{ReadStack, StackBody, WriteStack, views};
+use crate::Host;
+use crate::auth::{Member, Reader, Role};
+use crate::body::{JsonBody, Segments};
+use crate::error::{ApiError, Reply};
+use crate::links::{Address, Link};
+use crate::origin::Origin;
+use crate::query::Query;
+
+pub(super) async fn create(
+    State(host): State<Host>,
+    user: Member,
+    origin: Origin,
+    JsonBody(body): JsonBody<StackBody>,
+) -> Reply<impl IntoResponse> {
+    let caller = user.caller()?;
+    let stack = host.engine().create(caller, body.into_new_stack(&host, caller).await?).await?;
+    let url = Address::from(&stack).url(&origin.base);
+    let body = json!({"stack": {"id": stack.id, "links": [Link::new("self", url.clone())]}});
+    Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)))
+}
+
+pub(super) async fn describe(
+    host: &Host,
+    caller: &Caller,
+    stack: &StackRecord,
+    with_outputs: bool,
+    origin: &Origin,
+) -> Reply<Value> {
+    let outputs = match with_outputs && stack.deleted_at.is_none() {
+        true => Some(host.engine().outputs(caller, stack, Resolve::All).await?),
+        false => None,
+    };
+    Ok(views::detail(stack, host.engine().parameters(stack).await?, outputs, &origin.base))
+}
+
+pub(super) async fn show(
+    State(host): State<Host>,
+    ReadStack { caller, stack }: ReadStack,
+    origin: Origin,
+    query: Query,
+) -> Reply {
+    let with_outputs = query.flag("resolve_outputs")?.unwrap_or(true);
+    Ok(Json(json!({"stack": describe(&host, &caller, &stack, with_outputs, &origin).await?})))
+}
+
+pub(super) async fn update(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+    method: Method,
+    JsonBody(body): JsonBody<StackBody>,
+) -> Reply<StatusCode> {
+    let update = body.into_update(&host, &stack, &method).await?;
+    host.engine().update(&caller, &stack, update).await?;
+    Ok(StatusCode::ACCEPTED)
+}
+
+pub(super) async fn delete(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+) -> Reply<StatusCode> {
+    host.engine().act(&caller, &stack, StackAction::Delete).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The body's one key names the action.
+pub(super) async fn act(
+    State(host): State<Host>,
+    user: Reader,
+    ReadStack { caller, stack }: ReadStack,
+    JsonBody(body): JsonBody<Option<Object>>,
+) -> Reply {
+    alive(&stack)?;
+    let body = body.unwrap_or_default();
+    let (role, action) = match body.keys().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["check"] => (Role::Reader, StackAction::Check),
+        ["suspend"] => (Role::Member, StackAction::Suspend),
+        ["resume"] => (Role::Member, StackAction::Resume),
+        ["cancel_update"] => (Role::Member, StackAction::Cancel { rollback: true }),
+        ["cancel_without_rollback"] => (Role::Member, StackAction::Cancel { rollback: false }),
+        [] => return Err(ApiError::bad_request("No action specified")),
+        [other] => return Err(ApiError::bad_request(format!("Invalid action {other} specified"))),
+        _ => return Err(ApiError::bad_request("Multiple actions specified")),
+    };
+    user.require(role)?;
+    host.engine().act(&caller, &stack, action).await?;
+    Ok(Json(Value::Null))
+}
+
+pub(super) async fn template(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Reply {
+    Ok(Json(host.engine().template(&stack).await?))
+}
+
+pub(super) async fn environment(
+    State(host): State<Host>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Reply {
+    Ok(Json(json!(host.engine().environment(&stack).await?)))
+}
+
+pub(super) async fn files(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    Ok(Json(json!(host.engine().submission(&stack).await?.files)))
+}
+
+async fn exported(host: &Host, caller: &Caller, stack: &StackRecord) -> Reply {
+    if !(host.config().stacks.abandon || caller.local) {
+        return Err(ApiError::not_supported("Stack Abandon"));
+    }
+    Ok(Json(host.engine().export(stack).await?))
+}
+
+pub(super) async fn export(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+) -> Reply {
+    exported(&host, &caller, &stack).await
+}
+
+pub(super) async fn abandon(
+    State(host): State<Host>,
+    WriteStack { caller, stack }: WriteStack,
+) -> Reply {
+    let export = exported(&host, &caller, &stack).await?;
+    host.engine().act(&caller, &stack, StackAction::Abandon).await?;
+    Ok(export)
+}
+
+pub(super) async fn outputs(
+    State(host): State<Host>,
+    ReadStack { caller, stack }: ReadStack,
+) -> Reply {
+    alive(&stack)?;
+    let outputs = host.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
+    Ok(Json(json!({"outputs": outputs.iter().map(views::output_name).collect::<Vec<_>>()})))
+}
+
+pub(super) async fn output(
+    State(host): State<Host>,
+    ReadStack { caller, stack }: ReadStack,
+    Segments(Named { name }): Segments<Named>,
+) -> Reply {
+    alive(&stack)?;
+    let output = host.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?.pop();
+    let output = output.ok_or_else(|| ApiError::not_found("Output", &name))?;
+    Ok(Json(json!({"output": views::output(output)})))
+}

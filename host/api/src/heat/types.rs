@@ -1,0 +1,120 @@
+//! What templates may use: resource types, template versions and functions.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use cresset_contract::{SupportStatus, TypeManifest};
+use cresset_template::Version;
+use http::StatusCode;
+use regex::RegexBuilder;
+use serde_json::{Value, json};
+
+use super::lookup::Named;
+use super::schema;
+use crate::Host;
+use crate::auth::{Actor, Member, Reader};
+use crate::body::Segments;
+use crate::error::{ApiError, Reply};
+use crate::query::Query;
+
+/// The most memory that the compiled form of a `name` filter may take.
+const MAX_PATTERN_BYTES: usize = 1 << 18;
+
+pub(super) async fn list(State(host): State<Host>, user: Reader, query: Query) -> Reply {
+    let status = query.get("support_status").map(support_status).transpose()?;
+    let pattern = format!("^(?:{})", query.get("name").unwrap_or_default());
+    // As in Heat, a pattern that is not valid matches nothing.
+    let pattern = RegexBuilder::new(&pattern).size_limit(MAX_PATTERN_BYTES).build().ok();
+    let with_description = query.is_set("with_description")?;
+    if query.get("version").is_some() {
+        return Err(ApiError::not_supported(
+            "Filtering types by the release of Heat that added them",
+        ));
+    }
+
+    let catalog = host.registry().catalog(user.project_id().unwrap_or_default());
+    let view = |name: String| {
+        let manifest = &catalog.get(&name)?.manifest;
+        let listed = manifest.support.status != SupportStatus::Hidden
+            && status.is_none_or(|status| status == manifest.support.status)
+            && pattern.as_ref()?.is_match(&name);
+        listed.then(|| match with_description {
+            true => json!({"resource_type": name, "description": manifest.description}),
+            false => json!(name),
+        })
+    };
+    Ok(Json(
+        json!({"resource_types": catalog.names().into_iter().filter_map(view).collect::<Value>()}),
+    ))
+}
+
+fn support_status(name: &str) -> Reply<SupportStatus> {
+    serde_json::from_value(json!(name)).map_err(|_| {
+        ApiError::refused(
+            "Invalid",
+            "support_status is SUPPORTED, DEPRECATED, UNSUPPORTED or HIDDEN.",
+        )
+    })
+}
+
+fn manifest(host: &Host, user: &Actor, name: &str) -> Reply<Arc<TypeManifest>> {
+    let plugin = host.registry().catalog(user.project_id().unwrap_or_default()).get(name);
+    Ok(plugin.ok_or_else(|| ApiError::not_found("Resource Type", name))?.manifest.clone())
+}
+
+pub(super) async fn show(
+    State(host): State<Host>,
+    user: Reader,
+    Segments(Named { name }): Segments<Named>,
+    query: Query,
+) -> Reply {
+    let manifest = manifest(&host, &user, &name)?;
+    let mut view = schema::describe(&name, &manifest);
+    if query.is_set("with_description")? {
+        view["description"] = json!(manifest.description);
+    }
+    Ok(Json(view))
+}
+
+pub(super) async fn template(
+    State(host): State<Host>,
+    user: Member,
+    Segments(Named { name }): Segments<Named>,
+    query: Query,
+) -> Reply {
+    let manifest = manifest(&host, &user, &name)?;
+    match query.get("template_type").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("cfn") => Ok(Json(schema::cfn_template(&name, &manifest))),
+        Some("hot") => Ok(Json(schema::hot_template(&name, &manifest))),
+        Some(_) => Err(ApiError::bad_request("Template type is not supported: give cfn or hot.")),
+    }
+}
+
+pub(super) async fn template_versions(_: Reader) -> Json<Value> {
+    let versions = Version::ALL.map(|version| {
+        let qualified = |name| format!("{}.{name}", version.key());
+        json!({
+            "version": qualified(version.date()),
+            "type": if version.is_hot() { "hot" } else { "cfn" },
+            "aliases": version.alias().map(qualified).as_slice(),
+        })
+    });
+    Json(json!({"template_versions": versions}))
+}
+
+pub(super) async fn template_functions(
+    _: Reader,
+    Segments(Named { name }): Segments<Named>,
+    query: Query,
+) -> Reply {
+    let version = name.split_once('.').and_then(|(key, date)| Version::find(key, date));
+    let version = version.ok_or_else(|| {
+        ApiError::new(
+            StatusCode::NOT_FOUND,
+            "NotFound",
+            format!("Template with version {name} not found"),
+        )
+    })?;
+    Ok(Json(json!({"template_functions": version.functions(query.is_set("with_condition_func")?)})))
+}

@@ -1,0 +1,161 @@
+//! Heat's `validate`: whether a template is sound, and what parameters it takes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use cresset_contract::{Object, TypeManifest};
+use cresset_engine::Submission;
+use cresset_template::{
+    Blueprint, Catalog, Diagnostic, Diagnostics, Environment, Implementation, Inputs, Library,
+    Limits, NothingKnown, ResourceDef, Template, names_template,
+};
+use serde_json::{Value, json};
+
+use super::StackBody;
+use super::request::aside;
+use crate::Host;
+use crate::auth::Member;
+use crate::body::JsonBody;
+use crate::error::{ApiError, Reply};
+use crate::query::Query;
+
+/// Heat's one code for `ignore_errors`: a missing service. Validation here asks no cloud.
+const SERVICE_MISSING: &str = "99001";
+
+pub(super) async fn validate(
+    State(host): State<Host>,
+    user: Member,
+    query: Query,
+    JsonBody(body): JsonBody<StackBody>,
+) -> Reply {
+    let mut ignored = query.get("ignore_errors").into_iter().flat_map(|codes| codes.split(','));
+    if let Some(code) = ignored.find(|code| *code != SERVICE_MISSING) {
+        return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
+    }
+    let show_nested = query.is_set("show_nested")?;
+    let submission = body.into_submission(&host).await?;
+    let mut found = host.engine().validate(user.caller().ok(), &submission).await;
+    found.retain(|finding| !is_inside_nested_template(finding, &submission));
+    if found.iter().any(Diagnostic::is_error) {
+        return Err(Diagnostics(found).into());
+    }
+    let types = Types(host.registry().catalog(user.project_id().unwrap_or_default()));
+    aside(&host, move |limits| describe(submission, &types, show_nested, limits)).await.map(Json)
+}
+
+/// Heat reads no more of a nested template here than its parameters and outputs, and clients
+/// count on that. The `diagnose` route reports everything.
+fn is_inside_nested_template(finding: &Diagnostic, submission: &Submission) -> bool {
+    let file = finding.location.as_ref().map(|location| &location.file);
+    file.is_some_and(|file| {
+        *file != submission.template_name && submission.files.contains_key(file)
+    })
+}
+
+fn describe(
+    submission: Submission,
+    types: &Types,
+    show_nested: bool,
+    limits: &Limits,
+) -> Reply<Value> {
+    let template =
+        Arc::new(Template::parse(&submission.template_name, &submission.template, limits)?);
+    let library = Arc::new(Library::new(submission.files, limits.clone()));
+    let inputs = Inputs::new(template.clone(), submission.environment, library.clone());
+    let root = Blueprint::compile(Inputs { allow_missing_parameters: true, ..inputs }, types)?;
+
+    let mut answer = template.describe(root.environment());
+    if show_nested {
+        let mut walk = Walk { types, stacks_left: limits.max_nested_stacks };
+        walk.add_nested(&root, limits.max_nested_depth, &mut answer)?;
+    }
+    let Environment { parameters, parameter_defaults, mut resource_registry, event_sinks, .. } =
+        root.environment().masked(&template, &library);
+    // Heat registers each template file that is used as a type, under its own name.
+    for name in
+        root.resources().iter().map(|each| &each.type_name).filter(|name| names_template(name))
+    {
+        resource_registry.entry(name).or_insert_with(|| json!(name));
+    }
+    let environment = json!({
+        "parameters": parameters,
+        "parameter_defaults": parameter_defaults,
+        "resource_registry": resource_registry,
+        "event_sinks": event_sinks,
+    });
+    answer.insert("Environment".to_owned(), environment);
+    Ok(answer.into())
+}
+
+/// A walk down through nested templates, bounded in depth and in number.
+struct Walk<'a> {
+    types: &'a Types,
+    stacks_left: usize,
+}
+
+impl Walk<'_> {
+    fn add_nested(
+        &mut self,
+        parent: &Blueprint,
+        depth_left: usize,
+        answer: &mut Object,
+    ) -> Reply<()> {
+        let mut nested = Object::new();
+        for resource in parent.resources() {
+            let Implementation::Template(file) = &resource.implementation else { continue };
+            if depth_left == 0 || self.stacks_left == 0 {
+                return Err(ApiError::refused(
+                    "RequestLimitExceeded",
+                    "The templates nest too deep or too often.",
+                ));
+            }
+            self.stacks_left -= 1;
+            let child = self.child(parent, resource, parent.library().template(file)?);
+            let mut entry = child.template().describe(child.environment());
+            entry.insert("Type".to_owned(), json!(resource.type_name));
+            self.add_nested(&child, depth_left - 1, &mut entry)?;
+            nested.insert(resource.name.clone(), entry.into());
+        }
+        if !nested.is_empty() {
+            answer.insert("NestedParameters".to_owned(), nested.into());
+        }
+        Ok(())
+    }
+
+    /// The child is given those values that are known and may be shown.
+    fn child(
+        &self,
+        parent: &Blueprint,
+        resource: &ResourceDef,
+        template: Arc<Template>,
+    ) -> Blueprint {
+        let mut given = parent.properties(resource, &NothingKnown).unwrap_or_default();
+        let withheld = given.unknown.iter().chain(&given.sensitive);
+        let withheld: BTreeSet<_> =
+            withheld.filter_map(|pointer| pointer.split('/').nth(1)).collect();
+        given.values.retain(|name, _| {
+            !withheld.contains(name.replace('~', "~0").replace('/', "~1").as_str())
+        });
+        let environment = parent.child_environment(resource, given.values);
+        let inputs = Inputs::new(template, environment, parent.library().clone());
+        Blueprint::compile_leniently(
+            Inputs { allow_missing_parameters: true, ..inputs },
+            self.types,
+        )
+        .0
+    }
+}
+
+struct Types(Arc<cresset_sandbox::Catalog>);
+
+impl Catalog for Types {
+    fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
+        self.0.get(type_name).map(|plugin| plugin.manifest.clone())
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+}

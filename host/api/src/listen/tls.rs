@@ -1,0 +1,31 @@
+//! The server's certificate.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject as _;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+use crate::HostError;
+use crate::config::TlsConfig;
+
+pub(crate) fn acceptor(config: &TlsConfig) -> Result<TlsAcceptor, HostError> {
+    let chain = CertificateDer::pem_file_iter(&config.certificate)
+        .and_then(Iterator::collect)
+        .map_err(|error| unusable(&config.certificate, error))?;
+    let key =
+        PrivateKeyDer::from_pem_file(&config.key).map_err(|error| unusable(&config.key, error))?;
+    #[allow(deprecated, reason = "it is the provider that the rest of the host uses")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let mut server = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+        .map_err(|error| unusable(&config.certificate, error))?;
+    server.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(TlsAcceptor::from(Arc::new(server)))
+}
+
+fn unusable(path: &Path, error: impl ToString) -> HostError {
+    HostError::Tls { path: path.to_owned(), reason: error.to_string() }
+}

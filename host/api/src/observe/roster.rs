@@ -1,0 +1,87 @@
+//! The hosts that share a store, which Heat's API calls services.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use cresset_store::{Batch, Error, Scan, Store};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::Host;
+use crate::auth::Admin;
+use crate::error::Reply;
+use crate::heat::time;
+
+const PREFIX: &str = "api/host/";
+
+/// A host that ended without taking itself off the list stays on it this long.
+const FORGET_AFTER: SignedDuration = SignedDuration::from_hours(1);
+
+/// One run of one server.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Presence {
+    id: Uuid,
+    host_name: String,
+    started: Timestamp,
+    seen: Timestamp,
+}
+
+impl Presence {
+    /// How often a host reports.
+    pub const INTERVAL: Duration = Duration::from_secs(60);
+
+    pub fn new() -> Self {
+        let host_name = std::fs::read_to_string("/proc/sys/kernel/hostname");
+        let host_name = host_name.as_deref().map_or("localhost", str::trim).to_owned();
+        let now = Timestamp::now();
+        Self { id: Uuid::now_v7(), host_name, started: now, seen: now }
+    }
+
+    fn key(&self) -> String {
+        format!("{PREFIX}{}", self.id)
+    }
+
+    /// Says that this host is up, and forgets those that have long been down.
+    pub async fn report(&self, store: &Store) -> Result<(), Error> {
+        let (mut batch, now) = (Batch::new(), Timestamp::now());
+        for (key, other) in store.scan::<Self>(Scan::prefix(PREFIX)).await? {
+            if now.duration_since(other.seen) > FORGET_AFTER {
+                batch.delete(key);
+            }
+        }
+        batch.put(self.key(), &Self { seen: now, ..self.clone() });
+        store.submit(batch).applied().await
+    }
+
+    pub fn withdraw(&self, store: &Store) {
+        let mut batch = Batch::new();
+        batch.delete(self.key());
+        drop(store.submit(batch));
+    }
+
+    fn view(&self) -> Value {
+        let up = Timestamp::now() <= self.seen + 2 * Self::INTERVAL;
+        json!({
+            "id": self.id,
+            "engine_id": self.id,
+            "binary": "cresset",
+            "topic": "engine",
+            "host": self.host_name,
+            "hostname": self.host_name,
+            "report_interval": Self::INTERVAL.as_secs(),
+            "created_at": time(self.started),
+            "updated_at": time(self.seen),
+            "deleted_at": null,
+            "status": if up { "up" } else { "down" },
+        })
+    }
+}
+
+pub(crate) async fn services(State(host): State<Host>, _: Admin) -> Reply {
+    let hosts = host.store().scan::<Presence>(Scan::prefix(PREFIX)).await?;
+    let services: Vec<_> = hosts.iter().map(|(_, presence)| presence.view()).collect();
+    Ok(Json(json!({"services": services})))
+}

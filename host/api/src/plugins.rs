@@ -1,0 +1,155 @@
+//! Plugins and their publishers. An admin manages those for all, and a member a project's own.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::routing::{delete, get, put};
+use axum::{Json, Router};
+use cresset_sandbox::{Error, MAX_PLUGIN_BYTES, Selector, TrustedKey, Upload};
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::Host;
+use crate::auth::{Actor, Admin, Member, Reader, Role};
+use crate::body::{self, JsonBody, Segments};
+use crate::error::{ApiError, Reply};
+use crate::heat::PROJECT;
+use crate::query::Query;
+
+pub(crate) fn routes() -> Router<Host> {
+    Router::new()
+        .route(&format!("{PROJECT}/plugins"), get(list).post(install))
+        .route(&format!("{PROJECT}/plugins/{{name}}"), get(show).delete(remove))
+        .route(&format!("{PROJECT}/plugins/{{name}}/revocation"), put(revoke).delete(revoke))
+        .route(&format!("{PROJECT}/plugin_keys"), get(keys).post(trust))
+        .route(&format!("{PROJECT}/plugin_keys/{{name}}"), delete(distrust))
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        let message = error.to_string();
+        match error {
+            Error::Invalid(_) => Self::refused("InvalidPlugin", message),
+            Error::Forbidden(_) => Self::forbidden(message),
+            Error::Conflict(_) | Error::Revoked(_) => Self::conflict("PluginConflict", message),
+            Error::NotFound(_) => Self::new(StatusCode::NOT_FOUND, "EntityNotFound", message),
+            Error::Host(_) | Error::Store(_) => Self::internal(message),
+        }
+    }
+}
+
+/// The project whose plugins are looked at: the caller's, or for an admin `?project=ID`.
+fn viewed<'a>(actor: &'a Actor, query: &'a Query) -> Reply<Option<&'a str>> {
+    match query.get("project") {
+        Some("") => Err(ApiError::bad_request("The project's id is empty.")),
+        Some(other) => actor.require(Role::Admin).map(|()| Some(other)),
+        None => Ok(actor.project_id()),
+    }
+}
+
+/// The project whose own plugins are changed. None: those for all, which takes an admin.
+fn owner<'a>(actor: &'a Actor, query: &'a Query) -> Reply<Option<&'a str>> {
+    if query.get("project").is_none() {
+        if query.is_set("private")? {
+            actor.caller()?;
+        } else {
+            return actor.require(Role::Admin).map(|()| None);
+        }
+    }
+    viewed(actor, query)
+}
+
+fn audit(actor: &Actor, tenant: Option<&str>, change: &str, plugin: &str, digest: &str) {
+    tracing::info!(target: "audit", user = actor.user_name(), tenant, change, plugin, digest);
+}
+
+async fn list(State(host): State<Host>, actor: Reader, query: Query) -> Reply {
+    Ok(Json(json!({"plugins": host.registry().list(viewed(&actor, &query)?).await?})))
+}
+
+async fn show(
+    State(host): State<Host>,
+    actor: Reader,
+    query: Query,
+    Segments(Named { name }): Segments<Named>,
+) -> Reply {
+    let report = host.registry().report(viewed(&actor, &query)?, &name.parse()?).await?;
+    Ok(Json(json!({"plugin": report})))
+}
+
+async fn install(State(host): State<Host>, actor: Member, query: Query, file: Body) -> Reply {
+    let (registry, project) = (host.registry(), owner(&actor, &query)?);
+    let (development, dry_run) = (query.is_set("development")?, query.is_set("dry_run")?);
+    let _turn = project.map(|project| registry.upload_turn(project)).transpose()?;
+    let bytes = body::read(file, MAX_PLUGIN_BYTES).await?.into();
+    let upload = Upload { bytes, project: project.map(str::to_owned), development };
+    if dry_run {
+        return Ok(Json(json!({"plugin": registry.review(upload).await?})));
+    }
+    let report = registry.install(upload).await?;
+    let change = if development { "install for development" } else { "install" };
+    audit(&actor, project, change, &report.name, &report.digest);
+    Ok(Json(json!({"plugin": report})))
+}
+
+async fn remove(
+    State(host): State<Host>,
+    actor: Member,
+    query: Query,
+    Segments(Named { name }): Segments<Named>,
+) -> Reply {
+    let (project, which) = (owner(&actor, &query)?, name.parse::<Selector>()?);
+    let users = async |digest: String| -> Reply<Vec<String>> {
+        Ok(host.engine().plugin_users(&digest, project).await?)
+    };
+    let removed = host.registry().remove(project, &which, &users).await?;
+    removed.iter().for_each(|one| audit(&actor, project, "remove", &one.name, &one.digest));
+    Ok(Json(json!({"plugins": removed})))
+}
+
+/// PUT revokes, and DELETE takes that back.
+async fn revoke(
+    State(host): State<Host>,
+    actor: Member,
+    method: Method,
+    query: Query,
+    Segments(Named { name }): Segments<Named>,
+) -> Reply {
+    let (project, revoked) = (owner(&actor, &query)?, method == Method::PUT);
+    let changed = host.registry().set_revoked(project, &name.parse()?, revoked).await?;
+    let change = if revoked { "revoke" } else { "reinstate" };
+    changed.iter().for_each(|one| audit(&actor, project, change, &one.name, &one.digest));
+    Ok(Json(json!({"plugins": changed})))
+}
+
+async fn keys(State(host): State<Host>, _: Admin) -> Reply {
+    Ok(Json(json!({"keys": host.registry().trusted().await?})))
+}
+
+async fn trust(
+    State(host): State<Host>,
+    actor: Admin,
+    JsonBody(key): JsonBody<TrustedKey>,
+) -> Reply {
+    host.registry().trust(key.clone()).await?;
+    Ok(audited_key(&actor, "trust", &key))
+}
+
+async fn distrust(
+    State(host): State<Host>,
+    actor: Admin,
+    Segments(Named { name }): Segments<Named>,
+) -> Reply {
+    Ok(audited_key(&actor, "distrust", &host.registry().distrust(&name).await?))
+}
+
+fn audited_key(actor: &Actor, change: &str, trusted: &TrustedKey) -> Json<serde_json::Value> {
+    let TrustedKey { name: publisher, key } = trusted;
+    tracing::info!(target: "audit", user = actor.user_name(), change, publisher, %key);
+    Json(json!({"key": trusted}))
+}

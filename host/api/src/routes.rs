@@ -1,0 +1,92 @@
+//! The three routers: for users, for guests, and for local commands.
+
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::response::{IntoResponse as _, Response};
+use axum::routing::get;
+use axum::{Extension, Router};
+use http::{Method, StatusCode};
+
+use crate::auth::{LocalCommand, authenticate};
+use crate::error::{ApiError, Reply, reveal_cause};
+use crate::{Host, extensions, guest, heat, observe, plugins};
+
+/// Every route below `/v1/{project}`.
+fn of_projects() -> Router<Host> {
+    Router::new().merge(heat::routes()).merge(extensions::routes()).merge(plugins::routes())
+}
+
+pub(crate) fn for_users(host: &Host) -> Router {
+    assemble(host, of_projects(), guest::routes().merge(observe::routes()))
+}
+
+pub(crate) fn for_guests(host: &Host) -> Router {
+    assemble(host, heat::routes_open_to_guests(), guest::routes())
+}
+
+pub(crate) fn for_local_commands(host: &Host) -> Router {
+    assemble(host, of_projects(), Router::new())
+        .layer(Extension(LocalCommand))
+        .layer(map_response(reveal_cause))
+}
+
+fn assemble(host: &Host, of_projects: Router<Host>, others: Router<Host>) -> Router {
+    others
+        .route("/", get(heat::versions))
+        .route("/versions", get(heat::versions))
+        .merge(of_projects.route_layer(from_fn_with_state(host.clone(), authenticate)))
+        .method_not_allowed_fallback(no_such_method)
+        .fallback(no_such_route)
+        .layer(from_fn_with_state(host.clone(), refuse_while_closing))
+        .layer(from_fn_with_state(host.clone(), observe::trace))
+        .with_state(host.clone())
+}
+
+pub(crate) async fn no_such_route() -> ApiError {
+    ApiError::http(StatusCode::NOT_FOUND, "The API has no such path.")
+}
+
+/// The router adds the `Allow` header.
+async fn no_such_method(method: Method) -> Response {
+    if method == Method::OPTIONS {
+        return StatusCode::NO_CONTENT.into_response();
+    }
+    ApiError::http(StatusCode::METHOD_NOT_ALLOWED, "This path does not take that method.")
+        .into_response()
+}
+
+async fn refuse_while_closing(
+    State(host): State<Host>,
+    request: Request,
+    next: Next,
+) -> Reply<Response> {
+    let closing = host.connections().closing();
+    if closing.is_cancelled() {
+        return Err(ApiError::shutting_down());
+    }
+    let response = next.run(request).await;
+    // A request that lost its store midway is one to send to the next host.
+    if closing.is_cancelled() && response.status().is_server_error() {
+        return Err(ApiError::shutting_down());
+    }
+    Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The end-to-end test of isolation walks the manual's table, so it must be whole.
+    #[test]
+    fn the_manual_lists_every_route() {
+        let manual = include_str!("../../../docs/api.md");
+        // A router cannot be iterated, but it prints its paths.
+        let printed = format!("{:?}", of_projects());
+        let paths: Vec<_> =
+            printed.split('"').filter_map(|text| text.strip_prefix(heat::PROJECT)).collect();
+        assert!(paths.len() > 40, "{printed}");
+        for path in paths {
+            assert!(manual.contains(&format!("| `{path}` |")), "docs/api.md lacks {path}");
+        }
+    }
+}

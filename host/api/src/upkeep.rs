@@ -1,0 +1,58 @@
+//! What a server does unasked: carrying on interrupted stacks, pruning, and reporting itself.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::Host;
+use crate::observe::Presence;
+
+/// This bounds how long a stack lies idle once its last host's lease has run out.
+const CARRY_ON_INTERVAL: Duration = Duration::from_secs(3);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// Runs until the host shuts down.
+pub(crate) async fn run(host: Host) {
+    let presence = Presence::new();
+    tokio::join!(
+        every(&host, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&host)),
+        every(&host, PRUNE_INTERVAL, "prune deleted stacks", || prune(&host)),
+        every(&host, Presence::INTERVAL, "report this host", || presence.report(host.store())),
+    );
+    presence.withdraw(host.store());
+}
+
+/// A chore that has begun is finished: only the pauses are cut short.
+async fn every<F, E>(host: &Host, interval: Duration, what: &str, chore: impl Fn() -> F)
+where
+    F: Future<Output = Result<(), E>>,
+    E: Display,
+{
+    let closing = host.connections().closing();
+    while !closing.is_cancelled() {
+        if let Err(error) = chore().await
+            && !closing.is_cancelled()
+        {
+            tracing::warn!(%error, "could not {what}");
+        }
+        closing.run_until_cancelled(tokio::time::sleep(interval)).await;
+    }
+}
+
+async fn carry_on(host: &Host) -> Result<(), cresset_engine::Error> {
+    let stacks = host.engine().carry_on_all().await?;
+    if stacks > 0 {
+        tracing::info!(stacks, "carrying on interrupted stacks");
+    }
+    Ok(())
+}
+
+async fn prune(host: &Host) -> Result<(), cresset_engine::Error> {
+    let kept = SignedDuration::from_hours(24 * i64::from(host.config().stacks.keep_deleted_days));
+    let stacks = host.engine().prune(Timestamp::now() - kept).await?;
+    if stacks > 0 {
+        tracing::info!(stacks, "pruned deleted stacks");
+    }
+    Ok(())
+}
