@@ -1,0 +1,69 @@
+//! `plugin new` and `plugin build`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use cresset_contract::Manifest;
+use cresset_pack::build::{self, Plugin, Toolchain};
+use cresset_pack::{file, scaffold};
+use serde_json::json;
+
+use super::{conclude, source};
+use crate::context::Context;
+use crate::output::{note, shell_word};
+
+#[derive(clap::Args)]
+pub struct New {
+    /// The plugin's name, and that of the folder to make: lower-case letters, digits and hyphens
+    name: String,
+}
+
+#[derive(clap::Args)]
+pub struct Build {
+    /// The project's folder, where the plugin is written
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// Package this component, built in another language, in place of a Rust project
+    #[arg(long, value_name = "FILE", requires = "manifest")]
+    component: Option<PathBuf>,
+    /// That component's manifest, in YAML or JSON
+    #[arg(long, value_name = "FILE", requires = "component")]
+    manifest: Option<PathBuf>,
+    /// Write the plugin here [default: NAME.wasm in the folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn new(args: &New) -> Result<()> {
+    scaffold::create(Path::new(&args.name), &args.name)?;
+    let folder = shell_word(&args.name);
+    note(format!(
+        "Made {folder}. Next: cd {folder} && cresset plugin build && cresset plugin test"
+    ));
+    Ok(())
+}
+
+pub fn build(args: &Build, context: &Context) -> Result<()> {
+    let Plugin { manifest, bytes } = match args.component.as_ref().zip(args.manifest.as_ref()) {
+        Some((component, manifest)) => package(component, manifest)?,
+        None => build::project(&Toolchain::find()?, &args.folder)?,
+    };
+    // This also makes sure that the name is fit to be a file's.
+    cresset_sandbox::check_manifest(&manifest)?;
+    let path = (args.output.clone())
+        .unwrap_or_else(|| args.folder.join(format!("{}.wasm", manifest.name)));
+    source::write(&path, &bytes)?;
+
+    let types: Vec<_> = manifest.types.iter().map(|of| of.name.as_str()).collect();
+    let size = bytes.len().div_ceil(1024);
+    let line = format!("Built {} ({size} KiB): {}", path.display(), types.join(", "));
+    conclude(context, &line, &json!({"file": path, "digest": file::digest(&bytes), "types": types}))
+}
+
+fn package(component: &Path, manifest: &Path) -> Result<Plugin> {
+    let manifest: Manifest = source::read_yaml(manifest)?;
+    let bytes = file::with_manifest(&source::read(component)?, &manifest)
+        .and_then(|bytes| file::manifest(&bytes).map(|_| bytes))
+        .with_context(|| format!("cannot package {}", component.display()))?;
+    Ok(Plugin { manifest, bytes })
+}

@@ -1,0 +1,137 @@
+//! Watches one type's calls, and at a chosen one crashes the engine or loses the reply.
+
+use cresset_contract::{Call, Request};
+use cresset_engine::{Interference, Observer};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::usage::Usage;
+
+/// What to do to a step, and at which of its points, counted from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sabotage {
+    /// The points are before each call, and before and after each mutating request.
+    Crash(usize),
+    /// The points are the mutating requests.
+    LoseReply(usize),
+}
+
+/// What a step has come to.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub points: usize,
+    /// Its mutating requests.
+    pub writes: Vec<String>,
+    /// What was done to it, in words.
+    pub suffered: Option<String>,
+}
+
+pub struct Saboteur {
+    type_name: String,
+    state: Mutex<State>,
+    /// Told of each crash.
+    pub crashes: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    plan: Option<Sabotage>,
+    tally: Tally,
+    usage: Usage,
+    is_down: bool,
+}
+
+impl Saboteur {
+    pub fn new(type_name: &str) -> Self {
+        Self { type_name: type_name.to_owned(), state: Mutex::default(), crashes: Notify::new() }
+    }
+
+    /// Begins a step, and gives the tally of the one before.
+    pub fn arm(&self, plan: Option<Sabotage>) -> Tally {
+        let mut state = self.state.lock();
+        state.plan = plan;
+        std::mem::take(&mut state.tally)
+    }
+
+    /// Whether the engine has crashed since this was last asked.
+    pub fn take_crash(&self) -> bool {
+        std::mem::take(&mut self.state.lock().is_down)
+    }
+
+    pub fn take_usage(&self) -> Usage {
+        std::mem::take(&mut self.state.lock().usage)
+    }
+
+    fn watch(
+        &self,
+        type_name: &str,
+        look: impl FnOnce(&mut State) -> Interference,
+    ) -> Interference {
+        let outcome = if type_name == self.type_name {
+            look(&mut self.state.lock())
+        } else {
+            Interference::None
+        };
+        if outcome == Interference::Crash {
+            self.crashes.notify_one();
+        }
+        outcome
+    }
+}
+
+impl State {
+    fn point(&mut self, moment: impl FnOnce() -> String) -> Interference {
+        self.tally.points += 1;
+        if self.plan != Some(Sabotage::Crash(self.tally.points)) {
+            return Interference::None;
+        }
+        (self.tally.suffered, self.is_down) = (Some(format!("a crash {}", moment())), true);
+        Interference::Crash
+    }
+}
+
+fn described(request: &Request) -> String {
+    format!("{} {}", request.method, request.path)
+}
+
+/// Without its arguments, which may be long or secret.
+fn name_of(call: &Call) -> String {
+    match call {
+        Call::Send(request) => described(request),
+        other => format!("{other:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
+    }
+}
+
+impl Observer for Saboteur {
+    fn call(&self, type_name: &str, call: &Call) -> Interference {
+        self.watch(type_name, |state| {
+            state.usage.note_call(call);
+            state.point(|| format!("at the call {}", name_of(call)))
+        })
+    }
+
+    fn permitted(&self, type_name: &str, request: &Request) {
+        self.watch(type_name, |state| {
+            state.usage.note_request(request);
+            Interference::None
+        });
+    }
+
+    fn sending(&self, type_name: &str, request: &Request) -> Interference {
+        self.watch(type_name, |state| {
+            state.point(|| format!("just before {} left", described(request)))
+        })
+    }
+
+    fn sent(&self, type_name: &str, request: &Request) -> Interference {
+        self.watch(type_name, |state| {
+            state.tally.writes.push(described(request));
+            if state.plan == Some(Sabotage::LoseReply(state.tally.writes.len())) {
+                state.tally.suffered =
+                    Some(format!("the loss of the reply to {}", described(request)));
+                return Interference::LoseReply;
+            }
+            state.point(|| format!("just after {} took effect", described(request)))
+        })
+    }
+}

@@ -1,0 +1,18 @@
+cases:
+  - name: changes in place
+    resources:
+      disk: { type: AWS::EC2::Volume, properties: { Size: 1, AvailabilityZone: nova } }
+    properties:
+      ImageId: cirros
+      InstanceType: m1.tiny
+      KeyName: key
+      Volumes: [{ Device: /dev/vdb, VolumeId: { get_resource: disk } }]
+    updates:
+      - { InstanceType: m1.small, Tags: [{ Key: a, Value: b }] }
+      - { ImageId: fedora }
+  - name: networks
+    resources:
+      port: { type: OS::Neutron::Port, properties: { network: private } }
+    properties: { ImageId: cirros, InstanceType: m1.tiny, SubnetId: private-subnet, SecurityGroups: [default] }
+    updates:
+      - { SubnetId: null, SecurityGroups: null, NetworkInterfaces: [{ get_resource: port }] }

@@ -1,0 +1,11 @@
+cases:
+  - resources:
+      group: { type: OS::Neutron::SecurityGroup }
+    properties:
+      network: private
+      fixed_ips: [{ subnet: private-subnet }]
+      security_groups: [{ get_resource: group }]
+      tags: [a]
+    updates:
+      - { name: two, security_groups: null, tags: [b] }
+      - { mac_address: "fa:16:3e:00:00:07", fixed_ips: [{ subnet: private-subnet, ip_address: 10.0.0.77 }] }

@@ -1,0 +1,8 @@
+cases:
+  - resources:
+      router: { type: OS::Neutron::Router }
+      net: { type: OS::Neutron::Net }
+      subnet:
+        type: OS::Neutron::Subnet
+        properties: { network: { get_resource: net }, cidr: 10.7.0.0/24 }
+    properties: { router: { get_resource: router }, subnet: { get_resource: subnet } }
