@@ -1,1 +1,11 @@
-//! End-to-end tests.
+//! End-to-end tests, through the built binary and the real components.
+//!
+//! They run against the simulator. Those in a module called `any_cloud` also run against a real
+//! OpenStack: see `tests/openstack`.
+
+#![allow(clippy::unwrap_used)]
+
+mod harness;
+mod main_job;
+mod plugins;
+mod sandbox;

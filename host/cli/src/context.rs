@@ -1,11 +1,20 @@
 //! What every command may need: the global flags, and what they lead to.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
+use cresset_api::Config;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
 use url::Url;
 
+use crate::client::{Api, Local, Remote};
+use crate::cloud::{Choice, Cloud, LazySimulator};
+use crate::local::Setup;
 use crate::output::{Format, Output};
 
 /// Flags that any subcommand takes, before or after its name.
@@ -45,6 +54,11 @@ pub struct Context {
     /// Prints results in the format that was asked for.
     pub out: Output,
     globals: Globals,
+    simulator: LazySimulator,
+    cloud: OnceCell<Cloud>,
+    api: OnceCell<Api>,
+    listen: OnceLock<SocketAddr>,
+    parting_words: Mutex<Option<String>>,
 }
 
 /// A path from the environment. An empty variable counts as unset.
@@ -54,7 +68,15 @@ fn path_from(variable: &str) -> Option<PathBuf> {
 
 impl Context {
     pub fn new(globals: Globals) -> Self {
-        Self { out: Output::new(globals.format, globals.columns.clone()), globals }
+        Self {
+            out: Output::new(globals.format, globals.columns.clone()),
+            globals,
+            simulator: LazySimulator::default(),
+            cloud: OnceCell::new(),
+            api: OnceCell::new(),
+            listen: OnceLock::new(),
+            parting_words: Mutex::default(),
+        }
     }
 
     /// The state directory, which may not exist yet.
@@ -87,6 +109,101 @@ impl Context {
         self.globals.config.clone().or_else(in_home)
     }
 
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.config_path().map(|path| Config::load(&path)).transpose()?.unwrap_or_default())
+    }
+
+    /// Whether there is a store, and so perhaps stacks and installed plugins.
+    pub fn has_local_state(&self) -> bool {
+        // A broken configuration is reported by whatever goes on to use it.
+        let (Ok(config), Ok(home)) = (self.config(), self.home_path()) else { return true };
+        config.store.directory(&home).is_none_or(|dir| dir.exists())
+    }
+
+    /// The built-in plugins, and the means to compile others.
+    pub fn sandbox(&self) -> Result<cresset_sandbox::Options> {
+        let builtins = cresset_builtin::components()
+            .iter()
+            .map(|builtin| (builtin.name, builtin.digest, builtin.bytes));
+        Ok(cresset_sandbox::Options {
+            cache: Some(self.cache_dir()?),
+            worker: Some(cresset_sandbox::Worker::this_program()?),
+            policy: cresset_sandbox::Policy::load_or_default(
+                &self.home_path()?.join("policy.toml"),
+            )?,
+            ..cresset_sandbox::Options::new(builtins)?
+        })
+    }
+
+    pub fn setup(&self, config: Config) -> Result<Setup> {
+        // One would be passed over in silence, and with it whatever it forbids.
+        let is_twice = config.policy.is_some() && self.home_path()?.join("policy.toml").exists();
+        anyhow::ensure!(!is_twice, "there is a policy.toml and a [policy] table; keep one");
+        Ok(Setup {
+            home: self.home()?,
+            config,
+            sandbox: self.sandbox()?,
+            service: None,
+            simulator: self.simulator.clone(),
+        })
+    }
+
+    fn choice(&self) -> Choice {
+        Choice(self.globals.os_cloud.clone())
+    }
+
+    /// The cloud that the credentials name, or else the home's simulator.
+    pub async fn cloud(&self) -> Result<Cloud> {
+        let find = async || match self.choice().discover()? {
+            Some(config) => anyhow::Ok(Cloud { config, simulator: None }),
+            None => Ok(self.simulator.get(&self.home()?).await?.into()),
+        };
+        self.cloud.get_or_try_init(find).await.cloned()
+    }
+
+    /// The API of the remote server, or else of the local state.
+    pub async fn api(&self) -> Result<&Api> {
+        let open = async || {
+            let Some(endpoint) = self.endpoint()? else {
+                let local = Local::new(
+                    self.setup(self.config()?)?,
+                    self.choice(),
+                    self.listen.get().copied(),
+                );
+                return anyhow::Ok(Api::Local(Box::new(local)));
+            };
+            let cloud = self
+                .choice()
+                .discover()?
+                .context("a server needs credentials: --os-cloud, OS_CLOUD or OS_*")?;
+            Ok(Api::Remote(Box::new(Remote::connect(&endpoint, &cloud).await?)))
+        };
+        self.api.get_or_try_init(open).await
+    }
+
+    /// Has guests' signals taken at this address. It must come before [`Context::api`].
+    pub fn listen_for_guests(&self, address: Option<SocketAddr>) {
+        if let Some(address) = address {
+            self.listen.get_or_init(|| address);
+        }
+    }
+
+    /// Sets what to say if the command is interrupted from now on.
+    pub fn set_parting_words(&self, words: Option<String>) {
+        *self.parting_words.lock() = words;
+    }
+
+    pub fn parting_words(&self) -> Option<String> {
+        self.parting_words.lock().take()
+    }
+
+    /// Stops the engine, if this process runs one.
+    pub async fn shut_down(&self) {
+        if let Some(api) = self.api.get() {
+            api.shut_down().await;
+        }
+    }
+
     /// The value of `--os-cloud`.
     pub fn os_cloud(&self) -> Option<&str> {
         self.globals.os_cloud.as_deref()
@@ -110,13 +227,16 @@ impl Context {
     pub fn log_to_stderr(&self) {
         let filter = match (std::env::var("CRESSET_LOG"), self.globals.verbose) {
             (Ok(filter), _) => filter,
-            (_, 0) => return,
+            (_, 0) => "off".to_owned(),
             (_, 1) => "warn,audit=info,cresset=info".to_owned(),
             _ => "warn,audit=debug,cresset=debug".to_owned(),
         };
-        let logger = tracing_subscriber::fmt()
-            .with_env_filter(EnvFilter::new(filter))
-            .with_writer(std::io::stderr);
-        logger.with_ansi(console::colors_enabled_stderr()).log_internal_errors(false).init();
+        let logger = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false);
+        let logger =
+            logger.with_ansi(console::colors_enabled_stderr()).with_filter(EnvFilter::new(filter));
+        let audit = self.home_path().ok().map(|home| crate::audit::layer(&home));
+        tracing_subscriber::registry().with(logger).with(audit).init();
     }
 }

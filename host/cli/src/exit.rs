@@ -41,7 +41,7 @@ pub fn report(outcome: anyhow::Result<()>) -> ExitCode {
 }
 
 /// The error and its causes, less those that an outer message already quotes.
-fn describe(error: &anyhow::Error) -> String {
+pub fn describe(error: &anyhow::Error) -> String {
     error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |text, cause| {
         if text.contains(&cause) { text } else { format!("{text}: {cause}") }
     })

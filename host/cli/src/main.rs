@@ -1,5 +1,12 @@
 //! The `cresset` binary.
 
+mod client;
+mod cloud;
+mod interrupt;
+mod local;
+mod prompt;
+mod audit;
+mod source;
 mod commands;
 mod context;
 mod exit;
@@ -36,7 +43,12 @@ fn main() -> ExitCode {
         if !command.sets_up_logging() {
             context.log_to_stderr();
         }
-        command.run(&context).await
+        if matches!(command, Command::Stack(_)) {
+            return interrupt::guard(&context, command.run(&context)).await;
+        }
+        let outcome = command.run(&context).await;
+        context.shut_down().await;
+        outcome
     });
     // What is left has no result to lose: a compilation for the cache, or a read of the terminal.
     runtime.shutdown_background();

@@ -1,21 +1,45 @@
 //! The subcommands. Each module has clap arguments and a `run`.
 
+mod plugin;
+mod serve;
+mod sim;
+mod stack;
+mod state;
+
 use anyhow::Result;
 use clap::Subcommand;
 
 use crate::context::Context;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Create, change, inspect and delete stacks
+    Stack(Box<stack::Args>),
+    /// Write, vet and install plugins
+    #[command(subcommand)]
+    Plugin(plugin::Args),
+    /// Serve Heat's API
+    Serve(serve::Args),
+    /// Work with the simulated cloud
+    Sim(sim::Args),
+    /// Back up, restore and check the stored state
+    #[command(subcommand)]
+    State(state::Command),
+}
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let _ = context;
-        match self {}
+        match self {
+            Self::Stack(args) => stack::run(*args, context).await,
+            Self::Plugin(args) => plugin::run(args, context).await,
+            Self::Serve(args) => serve::run(args, context).await,
+            Self::Sim(args) => sim::run(args, context).await,
+            Self::State(command) => state::run(command, context).await,
+        }
     }
 
-    /// A server's logs follow its configuration.
+    /// A server's logs follow its configuration, and a plugin's tests belong in no audit log.
     pub fn sets_up_logging(&self) -> bool {
-        false
+        matches!(self, Self::Serve(_)) || matches!(self, Self::Plugin(args) if args.is_test())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `println!` panics on a closed pipe and trusts its text, so commands use these functions instead.
 
+pub mod diff;
 mod table;
 mod text;
 
@@ -20,9 +21,13 @@ use crate::exit::{OutputClosed, Usage};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
+    /// Aligned columns
     Table,
+    /// The API's objects, whole
     Json,
+    /// The same as YAML
     Yaml,
+    /// Bare values, for scripts
     Value,
 }
 
@@ -81,7 +86,7 @@ pub fn plain(value: &Value) -> String {
 }
 
 /// A value for a table's cell, in which lists and maps take a line for each item.
-fn cell(value: &Value) -> String {
+pub fn cell(value: &Value) -> String {
     match value {
         Value::Array(items) if items.is_empty() => String::new(),
         Value::Object(fields) if fields.is_empty() => String::new(),
@@ -157,6 +162,14 @@ impl Output {
                     shown.map(|(_, key)| vec![key.to_string(), cell(&record[key])]).collect();
                 print(table::render(&rows, false))
             }
+        }
+    }
+
+    /// Like [`Output::record`], but with `-f value` and no `--column`, only the field `main` is printed.
+    pub fn record_of(&self, record: &Value, main: &str) -> Result<()> {
+        match self.format {
+            Format::Value if self.columns.is_empty() => print_data(&(plain(&record[main]) + "\n")),
+            _ => self.record(record),
         }
     }
 

@@ -1,0 +1,112 @@
+//! `cresset serve`: Heat's API, for every project of one cloud.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use cresset_api::{Config, Host, LogConfig};
+use cresset_sim::DEMO;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
+
+use crate::cloud::{self, Simulator};
+use crate::context::Context;
+use crate::local::Holder;
+use crate::{audit, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to listen on [default: server.listen in the configuration, or 127.0.0.1:8004]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<()> {
+    let mut config = context.config()?;
+    config.server.listen = args.listen.unwrap_or(config.server.listen);
+    start_log(&config.log, &context.home_path()?)?;
+    let simulator = context.cloud().await?.simulator;
+    if simulator.is_some() {
+        require_loopback(&config)?;
+    }
+
+    let mut stop = Stop::listen()?;
+    let holder = tokio::select! {
+        holder = Holder::for_server(context, config) => holder?,
+        () = stop.next() => return Ok(()),
+    };
+    let started = start(holder.host(), simulator.as_deref()).await;
+    if started.is_ok() {
+        stop.next().await;
+        tracing::info!("shutting down");
+    }
+    tokio::select! {
+        () = holder.shut_down() => started,
+        () = stop.next() => anyhow::bail!("stopped at once; the next start carries on from the journal"),
+    }
+}
+
+async fn start(host: &Host, simulator: Option<&Simulator>) -> Result<()> {
+    let url = host.url_of(host.serve().await?);
+    if let Some(Simulator { sim, running }) = simulator {
+        sim.set_endpoint("orchestration", &format!("{url}/v1/{{project_id}}"));
+        sim.set_endpoint("cloudformation", &format!("{url}/v1"));
+        cloud::announce_simulator();
+        output::note("To use `openstack stack` with it, set:");
+        for (name, value) in running.env(&DEMO) {
+            output::print(format!("export {name}={value}"))?;
+        }
+    }
+    tracing::info!(url, version = env!("CARGO_PKG_VERSION"), "listening");
+    Ok(())
+}
+
+/// The simulator's passwords are no secret, so anyone who could connect would be an admin.
+fn require_loopback(config: &Config) -> Result<()> {
+    for address in [Some(config.server.listen), config.guests.listen].into_iter().flatten() {
+        ensure!(
+            address.ip().is_loopback(),
+            "the simulated cloud is served on loopback only, not on {address}; to serve a real \
+             cloud, give a service account with --os-cloud, OS_CLOUD or OS_*"
+        );
+    }
+    Ok(())
+}
+
+fn start_log(config: &LogConfig, home: &Path) -> Result<()> {
+    let filter = std::env::var("CRESSET_LOG").unwrap_or_else(|_| config.filter.clone());
+    let filter = EnvFilter::try_new(&filter)
+        .with_context(|| format!("the log filter {filter:?} is not valid"))?;
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let log =
+        log.log_internal_errors(false).with_ansi(console::colors_enabled_stderr() && !config.json);
+    let log = match config.json {
+        true => log.json().flatten_event(true).with_span_list(false).boxed(),
+        false => log.boxed(),
+    };
+    tracing_subscriber::registry().with(log.with_filter(filter)).with(audit::layer(home)).init();
+    Ok(())
+}
+
+/// The signals that end a server.
+struct Stop {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Stop {
+    fn listen() -> Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
+    }
+
+    async fn next(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+        }
+    }
+}

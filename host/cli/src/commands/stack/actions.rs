@@ -1,0 +1,142 @@
+//! The operations that need no template: delete, check, suspend, resume, cancel and wait.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::follow::{self, Waiting};
+use super::{Stack, drift};
+use crate::context::Context;
+use crate::exit::{self, Reported};
+use crate::{output, prompt};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The stacks' names or ids
+    #[arg(required = true, value_name = "STACK")]
+    stacks: Vec<String>,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+pub struct DeleteArgs {
+    #[command(flatten)]
+    args: Args,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct CancelArgs {
+    #[command(flatten)]
+    args: Args,
+    /// Leave the stack as it is, and do not go back to its last good template
+    #[arg(long)]
+    no_rollback: bool,
+}
+
+impl Args {
+    /// Works on each stack in turn, whatever becomes of the others.
+    async fn each(
+        &self,
+        context: &Context,
+        work: impl AsyncFn(&Stack<'_>, bool) -> Result<()>,
+    ) -> Result<()> {
+        let waits = self.waiting.decide(context)?;
+        let attempt = async |name: &str| work(&Stack::find(context, name).await?, waits).await;
+        if let [only] = self.stacks.as_slice() {
+            return attempt(only).await;
+        }
+        let mut errors = Vec::new();
+        for name in &self.stacks {
+            match attempt(name).await {
+                Err(error) if !error.is::<exit::OutputClosed>() => {
+                    let message = exit::describe(&error);
+                    if !errors.contains(&message) {
+                        output::error(&message);
+                        errors.push(message);
+                    }
+                }
+                _ => {}
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(Reported.into()) }
+    }
+}
+
+/// Returns the cursor from which to follow the action.
+async fn begin(stack: &Stack<'_>, action: &str) -> Result<u64> {
+    let cursor = stack.now().await?;
+    stack.api.post(stack.route().push("actions"), &json!({ action: null })).await?;
+    Ok(cursor)
+}
+
+pub async fn delete(DeleteArgs { args, yes }: DeleteArgs, context: &Context) -> Result<()> {
+    let delete = async |stack: &Stack<'_>, waits| {
+        if !yes && prompt::is_possible() {
+            prompt::confirm(&format!("Delete stack {} and all that it holds?", stack.name)).await?;
+        }
+        let cursor = stack.now().await?;
+        stack.api.delete(stack.route()).await?;
+        if waits {
+            follow::until(stack, cursor, "DELETE_COMPLETE", context).await?;
+            output::note(format_args!("Deleted stack {}.", stack.name));
+        }
+        Ok(())
+    };
+    args.each(context, delete).await
+}
+
+/// Suspend or resume.
+pub async fn act(action: &str, args: Args, context: &Context) -> Result<()> {
+    let goal = format!("{}_COMPLETE", action.to_uppercase());
+    let act = async |stack: &Stack<'_>, waits| {
+        let cursor = begin(stack, action).await?;
+        let outcome =
+            if waits { follow::until(stack, cursor, &goal, context).await } else { Ok(()) };
+        follow::conclude(stack, outcome, context).await
+    };
+    args.each(context, act).await
+}
+
+pub async fn check(args: Args, context: &Context) -> Result<()> {
+    let check = async |stack: &Stack<'_>, waits: bool| {
+        let cursor = begin(stack, "check").await?;
+        if !waits {
+            return Ok(());
+        }
+        let outcome = follow::until(stack, cursor, "CHECK_COMPLETE", context).await;
+        let printed = drift::report(stack, outcome.is_ok(), context).await;
+        outcome.and(printed)
+    };
+    args.each(context, check).await
+}
+
+/// A cancelled operation ends as failed or rolled back, and either is what was asked for.
+pub async fn cancel(CancelArgs { args, no_rollback }: CancelArgs, context: &Context) -> Result<()> {
+    let cancel = async |stack: &Stack<'_>, waits: bool| {
+        let cursor =
+            begin(stack, if no_rollback { "cancel_without_rollback" } else { "cancel_update" })
+                .await?;
+        let mut outcome = Ok(());
+        if waits {
+            let ending = follow::follow(stack, Some(cursor), context).await?;
+            if ending.status == "ROLLBACK_FAILED" && !no_rollback {
+                outcome = ending.is_good(stack);
+            }
+        }
+        follow::conclude(stack, outcome, context).await
+    };
+    args.each(context, cancel).await
+}
+
+pub async fn wait(name: &str, context: &Context) -> Result<()> {
+    let stack = Stack::find(context, name).await?;
+    // The events of a stack at rest are history, and not progress.
+    let now = stack.glance().await?;
+    let is_over = now.finished && !now.stack_status.starts_with("ROLLBACK");
+    let ending = follow::follow(&stack, is_over.then_some(now.cursor), context).await?;
+    drift::warn_of_doubts(&stack, &ending).await;
+    follow::conclude(&stack, ending.is_good(&stack), context).await
+}

@@ -1,0 +1,187 @@
+//! Follows an operation to its end, and says how it went.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use cresset_api::wire::Watch;
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::progress::Progress;
+use super::{Stack, drift};
+use crate::client::{Api, Refusal};
+use crate::context::Context;
+use crate::exit::Usage;
+use crate::output::{self, shell_word};
+
+/// How often an operation may stop, with nothing new to show for it, before the command gives up.
+const MAX_FRUITLESS_RESTARTS: u32 = 20;
+/// Lets events gather, so that a busy stack is not asked about each one.
+const PACE: Duration = Duration::from_millis(15);
+
+#[derive(clap::Args)]
+pub struct Waiting {
+    /// Accepted for the habits of `openstack stack`: waiting is the default
+    #[arg(long, hide = true)]
+    wait: bool,
+    /// Return once the server has begun. Only with an endpoint
+    #[arg(long, conflicts_with = "wait")]
+    no_wait: bool,
+}
+
+impl Waiting {
+    /// Whether to wait. To be asked before anything is begun.
+    pub fn decide(&self, context: &Context) -> Result<bool> {
+        if self.no_wait && context.endpoint()?.is_none() {
+            bail!(Usage(
+                "--no-wait needs --endpoint: on local state, the command itself does the work"
+                    .into()
+            ));
+        }
+        Ok(!self.no_wait)
+    }
+}
+
+/// Where an operation ended.
+pub struct Ending {
+    pub status: String,
+    reason: String,
+    /// The status and reason of the first failure, which a rollback overwrites.
+    first_failure: Option<(String, String)>,
+    /// The stack's own statuses on the way. Another command may have begun something since ours ended.
+    passed: Vec<String>,
+}
+
+impl Ending {
+    /// Succeeds if the operation reached `goal`, such as `CREATE_COMPLETE`.
+    pub fn reached(&self, goal: &str, stack: &Stack<'_>) -> Result<()> {
+        if self.status == goal || self.passed.iter().any(|status| status == goal) {
+            return Ok(());
+        }
+        let Self { status, reason, .. } = self;
+        let name = &stack.name;
+        Err(match &self.first_failure {
+            Some(first) if first.0 == *status => anyhow!("stack {name} is {status}: {}", first.1),
+            Some((_, cause)) if status.ends_with("FAILED") => {
+                anyhow!("stack {name} is {status}: {reason} (after: {cause})")
+            }
+            Some((failed, cause)) => anyhow!("stack {name} is {status} after {failed}: {cause}"),
+            None => anyhow!("stack {name} is {status}: {reason}"),
+        })
+    }
+
+    /// Succeeds if the stack is at rest where somebody wanted it to be, which a rollback is not.
+    pub fn is_good(&self, stack: &Stack<'_>) -> Result<()> {
+        let is_good = self.status.ends_with("_COMPLETE") && !self.status.starts_with("ROLLBACK");
+        self.reached(if is_good { &self.status } else { "" }, stack)
+    }
+}
+
+/// Shows the events after `cursor` until nothing more will happen, and keeps the work going.
+pub async fn follow(
+    stack: &Stack<'_>,
+    mut cursor: Option<u64>,
+    context: &Context,
+) -> Result<Ending> {
+    context.set_parting_words(Some(parting_words(stack)));
+    let (mut progress, mut restarts, mut seconds) = (Progress::new(&stack.name), 0, 0);
+    let (mut first_failure, mut passed) = (None, Vec::new());
+    loop {
+        let watch = stack.watch(cursor, seconds).await?;
+        progress.show(&watch);
+        for event in watch.events.iter().filter(|event| event.is_stack && event.path.is_empty()) {
+            passed.push(event.resource_status.clone());
+            if event.resource_status.ends_with("FAILED")
+                && passed.len() > 1
+                && first_failure.is_none()
+            {
+                first_failure =
+                    Some((event.resource_status.clone(), event.resource_status_reason.clone()));
+            }
+        }
+        if watch.finished && !watch.more {
+            context.set_parting_words(None);
+            return Ok(Ending {
+                status: watch.stack_status,
+                reason: watch.stack_status_reason,
+                first_failure,
+                passed,
+            });
+        }
+        restarts = if watch.events.is_empty() { restarts } else { 0 }
+            + u32::from(carry_on(stack, &watch).await?);
+        if restarts > MAX_FRUITLESS_RESTARTS {
+            bail!(
+                "the work on stack {} keeps stopping; run `cresset stack wait` with -v to see why",
+                stack.name
+            );
+        }
+        if !watch.more {
+            tokio::time::sleep(PACE).await;
+        }
+        (cursor, seconds) = (Some(watch.cursor), 1);
+    }
+}
+
+/// Whether the operation had stopped, and has now been started again.
+async fn carry_on(stack: &Stack<'_>, watch: &Watch) -> Result<bool> {
+    // A server resumes its stacks itself, and may have left this one to another host.
+    if watch.running
+        || watch.finished
+        || matches!(stack.api, Api::Remote(_)) && !watch.events.is_empty()
+    {
+        return Ok(false);
+    }
+    match stack.api.post(stack.route().push("carry_on"), &json!({})).await {
+        // A reader may watch all the same.
+        Err(error) if Refusal::is(&error, StatusCode::FORBIDDEN) => Ok(false),
+        answer => Ok(answer?["carried_on"] == true && matches!(stack.api, Api::Local(_))),
+    }
+}
+
+fn parting_words(stack: &Stack<'_>) -> String {
+    let name = shell_word(&stack.name);
+    match stack.api {
+        Api::Local(_) => {
+            format!("\nInterrupted. Nothing is lost. To carry on: cresset stack wait {name}")
+        }
+        Api::Remote(_) => format!(
+            "\nInterrupted, but the server goes on. To follow it: cresset stack wait {name}"
+        ),
+    }
+}
+
+/// Follows an operation, points out anything left in doubt, and fails unless it reaches `goal`.
+pub async fn until(stack: &Stack<'_>, cursor: u64, goal: &str, context: &Context) -> Result<()> {
+    let ending = follow(stack, Some(cursor), context).await?;
+    drift::warn_of_doubts(stack, &ending).await;
+    ending.reached(goal, stack)
+}
+
+/// Prints the stack after an operation, and gives that operation's outcome back.
+pub async fn conclude(stack: &Stack<'_>, outcome: Result<()>, context: &Context) -> Result<()> {
+    if context.out.is_for_people() {
+        outcome?;
+        return summarise(&stack.show(true).await?);
+    }
+    outcome.and(stack.show(true).await.and_then(|shown| context.out.record(&shown)))
+}
+
+fn summarise(stack: &Value) -> Result<()> {
+    let row = |label: &str, value: &Value| vec![label.to_owned(), output::cell(value)];
+    let mut text = output::render_table(
+        &["id", "stack_name", "stack_status"].map(|key| row(key, &stack[key])),
+        false,
+    );
+    let outputs = stack["outputs"].as_array().into_iter().flatten().map(|item| {
+        let error =
+            item["output_error"].as_str().map(|error| json!(format!("(no value: {error})")));
+        row(&output::plain(&item["output_key"]), error.as_ref().unwrap_or(&item["output_value"]))
+    });
+    let table =
+        Vec::from_iter([vec!["Output".to_owned(), "Value".to_owned()]].into_iter().chain(outputs));
+    if table.len() > 1 {
+        text = format!("{text}\n{}", output::render_table(&table, true));
+    }
+    output::print(text)
+}

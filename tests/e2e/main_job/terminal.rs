@@ -1,0 +1,79 @@
+//! What only a terminal sees: live progress, questions, and text that is made safe.
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+
+use super::{EMPTY, VALUES, VOLUME};
+use crate::harness::{Outcome, Process, Site};
+
+/// The controlling side, and the side that a program takes for its terminal.
+#[allow(unsafe_code)]
+fn pseudo_terminal() -> (File, File) {
+    let open = |path: &str| {
+        File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap()
+    };
+    let (controller, mut name) = (open("/dev/ptmx"), [0u8; 128]);
+    let fd = controller.as_raw_fd();
+    // SAFETY: `fd` stays open, and `name` is as long as is claimed.
+    let status = unsafe {
+        libc::grantpt(fd)
+            | libc::unlockpt(fd)
+            | libc::ptsname_r(fd, name.as_mut_ptr().cast(), name.len())
+    };
+    assert_eq!(status, 0);
+    (controller, open(CStr::from_bytes_until_nul(&name).unwrap().to_str().unwrap()))
+}
+
+/// Runs a command on a terminal at which `typed` has been typed. The screen is the outcome's `stderr`.
+fn on_terminal(site: &Site, args: &str, typed: &str) -> Outcome {
+    let (mut controller, terminal) = pseudo_terminal();
+    controller.write_all(typed.as_bytes()).unwrap();
+    let mut command = site.command(args);
+    command.env("TERM", "xterm");
+    Process::start_on_terminal(command, terminal, controller).wait()
+}
+
+#[test]
+fn losing_a_volume_or_a_stack_takes_a_yes() {
+    let site = Site::new();
+    let (stack, before) = (site.stack("notes"), site.inventory());
+    stack.create(VOLUME).ok();
+    site.write("empty.yaml", EMPTY);
+    let declined =
+        on_terminal(&site, "stack update notes -t empty.yaml", "\n").fails("nothing was changed");
+    assert!(declined.stderr.contains("This update destroys the data of disk. Go ahead?"));
+    on_terminal(&site, "stack delete notes", "no\n").fails("nothing was changed");
+    assert_eq!(stack.status(), "CREATE_COMPLETE");
+
+    assert!(!on_terminal(&site, "stack update notes --existing", "").ok().stderr.contains("[y/N]"));
+    let accepted = on_terminal(&site, "stack update notes -t empty.yaml", "y\n").ok();
+    assert!(accepted.stderr.contains('✓'), "{}", accepted.stderr);
+    assert_eq!(site.inventory(), before);
+}
+
+#[test]
+fn control_characters_reach_a_pipe_and_never_a_terminal() {
+    let site = Site::new();
+    let (stack, hostile) = (site.stack("s"), "\u{1b}]0;title\u{7}");
+    site.write(
+        "t.yaml",
+        VALUES.replace("first", "\"\\e]0;title\\a\"").replace("one", "\"\\e]0;title\\a\""),
+    );
+    let commands = [
+        "stack create s -t t.yaml --dry-run",
+        "stack create s -t t.yaml",
+        "stack show s",
+        "stack resource list s",
+        "stack event list s --follow",
+        "stack output show s word -f value",
+        "stack template show s",
+    ];
+    for command in commands {
+        let screen = on_terminal(&site, command, "").ok().stderr;
+        assert!(screen.contains("0;title") && !screen.contains("\u{1b}]"), "{command}: {screen}");
+    }
+    assert_eq!(stack.run("output show", "word -f value").ok().stdout, format!("{hostile}\n"));
+}
