@@ -146,6 +146,10 @@ pub struct Existing {
     pub external: bool,
     /// The `resource_data` of the export.
     pub data: Value,
+    /// The template of the resource's child stack in the export, or null.
+    pub template: Value,
+    /// The resource's metadata in the export, or null.
+    pub metadata: Value,
 }
 
 impl From<&Value> for Existing {
@@ -154,6 +158,8 @@ impl From<&Value> for Existing {
             id: source.text("id").to_owned(),
             external: source["external"] == true,
             data: source["data"].clone(),
+            template: source["template"].clone(),
+            metadata: source["metadata"].clone(),
         }
     }
 }

@@ -13,17 +13,24 @@ pub struct Child {
     template: Value,
     parameters: Object,
     unknown: Vec<String>,
+    timeout_mins: Option<u64>,
 }
 
 impl Child {
     /// A child with this template, as an object or as text.
     pub fn new(template: Value) -> Self {
-        Self { template, parameters: Object::new(), unknown: Vec::new() }
+        Self { template, parameters: Object::new(), unknown: Vec::new(), timeout_mins: None }
     }
 
     /// Sets the values of its parameters.
     pub fn parameters(mut self, parameters: Object) -> Self {
         self.parameters = parameters;
+        self
+    }
+
+    /// Gives it a time-out of its own.
+    pub fn timeout_mins(mut self, minutes: u64) -> Self {
+        self.timeout_mins = Some(minutes);
         self
     }
 
@@ -40,6 +47,9 @@ impl From<Child> for Value {
         let mut members = Object::new();
         members.insert("template".to_owned(), child.template);
         members.insert("parameters".to_owned(), child.parameters.into());
+        if let Some(minutes) = child.timeout_mins {
+            members.insert("timeout_mins".to_owned(), minutes.into());
+        }
         if !child.unknown.is_empty() {
             members.insert("unknown".to_owned(), child.unknown.into());
         }
