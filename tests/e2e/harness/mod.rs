@@ -29,7 +29,7 @@ pub use site::Site;
 pub use stack::Stack;
 
 /// How long anything may take before a test gives up on it. It only ends a hang: no test measures time.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
