@@ -5,7 +5,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod api;
 mod harness;
 mod main_job;
+mod networks;
 mod plugins;
 mod sandbox;
+mod servers;
+mod authoring;
+mod basics;
+mod volumes;

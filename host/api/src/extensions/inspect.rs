@@ -13,6 +13,11 @@ use crate::body::{JsonBody, Segments};
 use crate::error::Reply;
 use crate::heat::{InResource, ReadStack, WriteStack};
 
+pub(super) async fn manifests(State(host): State<Host>, user: crate::auth::Reader) -> Reply {
+    let catalog = host.registry().catalog(user.project_id().unwrap_or_default());
+    Ok(Json(json!({"manifests": catalog.manifests()})))
+}
+
 pub(super) async fn graph(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
     let resources = host.engine().resources(&stack, 0).await?;
     let mut needs: HashMap<&str, Vec<&str>> = HashMap::new();

@@ -13,6 +13,7 @@ use crate::heat::{PROJECT, RESOURCE, STACK};
 pub(crate) fn routes() -> Router<Host> {
     Router::new()
         .route(&format!("{PROJECT}/diagnose"), post(plan::diagnose))
+        .route(&format!("{PROJECT}/manifests"), get(inspect::manifests))
         .route(&format!("{PROJECT}/plan"), post(plan::create))
         .route(&format!("{STACK}/plan"), put(plan::update).patch(plan::update))
         .route(&format!("{STACK}/carry_on"), post(watch::carry_on))

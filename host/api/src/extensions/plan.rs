@@ -31,7 +31,7 @@ pub(super) async fn update(
     method: Method,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let update = body.into_update(&host, &stack, &method).await?;
+    let update = body.into_update(&host, &caller, &stack, &method).await?;
     answer(host.engine().preview_update(&caller, &stack, update).await?)
 }
 

@@ -65,7 +65,7 @@ pub(super) async fn update(
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let nested = query.flag("show_nested")?.map_or_else(|| body.shows_nested(), Ok)?;
-    let update = body.into_update(&host, &stack, &method).await?;
+    let update = body.into_update(&host, &caller, &stack, &method).await?;
     let mut pending = host.engine().preview_update(&caller, &stack, update).await?.resources;
     let (painter, mut changes) =
         (Painter::new(&host, &stack.tenant.project_id), Changes::default());

@@ -1,6 +1,6 @@
 //! The body that create, update, preview and validate share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use cresset_contract::Object;
 use cresset_engine::{Caller, NewStack, Settings, StackRecord, StackUpdate, Submission};
@@ -37,6 +37,14 @@ pub(crate) struct StackBody {
     disable_rollback: Option<Flag>,
     converge: Option<Flag>,
     show_nested: Option<Flag>,
+}
+
+/// What a PATCH starts from.
+#[derive(Default)]
+struct Earlier {
+    submission: Submission,
+    /// Heat does, and its users' scripts may count on that. A local command is told of the slip.
+    drops_unknown_parameters: bool,
 }
 
 /// The text of a document that came as a string, or as JSON in its place.
@@ -116,12 +124,14 @@ impl StackBody {
     pub async fn into_update(
         self,
         host: &Host,
+        caller: &Caller,
         stack: &StackRecord,
         method: &Method,
     ) -> Reply<StackUpdate> {
         let (mut settings, mut earlier) = (stack.settings.clone(), None);
         if method == Method::PATCH {
-            earlier = Some(host.engine().submission(stack).await?);
+            let submission = host.engine().submission(stack).await?;
+            earlier = Some(Earlier { submission, drops_unknown_parameters: !caller.local });
         } else {
             settings.tags.clear();
         }
@@ -161,7 +171,7 @@ impl StackBody {
     }
 
     /// Nothing is fetched: every name resolves among the request's files, or the stack's.
-    fn submission(self, earlier: Option<Submission>, limits: &Limits) -> Reply<Submission> {
+    fn submission(self, earlier: Option<Earlier>, limits: &Limits) -> Reply<Submission> {
         if self.files_container.is_some_and(|name| !name.is_empty()) {
             return Err(ApiError::refused(
                 "NotSupported",
@@ -169,8 +179,8 @@ impl StackBody {
             ));
         }
         let is_patch = earlier.is_some();
-        let Submission { template_name, template, environment: kept, mut files } =
-            earlier.unwrap_or_default();
+        let Earlier { submission, drops_unknown_parameters } = earlier.unwrap_or_default();
+        let Submission { template_name, template, environment: kept, mut files } = submission;
         files.extend(self.files.into_iter().flatten().map(|(name, file)| (name, file.0)));
         let (template_name, template) = match (self.template, self.template_url) {
             (Some(given), _) => {
@@ -197,6 +207,10 @@ impl StackBody {
         if is_patch {
             environment =
                 kept.patched(environment, &self.clear_parameters.unwrap_or_default(), &parsed);
+        }
+        if drops_unknown_parameters {
+            let declared: HashSet<_> = parsed.parameter_names().collect();
+            environment.parameters.retain(|name, _| declared.contains(name.as_str()));
         }
         Ok(Submission { template_name, template, environment, files: library.files().clone() })
     }

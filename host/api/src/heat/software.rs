@@ -39,6 +39,12 @@ fn view(record: impl Serialize) -> Value {
     fields.into()
 }
 
+fn default_to(object: &mut Object, key: &str, default: Value) {
+    if object.get(key).is_none_or(Value::is_null) {
+        object.insert(key.to_owned(), default);
+    }
+}
+
 pub(super) mod configs {
     use super::*;
 
@@ -59,8 +65,30 @@ pub(super) mod configs {
         Ok(Json(json!({"software_configs": views.collect::<Value>()})))
     }
 
+    /// Fills in what guests' agents expect every config to have.
+    fn with_defaults(mut config: Object) -> Reply<Value> {
+        default_to(&mut config, "options", json!({}));
+        for list in ["inputs", "outputs"] {
+            for entry in config.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+                let named = entry
+                    .as_object_mut()
+                    .filter(|entry| entry.get("name").is_some_and(Value::is_string));
+                let entry = named.ok_or_else(|| {
+                    ApiError::bad_request(format!("Each of the {list} needs a name."))
+                })?;
+                default_to(entry, "type", json!("String"));
+                if list == "outputs" {
+                    default_to(entry, "error_output", json!(false));
+                }
+            }
+        }
+        Ok(config.into())
+    }
+
     pub async fn create(_: Member, Own(software): Own, JsonBody(body): JsonBody<Object>) -> Reply {
-        Ok(Json(json!({"software_config": view(software.create_config(body.into()).await?)})))
+        Ok(Json(
+            json!({"software_config": view(software.create_config(with_defaults(body)?).await?)}),
+        ))
     }
 
     pub async fn show(Own(software): Own, Segments(Named { name: id }): Segments<Named>) -> Reply {
@@ -93,7 +121,12 @@ pub(super) mod deployments {
         Ok(Json(json!({"metadata": configs.iter().map(view).collect::<Value>()})))
     }
 
-    pub async fn create(_: Member, Own(software): Own, JsonBody(body): JsonBody<Object>) -> Reply {
+    pub async fn create(
+        _: Member,
+        Own(software): Own,
+        JsonBody(mut body): JsonBody<Object>,
+    ) -> Reply {
+        default_to(&mut body, "input_values", json!({}));
         Ok(Json(
             json!({"software_deployment": view(software.create_deployment(body.into()).await?)}),
         ))

@@ -61,7 +61,7 @@ pub(super) async fn update(
     method: Method,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<StatusCode> {
-    let update = body.into_update(&host, &stack, &method).await?;
+    let update = body.into_update(&host, &caller, &stack, &method).await?;
     host.engine().update(&caller, &stack, update).await?;
     Ok(StatusCode::ACCEPTED)
 }
@@ -109,7 +109,9 @@ pub(super) async fn environment(
     State(host): State<Host>,
     ReadStack { stack, .. }: ReadStack,
 ) -> Reply {
-    Ok(Json(json!(host.engine().environment(&stack).await?)))
+    let resources = host.engine().resources(&stack, 0).await?;
+    let types = resources.iter().map(|resource| &resource.type_name);
+    Ok(Json(json!(views::environment(host.engine().environment(&stack).await?, types))))
 }
 
 pub(super) async fn files(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {

@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use cresset_contract::{Object, TypeManifest};
+use cresset_contract::Object;
 use cresset_engine::Submission;
 use cresset_template::{
     Blueprint, Catalog, Diagnostic, Diagnostics, Environment, Implementation, Inputs, Library,
-    Limits, NothingKnown, ResourceDef, Template, names_template,
+    Limits, NothingKnown, ResourceDef, Template,
 };
 use serde_json::{Value, json};
 
-use super::StackBody;
 use super::request::aside;
+use super::{StackBody, views};
 use crate::Host;
 use crate::auth::Member;
 use crate::body::JsonBody;
@@ -41,7 +41,7 @@ pub(super) async fn validate(
     if found.iter().any(Diagnostic::is_error) {
         return Err(Diagnostics(found).into());
     }
-    let types = Types(host.registry().catalog(user.project_id().unwrap_or_default()));
+    let types = host.registry().catalog(user.project_id().unwrap_or_default()).manifests();
     aside(&host, move |limits| describe(submission, &types, show_nested, limits)).await.map(Json)
 }
 
@@ -56,7 +56,7 @@ fn is_inside_nested_template(finding: &Diagnostic, submission: &Submission) -> b
 
 fn describe(
     submission: Submission,
-    types: &Types,
+    types: &dyn Catalog,
     show_nested: bool,
     limits: &Limits,
 ) -> Reply<Value> {
@@ -71,14 +71,9 @@ fn describe(
         let mut walk = Walk { types, stacks_left: limits.max_nested_stacks };
         walk.add_nested(&root, limits.max_nested_depth, &mut answer)?;
     }
-    let Environment { parameters, parameter_defaults, mut resource_registry, event_sinks, .. } =
-        root.environment().masked(&template, &library);
-    // Heat registers each template file that is used as a type, under its own name.
-    for name in
-        root.resources().iter().map(|each| &each.type_name).filter(|name| names_template(name))
-    {
-        resource_registry.entry(name).or_insert_with(|| json!(name));
-    }
+    let type_names = root.resources().iter().map(|resource| &resource.type_name);
+    let Environment { parameters, parameter_defaults, resource_registry, event_sinks, .. } =
+        views::environment(root.environment().masked(&template, &library), type_names);
     let environment = json!({
         "parameters": parameters,
         "parameter_defaults": parameter_defaults,
@@ -91,7 +86,7 @@ fn describe(
 
 /// A walk down through nested templates, bounded in depth and in number.
 struct Walk<'a> {
-    types: &'a Types,
+    types: &'a dyn Catalog,
     stacks_left: usize,
 }
 
@@ -145,17 +140,5 @@ impl Walk<'_> {
             self.types,
         )
         .0
-    }
-}
-
-struct Types(Arc<cresset_sandbox::Catalog>);
-
-impl Catalog for Types {
-    fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
-        self.0.get(type_name).map(|plugin| plugin.manifest.clone())
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.0.names()
     }
 }

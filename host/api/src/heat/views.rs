@@ -2,6 +2,7 @@
 
 use cresset_contract::Object;
 use cresset_engine::{OutputView, StackRecord};
+use cresset_template::{Environment, names_template};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -50,6 +51,20 @@ pub(super) fn detail(
         view["outputs"] = outputs.into_iter().map(output).collect();
     }
     view
+}
+
+/// An environment as Heat shows it, with each template file among these types registered under
+/// its own name.
+pub(super) fn environment<'a>(
+    mut environment: Environment,
+    types: impl Iterator<Item = &'a String>,
+) -> Environment {
+    let registry = &mut environment.resource_registry;
+    registry.entry("resources").or_insert_with(|| json!({}));
+    for name in types.filter(|name| names_template(name)) {
+        registry.entry(name).or_insert_with(|| json!(name));
+    }
+    environment
 }
 
 /// An output without its value.

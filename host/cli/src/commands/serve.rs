@@ -55,7 +55,7 @@ async fn start(host: &Host, simulator: Option<&Simulator>) -> Result<()> {
         cloud::announce_simulator();
         output::note("To use `openstack stack` with it, set:");
         for (name, value) in running.env(&DEMO) {
-            output::print(format!("export {name}={value}"))?;
+            output::print(format!("export {name}={value}\n"))?;
         }
     }
     tracing::info!(url, version = env!("CARGO_PKG_VERSION"), "listening");
