@@ -15,3 +15,7 @@ mod servers;
 mod authoring;
 mod basics;
 mod volumes;
+mod simulator;
+mod apps;
+mod reliability;
+mod templates;

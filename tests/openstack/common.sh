@@ -21,15 +21,19 @@ finish() {
 }
 trap finish EXIT
 
-# Runs `cresset ARG...` in the background until it listens, and sets $url.
-# Builds the binary first, unless $CRESSET names one.
-start_server() {
-    local name=$1 log=$scratch/$1.log
-    shift
+# Builds the binary and sets $CRESSET, unless that names one.
+find_cresset() {
     if [[ -z ${CRESSET:-} ]]; then
         cargo build --manifest-path "$project_root/Cargo.toml" -p cresset
         declare -g CRESSET=${CARGO_TARGET_DIR:-$project_root/target}/debug/cresset
     fi
+}
+
+# Runs `cresset ARG...` in the background until it listens, and sets $url.
+start_server() {
+    local name=$1 log=$scratch/$1.log
+    shift
+    find_cresset
     touch "$log"
     "$CRESSET" --home "$scratch/$name" "$@" --listen 127.0.0.1:0 >"$log" 2>&1 &
     servers+=($!)

@@ -209,7 +209,7 @@ impl Service {
         }
     }
 
-    /// The error in this service's shape. A 401 comes from Keystone's middleware.
+    /// The error in this service's shape. Most leave a 401 to Keystone's middleware.
     pub fn refuse(self, refusal: &Refusal) -> Reply {
         let (code, title, message) = (refusal.status, refusal.title(), &refusal.message);
         let body = match self {
@@ -227,7 +227,7 @@ impl Service {
                     .unwrap_or_else(|| format!("HTTP{}", title.replace(' ', "")));
                 json!({"NeutronError": {"type": kind, "message": message, "detail": ""}})
             }
-            Image if code != 401 => {
+            Image => {
                 let message = format!("{}<br /><br />\n\n\n", escape(message));
                 json!({"message": message, "code": format!("{code} {title}"), "title": title})
             }

@@ -134,7 +134,8 @@ impl Site {
     /// The binary with this site's environment, to change further and start with [`Process::start`].
     pub fn command(&self, args: impl Args) -> Command {
         let shared_cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("code");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cresset"));
+        let binary = std::env::var_os("CRESSET_TEST_BINARY");
+        let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_cresset").into()));
         command.args(args.words()).current_dir(self.dir.path()).env_clear();
         command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command

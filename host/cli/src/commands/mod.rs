@@ -1,10 +1,13 @@
 //! The subcommands. Each module has clap arguments and a `run`.
 
+mod graph;
 mod plugin;
 mod serve;
 mod sim;
 mod stack;
 mod state;
+mod types;
+mod validate;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -13,8 +16,13 @@ use crate::context::Context;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Check a template, with no cloud and no parameter values
+    Validate(validate::Args),
     /// Create, change, inspect and delete stacks
     Stack(Box<stack::Args>),
+    /// Read about resource types
+    #[command(subcommand)]
+    Type(types::Command),
     /// Write, vet and install plugins
     #[command(subcommand)]
     Plugin(plugin::Args),
@@ -30,6 +38,8 @@ pub enum Command {
 impl Command {
     pub async fn run(self, context: &Context) -> Result<()> {
         match self {
+            Self::Validate(args) => validate::run(args, context).await,
+            Self::Type(command) => types::run(command, context).await,
             Self::Stack(args) => stack::run(*args, context).await,
             Self::Plugin(args) => plugin::run(args, context).await,
             Self::Serve(args) => serve::run(args, context).await,

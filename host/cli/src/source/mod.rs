@@ -5,11 +5,15 @@ mod render;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use cresset_contract::Object;
-use cresset_template::{Address, Bundle, Diagnostic, Diagnostics, Limits};
+use cresset_template::{
+    Address, Bundle, Diagnostic, Diagnostics, Environment, Inputs, Library, Limits, ROOT_NAME,
+    Template,
+};
 use serde_json::Value;
 
 pub use self::render::report;
@@ -63,7 +67,9 @@ impl SourceArgs {
         let mut read = |address: &Address| fetch(address, limits.max_template_bytes);
         let mut parameters = parse_parameters(&self.parameters)?;
         for pair in &self.parameter_files {
-            let (key, name) = pair.split_once('=').ok_or_else(|| Usage("--parameter-file takes KEY=FILE".into()))?;
+            let (key, name) = pair
+                .split_once('=')
+                .ok_or_else(|| Usage("--parameter-file takes KEY=FILE".into()))?;
             let text = Bundle::read_content(&Address::new(name, &directory), limits, &mut read);
             parameters.insert(key.to_owned(), text.map_err(Diagnostics::from)?.into());
         }
@@ -89,9 +95,27 @@ impl Source {
         body
     }
 
+    /// What a server would make of the request, for work that needs none.
+    pub fn inputs(&self, limits: &Limits) -> Result<Inputs, Diagnostics> {
+        let Bundle { template, files, environment_files, .. } = &self.bundle;
+        let template = Template::parse(ROOT_NAME, template.as_deref().unwrap_or_default(), limits)?;
+        let library = Library::new(files.clone(), limits.clone());
+        let parameters = self.parameters.clone();
+        let environment = Environment::for_request(
+            &Value::Null,
+            environment_files,
+            parameters,
+            &template,
+            &library,
+        )?;
+        Ok(Inputs::new(Arc::new(template), environment, Arc::new(library)))
+    }
+
     /// Diagnostics about the request, pointed at the user's own files.
     pub fn relocate(&self, diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
-        Diagnostics(diagnostics.iter().map(|found| self.bundle.relocate(found.clone())).collect()).tidied().0
+        Diagnostics(diagnostics.iter().map(|found| self.bundle.relocate(found.clone())).collect())
+            .tidied()
+            .0
     }
 
     /// Prints diagnostics about the request on standard error, with their source lines.
@@ -108,7 +132,8 @@ fn parse_parameters(arguments: &[String]) -> Result<Object, Usage> {
     };
     let mut parameters = Object::new();
     for pair in pairs {
-        let (key, value) = pair.split_once('=').ok_or_else(|| Usage("--parameter takes KEY=VALUE".into()))?;
+        let (key, value) =
+            pair.split_once('=').ok_or_else(|| Usage("--parameter takes KEY=VALUE".into()))?;
         match parameters.entry(key).or_insert(Value::Null) {
             slot @ Value::Null => *slot = value.into(),
             Value::Array(values) => values.push(value.into()),
@@ -134,6 +159,7 @@ fn fetch(address: &Address, limit: usize) -> io::Result<Vec<u8>> {
 
 fn download(url: &url::Url) -> reqwest::Result<reqwest::blocking::Response> {
     // It fails only if a provider is installed already.
+    #[allow(deprecated, reason = "it is the provider that the rest of the host uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::blocking::Client::builder().timeout(FETCH_TIMEOUT).build()?;
     client.get(url.clone()).send()?.error_for_status()
@@ -146,7 +172,9 @@ mod tests {
     use super::*;
 
     fn parsed(arguments: &[&str]) -> Value {
-        parse_parameters(&Vec::from_iter(arguments.iter().map(|text| text.to_string()))).unwrap().into()
+        parse_parameters(&Vec::from_iter(arguments.iter().map(|text| text.to_string())))
+            .unwrap()
+            .into()
     }
 
     #[test]

@@ -17,16 +17,29 @@ fn render(diagnostic: &Diagnostic) -> String {
         false => ("warning:", bold.clone().yellow()),
     };
     let frame = bold.clone().blue();
-    let mut lines = vec![format!("{} {}", colour.apply_to(label), bold.apply_to(safe_lines(&diagnostic.message)))];
+    let mut lines = vec![format!(
+        "{} {}",
+        colour.apply_to(label),
+        bold.apply_to(safe_lines(&diagnostic.message))
+    )];
     let number = diagnostic.location.as_ref().map(|at| at.line.to_string()).unwrap_or_default();
     let margin = " ".repeat(number.len());
     if let Some(at) = diagnostic.location.as_deref() {
-        lines.push(format!("{margin}{} {}:{number}:{}", frame.apply_to("-->"), safe(&at.file), at.column));
+        lines.push(format!(
+            "{margin}{} {}:{number}:{}",
+            frame.apply_to("-->"),
+            safe(&at.file),
+            at.column
+        ));
         if let Some(excerpt) = &at.source {
             let (text, indent, width) = underline(at, excerpt);
             let bar = frame.apply_to("|");
             lines.push(format!("{} {bar} {text}", frame.apply_to(&number)));
-            lines.push(format!("{margin} {bar} {:indent$}{}", "", colour.apply_to("^".repeat(width))));
+            lines.push(format!(
+                "{margin} {bar} {:indent$}{}",
+                "",
+                colour.apply_to("^".repeat(width))
+            ));
         }
     }
     if let Some(help) = &diagnostic.help {

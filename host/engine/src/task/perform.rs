@@ -1,7 +1,7 @@
 //! What each kind of task does: which export it calls, and what it passes on to a
 //! child stack.
 
-use cresset_contract::{Export, Invocation, Object, Outcome, TypeManifest, ValueType};
+use cresset_contract::{Export, Invocation, Object, Outcome, TypeManifest};
 use cresset_sandbox::ResourceType;
 use cresset_template::Lookup;
 use serde::Deserialize;
@@ -123,7 +123,7 @@ async fn with_plugin(
         | Invocation::Update { .. }
         | Invocation::ImportExisting { .. }
         | Invocation::Restore { .. } => {
-            Done::Outcome(checked(parse(value, "action")?, &plugin.manifest)?)
+            Done::Outcome(parse(value, "action")?)
         }
         Invocation::Snapshot { .. } => Done::Saved(value),
         Invocation::Signal { .. } => Done::Signalled(value.as_str().map(|text| run.scrub(text))),
@@ -199,29 +199,6 @@ fn adoption(properties: Object, export: &Value, schema: &TypeManifest) -> Work<I
         return Ok(Invocation::Create { properties });
     }
     Err(Stop::failed(format!("the type {} cannot be adopted", schema.name)))
-}
-
-/// Refuses attributes that break the type's own schema.
-fn checked(outcome: Outcome, schema: &TypeManifest) -> Work<Outcome> {
-    for (name, value) in &outcome.attributes {
-        let fits = match schema.attributes.get(name).map(|attribute| attribute.value_type) {
-            None => schema.open_attributes || name == "show",
-            Some(ValueType::Any) => true,
-            Some(_) if value.is_null() => true,
-            Some(ValueType::String) => value.is_string(),
-            Some(ValueType::Integer) => value.is_i64() || value.is_u64(),
-            Some(ValueType::Number) => value.is_number(),
-            Some(ValueType::Boolean) => value.is_boolean(),
-            Some(ValueType::List) => value.is_array(),
-            Some(ValueType::Map) => value.is_object(),
-        };
-        if !fits {
-            let cause =
-                format!("the attribute {name:?} does not fit the schema of {}", schema.name);
-            return Err(Stop::failed(format!("the plugin's result is refused: {cause}")));
-        }
-    }
-    Ok(outcome)
 }
 
 /// What `observe` gives for a resource that exists.

@@ -25,6 +25,11 @@ impl Catalog {
         own.map(|(name, _)| name.clone()).collect()
     }
 
+    /// The types' manifests, in the order of their names.
+    pub fn manifests(&self) -> Vec<Arc<cresset_contract::TypeManifest>> {
+        self.names().iter().filter_map(|name| Some(self.get(name)?.manifest.clone())).collect()
+    }
+
     /// Later plugins take names from earlier ones.
     pub(super) fn of<'a>(plugins: impl Iterator<Item = &'a Loaded>) -> Arc<Self> {
         let types = plugins.flat_map(|loaded| &loaded.types);

@@ -90,8 +90,7 @@ fn extend(db: &mut Db, call: &Call, volume: &Volume, body: &Value) -> Result<(),
 
 fn retype(db: &mut Db, call: &Call, volume: &Volume, body: &Value) -> Result<(), Refusal> {
     volume.require(&[Status::Available, Status::InUse])?;
-    let new = VolumeType::named(db, &body.string("new_type"))
-        .map_err(|refusal| refusal.with_status(400))?;
+    let new = VolumeType::named(db, &body.string("new_type"))?;
     if new.name == volume.volume_type {
         return Err(invalid("input received", "New volume_type must be different from original"));
     }

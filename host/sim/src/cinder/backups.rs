@@ -11,6 +11,9 @@ use crate::wire::schema::{
 };
 use crate::wire::{Answer, Call, Fields, Refusal, Reply};
 
+/// The metadata by which a volume names the backup that it was restored from.
+pub(super) const SOURCE_KEY: &str = "src_backup_id";
+
 const FIELDS: &[Field] = &[
     required("volume_id", UUID),
     optional("name", TEXT_OR_NULL),
@@ -30,8 +33,7 @@ const RESTORE: Shape = Shape::Nullable(&Shape::Object(&[
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Backup {
     pub base: Base,
-    /// As it was.
-    pub volume: Volume,
+    volume_id: String,
     container: Option<String>,
     /// The backup that this one is an increment to.
     parent: Option<String>,
@@ -49,7 +51,7 @@ impl Record for Backup {
             self.parent
                 .iter()
                 .map(|parent| key("parent", parent))
-                .chain([key("volume_id", self.volume.id())]),
+                .chain([key("volume_id", &self.volume_id)]),
         )
     }
 }
@@ -75,7 +77,7 @@ pub(super) fn post(db: &mut Db, call: &Call) -> Answer {
     let base = Base::new(db, &call.caller, volume.base.size, &body);
     let backup = db.put(Backup {
         base,
-        volume: Volume::clone(&volume),
+        volume_id: volume.id().into(),
         container: body.read("container"),
         parent,
     });
@@ -90,7 +92,7 @@ pub(super) fn post(db: &mut Db, call: &Call) -> Answer {
 
 pub(super) fn finish_create(db: &mut Db, id: &str, failed: bool) {
     if let Some(backup) = db.get::<Backup>(id) {
-        Volume::settle(db, backup.volume.id(), |_| {});
+        Volume::settle(db, &backup.volume_id, |_| {});
         set_status::<Backup>(db, id, if failed { Status::Error } else { Status::Available });
     }
 }
@@ -99,8 +101,7 @@ pub(super) fn restore(db: &mut Db, call: &Call, id: &str) -> Answer {
     let body = &call.checked(&[required("restore", RESTORE)])?["restore"];
     let backup = visible::<Backup>(db, &call.caller, id)?;
     backup.require(&[Status::Available])?;
-    let (source, name) =
-        (&backup.volume, body.read("name").unwrap_or_else(|| format!("restore_backup_{id}")));
+    let name = body.read("name").unwrap_or_else(|| format!("restore_backup_{id}"));
     let target = match body.text("volume_id") {
         Some(volume) => visible::<Volume>(db, &call.caller, volume)
             .and_then(|one| one.require(&[Status::Available]).map(|()| one))?,
@@ -117,15 +118,8 @@ pub(super) fn restore(db: &mut Db, call: &Call, id: &str) -> Answer {
             ),
         ));
     }
-    // A backup holds the volume's metadata too. Only a volume made for it takes its name.
     db.edit(target.id(), |volume: &mut Volume| {
-        if body.given("volume_id").or(body.given("name")).is_none() && source.base.name.is_some() {
-            (volume.base.name, volume.base.description) =
-                (source.base.name.clone(), source.base.description.clone());
-        }
-        volume.base.metadata.extend(source.base.metadata.clone());
-        volume.image_metadata.clone_from(&source.image_metadata);
-        volume.bootable |= source.bootable;
+        volume.base.metadata.insert(SOURCE_KEY.into(), id.into());
         volume.base.status = Status::RestoringBackup;
     });
     set_status::<Backup>(db, id, Status::Restoring);
@@ -142,6 +136,7 @@ impl Item for Backup {
     const WRAPPER: &'static str = "backup";
     const NOUN: &'static str = "Backup";
     const FILTERS: &'static [&'static str] = &["name", "status", "volume_id"];
+    const METADATA_SINCE: u16 = 43;
     const BRIEF: &'static [&'static str] = &["id", "name", "links"];
 
     fn base(&self) -> &Base {
@@ -154,9 +149,9 @@ impl Item for Backup {
 
     fn details(&self, db: &Db, call: &Call) -> Value {
         json!({
-            "volume_id": self.volume.id(),
+            "volume_id": self.volume_id,
             "container": self.container,
-            "availability_zone": null,
+            "availability_zone": crate::nova::ZONE,
             "object_count": 0,
             "fail_reason": (self.base.status == Status::Error).then_some("The backup service failed."),
             "is_incremental": self.parent.is_some(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::backups::SOURCE_KEY;
 use super::item::{Base, Item, Status, visible};
 use super::{Backup, Snapshot, Step, Volume, VolumeType, invalid, start};
 use crate::glance::Image;
@@ -78,8 +79,10 @@ pub(crate) fn create_volume(
         db,
         body.filled("volume_type").or(inherited).unwrap_or(VolumeType::DEFAULT),
     )?;
+    let mut base = Base::new(db, caller, size, body);
+    base.metadata.extend(source.base.metadata.clone());
     let volume = db.put(Volume {
-        base: Base::new(db, caller, size, body),
+        base,
         volume_type: volume_type.name.clone(),
         multiattach: volume_type.is_multiattach(),
         ..source
@@ -115,7 +118,11 @@ fn source(db: &Db, caller: &Caller, body: &Value) -> Result<Volume, Refusal> {
         (None, None, None, Some(id)) => {
             let backup = visible::<Backup>(db, caller, id)?;
             backup.require(&[Status::Available])?;
-            Ok(copy(&backup.volume, backup.base.size))
+            let metadata = BTreeMap::from([(SOURCE_KEY.into(), id.into())]);
+            Ok(Volume {
+                base: Base { size: backup.base.size, metadata, ..Base::default() },
+                ..Volume::default()
+            })
         }
         _ => Err(invalid(
             "input received",

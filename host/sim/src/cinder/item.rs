@@ -113,6 +113,9 @@ pub(crate) trait Item: Record {
     /// The fields of a list without details.
     const BRIEF: &'static [&'static str];
 
+    /// The microversion from which it shows its metadata.
+    const METADATA_SINCE: u16 = 0;
+
     fn base(&self) -> &Base;
     fn base_mut(&mut self) -> &mut Base;
     fn details(&self, db: &Db, call: &Call) -> Value;
@@ -130,6 +133,7 @@ pub(crate) trait Item: Record {
             "created_at": base.created.naive(),
             "updated_at": base.updated.map(Time::naive),
         });
+        view.keep(|name| name != "metadata" || call.version >= Self::METADATA_SINCE);
         view.merge(self.details(db, call));
         view
     }

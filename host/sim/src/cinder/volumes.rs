@@ -123,7 +123,7 @@ impl Item for Volume {
             "source_volid": self.source_volid,
             "links": self.links(call),
             "user_id": self.base.user,
-            "bootable": self.bootable.to_string(),
+            "bootable": (self.bootable && self.base.status != Status::Creating).to_string(),
             "encrypted": false,
             "replication_status": null,
             "consistencygroup_id": null,

@@ -91,7 +91,7 @@ impl Token {
         });
         if let Some(project) = db.get::<Project>(&caller.project) {
             view["project"] = json!({"id": project.id, "name": project.name, "domain": domain_view(&project.domain_id)});
-            view["is_domain"] = false.into();
+
             view["roles"] = role_views(&caller.roles).into();
             if call.param("nocatalog").is_none() {
                 view["catalog"] = catalog::catalog(site, &project.id).into();

@@ -61,6 +61,7 @@ pub(crate) struct Port {
     pub address_pairs: Vec<Value>,
     pub dhcp_options: Vec<Value>,
     pub vnic_type: String,
+    pub host: String,
     /// Whether Nova has plugged it in.
     pub bound: bool,
 }
@@ -179,6 +180,7 @@ impl Port {
         body.assign("security_groups", &mut self.security_groups);
         body.assign("allowed_address_pairs", &mut self.address_pairs);
         body.assign("binding:vnic_type", &mut self.vnic_type);
+        body.assign("binding:host_id", &mut self.host);
         if let Some(mac) = body.text("mac_address").map(str::to_lowercase) {
             if db
                 .find::<Self>("mac_address", &mac)
@@ -250,6 +252,7 @@ impl Resource for Port {
         optional("allowed_address_pairs", Shape::Nullable(&Shape::List(&PAIR, 10))),
         optional("extra_dhcp_opts", Shape::Nullable(&Shape::List(&DHCP_OPTION, 1000))),
         optional("binding:vnic_type", Shape::Choice(VNIC_TYPES)),
+        optional("binding:host_id", TEXT).admin(),
     ];
     const FILTERS: &'static str = "name network_id status admin_state_up mac_address fixed_ips device_id device_owner \
         security_groups port_security_enabled binding:vnic_type binding:host_id";
@@ -264,8 +267,8 @@ impl Resource for Port {
         &mut self.common
     }
 
-    fn details(&self, _: &Db, _: &Caller) -> Value {
-        json!({
+    fn details(&self, _: &Db, caller: &Caller) -> Value {
+        let mut view = json!({
             "name": self.common.name,
             "network_id": self.network_id,
             "mac_address": self.mac_address,
@@ -279,7 +282,11 @@ impl Resource for Port {
             "security_groups": self.security_groups,
             "binding:vnic_type": self.vnic_type,
             "port_security_enabled": self.port_security_enabled,
-        })
+        });
+        if caller.is_admin() {
+            view["binding:host_id"] = self.host.as_str().into();
+        }
+        view
     }
 
     fn create(db: &mut Db, caller: &Caller, common: Common, body: &Value) -> Result<Self, Refusal> {

@@ -16,9 +16,9 @@ const COMMON_FIELDS: &[Field] = &[
     optional("description", TEXT),
     optional("project_id", TEXT).fixed(),
     optional("tenant_id", TEXT).fixed(),
-    optional("tags", tags::TAGS).fixed(),
 ];
-const READ_ONLY: [&str; 5] = ["id", "status", "created_at", "updated_at", "revision_number"];
+const READ_ONLY: [&str; 6] =
+    ["id", "status", "tags", "created_at", "updated_at", "revision_number"];
 const NOT_FILTERS: [&str; 7] =
     ["fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir", "verbose"];
 const COMMON_FILTERS: &str = "id description project_id tenant_id revision_number changed_since tags tags-any not-tags not-tags-any";
@@ -198,7 +198,7 @@ pub(crate) fn make<T: Resource>(
     let common = Common {
         name: body.string("name"),
         description: body.string("description"),
-        tags: body.read("tags").unwrap_or_default(),
+
         ..Common::new(db, project)
     };
     Ok(T::create(db, caller, common, &body)?.save(db))
@@ -256,8 +256,10 @@ fn list<T: Resource>(db: &Db, call: &Call) -> Answer {
         None if call.caller.is_admin() => vec![String::new()],
         None => vec![key("project", &call.caller.project), key("project", "*")],
     };
-    let mut paging = Paging::new(db, call, false)?;
-    paging.bad_marker = 404;
+    let paging = Paging::new(db, call, false)?;
+    if let Some(marker) = call.param("marker") {
+        visible::<T>(db, &call.caller, marker)?;
+    }
     let mut page = paging.page(db, keys, |item: &T| {
         let view = (item.is_public() || call.caller.owns(&item.common().project))
             .then(|| item.view(db, &call.caller))?;

@@ -186,7 +186,6 @@ impl Router {
         let subnets: Vec<_> = port.fixed_ips.iter().map(|ip| &ip.subnet_id).collect();
         let body = json!({
             "id": self.id(),
-            "tenant_id": self.common.project,
             "project_id": self.common.project,
             "port_id": port.id(),
             "network_id": port.network_id,

@@ -13,6 +13,7 @@ use crate::wire::schema::{CIDR, Field, IP, Shape, TEXT, UUID, UUID_OR_NULL, opti
 use crate::wire::{Caller, Fields, Refusal};
 
 const PORT: Shape = Shape::Nullable(&Shape::Int(0, 65_535));
+const PREFIX: Shape = Shape::Either(&CIDR, &Shape::Either(&IP, &Shape::Choice(&[""])));
 const ETHERTYPE: Shape = Shape::Matching(
     |text| ["ipv4", "ipv6"].contains(&text.to_lowercase().as_str()),
     "IPv4 or IPv6",
@@ -215,7 +216,7 @@ impl Resource for Rule {
         optional("protocol", Shape::Nullable(&Shape::Either(&TEXT, &Shape::Int(0, 255)))).fixed(),
         optional("port_range_min", PORT).fixed(),
         optional("port_range_max", PORT).fixed(),
-        optional("remote_ip_prefix", Shape::Nullable(&Shape::Either(&CIDR, &IP))).fixed(),
+        optional("remote_ip_prefix", Shape::Nullable(&PREFIX)).fixed(),
         optional("remote_group_id", UUID_OR_NULL).fixed(),
         optional("remote_address_group_id", Shape::Null).fixed(),
     ];
@@ -261,10 +262,10 @@ impl Resource for Rule {
             in_default_group: group.is_default,
             direction: body.string("direction"),
             is_v6: body.string("ethertype").ends_with('6'),
-            protocol,
+            protocol: protocol.filter(|name| name != "any"),
             low: body.read("port_range_min"),
             high: body.read("port_range_max"),
-            prefix: single.or(body.read("remote_ip_prefix")),
+            prefix: single.or(body.filled("remote_ip_prefix").map(str::to_owned)),
             remote_group: body.read("remote_group_id"),
         };
         rule.check()?;

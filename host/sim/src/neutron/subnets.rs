@@ -222,7 +222,11 @@ impl Resource for Subnet {
             common,
             network_id: network.id().into(),
             cidr,
-            gateway_ip: Some(ipam::hosts(cidr).start),
+            gateway_ip: Some(if cidr.addr().is_ipv4() {
+                ipam::hosts(cidr).start
+            } else {
+                cidr.network()
+            }),
             enable_dhcp: true,
             ra_mode: body.read("ipv6_ra_mode"),
             address_mode: body.read("ipv6_address_mode"),

@@ -6,7 +6,7 @@ use crate::wire::schema::{self, Shape, WORD, required};
 use crate::wire::{Answer, Call, Fields, Refusal, Reply};
 
 const MAX_TAGS: usize = 50;
-pub(super) const TAGS: Shape = Shape::List(&WORD, MAX_TAGS);
+const TAGS: Shape = Shape::List(&WORD, MAX_TAGS);
 
 pub(super) fn route<T: Resource>(db: &mut Db, call: &Call, id: &str, path: &[&str]) -> Answer {
     let mut tags = visible::<T>(db, &call.caller, id)?.common().tags.clone();

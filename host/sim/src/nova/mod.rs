@@ -76,7 +76,12 @@ fn route_server(db: &mut Db, call: &Call, server: Server, path: &[&str]) -> Answ
 /// Only the limits on one server's metadata and files are enforced.
 fn limits(db: &Db, call: &Call) -> Reply {
     let project = &call.caller.project;
-    let servers = db.find::<Server>("project", project);
+    let used = |each: fn(&Flavor) -> u64| {
+        let servers = |flavor: &Flavor| {
+            db.count::<Server>("flavor", format!("{project}/{}", flavor.id)) as u64
+        };
+        db.all::<Flavor>().map(|flavor| each(&flavor) * servers(&flavor)).sum::<u64>()
+    };
     let mut absolute = json!({
         "maxTotalCores": -1,
         "maxTotalInstances": -1,
@@ -85,9 +90,9 @@ fn limits(db: &Db, call: &Call) -> Reply {
         "maxServerGroups": -1,
         "maxServerGroupMembers": -1,
         "maxServerMeta": MAX_METADATA,
-        "totalRAMUsed": servers.iter().map(|server| server.flavor.ram).sum::<u64>(),
-        "totalCoresUsed": servers.iter().map(|server| server.flavor.vcpus).sum::<u64>(),
-        "totalInstancesUsed": servers.len(),
+        "totalRAMUsed": used(|flavor| flavor.ram),
+        "totalCoresUsed": used(|flavor| flavor.vcpus),
+        "totalInstancesUsed": db.count::<Server>("project", project),
         "totalServerGroupsUsed": db.count::<ServerGroup>("project", project),
     });
     if call.version < 57 {

@@ -110,7 +110,10 @@ impl Record for Server {
         }
         let tags = self.tags.iter().map(|tag| key("tag", tag));
         tags.chain(self.group.iter().map(|group| key("group", group)))
-            .chain([key("project", &self.project)])
+            .chain([
+                key("project", &self.project),
+                key("flavor", format!("{}/{}", self.project, self.flavor.id)),
+            ])
             .collect()
     }
 }

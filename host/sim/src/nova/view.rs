@@ -46,6 +46,11 @@ pub(super) fn detail(db: &Db, call: &Call, server: &Server) -> Value {
     // The answers to an update and a rebuild were shorter before 2.75.
     if call.is_read() || call.version >= 75 {
         view.merge(extended(db, call, server));
+    } else if call.method == "PUT" {
+        let networks = view["addresses"].as_object_mut().into_iter().flat_map(Map::values_mut);
+        for address in networks.filter_map(Value::as_array_mut).flatten() {
+            address.keep(|name| !name.starts_with("OS-EXT"));
+        }
     }
     add_later_fields(&mut view, call, server);
     view

@@ -47,16 +47,23 @@ impl Message {
         self.claim.as_ref().filter(|(_, end)| *end > now).map(|(id, _)| id.as_str())
     }
 
+    /// Zaqar pops a message by claiming it.
+    fn popped(&self, queue: &Queue, now: Time) -> Value {
+        let mut view = self.view(queue, now);
+        view.keep(|name| name != "href");
+        view.merge(json!({"claim_id": ids::uuid(), "claim_count": 0}));
+        view
+    }
+
     fn view(&self, queue: &Queue, now: Time) -> Value {
-        let claim = self.claim_id(now);
-        let query = claim.map(|id| format!("?claim_id={id}")).unwrap_or_default();
+        let query = self.claim_id(now).map(|id| format!("?claim_id={id}")).unwrap_or_default();
         json!({
             "id": self.id,
             "href": format!("{}/messages/{}{query}", queue.path(), self.id),
             "ttl": self.ttl,
             "age": now.seconds() - self.posted.seconds(),
             "body": self.body,
-            "claim_id": claim,
+
         })
     }
 }
@@ -79,7 +86,11 @@ pub(super) fn route(db: &mut Db, call: &Call, queue: Queue, path: &[&str]) -> An
         ("DELETE", ["messages"]) if call.param("pop").is_some() => {
             let popped: Vec<_> = free.take(batch(call, "pop")?).collect();
             popped.iter().for_each(|message| db.remove::<Message>(&message.id));
-            Ok(Reply::wrapped(200, "messages", views(&popped)))
+            Ok(Reply::wrapped(
+                200,
+                "messages",
+                Value::from_iter(popped.iter().map(|message| message.popped(&queue, now))),
+            ))
         }
         ("DELETE", ["messages"]) => {
             let ids = call.param("ids").ok_or_else(|| {

@@ -90,7 +90,9 @@ impl Subject<'_> {
             bound.is_some_and(|b| python::compare(&number, b) == Some(side))
         };
         let inside = !past(min, Ordering::Less) && !past(max, Ordering::Greater);
-        self.require(inside, || format!("is out of range: it must be {}", bounds(min, max)))
+        self.require(inside, || {
+            format!("is out of range: it must be {}", describe_bounds(min, max))
+        })
     }
 
     fn length(&self, min: Option<u64>, max: Option<u64>) -> Result<(), Diagnostic> {
@@ -101,7 +103,9 @@ impl Subject<'_> {
             other => return Err(self.refuse(&format!("is {}, which has no length", kind(other)))),
         } as u64;
         let inside = min.is_none_or(|min| length >= min) && max.is_none_or(|max| length <= max);
-        self.require(inside, || format!("has the wrong length: it must be {}", bounds(min, max)))
+        self.require(inside, || {
+            format!("has the wrong length: it must be {}", describe_bounds(min, max))
+        })
     }
 
     /// The remainder takes the sign of the step, as in Python.
@@ -161,7 +165,8 @@ impl Subject<'_> {
     }
 }
 
-fn bounds<T: std::fmt::Display>(min: Option<T>, max: Option<T>) -> String {
+/// A minimum and a maximum in words, such as `at least 1`.
+pub fn describe_bounds<T: std::fmt::Display>(min: Option<T>, max: Option<T>) -> String {
     match (min, max) {
         (Some(min), Some(max)) => format!("from {min} to {max}"),
         (Some(min), None) => format!("at least {min}"),

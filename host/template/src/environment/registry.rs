@@ -69,6 +69,8 @@ pub const DEFAULT_ALIASES: [(&str, &str); 7] = [
     ("OS::Quantum*", "OS::Neutron*"),
 ];
 
+const UNKNOWN_TYPE: &str = "unknown resource type";
+
 /// Mappings may form a loop, or branch at every step.
 const MAX_MAPPINGS_FOLLOWED: usize = 64;
 
@@ -78,6 +80,26 @@ pub trait Catalog {
     fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>>;
     /// The names of all types.
     fn names(&self) -> Vec<String>;
+}
+
+impl Catalog for Vec<Arc<TypeManifest>> {
+    fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
+        let named = |each: &&Arc<TypeManifest>| {
+            each.name == type_name || each.aliases.iter().any(|alias| alias == type_name)
+        };
+        self.iter().find(named).cloned()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.iter().map(|each| each.name.clone()).collect()
+    }
+}
+
+impl Diagnostic {
+    /// Whether it is about a type that the catalog lacks, and a larger one might have.
+    pub fn is_unknown_type(&self) -> bool {
+        self.message.contains(UNKNOWN_TYPE)
+    }
 }
 
 /// What makes a resource.
@@ -221,7 +243,7 @@ impl<'a> Registry<'a> {
             } else {
                 format!(", to which {} is mapped", quote(type_name))
             };
-            let error = Diagnostic::error(format!("unknown resource type {}{mapped}", quote(last)));
+            let error = Diagnostic::error(format!("{UNKNOWN_TYPE} {}{mapped}", quote(last)));
             if last.ends_with(".yml") || last.ends_with(".json") {
                 return error
                     .with_help("the name of a nested template must end in .yaml or .template");

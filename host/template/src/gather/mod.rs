@@ -23,8 +23,9 @@ use crate::{Diagnostic, Diagnostics, Limits, Version, names_template};
 /// What diagnostics call a root template that came without a name.
 pub const ROOT_NAME: &str = "template";
 
-/// The one built-in type whose properties name templates in a list.
+/// The built-in types whose properties name templates in other ways than by `type`.
 const CHAIN_TYPE: &str = "OS::Heat::ResourceChain";
+const URL_TYPE: &str = "AWS::CloudFormation::Stack";
 
 /// Gives the bytes at an address. It need not read past `max_template_bytes` + 1.
 pub type Reader<'a> = dyn FnMut(&Address) -> io::Result<Vec<u8>> + 'a;
@@ -256,9 +257,17 @@ fn fetch(
 fn in_template<'a>(node: &'a Node, found: &mut Vec<Mention<'a>>) {
     let mut mention = |node, role| found.push(Mention { node, role, base: None });
     let kind = node.get("type").or(node.get("Type"));
-    let chained = kind
-        .filter(|kind| kind.text() == Some(CHAIN_TYPE))
-        .and_then(|_| node.get("properties")?.get("resources"));
+    let property = |of_type: &str, name: &str| {
+        let properties = node.get("properties").or(node.get("Properties"))?;
+        properties.get(name).filter(|_| kind.and_then(Node::text) == Some(of_type))
+    };
+    let is_local = |url: &&Node| {
+        url.text().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://"))
+    };
+    if let Some(url) = property(URL_TYPE, "TemplateURL").filter(is_local) {
+        mention(url, Role::Template);
+    }
+    let chained = property(CHAIN_TYPE, "resources");
     for name in kind.into_iter().chain(chained.into_iter().flat_map(Node::children)) {
         if name.text().is_some_and(names_template) {
             mention(name, Role::Template);

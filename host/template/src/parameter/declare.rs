@@ -85,7 +85,7 @@ impl Reader<'_> {
         let flag = |key| node.get(key).is_some_and(|flag| !flag.is_blank());
         let value_type = self.value_type(entry);
         let rules = if hot { self.hot_rules(node) } else { cfn_rules(node) };
-        let declaration = Declaration {
+        let mut declaration = Declaration {
             value_type,
             default: node.given(words.default).map(Node::to_value),
             constraints: self.constraints(rules, value_type),
@@ -97,8 +97,11 @@ impl Reader<'_> {
             immutable: flag("immutable"),
             span: entry.span,
         };
-        if let Some(default) = node.given(words.default) {
-            self.check_default(&declaration, default);
+        if let Some(default) = node.given(words.default)
+            && let Err(error) = self.check_default(&declaration, default)
+        {
+            self.report(default.span, error);
+            declaration.value_type = ValueType::Any;
         }
         declaration
     }
@@ -206,13 +209,13 @@ impl Reader<'_> {
     }
 
     /// Heat holds a default to its constraints even when a value is given.
-    fn check_default(&mut self, declaration: &Declaration, node: &Node) {
+    fn check_default(&self, declaration: &Declaration, node: &Node) -> Result<(), Diagnostic> {
         let mut value = node.to_value();
         if declaration.value_type == ValueType::List {
             let Some(items) = list_items(&value) else {
                 let message =
                     format!("the default must be a list or a string, not {}", node.describe());
-                return self.report(node.span, Diagnostic::error(message));
+                return Err(Diagnostic::error(message));
             };
             // Here, and only here, Heat takes the empty string as one empty item.
             value = if value == "" { vec![""].into() } else { items };
@@ -220,12 +223,11 @@ impl Reader<'_> {
         let Declaration { value_type, hidden: secret, .. } = *declaration;
         let subject = Subject { value: &value, value_type, secret, limits: self.template.limits() };
         let checked = |c: &&Constraint| !matches!(c.rule, Rule::CustomConstraint(_));
-        if let Some(mut error) =
-            declaration.constraints.iter().filter(checked).find_map(|c| subject.check(c).err())
-        {
+        let mut constraints = declaration.constraints.iter().filter(checked);
+        constraints.try_for_each(|constraint| subject.check(constraint)).map_err(|mut error| {
             error.message = format!("invalid default: {}", error.message);
-            self.report(node.span, error);
-        }
+            error
+        })
     }
 }
 

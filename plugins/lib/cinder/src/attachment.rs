@@ -167,16 +167,24 @@ impl Attachment {
 
     /// Whether it still exists.
     pub fn observe(&self) -> Result<Observation> {
-        Ok(if self.exists()? { Observation::present() } else { Observation::gone() })
+        let id = context::physical_id().unwrap_or_default();
+        Ok(if self.is_present(&id)? { Observation::present() } else { Observation::gone() })
     }
 
     /// Takes it over.
-    pub fn import(&self) -> Result<Outcome> {
-        if !self.exists()? {
-            let Self { server, volume, .. } = self;
-            let message = format!("volume {volume} is not attached to server {server}");
-            return Err(Error::not_found(message));
+    pub fn import(&self, existing: &Existing) -> Result<Outcome> {
+        let id = &existing.id;
+        if !self.is_present(id)? {
+            return Err(Error::not_found(format!("volume {id} has no such attachment")));
         }
-        context::set_physical_id(&self.volume).map(|()| Outcome::new())
+        context::set_physical_id(id).map(|()| Outcome::new())
+    }
+
+    /// An external resource may have only its id to go by.
+    fn is_present(&self, id: &str) -> Result<bool> {
+        if self.server.is_empty() || self.volume.is_empty() {
+            return Ok(VOLUME.at(id).get()?.is_some_and(|body| !Self::all_of(&body).is_empty()));
+        }
+        self.exists()
     }
 }

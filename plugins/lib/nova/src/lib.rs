@@ -16,7 +16,7 @@ pub use boot::{Boot, cfn_url, generated_name};
 pub use changes::Changes;
 pub use disks::{Disk, Source};
 pub use lifecycle::{DataVolume, delete, import, observe, plan, prepare_replace, undo_replace};
-pub use server::{Rebuild, Server};
+pub use server::{MOST_TAGS, Rebuild, Server};
 
 /// Nova's catalog type.
 pub const COMPUTE: &str = "compute";

@@ -7,7 +7,7 @@ use crate::boot::{encode_user_data, personality};
 use crate::catalog::{FLAVOR, flavor_name, has_flavor, image_id};
 
 /// The most tags that Nova lets a server have.
-pub(crate) const MOST_TAGS: usize = 50;
+pub const MOST_TAGS: usize = 50;
 /// Null unless Nova is at work on the server. An action sets it before it is answered.
 const TASK: &str = "/OS-EXT-STS:task_state";
 /// How often a request is sent again after waiting for another's task to end.

@@ -91,9 +91,14 @@ impl Slot {
         request.header(OWNER_HEADER, &cloud::marker("object")).repeatable().map(drop)
     }
 
-    /// The object's content: null if it is empty or not JSON, and none if it is gone.
-    pub fn read(&self) -> Result<Option<Value>> {
-        Request::new(SERVICE, Method::Get, self.path()).fetch()
+    /// Deletes the object if there is one, and gives its content: null if it was
+    /// empty or not JSON.
+    pub fn take(&self) -> Result<Option<Value>> {
+        let content = Request::new(SERVICE, Method::Get, self.path()).fetch()?;
+        if content.is_some() {
+            Request::new(SERVICE, Method::Delete, self.path()).remove()?;
+        }
+        Ok(content)
     }
 
     /// Whether a replacement that was given the same names has written the object since.

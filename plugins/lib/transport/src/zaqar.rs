@@ -56,9 +56,14 @@ impl Queue {
         self.0.request(Method::Post, "/messages").json(&messages).repeatable().map(drop)
     }
 
-    /// The bodies of the oldest messages, which stay in the queue.
-    pub fn peek(&self) -> Result<Vec<Value>> {
+    /// Takes the oldest messages out of the queue, and gives their bodies. They are
+    /// read before they are deleted, so a lost answer loses none.
+    pub fn take(&self) -> Result<Vec<Value>> {
         let page = self.0.request(Method::Get, "/messages").query("echo", "true").call()?;
+        let ids: Vec<&str> = page.items("messages").iter().map(|it| it.text("id")).collect();
+        if !ids.is_empty() {
+            self.0.request(Method::Delete, "/messages").query("ids", &ids.join(",")).remove()?;
+        }
         Ok(page.items("messages").iter().map(|message| message.at("body").clone()).collect())
     }
 

@@ -52,8 +52,8 @@ impl Resource for VolumeAttachment {
         self.attachment().observe()
     }
 
-    fn import_existing(&self, _: &Existing) -> Result<Outcome> {
-        self.attachment().import()
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        self.attachment().import(existing)
     }
 
     fn delete(&self) -> Result<()> {

@@ -124,6 +124,8 @@ impl RandomString {
 
 fn outcome(value: String) -> Result<Outcome> {
     context::conceal(&value)?;
+    // An export carries it here, as Heat's does.
+    context::set_data("value", &*value)?;
     Ok(Outcome::new().reference(&value).attributes(&RandomAttributes { value }))
 }
 

@@ -68,7 +68,7 @@ struct NetAttributes {
     /// Its name.
     name: String,
     /// Whether it passes traffic.
-    admin_state_up: String,
+    admin_state_up: bool,
     /// The id of the project that owns it.
     tenant_id: String,
     /// The largest packet that it carries, in bytes.

@@ -76,7 +76,7 @@ struct PortAttributes {
     /// The id of the project that owns it.
     tenant_id: String,
     /// Whether it passes traffic.
-    admin_state_up: String,
+    admin_state_up: bool,
     /// Its MAC address.
     mac_address: String,
     /// Its addresses, each as `subnet_id` and `ip_address`.
@@ -103,7 +103,7 @@ struct PortAttributes {
     device_owner: String,
     /// The DNS names of its addresses.
     #[attribute(live)]
-    dns_assignment: Object,
+    dns_assignment: Vec<Value>,
     /// All that Neutron says of the subnet of each of its addresses.
     #[attribute(live)]
     subnets: Vec<Value>,

@@ -77,7 +77,7 @@ struct RouterAttributes {
     /// Its name.
     name: String,
     /// Whether it passes traffic.
-    admin_state_up: String,
+    admin_state_up: bool,
     /// The id of the project that owns it.
     tenant_id: String,
     /// Its status.

@@ -109,11 +109,11 @@ struct SubnetAttributes {
     /// Its range.
     cidr: String,
     /// The version of IP.
-    ip_version: String,
+    ip_version: u32,
     /// The gateway's address.
     gateway_ip: String,
     /// Whether addresses are handed out by DHCP.
-    enable_dhcp: String,
+    enable_dhcp: bool,
     /// The addresses that ports may be given.
     allocation_pools: Vec<Value>,
     /// The addresses of its name servers.

@@ -18,7 +18,8 @@ pub fn update(new: &NovaServer, old: &NovaServer) -> Result<Server> {
     let mut changes = Changes::between(old, new)?;
     let mut server = Server::idle()?;
     changes.apply("flavor", || server.resize(&new.flavor))?;
-    changes.apply("name", || server.rename(&new.server_name()))?;
+    // As in Heat, a server whose name is taken out of the template keeps it.
+    changes.apply("name", || given(&new.name).map_or(Ok(()), |name| server.rename(name)))?;
     changes.apply("metadata", || server.set_metadata(&new.nova_metadata()))?;
     changes.apply("tags", || server.set_tags(&new.tags))?;
     changes.apply("networks", || {

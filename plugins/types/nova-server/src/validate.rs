@@ -1,6 +1,7 @@
 //! The checks that the schema cannot make.
 
 use cresset_sdk::prelude::*;
+use nova::MOST_TAGS;
 use nova::catalog::{FLAVOR, IMAGE};
 
 use crate::image::BuiltFrom;
@@ -16,6 +17,9 @@ pub fn validate(draft: &mut Draft) -> Result<()> {
         if draft.is_given(property) {
             draft.warn(format!("\"{property}\" has no effect"));
         }
+    }
+    if draft.items("tags").len() > MOST_TAGS {
+        return Err(Error::invalid(format!("a server can have at most {MOST_TAGS} \"tags\"")));
     }
     if draft.known("user_data_format")? == Some(Format::SoftwareConfig)
         && context::physical_id().is_none()

@@ -60,6 +60,8 @@ enum Command {
     Cancel(actions::CancelArgs),
     /// Follow a stack's operation to its end, and carry it on if it was interrupted
     Wait(Named),
+    /// Draw what waits for what, in a stack or a template
+    Graph(super::graph::Args),
     /// Forget a stack but keep its cloud objects, and print what `adopt` needs
     Abandon(transfer::AbandonArgs),
     /// Print what `adopt` needs, and keep the stack
@@ -126,6 +128,7 @@ pub async fn run(Args { command, listen }: Args, context: &Context) -> Result<()
         Command::Resume(args) => actions::act("resume", args, context).await,
         Command::Cancel(args) => actions::cancel(args, context).await,
         Command::Wait(Named { stack }) => actions::wait(&stack, context).await,
+        Command::Graph(args) => super::graph::run(args, context).await,
         Command::Abandon(args) => transfer::abandon(args, context).await,
         Command::Export(args) => transfer::export(args, context).await,
         Command::Adopt(args) => transfer::adopt(args, context).await,

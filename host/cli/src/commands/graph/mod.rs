@@ -1,0 +1,159 @@
+//! `cresset stack graph`: the resources of a template or a live stack, and what waits for what.
+
+mod layout;
+mod svg;
+mod text;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use cresset_sandbox::Registry;
+use cresset_template::{Blueprint, Diagnostics, Inputs};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::stack::Stack;
+use crate::context::Context;
+use crate::exit::Reported;
+use crate::output;
+use crate::source::SourceArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The stack's name or id; or give a template
+    #[arg(required_unless_present = "template", conflicts_with = "SourceArgs")]
+    stack: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
+    /// The language of the drawing
+    #[arg(long = "as", value_enum, default_value_t, value_name = "LANGUAGE")]
+    language: Language,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Language {
+    #[default]
+    Mermaid,
+    Dot,
+    Svg,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Node {
+    name: String,
+    #[serde(rename = "type")]
+    type_name: String,
+    /// A template's resources have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<String>,
+    depends_on: Vec<String>,
+}
+
+/// Edges run the way that creation does: from a resource to one that waits for it.
+struct Graph {
+    title: String,
+    nodes: Vec<Node>,
+    edges: Vec<(usize, usize)>,
+}
+
+/// The colours of one kind of state.
+#[derive(PartialEq)]
+struct Tone {
+    name: &'static str,
+    fill: &'static str,
+    stroke: &'static str,
+}
+
+const PLAIN: Tone = Tone { name: "plain", fill: "#f6f8fa", stroke: "#6e7781" };
+const COMPLETE: Tone = Tone { name: "complete", fill: "#dafbe1", stroke: "#1a7f37" };
+const WORKING: Tone = Tone { name: "working", fill: "#fff8c5", stroke: "#9a6700" };
+const FAILED: Tone = Tone { name: "failed", fill: "#ffebe9", stroke: "#cf222e" };
+const SUSPENDED: Tone = Tone { name: "suspended", fill: "#ddf4ff", stroke: "#0969da" };
+
+impl Node {
+    fn tone(&self) -> &'static Tone {
+        match self.status.as_deref() {
+            None | Some("INIT_COMPLETE" | "DELETE_COMPLETE") => &PLAIN,
+            Some("SUSPEND_COMPLETE") => &SUSPENDED,
+            Some(status) if status.ends_with("_FAILED") => &FAILED,
+            Some(status) if status.ends_with("_IN_PROGRESS") => &WORKING,
+            Some(_) => &COMPLETE,
+        }
+    }
+
+    /// The lines of its label, free of control characters. The state is in words as
+    /// well as in colour.
+    fn lines(&self) -> Vec<String> {
+        let lines = [&self.name, &self.type_name].into_iter().chain(&self.status);
+        lines.map(|line| output::safe(line).into_owned()).collect()
+    }
+}
+
+impl Graph {
+    fn new(title: String, nodes: Vec<Node>) -> Self {
+        let positions: HashMap<_, _> =
+            nodes.iter().enumerate().map(|(at, node)| (&node.name, at)).collect();
+        let mut edges = Vec::new();
+        for (to, node) in nodes.iter().enumerate() {
+            edges.extend(
+                node.depends_on.iter().filter_map(|name| Some((*positions.get(name)?, to))),
+            );
+        }
+        Self { title: output::safe(&title).into_owned(), nodes, edges }
+    }
+}
+
+pub async fn run(args: Args, context: &Context) -> Result<()> {
+    let (title, nodes) = match args.stack {
+        Some(name) => {
+            let stack = Stack::find(context, &name).await?;
+            let mut graph: serde_json::Value =
+                stack.read(stack.route().push("graph"), "graph").await?;
+            (stack.name, serde_json::from_value(graph["nodes"].take())?)
+        }
+        None => (
+            args.source.template.clone().unwrap_or_default(),
+            of_template(&args.source, context).await?,
+        ),
+    };
+    if !context.out.is_for_people() {
+        return context.out.document(&json!({"nodes": nodes}));
+    }
+    let graph = Graph::new(title, nodes);
+    output::print(match args.language {
+        Language::Mermaid => text::mermaid(&graph),
+        Language::Dot => text::dot(&graph),
+        Language::Svg => svg::draw(&graph),
+    })
+}
+
+/// A type that is not built in can be drawn all the same.
+async fn of_template(args: &SourceArgs, context: &Context) -> Result<Vec<Node>> {
+    let limits = context.config()?.engine.limits;
+    let source = args.load(&limits).await?;
+    let catalog = Registry::builtin_only(context.sandbox()?).catalog("").manifests();
+    let compiled = source.inputs(&limits).and_then(|inputs| {
+        let (blueprint, mut errors) = Blueprint::compile_leniently(
+            Inputs { allow_missing_parameters: true, ..inputs },
+            &catalog,
+        );
+        errors.retain(|error| !error.is_unknown_type());
+        if errors.is_empty() { Ok(blueprint) } else { Err(Diagnostics(errors)) }
+    });
+    let blueprint = compiled.map_err(|errors| {
+        source.report(&errors.0);
+        Reported
+    })?;
+    let resources = blueprint.resources();
+    let nodes = resources.iter().map(|resource| Node {
+        name: resource.name.clone(),
+        type_name: resource.type_name.clone(),
+        status: None,
+        depends_on: resource
+            .depends_on
+            .iter()
+            .filter_map(|at| Some(resources.get(*at)?.name.clone()))
+            .collect(),
+    });
+    Ok(nodes.collect())
+}

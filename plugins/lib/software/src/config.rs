@@ -1,0 +1,141 @@
+//! What the config types share. A config never changes, so any change replaces it.
+
+use cresset_sdk::prelude::*;
+
+/// The rights that a config takes.
+pub const CAPABILITIES: Capability = Capability::CONFIGS;
+
+/// The group of a config that names none.
+pub const UNGROUPED: &str = "Heat::Ungrouped";
+
+/// What a config says beside its text.
+#[derive(Properties)]
+pub struct Header {
+    /// Which of the guest's tools the config is for, such as `script`.
+    #[property(default = "Heat::Ungrouped")]
+    group: String,
+    /// Options for that tool.
+    options: Option<Object>,
+    /// The values that a deployment gives it.
+    inputs: Option<Vec<Input>>,
+    /// The values that it gives back.
+    outputs: Option<Vec<Output>>,
+}
+
+#[derive(Choice, Clone, Copy)]
+#[property(rename_all = "PascalCase")]
+enum Type {
+    String,
+    Number,
+    CommaDelimitedList,
+    Json,
+    Boolean,
+}
+
+#[derive(Properties)]
+struct Input {
+    /// Its name.
+    name: String,
+    /// What it is for.
+    description: Option<String>,
+    /// What kind of value it takes.
+    #[property(rename = "type", default = "String")]
+    kind: Type,
+    /// Its value when a deployment gives none.
+    default: Option<Value>,
+    /// A change of its value replaces the deployment.
+    #[property(default = false)]
+    replace_on_change: bool,
+}
+
+#[derive(Properties)]
+struct Output {
+    /// Its name.
+    name: String,
+    /// What it tells.
+    description: Option<String>,
+    /// What kind of value it has.
+    #[property(rename = "type", default = "String")]
+    kind: Type,
+    /// A value for it fails the deployment.
+    #[property(default = false)]
+    error_output: bool,
+}
+
+/// The attributes of a config.
+#[derive(Attributes)]
+pub struct ConfigAttributes {
+    /// The config as a guest is given it.
+    #[attribute(live, type = "string")]
+    pub config: Value,
+    /// All that is stored of it.
+    #[attribute(live)]
+    pub show: Object,
+}
+
+impl Input {
+    /// As it is stored, with its default in its own type.
+    fn stored(&self) -> Result<Value> {
+        let default = self.default.as_ref().map(|default| self.kind.convert(default));
+        let default = default.transpose().map_err(|error| error.context(&format!("the default of input {}", self.name)))?;
+        let input = json!({
+            "name": self.name,
+            "description": self.description,
+            "type": self.kind.as_str(),
+            "default": default,
+            "replace_on_change": self.replace_on_change.then_some(true),
+        });
+        Ok(input.without_nulls())
+    }
+}
+
+impl Type {
+    fn convert(self, value: &Value) -> Result<Value> {
+        let parsed = |text: &str| cresset_sdk::parse_json(text.trim()).ok();
+        let converted = match (self, value) {
+            (_, Value::String(text)) if text.is_empty() => Some(value.clone()),
+            (Self::String, Value::Array(_) | Value::Object(_)) => None,
+            (Self::String, _) => Some(python::str(value).into()),
+            (Self::Number, Value::String(text)) => parsed(text).filter(Value::is_number),
+            (Self::Boolean, Value::String(text)) => parsed(&text.to_lowercase()).filter(Value::is_boolean),
+            (Self::Json, Value::String(text)) => parsed(text),
+            (Self::CommaDelimitedList, Value::String(text)) => Some(text.split(',').collect()),
+            (Self::Number, Value::Number(_))
+            | (Self::Boolean, Value::Bool(_))
+            | (Self::CommaDelimitedList, Value::Array(_))
+            | (Self::Json, Value::Array(_) | Value::Object(_)) => Some(value.clone()),
+            _ => None,
+        };
+        converted.ok_or_else(|| Error::invalid(format!("{value} is not of type {}", self.as_str())))
+    }
+}
+
+impl Header {
+    /// The header of a config that has only a group.
+    pub fn of_group(group: &str) -> Self {
+        Self { group: group.to_owned(), options: None, inputs: None, outputs: None }
+    }
+
+    /// Stores the config, whose id becomes the resource's physical id.
+    pub fn store(&self, config: Value) -> Result<Outcome> {
+        let inputs: Vec<Value> = self.inputs.iter().flatten().map(Input::stored).collect::<Result<_>>()?;
+        let outputs: Vec<Value> = self.outputs.iter().flatten().map(Output::to_value).collect();
+        let id = configs::create_config(&json!({
+            "name": context::physical_name(),
+            "group": self.group,
+            "config": config,
+            "inputs": inputs,
+            "outputs": outputs,
+            "options": self.options,
+        }))?;
+        context::set_physical_id(&id)?;
+        Ok(Outcome::new())
+    }
+}
+
+/// An attribute of the resource's config.
+pub fn attribute(name: &str) -> Result<Value> {
+    let stored = context::physical_id().map(|id| configs::config(&id).unless(ErrorKind::NotFound));
+    let stored = stored.transpose()?.flatten().unwrap_or_default();
+    Ok(if name == "show" { stored } else { stored.at("config").clone() })
+}

@@ -1,0 +1,96 @@
+//! The side that waits.
+
+use cresset_sdk::peers::Peer;
+use cresset_sdk::prelude::*;
+
+use crate::{CFN, FETCH_UNTIL, HOT, RESET, SUCCESS, Words};
+
+/// How long a handle is asked to go on fetching from Swift or Zaqar at a time.
+const ROUND: Duration = Duration::from_secs(60);
+
+/// The private data that says that the condition has been met.
+const IS_MET: &str = "is_met";
+
+/// The rights that a condition takes.
+pub const CAPABILITIES: Capability = Capability::PEERS;
+
+/// A handle's signals.
+struct Signals {
+    all: Object,
+    words: &'static Words,
+}
+
+impl Signals {
+    fn of(handle: &Peer) -> Result<Self> {
+        let words = match handle.type_name.as_str() {
+            "OS::Heat::WaitConditionHandle" => &HOT,
+            "AWS::CloudFormation::WaitConditionHandle" => &CFN,
+            _ => return Err(not_a_handle(&handle.name)),
+        };
+        Ok(Self { all: handle.metadata.as_object().cloned().unwrap_or_default(), words })
+    }
+
+    fn reasons(&self, succeeded: bool) -> Vec<String> {
+        let chosen = self.all.values().filter(|it| (it.text(self.words.status) == SUCCESS) == succeeded);
+        chosen.map(|signal| python::str(signal.at(self.words.reason))).collect()
+    }
+
+    /// The data of each signal by its id, as JSON text.
+    fn data(&self) -> String {
+        let data = self.all.iter().map(|(id, signal)| (id.clone(), signal.at(self.words.data).clone()));
+        python::dumps(&Value::Object(data.collect()))
+    }
+}
+
+fn not_a_handle(name: &str) -> Error {
+    Error::invalid(format!("{name} is not a valid wait condition handle."))
+}
+
+fn read(handle: &str) -> Result<Peer> {
+    peers::read(handle).unless(ErrorKind::NotFound)?.ok_or_else(|| not_a_handle(handle))
+}
+
+/// The data of the signals that the handle has now, as JSON text.
+pub fn data(handle: &str) -> Result<String> {
+    Ok(Signals::of(&read(handle)?)?.data())
+}
+
+/// Waits until the handle has `count` signals of success, and gives their data. One
+/// signal of failure fails it.
+pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<String> {
+    let deadline = context::after(context::seconds(timeout_seconds));
+    let mut peer = read(handle)?;
+    loop {
+        let signals = Signals::of(&peer)?;
+        let (received, failures) = (signals.reasons(true), signals.reasons(false));
+        if !failures.is_empty() {
+            return Err(Error::failed(format!("WaitConditionFailure: {}", failures.join(";"))));
+        }
+        if received.len() as u64 >= count {
+            context::set_data(IS_MET, true)?;
+            return Ok(signals.data());
+        }
+        let so_far = format!("{} of {count} received", received.len());
+        if context::now() >= deadline {
+            let reasons = if received.is_empty() { String::new() } else { format!(" - {}", received.join(";")) };
+            return Err(Error::new(ErrorKind::Timeout, format!("WaitConditionTimeout: {so_far}{reasons}")));
+        }
+        context::progress(&so_far);
+        let until = deadline.min(context::after(ROUND));
+        peers::signal(handle, &json!({FETCH_UNTIL: until}))?;
+        peer = peers::wait(handle, peer.revision, Some(until)).unless(ErrorKind::Timeout)?.unwrap_or(peer);
+    }
+}
+
+/// Has the handle forget the signals that met the condition, so that another can use it.
+/// After a failure it keeps them: they were acknowledged, and count for the next attempt.
+pub fn release(handle: &str) -> Result<()> {
+    if context::data::<Option<bool>>(IS_MET)?.is_none() {
+        return Ok(());
+    }
+    // The handle may be gone, replaced or suspended, and then there is nothing to forget.
+    match peers::signal(handle, &json!({RESET: true})) {
+        Err(error) if error.is(ErrorKind::NotFound) || error.is(ErrorKind::Invalid) => Ok(()),
+        result => result,
+    }
+}

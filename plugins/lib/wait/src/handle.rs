@@ -1,0 +1,100 @@
+//! The side that takes signals.
+
+use cresset_sdk::prelude::*;
+use cresset_sdk::signals::{Message, Sender};
+use inlet::Inlet;
+
+use crate::{CFN, FAILURE, FETCH_UNTIL, RESET, SUCCESS, Words};
+
+/// Gives the handle its physical id, and the signals that an export holds.
+pub fn begin(exported: &Value) -> Result<()> {
+    context::set_physical_id(&context::resource_id().replace('-', ""))?;
+    if exported.is_object() { context::set_metadata(exported) } else { Ok(()) }
+}
+
+/// Deals with a signal, or with a request from the handle's condition.
+pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<String>> {
+    if message.sender != Sender::Peer {
+        return record(&message.body, words).map(Some);
+    }
+    if message.body.get(RESET).is_some() {
+        return context::set_metadata(&json!({})).map(|()| None);
+    }
+    let until = message.body.at(FETCH_UNTIL).as_u64().unwrap_or(0);
+    match inlet {
+        // Nothing will ever come, so each request counts as a success.
+        Inlet::None => record(&Value::Null, words).map(Some),
+        _ if inlet.is_polled() => fetch(inlet, until, words),
+        _ => Ok(None),
+    }
+}
+
+fn fetch(inlet: Inlet, until: u64, words: &Words) -> Result<Option<String>> {
+    while context::now() < until {
+        let messages = inlet.receive(Some(until))?;
+        let signals = messages.iter().filter(|message| message.sender != Sender::Peer);
+        // All are recorded before a malformed one is reported.
+        let mut results: Vec<_> = signals.map(|signal| record(&signal.body, words)).collect();
+        results.sort_by_key(Result::is_err);
+        if let Some(last) = results.pop() {
+            return last.map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// Keeps a signal, in place of an earlier one with the same id.
+fn record(body: &Value, words: &Words) -> Result<String> {
+    let mut all = context::metadata().as_object().cloned().unwrap_or_default();
+    let (id, entry) = parse(body, words, all.len() + 1)?;
+    let summary = format!("status:{} reason:{}", entry.text(words.status), python::str(entry.at(words.reason)));
+    all.insert(id, entry);
+    context::set_metadata(&all.into())?;
+    Ok(summary)
+}
+
+/// A signal's id and its other parts. `number` says that it is the first, or the second.
+fn parse(body: &Value, words: &Words, number: usize) -> Result<(String, Value)> {
+    let Words { status, reason, data, id } = *words;
+    let mut parts = match id == CFN.id {
+        true => Object::new(),
+        false => Object::from_iter([
+            (status.to_owned(), SUCCESS.into()),
+            (reason.to_owned(), format!("Signal {number} received").into()),
+            (data.to_owned(), Value::Null),
+            (id.to_owned(), number.into()),
+        ]),
+    };
+    parts.extend(body.as_object().cloned().unwrap_or_default());
+    let has_each_part = parts.len() == 4 && [status, reason, data].iter().all(|it| parts.contains_key(*it));
+    let has_status = matches!(parts.get(status).and_then(Value::as_str), Some(SUCCESS | FAILURE));
+    match parts.shift_remove(id) {
+        Some(id) if has_each_part && has_status && (body.is_object() || body.is_null()) => {
+            Ok((python::str(&id), parts.into()))
+        }
+        _ => Err(Error::invalid(format!(
+            "a signal must be an object with {status} ({SUCCESS} or {FAILURE}), {reason}, {data} and {id}"
+        ))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::HOT;
+
+    #[test]
+    fn an_empty_signal_is_a_numbered_success() {
+        let (id, entry) = parse(&Value::Null, &HOT, 2).unwrap();
+        assert_eq!(id, "2");
+        assert_eq!(entry, json!({"status": "SUCCESS", "reason": "Signal 2 received", "data": null}));
+    }
+
+    #[test]
+    fn a_malformed_signal_is_refused() {
+        for body in [json!({"status": "OK"}), json!({"colour": "red"}), json!("SUCCESS")] {
+            assert!(parse(&body, &HOT, 1).is_err(), "{body}");
+        }
+        assert!(parse(&json!({"Status": "SUCCESS"}), &CFN, 1).is_err());
+    }
+}

@@ -1,0 +1,35 @@
+//! Wait conditions and their handles, in both template formats.
+//!
+//! A handle keeps each signal in its metadata, under the signal's id. A condition
+//! watches that, so a signal counts whether it comes before the wait or during it.
+
+pub mod condition;
+pub mod handle;
+
+pub use inlet::Inlet;
+
+/// What a format calls the four parts of a signal.
+pub struct Words {
+    /// `SUCCESS` or `FAILURE`.
+    pub status: &'static str,
+    /// Why.
+    pub reason: &'static str,
+    /// What the template is given.
+    pub data: &'static str,
+    /// What tells it from other signals.
+    pub id: &'static str,
+}
+
+/// The words of `OS::Heat::WaitConditionHandle`.
+pub const HOT: Words = Words { status: "status", reason: "reason", data: "data", id: "id" };
+
+/// The words of `AWS::CloudFormation::WaitConditionHandle`.
+pub const CFN: Words = Words { status: "Status", reason: "Reason", data: "Data", id: "UniqueId" };
+
+const SUCCESS: &str = "SUCCESS";
+const FAILURE: &str = "FAILURE";
+
+/// What a condition asks of its handle: to fetch signals until the time that follows.
+const FETCH_UNTIL: &str = "fetch_until";
+/// What a condition asks of its handle: to forget its signals.
+const RESET: &str = "reset";

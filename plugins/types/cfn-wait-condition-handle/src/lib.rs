@@ -1,0 +1,42 @@
+//! `AWS::CloudFormation::WaitConditionHandle`.
+
+use cresset_sdk::prelude::*;
+use cresset_sdk::signals::Message;
+use wait::{CFN, Inlet, handle};
+
+/// Takes the signals for a wait condition. Its reference is a signed URL, which
+/// `cfn-signal` takes.
+#[derive(Properties)]
+struct Handle {}
+
+fn open(exported: &Value) -> Result<Outcome> {
+    let url = signals::issue()?.wait_condition_url;
+    context::conceal(&url)?;
+    handle::begin(exported)?;
+    Ok(Outcome::new().reference(url))
+}
+
+#[resource]
+impl Resource for Handle {
+    const NAME: &str = "AWS::CloudFormation::WaitConditionHandle";
+    const CAPABILITIES: &[Capability] = &[Capability::SIGNALS];
+
+    fn create(&self) -> Result<Outcome> {
+        open(&Value::Null)
+    }
+
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        open(&existing.metadata)
+    }
+
+    fn signal(&self, message: &Message) -> Result<Option<String>> {
+        if message.body.is_null() {
+            return Ok(None);
+        }
+        handle::handle(message, Inlet::Cfn, &CFN)
+    }
+
+    fn delete(&self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! `AWS::CloudFormation::WaitCondition`.
+
+use cresset_sdk::prelude::*;
+use wait::condition;
+
+/// Holds back the resources that depend on it until its handle has had enough signals.
+#[derive(Properties)]
+#[property(rename_all = "PascalCase")]
+struct WaitCondition {
+    /// The handle that takes the signals, by its reference.
+    handle: String,
+    /// How many seconds to wait.
+    #[property(range(min = 1, max = 43200))]
+    timeout: u32,
+    /// How many signals of success, with different ids, to wait for.
+    #[property(update_allowed, default = 1, range(min = 1))]
+    count: u64,
+}
+
+#[derive(Attributes)]
+struct ConditionAttributes {
+    /// The data of each signal by its id, as JSON text.
+    #[attribute(rename = "Data")]
+    data: String,
+}
+
+#[resource]
+impl Resource for WaitCondition {
+    const NAME: &str = "AWS::CloudFormation::WaitCondition";
+    const CAPABILITIES: &[Capability] = &[condition::CAPABILITIES];
+    type Attributes = ConditionAttributes;
+
+    fn create(&self) -> Result<Outcome> {
+        let data = condition::wait(&self.handle, self.count, self.timeout.into())?;
+        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+    }
+
+    fn update(&self, _old: &Self) -> Result<Outcome> {
+        self.create()
+    }
+
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        let data = if existing.external { String::new() } else { condition::data(&self.handle)? };
+        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+    }
+
+    fn delete(&self) -> Result<()> {
+        condition::release(&self.handle)
+    }
+}

@@ -1,0 +1,33 @@
+//! `OS::Heat::StructuredConfig`.
+
+use cresset_sdk::prelude::*;
+use software::config::{self, ConfigAttributes, Header};
+
+/// A config that is a map, in which `OS::Heat::StructuredDeployment` fills in the inputs.
+#[derive(Properties)]
+struct StructuredConfig {
+    /// The map. `{get_input: NAME}` in it stands for an input.
+    config: Option<Object>,
+    #[property(flatten)]
+    header: Header,
+}
+
+#[resource]
+impl Resource for StructuredConfig {
+    const NAME: &str = "OS::Heat::StructuredConfig";
+    const CAPABILITIES: &[Capability] = &[config::CAPABILITIES];
+    type Attributes = ConfigAttributes;
+
+    fn create(&self) -> Result<Outcome> {
+        self.header.store(self.config.clone().into())
+    }
+
+    fn attribute(&self, name: &str) -> Result<Value> {
+        config::attribute(name)
+    }
+
+    fn delete(&self) -> Result<()> {
+        // The host deletes a resource's configs with it.
+        Ok(())
+    }
+}

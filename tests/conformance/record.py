@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Records what a Heat does with each case of a file, as the case's `expect`.
+
+Usage: record.py CASES.jsonl HEAT_URL, with a project's token in OS_TOKEN.
+HEAT_URL ends in /v1/PROJECT_ID. Only cases with no `expect` yet are run.
+"""
+
+import json
+import os
+import sys
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+INPUTS = ("template", "parameters", "environment", "environment_files", "files")
+
+
+def call(method: str, url: str, body: Json | None = None) -> Json:
+    headers = {"X-Auth-Token": os.environ["OS_TOKEN"], "Content-Type": "application/json"}
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, headers, method=method)
+    with urllib.request.urlopen(request, timeout=120) as response:
+        answer: Json = json.loads(response.read() or "{}")
+    return answer
+
+
+def settled(url: str, action: str) -> Json:
+    """The stack, once the action has ended."""
+    for _ in range(600):
+        stack: Json = call("GET", url)["stack"]
+        if stack["stack_status"] in (f"{action}_COMPLETE", f"{action}_FAILED"):
+            return stack
+        time.sleep(0.2)
+    raise TimeoutError(url)
+
+
+def outcome(case: Json, heat: str) -> Json:
+    body = {key: case[key] for key in INPUTS if key in case}
+    try:
+        created = call("POST", f"{heat}/stacks", {"stack_name": "conformance", **body})
+    except urllib.error.HTTPError as refusal:
+        # Heat answers some bad templates with 500, which refuses them all the same.
+        if refusal.code not in (400, 404, 413, 500):
+            raise
+        return {"stage": "validate"}
+    url = f"{heat}/stacks/conformance/{created['stack']['id']}"
+    try:
+        stack = settled(url, "CREATE")
+    finally:
+        call("DELETE", url)
+        settled(url, "DELETE")
+    if stack["stack_status"] == "CREATE_FAILED":
+        return {"stage": "create"}
+    if any("output_error" in output for output in stack["outputs"]):
+        return {"stage": "output"}
+    return {"outputs": {each["output_key"]: each["output_value"] for each in stack["outputs"]}}
+
+
+def main() -> None:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    path, heat = Path(sys.argv[1]), sys.argv[2]
+    cases = [json.loads(line) for line in path.read_text().splitlines()]
+    for case in cases:
+        if "expect" not in case:
+            case["expect"] = outcome(case, heat)
+            path.write_text("".join(json.dumps(each) + "\n" for each in cases))
+
+
+if __name__ == "__main__":
+    main()

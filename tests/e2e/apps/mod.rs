@@ -1,0 +1,1 @@
+//! Groups, waits and software deployment.

@@ -1,0 +1,161 @@
+//! `plugin test`: it passes the built-in cloud types, and finds each kind of fault.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Outcome, Site, repository};
+use crate::sandbox::puppet::{asking, plugin};
+
+/// A record's create, which survives a lost reply by its marker.
+fn careful_create() -> Value {
+    let post = json!(["cloud.send", "dns", "POST", "/records", {"body": {"note": "${marker}"}}]);
+    let settle = json!([
+        "all",
+        ["let", "found", ["cloud.find-marked", "record", "${marker}"]],
+        ["cloud.settle"],
+        ["if", "${found}", null, post],
+    ]);
+    json!([
+        ["let", "marker", ["cloud.marker", "record"]],
+        ["let", "sent", ["try", post]],
+        ["if", "${sent/error}", settle]
+    ])
+}
+
+/// Tests a plugin for a mock DNS service. The host deletes what the script leaves in the ledger.
+fn contract_test(extra_routes: &[&str], script: &Value) -> Outcome {
+    let routes =
+        [&["dns GET,POST /records", "dns GET,DELETE /records/{own:record}"], extra_routes].concat();
+    let mut of = asking("Test::Record", &routes);
+    of["capabilities"]["objects"]["record"] = json!({"service": "dns", "path": "/records"});
+    let zone = json!({"method": "GET", "path": "/zones/*", "body": {"open": true}});
+    let fixture = json!({
+        "mocks": {"dns": {"routes": [zone]}},
+        "cases": [{"properties": {"script": script.to_string()}}],
+    });
+    let site = Site::without_credentials();
+    site.write("dns.wasm", plugin("dns", "1.0.0", vec![of]));
+    site.write("fixture.yaml", fixture.to_string());
+    let outcome = site.run("plugin test");
+    assert!(!site.home().exists(), "a test leaves no state");
+    outcome
+}
+
+#[track_caller]
+fn assert_finds(outcome: Outcome, finding: &str) {
+    let shown = outcome.fails("checks failed").stdout;
+    assert!(
+        shown.lines().any(|line| line.starts_with("FAILED") && line.contains(finding)),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_careful_plugin_passes_against_a_scripted_mock() {
+    let mut steps = careful_create();
+    steps.as_array_mut().unwrap().extend([
+        json!(["let", "zone", ["cloud.send", "dns", "GET", "/zones/a"]]),
+        json!(["if", "${zone/body/open}", null, ["fail", "the zone is closed"]]),
+    ]);
+    let shown = contract_test(&["dns GET /zones/*"], &json!({"create": steps})).ok().stdout;
+    for check in [
+        "delete again",
+        "a crash at every call",
+        "a lost reply to every write",
+        "every right is used",
+    ] {
+        assert!(shown.contains(check), "{shown}");
+    }
+}
+
+#[test]
+fn an_unused_right_is_found() {
+    let outcome = contract_test(&["dns DELETE /zones/*"], &json!({"create": careful_create()}));
+    assert_finds(outcome, "the right \"dns DELETE /zones/*\"");
+}
+
+#[test]
+fn a_duplicate_after_a_crash_is_found() {
+    let post = json!(["cloud.send", "dns", "POST", "/records", {"body": {}}]);
+    let steps = json!([
+        ["let", "sent", ["try", post]],
+        ["if", "${sent/error}", ["all", ["cloud.settle"], post]]
+    ]);
+    let finding = "after a crash just after POST /records took effect during create: the cloud has 1 too many";
+    assert_finds(contract_test(&[], &json!({"create": steps})), finding);
+}
+
+#[test]
+fn a_leak_is_found() {
+    let forget = json!([
+        ["let", "ledger", ["context.ledger"]],
+        ["context.release", "record", "${ledger/0/1}"]
+    ]);
+    assert_finds(
+        contract_test(&[], &json!({"create": careful_create(), "delete": forget})),
+        "nothing leaked",
+    );
+}
+
+#[test]
+fn a_delete_that_needs_its_object_is_found() {
+    let delete = json!([
+        ["let", "ledger", ["context.ledger"]],
+        ["let", "record", ["cloud.send", "dns", "GET", "/records/${ledger/0/1}"]],
+        ["if", "${record/body/id}", null, ["fail", "it is gone"]],
+    ]);
+    assert_finds(
+        contract_test(&[], &json!({"create": careful_create(), "delete": delete})),
+        "delete again",
+    );
+}
+
+/// Every built-in type that may call the cloud must have a fixture, and pass with it.
+fn test_built_ins(prefix: &str) {
+    let site = Site::without_credentials();
+    let wanted = cresset_builtin::components().iter().filter(|builtin| {
+        let manifest = cresset_pack::file::manifest(builtin.bytes).unwrap();
+        let family = FAMILIES.iter().find(|family| builtin.name.starts_with(**family));
+        family.unwrap_or(&"") == &prefix
+            && manifest.types.iter().any(|of| !of.capabilities.cloud.is_empty())
+    });
+    let failures = wanted.filter_map(|builtin| {
+        let fixture = repository(&format!("plugins/types/{}/fixture.yaml", builtin.name));
+        site.write("plugin.wasm", builtin.bytes);
+        let outcome = site.run(["plugin", "test", "--fixture", fixture.to_str().unwrap()]);
+        (outcome.status != Some(0))
+            .then(|| format!("{}:\n{}{}", builtin.name, outcome.stdout, outcome.stderr))
+    });
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// The built-in types are tested in these groups, side by side.
+const FAMILIES: [&str; 4] = ["cinder", "ec2", "neutron", "nova"];
+
+#[test]
+fn the_built_in_cinder_types_pass() {
+    test_built_ins("cinder");
+}
+
+#[test]
+fn the_built_in_ec2_types_pass() {
+    test_built_ins("ec2");
+}
+
+#[test]
+fn the_built_in_neutron_types_pass() {
+    test_built_ins("neutron");
+}
+
+#[test]
+fn the_built_in_nova_types_pass() {
+    test_built_ins("nova");
+}
+
+#[test]
+fn the_other_built_in_types_have_sound_manifests_and_pass() {
+    for builtin in cresset_builtin::components() {
+        cresset_sandbox::Report::of_file(builtin.bytes).unwrap();
+    }
+    test_built_ins("");
+}

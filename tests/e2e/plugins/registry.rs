@@ -1,0 +1,69 @@
+//! Push and install against a real OCI registry: `docker-registry` (the CNCF's Distribution) on the PATH.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use super::{returning, write_signed};
+use crate::harness::{Process, Site};
+use crate::sandbox::puppet::{plugin, template};
+
+/// The user `acme`, with the password `open sesame`.
+const HTPASSWD: &str = "acme:$2b$04$yfC/ptdiKoQqupBAxY76S./uxkt5wKB0Bv7a4AxjIfRCdba9Uhvq2";
+const LOGIN: [(&str, &str); 2] =
+    [("CRESSET_REGISTRY_USER", "acme"), ("CRESSET_REGISTRY_PASSWORD", "open sesame")];
+
+/// The registry, which ends when it is dropped, and a repository in it.
+fn start_registry(site: &Site) -> (Process, String) {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let config = json!({
+        "version": 0.1,
+        "http": {"addr": address},
+        "storage": {"filesystem": {"rootdirectory": site.path("registry")}},
+        "auth": {"htpasswd": {"realm": "test", "path": site.write("htpasswd", HTPASSWD)}},
+    });
+    let found = Command::new("docker-registry").arg("--version").stdout(Stdio::null()).status();
+    assert!(found.is_ok(), "install Debian's docker-registry");
+    let config = site.write("registry.yaml", config.to_string());
+    let mut process = Process::start(Command::new("docker-registry").arg("serve").arg(config));
+    process.until("the registry listened", |_| TcpStream::connect(address).is_ok());
+    (process, format!("oci://{address}/acme/notes"))
+}
+
+#[test]
+#[ignore = "needs docker-registry: cargo test -p cresset --test e2e plugins::registry -- --ignored"]
+fn a_plugin_goes_through_a_registry_by_tag_and_by_digest() {
+    let site = Site::new();
+    let (_registry, repository) = start_registry(&site);
+    let run = |command: String| site.run_with(&LOGIN, command);
+    for version in ["1.0.0", "1.1.0"] {
+        write_signed(
+            &site,
+            version,
+            &plugin("notes", version, vec![json!({"name": "Test::Note"})]),
+        );
+    }
+    site.run(format!("plugin push 1.0.0.wasm {repository}")).fails("wants credentials");
+    let pinned = run(format!("plugin push 1.0.0.wasm {repository}:stable")).ok().stdout;
+    run(format!("plugin push 1.1.0.wasm {repository}:stable")).ok();
+    run(format!("plugin push 1.1.0.wasm {repository}")).ok();
+
+    run(format!("plugin install {repository}:1.1.0")).fails("is not trusted");
+    site.run("plugin trust acme.pub").ok();
+    assert_eq!(run(format!("plugin install {pinned}")).ok().stdout, "Installed notes 1.0.0\n");
+    assert_eq!(
+        run(format!("plugin install {repository}:stable")).ok().stdout,
+        "Installed notes 1.1.0\n"
+    );
+    site.stack("s").create(&template("Test::Note", &returning(json!(1)))).ok();
+    run(format!("plugin install {repository}:absent")).fails("404");
+
+    let digest = cresset_pack::file::digest(&std::fs::read(site.path("1.1.0.wasm")).unwrap());
+    let stored =
+        format!("registry/docker/registry/v2/blobs/sha256/{}/{}/data", &digest[7..9], &digest[7..]);
+    let mut layer = std::fs::read(site.path(&stored)).unwrap();
+    layer[5000] ^= 1;
+    site.write(&stored, layer);
+    run(format!("plugin inspect {repository}:stable")).fails("does not have the digest");
+}

@@ -1,0 +1,1 @@
+"""Requests that the simulator must answer as a real cloud does."""
