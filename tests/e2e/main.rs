@@ -6,16 +6,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod api;
+mod apps;
+mod authoring;
+mod basics;
 mod harness;
 mod main_job;
 mod networks;
 mod plugins;
+mod reliability;
 mod sandbox;
 mod servers;
-mod authoring;
-mod basics;
-mod volumes;
 mod simulator;
-mod apps;
-mod reliability;
 mod templates;
+mod volumes;

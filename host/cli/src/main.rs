@@ -1,16 +1,16 @@
 //! The `cresset` binary.
 
+mod audit;
 mod client;
 mod cloud;
-mod interrupt;
-mod local;
-mod prompt;
-mod audit;
-mod source;
 mod commands;
 mod context;
 mod exit;
+mod interrupt;
+mod local;
 mod output;
+mod prompt;
+mod source;
 
 use std::process::ExitCode;
 

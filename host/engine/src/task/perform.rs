@@ -122,9 +122,7 @@ async fn with_plugin(
         Invocation::Create { .. }
         | Invocation::Update { .. }
         | Invocation::ImportExisting { .. }
-        | Invocation::Restore { .. } => {
-            Done::Outcome(parse(value, "action")?)
-        }
+        | Invocation::Restore { .. } => Done::Outcome(parse(value, "action")?),
         Invocation::Snapshot { .. } => Done::Saved(value),
         Invocation::Signal { .. } => Done::Signalled(value.as_str().map(|text| run.scrub(text))),
         _ => Done::Nothing,

@@ -18,7 +18,8 @@ impl Definition {
 
     /// Whether it says the same, in whatever order.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.0 == other.0 || cresset_sdk::parse_json(&self.0).ok() == cresset_sdk::parse_json(&other.0).ok()
+        self.0 == other.0
+            || cresset_sdk::parse_json(&self.0).ok() == cresset_sdk::parse_json(&other.0).ok()
     }
 }
 
@@ -40,21 +41,30 @@ pub struct Members(pub Vec<Slot>);
 impl Members {
     /// The child's members as they are: the failed ones, then the others from the oldest.
     pub fn read() -> Result<Self> {
-        let Some(Stack { template, resources, .. }) = stacks::read()? else { return Ok(Self::default()) };
-        let begun: BTreeMap<&str, &Member> = resources.iter().map(|it| (it.name.as_str(), it)).collect();
+        let Some(Stack { template, resources, .. }) = stacks::read()? else {
+            return Ok(Self::default());
+        };
+        let begun: BTreeMap<&str, &Member> =
+            resources.iter().map(|it| (it.name.as_str(), it)).collect();
         let mut slots = Vec::new();
         for (name, entry) in template.at("resources").as_object().into_iter().flatten() {
             let member = begun.get(name.as_str());
             let is_failed = member.is_some_and(|member| member.status.ends_with("_FAILED"));
             let created_at = member.and_then(|member| member.created_at).unwrap_or(u64::MAX);
-            slots.push((created_at, Slot { name: name.clone(), definition: Definition::new(entry), is_failed }));
+            slots.push((
+                created_at,
+                Slot { name: name.clone(), definition: Definition::new(entry), is_failed },
+            ));
         }
         slots.sort_by_key(|(created_at, slot)| (!slot.is_failed, *created_at));
         Ok(Self(slots.into_iter().map(|(_, slot)| slot).collect()))
     }
 
     /// Members with these names.
-    pub fn of(names: impl IntoIterator<Item = String>, define: &dyn Fn(&str) -> Definition) -> Self {
+    pub fn of(
+        names: impl IntoIterator<Item = String>,
+        define: &dyn Fn(&str) -> Definition,
+    ) -> Self {
         let slot = |name: String| Slot { definition: define(&name), name, is_failed: false };
         Self(names.into_iter().map(slot).collect())
     }
@@ -101,7 +111,11 @@ impl Members {
         let mut text = String::from(r#"{"heat_template_version":"2015-04-30","resources":{"#);
         for (position, slot) in self.0.iter().enumerate() {
             let separator = if position == 0 { "" } else { "," };
-            text.push_str(&format!("{separator}{}:{}", Value::from(slot.name.as_str()), slot.definition.0));
+            text.push_str(&format!(
+                "{separator}{}:{}",
+                Value::from(slot.name.as_str()),
+                slot.definition.0
+            ));
         }
         Child::new((text + "}}").into())
     }
@@ -111,7 +125,9 @@ impl Members {
     pub fn expanded(&self, unknown: &dyn Fn(&str) -> Vec<String>) -> Child {
         let pointers = self.0.iter().flat_map(|slot| {
             let name = slot.name.replace('~', "~0").replace('/', "~1");
-            unknown(&slot.name).into_iter().map(move |rest| format!("/template/resources/{name}{rest}"))
+            unknown(&slot.name)
+                .into_iter()
+                .map(move |rest| format!("/template/resources/{name}{rest}"))
         });
         self.child().unknown(pointers.collect())
     }
@@ -125,7 +141,8 @@ impl Members {
 /// What `get_resource` gives for each named member.
 pub fn references(names: &[String]) -> Result<Vec<Value>> {
     let resources = stacks::read()?.map(|stack| stack.resources).unwrap_or_default();
-    let known: BTreeMap<&str, &Member> = resources.iter().map(|it| (it.name.as_str(), it)).collect();
+    let known: BTreeMap<&str, &Member> =
+        resources.iter().map(|it| (it.name.as_str(), it)).collect();
     let reference = |name: &String| known.get(name.as_str()).and_then(|it| it.reference.clone());
     Ok(names.iter().map(|name| reference(name).unwrap_or_else(|| name.clone()).into()).collect())
 }
@@ -137,13 +154,18 @@ pub fn member_attribute(
     path: &[Value],
     name_of: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Value> {
-    let (member, attribute) = address.split_once('.').map_or((address, None), |(a, b)| (a, Some(b)));
+    let (member, attribute) =
+        address.split_once('.').map_or((address, None), |(a, b)| (a, Some(b)));
     let Some(name) = name_of(member) else {
         let group = context::resource_name();
-        return Err(Error::not_found(format!("Member '{member}' not found in group resource '{group}'.")));
+        return Err(Error::not_found(format!(
+            "Member '{member}' not found in group resource '{group}'."
+        )));
     };
-    let path: Vec<Value> = attribute.map(Value::from).into_iter().chain(path.iter().cloned()).collect();
-    let mut values = if path.is_empty() { references(&[name])? } else { stacks::attributes(&[name], &path)? };
+    let path: Vec<Value> =
+        attribute.map(Value::from).into_iter().chain(path.iter().cloned()).collect();
+    let mut values =
+        if path.is_empty() { references(&[name])? } else { stacks::attributes(&[name], &path)? };
     Ok(values.pop().unwrap_or_default())
 }
 

@@ -44,7 +44,8 @@ impl Named<'_> {
         let mut has_arrived = false;
         rollout.run((members.0.len(), self.size), false, &mut |size, changes| {
             let names = (self.names)(size);
-            let positions: BTreeMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+            let positions: BTreeMap<&str, usize> =
+                names.iter().map(String::as_str).zip(0..).collect();
             // First those that leave, last the spares.
             members.0.sort_by_key(|slot| match positions.get(slot.name.as_str()) {
                 None => 0,
@@ -53,7 +54,9 @@ impl Named<'_> {
             });
             let taken: BTreeSet<String> = members.0.iter().map(|slot| slot.name.clone()).collect();
             let mut free = names.iter().filter(|name| !taken.contains(*name));
-            members.step(size, changes, self.define, &mut |_| free.next().cloned().unwrap_or_default());
+            members.step(size, changes, self.define, &mut |_| {
+                free.next().cloned().unwrap_or_default()
+            });
             let is_wanted = members.0.iter().all(|slot| positions.contains_key(slot.name.as_str()));
             has_arrived = size == self.size && is_wanted && !members.has_outdated(self.define);
             members.apply()

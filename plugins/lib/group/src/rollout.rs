@@ -47,8 +47,11 @@ impl Rollout {
     ) -> Result<()> {
         let batches = self.batches(size, target, spares_stay);
         let pauses = context::seconds(self.pause_time * batches.len().saturating_sub(1) as f64);
-        if !pauses.is_zero() && context::deadline().is_some_and(|end| context::after(pauses) >= end) {
-            return Err(Error::invalid("the pauses between batches are longer than the stack's time-out"));
+        if !pauses.is_zero() && context::deadline().is_some_and(|end| context::after(pauses) >= end)
+        {
+            return Err(Error::invalid(
+                "the pauses between batches are longer than the stack's time-out",
+            ));
         }
         for (number, (size, changes)) in batches.iter().enumerate() {
             if number > 0 && self.pause_time > 0.0 {

@@ -36,7 +36,8 @@ impl Adjustment {
             Kind::PercentChangeInCapacity => {
                 // A fraction of a member is one member, and past that it is dropped.
                 let exact = size * amount / 100.0;
-                let whole = if exact.abs() < 1.0 { exact.abs().ceil() } else { exact.abs().floor() };
+                let whole =
+                    if exact.abs() < 1.0 { exact.abs().ceil() } else { exact.abs().floor() };
                 let step = whole.max(self.min_adjustment_step.unwrap_or(0) as f64);
                 if amount > 0.0 { size + step } else { size - step }
             }

@@ -50,7 +50,8 @@ fn object() -> swift::Slot {
 
 fn issue() -> Result<Box<Access>> {
     let access = signals::issue()?;
-    for secret in [&access.signal_url, &access.wait_condition_url, &access.token, &access.password] {
+    for secret in [&access.signal_url, &access.wait_condition_url, &access.token, &access.password]
+    {
         context::conceal(secret)?;
     }
     Ok(Box::new(access))

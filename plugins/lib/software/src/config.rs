@@ -77,7 +77,9 @@ impl Input {
     /// As it is stored, with its default in its own type.
     fn stored(&self) -> Result<Value> {
         let default = self.default.as_ref().map(|default| self.kind.convert(default));
-        let default = default.transpose().map_err(|error| error.context(&format!("the default of input {}", self.name)))?;
+        let default = default
+            .transpose()
+            .map_err(|error| error.context(&format!("the default of input {}", self.name)))?;
         let input = json!({
             "name": self.name,
             "description": self.description,
@@ -97,7 +99,9 @@ impl Type {
             (Self::String, Value::Array(_) | Value::Object(_)) => None,
             (Self::String, _) => Some(python::str(value).into()),
             (Self::Number, Value::String(text)) => parsed(text).filter(Value::is_number),
-            (Self::Boolean, Value::String(text)) => parsed(&text.to_lowercase()).filter(Value::is_boolean),
+            (Self::Boolean, Value::String(text)) => {
+                parsed(&text.to_lowercase()).filter(Value::is_boolean)
+            }
             (Self::Json, Value::String(text)) => parsed(text),
             (Self::CommaDelimitedList, Value::String(text)) => Some(text.split(',').collect()),
             (Self::Number, Value::Number(_))
@@ -118,7 +122,8 @@ impl Header {
 
     /// Stores the config, whose id becomes the resource's physical id.
     pub fn store(&self, config: Value) -> Result<Outcome> {
-        let inputs: Vec<Value> = self.inputs.iter().flatten().map(Input::stored).collect::<Result<_>>()?;
+        let inputs: Vec<Value> =
+            self.inputs.iter().flatten().map(Input::stored).collect::<Result<_>>()?;
         let outputs: Vec<Value> = self.outputs.iter().flatten().map(Output::to_value).collect();
         let id = configs::create_config(&json!({
             "name": context::physical_name(),

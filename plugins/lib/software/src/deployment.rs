@@ -118,8 +118,14 @@ impl Deployment<'_> {
     /// Fails at once where waiting would be in vain.
     fn check_server(&self) -> Result<()> {
         match peers::read(self.server).unless(ErrorKind::NotFound)? {
-            Some(peer) if peer.type_name == "OS::Nova::Server" && peer.metadata.get("deployments").is_none() => {
-                let cause = format!("server {} takes no deployments: set its user_data_format to SOFTWARE_CONFIG", peer.name);
+            Some(peer)
+                if peer.type_name == "OS::Nova::Server"
+                    && peer.metadata.get("deployments").is_none() =>
+            {
+                let cause = format!(
+                    "server {} takes no deployments: set its user_data_format to SOFTWARE_CONFIG",
+                    peer.name
+                );
                 Err(Error::invalid(cause))
             }
             _ => Ok(()),
@@ -127,12 +133,17 @@ impl Deployment<'_> {
     }
 
     fn server_exists(&self) -> Result<bool> {
-        Ok(Request::new("compute", Method::Get, path!("/servers/{}", self.server)).fetch()?.is_some())
+        Ok(Request::new("compute", Method::Get, path!("/servers/{}", self.server))
+            .fetch()?
+            .is_some())
     }
 
     fn runs_at(&self, action: &str, config: &Value) -> bool {
         if config.text("group") == "component" {
-            return config.items("/config/configs").iter().any(|part| part.items("actions").contains(&action.into()));
+            return config
+                .items("/config/configs")
+                .iter()
+                .any(|part| part.items("actions").contains(&action.into()));
         }
         self.options.actions.iter().any(|listed| listed == action)
     }
@@ -193,12 +204,20 @@ impl Deployment<'_> {
             // The other kind says that someone changed the deployment through the API.
             if message.sender != Sender::Deployments {
                 let so_far = configs::deployment(id)?;
-                configs::update_deployment(id, &outputs::after_answer(&message.body, declared, so_far.at("output_values")))?;
+                configs::update_deployment(
+                    id,
+                    &outputs::after_answer(&message.body, declared, so_far.at("output_values")),
+                )?;
             }
             let now = configs::deployment(id)?;
             match now.text("status") {
                 "COMPLETE" => return Ok(()),
-                "FAILED" => return Err(Error::failed(format!("Deployment to server failed: {}", now.text("status_reason")))),
+                "FAILED" => {
+                    return Err(Error::failed(format!(
+                        "Deployment to server failed: {}",
+                        now.text("status_reason")
+                    )));
+                }
                 _ => {}
             }
         }
@@ -212,17 +231,24 @@ pub fn plan(plan: &Plan) -> Result<Verdict> {
     let is_known = plan.new.is_known("config");
     // A config that is not made yet is most likely the old one with new text.
     let config = if is_known { source(plan.new.get("config").as_str())? } else { old.clone() };
-    let value_in = |inputs: &[Value], name: &str| inputs.iter().find(|it| it.text("name") == name).map(|it| it.at("value").clone());
+    let value_in = |inputs: &[Value], name: &str| {
+        inputs.iter().find(|it| it.text("name") == name).map(|it| it.at("value").clone())
+    };
     let new = inputs::given(&config, plan.new.get("input_values").as_object());
     let forces = |input: &&Value| {
-        let (name, before) = (input.text("name"), value_in(old.items("inputs"), input.text("name")));
-        let may_differ = |before: Value| before != *input.at("value") || !plan.new.is_known(&format!("/input_values/{name}"));
+        let (name, before) =
+            (input.text("name"), value_in(old.items("inputs"), input.text("name")));
+        let may_differ = |before: Value| {
+            before != *input.at("value") || !plan.new.is_known(&format!("/input_values/{name}"))
+        };
         input.at("replace_on_change") == true && before.is_some_and(may_differ)
     };
     Ok(match new.iter().find(forces) {
         Some(input) => {
             let reason = format!("the input {} has replace_on_change", input.text("name"));
-            plan.proposal.clone().or_worse(Verdict::new(Change::Replace).property("input_values").reason(reason))
+            plan.proposal
+                .clone()
+                .or_worse(Verdict::new(Change::Replace).property("input_values").reason(reason))
         }
         None => plan.proposal.clone(),
     })
@@ -237,7 +263,8 @@ pub fn attribute(options: &Options, name: &str) -> Result<Value> {
     if let Some(value) = deployment.at("output_values").get(name) {
         return Ok(value.clone());
     }
-    let is_declared = |config: Value| config.items("outputs").iter().any(|output| output.text("name") == name);
+    let is_declared =
+        |config: Value| config.items("outputs").iter().any(|output| output.text("name") == name);
     if outputs::STANDARD.contains(&name) || is_declared(source(options.config.as_deref())?) {
         return Ok(Value::Null);
     }

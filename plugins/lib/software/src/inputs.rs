@@ -17,7 +17,9 @@ pub fn given(config: &Value, values: Option<&Object>) -> Vec<Value> {
         input.insert("value".to_owned(), value.unwrap_or_else(|| declared.at("default").clone()));
         inputs.push(input.into());
     }
-    let further = values.into_iter().map(|(name, value)| json!({"name": name, "type": "String", "value": value}));
+    let further = values
+        .into_iter()
+        .map(|(name, value)| json!({"name": name, "type": "String", "value": value}));
     inputs.extend(further);
     inputs
 }
@@ -29,8 +31,16 @@ pub fn for_agent(server: &str, action: &str, options: &Options) -> Result<Vec<Va
         input("deploy_server_id", server, "The server that the config is for."),
         input("deploy_action", action, "What is being done to the deployment."),
         input("deploy_stack_id", &stack, "The deployment's stack."),
-        input("deploy_resource_name", &context::resource_name(), "The deployment's name in its stack."),
-        input("deploy_signal_transport", &options.signal_transport, "How to send the outputs back."),
+        input(
+            "deploy_resource_name",
+            &context::resource_name(),
+            "The deployment's name in its stack.",
+        ),
+        input(
+            "deploy_signal_transport",
+            &options.signal_transport,
+            "How to send the outputs back.",
+        ),
     ];
     match (options.inlet().open()?, options.inlet()) {
         (Directions::Host(access), Inlet::Cfn) => inputs.extend(by_url(&access.signal_url, "POST")),

@@ -14,7 +14,8 @@ pub fn after_answer(answer: &Value, declared: &[Value], so_far: &Value) -> Value
     let mut failures = Vec::new();
     let code = python::str(answer.at(STATUS_CODE));
     if !matches!(code.as_str(), "0" | "0.0" | "" | "None" | "False") {
-        failures.push(format!("{STATUS_CODE} : Deployment exited with non-zero status code: {code}"));
+        failures
+            .push(format!("{STATUS_CODE} : Deployment exited with non-zero status code: {code}"));
     }
     for output in declared {
         let name = output.text("name");
@@ -48,7 +49,8 @@ mod tests {
     #[test]
     fn a_status_code_and_an_error_output_both_show_in_the_reason() {
         let declared = [json!({"name": "oops", "error_output": true})];
-        let changes = after_answer(&json!({"oops": "bad", "deploy_status_code": 3}), &declared, &Value::Null);
+        let changes =
+            after_answer(&json!({"oops": "bad", "deploy_status_code": 3}), &declared, &Value::Null);
         assert_eq!(changes["status"], "FAILED");
         assert!(changes.text("status_reason").ends_with("status code: 3, oops : bad"));
     }

@@ -31,13 +31,15 @@ impl Signals {
     }
 
     fn reasons(&self, succeeded: bool) -> Vec<String> {
-        let chosen = self.all.values().filter(|it| (it.text(self.words.status) == SUCCESS) == succeeded);
+        let chosen =
+            self.all.values().filter(|it| (it.text(self.words.status) == SUCCESS) == succeeded);
         chosen.map(|signal| python::str(signal.at(self.words.reason))).collect()
     }
 
     /// The data of each signal by its id, as JSON text.
     fn data(&self) -> String {
-        let data = self.all.iter().map(|(id, signal)| (id.clone(), signal.at(self.words.data).clone()));
+        let data =
+            self.all.iter().map(|(id, signal)| (id.clone(), signal.at(self.words.data).clone()));
         python::dumps(&Value::Object(data.collect()))
     }
 }
@@ -72,13 +74,22 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<String> {
         }
         let so_far = format!("{} of {count} received", received.len());
         if context::now() >= deadline {
-            let reasons = if received.is_empty() { String::new() } else { format!(" - {}", received.join(";")) };
-            return Err(Error::new(ErrorKind::Timeout, format!("WaitConditionTimeout: {so_far}{reasons}")));
+            let reasons = if received.is_empty() {
+                String::new()
+            } else {
+                format!(" - {}", received.join(";"))
+            };
+            return Err(Error::new(
+                ErrorKind::Timeout,
+                format!("WaitConditionTimeout: {so_far}{reasons}"),
+            ));
         }
         context::progress(&so_far);
         let until = deadline.min(context::after(ROUND));
         peers::signal(handle, &json!({FETCH_UNTIL: until}))?;
-        peer = peers::wait(handle, peer.revision, Some(until)).unless(ErrorKind::Timeout)?.unwrap_or(peer);
+        peer = peers::wait(handle, peer.revision, Some(until))
+            .unless(ErrorKind::Timeout)?
+            .unwrap_or(peer);
     }
 }
 

@@ -47,7 +47,11 @@ fn fetch(inlet: Inlet, until: u64, words: &Words) -> Result<Option<String>> {
 fn record(body: &Value, words: &Words) -> Result<String> {
     let mut all = context::metadata().as_object().cloned().unwrap_or_default();
     let (id, entry) = parse(body, words, all.len() + 1)?;
-    let summary = format!("status:{} reason:{}", entry.text(words.status), python::str(entry.at(words.reason)));
+    let summary = format!(
+        "status:{} reason:{}",
+        entry.text(words.status),
+        python::str(entry.at(words.reason))
+    );
     all.insert(id, entry);
     context::set_metadata(&all.into())?;
     Ok(summary)
@@ -66,7 +70,8 @@ fn parse(body: &Value, words: &Words, number: usize) -> Result<(String, Value)> 
         ]),
     };
     parts.extend(body.as_object().cloned().unwrap_or_default());
-    let has_each_part = parts.len() == 4 && [status, reason, data].iter().all(|it| parts.contains_key(*it));
+    let has_each_part =
+        parts.len() == 4 && [status, reason, data].iter().all(|it| parts.contains_key(*it));
     let has_status = matches!(parts.get(status).and_then(Value::as_str), Some(SUCCESS | FAILURE));
     match parts.shift_remove(id) {
         Some(id) if has_each_part && has_status && (body.is_object() || body.is_null()) => {
@@ -87,7 +92,10 @@ mod tests {
     fn an_empty_signal_is_a_numbered_success() {
         let (id, entry) = parse(&Value::Null, &HOT, 2).unwrap();
         assert_eq!(id, "2");
-        assert_eq!(entry, json!({"status": "SUCCESS", "reason": "Signal 2 received", "data": null}));
+        assert_eq!(
+            entry,
+            json!({"status": "SUCCESS", "reason": "Signal 2 received", "data": null})
+        );
     }
 
     #[test]

@@ -23,7 +23,9 @@ fn template(url: &str) -> Result<Option<Value>> {
 }
 
 fn missing(url: &str) -> String {
-    format!("the stack's files do not hold the template {url}: download it, and give its path instead")
+    format!(
+        "the stack's files do not hold the template {url}: download it, and give its path instead"
+    )
 }
 
 #[resource]
@@ -44,10 +46,15 @@ impl Resource for NestedStack {
     }
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
-        let unknown = draft.unknown().iter().filter_map(|pointer| pointer.strip_prefix("/Parameters"));
+        let unknown =
+            draft.unknown().iter().filter_map(|pointer| pointer.strip_prefix("/Parameters"));
         let unknown: Vec<String> = unknown.map(|rest| format!("/parameters{rest}")).collect();
-        let url = draft.known::<String>("TemplateURL")?.filter(|_| unknown.iter().all(|it| it != "/parameters"));
-        let Some(template) = url.map(|url| template(&url)).transpose()?.flatten() else { return Ok(None) };
+        let url = draft
+            .known::<String>("TemplateURL")?
+            .filter(|_| unknown.iter().all(|it| it != "/parameters"));
+        let Some(template) = url.map(|url| template(&url)).transpose()?.flatten() else {
+            return Ok(None);
+        };
         let parameters = draft.get("Parameters").as_object().cloned().unwrap_or_default();
         Ok(Some(Child::new(template).parameters(parameters).unknown(unknown)))
     }
@@ -55,7 +62,8 @@ impl Resource for NestedStack {
     fn create(&self) -> Result<Outcome> {
         let url = &self.template_url;
         let template = template(url)?.ok_or_else(|| Error::not_found(missing(url)))?;
-        let mut child = Child::new(template).parameters(self.parameters.clone().unwrap_or_default());
+        let mut child =
+            Child::new(template).parameters(self.parameters.clone().unwrap_or_default());
         if let Some(minutes) = self.timeout_in_minutes {
             child = child.timeout_mins(minutes);
         }
@@ -69,7 +77,9 @@ impl Resource for NestedStack {
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        let output = name.strip_prefix("Outputs.").map(|output| stacks::output(output).unless(ErrorKind::NotFound));
+        let output = name
+            .strip_prefix("Outputs.")
+            .map(|output| stacks::output(output).unless(ErrorKind::NotFound));
         output.transpose()?.flatten().ok_or_else(|| {
             let resource = context::resource_name();
             Error::not_found(format!("The Referenced Attribute ({resource} {name}) is incorrect."))

@@ -88,7 +88,10 @@ impl AutoScalingGroup {
         members.apply()?;
         let cooldown = context::seconds(cooldown.max(self.cooldown.unwrap_or(0) as f64));
         let earlier: Option<u64> = context::data(COOL_UNTIL)?;
-        context::set_data(COOL_UNTIL, earlier.max((!cooldown.is_zero()).then(|| context::after(cooldown))))
+        context::set_data(
+            COOL_UNTIL,
+            earlier.max((!cooldown.is_zero()).then(|| context::after(cooldown))),
+        )
     }
 }
 
@@ -104,7 +107,8 @@ impl Resource for AutoScalingGroup {
         if min.zip(max).is_some_and(|(min, max)| min > max) {
             return Err(Error::invalid("min_size is greater than max_size"));
         }
-        let is_outside = |size: i64| min.is_some_and(|min| size < min) || max.is_some_and(|max| size > max);
+        let is_outside =
+            |size: i64| min.is_some_and(|min| size < min) || max.is_some_and(|max| size > max);
         if draft.known("desired_capacity")?.is_some_and(is_outside) {
             return Err(Error::invalid("desired_capacity must be between min_size and max_size"));
         }
@@ -112,8 +116,10 @@ impl Resource for AutoScalingGroup {
     }
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
-        let in_members = |pointer: &String| Some(format!("/{}", pointer.strip_prefix("/resource/")?));
-        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>() else {
+        let in_members =
+            |pointer: &String| Some(format!("/{}", pointer.strip_prefix("/resource/")?));
+        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>()
+        else {
             return Ok(None);
         };
         let (group, mut members) = (Self::from_value(draft.get(""))?, Members::read()?);
@@ -144,7 +150,8 @@ impl Resource for AutoScalingGroup {
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         if !existing.external {
-            let names = existing.template.at("resources").as_object().into_iter().flat_map(Object::keys);
+            let names =
+                existing.template.at("resources").as_object().into_iter().flat_map(Object::keys);
             Members::of(names.cloned(), &self.define()).apply()?;
         }
         Ok(Outcome::new())
@@ -152,7 +159,9 @@ impl Resource for AutoScalingGroup {
 
     fn signal(&self, message: &Message) -> Result<Option<String>> {
         if message.sender != Sender::Peer {
-            return Err(Error::invalid("a group takes no signals: signal one of its scaling policies"));
+            return Err(Error::invalid(
+                "a group takes no signals: signal one of its scaling policies",
+            ));
         }
         let (adjustment, status) = (Adjustment::from_value(&message.body)?, context::status());
         if !status.ends_with("_COMPLETE") {
@@ -173,9 +182,12 @@ impl Resource for AutoScalingGroup {
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
         let names = Members::read()?.in_service();
-        let by_name = |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
+        let by_name =
+            |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
         if let Some(address) = name.strip_prefix("resource.") {
-            return group::member_attribute(address, path, &|index| names.get(index.parse::<usize>().ok()?).cloned());
+            return group::member_attribute(address, path, &|index| {
+                names.get(index.parse::<usize>().ok()?).cloned()
+            });
         }
         let whole = match name {
             "current_size" => names.len().into(),
@@ -186,7 +198,9 @@ impl Resource for AutoScalingGroup {
             "outputs_list" => return Ok(stacks::attributes(&names, path)?.into()),
             _ => {
                 let group = context::resource_name();
-                return Err(Error::not_found(format!("The Referenced Attribute ({group} {name}) is incorrect.")));
+                return Err(Error::not_found(format!(
+                    "The Referenced Attribute ({group} {name}) is incorrect."
+                )));
             }
         };
         Ok(cresset_sdk::select(&whole, path))

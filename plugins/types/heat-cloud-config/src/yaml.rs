@@ -84,12 +84,18 @@ mod tests {
     #[test]
     fn lists_and_maps_nest_in_block_style() {
         let value = json!({"users": [{"name": "a", "groups": ["x", []]}], "b": {"c": null}});
-        assert_eq!(document(&value), "b:\n  c: null\nusers:\n- groups:\n  - x\n  - []\n  name: a\n");
+        assert_eq!(
+            document(&value),
+            "b:\n  c: null\nusers:\n- groups:\n  - x\n  - []\n  name: a\n"
+        );
     }
 
     #[test]
     fn texts_that_look_like_something_else_are_quoted() {
         let value = json!(["0644", "no", "a: b", "it's", "", "é\n", 1e21]);
-        assert_eq!(document(&value), "- '0644'\n- 'no'\n- 'a: b'\n- it's\n- ''\n- \"\\u00E9\\n\"\n- 1.0e+21\n");
+        assert_eq!(
+            document(&value),
+            "- '0644'\n- 'no'\n- 'a: b'\n- it's\n- ''\n- \"\\u00E9\\n\"\n- 1.0e+21\n"
+        );
     }
 }

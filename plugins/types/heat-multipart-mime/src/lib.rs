@@ -36,8 +36,13 @@ enum PartKind {
 
 impl PartSpec {
     fn text(&self) -> Result<String> {
-        let is_an_id = self.config.len() == 36 && self.config.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
-        let stored = if is_an_id { configs::config(&self.config).unless(ErrorKind::NotFound)? } else { None };
+        let is_an_id = self.config.len() == 36
+            && self.config.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
+        let stored = if is_an_id {
+            configs::config(&self.config).unless(ErrorKind::NotFound)?
+        } else {
+            None
+        };
         match stored.as_ref().map(|stored| stored.at("config")) {
             None => Ok(self.config.clone()),
             Some(Value::String(text)) => Ok(text.clone()),

@@ -83,11 +83,20 @@ struct GroupAttributes {
 /// The names that have been removed so far.
 fn removed() -> Result<BTreeSet<String>> {
     let list: Option<String> = context::data(REMOVED)?;
-    Ok(list.iter().flat_map(|list| list.split(',')).filter(|name| !name.is_empty()).map(From::from).collect())
+    Ok(list
+        .iter()
+        .flat_map(|list| list.split(','))
+        .filter(|name| !name.is_empty())
+        .map(From::from)
+        .collect())
 }
 
 fn names(removed: &BTreeSet<String>, count: usize) -> Vec<String> {
-    (0u64..).map(|index| index.to_string()).filter(|name| !removed.contains(name)).take(count).collect()
+    (0u64..)
+        .map(|index| index.to_string())
+        .filter(|name| !removed.contains(name))
+        .take(count)
+        .collect()
 }
 
 /// Puts a member's name in each text of its properties, but not in their keys.
@@ -107,20 +116,30 @@ fn with_name(mut value: Value, variable: &str, name: &str) -> Value {
 impl ResourceGroup {
     fn size(&self) -> Result<usize> {
         let size = usize::try_from(self.count).ok().filter(|size| *size <= MOST_MEMBERS);
-        size.ok_or_else(|| Error::invalid(format!("count: a group may have {MOST_MEMBERS} members")))
+        size.ok_or_else(|| {
+            Error::invalid(format!("count: a group may have {MOST_MEMBERS} members"))
+        })
     }
 
     fn define(&self, name: &str) -> Definition {
         let MemberSpec { type_name, properties, metadata } = &self.resource_def;
         let properties = properties.clone().map(|it| with_name(it.into(), &self.index_var, name));
-        Definition::new(&json!({"type": type_name, "properties": properties, "metadata": metadata}).without_nulls())
+        Definition::new(
+            &json!({"type": type_name, "properties": properties, "metadata": metadata})
+                .without_nulls(),
+        )
     }
 
     /// The names that are removed once these properties hold.
     fn to_remove(&self) -> Result<BTreeSet<String>> {
         let before = removed()?;
-        let mut after = if self.removal_policies_mode == RemovalMode::Append { before.clone() } else { BTreeSet::new() };
-        let mut listed = self.removal_policies.iter().flat_map(|policy| &policy.resource_list).peekable();
+        let mut after = if self.removal_policies_mode == RemovalMode::Append {
+            before.clone()
+        } else {
+            BTreeSet::new()
+        };
+        let mut listed =
+            self.removal_policies.iter().flat_map(|policy| &policy.resource_list).peekable();
         let child = if listed.peek().is_some() { stacks::read()? } else { None };
         for item in listed {
             let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
@@ -129,7 +148,8 @@ impl ResourceGroup {
                 continue;
             };
             let by_name = child.resources.iter().find(|member| member.name == text);
-            let by_reference = || child.resources.iter().find(|it| it.reference.as_ref() == Some(&text));
+            let by_reference =
+                || child.resources.iter().find(|it| it.reference.as_ref() == Some(&text));
             after.extend(by_name.or_else(by_reference).map(|member| member.name.clone()));
         }
         Ok(after)
@@ -137,11 +157,18 @@ impl ResourceGroup {
 
     /// Makes the child what the properties say, by a rollout if `rollout` gives one
     /// for the members that there are.
-    fn apply(&self, rollout: impl FnOnce(&Named<'_>, &BTreeSet<String>) -> Result<Option<(Members, Rollout)>>) -> Result<Outcome> {
+    fn apply(
+        &self,
+        rollout: impl FnOnce(&Named<'_>, &BTreeSet<String>) -> Result<Option<(Members, Rollout)>>,
+    ) -> Result<Outcome> {
         let removed = self.to_remove()?;
         let list: Vec<&str> = removed.iter().map(String::as_str).collect();
         context::set_data(REMOVED, (!list.is_empty()).then(|| list.join(",")))?;
-        let group = Named { size: self.size()?, names: &|count| names(&removed, count), define: &|name| self.define(name) };
+        let group = Named {
+            size: self.size()?,
+            names: &|count| names(&removed, count),
+            define: &|name| self.define(name),
+        };
         match rollout(&group, &removed)? {
             Some((members, rollout)) => group.roll(members, &rollout)?,
             None => group.members().apply()?,
@@ -161,13 +188,16 @@ impl Resource for ResourceGroup {
     fn expand(draft: &Draft) -> Result<Option<Child>> {
         let in_members = |pointer: &String| {
             let rest = pointer.strip_prefix("/resource_def")?;
-            (rest.starts_with("/properties/") || rest.starts_with("/metadata/")).then(|| rest.to_owned())
+            (rest.starts_with("/properties/") || rest.starts_with("/metadata/"))
+                .then(|| rest.to_owned())
         };
-        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>() else {
+        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>()
+        else {
             return Ok(None);
         };
         let group = Self::from_value(draft.get(""))?;
-        let members = Members::of(names(&group.to_remove()?, group.size()?), &|name| group.define(name));
+        let members =
+            Members::of(names(&group.to_remove()?, group.size()?), &|name| group.define(name));
         Ok(Some(members.expanded(&|_| unknown.clone())))
     }
 
@@ -180,7 +210,9 @@ impl Resource for ResourceGroup {
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
         self.apply(|group, removed| {
-            let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else { return Ok(None) };
+            let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else {
+                return Ok(None);
+            };
             let mut members = Members::read()?;
             members.0.retain(|slot| !removed.contains(&slot.name));
             Ok(members.has_outdated(group.define).then_some((members, rollout)))
@@ -190,9 +222,12 @@ impl Resource for ResourceGroup {
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
         let removed = removed()?;
         let names = names(&removed, self.size()?);
-        let by_name = |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
+        let by_name =
+            |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
         if let Some(address) = name.strip_prefix("resource.") {
-            return group::member_attribute(address, path, &|member| names.iter().find(|it| *it == member).cloned());
+            return group::member_attribute(address, path, &|member| {
+                names.iter().find(|it| *it == member).cloned()
+            });
         }
         let whole = match name {
             "refs" => group::references(&names)?.into(),

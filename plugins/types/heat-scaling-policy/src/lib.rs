@@ -31,8 +31,12 @@ impl Resource for ScalingPolicy {
 
     fn validate(draft: &mut Draft) -> Result<()> {
         let kind = draft.known::<Kind>("adjustment_type")?;
-        if draft.is_given("min_adjustment_step") && kind.is_some_and(|it| it != Kind::PercentChangeInCapacity) {
-            return Err(Error::invalid("min_adjustment_step needs the adjustment_type percent_change_in_capacity"));
+        if draft.is_given("min_adjustment_step")
+            && kind.is_some_and(|it| it != Kind::PercentChangeInCapacity)
+        {
+            return Err(Error::invalid(
+                "min_adjustment_step needs the adjustment_type percent_change_in_capacity",
+            ));
         }
         Ok(())
     }

@@ -87,7 +87,8 @@ impl Resource for DeploymentGroup {
         let shared = draft.unknown().iter().filter(|pointer| !pointer.starts_with("/servers/"));
         let shared: Vec<String> = shared.map(|pointer| format!("/properties{pointer}")).collect();
         let unknown = |name: &str| {
-            let server = (!draft.is_known(&format!("/servers/{name}"))).then(|| "/properties/server".to_owned());
+            let server = (!draft.is_known(&format!("/servers/{name}")))
+                .then(|| "/properties/server".to_owned());
             shared.iter().cloned().chain(server).collect()
         };
         let members = Members::of(servers.keys().cloned(), &|name| define(draft.get(""), name));
@@ -104,7 +105,9 @@ impl Resource for DeploymentGroup {
 
     fn attribute(&self, name: &str) -> Result<Value> {
         let of_one = match name {
-            "deploy_stdouts" | "deploy_stderrs" | "deploy_status_codes" => name.trim_end_matches('s'),
+            "deploy_stdouts" | "deploy_stderrs" | "deploy_status_codes" => {
+                name.trim_end_matches('s')
+            }
             output => output,
         };
         let names = self.names(usize::MAX);

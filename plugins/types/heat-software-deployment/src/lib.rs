@@ -14,7 +14,9 @@ struct SoftwareDeployment {
 
 impl SoftwareDeployment {
     fn deployment(&self) -> Deployment<'_> {
-        let as_it_is = |config: &Value, _: &[Value]| Ok(if config.is_null() { json!("") } else { config.clone() });
+        let as_it_is = |config: &Value, _: &[Value]| {
+            Ok(if config.is_null() { json!("") } else { config.clone() })
+        };
         Deployment { server: &self.server, options: &self.options, derive: Box::new(as_it_is) }
     }
 }

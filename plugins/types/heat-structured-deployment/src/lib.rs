@@ -46,7 +46,9 @@ impl StructuredDeployment {
         match inputs.iter().find(|input| input.text("name") == name) {
             Some(input) => Ok(input.at("value").clone()),
             None if self.input_values_validate == "LAX" => Ok(Value::Null),
-            None => Err(Error::invalid(format!("the config uses the input {name}, which has no value"))),
+            None => {
+                Err(Error::invalid(format!("the config uses the input {name}, which has no value")))
+            }
         }
     }
 }

@@ -60,7 +60,9 @@ impl Handle {
                 by_token = Some(access);
                 Value::Null
             }
-            (Directions::Host(access), Inlet::Heat) => log_in(&access, "alarm_url", &access.endpoint),
+            (Directions::Host(access), Inlet::Heat) => {
+                log_in(&access, "alarm_url", &access.endpoint)
+            }
             (Directions::Host(access), _) => json!({"alarm_url": access.wait_condition_url}),
             (Directions::TempUrl(url), _) => json!({"alarm_url": url}),
             (Directions::Queue(access, queue), _) => log_in(&access, "queue_id", &queue),

@@ -84,7 +84,8 @@ fn is_own(container: &Response) -> Result<bool> {
 fn with_metadata(request: Request, prefix: &str, old: &Object, new: &Object) -> Request {
     let cleared = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key, String::new()));
     let headers = cleared.chain(new.iter().map(|(key, value)| (key, python::str(value))));
-    headers.fold(request, |request, (key, value)| request.header(&format!("{prefix}-{key}"), &value))
+    headers
+        .fold(request, |request, (key, value)| request.header(&format!("{prefix}-{key}"), &value))
 }
 
 fn outcome(container: &str) -> Result<Outcome> {
@@ -104,7 +105,13 @@ impl Container {
         for (header, value) in [(READ, &self.read), (WRITE, &self.write)] {
             put = put.header(header, value.as_deref().unwrap_or_default());
         }
-        with_metadata(put, CONTAINER_META, old.map_or(&none, |old| &old.container_meta), &self.container_meta).repeatable()?;
+        with_metadata(
+            put,
+            CONTAINER_META,
+            old.map_or(&none, |old| &old.container_meta),
+            &self.container_meta,
+        )
+        .repeatable()?;
         if !self.account_meta.is_empty() {
             let post = Request::new(SERVICE, Method::Post, path!("/"));
             with_metadata(post, ACCOUNT_META, &none, &self.account_meta).repeatable()?;
@@ -115,11 +122,14 @@ impl Container {
     fn empty(&self, container: &str) -> Result<()> {
         let mut last = String::new();
         loop {
-            let list = request(Method::Get, container).query("format", "json").query("limit", "1000");
+            let list =
+                request(Method::Get, container).query("format", "json").query("limit", "1000");
             let page = list.query("marker", &last).fetch()?.unwrap_or_default();
             let Some(end) = page.items("").last() else { return Ok(()) };
             if !self.purge_on_delete {
-                return Err(Error::failed(format!("container {container} holds objects, and PurgeOnDelete is false")));
+                return Err(Error::failed(format!(
+                    "container {container} holds objects, and PurgeOnDelete is false"
+                )));
             }
             for object in page.items("") {
                 let path = object.text("name").split('/').fold(path!("/{}", container), Path::join);
@@ -135,7 +145,11 @@ impl Resource for Container {
     const NAME: &str = "OS::Swift::Container";
     const HOLDS_DATA: bool = true;
     const CAPABILITIES: &[Capability] = &[
-        Capability::route(SERVICE, "GET HEAD PUT DELETE", "/{marked|ref}").headers(&[READ, WRITE, "X-Container-Meta-*"]),
+        Capability::route(SERVICE, "GET HEAD PUT DELETE", "/{marked|ref}").headers(&[
+            READ,
+            WRITE,
+            "X-Container-Meta-*",
+        ]),
         Capability::route(SERVICE, "POST", "/").headers(&["X-Account-Meta-*"]),
         Capability::route(SERVICE, "DELETE", "/{marked|ref}/**"),
     ];
@@ -147,8 +161,12 @@ impl Resource for Container {
             format!("{name}-{}", cloud::marker("container"))
         };
         let container = self.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(generated);
-        if let Some(existing) = head(&container)? && !is_own(&existing)? {
-            return Err(Error::invalid(format!("a container named {container} exists already: use it with external_id")));
+        if let Some(existing) = head(&container)?
+            && !is_own(&existing)?
+        {
+            return Err(Error::invalid(format!(
+                "a container named {container} exists already: use it with external_id"
+            )));
         }
         context::set_physical_id(&container)?;
         self.put(&container, None)
@@ -156,8 +174,10 @@ impl Resource for Container {
 
     /// A replacement of the same name would be the same container, and then be deleted.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let keeps_its_name = self.name.as_ref().is_some_and(|name| !name.is_empty()) && !plan.changes("name");
-        let in_place = Verdict::new(Change::InPlace).property(plan.changed().first().unwrap_or(&"name"));
+        let keeps_its_name =
+            self.name.as_ref().is_some_and(|name| !name.is_empty()) && !plan.changes("name");
+        let in_place =
+            Verdict::new(Change::InPlace).property(plan.changed().first().unwrap_or(&"name"));
         Ok(if keeps_its_name { in_place } else { plan.proposal.clone() })
     }
 
@@ -166,26 +186,39 @@ impl Resource for Container {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        head(&existing.id)?.ok_or_else(|| Error::not_found(format!("no container is named {}", existing.id)))?;
+        head(&existing.id)?
+            .ok_or_else(|| Error::not_found(format!("no container is named {}", existing.id)))?;
         context::set_data(IS_ADOPTED, true)?;
         outcome(&existing.id)
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(container) = head(&context::require_physical_id()?)? else { return Ok(Observation::gone()) };
+        let Some(container) = head(&context::require_physical_id()?)? else {
+            return Ok(Observation::gone());
+        };
         let live = |(key, wanted): (&String, &Value)| {
             let value = container.header(&format!("{CONTAINER_META}-{key}"))?;
-            Some((key.clone(), if value == python::str(wanted) { wanted.clone() } else { value.into() }))
+            Some((
+                key.clone(),
+                if value == python::str(wanted) { wanted.clone() } else { value.into() },
+            ))
         };
-        let acl = |header, wanted: &Option<String>| container.header(header).or(wanted.as_ref().map(|_| ""));
+        let acl = |header, wanted: &Option<String>| {
+            container.header(header).or(wanted.as_ref().map(|_| ""))
+        };
         Ok(Observation::present()
             .property(READ, acl(READ, &self.read))
             .property(WRITE, acl(WRITE, &self.write))
-            .property(CONTAINER_META, self.container_meta.iter().filter_map(live).collect::<Object>()))
+            .property(
+                CONTAINER_META,
+                self.container_meta.iter().filter_map(live).collect::<Object>(),
+            ))
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        let Some(container) = head(&context::require_physical_id()?)? else { return Ok(Value::Null) };
+        let Some(container) = head(&context::require_physical_id()?)? else {
+            return Ok(Value::Null);
+        };
         Ok(match name {
             "ObjectCount" => container.header("x-container-object-count").into(),
             "BytesUsed" => container.header("x-container-bytes-used").into(),
