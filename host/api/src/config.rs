@@ -86,6 +86,8 @@ pub struct ServerConfig {
     pub body_timeout_seconds: u32,
     /// How long requests in flight get to finish at shutdown.
     pub shutdown_grace_seconds: u32,
+    /// How many of one project's requests are worked on at a time. The rest wait.
+    pub requests_at_once: usize,
     /// The steady rate of one project's requests. Zero: no limit.
     pub requests_per_second: u32,
     /// How many of them may come at once.
@@ -107,6 +109,7 @@ impl Default for ServerConfig {
             client_timeout_seconds: 30,
             body_timeout_seconds: 60,
             shutdown_grace_seconds: 20,
+            requests_at_once: 16,
             requests_per_second: 500,
             request_burst: 5000,
         }

@@ -18,6 +18,7 @@ use crate::guest::Issuer;
 use crate::listen::{self, Connections, Listener};
 use crate::observe::Requests;
 use crate::rate::RateLimit;
+use crate::turns::Turns;
 use crate::{routes, upkeep};
 
 /// What the embedding program supplies beside the configuration.
@@ -57,6 +58,7 @@ struct Shared {
     connections: Connections,
     chores: TaskTracker,
     requests: Requests,
+    turns: Turns,
     project_rate: RateLimit,
     guest_rate: RateLimit,
 }
@@ -96,6 +98,7 @@ impl Host {
             connections: Connections::new(server),
             chores: TaskTracker::new(),
             requests: Requests::default(),
+            turns: Turns::new(server.requests_at_once),
             project_rate: RateLimit::new(server.requests_per_second, server.request_burst),
             guest_rate: RateLimit::new(guests.requests_per_second, guests.request_burst),
             config,
@@ -210,6 +213,10 @@ impl Host {
 
     pub(crate) fn requests(&self) -> &Requests {
         &self.0.requests
+    }
+
+    pub(crate) fn turns(&self) -> &Turns {
+        &self.0.turns
     }
 
     pub(crate) fn project_rate(&self) -> &RateLimit {

@@ -19,6 +19,7 @@ mod plugins;
 mod query;
 mod rate;
 mod routes;
+mod turns;
 mod upkeep;
 pub mod wire;
 

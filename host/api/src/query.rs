@@ -1,5 +1,6 @@
 //! Query strings, read as Heat reads them.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use axum::extract::FromRequestParts;
@@ -32,10 +33,21 @@ impl Query {
         self.all(name).pop()
     }
 
+    /// The values of a filter that has several names.
+    pub fn any_of(&self, names: &[&str]) -> BTreeSet<&str> {
+        names.iter().flat_map(|name| self.all(name)).collect()
+    }
+
     /// Whether `value` passes the filter of this name, or there is no such filter.
     pub fn admits(&self, name: &str, value: &str) -> bool {
-        let wanted = self.all(name);
-        wanted.is_empty() || wanted.contains(&value)
+        self.admits_any(&[name], &[value])
+    }
+
+    /// The same for a filter that has several names, and a value that has several forms.
+    pub fn admits_any(&self, names: &[&str], forms: &[&str]) -> bool {
+        let given = self.pairs().filter(|(name, value)| names.contains(name) && !value.is_empty());
+        let mut wanted = given.map(|(_, value)| value).peekable();
+        wanted.peek().is_none() || wanted.any(|value| forms.contains(&value))
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>, ApiError> {
@@ -51,16 +63,21 @@ impl Query {
         self.get(name).map(|value| count(name, value)).transpose()
     }
 
-    /// Whether `sort_dir` asks for descending order, if it is given.
-    pub fn descending(&self) -> Result<Option<bool>, ApiError> {
-        match self.get("sort_dir") {
-            None => Ok(None),
-            Some("asc") => Ok(Some(false)),
-            Some("desc") => Ok(Some(true)),
+    /// The `sort_keys` that are among `known`, and whether the order is descending. As in Heat,
+    /// other keys are passed over, and with none left the newest comes first.
+    pub fn order(&self, known: &[&str]) -> Result<(Vec<&str>, bool), ApiError> {
+        let mut keys = self.all("sort_keys");
+        keys.retain(|key| known.contains(key));
+        let descending = match self.get("sort_dir") {
+            None => keys.is_empty(),
+            Some("asc") => false,
+            Some("desc") => true,
             Some(other) => {
-                Err(ApiError::bad_request(format!("sort_dir is asc or desc, not \"{other}\".")))
+                let message = format!("sort_dir is asc or desc, not \"{other}\".");
+                return Err(ApiError::refused("ValueError", message));
             }
-        }
+        };
+        Ok((keys, descending))
     }
 
     /// The query as text, with one parameter set anew.

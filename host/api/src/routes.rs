@@ -9,15 +9,17 @@ use http::{Method, StatusCode};
 
 use crate::auth::{LocalCommand, authenticate};
 use crate::error::{ApiError, Reply, reveal_cause};
-use crate::{Host, extensions, guest, heat, observe, plugins};
+use crate::{Host, extensions, guest, heat, observe, plugins, turns};
 
-/// Every route below `/v1/{project}`.
+/// Every route below `/v1/{project}`, but the long polls.
 fn of_projects() -> Router<Host> {
     Router::new().merge(heat::routes()).merge(extensions::routes()).merge(plugins::routes())
 }
 
 pub(crate) fn for_users(host: &Host) -> Router {
-    assemble(host, of_projects(), guest::routes().merge(observe::routes()))
+    let in_turn = of_projects().route_layer(from_fn_with_state(host.clone(), turns::take_turn));
+    let open = guest::routes().merge(observe::routes());
+    assemble(host, in_turn.merge(extensions::long_polls()), open)
 }
 
 pub(crate) fn for_guests(host: &Host) -> Router {
@@ -25,7 +27,7 @@ pub(crate) fn for_guests(host: &Host) -> Router {
 }
 
 pub(crate) fn for_local_commands(host: &Host) -> Router {
-    assemble(host, of_projects(), Router::new())
+    assemble(host, of_projects().merge(extensions::long_polls()), Router::new())
         .layer(Extension(LocalCommand))
         .layer(map_response(reveal_cause))
 }
@@ -81,7 +83,7 @@ mod tests {
     fn the_manual_lists_every_route() {
         let manual = include_str!("../../../docs/api.md");
         // A router cannot be iterated, but it prints its paths.
-        let printed = format!("{:?}", of_projects());
+        let printed = format!("{:?}", of_projects().merge(extensions::long_polls()));
         let paths: Vec<_> =
             printed.split('"').filter_map(|text| text.strip_prefix(heat::PROJECT)).collect();
         assert!(paths.len() > 40, "{printed}");

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use cresset_engine::Stalled;
 use jiff::{SignedDuration, Timestamp};
+use tokio::sync::Mutex;
 
 use crate::Host;
 use crate::observe::Presence;
@@ -14,9 +16,9 @@ const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Runs until the host shuts down.
 pub(crate) async fn run(host: Host) {
-    let presence = Presence::new();
+    let (presence, stalled) = (Presence::new(), Mutex::default());
     tokio::join!(
-        every(&host, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&host)),
+        every(&host, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&host, &stalled)),
         every(&host, PRUNE_INTERVAL, "prune deleted stacks", || prune(&host)),
         every(&host, Presence::INTERVAL, "report this host", || presence.report(host.store())),
     );
@@ -40,8 +42,8 @@ where
     }
 }
 
-async fn carry_on(host: &Host) -> Result<(), cresset_engine::Error> {
-    let stacks = host.engine().carry_on_all().await?;
+async fn carry_on(host: &Host, stalled: &Mutex<Stalled>) -> Result<(), cresset_engine::Error> {
+    let stacks = host.engine().carry_on_all(&mut *stalled.lock().await).await?;
     if stacks > 0 {
         tracing::info!(stacks, "carrying on interrupted stacks");
     }

@@ -30,7 +30,7 @@ mod text;
 mod views;
 
 pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
-pub use engine::{Activity, Engine, Parts};
+pub use engine::{Activity, Engine, Parts, Stalled};
 pub use error::{Entity, Error, Failure, Result};
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
@@ -39,6 +39,6 @@ pub use requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate,
 pub use software::{Software, SoftwareConfig, SoftwareDeployment};
 pub use status::{Action, State, Status};
 pub use views::{
-    Difference, EventQuery, Listing, OutputView, Planned, Preview, Progress, Resolve, ResourceView,
-    Step,
+    Difference, EventQuery, GuestView, Listing, OutputView, Planned, Preview, Progress, Resolve,
+    ResourceView, StackPage, Step,
 };

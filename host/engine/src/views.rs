@@ -47,6 +47,23 @@ pub struct ResourceView {
     pub drift: Vec<Drift>,
 }
 
+/// What a guest may read of its own resource.
+#[derive(Debug, Clone)]
+pub struct GuestView {
+    /// Its type, as the template writes it.
+    pub type_name: String,
+    /// Its status.
+    pub status: Status,
+    /// Why it has that status.
+    pub reason: String,
+    /// The cloud's id for it.
+    pub physical_id: Option<String>,
+    /// When it last changed.
+    pub changed_at: Timestamp,
+    /// Its metadata.
+    pub metadata: Object,
+}
+
 /// One output of a stack.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OutputView {
@@ -83,13 +100,24 @@ pub enum Listing {
     Everyone,
 }
 
+/// One page of a listing.
+#[derive(Debug, Clone)]
+pub struct StackPage {
+    /// Of which stacks.
+    pub listing: Listing,
+    /// Which end to start from.
+    pub newest_first: bool,
+    /// Start past the stack with this id.
+    pub marker: Option<String>,
+    /// At most this many.
+    pub limit: usize,
+}
+
 /// Which events of a root stack and its nested stacks to read.
 #[derive(Debug, Clone, Default)]
 pub struct EventQuery {
     /// How many levels of nested stacks to include.
     pub nested_depth: usize,
-    /// Only those of the resource with this name.
-    pub resource: Option<String>,
     /// Start after this sequence, or when going backwards before it.
     pub marker: Option<u64>,
     /// Newest first.

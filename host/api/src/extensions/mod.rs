@@ -17,9 +17,13 @@ pub(crate) fn routes() -> Router<Host> {
         .route(&format!("{PROJECT}/plan"), post(plan::create))
         .route(&format!("{STACK}/plan"), put(plan::update).patch(plan::update))
         .route(&format!("{STACK}/carry_on"), post(watch::carry_on))
-        .route(&format!("{STACK}/watch"), get(watch::watch))
         .route(&format!("{STACK}/graph"), get(inspect::graph))
         .route(&format!("{STACK}/drift"), get(inspect::drift))
         .route(&format!("{STACK}/doubts"), get(inspect::doubts))
         .route(&format!("{RESOURCE}/settle"), post(inspect::settle))
+}
+
+/// The routes that spend their time waiting.
+pub(crate) fn long_polls() -> Router<Host> {
+    Router::new().route(&format!("{STACK}/watch"), get(watch::watch))
 }

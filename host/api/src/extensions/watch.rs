@@ -50,7 +50,7 @@ pub(super) async fn watch(
 async fn last_event(host: &Host, stack: &StackRecord) -> Reply<u64> {
     let nested_depth = host.config().engine.limits.max_nested_depth;
     let last = EventQuery { nested_depth, reverse: true, limit: Some(1), ..EventQuery::default() };
-    Ok(host.engine().events(stack, &last).await?.pop().map_or(0, |event| event.sequence))
+    Ok(host.engine().events(stack, &last, |_| true).await?.pop().map_or(0, |event| event.sequence))
 }
 
 fn event(event: Event) -> WatchEvent {

@@ -120,13 +120,12 @@ async fn describe(host: &Host, guest: &Guest, parameters: &Query) -> Result<Valu
     {
         return Err(AwsError::denied());
     }
-    let engine = host.engine();
-    let resource = engine.resource(&engine.guest_stack(guest).await?, &guest.resource_name).await?;
+    let resource = host.engine().guest_view(guest).await?;
     let detail = json!({
-        "Description": resource.description.unwrap_or_default(),
-        "LastUpdatedTimestamp": time(resource.updated_at.unwrap_or(resource.created_at)),
-        "LogicalResourceId": resource.name,
-        "Metadata": engine.guest_metadata(guest).await?,
+        "Description": "",
+        "LastUpdatedTimestamp": time(resource.changed_at),
+        "LogicalResourceId": guest.resource_name,
+        "Metadata": resource.metadata,
         "PhysicalResourceId": resource.physical_id.unwrap_or_default(),
         "ResourceStatus": resource.status.to_string(),
         "ResourceStatusReason": resource.reason,

@@ -18,9 +18,6 @@ use crate::query::Query;
 /// What clients expect as the type in a stack's own events. No plugin stands behind it.
 const STACK_ITSELF: &str = "OS::Heat::Stack";
 
-/// How many events are read from the store at a time.
-const BATCH: usize = 1000;
-
 /// The name and type of what an event is about.
 pub(crate) fn subject_of(event: &Event) -> (&str, &str) {
     match &event.resource {
@@ -60,10 +57,8 @@ pub(super) async fn show(
     Segments(Named { name: id }): Segments<Named>,
     origin: Origin,
 ) -> Reply {
-    let marker = Event::sequence_of(&id).map(|sequence| sequence.saturating_sub(1));
-    let next = EventQuery { marker, limit: Some(1), ..EventQuery::default() };
-    let event = host.engine().events(&stack, &next).await?.pop();
-    let event = event.filter(|event| event.id() == id && subject_of(event).0 == resource);
+    let event = host.engine().event(&stack, &id).await?;
+    let event = event.filter(|event| event.stack_id == stack.id && subject_of(event).0 == resource);
     let event = event
         .ok_or_else(|| ApiError::http(StatusCode::NOT_FOUND, format!("No event {id} found")))?;
 
@@ -84,11 +79,12 @@ async fn list(
     query: &Query,
     origin: &Origin,
 ) -> Reply<Vec<Value>> {
-    let keys = query.all("sort_keys");
-    let reverse = query.descending()?.unwrap_or(keys.is_empty());
+    let (keys, reverse) = query.order(&["event_time", "resource_type"])?;
     let nested_depth = query.count("nested_depth")?.unwrap_or(0);
-    let limit = query.count("limit")?.unwrap_or(usize::MAX);
-    let marker = query.get("marker").and_then(Event::sequence_of);
+    let limit = query.count("limit")?;
+    // As in Heat, a marker that is no event's is passed over.
+    let marker = host.engine().event(stack, query.get("marker").unwrap_or_default()).await?;
+    let marker = marker.map(|event| event.sequence);
     let admits = |event: &Event| {
         let (name, type_name) = subject_of(event);
         resource.map_or_else(|| query.admits("resource_name", name), |wanted| wanted == name)
@@ -103,30 +99,12 @@ async fn list(
 
     let range = EventQuery { nested_depth, reverse, ..EventQuery::default() };
     let events = if keys.first() == Some(&"resource_type") {
-        by_type(read(host, stack, range, usize::MAX, admits).await?, reverse, marker, limit)
+        let all = host.engine().events(stack, &range, admits).await?;
+        by_type(all, reverse, marker, limit.unwrap_or(usize::MAX))
     } else {
-        read(host, stack, EventQuery { marker, ..range }, limit, admits).await?
+        host.engine().events(stack, &EventQuery { marker, limit, ..range }, admits).await?
     };
     Ok(events.iter().map(|event| view(event, stack, nested_depth > 0, &origin.base)).collect())
-}
-
-async fn read(
-    host: &Host,
-    stack: &StackRecord,
-    mut range: EventQuery,
-    limit: usize,
-    admits: impl Fn(&Event) -> bool,
-) -> Reply<Vec<Event>> {
-    let mut found = Vec::new();
-    range.limit = Some(limit.clamp(32, BATCH));
-    while found.len() < limit {
-        let batch = host.engine().events(stack, &range).await?;
-        let Some(last) = batch.last() else { break };
-        range = EventQuery { marker: Some(last.sequence), limit: Some(BATCH), ..range };
-        found.extend(batch.into_iter().filter(&admits));
-    }
-    found.truncate(limit);
-    Ok(found)
 }
 
 /// One page of events in the order of their types. Those of one type stay in their order.

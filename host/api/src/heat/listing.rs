@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 
 use axum::Json;
 use axum::extract::State;
-use cresset_engine::{Caller, Listing, StackRecord};
+use cresset_engine::{Caller, Listing, StackPage, StackRecord};
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use super::{stacks, status, views};
 use crate::Host;
@@ -18,6 +17,13 @@ use crate::query::Query;
 
 /// How many records are read from the store at a time.
 const BATCH: usize = 256;
+
+const SORT_KEYS: [&str; 4] = ["stack_name", "stack_status", "creation_time", "updated_time"];
+
+const NAME: &[&str] = &["name", "stack_name"];
+
+/// The parameters that leave no stack out.
+const PAGING: [&str; 5] = ["limit", "marker", "sort_keys", "sort_dir", "with_count"];
 
 pub(super) async fn list(
     State(host): State<Host>,
@@ -47,7 +53,7 @@ pub(super) async fn list(
             json!([Link::new("next", format!("{}/v1/{project}/stacks?{query}", origin.base))]);
     }
     if query.is_set("with_count")? {
-        body["count"] = selection.newest_first(None, usize::MAX).await?.len().into();
+        body["count"] = selection.count().await?.into();
     }
     Ok(Json(body))
 }
@@ -86,42 +92,78 @@ impl<'a> Selection<'a> {
     }
 
     async fn page(&self, limit: usize) -> Reply<Vec<StackRecord>> {
-        let keys = self.query.all("sort_keys");
-        let descending = self.query.descending()?.unwrap_or(keys.is_empty());
-        let marker = self.query.get("marker").filter(|marker| Uuid::try_parse(marker).is_ok());
-        if keys.is_empty() && descending {
-            return self.newest_first(marker, limit).await;
-        }
-
+        let (keys, descending) = self.query.order(&SORT_KEYS)?;
+        // The marker's stack may have left the selection. If it is not known, it is passed over.
+        let marker = self.host.engine().visible(self.caller, self.query.get("marker")).await?.pop();
+        let mut stacks = match self.named().await? {
+            Some(stacks) => stacks,
+            None if keys.first().is_none_or(|key| *key == "creation_time") => {
+                return self.by_age(descending, marker.map(|stack| stack.id), limit).await;
+            }
+            None => self.by_age(false, None, usize::MAX).await?,
+        };
         let order = |left: &StackRecord, right: &StackRecord| match descending {
             true => compare(&keys, right, left),
             false => compare(&keys, left, right),
         };
-        let mut stacks = self.newest_first(None, usize::MAX).await?;
-        if let Some(marker) = marker {
-            // The marker's stack may have left the selection since the last page.
-            let marker = self.host.engine().find_stack(self.caller, marker).await?;
-            stacks.retain(|stack| order(stack, &marker).is_gt());
-        }
+        stacks.retain(|stack| marker.as_ref().is_none_or(|marker| order(stack, marker).is_gt()));
         stacks.sort_by(order);
         stacks.truncate(limit);
         Ok(stacks)
     }
 
-    /// Reads no further than it must, so a first page costs the same however many stacks there are.
-    async fn newest_first(&self, before: Option<&str>, limit: usize) -> Reply<Vec<StackRecord>> {
+    async fn count(&self) -> Reply<usize> {
+        let is_all = self.query.pairs().all(|(name, _)| PAGING.contains(&name))
+            && self.host.config().stacks.hidden_tags.is_empty();
+        Ok(match self.named().await? {
+            Some(stacks) => stacks.len(),
+            None if is_all && !self.caller.admin => {
+                self.host.engine().count_roots(self.caller).await?
+            }
+            None => self.by_age(false, None, usize::MAX).await?.len(),
+        })
+    }
+
+    /// The whole selection, if the query gives ids or names by which it can be looked up.
+    async fn named(&self) -> Reply<Option<Vec<StackRecord>>> {
+        let (engine, ids, names) =
+            (self.host.engine(), self.query.any_of(&["id"]), self.query.any_of(NAME));
+        let mut stacks = Vec::new();
+        if !ids.is_empty() {
+            stacks = engine.visible(self.caller, ids).await?;
+        } else if names.is_empty() || self.deleted {
+            return Ok(None);
+        } else {
+            for name in names {
+                stacks.extend(engine.stacks_named(self.caller, name).await?);
+            }
+        }
+        stacks.retain(|stack| self.admits(stack));
+        Ok(Some(stacks))
+    }
+
+    /// Reads no further than it must, so a page costs the same however many stacks there are.
+    async fn by_age(
+        &self,
+        newest_first: bool,
+        marker: Option<String>,
+        limit: usize,
+    ) -> Reply<Vec<StackRecord>> {
         let listing = match (self.caller.admin, self.deleted || self.nested) {
             (true, _) => Listing::Everyone,
             (false, true) => Listing::Tenant,
             (false, false) => Listing::Roots,
         };
-        let (mut found, mut before) = (Vec::new(), before.map(str::to_owned));
+        let mut page = StackPage { listing, newest_first, marker, limit: limit.min(BATCH) };
+        let mut found = Vec::new();
         while found.len() < limit {
-            let batch =
-                self.host.engine().stacks(self.caller, listing, before.as_deref(), BATCH).await?;
-            let Some(last) = batch.last() else { break };
-            before = Some(last.id.clone());
+            let batch = self.host.engine().stacks(self.caller, &page).await?;
+            let is_last = batch.len() < page.limit;
+            (page.marker, page.limit) = (batch.last().map(|stack| stack.id.clone()), BATCH);
             found.extend(batch.into_iter().filter(|stack| self.admits(stack)));
+            if is_last {
+                break;
+            }
         }
         found.truncate(limit);
         Ok(found)
@@ -153,7 +195,7 @@ fn fits_fields(query: &Query, stack: &StackRecord) -> bool {
         stack.settings.timeout_mins.map(|minutes| minutes.to_string()).unwrap_or_default();
     let fields: [(&[&str], &str); 7] = [
         (&["id"], &stack.id),
-        (&["name", "stack_name"], &stack.name),
+        (NAME, &stack.name),
         (&["tenant", "stack_user_project_id"], &stack.tenant.project_id),
         (&["username", "stack_owner"], &stack.owner_name),
         (&["owner_id", "parent"], stack.parent().map_or("", |parent| &parent.stack_id)),
@@ -162,12 +204,12 @@ fn fits_fields(query: &Query, stack: &StackRecord) -> bool {
     ];
     let disabled = if stack.settings.rollback { "false" } else { "true" };
     let (actions, statuses) = (["action", "stack_action"], ["status", "stack_status"]);
-    fields.iter().all(|(names, value)| names.iter().all(|name| query.admits(name, value)))
+    fields.iter().all(|(names, value)| query.admits_any(names, &[value]))
         && query.get("disable_rollback").is_none_or(|wanted| wanted.eq_ignore_ascii_case(disabled))
         && status::admits(query, &actions, &statuses, &stack.status.to_string())
 }
 
-/// Unknown keys are passed over, as in Heat. Ids, which follow the time of creation, break ties.
+/// Ids, which follow the time of creation, break ties.
 fn compare(keys: &[&str], left: &StackRecord, right: &StackRecord) -> Ordering {
     let by_key = |key: &&str| match *key {
         "stack_name" => left.name.cmp(&right.name),

@@ -31,9 +31,6 @@ const LIST_PARAMETERS: [&str; 8] = [
     "with_detail",
 ];
 
-/// The attribute that holds all that the cloud says of a resource.
-const SHOW: &str = "show";
-
 pub(super) async fn list(
     State(host): State<Host>,
     ReadStack { caller, stack }: ReadStack,
@@ -46,18 +43,12 @@ pub(super) async fn list(
     let depth =
         query.count("nested_depth")?.unwrap_or(0).min(host.config().engine.limits.max_nested_depth);
     let with_detail = query.is_set("with_detail")?;
-    let mut views = Vec::new();
-    for resource in host.engine().resources(&stack, depth).await? {
-        if !admits(&query, &resource) {
-            continue;
-        }
-        views.push(if with_detail {
-            let holder = host.engine().find_stack(&caller, &resource.stack_id).await?;
-            detail(&host, &caller, &holder, &resource, &[], &origin).await?
-        } else {
-            summary(&resource, &stack, &origin.base)
-        });
-    }
+    let mut resources = host.engine().resources(&stack, depth).await?;
+    resources.retain(|resource| admits(&query, resource));
+    let views = match with_detail {
+        true => details(&host, &caller, &stack, &resources, &[], &origin).await?,
+        false => resources.iter().map(|resource| summary(resource, &stack, &origin.base)).collect(),
+    };
     Ok(Json(json!({"resources": views})))
 }
 
@@ -78,9 +69,9 @@ pub(super) async fn show(
     query: Query,
 ) -> Reply {
     alive(&stack)?;
-    let resource = host.engine().resource(&stack, &resource).await?;
-    let view = detail(&host, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
-    Ok(Json(json!({"resource": view})))
+    let resource = [host.engine().resource(&stack, &resource).await?];
+    let view = details(&host, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
+    Ok(Json(json!({"resource": view.first()})))
 }
 
 fn summary(resource: &ResourceView, asked: &StackRecord, base: &str) -> Value {
@@ -116,25 +107,22 @@ pub(super) fn common_fields(resource: &ResourceView) -> Value {
     view
 }
 
-/// As in Heat, a type that has `show` gives that in place of its other attributes.
-async fn detail(
+async fn details(
     host: &Host,
     caller: &Caller,
     stack: &StackRecord,
-    resource: &ResourceView,
+    resources: &[ResourceView],
     asked: &[&str],
     origin: &Origin,
-) -> Reply<Value> {
-    let extra: Vec<_> = asked.iter().chain(&[SHOW]).map(ToString::to_string).collect();
-    let mut attributes = host.engine().attributes(caller, stack, &resource.name, &extra).await?;
-    if let Some(Value::Object(shown)) = attributes.shift_remove(SHOW) {
-        attributes.retain(|name, _| asked.contains(&name.as_str()));
-        attributes.extend(shown);
-    }
-    let mut view = summary(resource, stack, &origin.base);
-    view["description"] = resource.description.as_deref().unwrap_or_default().into();
-    view["attributes"] = attributes.into();
-    Ok(view)
+) -> Reply<Vec<Value>> {
+    let attributes = host.engine().attributes(caller, stack, resources, asked).await?;
+    let detail = |(resource, attributes): (&ResourceView, Object)| {
+        let mut view = summary(resource, stack, &origin.base);
+        view["description"] = resource.description.as_deref().unwrap_or_default().into();
+        view["attributes"] = attributes.into();
+        view
+    };
+    Ok(resources.iter().zip(attributes).map(detail).collect())
 }
 
 /// The URL's resource, for a reader or for that resource's own guest.
@@ -166,7 +154,7 @@ impl FromRequestParts<Host> for Opened {
 pub(super) async fn metadata(State(host): State<Host>, opened: Opened) -> Reply {
     let metadata: Object = match opened {
         Opened::User { stack, resource, .. } => host.engine().metadata(&stack, &resource).await?,
-        Opened::Guest(guest) => host.engine().guest_metadata(&guest).await?,
+        Opened::Guest(guest) => host.engine().guest_view(&guest).await?.metadata,
     };
     Ok(Json(json!({"metadata": metadata})))
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::IntoResponse;
 use cresset_contract::Object;
-use cresset_engine::{Caller, Resolve, StackAction, StackRecord};
+use cresset_engine::{Caller, Entity, Error, Resolve, StackAction, StackRecord};
 use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
@@ -38,11 +38,11 @@ pub(super) async fn describe(
     with_outputs: bool,
     origin: &Origin,
 ) -> Reply<Value> {
-    let outputs = match with_outputs && stack.deleted_at.is_none() {
-        true => Some(host.engine().outputs(caller, stack, Resolve::All).await?),
-        false => None,
-    };
-    Ok(views::detail(stack, host.engine().parameters(stack).await?, outputs, &origin.base))
+    let with_outputs = with_outputs && stack.deleted_at.is_none();
+    let resolve = if with_outputs { Resolve::All } else { Resolve::Nothing };
+    let (parameters, outputs) =
+        host.engine().parameters_and_outputs(caller, stack, resolve).await?;
+    Ok(views::detail(stack, parameters, with_outputs.then_some(outputs), &origin.base))
 }
 
 pub(super) async fn show(
@@ -115,7 +115,7 @@ pub(super) async fn environment(
 }
 
 pub(super) async fn files(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    Ok(Json(json!(host.engine().submission(&stack).await?.files)))
+    Ok(Json(json!(host.engine().files(&stack).await?)))
 }
 
 async fn exported(host: &Host, caller: &Caller, stack: &StackRecord) -> Reply {
@@ -157,6 +157,6 @@ pub(super) async fn output(
 ) -> Reply {
     alive(&stack)?;
     let output = host.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?.pop();
-    let output = output.ok_or_else(|| ApiError::not_found("Output", &name))?;
+    let output = output.ok_or(Error::NotFound { entity: Entity::Output, name })?;
     Ok(Json(json!({"output": views::output(output)})))
 }

@@ -6,11 +6,7 @@ use crate::query::Query;
 /// takes `COMPLETE` or `CREATE_COMPLETE`.
 pub(super) fn admits(query: &Query, actions: &[&str], statuses: &[&str], state: &str) -> bool {
     let (action, status) = state.split_once('_').unwrap_or((state, ""));
-    let passes = |names: &[&str], accepted: &[&str]| {
-        let wanted: Vec<_> = names.iter().flat_map(|name| query.all(name)).collect();
-        wanted.is_empty() || wanted.iter().any(|value| accepted.contains(value))
-    };
-    passes(actions, &[action]) && passes(statuses, &[status, state])
+    query.admits_any(actions, &[action]) && query.admits_any(statuses, &[status, state])
 }
 
 #[cfg(test)]

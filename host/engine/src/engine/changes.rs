@@ -208,7 +208,6 @@ impl Engine {
                 | Command::Snapshot { .. }
                 | Command::Act(
                     StackAction::Delete
-                        | StackAction::Check
                         | StackAction::Suspend
                         | StackAction::Resume
                         | StackAction::Restore(_)

@@ -85,6 +85,13 @@ pub(super) async fn carry_out(
             ..Launch::new(Operation { request: request.clone(), ..operation })
         }
     };
+    // Signals make events without any operation on the root stack.
+    if matches!(command, Command::Resource { .. } | Command::Deliver { .. })
+        && !root.stack.record().status.is_in_progress()
+    {
+        let old_events = old_events(root).await?;
+        root.tree.write(|write| old_events.into_iter().for_each(|key| write.batch.delete(key)));
+    }
     match command {
         Command::Resource { name, action } => act_on_resource(context, &name, action),
         Command::Deliver { location, message } => {
@@ -131,6 +138,7 @@ async fn act(
         StackAction::CarryOn => return Ok(()),
         StackAction::Delete if status == Action::Delete.in_progress() => return Ok(()),
         StackAction::Suspend if status == Action::Suspend.complete() => return Ok(()),
+        StackAction::Resume if status == Action::Resume.complete() => return Ok(()),
         StackAction::Delete => Goal::Delete,
         StackAction::Abandon => Goal::Abandon,
         StackAction::Check => Goal::Check,
@@ -275,7 +283,10 @@ fn act_on_resource(context: &Context, name: &str, action: ResourceAction) -> Res
             inbox::deliver(context, &cell, &Message { source: inbox::USER.to_owned(), body })
         }
         ResourceAction::MarkUnhealthy { unhealthy, reason } => {
-            let has_id = |cell: &Arc<Cell>| cell.record().physical_id.as_deref() == Some(name);
+            let has_id = |cell: &Arc<Cell>| {
+                let record = cell.record();
+                record.physical_id.as_deref() == Some(name) || record.reference() == name
+            };
             let cell = context
                 .stack
                 .current(name)

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use cresset_contract::Object;
+use cresset_template::Lookup;
 use serde_json::Value;
 
 use crate::state::{Compiled, Context};
-use crate::{Entity, OutputView, ResourceView, Result, Status};
+use crate::{Entity, Error, OutputView, ResourceView, Result, Status, evaluate};
 
 /// Describes the resources of one stack.
 pub(crate) struct Describer<'a> {
@@ -91,6 +93,43 @@ impl<'a> Describer<'a> {
         view.child = record.child.clone().map(|id| (id, child_name()));
         Ok(view)
     }
+}
+
+/// The attribute that holds all that the cloud says of a resource.
+const SHOW: &str = "show";
+
+/// A resource's attributes, and the `extra` ones. As in Heat, a type that has `show` gives
+/// what that holds in place of its own, which may each cost a call to the cloud.
+pub(crate) async fn attributes(
+    context: &Context,
+    resource: &ResourceView,
+    extra: &[&str],
+) -> Result<Object> {
+    let fetch = async |name: &str| {
+        Ok::<_, Error>(match evaluate::attribute(context, &resource.name, &[name.into()]).await? {
+            Lookup::Known { value, .. } => value,
+            Lookup::Unknown | Lookup::Failed(_) => Value::Null,
+        })
+    };
+    let (mut attributes, own) = match (fetch(SHOW).await?, context.stack.current(&resource.name)) {
+        (Value::Object(shown), _) => (shown, Vec::new()),
+        (_, Some(cell)) => {
+            let names = evaluate::attribute_names(context, &cell.record()).await;
+            (Object::new(), names.unwrap_or_default())
+        }
+        (_, None) => {
+            let plugin = context.access.catalog.get(&resource.type_name);
+            let names = plugin.iter().flat_map(|plugin| plugin.manifest.attributes.keys());
+            (Object::new(), names.filter(|name| *name != SHOW).cloned().collect())
+        }
+    };
+    for name in own.into_iter().chain(extra.iter().map(ToString::to_string).collect::<Vec<_>>()) {
+        if !attributes.contains_key(&name) {
+            let value = fetch(&name).await?;
+            attributes.insert(name, value);
+        }
+    }
+    Ok(attributes)
 }
 
 /// A definition's outputs, without values.

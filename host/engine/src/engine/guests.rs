@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use cresset_contract::{Message, Object, Request, Response};
+use cresset_contract::{Message, Request, Response};
 use serde_json::Value;
 
 use super::{Engine, commands, ownership};
-use crate::records::{Driver, Location, keys};
+use crate::records::{Driver, Location, ResourceRecord, keys};
 use crate::state::{Cell, Context};
-use crate::{Entity, Error, Guest, Result, StackRecord, inbox, software, task};
+use crate::{Entity, Error, Guest, GuestView, Result, StackRecord, inbox, software, task};
 
 impl Engine {
     /// The guest with this access key, for as long as its resource exists.
@@ -21,7 +21,7 @@ impl Engine {
     }
 
     /// The stack of a guest's resource.
-    pub async fn guest_stack(&self, guest: &Guest) -> Result<StackRecord> {
+    async fn guest_stack(&self, guest: &Guest) -> Result<StackRecord> {
         self.stack_by_id(&guest.stack_id)
             .await?
             .ok_or_else(|| Entity::Stack.missing(&guest.stack_name))
@@ -39,10 +39,24 @@ impl Engine {
             .await
     }
 
-    /// The metadata of a guest's resource.
-    pub async fn guest_metadata(&self, guest: &Guest) -> Result<Object> {
-        let context = self.open(&self.guest_stack(guest).await?, None).await?;
-        software::metadata(&self.host, &guest.tenant, &cell_of(&context, guest)?.record()).await
+    /// A guest's resource. Guests poll, so this costs the same in a stack of any size.
+    pub async fn guest_view(&self, guest: &Guest) -> Result<GuestView> {
+        let stack = self.guest_stack(guest).await?;
+        let record = if self.host.trees.get(&stack.root_id).is_some() {
+            cell_of(&self.open(&stack, None).await?, guest)?.record()
+        } else {
+            let key = keys::resources(&stack.id) + &guest.resource_id;
+            let stored: Option<ResourceRecord> = self.host.store.get(&key).await?;
+            stored.ok_or_else(|| Entity::Resource.missing(&guest.resource_name))?.into()
+        };
+        Ok(GuestView {
+            type_name: record.type_name.clone(),
+            status: record.status,
+            reason: record.reason(),
+            physical_id: record.physical_id.clone(),
+            changed_at: record.updated_at.unwrap_or(record.created_at),
+            metadata: software::metadata(&self.host, &guest.tenant, &record).await?,
+        })
     }
 
     /// Sends a request for a guest, if its resource's plugin could have sent it.

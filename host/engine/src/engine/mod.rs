@@ -5,6 +5,7 @@ pub(crate) mod commands;
 pub(crate) mod describe;
 mod export;
 mod guests;
+mod lists;
 mod ownership;
 mod reads;
 mod upkeep;
@@ -21,6 +22,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+pub use upkeep::Stalled;
 
 use crate::share::{Locks, Share, Shared};
 use crate::state::Tree;

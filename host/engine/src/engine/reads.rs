@@ -1,21 +1,23 @@
 //! Finds stacks, and reads what they hold. Any host can, with or without the lease.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cresset_cloud::Session;
 use cresset_contract::Object;
 use cresset_store::Scan;
-use cresset_template::{Environment, Lookup};
+use cresset_template::{Environment, Library, Lookup, parse_value};
+use futures::future::try_join_all;
 use serde_json::Value;
 
 use super::describe::{self, Describer};
 use super::{Engine, ownership};
-use crate::records::{Source, keys};
+use crate::records::{Definition, Source, keys};
 use crate::secrets::{MASK, Secrets};
 use crate::state::{Access, Compiled, Context, Tree};
 use crate::{
-    Caller, Entity, Error, Listing, OutputView, Resolve, ResourceView, Result, Snapshot,
-    StackRecord, Submission, Tenant, evaluate, snapshot, software,
+    Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot, StackRecord,
+    Submission, Tenant, evaluate, snapshot, software,
 };
 
 impl Engine {
@@ -23,12 +25,8 @@ impl Engine {
     /// be deleted. Another tenant's stack is not found.
     pub async fn find_stack(&self, caller: &Caller, name_or_id: &str) -> Result<StackRecord> {
         let tenant = caller.tenant();
-        let by_id = self.stack_by_id(name_or_id).await?;
-        let is_visible = |stack: &&StackRecord| {
-            stack.tenant == tenant || (caller.admin && stack.tenant.cloud == tenant.cloud)
-        };
-        if let Some(stack) = by_id.as_ref().filter(is_visible) {
-            return Ok(stack.clone());
+        if let Some(stack) = self.visible(caller, [name_or_id]).await?.pop() {
+            return Ok(stack);
         }
         if let Some(stack) = self.stack_named(&tenant, name_or_id).await? {
             return Ok(stack);
@@ -40,7 +38,7 @@ impl Engine {
                 Some((_, id)) => self.stack_by_id(id).await?,
                 None => None,
             };
-            if let Some(stack) = by_id.or(by_name) {
+            if let Some(stack) = self.stack_by_id(name_or_id).await?.or(by_name) {
                 return Err(elsewhere(&stack, &tenant));
             }
         }
@@ -72,37 +70,6 @@ impl Engine {
         self.stack_by_id(&stack.root_id).await?.ok_or_else(|| Entity::Stack.missing(&stack.root_id))
     }
 
-    /// A page of stacks, newest first, that are older than the one with the id `before`.
-    pub async fn stacks(
-        &self,
-        caller: &Caller,
-        listing: Listing,
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<StackRecord>> {
-        let tenant = caller.tenant();
-        let prefix = match listing {
-            Listing::Roots => keys::roots(&tenant),
-            Listing::Everyone if caller.admin => keys::STACKS.to_owned(),
-            Listing::Tenant | Listing::Everyone => keys::tenant_stacks(&tenant),
-        };
-        let (mut stacks, mut before) = (Vec::new(), before.map(|id| format!("{prefix}{id}")));
-        while stacks.len() < limit {
-            let scan = Scan::prefix(&prefix).reverse().limit(limit - stacks.len());
-            let mut page =
-                self.host.store.keys(before.map_or(scan.clone(), |key| scan.before(key))).await?;
-            for key in &page {
-                let stack = self.stack_by_id(keys::last_part(key)).await?;
-                stacks.extend(stack.filter(|stack| stack.tenant.cloud == tenant.cloud));
-            }
-            before = page.pop();
-            if before.is_none() {
-                break;
-            }
-        }
-        Ok(stacks)
-    }
-
     /// A context for reading a stack: the live one if this host has it.
     pub(super) async fn open(
         &self,
@@ -112,6 +79,11 @@ impl Engine {
         let live = self.host.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
         let tree = live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)));
         Context::open(tree, &stack.id, Access::new(&self.host, &stack.tenant, session)).await
+    }
+
+    /// The same, with a way to the cloud if the caller has one.
+    async fn open_as(&self, caller: &Caller, stack: &StackRecord) -> Result<Context> {
+        self.open(stack, self.session_for(caller, stack).await.ok()).await
     }
 
     /// The session with which a caller's request reaches a stack's cloud objects.
@@ -133,9 +105,8 @@ impl Engine {
 
     /// What a stack was last given, secrets and all.
     pub async fn submission(&self, stack: &StackRecord) -> Result<Submission> {
-        let context = self.open(stack, None).await?;
-        let definition = context.definition(&context.stack.record().definition).await?;
-        let files = context.tree.library(&definition.files).await?.files().clone();
+        let (definition, library) = self.sources(stack).await?;
+        let files = library.files().clone();
         let (template_name, template) = match definition.template {
             Source::Text { name, text } => (name, text),
             Source::File(name) => (name.clone(), files.get(&name).cloned().unwrap_or_default()),
@@ -145,10 +116,8 @@ impl Engine {
 
     /// A stack's template. In one that a plugin wrote, the parent's secrets are masked.
     pub async fn template(&self, stack: &StackRecord) -> Result<Value> {
-        let context = self.open(stack, None).await?;
-        let definition = context.definition(&context.stack.record().definition).await?;
-        let mut template =
-            definition.parse(&*context.tree.library(&definition.files).await?)?.to_value();
+        let (definition, library) = self.sources(stack).await?;
+        let mut template = definition.parse(&library)?.to_value();
         Secrets::from(definition.secrets).scrub_value(&mut template);
         Ok(template)
     }
@@ -156,14 +125,8 @@ impl Engine {
     /// A stack's environment, with the values of hidden parameters masked. That
     /// includes defaults that are meant for a nested template's hidden parameter.
     pub async fn environment(&self, stack: &StackRecord) -> Result<Environment> {
-        let context = self.open(stack, None).await?;
-        let definition = context.definition(&context.stack.record().definition).await?;
-        let library = context.tree.library(&definition.files).await?;
-        let nested = library.files().keys().filter_map(|name| library.template(name).ok());
-        let mut hidden = definition.sensitive_parameters.clone();
-        for template in nested.chain(definition.parse(&library).ok()) {
-            hidden.extend(template.hidden_parameters().map(str::to_owned));
-        }
+        let (definition, library) = self.sources(stack).await?;
+        let hidden = hidden_parameters(&definition, &library);
         let (mut environment, secrets) =
             (definition.environment, Secrets::from(definition.secrets));
         for (name, value) in
@@ -177,10 +140,54 @@ impl Engine {
         Ok(environment)
     }
 
-    /// A stack's parameters as Heat shows them.
-    pub async fn parameters(&self, stack: &StackRecord) -> Result<Object> {
-        let compiled = readable(&self.open(stack, None).await?).await?;
-        Ok(compiled.map(|compiled| compiled.blueprint.shown_parameters()).unwrap_or_default())
+    /// A stack's files. Clients send their environments among them, so in those too the
+    /// values of hidden parameters are masked.
+    pub async fn files(&self, stack: &StackRecord) -> Result<BTreeMap<String, String>> {
+        let (definition, library) = self.sources(&self.root_of(stack).await?).await?;
+        let hidden = hidden_parameters(&definition, &library);
+        let mut files = library.files().clone();
+        for (name, text) in files.iter_mut().filter(|_| !hidden.is_empty()) {
+            if library.template(name).is_err()
+                && let Ok(mut document) = parse_value(name, text, library.limits())
+                && mask_parameters(&mut document, &hidden)
+            {
+                *text = document.to_string();
+            }
+        }
+        Ok(files)
+    }
+
+    async fn sources(&self, stack: &StackRecord) -> Result<(Definition, Arc<Library>)> {
+        let context = self.open(stack, None).await?;
+        let definition = context.definition(&context.stack.record().definition).await?;
+        let library = context.tree.library(&definition.files).await?;
+        Ok((definition, library))
+    }
+
+    /// A stack's parameters as Heat shows them, and its outputs.
+    pub async fn parameters_and_outputs(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        resolve: Resolve<'_>,
+    ) -> Result<(Object, Vec<OutputView>)> {
+        let context = match resolve {
+            Resolve::Nothing => self.open(stack, None).await?,
+            _ => self.open_as(caller, stack).await?,
+        };
+        let Some(compiled) = readable(&context).await? else { return Ok(Default::default()) };
+        let mut outputs = describe::outputs(&compiled);
+        if let Resolve::Only(name) = resolve {
+            outputs.retain(|output| output.name == name);
+        }
+        for output in outputs.iter_mut().filter(|_| !matches!(resolve, Resolve::Nothing)) {
+            match evaluate::output(&context, &compiled, &output.name).await? {
+                Some(Lookup::Known { value, .. }) => output.value = value,
+                Some(Lookup::Failed(cause)) => output.error = Some(cause),
+                Some(Lookup::Unknown) | None => {}
+            }
+        }
+        Ok((compiled.blueprint.shown_parameters(), outputs))
     }
 
     /// A stack's outputs, from its resources as they are now.
@@ -190,24 +197,7 @@ impl Engine {
         stack: &StackRecord,
         resolve: Resolve<'_>,
     ) -> Result<Vec<OutputView>> {
-        let context = self.open(stack, self.session_for(caller, stack).await.ok()).await?;
-        let compiled = readable(&context).await?;
-        let mut outputs = compiled.as_deref().map(describe::outputs).unwrap_or_default();
-        if let Resolve::Only(name) = resolve {
-            outputs.retain(|output| output.name == name);
-            outputs.first().ok_or_else(|| Entity::Output.missing(name))?;
-        }
-        let Some(compiled) = compiled.filter(|_| !matches!(resolve, Resolve::Nothing)) else {
-            return Ok(outputs);
-        };
-        for output in &mut outputs {
-            match evaluate::output(&context, &compiled, &output.name).await? {
-                Some(Lookup::Known { value, .. }) => output.value = value,
-                Some(Lookup::Failed(cause)) => output.error = Some(cause),
-                Some(Lookup::Unknown) | None => {}
-            }
-        }
-        Ok(outputs)
+        Ok(self.parameters_and_outputs(caller, stack, resolve).await?.1)
     }
 
     /// A stack's resources, each followed by those of its child, down to a depth.
@@ -228,28 +218,26 @@ impl Engine {
         Describer::new(&context, compiled.as_deref()).resource(name).await
     }
 
-    /// A resource's attributes: all but `show`, and the `extra` ones. One that cannot
-    /// be had is null.
+    /// The attributes of some of the resources of a stack and its nested stacks, with the
+    /// `extra` ones. One that cannot be had is null.
     pub async fn attributes(
         &self,
         caller: &Caller,
         stack: &StackRecord,
-        name: &str,
-        extra: &[String],
-    ) -> Result<Object> {
-        let context = self.open(stack, self.session_for(caller, stack).await.ok()).await?;
-        let Some(cell) = context.stack.current(name) else { return Ok(Object::new()) };
-        let names = evaluate::attribute_names(&context, &cell.record()).await.unwrap_or_default();
-        let mut attributes = Object::new();
-        for attribute in names.iter().chain(extra) {
-            let value =
-                match evaluate::attribute(&context, name, &[attribute.as_str().into()]).await? {
-                    Lookup::Known { value, .. } => value,
-                    Lookup::Unknown | Lookup::Failed(_) => Value::Null,
-                };
-            attributes.insert(attribute.clone(), value);
+        resources: &[ResourceView],
+        extra: &[&str],
+    ) -> Result<Vec<Object>> {
+        let top = &self.open_as(caller, stack).await?;
+        let mut all = Vec::new();
+        for some in resources.chunks(evaluate::FETCHED_AT_ONCE) {
+            let fetches = some.iter().map(async |resource| {
+                let holder =
+                    Context::open(top.tree.clone(), &resource.stack_id, top.access.clone()).await?;
+                describe::attributes(&holder, resource, extra).await
+            });
+            all.extend(try_join_all(Vec::from_iter(fetches)).await?);
         }
-        Ok(attributes)
+        Ok(all)
     }
 
     /// A resource's metadata, as its guest sees it.
@@ -264,6 +252,28 @@ impl Engine {
     pub async fn snapshots(&self, stack: &StackRecord) -> Result<Vec<Snapshot>> {
         snapshot::all(&self.open(stack, None).await?).await
     }
+}
+
+/// The names of the parameters that are hidden in a stack's template, or in any among its files.
+fn hidden_parameters(definition: &Definition, library: &Library) -> BTreeSet<String> {
+    let nested = library.files().keys().filter_map(|name| library.template(name).ok());
+    let mut hidden = definition.sensitive_parameters.clone();
+    for template in nested.chain(definition.parse(library).ok()) {
+        hidden.extend(template.hidden_parameters().map(str::to_owned));
+    }
+    hidden
+}
+
+/// Masks some parameters in an environment's document, and says whether it had any of them.
+fn mask_parameters(environment: &mut Value, names: &BTreeSet<String>) -> bool {
+    let mut has_masked = false;
+    for section in ["parameters", "parameter_defaults"] {
+        let values = environment.get_mut(section).and_then(Value::as_object_mut);
+        for (_, value) in values.into_iter().flatten().filter(|(name, _)| names.contains(*name)) {
+            (*value, has_masked) = (MASK.into(), true);
+        }
+    }
+    has_masked
 }
 
 /// A stack's blueprint, or none if it no longer compiles, as when a plugin has been
@@ -283,6 +293,7 @@ async fn list_resources(
     let compiled = readable(context).await?.filter(|_| !context.stack.record().is_emptied());
     let describer = Describer::new(context, compiled.as_deref());
     for name in describer.names() {
+        tokio::task::coop::consume_budget().await;
         // One that was deleted just now is no longer there to describe.
         views.extend(describer.resource(&name).await.ok());
         if let Some(cell) = context.stack.current(&name).filter(|_| depth > 0)

@@ -1,6 +1,10 @@
 //! Work that no user asks for: carrying on after a restart, and pruning.
 
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
 use cresset_store::{Batch, Scan};
+use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 
 use super::Engine;
@@ -9,35 +13,71 @@ use super::ownership::{execute, own, unattended_session};
 use crate::records::{Driver, ResourceRecord, keys};
 use crate::{Result, StackAction};
 
+/// Each stack that is taken up needs a log-in, which is slow, and work for Keystone.
+const TAKEN_UP_AT_ONCE: usize = 8;
+
+/// The pause before a stack is tried again doubles from the first of these to the second.
+const PAUSES: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(120));
+
+/// The stacks that could not be carried on, as when their users are gone: when to try each
+/// again, and the pause before that.
+#[derive(Default)]
+pub struct Stalled(HashMap<String, (Instant, Duration)>);
+
+enum Attempt {
+    TakenUp,
+    /// Another host has it, or nothing is left to do.
+    Needless,
+    Failed,
+}
+
 impl Engine {
     /// Carries on each root stack that has unfinished work and no host, as far as its
     /// delegation allows. Gives how many it took up.
-    pub async fn carry_on_all(&self) -> Result<usize> {
-        let mut taken = 0;
+    pub async fn carry_on_all(&self, stalled: &mut Stalled) -> Result<usize> {
+        let (earlier, mut due) = (std::mem::take(&mut stalled.0), Vec::new());
         for key in self.host.store.keys(Scan::prefix(keys::ACTIVE)).await? {
-            let root_id = keys::last_part(&key);
-            if self.host.trees.get(root_id).is_some() {
-                continue;
+            let id = keys::last_part(&key).to_owned();
+            match earlier.get(&id) {
+                _ if self.host.trees.get(&id).is_some() => {}
+                Some(retry) if retry.0 > Instant::now() => drop(stalled.0.insert(id, *retry)),
+                _ => due.push(id),
             }
-            let Some(owned) = own(&self.host, root_id).await? else { continue };
-            // With no record, its create was refused, and letting go clears the mark.
-            let Some(root) =
-                self.stack_by_id(root_id).await.inspect_err(|_| owned.tree.set_aside())?
-            else {
-                continue;
-            };
-            if root.deleted_at.is_some() {
-                continue;
+        }
+        let attempts = stream::iter(due).map(|id| async move { (self.take_up(&id).await, id) });
+        let (mut attempts, mut taken) = (attempts.buffer_unordered(TAKEN_UP_AT_ONCE), 0);
+        while let Some((attempt, id)) = attempts.next().await {
+            if let Err(error) = &attempt
+                && !self.host.closing.is_cancelled()
+            {
+                tracing::warn!(stack = id, %error, "could not carry on a stack");
             }
-            let Some(session) = unattended_session(&self.host, &root).await else {
-                owned.tree.set_aside();
-                continue;
-            };
-            let order = Order::new(root_id, root_id, Command::Act(StackAction::CarryOn));
-            execute(owned, order, Some(session), None).await?;
-            taken += 1;
+            match attempt {
+                Ok(Attempt::TakenUp) => taken += 1,
+                Ok(Attempt::Needless) => {}
+                Ok(Attempt::Failed) | Err(_) => {
+                    let pause = earlier.get(&id).map_or(PAUSES.0, |it| PAUSES.1.min(it.1 * 2));
+                    stalled.0.insert(id, (Instant::now() + pause, pause));
+                }
+            }
         }
         Ok(taken)
+    }
+
+    async fn take_up(&self, root_id: &str) -> Result<Attempt> {
+        let Some(owned) = own(&self.host, root_id).await? else { return Ok(Attempt::Needless) };
+        // With no record, its create was refused, and letting go clears the mark.
+        let root = self.stack_by_id(root_id).await.inspect_err(|_| owned.tree.set_aside())?;
+        let Some(root) = root.filter(|root| root.deleted_at.is_none() && owned.is_interrupted)
+        else {
+            return Ok(Attempt::Needless);
+        };
+        let Some(session) = unattended_session(&self.host, &root).await else {
+            owned.tree.set_aside();
+            return Ok(Attempt::Failed);
+        };
+        let order = Order::new(root_id, root_id, Command::Act(StackAction::CarryOn));
+        execute(owned, order, Some(session), None).await.map(|()| Attempt::TakenUp)
     }
 
     /// Drops all that is stored of the stacks deleted before a time. Gives how many.

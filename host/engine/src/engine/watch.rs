@@ -6,6 +6,7 @@ use cresset_store::{Batch, Scan};
 use tokio::time::Instant;
 
 use super::Engine;
+use super::lists::beyond;
 use crate::records::keys;
 use crate::{Entity, Error, Event, EventQuery, Progress, Result, StackRecord};
 
@@ -16,39 +17,51 @@ const PAGE: usize = 2_000;
 const GLANCE: Duration = Duration::from_millis(100);
 
 impl Engine {
-    /// Events of a stack, and of its nested stacks down to a depth.
-    pub async fn events(&self, stack: &StackRecord, query: &EventQuery) -> Result<Vec<Event>> {
+    /// Those events of a stack, and of its nested stacks down to a depth, that `admits` takes.
+    pub async fn events(
+        &self,
+        stack: &StackRecord,
+        query: &EventQuery,
+        admits: impl Fn(&Event) -> bool,
+    ) -> Result<Vec<Event>> {
         let path = stack.path();
         let is_wanted = |event: &Event| {
             let is_below = event.path.starts_with(&path)
                 && (1..=query.nested_depth).contains(&(event.path.len() - path.len()));
-            let is_about = |name: &String| {
-                event.resource.as_ref().map_or(&event.stack_name, |it| &it.0) == name
-            };
-            (event.stack_id == stack.id || is_below) && query.resource.as_ref().is_none_or(is_about)
+            (event.stack_id == stack.id || is_below) && admits(event)
         };
-        let (limit, mut marker, mut events) =
-            (query.limit.unwrap_or(usize::MAX), query.marker, Vec::new());
+        let (limit, mut marker) = (query.limit.unwrap_or(usize::MAX), query.marker);
+        // Clients often ask for the last event alone, so the pages start small.
+        let (mut events, mut size) = (Vec::new(), limit.min(PAGE));
         while events.len() < limit {
-            let page = self.page(&stack.root_id, marker, query.reverse).await?;
-            let is_last = page.len() < PAGE;
+            let page = self.page(&stack.root_id, marker, query.reverse, size).await?;
+            let is_last = page.len() < size;
             marker = page.last().map(|event| event.sequence);
             events.extend(page.into_iter().filter(is_wanted).take(limit - events.len()));
             if is_last {
                 break;
             }
+            size = PAGE.min(size * 8);
         }
         Ok(events)
     }
 
-    async fn page(&self, root_id: &str, marker: Option<u64>, reverse: bool) -> Result<Vec<Event>> {
-        let scan = Scan::prefix(keys::events(root_id)).limit(PAGE);
-        let scan = match (marker.map(|sequence| keys::event(root_id, sequence)), reverse) {
-            (None, false) => scan,
-            (None, true) => scan.reverse(),
-            (Some(key), false) => scan.after(key),
-            (Some(key), true) => scan.before(key).reverse(),
-        };
+    /// The event with this id, if the stack or another of its tree has it.
+    pub async fn event(&self, stack: &StackRecord, id: &str) -> Result<Option<Event>> {
+        let Some(sequence) = Event::sequence_of(id) else { return Ok(None) };
+        let event = self.host.store.get(&keys::event(&stack.root_id, sequence)).await?;
+        Ok(event.filter(|event: &Event| event.id() == id))
+    }
+
+    async fn page(
+        &self,
+        root_id: &str,
+        marker: Option<u64>,
+        reverse: bool,
+        size: usize,
+    ) -> Result<Vec<Event>> {
+        let marker = marker.map(|sequence| keys::event(root_id, sequence));
+        let scan = beyond(Scan::prefix(keys::events(root_id)).limit(size), marker, reverse);
         Ok(self.host.store.scan(scan).await?.into_iter().map(|(_, event)| event).collect())
     }
 
@@ -89,7 +102,7 @@ impl Engine {
         let running_here = self.host.trees.get(&root_id).is_some();
         let busy = self.host.store.get::<()>(&keys::active(&root_id)).await?.is_some();
         let stack = self.stack_by_id(stack_id).await?.ok_or_else(missing)?;
-        let mut events = self.page(&root_id, Some(after), false).await?;
+        let mut events = self.page(&root_id, Some(after), false, PAGE).await?;
         let (more, cursor) = (events.len() == PAGE, events.last().map_or(after, |it| it.sequence));
         let path = stack.path();
         events.retain(|event| event.path.starts_with(&path));
