@@ -100,15 +100,7 @@ impl Scope for Lookups<'_> {
             }
             _ => {}
         }
-        self.noted(match self.context.stack.current(resource) {
-            Some(cell) => {
-                let record = cell.record();
-                let value = record.reference().into();
-                let sensitive = Secrets::of(&record).are_in(&value);
-                Lookup::Known { value, sensitive }
-            }
-            None => plain(resource.into()),
-        })
+        self.noted(reference(self.context, resource))
     }
 
     fn attribute(&self, resource: &str, path: &[Value]) -> Lookup {
@@ -142,6 +134,14 @@ fn plain(value: Value) -> Lookup {
     Lookup::Known { value, sensitive: false }
 }
 
+/// What `get_resource` gives.
+pub(crate) fn reference(context: &Context, resource: &str) -> Lookup {
+    let Some(cell) = context.stack.current(resource) else { return plain(resource.into()) };
+    let record = cell.record();
+    let value = record.reference().into();
+    Lookup::Known { sensitive: Secrets::of(&record).are_in(&value), value }
+}
+
 async fn fetch(context: &Context, want: &Want) -> Work<Lookup> {
     match want {
         Want::Attribute(resource, path) => attribute(context, resource, path).await,
@@ -159,9 +159,10 @@ fn stored(record: &ResourceRecord, schema: &TypeManifest, path: &[Value]) -> Opt
     let name = name.as_str().unwrap_or_default();
     let declared = schema.attributes.get(name);
     let is_live = declared.is_some_and(|attribute| attribute.live);
+    // A failed group has members to show, and a failed deployment its output.
     let can_ask = schema.has(Export::Attribute)
-        && (record.made || record.child.is_some())
-        && (declared.is_some() || (schema.open_attributes && name != "show"));
+        && (record.made || record.child.is_some() || !record.software.is_empty())
+        && (declared.is_some() || schema.open_attributes);
     let value = match record.attributes.get(name) {
         Some(value) if !(is_live && can_ask) => select_path(value, rest),
         None if !can_ask => Value::Null,
@@ -250,13 +251,13 @@ async fn child_attribute(
     }
     let Some(member) = name.strip_prefix("resource.") else { return Ok(plain(Value::Null)) };
     let (member, inner) = member.split_once('.').map_or((member, None), |(a, b)| (a, Some(b)));
-    let Some(cell) = child.stack.current(member) else {
+    if child.stack.current(member).is_none() {
         let cause = format!("The Referenced Attribute ({} {name}) is incorrect.", record.name);
         return Ok(Lookup::Failed(cause));
-    };
+    }
     let path: Vec<Value> = inner.map(Value::from).into_iter().chain(rest.to_vec()).collect();
     if path.is_empty() {
-        return Ok(plain(cell.record().reference().into()));
+        return Ok(reference(&child, member));
     }
     attribute(&child, member, &path).await
 }

@@ -136,7 +136,9 @@ impl Software {
         }
         self.config(&deployment.config_id).await?;
         let owner = self.actor.as_ref().map(|(_, location)| location.clone());
-        self.store_deployment(StoredDeployment { deployment, owner }).await
+        let deployment = self.store_deployment(StoredDeployment { deployment, owner }).await?;
+        self.tell_server(&deployment.server_id).await?;
+        Ok(deployment)
     }
 
     /// One deployment.
@@ -165,7 +167,8 @@ impl Software {
         let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
         let new: SoftwareDeployment = read(changes)?;
         let given = |new: Value, old: Value| if new.is_null() { old } else { new };
-        if !new.config_id.is_empty() {
+        let has_config = !new.config_id.is_empty();
+        if has_config {
             self.config(&new.config_id).await?;
         }
         let deployment = SoftwareDeployment {
@@ -180,6 +183,10 @@ impl Software {
         };
         let deployment =
             self.store_deployment(StoredDeployment { deployment, owner: owner.clone() }).await?;
+        // A guest is given only the config.
+        if has_config {
+            self.tell_server(&deployment.server_id).await?;
+        }
         self.tell(owner.filter(|_| self.actor.is_none())).await?;
         Ok(deployment)
     }
@@ -231,7 +238,6 @@ impl Software {
             batch.put(keys::server_deployments(&self.tenant, server_id) + id, &());
         })
         .await?;
-        self.tell_server(server_id).await?;
         Ok(stored.deployment)
     }
 

@@ -16,9 +16,9 @@ use crate::error::{Stop, Work};
 use crate::evaluate::Sight;
 use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};
 use crate::records::{ResourceRecord, new_id};
-use crate::state::{Compiled, Context, Partial, Stack, compile};
+use crate::state::{Access, Compiled, Context, Partial, Stack, compile};
 use crate::task::{ChildSpec, child_definition, query};
-use crate::text::{digest, strings};
+use crate::text::{digest, split_pointer, strings};
 use crate::{Error, Result};
 
 /// More would only bury the first ones.
@@ -32,6 +32,9 @@ pub(crate) struct Survey {
     /// How many resources the root stack and its nested stacks would hold.
     pub resources: usize,
     nested_stacks: usize,
+    /// Set once the cloud has objected to a value in a nested stack. The other nested
+    /// stacks are then surveyed without it, since a group's members would all ask again.
+    offline: Option<Arc<Access>>,
 }
 
 /// Finds all that is wrong with a definition. `context` is the stack that it is for,
@@ -68,7 +71,7 @@ impl Survey {
     /// Counts a stack, and says whether the root stack is still within its limits.
     fn count(&mut self, context: &Context, compiled: &Compiled) -> bool {
         self.resources += compiled.blueprint.resources().len();
-        self.nested_stacks += usize::from(context.stack.record().parent().is_some());
+        self.nested_stacks += usize::from(is_nested(context));
         let size = context.host().options.check_size(self.resources, self.nested_stacks);
         self.report(size.as_ref().err().map(|error| Diagnostic::error(error.to_string())));
         size.is_ok()
@@ -87,7 +90,10 @@ impl Survey {
                 [&compiled.errors, compiled.blueprint.warnings(), &compiled.blueprint.check()]
                     .concat();
             self.report(compiled.secrets.scrub_diagnostics(cresset_template::Diagnostics(found)).0);
-            self.parameters(context, compiled).await?;
+            let context = &self.sighted(context);
+            let stored = Some(context).filter(|it| !it.stack.record().definition.is_empty());
+            let errors = check_parameters(&context.access, stored, compiled).await?;
+            self.report_from_cloud(context, errors);
             for resource in compiled.blueprint.resources() {
                 if context.host().options.check_size(self.resources, self.nested_stacks).is_err() {
                     break;
@@ -97,15 +103,8 @@ impl Survey {
                     continue;
                 }
                 let existing = context.stack.current(&resource.name).map(|cell| cell.record());
-                let prepared =
-                    prepare(context, compiled, resource, Sight::Blind, existing.as_deref());
-                let mut prepared = match prepared.await? {
-                    Ok(prepared) => prepared,
-                    Err(errors) => {
-                        self.report(errors.0);
-                        continue;
-                    }
-                };
+                let prepared = self.prepare(context, compiled, resource, existing.as_deref());
+                let Some(mut prepared) = prepared.await? else { continue };
                 self.report(std::mem::take(&mut prepared.warnings));
                 match child_of(context, compiled, resource, &prepared, existing.as_deref()).await? {
                     Ok(Some((child, compiled))) => self.stack(&child, &compiled).await?,
@@ -117,29 +116,83 @@ impl Survey {
         })
     }
 
-    /// Checks in the cloud the parameters whose values are new to the stack.
-    async fn parameters(&mut self, context: &Context, compiled: &Compiled) -> Work {
-        let checks = compiled.blueprint.cloud_checks();
-        let is_stored = !context.stack.record().definition.is_empty();
-        let old = match is_stored && !checks.is_empty() {
-            true => {
-                context.compiled().await.map(|old| old.blueprint.cloud_checks()).unwrap_or_default()
-            }
-            false => Vec::new(),
+    /// The context to survey a stack in.
+    fn sighted(&self, context: &Context) -> Context {
+        let offline = self.offline.as_ref().filter(|_| is_nested(context));
+        Context { access: offline.unwrap_or(&context.access).clone(), ..context.clone() }
+    }
+
+    /// Reports what the cloud objects to. In a nested stack that is only a warning, as
+    /// a parent often makes a network or a key pair first, and hands down its name.
+    fn report_from_cloud(&mut self, context: &Context, errors: Vec<Diagnostic>) {
+        if errors.is_empty() || !is_nested(context) {
+            return self.report(errors);
+        }
+        let help = "this fails the nested stack, unless another resource has made it true by then";
+        self.report(errors.into_iter().map(|error| error.into_warning().with_help(help)));
+        self.offline = Some(without_cloud(context).access);
+    }
+
+    /// Prepares a resource, or reports why that cannot be done.
+    async fn prepare(
+        &mut self,
+        context: &Context,
+        compiled: &Compiled,
+        resource: &ResourceDef,
+        existing: Option<&ResourceRecord>,
+    ) -> Work<Option<Prepared>> {
+        let context = &self.sighted(context);
+        let errors = match prepare(context, compiled, resource, Sight::Blind, existing).await? {
+            Ok(prepared) => return Ok(Some(prepared)),
+            Err(errors) => errors.0,
         };
-        for check in &checks {
-            if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value)
+        if is_nested(context) && context.access.session().is_ok() {
+            let offline = &without_cloud(context);
+            if let Ok(prepared) =
+                prepare(offline, compiled, resource, Sight::Blind, existing).await?
             {
-                continue;
-            }
-            if let Some(error) = check_in_cloud(&context.access, check).await? {
-                let name = crate::text::split_pointer(&check.pointer).0;
-                let error = error.map_text(|text| compiled.secrets.message(text));
-                self.report([compiled.blueprint.at_parameter(&name, error)]);
+                self.report_from_cloud(context, errors);
+                return Ok(Some(prepared));
             }
         }
-        Ok(())
+        self.report(errors);
+        Ok(None)
     }
+}
+
+fn is_nested(context: &Context) -> bool {
+    context.stack.record().parent().is_some()
+}
+
+fn without_cloud(context: &Context) -> Context {
+    let access = Access::new(context.host(), &context.stack.record().tenant, None);
+    Context { access, ..context.clone() }
+}
+
+/// Checks in the cloud the parameters whose values are new to a stack.
+pub(crate) async fn check_parameters(
+    access: &Access,
+    stored: Option<&Context>,
+    compiled: &Compiled,
+) -> Work<Vec<Diagnostic>> {
+    let checks = compiled.blueprint.cloud_checks();
+    let old = match stored.filter(|_| !checks.is_empty()) {
+        Some(stack) => {
+            stack.compiled().await.map(|old| old.blueprint.cloud_checks()).unwrap_or_default()
+        }
+        None => Vec::new(),
+    };
+    let mut errors = Vec::new();
+    for check in &checks {
+        if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value) {
+            continue;
+        }
+        if let Some(error) = check_in_cloud(access, check).await? {
+            let error = error.map_text(|text| compiled.secrets.message(text));
+            errors.push(compiled.blueprint.at_parameter(&split_pointer(&check.pointer).0, error));
+        }
+    }
+    Ok(errors)
 }
 
 /// A child stack, stored or not, and the definition that it would get.
@@ -229,14 +282,22 @@ fn lift_unknown(child: &mut Value, unknown: &[String]) -> Option<Vec<String>> {
         return Some(parameters);
     }
     let template = child.get_mut("template")?;
+    if let Value::String(text) = template {
+        *template = serde_json::from_str(text).ok()?;
+    }
     template.get("heat_template_version")?;
     for pointer in in_template {
         // Only below /resources/NAME/SECTION can a function stand.
         let section = pointer.split('/').nth(3)?;
-        let is_value =
-            matches!(section, "properties" | "metadata") && pointer.split('/').count() > 4;
-        *template.pointer_mut(pointer).filter(|_| is_value)? =
-            serde_json::json!({"get_param": UNKNOWN_PARAMETER});
+        if !matches!(section, "properties" | "metadata") || pointer.split('/').count() <= 4 {
+            return None;
+        }
+        let (holder, key) = pointer.split_at(pointer.rfind('/')?);
+        let place = match template.pointer_mut(holder)? {
+            Value::Object(map) => map.entry(split_pointer(key).0).or_insert(Value::Null),
+            list => list.pointer_mut(key)?,
+        };
+        *place = serde_json::json!({"get_param": UNKNOWN_PARAMETER});
     }
     let declared =
         template.as_object_mut()?.entry("parameters").or_insert_with(|| serde_json::json!({}));

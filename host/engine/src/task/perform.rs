@@ -3,7 +3,7 @@
 
 use cresset_contract::{Export, Invocation, Object, Outcome, TypeManifest};
 use cresset_sandbox::ResourceType;
-use cresset_template::Lookup;
+use cresset_template::{DeletionPolicy, Lookup};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -71,7 +71,8 @@ pub(super) async fn perform(
         }
         (Driver::Template, _) => Done::Nothing,
     };
-    if matches!(running.task, Task::Delete | Task::Forget) {
+    let is_retained = cell.record().deletion_policy == DeletionPolicy::Retain;
+    if matches!(running.task, Task::Delete | Task::Forget) && !is_retained {
         for id in &cell.record().software {
             Software::of_resource(context, cell).discard(id).await?;
         }
@@ -189,6 +190,7 @@ fn adoption(properties: Object, export: &Value, schema: &TypeManifest) -> Work<I
             "external": false,
             "data": export.get("resource_data").unwrap_or(&json!({})),
             "template": export.get("template"),
+            "metadata": export.get("metadata"),
         });
         return Ok(Invocation::ImportExisting { properties, source });
     }

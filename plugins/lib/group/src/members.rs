@@ -79,6 +79,18 @@ impl Members {
         self.0.iter().any(|slot| !slot.definition.is_like(&define(&slot.name)))
     }
 
+    /// Puts the failed members first and the renewed ones last, so that a step drops
+    /// an outdated member rather than a renewed one. The failed ones are renewed at
+    /// once: as they are, they would fail every batch.
+    pub fn triage(&mut self, define: &dyn Fn(&str) -> Definition) {
+        self.0.sort_by_cached_key(|slot| {
+            (!slot.is_failed, slot.definition.is_like(&define(&slot.name)))
+        });
+        for slot in self.0.iter_mut().filter(|slot| slot.is_failed) {
+            (slot.definition, slot.is_failed) = (define(&slot.name), false);
+        }
+    }
+
     /// Drops members from the front or adds new ones until there are `size`, and
     /// renews outdated ones from the front until `changes` are new or renewed.
     pub fn step(
@@ -140,11 +152,7 @@ impl Members {
 
 /// What `get_resource` gives for each named member.
 pub fn references(names: &[String]) -> Result<Vec<Value>> {
-    let resources = stacks::read()?.map(|stack| stack.resources).unwrap_or_default();
-    let known: BTreeMap<&str, &Member> =
-        resources.iter().map(|it| (it.name.as_str(), it)).collect();
-    let reference = |name: &String| known.get(name.as_str()).and_then(|it| it.reference.clone());
-    Ok(names.iter().map(|name| reference(name).unwrap_or_else(|| name.clone()).into()).collect())
+    stacks::attributes(names, &[Value::Null])
 }
 
 /// The value of `resource.MEMBER` or `resource.MEMBER.ATTRIBUTE`, given what follows
@@ -188,6 +196,17 @@ mod tests {
         members.step(4, 2, &version(2), &mut |_| "d".into());
         assert_eq!(members.in_service(), ["a", "b", "c", "d"]);
         assert_eq!(outdated(&members), ["b", "c"]);
+    }
+
+    #[test]
+    fn the_spare_of_a_rollout_takes_the_place_of_an_outdated_member() {
+        let mut members = Members::of(["a", "b"].map(String::from), &version(1));
+        for (size, changes) in [(3, 1), (3, 1), (2, 0)] {
+            members.triage(&version(2));
+            members.step(size, changes, &version(2), &mut |_| "c".into());
+        }
+        assert_eq!(members.in_service(), ["a", "c"]);
+        assert!(outdated(&members).is_empty());
     }
 
     #[test]

@@ -41,8 +41,10 @@ impl Named<'_> {
 
     /// Gets there from `members`, a batch at a time. The highest names go first.
     pub fn roll(&self, mut members: Members, rollout: &Rollout) -> Result<()> {
-        let mut has_arrived = false;
-        rollout.run((members.0.len(), self.size), false, &mut |size, changes| {
+        let (size, mut has_arrived) = (members.0.len(), false);
+        // As they are, they would fail every batch. The first one makes them anew.
+        members.0.retain(|slot| !slot.is_failed);
+        rollout.run((size, self.size), false, &mut |size, changes| {
             let names = (self.names)(size);
             let positions: BTreeMap<&str, usize> =
                 names.iter().map(String::as_str).zip(0..).collect();

@@ -16,6 +16,9 @@ pub struct Rollout {
     pub pause_time: f64,
 }
 
+/// The host limits an action's lines of progress.
+const MOST_REPORTS: usize = 100;
+
 /// One batch: the size of the group in it, and how many members are new or renewed.
 type Batch = (usize, usize);
 
@@ -57,7 +60,9 @@ impl Rollout {
             if number > 0 && self.pause_time > 0.0 {
                 context::sleep(context::seconds(self.pause_time))?;
             }
-            context::progress(&format!("batch {} of {}", number + 1, batches.len()));
+            if number % batches.len().div_ceil(MOST_REPORTS) == 0 {
+                context::progress(&format!("batch {} of {}", number + 1, batches.len()));
+            }
             apply(*size, *changes)?;
         }
         Ok(())

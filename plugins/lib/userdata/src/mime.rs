@@ -11,7 +11,8 @@ const BYTES_PER_LINE: usize = 57;
 pub struct Part(String);
 
 impl Part {
-    /// An attachment of type `text/<subtype>`. What is not ASCII travels as base64.
+    /// A part of type `text/<subtype>`, whose file name may be empty.
+    /// What is not ASCII travels as base64.
     pub fn text(filename: &str, subtype: &str, content: &str) -> Self {
         let subtype: String = subtype.chars().filter(|c| is_token(*c)).collect();
         let (charset, encoding, body) = if content.is_ascii() {
@@ -20,12 +21,14 @@ impl Part {
             let lines = content.as_bytes().chunks(BYTES_PER_LINE);
             ("utf-8", "base64", lines.map(|line| BASE64_STANDARD.encode(line) + "\n").collect())
         };
+        let disposition = match filename {
+            "" => String::new(),
+            name => format!("Content-Disposition: attachment; {}\n", filename_parameter(name)),
+        };
         Self(format!(
             "Content-Type: text/{subtype}; charset=\"{charset}\"\n\
              MIME-Version: 1.0\n\
-             Content-Transfer-Encoding: {encoding}\n\
-             Content-Disposition: attachment; {}\n\n{body}",
-            filename_parameter(filename)
+             Content-Transfer-Encoding: {encoding}\n{disposition}\n{body}"
         ))
     }
 }

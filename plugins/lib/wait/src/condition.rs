@@ -27,7 +27,7 @@ impl Signals {
             "AWS::CloudFormation::WaitConditionHandle" => &CFN,
             _ => return Err(not_a_handle(&handle.name)),
         };
-        Ok(Self { all: handle.metadata.as_object().cloned().unwrap_or_default(), words })
+        Ok(Self { all: words.signals_in(&handle.metadata), words })
     }
 
     fn reasons(&self, succeeded: bool) -> Vec<String> {
@@ -48,20 +48,23 @@ fn not_a_handle(name: &str) -> Error {
     Error::invalid(format!("{name} is not a valid wait condition handle."))
 }
 
-fn read(handle: &str) -> Result<Peer> {
-    peers::read(handle).unless(ErrorKind::NotFound)?.ok_or_else(|| not_a_handle(handle))
-}
-
 /// The data of the signals that the handle has now, as JSON text.
-pub fn data(handle: &str) -> Result<String> {
-    Ok(Signals::of(&read(handle)?)?.data())
+pub fn data(handle: &str) -> Result<Value> {
+    let handle = peers::read(handle).unless(ErrorKind::NotFound)?;
+    Ok(handle
+        .as_ref()
+        .map(Signals::of)
+        .transpose()?
+        .map_or_else(String::new, |it| it.data())
+        .into())
 }
 
-/// Waits until the handle has `count` signals of success, and gives their data. One
-/// signal of failure fails it.
-pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<String> {
+/// Waits until the handle has `count` signals of success. One signal of failure fails it.
+pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
     let deadline = context::after(context::seconds(timeout_seconds));
-    let mut peer = read(handle)?;
+    let peer = peers::read(handle).unless(ErrorKind::NotFound)?;
+    let mut peer = peer.ok_or_else(|| not_a_handle(handle))?;
+    let mut reported = None;
     loop {
         let signals = Signals::of(&peer)?;
         let (received, failures) = (signals.reasons(true), signals.reasons(false));
@@ -70,26 +73,24 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<String> {
         }
         if received.len() as u64 >= count {
             context::set_data(IS_MET, true)?;
-            return Ok(signals.data());
+            return Ok(Outcome::new());
         }
         let so_far = format!("{} of {count} received", received.len());
         if context::now() >= deadline {
-            let reasons = if received.is_empty() {
-                String::new()
-            } else {
-                format!(" - {}", received.join(";"))
-            };
-            return Err(Error::new(
-                ErrorKind::Timeout,
-                format!("WaitConditionTimeout: {so_far}{reasons}"),
-            ));
+            let reasons =
+                if received.is_empty() { "" } else { " - " }.to_owned() + &received.join(";");
+            let cause = format!("WaitConditionTimeout: {so_far}{reasons}");
+            return Err(Error::new(ErrorKind::Timeout, cause));
         }
-        context::progress(&so_far);
+        // The host limits an action's lines of progress.
+        let percent = Some(received.len() as u64 * 100 / count);
+        if std::mem::replace(&mut reported, percent) != percent {
+            context::progress(&so_far);
+        }
         let until = deadline.min(context::after(ROUND));
         peers::signal(handle, &json!({FETCH_UNTIL: until}))?;
-        peer = peers::wait(handle, peer.revision, Some(until))
-            .unless(ErrorKind::Timeout)?
-            .unwrap_or(peer);
+        let changed = peers::wait(handle, peer.revision, Some(until));
+        peer = changed.unless(ErrorKind::Timeout)?.unwrap_or(peer);
     }
 }
 

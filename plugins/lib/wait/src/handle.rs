@@ -17,10 +17,7 @@ pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<S
     if message.sender != Sender::Peer {
         return record(&message.body, words).map(Some);
     }
-    if message.body.get(RESET).is_some() {
-        return context::set_metadata(&json!({})).map(|()| None);
-    }
-    let until = message.body.at(FETCH_UNTIL).as_u64().unwrap_or(0);
+    let Some(until) = obey(&message.body)? else { return Ok(None) };
     match inlet {
         // Nothing will ever come, so each request counts as a success.
         Inlet::None => record(&Value::Null, words).map(Some),
@@ -29,12 +26,24 @@ pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<S
     }
 }
 
-fn fetch(inlet: Inlet, until: u64, words: &Words) -> Result<Option<String>> {
+/// Forgets the signals if a request is for that, and otherwise gives the time to fetch until.
+fn obey(request: &Value) -> Result<Option<u64>> {
+    if request.get(RESET).is_some() {
+        context::set_metadata(&json!({}))?;
+    }
+    Ok(request.at(FETCH_UNTIL).as_u64())
+}
+
+fn fetch(inlet: Inlet, mut until: u64, words: &Words) -> Result<Option<String>> {
     while context::now() < until {
-        let messages = inlet.receive(Some(until))?;
-        let signals = messages.iter().filter(|message| message.sender != Sender::Peer);
+        let (requests, signals): (Vec<_>, Vec<_>) =
+            inlet.receive(Some(until))?.into_iter().partition(|it| it.sender == Sender::Peer);
+        for request in requests {
+            until = until.max(obey(&request.body)?.unwrap_or(0));
+        }
         // All are recorded before a malformed one is reported.
-        let mut results: Vec<_> = signals.map(|signal| record(&signal.body, words)).collect();
+        let mut results: Vec<_> =
+            signals.iter().map(|signal| record(&signal.body, words)).collect();
         results.sort_by_key(Result::is_err);
         if let Some(last) = results.pop() {
             return last.map(Some);
@@ -45,7 +54,7 @@ fn fetch(inlet: Inlet, until: u64, words: &Words) -> Result<Option<String>> {
 
 /// Keeps a signal, in place of an earlier one with the same id.
 fn record(body: &Value, words: &Words) -> Result<String> {
-    let mut all = context::metadata().as_object().cloned().unwrap_or_default();
+    let mut all = words.signals_in(&context::metadata());
     let (id, entry) = parse(body, words, all.len() + 1)?;
     let summary = format!(
         "status:{} reason:{}",

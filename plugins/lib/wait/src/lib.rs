@@ -6,6 +6,7 @@
 pub mod condition;
 pub mod handle;
 
+use cresset_sdk::{Object, Value};
 pub use inlet::Inlet;
 
 /// What a format calls the four parts of a signal.
@@ -18,6 +19,15 @@ pub struct Words {
     pub data: &'static str,
     /// What tells it from other signals.
     pub id: &'static str,
+}
+
+impl Words {
+    /// The signals in a handle's metadata, to which its template may have added.
+    fn signals_in(&self, metadata: &Value) -> Object {
+        let all = metadata.as_object().into_iter().flatten();
+        let signals = all.filter(|(_, entry)| entry.get(self.status).is_some());
+        signals.map(|(id, signal)| (id.clone(), signal.clone())).collect()
+    }
 }
 
 /// The words of `OS::Heat::WaitConditionHandle`.

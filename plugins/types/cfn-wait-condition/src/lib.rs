@@ -20,7 +20,7 @@ struct WaitCondition {
 #[derive(Attributes)]
 struct ConditionAttributes {
     /// The data of each signal by its id, as JSON text.
-    #[attribute(rename = "Data")]
+    #[attribute(live, rename = "Data")]
     data: String,
 }
 
@@ -31,17 +31,19 @@ impl Resource for WaitCondition {
     type Attributes = ConditionAttributes;
 
     fn create(&self) -> Result<Outcome> {
-        let data = condition::wait(&self.handle, self.count, self.timeout.into())?;
-        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+        condition::wait(&self.handle, self.count, self.timeout.into())
     }
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
         self.create()
     }
 
-    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        let data = if existing.external { String::new() } else { condition::data(&self.handle)? };
-        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+    fn import_existing(&self, _existing: &Existing) -> Result<Outcome> {
+        Ok(Outcome::new())
+    }
+
+    fn attribute(&self, _name: &str) -> Result<Value> {
+        condition::data(&self.handle)
     }
 
     fn delete(&self) -> Result<()> {

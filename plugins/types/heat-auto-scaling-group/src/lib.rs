@@ -138,6 +138,7 @@ impl Resource for AutoScalingGroup {
             let size = members.0.len();
             let target = self.desired().map_or(size, |desired| desired.min(size));
             self.rolling_updates.run((size, target), true, &mut |size, changes| {
+                members.triage(&define);
                 members.step(size, changes, &define, &mut new_name);
                 members.apply()
             })?;

@@ -1,6 +1,6 @@
 //! `OS::Heat::ResourceGroup`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::stacks::Child;
@@ -123,7 +123,8 @@ impl ResourceGroup {
 
     fn define(&self, name: &str) -> Definition {
         let MemberSpec { type_name, properties, metadata } = &self.resource_def;
-        let properties = properties.clone().map(|it| with_name(it.into(), &self.index_var, name));
+        let given = |it| with_name(Value::Object(it).without_nulls(), &self.index_var, name);
+        let properties = properties.clone().map(given);
         Definition::new(
             &json!({"type": type_name, "properties": properties, "metadata": metadata})
                 .without_nulls(),
@@ -138,20 +139,21 @@ impl ResourceGroup {
         } else {
             BTreeSet::new()
         };
-        let mut listed =
-            self.removal_policies.iter().flat_map(|policy| &policy.resource_list).peekable();
-        let child = if listed.peek().is_some() { stacks::read()? } else { None };
-        for item in listed {
-            let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-            let Some(child) = child.as_ref().filter(|_| !before.contains(&text)) else {
-                after.insert(text);
-                continue;
-            };
-            let by_name = child.resources.iter().find(|member| member.name == text);
-            let by_reference =
-                || child.resources.iter().find(|it| it.reference.as_ref() == Some(&text));
-            after.extend(by_name.or_else(by_reference).map(|member| member.name.clone()));
-        }
+        let listed = self.removal_policies.iter().flat_map(|policy| &policy.resource_list);
+        let (known, fresh): (Vec<_>, Vec<_>) =
+            listed.map(python::str).partition(|text| before.contains(text));
+        after.extend(known);
+        let child = if fresh.is_empty() { None } else { stacks::read()? };
+        let Some(child) = child else {
+            after.extend(fresh);
+            return Ok(after);
+        };
+        let members = child.resources.iter();
+        let by_reference =
+            members.clone().filter_map(|it| Some((it.reference.as_ref()?, &it.name)));
+        let names: BTreeMap<_, _> =
+            by_reference.chain(members.map(|it| (&it.name, &it.name))).collect();
+        after.extend(fresh.iter().filter_map(|text| names.get(text).copied().cloned()));
         Ok(after)
     }
 
@@ -208,14 +210,15 @@ impl Resource for ResourceGroup {
         self.apply(|_, _| Ok(batches.map(|batches| (Members::default(), batches.into()))))
     }
 
-    fn update(&self, _old: &Self) -> Result<Outcome> {
+    fn update(&self, old: &Self) -> Result<Outcome> {
         self.apply(|group, removed| {
             let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else {
                 return Ok(None);
             };
             let mut members = Members::read()?;
             members.0.retain(|slot| !removed.contains(&slot.name));
-            Ok(members.has_outdated(group.define).then_some((members, rollout)))
+            let is_changed = self.resource_def.to_value() != old.resource_def.to_value();
+            Ok((is_changed || members.has_outdated(group.define)).then_some((members, rollout)))
         })
     }
 

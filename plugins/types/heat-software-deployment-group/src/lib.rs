@@ -43,10 +43,11 @@ struct GroupAttributes {
 
 /// The deployment to one server, of a group with these properties.
 fn define(properties: &Value, name: &str) -> Definition {
-    let mut member = properties.as_object().cloned().unwrap_or_default();
-    let server = member.shift_remove("servers").and_then(|servers| servers.get(name).cloned());
+    let shared = properties.as_object().into_iter().flatten().filter(|it| it.0 != "servers");
+    let mut member: Object = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
+    let server = properties.at("servers").get(name).cloned();
     member.insert("server".to_owned(), server.unwrap_or_default());
-    Definition::new(&json!({"type": MEMBER, "properties": member}))
+    Definition::new(&json!({"type": MEMBER, "properties": Value::Object(member).without_nulls()}))
 }
 
 impl DeploymentGroup {
@@ -87,7 +88,9 @@ impl Resource for DeploymentGroup {
         let shared = draft.unknown().iter().filter(|pointer| !pointer.starts_with("/servers/"));
         let shared: Vec<String> = shared.map(|pointer| format!("/properties{pointer}")).collect();
         let unknown = |name: &str| {
-            let server = (!draft.is_known(&format!("/servers/{name}")))
+            let server = servers
+                .get(name)
+                .is_some_and(Value::is_null)
                 .then(|| "/properties/server".to_owned());
             shared.iter().cloned().chain(server).collect()
         };

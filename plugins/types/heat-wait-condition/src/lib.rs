@@ -19,6 +19,7 @@ struct WaitCondition {
 #[derive(Attributes)]
 struct ConditionAttributes {
     /// The data of each signal by its id, as JSON text.
+    #[attribute(live)]
     data: String,
 }
 
@@ -29,17 +30,19 @@ impl Resource for WaitCondition {
     type Attributes = ConditionAttributes;
 
     fn create(&self) -> Result<Outcome> {
-        let data = condition::wait(&self.handle, self.count, self.timeout)?;
-        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+        condition::wait(&self.handle, self.count, self.timeout)
     }
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
         self.create()
     }
 
-    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        let data = if existing.external { String::new() } else { condition::data(&self.handle)? };
-        Ok(Outcome::new().attributes(&ConditionAttributes { data }))
+    fn import_existing(&self, _existing: &Existing) -> Result<Outcome> {
+        Ok(Outcome::new())
+    }
+
+    fn attribute(&self, _name: &str) -> Result<Value> {
+        condition::data(&self.handle)
     }
 
     fn delete(&self) -> Result<()> {

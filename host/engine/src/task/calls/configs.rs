@@ -30,7 +30,8 @@ impl Run<'_> {
     }
 
     fn check_readable(&self, config_id: &str) -> Result<(), Fault> {
-        if self.bound(|bound| bound.is_named(config_id)) {
+        let is_external = self.cell.record().external_id.as_deref() == Some(config_id);
+        if is_external || self.bound(|bound| bound.is_named(config_id)) {
             Ok(())
         } else {
             self.check_made(config_id)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Effect, Handled, Refusal, Turn, refuse};
 use crate::error::Stop;
-use crate::evaluate::{FETCHED_AT_ONCE, attribute, output};
+use crate::evaluate::{FETCHED_AT_ONCE, attribute, output, reference};
 use crate::records::{Goal, ResourceRecord};
 use crate::state::Context;
 use crate::task::child::{Child, ChildSpec};
@@ -75,6 +75,10 @@ impl Run<'_> {
 
     pub(super) async fn child_attributes(&self, members: &[String], path: &[Value]) -> Handled {
         let child = self.child().await?;
+        if path == [Value::Null] {
+            let references = members.iter().map(|member| self.reveal(reference(&child, member)));
+            return Ok(Effect::value(references.collect::<Result<Vec<_>, _>>()?));
+        }
         let compiled = child.compiled().await?;
         let mut values = Vec::with_capacity(members.len());
         for some in members.chunks(FETCHED_AT_ONCE) {

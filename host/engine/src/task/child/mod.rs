@@ -3,33 +3,39 @@
 //! A child's operation takes its id from the parent's task. So a parent that is
 //! resumed finds the operation that it began, and only waits.
 
-use std::collections::BTreeSet;
+mod vouch;
+
+use std::sync::Arc;
 
 use cresset_contract::{Fault, Object};
 use cresset_sandbox::ResourceType;
 use cresset_template::{Facade, Implementation, Library, ResourceDef};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::wait::Waiter;
 use crate::error::{Stop, Work};
 use crate::operation::{self, Launch};
 use crate::records::{
-    Definition, Goal, Operation, Parent, ResourceRecord, Running, Source, Task, new_id,
+    Definition, Goal, Operation, Parent, ResourceRecord, Running, Source, Task, keys, new_id,
 };
 use crate::secrets::Secrets;
 use crate::state::{Cell, Compiled, Context, Partial, compile};
-use crate::text::{physical_name, split_pointer, strings};
-use crate::{Action, Failure, Settings, StackRecord};
-
-/// No type or file has a longer name.
-const LONGEST_TYPE_NAME: usize = 1024;
+use crate::survey::check_parameters;
+use crate::text::{digest, physical_name, split_pointer};
+use crate::{Action, Error, Failure, Settings, StackRecord};
 
 /// What a child stack is to hold.
 pub(crate) enum ChildSpec<'a> {
     /// The nested template that is the resource's type.
     Template,
     /// What a plugin has written.
-    Written { plugin: &'a ResourceType, text: String, parameters: Object },
+    Written {
+        plugin: &'a ResourceType,
+        text: String,
+        parameters: Object,
+        timeout_mins: Option<u32>,
+    },
 }
 
 impl<'a> ChildSpec<'a> {
@@ -46,24 +52,24 @@ impl<'a> ChildSpec<'a> {
             Some(Value::Object(parameters)) => parameters.clone(),
             Some(_) => return Err(invalid("parameters must be an object")),
         };
-        Ok(Self::Written { plugin, text, parameters })
+        let timeout_mins = Option::<u32>::deserialize(&child["timeout_mins"])
+            .map_err(|_| invalid("timeout_mins must be a whole number"))?
+            .filter(|minutes| *minutes > 0);
+        Ok(Self::Written { plugin, text, parameters, timeout_mins })
     }
 
     /// Refuses a written child that would lend the plugin another type's rights.
     pub fn check_types(&self, child: &Compiled) -> Work {
-        let (Self::Written { plugin, .. }, Some(vouched)) = (self, &child.definition.vouched)
-        else {
-            return Ok(());
-        };
-        let is_allowed =
-            |name: &String| plugin.rights.allows_child_type(name) || vouched.contains(name);
-        match child.blueprint.resources().iter().find(|resource| !is_allowed(&resource.type_name)) {
-            None => Ok(()),
-            Some(resource) => Err(Stop::failed(format!(
-                "plugin {} is denied the type {} in its child stack: neither its manifest nor the \
-                 resource's properties name that type",
-                plugin.plugin, resource.type_name
-            ))),
+        match self {
+            Self::Written { plugin, .. } => vouch::check_types(plugin, child),
+            Self::Template => Ok(()),
+        }
+    }
+
+    fn timeout_mins(&self) -> Option<u32> {
+        match self {
+            Self::Written { timeout_mins, .. } => *timeout_mins,
+            Self::Template => None,
         }
     }
 }
@@ -76,17 +82,15 @@ pub(crate) fn child_definition(
     properties: &Object,
     spec: &ChildSpec<'_>,
 ) -> Work<Definition> {
-    let inherited = parent.definition.vouched.as_ref();
     let (template, parameters, vouched) = match (spec, &resource.implementation) {
-        (ChildSpec::Template, Implementation::Template(file)) => {
-            let own = |inherited| {
-                texts_of_file(&parent.library, file).union(inherited).cloned().collect()
-            };
-            (Source::File(file.clone()), properties.clone(), inherited.map(own))
-        }
+        (ChildSpec::Template, Implementation::Template(file)) => (
+            Source::File(file.clone()),
+            properties.clone(),
+            vouch::by_file(parent, file, properties),
+        ),
         (ChildSpec::Written { text, parameters, .. }, _) => {
             let name = format!("the child template of {}", resource.name);
-            let vouched = vouched_by(properties, &record.unvouched, inherited, &parent.library);
+            let vouched = vouch::by_properties(parent, properties, &record.unvouched);
             (Source::Text { name, text: text.clone() }, parameters.clone(), Some(vouched))
         }
         (ChildSpec::Template, Implementation::Plugin(_)) => {
@@ -113,31 +117,34 @@ pub(crate) fn child_definition(
     })
 }
 
-/// The texts in the properties that the user wrote, and in the templates that those name.
-fn vouched_by(
-    properties: &Object,
-    unvouched: &[String],
-    inherited: Option<&BTreeSet<String>>,
-    library: &Library,
-) -> BTreeSet<String> {
-    let mut vouched = short_texts(strings(properties.values()));
-    vouched.retain(|text| !unvouched.contains(text));
-    vouched.retain(|text| inherited.is_none_or(|inherited| inherited.contains(text)));
-    let files: Vec<_> = vouched.iter().filter(|text| library.files().contains_key(*text)).collect();
-    let in_files: Vec<_> =
-        files.into_iter().flat_map(|file| texts_of_file(library, file)).collect();
-    vouched.extend(in_files);
-    vouched
-}
-
-fn texts_of_file(library: &Library, file: &str) -> BTreeSet<String> {
-    let template = library.template(file).map(|template| template.to_value()).unwrap_or_default();
-    short_texts(strings([&template]))
-}
-
-fn short_texts<'a>(texts: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
-    let could_be_a_type = |text: &&str| text.len() <= LONGEST_TYPE_NAME && !text.contains('\n');
-    texts.filter(could_be_a_type).map(str::to_owned).collect()
+/// Lets a written child keep members as its old definition had them, and gives the
+/// files that it then needs: its parent's, and the old ones if such a member names one.
+async fn keep_old_members(
+    child: &Context,
+    definition: &mut Definition,
+    library: Arc<Library>,
+) -> Work<Arc<Library>> {
+    let (Source::Text { text, .. }, Some(vouched)) =
+        (&definition.template, &mut definition.vouched)
+    else {
+        return Ok(library);
+    };
+    // If the old one no longer compiles, none of its members could be kept.
+    let Ok(old) = child.compiled().await else { return Ok(library) };
+    let kept = vouch::carried_over(&old, vouched, text);
+    let is_lost =
+        |name| old.library.files().contains_key(name) && !library.files().contains_key(name);
+    let needs_old_files = kept.iter().any(is_lost);
+    vouched.extend(kept);
+    if !needs_old_files {
+        return Ok(library);
+    }
+    let mut files = old.library.files().clone();
+    files.extend(library.files().clone());
+    definition.files = digest(&files);
+    let key = keys::files(&child.tree.root_id) + &definition.files;
+    child.tree.write(|write| write.batch.put(key, &files));
+    Ok(Arc::new(Library::new(files, library.limits().clone())))
 }
 
 impl StackRecord {
@@ -204,28 +211,42 @@ impl Child<'_> {
         Operation::new(self.operation.clone(), goal, self.running.deadline)
     }
 
-    async fn launch(&self, existing: Option<Context>, spec: &ChildSpec<'_>) -> Work<Context> {
+    /// The child's definition, compiled and checked.
+    async fn compile(
+        &self,
+        (stack, existing): (&StackRecord, Option<&Context>),
+        spec: &ChildSpec<'_>,
+    ) -> Work<Arc<Compiled>> {
         let (context, record) = (self.context, self.cell.record());
+        context.host().options.check_depth(stack.parents.len())?;
         let parent = context.compiled().await?;
         let resource = parent.blueprint.position(&record.name);
         let resource = resource.and_then(|position| parent.blueprint.resources().get(position));
         let resource =
             resource.ok_or_else(|| Stop::failed("the resource has left the template"))?;
-        let properties = match &self.running.task {
-            Task::Update { new, .. } => new,
-            _ => &record.properties,
+        let properties = vouch::newest_properties(&record);
+        let mut definition = child_definition(&parent, resource, &record, properties, spec)?;
+        let library = match existing {
+            Some(child) => keep_old_members(child, &mut definition, parent.library.clone()).await?,
+            None => parent.library.clone(),
         };
-        let definition = child_definition(&parent, resource, &record, properties, spec)?;
+        let compiled =
+            compile(definition, library, stack, &context.access, Partial::default()).await?;
+        spec.check_types(&compiled)?;
+        if let ChildSpec::Written { plugin, .. } = spec {
+            vouch::check_origins(context, &record.name, plugin, &compiled).await?;
+        }
+        let errors = check_parameters(&context.access, existing, &compiled).await?;
+        if errors.is_empty() { Ok(compiled) } else { Err(Error::Invalid(errors).into()) }
+    }
 
+    async fn launch(&self, existing: Option<Context>, spec: &ChildSpec<'_>) -> Work<Context> {
+        let context = self.context;
         let stack = match &existing {
             Some(child) => StackRecord::clone(&child.stack.record()),
-            None => context.stack.record().nested(&record, new_id()),
+            None => context.stack.record().nested(&self.cell.record(), new_id()),
         };
-        context.host().options.check_depth(stack.parents.len())?;
-        let library = parent.library.clone();
-        let compiled =
-            compile(definition, library, &stack, &context.access, Partial::default()).await?;
-        spec.check_types(&compiled)?;
+        let compiled = self.compile((&stack, existing.as_ref()), spec).await?;
         context.tree.resize(&stack.id, compiled.blueprint.resources().len())?;
 
         let (goal, adoption) = match (&existing, &self.running.task, &self.running.goal) {
@@ -235,10 +256,14 @@ impl Child<'_> {
             (Some(_), _, goal @ (Goal::Update { .. } | Goal::Rollback)) => (goal.clone(), None),
             (Some(_), ..) => (Goal::Update { converge: false }, None),
         };
-        let settings =
-            Some(Settings { rollback: false, ..context.stack.record().settings.clone() });
+        let mut settings = Settings { rollback: false, ..context.stack.record().settings.clone() };
+        let mut operation = self.new_operation(goal);
+        if let Some(minutes) = spec.timeout_mins() {
+            settings.timeout_mins = Some(minutes);
+            operation.deadline = operation.deadline.min(context.host().options.deadline(&settings));
+        }
         let launch =
-            Launch { adoption, settings, ..Launch::to(self.new_operation(goal), compiled) };
+            Launch { adoption, settings: Some(settings), ..Launch::to(operation, compiled) };
         if let Some(child) = existing {
             operation::launch(&child, launch, |_| Ok(()))?;
             return Ok(child);
@@ -260,7 +285,7 @@ impl Child<'_> {
                 || stack.failure().cloned().unwrap_or_else(|| Failure::new(&stack.reason));
             (!stack.status.is_in_progress()).then(|| stack.status.is_failed().then(failure))
         });
-        // The child has the same deadline, and can say what was slow.
+        // The child's deadline is no later, and it can say what was slow.
         match waiter.untimed(ended).await {
             Ok(None) => Ok(()),
             Ok(Some(failure)) => Err(Stop::Failed(failure)),

@@ -3,6 +3,8 @@
 //! A running task may take messages itself. Those that are left go, one at a time, to
 //! the plugin's `signal` export, once no other task has the resource.
 
+mod refresh;
+
 use std::sync::Arc;
 
 use cresset_contract::{Export, Import, Message};
@@ -89,11 +91,13 @@ pub fn drain(context: &Context, cell: &Arc<Cell>) {
 
 fn handle_all(context: Context, cell: Arc<Cell>) -> BoxFuture<'static, Work> {
     Box::pin(async move {
-        let _name = context.tree.unless_halted(context.stack.names.lock(&cell.name)).await?;
+        let name = context.tree.unless_halted(context.stack.names.lock(&cell.name)).await?;
         let mut slot = context.access.share.slot().await;
         task::finish_leftovers(&context, &cell.name, &mut slot).await?;
+        let mut was_signalled = false;
         while !cell.record().inbox.is_empty() && context.stack.holds(&cell) {
             let message = first(&context, &cell).await?;
+            was_signalled |= message.source != DEPLOYMENTS;
             if let Err(Stop::Interrupted(error)) = operation::upgrade(&context, &cell).await {
                 return Err(Stop::Interrupted(error));
             }
@@ -103,6 +107,7 @@ fn handle_all(context: Context, cell: Arc<Cell>) -> BoxFuture<'static, Work> {
             });
             task::finish_leftovers(&context, &cell.name, &mut slot).await?;
         }
-        Ok(())
+        drop((name, slot));
+        if was_signalled { refresh::metadata(&context).await } else { Ok(()) }
     })
 }
