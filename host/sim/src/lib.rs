@@ -107,6 +107,11 @@ impl Sim {
         Self::new(State::in_memory()).expect("seeding in memory depends on no input")
     }
 
+    /// A cloud in memory that starts as this one is now, with the same identity.
+    pub fn fork(&self) -> Result<Self, Error> {
+        Self::new(self.0.state.lock().fork())
+    }
+
     fn new(mut state: State) -> Result<Self, Error> {
         let id = state.transact(seed::ensure)??;
         Ok(Self(Arc::new(Shared {

@@ -116,6 +116,11 @@ impl Lease {
     pub fn is_held(&self) -> bool {
         self.fence.check().is_ok()
     }
+
+    /// Like [`Lease::is_held`], with the reason why not, such as a full disk.
+    pub fn check(&self) -> Result<(), Error> {
+        self.fence.check().map_err(|lost| self.store.failure().unwrap_or(lost))
+    }
 }
 
 impl Drop for Lease {

@@ -47,7 +47,7 @@ pub(super) struct Row {
 /// A table, an id, and the row that now stands there.
 pub(super) type Change<'a> = (Cow<'a, str>, Cow<'a, str>, Option<Cow<'a, Row>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Table {
     rows: BTreeMap<String, Row>,
     order: BTreeMap<u64, String>,
@@ -108,6 +108,11 @@ pub(crate) struct Db {
 }
 
 impl Db {
+    /// A copy, made between transactions.
+    pub(super) fn fork(&self) -> Self {
+        Self { tables: self.tables.clone(), last_serial: self.last_serial, ..Self::default() }
+    }
+
     pub fn get<T: Record>(&self, id: &str) -> Option<Arc<T>> {
         self.parse(self.tables.get(T::TABLE)?.rows.get(id)?)
     }

@@ -22,6 +22,10 @@ impl State {
         Self { db: Db::default(), log: None }
     }
 
+    pub fn fork(&self) -> Self {
+        Self { db: self.db.fork(), log: None }
+    }
+
     pub fn open(dir: &Path) -> Result<Self, Error> {
         Ok(Self { db: Db::default(), log: Some(Log::open(dir)?) })
     }

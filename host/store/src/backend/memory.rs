@@ -113,8 +113,17 @@ impl Default for MemoryDisk {
 impl MemoryDisk {
     /// An empty disk.
     pub fn new() -> Self {
+        Self::holding(BTreeMap::new(), Arc::new(Keyring::in_memory()))
+    }
+
+    /// Another disk, on which all that has reached this one is synced.
+    pub fn fork(&self) -> Self {
+        Self::holding(self.disk.lock().rows.clone(), self.keyring.clone())
+    }
+
+    fn holding(rows: BTreeMap<Vec<u8>, Vec<u8>>, keyring: Arc<Keyring>) -> Self {
         let disk = Disk {
-            rows: BTreeMap::new(),
+            rows,
             undo: Vec::new(),
             tenure: Tenure::new(0, None),
             writes: 0,
@@ -122,7 +131,7 @@ impl MemoryDisk {
             ignores_syncs: false,
             full: false,
         };
-        Self { disk: Arc::new(Mutex::new(disk)), keyring: Arc::new(Keyring::in_memory()) }
+        Self { disk: Arc::new(Mutex::new(disk)), keyring }
     }
 
     /// Opens a store on the disk, as a restart would. Any earlier store is cut off from it.
@@ -148,6 +157,11 @@ impl MemoryDisk {
     pub fn crash_at_write(&self, nth: u64, unsynced: Unsynced) {
         let mut disk = self.disk.lock();
         disk.crash_at = Some((disk.writes + nth, unsynced));
+    }
+
+    /// Takes back [`MemoryDisk::crash_at_write`].
+    pub fn keep_power(&self) {
+        self.disk.lock().crash_at = None;
     }
 
     /// Cuts the power now. The open store loses its leases, and all its reads and writes fail.
