@@ -63,7 +63,8 @@ impl Session {
             return Ok(description(&Value::Null, all.map(|one| one["alias"].clone()).collect()));
         }
         let request = Request::new(name, Method::Get, "/");
-        let response = self.send_to(url, &request, Retries::new(self.client().options())).await?;
+        let retries = Retries::new(self.client().options());
+        let response = self.send_to(url, &request, retries, None).await?;
         if is_outage(response.status) || matches!(response.status, 401 | 429) {
             return Err(refusal(&request, &response));
         }

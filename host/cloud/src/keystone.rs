@@ -102,7 +102,7 @@ impl Keystone {
         loop {
             let (headers, body) = (headers.clone(), body.as_bytes());
             let began = tokio::time::Instant::now();
-            let outgoing = Outgoing { method, url: &url, headers, body, timeout };
+            let outgoing = Outgoing { method, url: &url, headers, body, timeout, fence: None };
             let outcome = transport.exchange(&pool, outgoing).await;
             let timed_out = outcome.is_err() && began.elapsed() >= options.connect_timeout;
             match retries.pause_after(&outcome, true) {

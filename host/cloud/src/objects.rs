@@ -7,13 +7,14 @@ use indexmap::IndexSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::Session;
 use crate::message::refusal;
 use crate::paging::Page;
+use crate::{Session, services};
 
 /// All but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const MAX_PAGES: usize = 10_000;
+const MAX_RESTARTS: usize = 3;
 /// How many of the objects that share a name a message lists.
 const SHOWN_MATCHES: usize = 5;
 
@@ -77,9 +78,18 @@ impl Session {
         let limit = self.client().options().max_listed_objects;
         let mut request = list_request(kind, query);
         let mut asked = HashSet::from([request.query.clone()]);
-        let mut objects = Vec::new();
+        let (mut objects, mut restarts) = (Vec::new(), 0);
         let problem = loop {
-            let page = Page::read(kind, &request, &self.send(&request).await?)?;
+            let response = self.send(&request).await?;
+            // A page starts after an object, and services refuse it if that has just been deleted.
+            if matches!(response.status, 400 | 404) && asked.len() > 1 && restarts < MAX_RESTARTS {
+                restarts += 1;
+                request.query = query.to_vec();
+                asked.retain(|first| first == query);
+                objects.clear();
+                continue;
+            }
+            let page = Page::read(kind, &request, &response)?;
             objects.extend(page.objects);
             if objects.len() > limit {
                 break format!("holds more than {limit} objects");
@@ -149,7 +159,8 @@ impl Session {
     }
 
     async fn ids_by_name(&self, kind: &ObjectKind, name: &str) -> Result<IndexSet<String>, Fault> {
-        let query = Vec::from_iter(kind.name_filter.clone().map(|key| (key, name.to_owned())));
+        let filter = |key| (key, services::literal_filter(&kind.service, name));
+        let query = Vec::from_iter(kind.name_filter.clone().map(filter));
         let field = kind.name_field.as_deref().unwrap_or("name");
         let objects = self.list(kind, &query).await?;
         let named = objects.iter().filter(|object| object[field] == name);

@@ -12,9 +12,10 @@ use crate::transport::Failure;
 
 const LONGEST_DELAY: Duration = Duration::from_secs(10);
 
-/// The statuses that say nothing of whether the service acted.
+/// The statuses that say nothing of whether the service acted: each 5xx, the ones
+/// that proxies invent too, apart from "not implemented" and "version not supported".
 pub fn is_outage(status: u16) -> bool {
-    matches!(status, 500 | 502 | 503 | 504)
+    matches!(status, 500 | 502..=504 | 506..=599)
 }
 
 /// The pause that an answer asks for. A 413 does not count: Cinder sends one,

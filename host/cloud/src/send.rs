@@ -7,10 +7,11 @@ use reqwest::header::HeaderMap;
 use tokio::time::Instant;
 use url::Url;
 
+use crate::fence::FENCED;
 use crate::headers::{self, AUTH_TOKEN, Credential};
 use crate::retry::{Retries, is_outage, retry_after};
 use crate::transport::{Failure, Outgoing};
-use crate::{Error, Session, error_message, services};
+use crate::{Error, Fence, Session, error_message, services};
 
 /// More than one, because a very short token can end on its way to the service.
 const MAX_RENEWALS: u32 = 2;
@@ -21,6 +22,7 @@ struct Prepared<'a> {
     url: &'a Url,
     headers: HeaderMap,
     pool: reqwest::Client,
+    fence: Option<&'a Fence>,
 }
 
 impl Session {
@@ -33,13 +35,20 @@ impl Session {
         self.send_with(request, Retries::new(self.client().options())).await
     }
 
+    /// Like [`send`](Self::send), but nothing leaves once `fence` says no, however
+    /// long the request has queued, been throttled or been paused with its process.
+    pub async fn send_fenced(&self, request: &Request, fence: &Fence) -> Result<Response, Fault> {
+        let url = address(self.root(&request.service)?, request)?;
+        self.send_to(&url, request, Retries::new(self.client().options()), Some(fence)).await
+    }
+
     pub(crate) async fn send_with(
         &self,
         request: &Request,
         retries: Retries,
     ) -> Result<Response, Fault> {
         let url = address(self.root(&request.service)?, request)?;
-        self.send_to(&url, request, retries).await
+        self.send_to(&url, request, retries, None).await
     }
 
     pub(crate) fn root(&self, service: &str) -> Result<Url, Fault> {
@@ -58,11 +67,13 @@ impl Session {
         url: &Url,
         request: &Request,
         mut retries: Retries,
+        fence: Option<&Fence>,
     ) -> Result<Response, Fault> {
         let named = self.named_endpoint(&request.service);
         let tls = named.map_or(&self.0.keystone.config.tls, |named| &named.tls);
         let pool = self.client().0.transport.pool(url, tls)?;
-        let prepared = Prepared { request, url, headers: headers::of_request(request)?, pool };
+        let headers = headers::of_request(request)?;
+        let prepared = Prepared { request, url, headers, pool, fence };
         let mut renewals = 0;
         loop {
             let (outcome, credential) = self.attempt(&prepared).await?;
@@ -84,8 +95,8 @@ impl Session {
     async fn attempt(
         &self,
         prepared: &Prepared<'_>,
-    ) -> Result<(Result<Response, Failure>, Option<Credential>), Error> {
-        let Prepared { request, url, pool, .. } = prepared;
+    ) -> Result<(Result<Response, Failure>, Option<Credential>), Fault> {
+        let Prepared { request, url, pool, fence, .. } = prepared;
         let (client, service) = (self.client(), services::canonical(&request.service));
         let paused_until = self.0.pauses.lock().get(service).copied();
         if let Some(end) = paused_until {
@@ -99,10 +110,18 @@ impl Session {
             headers::add_secret(&mut headers, header, secret)?;
         }
 
+        if fence.is_some_and(|is_open| !is_open()) {
+            return Err(Fault::new(Fault::FAILED, FENCED));
+        }
+
         let (method, timeout) = (request.method, client.options().request_timeout);
-        let outgoing = Outgoing { method, url, headers, body: &request.body, timeout };
+        let outgoing =
+            Outgoing { method, url, headers, body: &request.body, timeout, fence: *fence };
         let began = Instant::now();
         let mut outcome = client.0.transport.exchange(pool, outgoing).await;
+        if outcome.as_ref().is_ok_and(|response| is_garbled(service, response)) {
+            outcome = Err(Failure::Lost("its answer is not the JSON that it claims to be".into()));
+        }
         let (path, elapsed) = (&request.path, began.elapsed());
         let status = outcome.as_ref().map(|response| response.status);
         tracing::debug!(service, %method, path, ?status, ?elapsed, "cloud request");
@@ -141,6 +160,18 @@ fn address(mut url: Url, request: &Request) -> Result<Url, Fault> {
         url.query_pairs_mut().extend_pairs(&request.query);
     }
     Ok(url)
+}
+
+/// Whether a success was damaged on its way, so that it proves nothing. An object
+/// store gives back whatever was put in it, under any type.
+fn is_garbled(service: &str, response: &Response) -> bool {
+    let content_type = headers::header(response, "content-type").unwrap_or_default();
+    let media_type = content_type.split(';').next().unwrap_or_default().trim();
+    response.is_success()
+        && service != "object-store"
+        && media_type.eq_ignore_ascii_case("application/json")
+        && !response.body.trim_ascii().is_empty()
+        && serde_json::from_slice::<serde::de::IgnoredAny>(&response.body).is_err()
 }
 
 fn conclude(request: &Request, outcome: Result<Response, Failure>) -> Result<Response, Fault> {

@@ -59,6 +59,13 @@ pub fn versioned_root(service: &str, mut endpoint: Url) -> Url {
     endpoint
 }
 
+/// A text as the value of a filter that is to match it exactly. Glance takes what
+/// stands before a colon, as in `ubuntu:24.04`, for an operator.
+pub fn literal_filter(service: &str, text: &str) -> String {
+    let is_mistaken = canonical(service) == "image" && text.contains(':');
+    if is_mistaken { format!("eq:{text}") } else { text.to_owned() }
+}
+
 /// The headers that ask a service, and no other, for a microversion.
 pub fn microversion_headers(service: &str, version: &str) -> Vec<(&'static str, String)> {
     let (name, older_header) = match canonical(service) {

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use url::{Host, Url};
 
-use crate::{Error, Options, Tls};
+use crate::fence::FencedBody;
+use crate::{Error, Fence, Options, Tls};
 
 /// Below the keep-alive time of the usual WSGI servers (gunicorn's is 2 s). A
 /// request sent on a connection that the server is closing would be in doubt.
@@ -43,6 +44,7 @@ pub struct Outgoing<'a> {
     pub headers: HeaderMap,
     pub body: &'a [u8],
     pub timeout: Duration,
+    pub fence: Option<&'a Fence>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -110,7 +112,11 @@ impl Transport {
             .headers(outgoing.headers)
             .timeout(outgoing.timeout);
         if !outgoing.body.is_empty() {
-            request = request.body(outgoing.body.to_vec());
+            let bytes = bytes::Bytes::copy_from_slice(outgoing.body);
+            request = request.body(match outgoing.fence.cloned() {
+                Some(fence) => reqwest::Body::wrap(FencedBody { bytes: Some(bytes), fence }),
+                None => bytes.into(),
+            });
         } else if matches!(outgoing.method, Method::Post | Method::Put | Method::Patch) {
             request = request.header(reqwest::header::CONTENT_LENGTH, 0);
         }

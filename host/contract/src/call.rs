@@ -101,7 +101,7 @@ pub enum Call {
     ChildOutput {
         name: String,
     },
-    /// Answered by JSON.
+    /// Answered by JSON. A path of one null asks for the members' references.
     ChildAttributes {
         members: Vec<String>,
         path: Vec<Value>,
@@ -153,9 +153,6 @@ pub enum Call {
         id: String,
         changes: Value,
     },
-    DeleteDeployment {
-        id: String,
-    },
     AcceptDeployments {
         notify: bool,
     },
@@ -182,7 +179,6 @@ impl Call {
             | Self::CreateDeployment(_)
             | Self::GetDeployment { .. }
             | Self::UpdateDeployment { .. }
-            | Self::DeleteDeployment { .. }
             | Self::AcceptDeployments { .. } => Some(Import::Configs),
             _ => None,
         }

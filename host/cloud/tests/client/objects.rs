@@ -89,3 +89,21 @@ async fn find_takes_an_id_or_an_exact_and_unique_name() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_list_starts_again_if_a_page_follows_a_deleted_object() {
+    let page = |id: &str| reply(200, json!({ "servers": [{ "id": id }], "next": "?marker=m" }));
+    let last = reply(200, json!({ "servers": [{ "id": "last" }] }));
+    let mut replies = vec![last, page("kept"), reply(400, json!({})), page("deleted")];
+    let cloud = Cloud::start(move |_| replies.pop().unwrap_or(reply(500, json!({})))).await;
+    let listed = cloud.session().await.list(&servers(), &[]).await.unwrap();
+    assert_eq!(listed, [json!({ "id": "kept" }), json!({ "id": "last" })]);
+}
+
+#[tokio::test]
+async fn a_colon_in_an_images_name_is_no_operator() {
+    let image = json!({ "id": "i1", "name": "ubuntu:24.04" });
+    let cloud = Cloud::start(move |_| reply(200, json!({ "images": [image] }))).await;
+    cloud.session().await.check_constraint("glance.image", &json!("ubuntu:24.04")).await.unwrap();
+    assert_eq!(cloud.seen()[0].query["name"], "eq:ubuntu:24.04");
+}

@@ -1,8 +1,10 @@
 //! Addresses, headers, retries, and what counts as in doubt.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use cresset_cloud::{Client, NamedEndpoint, Options, Secret, ServiceConfig, error_message};
+use cresset_cloud::{Client, Fence, NamedEndpoint, Options, Secret, ServiceConfig, error_message};
 use cresset_contract::{Fault, Method, Request, Response};
 use futures::future::join_all;
 use proptest::prelude::*;
@@ -12,6 +14,10 @@ use crate::mock::{Cloud, Reply, closed_port, quick, reply, reply_with};
 
 fn servers(method: Method) -> Request {
     Request::new("compute", method, "/servers")
+}
+
+fn garbled() -> Reply {
+    Reply::Raw("HTTP/1.1 200 X\r\ncontent-type: application/json\r\n\r\n{\"a\": <html>".into())
 }
 
 #[tokio::test]
@@ -44,7 +50,9 @@ async fn each_service_gets_its_version_root_and_only_its_own_microversion() {
 
 #[tokio::test]
 async fn a_mutation_with_no_sure_answer_is_in_doubt_and_is_sent_once() {
-    let losses: [fn() -> Reply; 9] = [
+    let losses: [fn() -> Reply; 11] = [
+        garbled,
+        || reply(524, json!({})),
         || reply(500, json!({})),
         || reply(502, json!({})),
         || reply_with(503, &[("retry-after", "0")], json!({})),
@@ -77,6 +85,19 @@ async fn a_mutation_that_never_left_is_not_in_doubt() {
 }
 
 #[tokio::test]
+async fn a_mutation_stays_behind_a_fence_that_closes_on_its_way() {
+    // It is asked before each try, and again as the body is written.
+    for (open_for, whole_requests) in [(0, 0), (1, 0), (2, 1), (3, 1)] {
+        let cloud = Cloud::start(|_| reply(429, json!({}))).await;
+        let asked = AtomicUsize::new(0);
+        let fence: Fence = Arc::new(move || asked.fetch_add(1, Ordering::SeqCst) < open_for);
+        let request = Request { body: b"{}".to_vec(), ..servers(Method::Post) };
+        cloud.session().await.send_fenced(&request, &fence).await.unwrap_err();
+        assert_eq!(cloud.seen().len(), whole_requests);
+    }
+}
+
+#[tokio::test]
 async fn a_refusal_is_certain_even_if_its_text_is_too_long() {
     let cloud = Cloud::start(|_| reply(400, json!("x".repeat(1 << 20)))).await;
     let session = cloud.session_with(Options { max_response_bytes: 8000, ..quick() }).await;
@@ -86,12 +107,13 @@ async fn a_refusal_is_certain_even_if_its_text_is_too_long() {
 
 #[tokio::test]
 async fn reads_are_retried_a_bounded_number_of_times() {
-    let mut replies = vec![reply(200, json!({})), Reply::Raw(String::new()), reply(503, json!({}))];
+    let mut replies =
+        vec![reply(200, json!({})), garbled(), Reply::Raw(String::new()), reply(503, json!({}))];
     let cloud = Cloud::start(move |_| replies.pop().unwrap_or(reply(500, json!({})))).await;
     let session = cloud.session().await;
     assert_eq!(session.send(&servers(Method::Get)).await.unwrap().status, 200);
     assert_eq!(session.send(&servers(Method::Get)).await.unwrap().status, 500);
-    assert_eq!(cloud.seen().len(), 3 + 6);
+    assert_eq!(cloud.seen().len(), 4 + 6);
 }
 
 #[tokio::test]

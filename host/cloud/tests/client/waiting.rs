@@ -56,13 +56,13 @@ async fn building(count: usize, mut requests: usize) -> Cloud {
 
 #[tokio::test]
 async fn polls_do_not_grow_with_the_number_of_servers() {
-    let cloud = building(2500, 9).await;
+    let cloud = building(5000, 15).await;
     let session = cloud.session().await;
-    let ends = join_all((0..2500).map(|id| wait(&session, built(id)))).await;
+    let ends = join_all((0..5000).map(|id| wait(&session, built(id)))).await;
     for (id, end) in ends.into_iter().enumerate() {
         assert_eq!(end.unwrap()[&id.to_string()]["status"], "ACTIVE");
     }
-    assert!(cloud.seen().len() < 30, "{} requests", cloud.seen().len());
+    assert!(cloud.seen().len() < 50, "{} requests", cloud.seen().len());
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cresset_cloud::Session;
-use cresset_store::{Batch, Scan};
+use cresset_store::Batch;
 use futures::future::BoxFuture;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -15,7 +15,9 @@ use crate::records::keys;
 use crate::state::{Access, Compiled, Context, Tree};
 use crate::{Entity, Error, Result, StackRecord, inbox, operation, snapshot, task};
 
-/// The topic on which hosts hear of mail. The payload is the root stack's id.
+/// The topic on which hosts hear of mail. The payload is `ROOT/ORDER`, by their ids.
+/// A sender repeats it until it has an answer, and mail is read only upon it, so what
+/// a dead sender left is never carried out behind later orders.
 const MAIL: &str = "mail";
 
 /// A lease that this host has just let go of is free again well within this.
@@ -69,21 +71,14 @@ async fn route(
     compiled: Option<Arc<Compiled>>,
 ) -> Result<()> {
     let root_id = order.root_id.clone();
-    let (mail, reply) = (keys::mail(&root_id) + &order.id, keys::replies(&root_id) + &order.id);
     let (began, mut is_mailed, mut pause) = (Instant::now(), false, Duration::from_millis(1));
     loop {
         let owned = own(&host, &root_id).await?;
         if is_mailed {
-            let answer: Option<Result<()>> = host.store.get(&reply).await?;
-            if answer.is_some() || owned.is_some() || began.elapsed() > PATIENCE {
-                let mut batch = Batch::new();
-                batch.delete(&reply);
-                batch.delete(&mail);
-                host.store.submit(batch).applied().await?;
-            }
-            if let Some(answer) = answer {
+            let is_last_look = owned.is_some() || began.elapsed() > PATIENCE;
+            if let Some(answer) = collect(&host, &order, is_last_look).await.transpose() {
                 owned.filter(|owned| owned.is_interrupted).inspect(|owned| owned.tree.set_aside());
-                return answer;
+                return answer?;
             }
         }
         if let Some(owned) = owned {
@@ -97,14 +92,27 @@ async fn route(
         if began.elapsed() > BEFORE_MAILING && host.trees.get(&root_id).is_none() {
             if !std::mem::replace(&mut is_mailed, true) {
                 let mut batch = Batch::new();
-                batch.put(&mail, &order);
+                batch.put(keys::mail(&root_id) + &order.id, &order);
                 host.store.submit(batch).applied().await?;
             }
-            host.store.notify(MAIL, &root_id);
+            host.store.notify(MAIL, &format!("{root_id}/{}", order.id));
         }
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(Duration::from_millis(250));
     }
+}
+
+/// The answer to a mailed order, if there is one. With it, or at the last look, the mail goes.
+async fn collect(host: &Host, order: &Order, is_last_look: bool) -> Result<Option<Result<()>>> {
+    let reply = keys::replies(&order.root_id) + &order.id;
+    let answer: Option<Result<()>> = host.store.get(&reply).await?;
+    if answer.is_some() || is_last_look {
+        let mut batch = Batch::new();
+        batch.delete(reply);
+        batch.delete(keys::mail(&order.root_id) + &order.id);
+        host.store.submit(batch).applied().await?;
+    }
+    Ok(answer)
 }
 
 pub(super) async fn execute(
@@ -197,31 +205,30 @@ pub(super) fn answer_mail(host: &Arc<Host>) {
     let host = Arc::downgrade(host);
     tokio::spawn(closing.run_until_cancelled_owned(async move {
         loop {
-            let root_id = match notices.recv().await {
-                Ok(root_id) => root_id,
-                // A sender repeats its notice until it has an answer.
+            let notice = match notices.recv().await {
+                Ok(notice) => notice,
                 Err(RecvError::Lagged(_)) => continue,
                 Err(RecvError::Closed) => return,
             };
             let Some(host) = host.upgrade() else { return };
-            if let Some(tree) = host.trees.get(&root_id).filter(|tree| tree.check().is_ok()) {
-                tree.clone().spawn(async move { Ok(read_mail(&tree).await?) });
+            let Some((root_id, order_id)) = notice.split_once('/') else { continue };
+            if let Some(tree) = host.trees.get(root_id).filter(|tree| tree.check().is_ok()) {
+                let order_id = order_id.to_owned();
+                tree.clone().spawn(async move { Ok(read_mail(&tree, &order_id).await?) });
             }
         }
     }));
 }
 
-async fn read_mail(tree: &Arc<Tree>) -> Result<()> {
-    let prefix = keys::mail(&tree.root_id);
-    let _one_reader = tree.host.admissions.lock(&prefix).await;
-    for (key, order) in tree.host.store.scan::<Order>(Scan::prefix(prefix)).await? {
-        let reply = keys::replies(&tree.root_id) + &order.id;
-        let answer =
-            execute(Owned { tree: tree.clone(), is_interrupted: false }, order, None, None).await;
-        tree.write(|write| {
-            write.batch.delete(key);
-            write.batch.put(reply, &answer);
-        });
-    }
+async fn read_mail(tree: &Arc<Tree>, order_id: &str) -> Result<()> {
+    let key = keys::mail(&tree.root_id) + order_id;
+    let _one_reader = tree.host.admissions.lock(&key).await;
+    let Some(order) = tree.host.store.get(&key).await? else { return Ok(()) };
+    let owned = Owned { tree: tree.clone(), is_interrupted: false };
+    let answer = execute(owned, order, None, None).await;
+    tree.write(|write| {
+        write.batch.delete(key);
+        write.batch.put(keys::replies(&tree.root_id) + order_id, &answer);
+    });
     tree.sync().await
 }

@@ -5,6 +5,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use cresset_cloud::Fence;
 use cresset_store::{Batch, Lease, Receipt, Scan};
 use cresset_template::Library;
 use futures::FutureExt;
@@ -116,17 +117,21 @@ impl Tree {
     /// Fails if this host can no longer work on the tree.
     pub fn check(&self) -> Result<()> {
         if self.halt.is_cancelled() {
-            return Err(self.host.interruption(&self.root_id).unwrap_or(Error::ShuttingDown));
+            let interruption = self.host.interruption(&self.root_id);
+            return Err(interruption.or(self.check_lease().err()).unwrap_or(Error::ShuttingDown));
         }
         self.check_lease()
     }
 
     /// Fails if another host may have taken the tree over.
     pub fn check_lease(&self) -> Result<()> {
-        match &self.lease {
-            Some(lease) if !lease.is_held() => Err(cresset_store::Error::Fenced.into()),
-            _ => Ok(()),
-        }
+        Ok(self.lease.as_ref().map_or(Ok(()), Lease::check)?)
+    }
+
+    /// Lets requests leave for the cloud only while this host has the lease.
+    pub fn fence(self: &Arc<Self>) -> Fence {
+        let tree = Arc::downgrade(self);
+        Arc::new(move || tree.upgrade().is_some_and(|tree| tree.check_lease().is_ok()))
     }
 
     /// Waits, unless this host has to stop working on the tree first.
@@ -172,7 +177,10 @@ impl Tree {
     pub fn interrupt(&self, error: &Error) {
         if !self.halt.is_cancelled() {
             tracing::error!(stack = self.root_id, %error, "work on a stack was interrupted");
-            self.host.interruptions.lock().insert(self.root_id.clone(), error.clone());
+            // A lease that ran out is no news to a watcher: some host is about to take over.
+            if self.check_lease().is_ok() || self.host.store.failure().is_some() {
+                self.host.interruptions.lock().insert(self.root_id.clone(), error.clone());
+            }
             self.halt.cancel();
             self.host.settled.notify_waiters();
         }

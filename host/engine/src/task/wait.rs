@@ -4,9 +4,11 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use cresset_contract::Method;
 use cresset_sandbox::Guest;
 use futures::FutureExt;
 
+use crate::Doubt;
 use crate::error::{Stop, Work};
 use crate::share::Slot;
 use crate::state::{Cell, Context};
@@ -16,6 +18,9 @@ use crate::text::now;
 /// journal costs less than keeping it.
 const KEEP_INSTANCE: Duration = Duration::from_secs(2);
 
+/// How long a cancel is put off for a plugin that is finding out what a request made.
+const SETTLING_MS: u64 = 10_000;
+
 /// The message of a task that a cancel, a delete or a rollback has stopped.
 pub(super) const CANCELLED: &str = "the action was cancelled";
 
@@ -24,6 +29,8 @@ pub(super) struct Waiter<'a> {
     context: &'a Context,
     cell: &'a Cell,
     deadline: u64,
+    /// When a cancel stops being put off, once one has been.
+    settle_by: Option<u64>,
     /// None in a query, which has no slot and no journal to replay.
     slot: Option<&'a mut Slot>,
     /// The instance that is waiting, until it is dropped.
@@ -37,7 +44,7 @@ impl<'a> Waiter<'a> {
         deadline: u64,
         slot: Option<&'a mut Slot>,
     ) -> Self {
-        Self { context, cell, deadline, slot, guest: None }
+        Self { context, cell, deadline, settle_by: None, slot, guest: None }
     }
 
     /// Waits for something, and gives none if the time `until` comes first.
@@ -65,19 +72,37 @@ impl<'a> Waiter<'a> {
 
     /// Waits for something that has its own time-out.
     pub async fn untimed<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
-        let (context, cell) = (self.context, self.cell);
-        let aborted = cell.until(|record| record.running.as_ref()?.aborted.then_some(()));
-        let mut waiting = pin!(context.tree.unless_halted(async {
+        let (cell, mut settle_by) = (self.cell, self.settle_by);
+        let aborted = async {
+            cell.until(|record| record.running.as_ref()?.aborted.then_some(())).await;
+            if cell.record().doubts.iter().any(needs_plugin) {
+                sleep_until(*settle_by.get_or_insert_with(|| now() + SETTLING_MS)).await;
+            }
+        };
+        let unless_aborted = async {
             tokio::select! {
                 biased;
                 value = event => Ok(value),
                 () = aborted => Err(Stop::failed(CANCELLED)),
             }
-        }));
+        };
+        let result = self.idle(unless_aborted).await;
+        self.settle_by = settle_by;
+        result?
+    }
+
+    /// Waits until a time, in spite of a cancel or a time-out.
+    pub async fn hold(&mut self, until: u64) -> Work {
+        self.idle(sleep_until(until)).await
+    }
+
+    async fn idle<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
+        let (context, cell) = (self.context, self.cell);
+        let mut waiting = pin!(context.tree.unless_halted(event));
         if let Some(result) = waiting.as_mut().now_or_never() {
-            return result?;
+            return result;
         }
-        let Some(slot) = &mut self.slot else { return waiting.await? };
+        let Some(slot) = &mut self.slot else { return waiting.await };
         if cell.has_unwritten() {
             context.edit(cell, |_, _| {});
         }
@@ -92,8 +117,13 @@ impl<'a> Waiter<'a> {
             *guest = None;
             waiting.await
         })
-        .await?
+        .await
     }
+}
+
+/// Whether a request may have made something that the host's own sweep cannot find.
+fn needs_plugin(doubt: &Doubt) -> bool {
+    !doubt.settled && !doubt.is_sweepable() && doubt.method == Method::Post
 }
 
 /// Sleeps until a time as [`now`] gives it.

@@ -205,9 +205,7 @@ impl Run<'_> {
 
             Call::CreateConfig(config) => self.create_config(config, turn).await,
             Call::GetConfig { id } => self.get_config(id).await,
-            Call::DeleteConfig { id } | Call::DeleteDeployment { id } => {
-                self.delete_software(id, turn).await
-            }
+            Call::DeleteConfig { id } => self.delete_software(id, turn).await,
             Call::CreateDeployment(deployment) => self.create_deployment(deployment, turn).await,
             Call::GetDeployment { id } => self.get_deployment(id).await,
             Call::UpdateDeployment { id, changes } => {

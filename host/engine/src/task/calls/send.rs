@@ -9,10 +9,12 @@ use cresset_sandbox::Bindings;
 use jiff::Timestamp;
 
 use super::{Effect, Handled, Turn, refuse, to_json};
+use crate::error::Work;
+use crate::state::Context;
 use crate::task::bindings::marker_in;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::text::digest;
+use crate::text::{digest, now};
 use crate::{Doubt, Interference};
 
 /// Bounds a record. A plugin that settles nothing is stopped here.
@@ -25,8 +27,11 @@ impl Run<'_> {
         turn: &Turn<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        if let Some(sent_at) = turn.begun {
-            return self.resume_in_doubt(request, sent_at, waiter).await;
+        if turn.begun.is_some() {
+            self.audit(request, Fault::IN_DOUBT);
+            self.let_land(waiter).await?;
+            let what = format!("{} {}", request.method, request.path);
+            return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
         self.permit(request)?;
         let session = self.context.access.session()?;
@@ -55,6 +60,7 @@ impl Run<'_> {
         let result = self.mutate(request).await?;
 
         if result.as_ref().is_err_and(|fault| fault.is(Fault::IN_DOUBT)) {
+            self.let_land(waiter).await?;
             return Ok(Effect::answer(result.map(to_json)).urgent());
         }
         let made = match (kind, &result) {
@@ -74,14 +80,12 @@ impl Run<'_> {
         }))
     }
 
-    /// Sends a permitted mutating request. Nothing interrupts it.
-    pub(in crate::task) async fn mutate(
-        &self,
-        request: &Request,
-    ) -> crate::error::Work<Result<Response, Fault>> {
-        self.context.tree.check_lease()?;
+    /// Sends a permitted mutating request. Nothing interrupts it once it has left.
+    pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Result<Response, Fault>> {
+        let Context { tree, access, .. } = self.context;
+        tree.check_lease()?;
         self.observe(|observer, name| observer.sending(name, request))?;
-        let mut result = self.context.access.session()?.send(request).await;
+        let mut result = access.session()?.send_fenced(request, &tree.fence()).await;
         if self.observe(|observer, name| observer.sent(name, request))? == Interference::LoseReply {
             result = Err(Fault::new(Fault::IN_DOUBT, "the reply was lost"));
         }
@@ -89,6 +93,7 @@ impl Run<'_> {
             Ok(response) => self.audit(request, &response.status.to_string()),
             Err(fault) => self.audit(request, &fault.code),
         }
+        tree.check_lease()?;
         Ok(result)
     }
 
@@ -110,19 +115,10 @@ impl Run<'_> {
         failure.map_or(answer, Ok)
     }
 
-    async fn resume_in_doubt(
-        &self,
-        request: &Request,
-        sent_at: u64,
-        waiter: &mut Waiter<'_>,
-    ) -> Handled {
-        if request.method == Method::Post {
-            let landed = sent_at.saturating_add(self.context.host().options.doubt_grace_ms);
-            waiter.untimed(crate::task::sleep_until(landed)).await?;
-        }
-        self.audit(request, Fault::IN_DOUBT);
-        let what = format!("{} {}", request.method, request.path);
-        refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"))
+    /// Gives a request in doubt time to land, so that it is seen by whoever looks
+    /// next, and cannot undo a later one.
+    async fn let_land(&self, waiter: &mut Waiter<'_>) -> Work {
+        waiter.hold(now().saturating_add(self.context.host().options.doubt_grace_ms)).await
     }
 
     fn doubt_about(&self, request: &Request, id: String) -> Doubt {
