@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::ValueExt;
 use crate::schema::Field;
 
-/// The attributes of a type. Derive it with [`Attributes`](macro@crate::Attributes).
+/// The attributes of a type. Derive it with [`Attributes`](macro@crate::Attributes):
+/// its hidden items may change in any release.
 pub trait Attributes {
     #[doc(hidden)]
     const FIELDS: &'static [Field];

@@ -19,7 +19,8 @@ use crate::writer::Writer;
 /// | `{related:KIND}` | an object that [belongs to](Kind::belongs_to) one of these |
 /// | `{marked}` | a name that holds one of the resource's markers |
 /// | `{own:KIND\|ref}` | either |
-/// | `*` | anything |
+/// | `*` | any one segment |
+/// | `**`, last | the rest of the path: one segment or more |
 ///
 /// ```
 /// use cresset_sdk::prelude::*;
@@ -47,7 +48,6 @@ enum Right {
 
 #[derive(Debug, Clone, Copy)]
 enum Use {
-    Declare,
     List,
     LookUp,
     Manage,
@@ -121,8 +121,15 @@ impl Capability {
         self
     }
 
-    /// What the host denies on this route unless it is named: `identity`,
-    /// `all_tenants` or `other_projects`. Operators see these marked as dangerous.
+    /// What the host denies on this route unless it is named. Operators see each
+    /// marked as dangerous.
+    ///
+    /// | Name | Allows |
+    /// |---|---|
+    /// | `identity` | a service that makes credentials, or acts with all of the user's |
+    /// | `all_tenants` | listing every project's objects |
+    /// | `other_projects` | naming another project in the query or the body |
+    /// | `in_queries` | sending this POST, which changes nothing, from a query such as `attribute` |
     #[must_use]
     pub const fn privileges(mut self, names: &'static [&'static str]) -> Self {
         self.as_route().allow = names;
@@ -188,20 +195,13 @@ impl Kind {
         Capability(Right::Route(Some(*self), route))
     }
 
-    /// The declaration alone, which grants nothing.
-    pub const fn declare(&self) -> Capability {
-        Capability(Right::Kind(*self, Use::Declare))
-    }
-
     const fn write_use(&self, purpose: Use, out: &mut Writer) {
         let Self { name, service, path, .. } = *self;
         self.write(out);
-        if !matches!(purpose, Use::Declare) {
-            let list = if self.list_path.is_empty() { path } else { self.list_path };
-            Route::new(service, "GET", [list, "", "", ""]).write(out);
-        }
+        let list = if self.list_path.is_empty() { path } else { self.list_path };
+        Route::new(service, "GET", [list, "", "", ""]).write(out);
         match purpose {
-            Use::Declare | Use::List => {}
+            Use::List => {}
             Use::LookUp => Route::new(service, "GET", [path, "/{ref}", "", ""]).write(out),
             Use::Manage => {
                 Route::new(service, "POST", [path, "", "", ""]).write(out);

@@ -17,14 +17,14 @@
 
 mod handle;
 mod kind;
-mod path;
+pub(crate) mod path;
 mod request;
 mod response;
 mod wait;
 
 pub use handle::Handle;
 pub use kind::Kind;
-pub use path::{Path, encode};
+pub use path::Path;
 pub use request::{Method, Request, pause};
 pub use response::Response;
 pub use wait::Condition;

@@ -38,11 +38,6 @@ pub fn update_deployment(id: &str, changes: &Value) -> Result<()> {
     Ok(host::update_deployment(id, &changes.to_string())?)
 }
 
-/// Deletes a deployment that this resource made.
-pub fn delete_deployment(id: &str) -> Result<()> {
-    Ok(host::delete_deployment(id)?)
-}
-
 /// Makes deployments that name this resource's physical id appear in its
 /// metadata. With `notify`, each change also reaches its inbox.
 pub fn accept_deployments(notify: bool) -> Result<()> {

@@ -1,11 +1,10 @@
 //! The component's exports: each parses its arguments and calls the type's handler.
 
-use serde_json::Value;
-
 use crate::bindings::exports::cresset::plugin as wit;
 use crate::bindings::host::types;
 use crate::handlers::Handlers;
 use crate::signals::Message;
+use crate::stacks::Child;
 use crate::{Draft, Error, Existing, Plan, Result, State, ValueExt, context, parse_json};
 
 type Reply<T> = Result<T, types::Error>;
@@ -102,7 +101,7 @@ impl wit::order::Guest for Plugin {
 impl wit::observe::Guest for Plugin {
     fn observe(name: String, properties: String) -> Reply<String> {
         let handler = start(&name)?.observe.ok_or_else(not_exported)?;
-        Ok(Value::from(handler(&parse_json(&properties)?)?).to_string())
+        Ok(handler(&parse_json(&properties)?)?.into_json().to_string())
     }
 }
 
@@ -119,16 +118,16 @@ impl wit::expand::Guest for Plugin {
     fn expand(name: String, properties: types::Draft) -> Reply<String> {
         let handler = start(&name)?.expand.ok_or_else(not_exported)?;
         let child = handler(&draft(properties)?)?;
-        Ok(child.map(Value::from).unwrap_or_default().to_string())
+        Ok(child.map(Child::into_json).unwrap_or_default().to_string())
     }
 }
 
 impl wit::upgrade_state::Guest for Plugin {
     fn upgrade_state(name: String, from_version: String, state: String) -> Reply<String> {
         let handler = start(&name)?.upgrade_state.ok_or_else(not_exported)?;
-        let mut state = State::from(&parse_json(&state)?);
+        let mut state = State::from_json(&parse_json(&state)?);
         handler(&from_version, &mut state)?;
-        Ok(Value::from(state).to_string())
+        Ok(state.into_json().to_string())
     }
 }
 
@@ -142,7 +141,7 @@ impl wit::update::Guest for Plugin {
 impl wit::import_existing::Guest for Plugin {
     fn import_existing(name: String, properties: String, source: String) -> Reply<types::Outcome> {
         let handler = start(&name)?.import_existing.ok_or_else(not_exported)?;
-        let existing = Existing::from(&parse_json(&source)?);
+        let existing = Existing::from_json(&parse_json(&source)?);
         Ok(handler(&parse_json(&properties)?, &existing)?.into())
     }
 }
@@ -152,7 +151,7 @@ macro_rules! plain {
     ($($export:ident),*) => {$(
         impl wit::$export::Guest for Plugin {
             fn $export(name: String, properties: String) -> Reply<()> {
-        let handler = start(&name)?.$export.ok_or_else(not_exported)?;
+                let handler = start(&name)?.$export.ok_or_else(not_exported)?;
                 Ok(handler(&parse_json(&properties)?)?)
             }
         }

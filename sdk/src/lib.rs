@@ -77,6 +77,7 @@ mod exports;
 mod handlers;
 mod json;
 mod manifest;
+#[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
 mod outcome;
 pub mod peers;
 mod plan;
@@ -218,6 +219,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::attributes::{Origin, never};
+    pub use crate::cloud::path::{encode, encoded};
     pub use crate::handlers::Handlers;
     pub use crate::manifest::describe;
     pub use crate::property::{

@@ -93,12 +93,10 @@ impl Observation {
         self.problem = Some(problem.into());
         self
     }
-}
 
-impl From<Observation> for Value {
-    fn from(observation: Observation) -> Self {
-        let Some(properties) = observation.properties else { return Self::Null };
-        let mut body = json!({"problem": observation.problem}).without_nulls();
+    pub(crate) fn into_json(self) -> Value {
+        let Some(properties) = self.properties else { return Value::Null };
+        let mut body = json!({"problem": self.problem}).without_nulls();
         body["properties"] = properties.into();
         body
     }
@@ -152,8 +150,8 @@ pub struct Existing {
     pub metadata: Value,
 }
 
-impl From<&Value> for Existing {
-    fn from(source: &Value) -> Self {
+impl Existing {
+    pub(crate) fn from_json(source: &Value) -> Self {
         Self {
             id: source.text("id").to_owned(),
             external: source["external"] == true,
@@ -164,8 +162,9 @@ impl From<&Value> for Existing {
     }
 }
 
-/// What an older version of the plugin stored for a resource.
-#[derive(Debug, Clone)]
+/// What an older version of the plugin stored for a resource. A unit test can
+/// start from the default, which is empty.
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct State {
     /// The properties.
@@ -176,19 +175,17 @@ pub struct State {
     pub data: Object,
 }
 
-impl From<&Value> for State {
-    fn from(state: &Value) -> Self {
+impl State {
+    pub(crate) fn from_json(state: &Value) -> Self {
         let part = |name| state.at(name).as_object().cloned().unwrap_or_default();
         Self { properties: part("properties"), attributes: part("attributes"), data: part("data") }
     }
-}
 
-impl From<State> for Value {
-    fn from(state: State) -> Self {
+    pub(crate) fn into_json(self) -> Value {
         let mut parts = Object::new();
-        parts.insert("properties".to_owned(), state.properties.into());
-        parts.insert("attributes".to_owned(), state.attributes.into());
-        parts.insert("data".to_owned(), state.data.into());
+        parts.insert("properties".to_owned(), self.properties.into());
+        parts.insert("attributes".to_owned(), self.attributes.into());
+        parts.insert("data".to_owned(), self.data.into());
         parts.into()
     }
 }

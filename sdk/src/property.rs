@@ -19,6 +19,8 @@ use crate::{Change, Error, Result};
 /// | [`Object`] | map, with any keys | empty |
 /// | [`Value`] | any | null |
 /// | `Option<T>` | as `T` | `None` |
+///
+/// Derive it: its hidden items may change in any release.
 pub trait Property: Sized {
     #[doc(hidden)]
     const SCHEMA: Schema;

@@ -34,6 +34,12 @@ pub enum Sender {
 }
 
 impl Message {
+    /// A message that came by another way than the inbox, such as a queue, or
+    /// one for a unit test.
+    pub fn new(sender: Sender, body: Value) -> Self {
+        Self { sender, body }
+    }
+
     pub(crate) fn of(source: &str, body: &str) -> Result<Self> {
         let sender = match source {
             "user" => Sender::User,
@@ -42,7 +48,7 @@ impl Message {
             "deployments" => Sender::Deployments,
             _ => Sender::Other,
         };
-        Ok(Self { sender, body: parse_json(body)? })
+        Ok(Self::new(sender, parse_json(body)?))
     }
 }
 

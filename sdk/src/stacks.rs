@@ -40,18 +40,16 @@ impl Child {
         self.unknown = pointers;
         self
     }
-}
 
-impl From<Child> for Value {
-    fn from(child: Child) -> Self {
+    pub(crate) fn into_json(self) -> Value {
         let mut members = Object::new();
-        members.insert("template".to_owned(), child.template);
-        members.insert("parameters".to_owned(), child.parameters.into());
-        if let Some(minutes) = child.timeout_mins {
+        members.insert("template".to_owned(), self.template);
+        members.insert("parameters".to_owned(), self.parameters.into());
+        if let Some(minutes) = self.timeout_mins {
             members.insert("timeout_mins".to_owned(), minutes.into());
         }
-        if !child.unknown.is_empty() {
-            members.insert("unknown".to_owned(), child.unknown.into());
+        if !self.unknown.is_empty() {
+            members.insert("unknown".to_owned(), self.unknown.into());
         }
         members.into()
     }
@@ -98,7 +96,7 @@ pub struct Member {
 
 /// Creates or updates the child, waits for the end, and gives its id.
 pub fn apply(child: Child) -> Result<String> {
-    Ok(host::apply(&Value::from(child).to_string())?)
+    Ok(host::apply(&child.into_json().to_string())?)
 }
 
 /// The child, if there is one.
@@ -109,6 +107,11 @@ pub fn read() -> Result<Option<Stack>> {
 /// The value of one of the child's outputs.
 pub fn output(name: &str) -> Result<Value> {
     answer(host::output(name))
+}
+
+/// What `get_resource` gives for each named member.
+pub fn references(members: &[String]) -> Result<Vec<Value>> {
+    Property::from_value(&answer(host::references(members))?)
 }
 
 /// One attribute of each named member. The path is the attribute's name, then

@@ -49,7 +49,7 @@ struct ThingAttributes {
 #[resource]
 impl Resource for Thing {
     const NAME: &str = "Acme::Thing";
-    const CAPABILITIES: &[Capability] = &[THING.declare(), Capability::all(&[Capability::PEERS])];
+    const CAPABILITIES: &[Capability] = &[THING.allow_list(), Capability::all(&[Capability::PEERS])];
     type Attributes = ThingAttributes;
     type UpdatePolicy = Part;
 
@@ -112,7 +112,7 @@ fn exports_and_capabilities_come_from_the_impl() {
     let description = description();
     assert_eq!(description["type"]["exports"], json!(["attribute", "prepare-replace"]));
     assert_eq!(description.at("/capabilities/0/object/1/marker_query/0/1"), "\"{marker}\"");
-    assert_eq!(description.at("/capabilities/1/import"), "peers");
+    assert_eq!(description.at("/capabilities/2/import"), "peers");
 }
 
 #[test]

@@ -16,6 +16,7 @@ from typing import Any
 
 Json = dict[str, Any]
 INPUTS = ("template", "parameters", "environment", "environment_files", "files")
+POLLS, PAUSE = 300, 0.5
 
 
 def call(method: str, url: str, body: Json | None = None) -> Json:
@@ -27,13 +28,23 @@ def call(method: str, url: str, body: Json | None = None) -> Json:
     return answer
 
 
-def settled(url: str, action: str) -> Json:
-    """The stack, once the action has ended."""
-    for _ in range(600):
+def settled(url: str) -> Json:
+    """The stack, once its creation has ended."""
+    for _ in range(POLLS):
         stack: Json = call("GET", url)["stack"]
-        if stack["stack_status"] in (f"{action}_COMPLETE", f"{action}_FAILED"):
+        if stack["stack_status"] in ("CREATE_COMPLETE", "CREATE_FAILED"):
             return stack
-        time.sleep(0.2)
+        time.sleep(PAUSE)
+    raise TimeoutError(url)
+
+
+def delete(url: str, heat: str) -> None:
+    """Deletes the stack, and waits until its name is free again."""
+    call("DELETE", url)
+    for _ in range(POLLS):
+        time.sleep(PAUSE)
+        if not call("GET", f"{heat}/stacks?name=conformance")["stacks"]:
+            return
     raise TimeoutError(url)
 
 
@@ -48,10 +59,9 @@ def outcome(case: Json, heat: str) -> Json:
         return {"stage": "validate"}
     url = f"{heat}/stacks/conformance/{created['stack']['id']}"
     try:
-        stack = settled(url, "CREATE")
+        stack = settled(url)
     finally:
-        call("DELETE", url)
-        settled(url, "DELETE")
+        delete(url, heat)
     if stack["stack_status"] == "CREATE_FAILED":
         return {"stage": "create"}
     if any("output_error" in output for output in stack["outputs"]):

@@ -16,8 +16,6 @@ use serde_json::{Value, json};
 
 use crate::harness::{Process, Site, repository};
 
-const CRESSET: &str = env!("CARGO_BIN_EXE_cresset");
-
 /// A shell command for a user who has a toolchain, and the site's home for Cresset.
 fn shell(site: &Site, folder: &Path, line: &str) -> Command {
     let mut command = Command::new("sh");
@@ -27,10 +25,11 @@ fn shell(site: &Site, folder: &Path, line: &str) -> Command {
     let settings = plain.get_envs().filter(|(name, _)| *name != "HOME");
     command.envs(settings.filter_map(|(name, value)| Some((name, value?))));
 
-    let binaries = Path::new(CRESSET).parent().unwrap();
+    let binaries = Path::new(plain.get_program()).parent().unwrap();
     command.env("PATH", format!("{}:{}", binaries.display(), env::var("PATH").unwrap()));
     // The built-in plugins have the same dependencies, so this saves building them again.
-    command.env("CARGO_TARGET_DIR", binaries.with_file_name("plugins").join("target"));
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plugins").join("target");
+    command.env("CARGO_TARGET_DIR", shared);
     command
 }
 

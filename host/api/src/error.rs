@@ -138,10 +138,10 @@ impl ApiError {
         if self.0.diagnostics.is_empty() { Err(self) } else { Ok(self.0.diagnostics) }
     }
 
-    /// Gives a general refusal the narrower type that Heat has for the route.
-    pub fn refused_as(mut self, kind: &str) -> Self {
-        if matches!(self.0.kind.as_str(), "Invalid" | "NotSupported") {
-            kind.clone_into(&mut self.0.kind);
+    /// Gives an error of one type the other type that Heat has for it on this route.
+    pub fn retyped(mut self, from: &str, to: &str) -> Self {
+        if self.0.kind == from {
+            to.clone_into(&mut self.0.kind);
         }
         self
     }
@@ -205,7 +205,9 @@ impl From<Diagnostics> for ApiError {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let kind = json!(errors().next().map(|error| error.kind).unwrap_or_default());
         let message = errors().map(in_heats_form).collect::<Vec<_>>().join("\n");
-        let mut error = Self::refused(kind.as_str().unwrap_or_default(), message);
+        // Heat's engine catches that one, and raises the general one.
+        let mut error = Self::refused(kind.as_str().unwrap_or_default(), message)
+            .retyped("InvalidTemplateSection", "StackValidationFailed");
         error.0.diagnostics = diagnostics;
         error
     }

@@ -5,10 +5,11 @@ use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::{IntoResponse as _, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Uri};
 
 use crate::auth::{LocalCommand, authenticate};
 use crate::error::{ApiError, Reply, reveal_cause};
+use crate::origin::Origin;
 use crate::{Host, extensions, guest, heat, observe, plugins, turns};
 
 /// Every route below `/v1/{project}`, but the long polls.
@@ -38,10 +39,20 @@ fn assemble(host: &Host, of_projects: Router<Host>, others: Router<Host>) -> Rou
         .route("/versions", get(heat::versions))
         .merge(of_projects.route_layer(from_fn_with_state(host.clone(), authenticate)))
         .method_not_allowed_fallback(no_such_method)
-        .fallback(no_such_route)
+        .fallback(no_such_version_or_route)
         .layer(from_fn_with_state(host.clone(), refuse_while_closing))
         .layer(from_fn_with_state(host.clone(), observe::trace))
         .with_state(host.clone())
+}
+
+/// A client that asks for another version of the API is told which there are.
+async fn no_such_version_or_route(origin: Origin, uri: Uri) -> Response {
+    match uri.path().split('/').nth(1).and_then(|first| first.strip_prefix('v')) {
+        Some(version) if version != "1" && version.starts_with(char::is_numeric) => {
+            heat::versions(origin).await.into_response()
+        }
+        _ => no_such_route().await.into_response(),
+    }
 }
 
 pub(crate) async fn no_such_route() -> ApiError {

@@ -201,7 +201,7 @@ pub struct CloudGrant {
     /// is in the ledger, `{ref}` is named in the properties or found by such a
     /// name, `{related:KIND}` belongs to an object that is one of these, and
     /// `{marked}` holds a marker of this resource's. `|` joins alternatives, as
-    /// in `{own:port|ref}`.
+    /// in `{own:port|ref}`. A last `**` is one segment or more.
     pub path: String,
     /// For an `/action` route, the keys that the body may have.
     #[serde(skip_serializing_if = "is_default")]
@@ -209,7 +209,8 @@ pub struct CloudGrant {
     /// Headers that may be set. A name may end in `*`.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<String>,
-    /// What is denied unless named here: `identity`, `all_tenants`, `other_projects`.
+    /// What is denied unless named here: `identity`, `all_tenants`, `other_projects`,
+    /// `in_queries`.
     #[serde(skip_serializing_if = "is_default")]
     pub allow: Vec<String>,
 }

@@ -23,9 +23,9 @@ pub trait Observer: Send + Sync {
         Interference::None
     }
 
-    /// A request has passed the grant check. It may be one behind a find, a
-    /// wait or a sweep.
-    fn permitted(&self, _type_name: &str, _request: &Request) {}
+    /// A request has passed the grant check, and needed the rights of these
+    /// names. It may be one behind a find, a wait or a sweep.
+    fn needed(&self, _type_name: &str, _rights: &[String]) {}
 
     /// The intent of a mutating request is on disk, and the request is about to leave.
     fn sending(&self, _type_name: &str, _request: &Request) -> Interference {

@@ -1,6 +1,8 @@
 //! Decides what an update does to one resource. A preview and the update itself ask
 //! the same question here, so the update never does more than its preview said.
 
+use std::sync::Arc;
+
 use cresset_contract::{Change, Draft, Export, Invocation, Object, TypeManifest, Verdict};
 use cresset_template::{ResourceDef, Restricted};
 use serde_json::Value;
@@ -9,7 +11,7 @@ use crate::error::Work;
 use crate::prepare::Prepared;
 use crate::records::{Driver, ResourceRecord};
 use crate::secrets::Secrets;
-use crate::state::Context;
+use crate::state::{Cell, Context};
 use crate::task::{observe, parse, query};
 use crate::text::points_into;
 use crate::{Action, Difference};
@@ -18,11 +20,15 @@ use crate::{Action, Difference};
 pub(crate) struct Plan {
     pub verdict: Verdict,
     pub observed: Option<Object>,
+    /// At most the record changes, so the plugin has nothing to do.
+    pub is_nominal: bool,
+    /// It is refused whatever the resource can do, so that says nothing of its state.
+    pub is_forbidden: bool,
 }
 
 impl Plan {
     pub fn unchanged() -> Self {
-        Self { verdict: verdict(Change::Unchanged, None, None), observed: None }
+        Self { verdict: verdict(Change::Unchanged, None, None), observed: None, is_nominal: true, is_forbidden: false }
     }
 }
 
@@ -40,7 +46,7 @@ pub(crate) async fn plan(
     converge: bool,
 ) -> Work<Plan> {
     let mut observed = None;
-    let verdict = match settled_by_host(record, resource, prepared) {
+    let mut verdict = match settled_by_host(record, resource, prepared) {
         Some(verdict) => verdict,
         None => {
             let mut is_gone = false;
@@ -59,7 +65,49 @@ pub(crate) async fn plan(
             }
         }
     };
-    Ok(Plan { verdict: restrict(verdict, resource), observed })
+    let is_nominal = verdict.change == Change::Unchanged;
+    if let Some(reason) = restatement(record, resource, prepared, verdict.change) {
+        verdict.change = Change::InPlace;
+        verdict.reason.get_or_insert(reason);
+    }
+    let restriction = restriction(verdict.change, resource);
+    let verdict = match restriction {
+        Some(action) => Verdict {
+            change: Change::Refuse,
+            reason: Some(format!("{action} is restricted for resource.")),
+            ..verdict
+        },
+        None => explained(verdict, resource),
+    };
+    let is_forbidden = restriction.is_some() || record.external_id != resource.external_id;
+    Ok(Plan { verdict, observed, is_nominal, is_forbidden })
+}
+
+/// The oldest incarnation of a name that is fit for use and passes `fits`, unless that
+/// is the current one.
+pub(crate) fn predecessor(
+    context: &Context,
+    name: &str,
+    fits: impl Fn(&ResourceRecord) -> bool,
+) -> Option<Arc<Cell>> {
+    let is_sound = |cell: &Arc<Cell>| {
+        let record = cell.record();
+        record.made && !record.is_broken() && fits(&record)
+    };
+    context.stack.incarnations(name).into_iter().find(is_sound).filter(|cell| !cell.is_current())
+}
+
+/// The incarnation that a failed update replaced, if the template asks for it again.
+pub(crate) fn wanted_again(context: &Context, name: &str, prepared: &Prepared) -> Option<Arc<Cell>> {
+    let is_wanted = |record: &ResourceRecord| {
+        record.fingerprint.is_some()
+            && record.fingerprint == prepared.fingerprint
+            && record.driver.is(prepared.plugin.as_deref())
+    };
+    if context.stack.current(name).is_some_and(|cell| is_wanted(&cell.record())) {
+        return None;
+    }
+    predecessor(context, name, is_wanted)
 }
 
 /// The cases in which the properties do not matter.
@@ -122,15 +170,44 @@ async fn compare(
             }
         }
     };
-    // Files and the registry may have changed a child though no property has.
-    let has_more = child.is_some()
-        || prepared.is_partial
-        || record.template_metadata != prepared.metadata
-        || record.update_policy != prepared.update_policy;
-    if has_more {
-        decided.change = decided.change.max(Change::InPlace);
+    if decided.change == Change::Unchanged {
+        let reason = other_change(record, prepared);
+        // Files and the registry may have changed a child though no property has.
+        if reason.is_some() || child.is_some() {
+            decided = verdict(Change::InPlace, None, reason);
+        }
     }
     Ok(decided)
+}
+
+/// What, apart from the properties, an update has to bring to a resource.
+fn other_change(record: &ResourceRecord, prepared: &Prepared) -> Option<&'static str> {
+    if prepared.is_partial {
+        Some("its metadata or its update policy may change")
+    } else if record.template_metadata != prepared.metadata {
+        Some("its metadata changes")
+    } else {
+        (record.update_policy != prepared.update_policy).then_some("its update policy changes")
+    }
+}
+
+/// A change to the record alone. As in Heat, the resource counts as updated by it.
+fn restatement(
+    record: &ResourceRecord,
+    resource: &ResourceDef,
+    prepared: &Prepared,
+    change: Change,
+) -> Option<String> {
+    let (old, new) = (record.deletion_policy, resource.deletion_policy);
+    if change > Change::InPlace || record.external_id.is_some() {
+        return None;
+    } else if old != new {
+        return Some(format!("its deletion policy changes from {old} to {new}"));
+    }
+    // A plugin's upgrade drops the fingerprint, and may have brought new defaults.
+    let is_reworded = record.fingerprint.is_some() && record.wording != prepared.wording;
+    (is_reworded && change == Change::Unchanged)
+        .then(|| "it is written another way, which changes nothing in the cloud".to_owned())
 }
 
 /// What the schema alone says of a change.
@@ -152,19 +229,18 @@ fn propose(schema: &TypeManifest, changed: &[&str], is_broken: bool) -> Verdict 
     }
 }
 
-/// Applies the environment's `restricted_actions`, and gives each refusal its words.
-fn restrict(mut decided: Verdict, resource: &ResourceDef) -> Verdict {
-    let action = match decided.change {
-        Change::InPlace | Change::Destructive => Some((Restricted::Update, "update")),
-        Change::Replace | Change::ReplaceDeleteFirst => Some((Restricted::Replace, "replace")),
-        Change::Unchanged | Change::Refuse => None,
+/// The one of the environment's `restricted_actions` that forbids a change.
+fn restriction(change: Change, resource: &ResourceDef) -> Option<&'static str> {
+    let (action, name) = match change {
+        Change::InPlace | Change::Destructive => (Restricted::Update, "update"),
+        Change::Replace | Change::ReplaceDeleteFirst => (Restricted::Replace, "replace"),
+        Change::Unchanged | Change::Refuse => return None,
     };
-    if let Some((_, name)) =
-        action.filter(|(action, _)| resource.restricted_actions.contains(action))
-    {
-        decided.change = Change::Refuse;
-        decided.reason = Some(format!("{name} is restricted for resource."));
-    }
+    resource.restricted_actions.contains(&action).then_some(name)
+}
+
+/// Gives a refusal its words, if it has none.
+fn explained(mut decided: Verdict, resource: &ResourceDef) -> Verdict {
     if decided.change == Change::Refuse && decided.reason.is_none() {
         let what = decided
             .property

@@ -1,7 +1,7 @@
 //! Works out what a resource is meant to be: its properties, evaluated and checked
 //! by the schema, the cloud and its plugin. Validation, previews and updates share it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use cresset_contract::{Draft, Export, Fault, Invocation, Object, Properties, ValueType};
@@ -28,6 +28,8 @@ pub(crate) struct Prepared {
     pub draft: Draft,
     /// A digest of the properties before the plugin saw them, if all are known.
     pub fingerprint: Option<String>,
+    /// A digest of how the template words it, if all of its properties are known.
+    pub wording: Option<String>,
     /// Texts in the properties, now or before, that the user did not write.
     pub unvouched: Vec<String>,
     pub sensitive: Vec<String>,
@@ -76,6 +78,7 @@ impl Prepared {
         let name_of =
             |position: &usize| Some(compiled.blueprint.resources().get(*position)?.name.clone());
         record.type_name.clone_from(&resource.type_name);
+        record.wording.clone_from(&self.wording);
         record.template_metadata.clone_from(&self.metadata);
         record.update_policy.clone_from(&self.update_policy);
         record.deletion_policy = resource.deletion_policy;
@@ -122,6 +125,8 @@ pub(crate) async fn prepare(
             return Ok(Err(secrets.scrub_diagnostics(errors)));
         }
     };
+    let known = properties.as_ref().filter(|it| it.unknown.is_empty());
+    let wording = known.map(|it| wording(compiled, resource, &it.values));
     let (draft, sensitive, checks, warnings) = match properties {
         Some(Resolved { values, unknown, sensitive, cloud_checks, warnings, .. }) => {
             (Draft { values, unknown }, sensitive, cloud_checks, warnings)
@@ -130,6 +135,7 @@ pub(crate) async fn prepare(
     };
     let mut prepared = Prepared {
         plugin,
+        wording,
         fingerprint: draft.unknown.is_empty().then(|| digest(&draft.values)),
         secrets: secrets.used_in(draft.values.values().chain(metadata.values.values())),
         draft,
@@ -179,6 +185,17 @@ pub(crate) async fn prepare(
     }
     prepared.warnings.extend(found.0);
     Ok(Ok(prepared))
+}
+
+/// Neither the order of keys counts, nor where a nested template's file lies.
+fn wording(compiled: &Compiled, resource: &ResourceDef, values: &Object) -> String {
+    let stated = resource.depends_on.iter().filter(|at| !resource.referenced.contains(at));
+    let resources = compiled.blueprint.resources();
+    let stated: BTreeSet<_> = stated.filter_map(|at| Some(&resources.get(*at)?.name)).collect();
+    let is_plugin = matches!(resource.implementation, Implementation::Plugin(_));
+    let mut values = Value::from(values.clone());
+    values.sort_all_objects();
+    digest(&(is_plugin.then_some(&resource.type_name), values, stated))
 }
 
 /// The error, if the cloud knows no such value. Without a cloud nothing is checked.

@@ -18,6 +18,9 @@ const SUPPLIED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/supplied.r
 /// Cargo's limit on a published crate's name.
 const LONGEST_NAME: usize = 64;
 
+/// What may stand between the words of a name.
+const JOINERS: [char; 2] = ['-', '_'];
+
 /// Names that would clash with the SDK, or with a folder that Cargo makes.
 const TAKEN: [&str; 6] =
     ["cresset-sdk", "cresset-sdk-macros", "build", "deps", "examples", "incremental"];
@@ -28,7 +31,7 @@ pub enum Error {
     /// The name cannot be a plugin's.
     #[error(
         "{0:?} is not a plugin name: use up to {LONGEST_NAME} lower-case letters, digits and \
-         single hyphens, starting with a letter, as in \"acme-disk\""
+         single hyphens or underscores, starting with a letter, as in \"acme-disk\""
     )]
     Name(String),
     /// Cargo or the SDK uses the name.
@@ -65,14 +68,14 @@ fn type_name(name: &str) -> Result<String, Error> {
         !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
     };
     let starts_well = name.starts_with(|first: char| first.is_ascii_lowercase());
-    if name.len() > LONGEST_NAME || !starts_well || !name.split('-').all(is_word) {
+    if name.len() > LONGEST_NAME || !starts_well || !name.split(JOINERS).all(is_word) {
         return Err(Error::Name(name.to_owned()));
     }
-    if TAKEN.contains(&name) {
+    if TAKEN.contains(&name.replace('_', "-").as_str()) {
         return Err(Error::Taken(name.to_owned()));
     }
-    let owner = (!name.contains('-')).then_some("my");
-    let words = owner.into_iter().chain(name.split('-')).map(|word| {
+    let owner = (!name.contains(JOINERS)).then_some("my");
+    let words = owner.into_iter().chain(name.split(JOINERS)).map(|word| {
         let (first, rest) = word.split_at(1);
         first.to_ascii_uppercase() + rest
     });
@@ -111,7 +114,8 @@ mod tests {
     #[test]
     fn a_name_is_plain_words() {
         assert_eq!(type_name("disk").unwrap(), "My::Disk");
-        for name in ["", "Disk", "1disk", "a--b", "a-", "../a", "a\"b", "é", "cresset-sdk"] {
+        assert_eq!(type_name("acme_dns-zone").unwrap(), "Acme::Dns::Zone");
+        for name in ["", "Disk", "1disk", "a--b", "a-", "../a", "a\"b", "é", "cresset_sdk"] {
             assert!(type_name(name).is_err(), "{name}");
         }
     }

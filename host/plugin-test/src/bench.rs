@@ -34,6 +34,8 @@ pub struct Bench {
     caller: Caller,
     name: String,
     settings: Settings,
+    /// What to signal when the subject waits for a signal.
+    answer: Option<Value>,
     /// The stack's id once it exists, which still finds it when it is deleted.
     id: Option<String>,
     /// The last event that has been read.
@@ -46,6 +48,7 @@ impl Bench {
         registry: &Registry,
         type_name: &str,
         timeout_mins: Option<u32>,
+        answer: Option<Value>,
     ) -> Self {
         let saboteur = Arc::new(Saboteur::new(type_name));
         let (mut options, mut settings) =
@@ -65,6 +68,7 @@ impl Bench {
             name: format!("plugin-test-{:08x}", uuid::Uuid::new_v4().as_fields().0),
             saboteur,
             settings,
+            answer,
             id: None,
             cursor: 0,
         }
@@ -85,6 +89,7 @@ impl Bench {
             caller: self.caller.clone(),
             name: self.name.clone(),
             settings: self.settings.clone(),
+            answer: self.answer.clone(),
             id: self.id.clone(),
             cursor: self.cursor,
         })
@@ -107,6 +112,13 @@ impl Bench {
             let watched = tokio::select! {
                 watched = self.engine.watch(&id, self.cursor, WATCH_PATIENCE) => Some(watched),
                 () = self.saboteur.crashes.notified() => None,
+                () = self.saboteur.listens.notified() => {
+                    if let Some(answer) = self.answer.clone() {
+                        // The action may have crashed or ended since it began to wait.
+                        let _ = self.begin(&Order::Signal(answer)).await;
+                    }
+                    None
+                }
             };
             let is_recovered = self.recover().await?;
             let Some(progress) = watched.filter(|_| !is_recovered).transpose()? else { continue };
@@ -201,7 +213,7 @@ fn engine(store: Store, registry: Registry, options: Options, saboteur: &Arc<Sab
 }
 
 /// Issues credentials of the right shape, for an address that does not exist.
-struct Nowhere;
+pub struct Nowhere;
 
 impl Gateway for Nowhere {
     fn issue(&self, guest: &Guest) -> Result<Value, String> {

@@ -10,34 +10,9 @@ use crate::bench::{Bench, Order};
 use crate::cloud::{Census, Cloud};
 use crate::fixture::{Case, SUBJECT};
 use crate::saboteur::{Sabotage, Tally};
+use crate::step::{self, Step};
 use crate::usage::Usage;
 use crate::{Log, Verdict};
-
-/// One action in a resource's life.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Step {
-    Create,
-    /// Counted from 1.
-    Update(usize),
-    Signal(usize),
-    Suspend,
-    Resume,
-    Snapshot,
-    Restore,
-    DeleteSnapshot,
-    Delete,
-}
-
-impl Step {
-    fn name(self) -> String {
-        match self {
-            Self::Update(number) => format!("update {number}"),
-            Self::Signal(index) => format!("signal {}", index + 1),
-            Self::DeleteSnapshot => "delete snapshot".to_owned(),
-            other => format!("{other:?}").to_lowercase(),
-        }
-    }
-}
 
 /// How a step went when nothing disturbed it.
 struct Model {
@@ -63,7 +38,8 @@ impl<'a> Trial<'a> {
         registry: &Registry,
         timeout_mins: Option<u32>,
     ) -> Self {
-        Self { name, case, of, cloud, bench: Bench::new(cloud, registry, &of.name, timeout_mins) }
+        let bench = Bench::new(cloud, registry, &of.name, timeout_mins, case.answer.clone());
+        Self { name, case, of, cloud, bench }
     }
 
     /// Stops at the first check that fails, and always deletes the stack.
@@ -86,17 +62,13 @@ impl<'a> Trial<'a> {
             Err(error) => return log.judge(self.name, "make the other resources", Err(error)),
         };
         let models = self.undisturbed(&before, log).await?;
-        if quick {
-            return Some(());
-        }
         let most = |count: fn(&Tally) -> usize| {
             models.iter().map(|it| count(&it.tally)).max().unwrap_or(0)
         };
         let crashes = (1..=most(|tally| tally.points)).map(Sabotage::Crash).collect();
         let losses = (1..=most(|tally| tally.writes.len())).map(Sabotage::LoseReply).collect();
-        for (name, plans) in
-            [("a crash at every call", crashes), ("a lost reply to every write", losses)]
-        {
+        let crashes = (!quick).then_some(("a crash at every call", crashes));
+        for (name, plans) in crashes.into_iter().chain([("a lost reply to every write", losses)]) {
             match self.disturbed(plans, &models, &before).await {
                 Ok(times) => {
                     log.add(Verdict::Passed, self.name, name, Some(format!("{times} in all")))
@@ -112,32 +84,14 @@ impl<'a> Trial<'a> {
         self.cloud.census().await
     }
 
-    fn steps(&self) -> Vec<Step> {
-        let mut steps = vec![Step::Create];
-        steps.extend((1..=self.case.updates.len()).map(Step::Update));
-        steps.extend((0..self.case.signals.len()).map(Step::Signal));
-        let optional = [
-            (Export::Suspend, Step::Suspend),
-            (Export::Suspend, Step::Resume),
-            (Export::Snapshot, Step::Snapshot),
-            (Export::Restore, Step::Restore),
-            (Export::Snapshot, Step::DeleteSnapshot),
-        ];
-        let can_snapshot = self.of.has(Export::Snapshot);
-        let has = |export| self.of.has(export) && (export != Export::Restore || can_snapshot);
-        steps.extend(optional.into_iter().filter(|(export, _)| has(*export)).map(|(_, step)| step));
-        steps.push(Step::Delete);
-        steps
-    }
-
     async fn undisturbed(&mut self, before: &Census, log: &mut Log<'_>) -> Option<Vec<Model>> {
         let (mut models, name) = (Vec::new(), self.name);
-        for step in self.steps() {
+        for step in Step::all(self.case, self.of) {
             let twin = if step == Step::Delete { Some(self.bench.twin().await) } else { None };
             let (tally, result) = self.take(step, None).await;
             let census = log.judge(name, &step.name(), result)?;
             match step {
-                Step::Create => self.probe(0, log).await?,
+                Step::Create => self.probe(log).await?,
                 Step::Update(number) => log.judge(
                     name,
                     &format!("unchanged after update {number}"),
@@ -154,12 +108,15 @@ impl<'a> Trial<'a> {
         Some(models)
     }
 
-    /// The checks of a resource at rest.
-    async fn probe(&mut self, updates: usize, log: &mut Log<'_>) -> Option<()> {
+    /// The checks of a new resource at rest.
+    async fn probe(&mut self, log: &mut Log<'_>) -> Option<()> {
         log.judge(self.name, "attributes", self.bench.read_outputs().await)?;
-        log.judge(self.name, "unchanged update", self.unchanged(updates).await)?;
-        if self.of.has(Export::ImportExisting) {
-            log.judge(self.name, "use as an external resource", self.external(updates).await)?;
+        log.judge(self.name, "unchanged update", self.unchanged(0).await)?;
+        let id = self.bench.physical_id().await.ok().flatten();
+        // Only what is in a cloud can be external.
+        let is_in_cloud = !self.of.capabilities.cloud.is_empty();
+        if let Some(id) = id.filter(|_| is_in_cloud && self.of.has(Export::ImportExisting)) {
+            log.judge(self.name, "use as an external resource", self.external(&id).await)?;
         }
         Some(())
     }
@@ -170,12 +127,11 @@ impl<'a> Trial<'a> {
         self.without_writes(Order::Update(self.submission(self.subject(updates)))).await
     }
 
-    async fn external(&mut self, updates: usize) -> Result<()> {
-        let id = self.bench.physical_id().await?.context("the resource has no physical id")?;
-        let mut both = self.subject(updates);
+    async fn external(&mut self, id: &str) -> Result<()> {
+        let mut both = self.subject(0);
         both["external-subject"] = json!({"type": self.of.name, "external_id": id});
         self.without_writes(Order::Update(self.submission(both))).await?;
-        self.without_writes(Order::Update(self.submission(self.subject(updates)))).await
+        self.without_writes(Order::Update(self.submission(self.subject(0)))).await
     }
 
     async fn without_writes(&mut self, order: Order) -> Result<()> {
@@ -194,7 +150,7 @@ impl<'a> Trial<'a> {
         deleted
     }
 
-    /// Runs the whole life once for each plan, which is applied to every step.
+    /// Runs the life once for each plan, which is applied to every step.
     /// Gives the number of times that one struck.
     async fn disturbed(
         &mut self,
@@ -205,7 +161,9 @@ impl<'a> Trial<'a> {
         let mut times = 0;
         for plan in plans {
             let mut latest = None;
-            for model in models {
+            let struck = models.iter().filter(|model| plan.strikes(&model.tally));
+            let struck: Vec<_> = struck.map(|model| model.step).collect();
+            for model in models.iter().filter(|model| step::is_needed(model.step, &struck)) {
                 let (tally, result) = self.take(model.step, Some(plan)).await;
                 times += usize::from(tally.suffered.is_some());
                 let step = model.step.name();

@@ -16,7 +16,8 @@ pub const SUBJECT: &str = "subject";
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fixture {
-    pub(crate) cases: Vec<Case>,
+    /// Each is one resource's life.
+    pub cases: Vec<Case>,
     /// Services to stand in for, by the name that the plugin calls them.
     pub(crate) mocks: BTreeMap<String, Mock>,
     /// What the operator would configure for the plugin.
@@ -31,6 +32,7 @@ pub struct Fixture {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Case {
+    /// What the report calls it.
     pub name: Option<String>,
     /// Needed if the plugin has several.
     #[serde(rename = "type")]
@@ -39,11 +41,14 @@ pub struct Case {
     pub resources: Object,
     /// Nested templates and the contents for `get_file`.
     pub files: BTreeMap<String, String>,
+    /// What it is created with.
     pub properties: Object,
     /// Each is laid over the properties before it. Null removes a property.
     pub updates: Vec<Object>,
     /// Sent after the updates.
     pub signals: Vec<Value>,
+    /// The signal that is sent whenever an action waits for one, as a guest would.
+    pub answer: Option<Value>,
 }
 
 impl Fixture {

@@ -10,6 +10,7 @@ mod cloud;
 mod fixture;
 mod mock;
 mod saboteur;
+mod step;
 mod usage;
 
 use std::fmt;
@@ -20,9 +21,10 @@ use cresset_sandbox::{Registry, Report, Upload};
 use cresset_store::Store;
 use serde::Serialize;
 
+pub use self::bench::Nowhere;
 use self::case::Trial;
 use self::cloud::Cloud;
-pub use self::fixture::Fixture;
+pub use self::fixture::{Case, Fixture, SUBJECT};
 use self::usage::Usage;
 
 /// A plugin, and what to test it with.
@@ -35,7 +37,7 @@ pub struct Subject {
     pub sandbox: cresset_sandbox::Options,
     /// A real cloud and the client's options. None: a fresh simulator.
     pub cloud: Option<(CloudConfig, cresset_cloud::Options)>,
-    /// Makes only the undisturbed runs.
+    /// Leaves out the crashes, which take most of the time.
     pub quick: bool,
 }
 
@@ -118,7 +120,7 @@ pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Res
         if own.is_empty() {
             let detail = "the fixture has no case for this type".to_owned();
             log.add(Verdict::Failed, &of.name, "tested", Some(detail));
-        } else if !quick && own.iter().all(|check| check.verdict == Verdict::Passed) {
+        } else if own.iter().all(|check| check.verdict == Verdict::Passed) {
             usage.judge(of, &fixture.untested, &mut log);
         }
     }

@@ -16,6 +16,16 @@ pub enum Sabotage {
     LoseReply(usize),
 }
 
+impl Sabotage {
+    /// Whether a step that went this way has the point.
+    pub fn strikes(self, tally: &Tally) -> bool {
+        match self {
+            Self::Crash(point) => point <= tally.points,
+            Self::LoseReply(write) => write <= tally.writes.len(),
+        }
+    }
+}
+
 /// What a step has come to.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -31,6 +41,8 @@ pub struct Saboteur {
     state: Mutex<State>,
     /// Told of each crash.
     pub crashes: Notify,
+    /// Told whenever the type waits for a signal.
+    pub listens: Notify,
 }
 
 #[derive(Default)]
@@ -43,7 +55,8 @@ struct State {
 
 impl Saboteur {
     pub fn new(type_name: &str) -> Self {
-        Self { type_name: type_name.to_owned(), state: Mutex::default(), crashes: Notify::new() }
+        let (state, crashes, listens) = Default::default();
+        Self { type_name: type_name.to_owned(), state, crashes, listens }
     }
 
     /// Begins a step, and gives the tally of the one before.
@@ -106,13 +119,17 @@ impl Observer for Saboteur {
     fn call(&self, type_name: &str, call: &Call) -> Interference {
         self.watch(type_name, |state| {
             state.usage.note_call(call);
-            state.point(|| format!("at the call {}", name_of(call)))
+            let outcome = state.point(|| format!("at the call {}", name_of(call)));
+            if outcome == Interference::None && matches!(call, Call::Receive { .. }) {
+                self.listens.notify_one();
+            }
+            outcome
         })
     }
 
-    fn permitted(&self, type_name: &str, request: &Request) {
+    fn needed(&self, type_name: &str, rights: &[String]) {
         self.watch(type_name, |state| {
-            state.usage.note_request(request);
+            state.usage.note_rights(rights);
             Interference::None
         });
     }

@@ -36,7 +36,7 @@ pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
     let mut rights = Vec::new();
     for route in &routes {
         for &method in &route.grant.methods {
-            let (text, dangers) = (route_text(route, method), route_dangers(route, method, asked));
+            let (text, dangers) = (route_text(route, method, asked), route_dangers(route, method, asked));
             rights.push(Right::new(text, dangers, grants.admits(route, method)));
         }
     }
@@ -61,27 +61,45 @@ fn subject(route: &Route) -> Option<(usize, &Segment)> {
     route.pattern.0.iter().enumerate().find(|(_, one)| !matches!(one, Segment::Literal(_)))
 }
 
-fn route_text(route: &Route, method: Method) -> String {
+fn route_text(route: &Route, method: Method, asked: &Capabilities) -> String {
     let grant = &route.grant;
-    let is_last = subject(route).is_none_or(|(at, _)| at + 1 == route.pattern.0.len());
-    let verb = match method {
-        Method::Get | Method::Head => "read",
-        Method::Delete if is_last => "delete",
-        Method::Post if subject(route).is_none() => "create",
-        _ => "change",
+    let deed = match subject(route) {
+        None => match (method, collection(route, method, asked)) {
+            (Method::Post, Some(name)) => format!("create a new {name}"),
+            (Method::Get | Method::Head, Some(name)) => format!("list every {name}"),
+            (Method::Get | Method::Head, None) => "read all that is at one path".to_owned(),
+            _ => "write to one path".to_owned(),
+        },
+        Some((at, whose)) => {
+            let verb = match method {
+                Method::Get | Method::Head => "read",
+                Method::Delete if at + 1 == route.pattern.0.len() => "delete",
+                Method::Delete if route.pattern.is_open_ended() => "delete what is in",
+                _ => "change",
+            };
+            let object = match whose {
+                Segment::Bound(any) => any.iter().map(noun).collect::<Vec<_>>().join(" or "),
+                _ => "any object".to_owned(),
+            };
+            format!("{verb} {object}")
+        }
     };
-    let object = match subject(route) {
-        Some((_, Segment::Bound(any))) => any.iter().map(noun).collect::<Vec<_>>().join(" or "),
-        Some(_) => "any object".to_owned(),
-        None if method == Method::Post => "objects".to_owned(),
-        None => "all that is at one path".to_owned(),
-    };
-    let mut text = format!("{}: {verb} {object} ({method} {})", grant.service, grant.path);
-    let lists = [("actions", &grant.actions), ("headers", &grant.headers), ("power", &grant.allow)];
+    let mut text = format!("{}: {deed} ({method} {})", grant.service, grant.path);
+    let lists = [("action", &grant.actions), ("header", &grant.headers), ("power", &grant.allow)];
     for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-        text += &format!(", with the {label} {}", list.join(", "));
+        let plural = if list.len() > 1 { "s" } else { "" };
+        text += &format!(", with the {label}{plural} {}", list.join(", "));
     }
     text
+}
+
+/// The kind of object that a route makes or lists.
+fn collection<'a>(route: &Route, method: Method, asked: &'a Capabilities) -> Option<&'a str> {
+    let is_it = |kind: &ObjectKind| {
+        let list = kind.list_path.as_ref().filter(|_| !method.mutates());
+        kind.service == route.grant.service && *list.unwrap_or(&kind.path) == route.grant.path
+    };
+    asked.objects.iter().find(|(_, kind)| is_it(kind)).map(|(name, _)| name.as_str())
 }
 
 fn noun(binding: &Binding) -> String {
@@ -98,10 +116,14 @@ fn route_dangers(route: &Route, method: Method, asked: &Capabilities) -> Vec<Str
     let mut dangers: Vec<_> = powers.map(|power| power_words(power).to_owned()).collect();
     match subject(route) {
         _ if !method.mutates() => {}
-        None if method == Method::Post => {}
+        None if method == Method::Post && collection(route, method, asked).is_some() => {}
+        None if method == Method::Post => {
+            dangers.push("the host cannot track or delete what that makes or changes".into());
+        }
         None => dangers.push("what is at that path is not the plugin's own".into()),
         Some((at, Segment::Bound(any))) => {
-            let deletes = method == Method::Delete && at + 1 == route.pattern.0.len();
+            let is_whole = at + 1 == route.pattern.0.len() || route.pattern.is_open_ended();
+            let deletes = method == Method::Delete && is_whole;
             if deletes && any.iter().any(|one| matches!(one, Binding::Ref | Binding::Related(_))) {
                 dangers.push("it can delete objects that it did not make".into());
             }
@@ -234,7 +256,9 @@ mod tests {
             (plain.clone(), ("DELETE", "/routers/{own:port}"), "another collection"),
             (plain.clone(), ("PUT", "/ports/{ref}"), "write its marker"),
             (plain.clone(), ("DELETE", "/ports/{ref}"), "did not make"),
+            (plain.clone(), ("DELETE", "/{ref}/**"), "did not make"),
             (plain.clone(), ("DELETE", "/*/{own:port}"), "not the plugin's own"),
+            (plain.clone(), ("POST", "/routers"), "cannot track"),
             (plain, ("DELETE", "/ports/5d1c"), "not the plugin's own"),
         ];
         for (field, route, expected) in cases {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::Error;
 use crate::error::{excerpt, is_invisible};
 use crate::limits::{NAME_BYTES, OBJECT_KINDS, ROUTES, SCHEMA_DEPTH, TYPES};
-use crate::rights::call::{Power, is_plain_parameter, is_reserved_header, is_word, lends_identity};
+use crate::rights::call::{Power, is_plain_parameter, is_reserved_header, is_word, lends_identity, takes_action};
 use crate::rights::path::{Binding, Pattern, reads_as, segments};
 
 type Checked = Result<(), String>;
@@ -169,7 +169,7 @@ fn check_route(grant: &CloudGrant, asked: &Capabilities) -> Checked {
         require(asked.objects.contains_key(kind), || format!("the kind {kind:?} is not declared"))?;
     }
     let is_action = grant.path.rsplit('/').next().is_some_and(|last| reads_as(last, "action"));
-    let writes = grant.methods.iter().any(|method| method.mutates());
+    let writes = grant.methods.iter().any(|method| takes_action(*method));
     require(!(is_action && writes && grant.actions.is_empty()), || {
         "it must name the actions that it uses".into()
     })?;
@@ -221,6 +221,7 @@ mod tests {
             (json!({"name": "A::B", "properties": {"p": deep}}), "nested deeper"),
             (route("path", json!("/a/../b")), "dot segment"),
             (route("path", json!("/a*")), "whole segment"),
+            (route("path", json!("/**/a")), "must be the last"),
             (route("path", json!("/{own:server}")), "not declared"),
             (route("path", json!("/{mine}")), "is not one of own:KIND"),
             (route("path", json!("/a/action")), "must name the actions"),

@@ -25,11 +25,11 @@ impl Path {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
 
-    #[doc(hidden)]
-    pub fn encoded(path: String) -> Self {
-        Self(path)
-    }
+/// The path for a text that is encoded already.
+pub fn encoded(path: String) -> Path {
+    Path(path)
 }
 
 impl From<&'static str> for Path {
@@ -73,8 +73,8 @@ pub fn encode(text: &str) -> String {
 #[macro_export]
 macro_rules! path {
     ($pattern:literal $(, $segment:expr)* $(,)?) => {
-        $crate::cloud::Path::encoded(
-            ::std::format!(::std::concat!($pattern) $(, $crate::cloud::encode(&$segment))*)
+        $crate::__private::encoded(
+            ::std::format!(::std::concat!($pattern) $(, $crate::__private::encode(&$segment))*)
         )
     };
 }

@@ -91,3 +91,18 @@ fn without_trusts_work_runs_on_the_users_token() {
     Remote::create(&server.client(&DEMO), &body("web", PAIR));
     assert_eq!(calls(&site, "POST", "/trusts"), 0);
 }
+
+#[test]
+fn a_stack_that_cannot_be_carried_on_waits_for_its_user() {
+    let site = Site::new();
+    site.configure("[identity]\ntrusts = false");
+    let server = site.serve();
+    let stack = Remote::begin(&server.client(&DEMO), &body("web", &then_a_volume()));
+    let guest = stack.guest();
+    let _server = server.crash_and_restart();
+
+    guest.post("", &json!({"status": "SUCCESS"})).ok();
+    assert_eq!(stack.show()["stack_status"], "CREATE_IN_PROGRESS");
+    stack.http.post("/carry_on", &json!({})).ok();
+    stack.reaches("CREATE_COMPLETE");
+}

@@ -1,11 +1,11 @@
 //! Nothing crosses projects. The routes come from the manual, which a unit test keeps whole.
 
-use cresset_sim::{ADMIN, ALT, DEMO, READER};
+use cresset_sim::{ADMIN, ALT, DEMO, Effect, Fault, READER};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{PAIR, Remote, WAITING, body, column, refused};
-use crate::harness::{Http, Reply, Server, Site, repository};
+use crate::harness::{Http, Reply, Server, Site, repository, wait_until};
 
 /// A word that all of the first tenant's things hold.
 const PRIVATE: &str = "confidential";
@@ -199,4 +199,47 @@ fn quotas_and_rates_bind_one_project_and_not_the_next() {
         (0..1000).map(|_| first.get("/build_info")).find(|reply| reply.status == 429).unwrap();
     assert!(throttled.header("retry-after").parse::<u32>().is_ok());
     second.post("/stacks", &body("a", PAIR)).ok();
+}
+
+#[test]
+fn a_project_whose_work_and_requests_are_stuck_holds_up_no_other() {
+    let site = Site::new();
+    site.configure("[engine.quotas]\nrunning_actions = 2\n[server]\nrequests_at_once = 1");
+    let server = site.serve();
+    let (stuck, other) = (server.client(&DEMO), server.client(&ALT));
+    let hang = |method, path| {
+        site.sim().inject(Fault::new(Effect::Hang).method(method).path(path).always()).unwrap();
+    };
+    let running = || server.anonymous().get("/metrics").text;
+
+    hang("POST", "/volumes");
+    let volume = json!({"type": "OS::Cinder::Volume", "properties": {"size": 1}});
+    let many: serde_json::Map<_, _> = (0..50).map(|n| (format!("v{n}"), volume.clone())).collect();
+    let template = json!({"heat_template_version": "wallaby", "resources": many});
+    Remote::begin(&stuck, &body("many", &template.to_string()));
+    wait_until("its actions to stick", || running().contains("cresset_running_actions 2"));
+
+    hang("GET", "/images");
+    let checked = "{heat_template_version: wallaby, parameters: \
+        {image: {type: string, default: fedora, constraints: [custom_constraint: glance.image]}}}";
+    let request = stuck.request(Method::POST, "/stacks/preview").json(&body("image", checked));
+    // It ends in an error when the server does.
+    std::thread::spawn(|| request.send());
+    wait_until("its request to stick", || {
+        site.sim().requests().iter().any(|request| request.path.contains("/images"))
+    });
+
+    assert_eq!(Remote::create(&other, &body("web", PAIR)).output("said"), "one");
+}
+
+#[test]
+fn an_admin_deletes_a_projects_stack_through_its_owners_trust() {
+    let site = Site::new();
+    let (before, server) = (site.inventory(), site.serve());
+    let template = "{heat_template_version: wallaby, \
+        resources: {disk: {type: OS::Cinder::Volume, properties: {size: 1}}}}";
+    let stack = Remote::create(&server.client(&DEMO), &body("web", template));
+    server.client(&ADMIN).delete(&stack.http.base).ok();
+    stack.reaches("DELETE_COMPLETE");
+    assert_eq!(site.inventory(), before);
 }

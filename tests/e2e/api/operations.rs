@@ -108,6 +108,23 @@ fn deleted_stacks_are_pruned_and_live_ones_kept() {
 }
 
 #[test]
+fn old_events_are_pruned_by_operations_and_by_requests_to_resources() {
+    let site = Site::new();
+    site.configure("[engine]\nkept_events = 3");
+    let server = site.serve();
+    let stack = Remote::create(&server.client(&DEMO), &body("web", PAIR));
+    let kept = || stack.http.get("/events").ok()["events"].as_array().unwrap().len();
+    assert_eq!(kept(), 6);
+    stack.patch("", &json!({})).ok();
+    stack.reaches("UPDATE_COMPLETE");
+    assert_eq!(kept(), 3 + 2);
+    for _ in 0..5 {
+        stack.patch("/resources/first", &json!({"mark_unhealthy": true})).ok();
+    }
+    assert_eq!(kept(), 3 + 1);
+}
+
+#[test]
 fn the_simulated_cloud_is_served_on_loopback_only() {
     let site = Site::without_credentials();
     site.run("serve --listen 0.0.0.0:0").fails("loopback");

@@ -51,6 +51,7 @@ fn stacks_are_filtered_sorted_and_paged() {
     for (query, expected) in [
         ("", "acb"),
         ("sort_dir=asc", "bca"),
+        ("sort_keys=unknown", "acb"),
         ("sort_keys=stack_name", "abc"),
         ("sort_keys=stack_name&sort_dir=desc", "cba"),
         ("show_deleted=True&show_hidden=True", "ghacb"),
@@ -116,6 +117,8 @@ fn an_event_marker_is_exclusive_in_both_directions() {
         column(&events(&format!("sort_dir=desc&marker={}", ids[2])), "id"),
         [ids[1], ids[0]]
     );
+    let foreign = "00000000-0000-4000-8000-000000000002";
+    assert_eq!(events(&format!("sort_dir=asc&marker={foreign}")), all);
     assert_eq!(column(&events("resource_name=first&resource_status=COMPLETE"), "id"), [ids[2]]);
 }
 
@@ -170,4 +173,35 @@ fn a_deployment_shows_in_its_servers_metadata_until_it_is_deleted() {
     assert_eq!(column(&metadata(), "name"), ["setup"]);
     assert_eq!(client.delete(&path).status, 204);
     assert_eq!(metadata(), json!([]));
+}
+
+#[test]
+fn validate_overlooks_a_default_that_the_user_may_yet_replace() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let template = PAIR.replace("default: one}", "default: '', constraints: [length: {min: 1}]}");
+    let mut request = body("web", &template);
+    assert_eq!(client.post("/validate", &request).ok()["Parameters"]["word"]["MinLength"], 1);
+    refused(client.post("/stacks", &request), 400, "StackValidationFailed");
+    request["parameters"] = json!({"word": ""});
+    refused(client.post("/validate", &request), 400, "HTTPBadRequest");
+}
+
+#[test]
+fn pages_reach_past_more_stacks_and_events_than_are_read_at_once() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let names = Vec::from_iter((0..260).map(|number| format!("s{number}")));
+    for name in &names {
+        client.post("/stacks", &body(name, "heat_template_version: wallaby")).ok();
+    }
+    let page = client.get("/stacks?sort_dir=asc&with_count=true").ok();
+    assert_eq!(column(&page["stacks"], "stack_name"), names);
+    assert_eq!(page["count"], names.len());
+
+    let stack = Remote::create(&client, &nested("outer"));
+    let last = stack.http.get("/events?nested_depth=1&limit=1&resource_name=first").ok();
+    assert_eq!(column(&last["events"], "resource_status"), ["CREATE_COMPLETE"]);
 }

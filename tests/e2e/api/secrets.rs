@@ -77,8 +77,10 @@ fn a_hidden_parameter_shows_in_no_view_error_log_or_stored_byte() {
     let server = site.serve();
     let client = server.client(&DEMO);
     let mut request = body("web", HIDDEN);
-    (request["parameters"], request["files"]) =
-        (json!({"password": SECRET}), json!({"pair.yaml": PAIR}));
+    // As `openstack stack create -e` sends it.
+    let environment = format!("parameters: {{password: {SECRET}}}");
+    request["files"] = json!({"pair.yaml": PAIR, "env.yaml": environment});
+    request["environment_files"] = json!(["env.yaml"]);
     let mut seen = vec![
         client.post("/stacks/preview", &request).ok(),
         client.post("/validate?show_nested=true", &request).ok(),
@@ -93,6 +95,7 @@ fn a_hidden_parameter_shows_in_no_view_error_log_or_stored_byte() {
         for view in [
             "?resolve_outputs=false",
             "/environment",
+            "/files",
             "/template",
             "/resources",
             "/watch",

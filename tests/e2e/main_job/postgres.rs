@@ -4,18 +4,20 @@
 #[path = "../../support/postgres.rs"]
 mod database;
 
-use cresset_sim::DEMO;
+use cresset_sim::{DEMO, Effect, Fault};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use self::database::Postgres;
 use super::{VALUES, hold, release};
-use crate::harness::{Http, Site, wait_until};
+use crate::harness::{Http, Site, wait_for, wait_until};
+use crate::sandbox::puppet::{install, plugin, template};
 
 fn use_database(site: &Site, database: &Postgres) {
     let (url, ca_file) = (database.url(), database.ca_file());
     site.configure(&format!(
-        "[store]\nurl = '{url}'\nca_file = {ca_file:?}\nlease_seconds = 10\ntakeover_seconds = 5"
+        "[store]\nurl = '{url}'\nca_file = {ca_file:?}\nlease_seconds = 10\ntakeover_seconds = 5\n\
+         [cloud]\nservice_concurrency = {{ network = 4 }}"
     ));
 }
 
@@ -39,23 +41,47 @@ fn a_site_moves_to_postgres_where_commands_run_side_by_side() {
     assert_eq!(database.sql("SELECT count(*) FROM cresset_leases"), "0");
 }
 
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_plugin_a_signal_and_a_revocation_reach_the_host_that_has_the_stack() {
+    let (site, database) = (Site::new(), Postgres::start());
+    use_database(&site, &database);
+    let [one, other] = [site.serve(), site.serve()].map(|server| (server.client(&DEMO), server));
+    let waits = json!({"name": "Test::Waits", "capabilities": {"imports": ["signals"]}});
+    install(&site, &plugin("waits", "1.0.0", vec![waits])).ok();
+    wait_until("the type was known", || one.0.get("/resource_types/Test::Waits").status == 200);
+
+    let template = template("Test::Waits", &json!({"create": [["signals.receive"]]}));
+    let [signalled, revoked] = ["signalled", "revoked"].map(|name| {
+        let stack = one.0.post("/stacks", &json!({"stack_name": name, "template": template})).ok();
+        let path = format!("/stacks/{name}/{}", stack["stack"]["id"].as_str().unwrap());
+        let resource = || other.0.get(&format!("{path}/resources/it")).json["resource"].take();
+        wait_until("it waited", || resource()["resource_status"] == "CREATE_IN_PROGRESS");
+        path
+    });
+    let end_of = |path: &str| {
+        wait_for("the end of the create", || {
+            let stack = other.0.get(path).ok()["stack"].take();
+            (stack["stack_status"] != "CREATE_IN_PROGRESS").then_some(stack)
+        })
+    };
+    other.0.post(&format!("{signalled}/resources/it/signal"), &json!({})).ok();
+    assert_eq!(end_of(&signalled)["stack_status"], "CREATE_COMPLETE");
+    site.run("plugin revoke waits").ok();
+    assert!(end_of(&revoked)["stack_status_reason"].as_str().unwrap().contains("revoked"));
+}
+
 const STACKS: usize = 200;
 
-const PORT_AND_VOLUME: &str = "
+const VOLUME_AND_PORT: &str = "
 heat_template_version: 2021-04-16
 resources:
   volume: {type: OS::Cinder::Volume, properties: {size: 1}}
   port: {type: OS::Neutron::Port, depends_on: volume, properties: {network: private}}
 ";
 
-fn statuses(host: &Http) -> Vec<Value> {
-    let listing = host.get("/stacks").json;
-    listing["stacks"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|stack| stack["stack_status"].clone())
-        .collect()
+fn stacks(host: &Http) -> Vec<Value> {
+    host.get("/stacks").json["stacks"].as_array().cloned().unwrap_or_default()
 }
 
 #[test]
@@ -63,44 +89,50 @@ fn statuses(host: &Http) -> Vec<Value> {
 fn three_hosts_finish_every_stack_through_a_kill_a_pause_and_a_database_restart() {
     let (site, mut database) = (Site::new(), Postgres::start());
     use_database(&site, &database);
-    site.sim().configure(|settings| settings.transition_ms = 3000).unwrap();
-    let (before, [killed, paused, steady]) =
-        (site.inventory(), [site.serve(), site.serve(), site.serve()]);
+    let (before, sim) = (site.inventory(), site.sim());
+    let [killed, paused, steady] = [site.serve(), site.serve(), site.serve()];
     let hosts = [&killed, &paused, &steady].map(|server| server.client(&DEMO));
-    let create = |numbers: std::ops::Range<usize>, hosts: &[Http]| {
-        for (number, host) in numbers.zip(hosts.iter().cycle()) {
-            host.post(
-                "/stacks",
-                &json!({"stack_name": format!("s{number}"), "template": PORT_AND_VOLUME}),
-            )
-            .ok();
-        }
+    // So that each host has ports under way, and more in its queue for Neutron.
+    let slow = Fault::new(Effect::Delay { delay_ms: 4_000 }).method("POST").path("/ports$");
+    sim.inject(slow.always()).unwrap();
+    let create = |number: usize| {
+        let stack = json!({"stack_name": format!("s{number}"), "template": VOLUME_AND_PORT});
+        hosts[number % hosts.len()].post("/stacks", &stack).ok();
     };
+    std::thread::scope(|scope| {
+        for client in 0..25 {
+            scope.spawn(move || (client..STACKS).step_by(25).for_each(create));
+        }
+    });
 
-    create(0..STACKS / 2, &hosts);
     killed.process.kill();
     paused.process.signal(Signal::STOP);
+    sim.clear_faults().unwrap();
+    let held = database.sql("SELECT count(*) FROM cresset_leases GROUP BY epoch ORDER BY epoch");
+    let held: Vec<_> = held.lines().collect();
+    println!("unfinished stacks by host: {held:?}");
+    assert_eq!(held.len(), hosts.len());
     wait_until("both were taken over", || {
-        database.sql("SELECT count(*) FROM cresset_tenures WHERE epoch < 3") == "0"
+        database.sql("SELECT count(*) FROM cresset_tenures") == "1"
     });
-    paused.process.signal(Signal::CONT);
-    create(STACKS / 2..STACKS, &hosts[2..]);
     database.stop();
     database.resume();
 
-    let is_over = |status: &Value| status != "CREATE_IN_PROGRESS";
+    let is_over = |stack: &Value| stack["stack_status"] != "CREATE_IN_PROGRESS";
     wait_until("every stack was at rest", || {
-        statuses(&hosts[1]).into_iter().filter(is_over).count() == STACKS
+        stacks(&hosts[2]).into_iter().filter(is_over).count() == STACKS
     });
-    assert_eq!(statuses(&hosts[1]), ["CREATE_COMPLETE"; STACKS]);
-    assert_eq!(
-        site.inventory().added_since(&before),
-        [["ports"; STACKS], ["volumes"; STACKS]].concat()
-    );
+    // Woken only now, it could make a twin that no create is left to sweep.
+    paused.process.signal(Signal::CONT);
+    wait_until("the woken host answered", || stacks(&hosts[1]).len() == STACKS);
+    let all = stacks(&hosts[1]);
+    assert_eq!(all.iter().find(|stack| stack["stack_status"] != "CREATE_COMPLETE"), None);
+    let objects = [["ports"; STACKS], ["volumes"; STACKS]].concat();
+    assert_eq!(site.inventory().added_since(&before), objects);
 
-    for stack in hosts[1].get("/stacks").ok()["stacks"].as_array().unwrap() {
+    for (stack, host) in all.iter().zip(hosts[1..].iter().cycle()) {
         let (name, id) = (stack["stack_name"].as_str().unwrap(), stack["id"].as_str().unwrap());
-        hosts[1].delete(&format!("/stacks/{name}/{id}")).ok();
+        host.delete(&format!("/stacks/{name}/{id}")).ok();
     }
     wait_until("every stack was gone", || hosts[2].get("/stacks").ok()["stacks"] == json!([]));
     assert_eq!(site.inventory(), before);

@@ -1,8 +1,8 @@
-//! `plugin test`: it passes the built-in cloud types, and finds each kind of fault.
+//! `plugin test`: it passes a careful plugin, and finds each kind of fault.
 
 use serde_json::{Value, json};
 
-use crate::harness::{Outcome, Site, repository};
+use crate::harness::{Outcome, Site};
 use crate::sandbox::puppet::{asking, plugin};
 
 /// A record's create, which survives a lost reply by its marker.
@@ -74,6 +74,12 @@ fn an_unused_right_is_found() {
 }
 
 #[test]
+fn a_right_that_a_narrower_one_makes_needless_is_found() {
+    let outcome = contract_test(&["dns DELETE /records/*"], &json!({"create": careful_create()}));
+    assert_finds(outcome, "the right \"dns DELETE /records/*\"");
+}
+
+#[test]
 fn a_duplicate_after_a_crash_is_found() {
     let post = json!(["cloud.send", "dns", "POST", "/records", {"body": {}}]);
     let steps = json!([
@@ -107,55 +113,4 @@ fn a_delete_that_needs_its_object_is_found() {
         contract_test(&[], &json!({"create": careful_create(), "delete": delete})),
         "delete again",
     );
-}
-
-/// Every built-in type that may call the cloud must have a fixture, and pass with it.
-fn test_built_ins(prefix: &str) {
-    let site = Site::without_credentials();
-    let wanted = cresset_builtin::components().iter().filter(|builtin| {
-        let manifest = cresset_pack::file::manifest(builtin.bytes).unwrap();
-        let family = FAMILIES.iter().find(|family| builtin.name.starts_with(**family));
-        family.unwrap_or(&"") == &prefix
-            && manifest.types.iter().any(|of| !of.capabilities.cloud.is_empty())
-    });
-    let failures = wanted.filter_map(|builtin| {
-        let fixture = repository(&format!("plugins/types/{}/fixture.yaml", builtin.name));
-        site.write("plugin.wasm", builtin.bytes);
-        let outcome = site.run(["plugin", "test", "--fixture", fixture.to_str().unwrap()]);
-        (outcome.status != Some(0))
-            .then(|| format!("{}:\n{}{}", builtin.name, outcome.stdout, outcome.stderr))
-    });
-    let failures: Vec<_> = failures.collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-}
-
-/// The built-in types are tested in these groups, side by side.
-const FAMILIES: [&str; 4] = ["cinder", "ec2", "neutron", "nova"];
-
-#[test]
-fn the_built_in_cinder_types_pass() {
-    test_built_ins("cinder");
-}
-
-#[test]
-fn the_built_in_ec2_types_pass() {
-    test_built_ins("ec2");
-}
-
-#[test]
-fn the_built_in_neutron_types_pass() {
-    test_built_ins("neutron");
-}
-
-#[test]
-fn the_built_in_nova_types_pass() {
-    test_built_ins("nova");
-}
-
-#[test]
-fn the_other_built_in_types_have_sound_manifests_and_pass() {
-    for builtin in cresset_builtin::components() {
-        cresset_sandbox::Report::of_file(builtin.bytes).unwrap();
-    }
-    test_built_ins("");
 }

@@ -1,5 +1,6 @@
 //! The operator's work with plugins: vetting, installing, upgrading and revoking.
 
+mod builtins;
 mod contract;
 mod registry;
 mod tenants;
@@ -116,7 +117,7 @@ fn the_policy_narrows_grants_and_gives_settings() {
          settings.zone = 'example.org'",
     );
     let told = install(&site, &plugin("nets", "1.0.0", vec![network_type("Test::Net")])).ok();
-    assert!(told.stderr.contains("WITHHELD BY POLICY network: create objects"), "{}", told.stderr);
+    assert!(told.stderr.contains("WITHHELD BY POLICY network: create a new net"), "{}", told.stderr);
     let making = template("Test::Net", &json!({"create": [make_network()]}));
     site.stack("denied")
         .create(&making)
@@ -235,8 +236,10 @@ fn build_packages_a_component_from_another_language() {
         ["plugin", "build", "--component", component.to_str().unwrap(), "--manifest", "m.yaml"];
     site.write("m.yaml", "{format: 1, name: ../up, version: 1.0.0, types: [{name: 'A::B'}]}");
     site.run(build).fails("bad manifest");
-    site.write("m.yaml", "{format: 1, name: other, version: 1.0.0, types: [{name: 'A::B'}]}");
-    site.run(build).ok();
+    let of = "{name: 'A::B', properties: {size: {update_allowed: true}}}";
+    site.write("m.yaml", format!("{{format: 1, name: other, version: 1.0.0, types: [{of}]}}"));
+    let told = site.run(build).ok().stderr;
+    assert!(told.contains("A::B: \"size\" is update_allowed, but with no `update`"), "{told}");
     site.run("plugin install other.wasm --dev").ok();
     assert!(site.run("type list -f value").ok().stdout.contains("A::B"));
 }

@@ -1,8 +1,16 @@
-//! Push and install against a real OCI registry: `docker-registry` (the CNCF's Distribution) on the PATH.
+//! Push and install through OCI registries: a real one, `docker-registry` (the CNCF's
+//! Distribution), and a stand-in for the token service that public registries have.
 
+use std::collections::HashMap;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{Query, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::{returning, write_signed};
@@ -66,4 +74,54 @@ fn a_plugin_goes_through_a_registry_by_tag_and_by_digest() {
     layer[5000] ^= 1;
     site.write(&stored, layer);
     run(format!("plugin inspect {repository}:stable")).fails("does not have the digest");
+}
+
+type Blobs = Arc<Mutex<HashMap<String, Bytes>>>;
+
+/// A registry that takes only the tokens that its `/token` gives for [`LOGIN`].
+async fn with_tokens(
+    State(blobs): State<Blobs>,
+    Query(query): Query<HashMap<String, String>>,
+    (method, uri, headers): (Method, Uri, HeaderMap),
+    body: Bytes,
+) -> Response {
+    let text = |name| headers.get(name).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    let (proof, path) = (text(header::AUTHORIZATION), uri.path());
+    if path == "/token" {
+        let is_known = proof == "Basic YWNtZTpvcGVuIHNlc2FtZQ==" && query["service"] == "test";
+        let token = json!({"token": query["scope"]}).to_string();
+        return is_known.then_some(token).ok_or(StatusCode::UNAUTHORIZED).into_response();
+    }
+    let actions = if method == Method::GET { "pull" } else { "pull,push" };
+    if proof != format!("Bearer repository:notes:{actions}") {
+        let challenge = format!(r#"Bearer realm="http://{}/token",service="test""#, text(header::HOST));
+        return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, challenge)]).into_response();
+    }
+    let mut blobs = blobs.lock().unwrap();
+    match method {
+        Method::POST => (StatusCode::ACCEPTED, [(header::LOCATION, "/upload")]).into_response(),
+        Method::PUT => {
+            let blob = query.get("digest").map(|digest| format!("/v2/notes/blobs/{digest}"));
+            blobs.insert(blob.unwrap_or(path.to_owned()), body);
+            StatusCode::CREATED.into_response()
+        }
+        _ => blobs.get(path).cloned().ok_or(StatusCode::NOT_FOUND).into_response(),
+    }
+}
+
+#[test]
+fn a_registrys_token_service_is_asked_for_just_the_scope_that_is_needed() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let repository = format!("oci://{}/notes", listener.local_addr().unwrap());
+    let registry = Router::new().fallback(with_tokens).with_state(Blobs::default());
+    runtime.spawn(axum::serve(listener, registry).into_future());
+
+    let site = Site::without_credentials();
+    write_signed(&site, "notes", &plugin("notes", "1.0.0", vec![json!({"name": "Test::Note"})]));
+    let inspect = format!("plugin inspect {repository}:1.0.0 -f json");
+    site.run_with(&LOGIN, format!("plugin push notes.wasm {repository}")).ok();
+    site.run(&inspect).fails("wants credentials");
+    let pulled = site.run_with(&LOGIN, &inspect).json();
+    assert_eq!(pulled, site.run("plugin inspect notes.wasm -f json").json());
 }

@@ -209,3 +209,27 @@ fn a_plain_server_costs_nova_two_writes() {
         ["POST /compute/v2.1/servers".into(), format!("DELETE /compute/v2.1/servers/{id}")];
     assert_eq!(writes(&site), expected);
 }
+
+#[test]
+fn ten_servers_with_ports_and_volumes_cost_nova_fewer_than_150_calls() {
+    let site = Site::new();
+    let member = "portN: {type: OS::Neutron::Port, properties: {network: private}}
+dataN: {type: OS::Cinder::Volume, properties: {size: 1}}
+webN:
+  type: OS::Nova::Server
+  properties: {flavor: m1.tiny, image: cirros, networks: [port: {get_resource: portN}]}
+mountN:
+  type: OS::Cinder::VolumeAttachment
+  properties: {instance_uuid: {get_resource: webN}, volume_id: {get_resource: dataN}}
+";
+    let numbered = |number| member.replace("N:", &format!("{number}:")).replace("N}", &format!("{number}}}"));
+    let farm = template(&(0..10).map(numbered).collect::<String>());
+    let calls = || site.sim().requests().iter().filter(|it| it.service == "compute").count();
+    let stack = site.stack("farm");
+    stack.create(&farm).ok();
+    let for_create = calls();
+    stack.update(&farm).ok();
+    assert_eq!(calls(), for_create, "an unchanged update asks nothing");
+    stack.delete().ok();
+    assert!(calls() < 150, "{} calls, {for_create} of them for the create", calls());
+}

@@ -2,6 +2,8 @@
 
 mod any_cloud;
 mod faults;
+mod interruptions;
+mod plans;
 mod previews;
 mod refusals;
 mod transports;

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use cresset_cloud::{Client, CloudConfig, Session};
 use http::{HeaderMap, HeaderValue};
 
-use super::memo::{Memo, SESSION_LIFE};
+use super::memo::{KEPT_SESSIONS, Memo, SESSION_LIFE};
 use crate::error::{ApiError, Reply};
 
 /// The header that holds a local command's cloud. No network listener reads it.
@@ -31,7 +31,7 @@ pub(crate) struct LocalSessions {
 
 impl LocalSessions {
     pub fn new(client: Client) -> Self {
-        Self { client, sessions: Memo::default() }
+        Self { client, sessions: Memo::new(KEPT_SESSIONS) }
     }
 
     pub async fn session(&self, headers: &HeaderMap) -> Reply<Option<Session>> {

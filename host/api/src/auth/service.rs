@@ -14,6 +14,8 @@ use crate::rate::RateLimit;
 /// Bad tokens that one address may have checked: a second, and at once. Each costs Keystone work.
 const FAILURES: (u32, u32) = (20, 500);
 
+const KEPT_TOKENS: usize = 1024;
+
 pub(crate) struct ServiceAccount {
     pub config: CloudConfig,
     pub session: Session,
@@ -32,7 +34,7 @@ impl ServiceAccount {
             session: client.connect(&config).await?,
             config,
             cache_life: Duration::from_secs(identity.token_cache_seconds.into()),
-            users: Memo::default(),
+            users: Memo::new(KEPT_TOKENS),
             failures: RateLimit::new(FAILURES.0, FAILURES.1),
         })
     }

@@ -7,7 +7,7 @@ use cresset_cloud::Session;
 use cresset_engine::Delegate;
 use serde_json::{Value, json};
 
-use super::memo::{Memo, SESSION_LIFE};
+use super::memo::{KEPT_SESSIONS, Memo, SESSION_LIFE};
 use super::{Role, ServiceAccount};
 use crate::config::IdentityConfig;
 
@@ -20,7 +20,7 @@ pub(crate) struct Trusts {
 
 impl Trusts {
     pub fn new(trustee: Arc<ServiceAccount>, roles: IdentityConfig) -> Self {
-        Self { trustee, roles, sessions: Memo::default() }
+        Self { trustee, roles, sessions: Memo::new(KEPT_SESSIONS) }
     }
 }
 

@@ -135,7 +135,7 @@ fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> Value {
         "event_time": time(event.time),
         "resource_name": name,
         "logical_resource_id": name,
-        "physical_resource_id": event.physical_id,
+        "physical_resource_id": event.physical_id.as_deref().unwrap_or_default(),
         "resource_status": event.status.to_string(),
         "resource_status_reason": event.reason,
     })

@@ -165,12 +165,16 @@ pub(super) async fn signal(State(host): State<Host>, opened: Opened, body: Body)
     match opened {
         Opened::Guest(guest) => host.engine().guest_signal(&guest, message).await?,
         Opened::User { caller, stack, resource } => {
-            let (action, refusal) = match message.get("unset_hook") {
-                Some(hook) => (ResourceAction::ClearHook(text_of(hook)), "InvalidBreakPointHook"),
-                None => (ResourceAction::Signal(message), "ResourceActionNotSupported"),
+            let (action, from, to) = match message.get("unset_hook") {
+                Some(hook) => {
+                    (ResourceAction::ClearHook(text_of(hook)), "Invalid", "InvalidBreakPointHook")
+                }
+                None => {
+                    (ResourceAction::Signal(message), "NotSupported", "ResourceActionNotSupported")
+                }
             };
             let done = host.engine().act_on_resource(&caller, &stack, &resource, action).await;
-            done.map_err(|error| ApiError::from(error).refused_as(refusal))?;
+            done.map_err(|error| ApiError::from(error).retyped(from, to))?;
         }
     }
     Ok(Json(Value::Null))

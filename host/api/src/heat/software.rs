@@ -6,6 +6,7 @@ use cresset_contract::Object;
 use cresset_engine::Software;
 use http::StatusCode;
 use http::request::Parts;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::lookup::Named;
@@ -15,7 +16,6 @@ use crate::auth::{Member, Reader};
 use crate::body::{JsonBody, Segments};
 use crate::error::{ApiError, Reply};
 use crate::query::Query;
-use serde::Serialize;
 
 /// The caller's own configs and deployments, for a reader.
 pub(super) struct Own(Software);
@@ -48,6 +48,8 @@ fn default_to(object: &mut Object, key: &str, default: Value) {
 pub(super) mod configs {
     use super::*;
 
+    const VALUE_TYPES: [&str; 5] = ["String", "Number", "CommaDelimitedList", "Json", "Boolean"];
+
     /// Newest first, and without their contents.
     pub async fn list(Own(software): Own, query: Query) -> Reply {
         if query.is_set("global_tenant")? {
@@ -55,10 +57,9 @@ pub(super) mod configs {
         }
         let limit = query.count("limit")?.unwrap_or(usize::MAX);
         let mut configs = software.configs().await?;
-        configs
-            .retain(|config| query.get("marker").is_none_or(|marker| config.id.as_str() < marker));
-        configs.sort_by(|left, right| right.id.cmp(&left.id));
-        let views = configs.iter().take(limit).map(|config| {
+        let marker = configs.iter().position(|config| query.get("marker") == Some(&config.id));
+        configs.truncate(marker.unwrap_or(usize::MAX));
+        let views = configs.iter().rev().take(limit).map(|config| {
             let created = time(config.creation_time);
             json!({"id": config.id, "name": config.name, "group": config.group, "creation_time": created})
         });
@@ -77,6 +78,11 @@ pub(super) mod configs {
                     ApiError::bad_request(format!("Each of the {list} needs a name."))
                 })?;
                 default_to(entry, "type", json!("String"));
+                if !VALUE_TYPES.iter().any(|known| entry["type"] == *known) {
+                    let known = VALUE_TYPES.join(", ");
+                    let message = format!("The type of each of the {list} is one of {known}.");
+                    return Err(ApiError::bad_request(message));
+                }
                 if list == "outputs" {
                     default_to(entry, "error_output", json!(false));
                 }
@@ -140,8 +146,10 @@ pub(super) mod deployments {
         _: Member,
         Own(software): Own,
         Segments(Named { name: id }): Segments<Named>,
-        JsonBody(body): JsonBody<Object>,
+        JsonBody(mut body): JsonBody<Object>,
     ) -> Reply {
+        // As in Heat, an empty value changes nothing.
+        body.retain(|_, value| *value != "" && *value != json!({}));
         Ok(Json(
             json!({"software_deployment": view(software.update_deployment(&id, body.into()).await?)}),
         ))

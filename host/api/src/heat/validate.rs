@@ -35,14 +35,27 @@ pub(super) async fn validate(
         return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
     }
     let show_nested = query.is_set("show_nested")?;
-    let submission = body.into_submission(&host).await?;
-    let mut found = host.engine().validate(user.caller().ok(), &submission).await;
+    let submission = body.into_submission(&host).await.map_err(as_refusal)?;
+    let (submission, template) = aside(&host, |limits| {
+        let template = Template::parse(&submission.template_name, &submission.template, limits)?;
+        Ok((submission, Arc::new(template)))
+    })
+    .await?;
+    // A dashboard validates in order to learn what to ask for, so a poor default must not stop it.
+    let Environment { parameters, parameter_defaults, .. } = &submission.environment;
+    let is_open = |name: &&str| !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name);
+    let open: Vec<_> = template.parameter_names().filter(is_open).map(str::to_owned).collect();
+    let mut found = host.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
     found.retain(|finding| !is_inside_nested_template(finding, &submission));
     if found.iter().any(Diagnostic::is_error) {
-        return Err(Diagnostics(found).into());
+        return Err(as_refusal(Diagnostics(found).into()));
     }
     let types = host.registry().catalog(user.project_id().unwrap_or_default()).manifests();
-    aside(&host, move |limits| describe(submission, &types, show_nested, limits)).await.map(Json)
+    aside(&host, move |limits| describe(template, submission, &types, show_nested, limits)).await.map(Json)
+}
+
+fn as_refusal(error: ApiError) -> ApiError {
+    error.retyped("StackValidationFailed", "HTTPBadRequest")
 }
 
 /// Heat reads no more of a nested template here than its parameters and outputs, and clients
@@ -55,16 +68,15 @@ fn is_inside_nested_template(finding: &Diagnostic, submission: &Submission) -> b
 }
 
 fn describe(
+    template: Arc<Template>,
     submission: Submission,
     types: &dyn Catalog,
     show_nested: bool,
     limits: &Limits,
 ) -> Reply<Value> {
-    let template =
-        Arc::new(Template::parse(&submission.template_name, &submission.template, limits)?);
     let library = Arc::new(Library::new(submission.files, limits.clone()));
     let inputs = Inputs::new(template.clone(), submission.environment, library.clone());
-    let root = Blueprint::compile(Inputs { allow_missing_parameters: true, ..inputs }, types)?;
+    let (root, _) = Blueprint::compile_leniently(Inputs { allow_missing_parameters: true, ..inputs }, types);
 
     let mut answer = template.describe(root.environment());
     if show_nested {

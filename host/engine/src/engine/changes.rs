@@ -38,6 +38,16 @@ impl Engine {
         caller: Option<&Caller>,
         submission: &Submission,
     ) -> Vec<Diagnostic> {
+        self.validate_leaving_open(caller, submission, &[]).await
+    }
+
+    /// The same, as if these parameters had no defaults: a user may yet give them other values.
+    pub async fn validate_leaving_open(
+        &self,
+        caller: Option<&Caller>,
+        submission: &Submission,
+        parameters: &[String],
+    ) -> Vec<Diagnostic> {
         let tenant = caller.map(Caller::tenant).unwrap_or_default();
         let record = StackRecord::unbegun(
             new_id(),
@@ -47,7 +57,9 @@ impl Engine {
             Settings::default(),
         );
         let context = self.unstored(record, None);
-        let partial = Partial { missing: true, lenient: true, ..Partial::default() };
+        let pointer = |name: &String| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+        let unknown = parameters.iter().map(pointer).collect();
+        let partial = Partial { missing: true, lenient: true, unknown };
         let found = async {
             let compiled = self.compile(&context, submission.clone(), new_id(), partial).await?;
             Ok(Diagnostics(survey::validate(&context, &compiled).await?.diagnostics).tidied().0)
@@ -314,7 +326,8 @@ impl Engine {
     }
 
     async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
-        check_stack_name(&new.name)?;
+        check_stack_name(&new.name)
+            .map_err(|error| Error::Invalid(vec![Diagnostic::error(error.to_string())]))?;
         check_settings(&new.settings)?;
         let identity = caller.session.identity();
         let owner = (identity.user_id.clone(), identity.user_name.clone());

@@ -68,13 +68,15 @@ async fn outline(
     let library = context.tree.library(&definition.files).await?;
     // Nested stacks share the root's files, so they stand once.
     let files = stack.parent().is_none().then(|| library.files());
+    let mut environment = definition.environment.clone();
+    environment.resource_registry.entry("resources").or_insert_with(|| json!({}));
     Ok(json!({
         "name": stack.name,
         "id": stack.id,
         "action": status.action.as_str(),
         "status": status.state.as_str(),
         "template": definition.parse(&library)?.to_value(),
-        "environment": definition.environment,
+        "environment": environment,
         "files": files.cloned().unwrap_or_default(),
         "resources": resources,
         "project_id": stack.tenant.project_id,

@@ -16,7 +16,7 @@ use crate::records::{Definition, Source, keys};
 use crate::secrets::{MASK, Secrets};
 use crate::state::{Access, Compiled, Context, Tree};
 use crate::{
-    Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot, StackRecord,
+    Action, Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot, StackRecord,
     Submission, Tenant, evaluate, snapshot, software,
 };
 
@@ -177,6 +177,9 @@ impl Engine {
         };
         let Some(compiled) = readable(&context).await? else { return Ok(Default::default()) };
         let mut outputs = describe::outputs(&compiled);
+        if stack.is_emptied() && stack.status.action == Action::Rollback {
+            outputs.clear();
+        }
         if let Resolve::Only(name) = resolve {
             outputs.retain(|output| output.name == name);
         }

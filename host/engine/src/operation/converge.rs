@@ -7,11 +7,11 @@ use cresset_template::{Hook, ResourceDef};
 use serde_json::Value;
 
 use super::node::{Node, upgrade};
-use super::{Pass, cleanup, order};
+use super::{Pass, cleanup, lifecycle, order};
 use crate::error::{Stop, Work};
 use crate::evaluate::Sight;
 use crate::graph::Graph;
-use crate::plan::{Plan, plan};
+use crate::plan::{Plan, plan, predecessor, wanted_again};
 use crate::prepare::{Prepared, driver_of, plugin_of, prepare};
 use crate::records::{Driver, Goal, Handover, ResourceRecord, Standing, Task, keys};
 use crate::state::{Cell, Compiled, Context};
@@ -31,6 +31,9 @@ pub(super) async fn converge_all(pass: &Arc<Pass>, compiled: &Arc<Compiled>) -> 
         Goal::Adopt => context.host().store.get(&keys::adoption(&context.stack.id)).await?,
         _ => None,
     };
+    if pass.operation.goal == Goal::Rollback {
+        lifecycle::describe(pass, compiled)?;
+    }
     let resources = compiled.blueprint.resources();
     context.tree.resize(&context.stack.id, resources.len())?;
     let graph = order::graph(context, compiled).await?;
@@ -40,7 +43,7 @@ pub(super) async fn converge_all(pass: &Arc<Pass>, compiled: &Arc<Compiled>) -> 
         let target = shared.clone();
         async move {
             let resource = &target.compiled.blueprint.resources()[position];
-            Turn { node, target: &target, resource, position }.converge().await
+            Turn { node, target: &target, resource, position, is_forbidden: false }.converge().await
         }
     };
     pass.walk(&target.graph, |position| resources[position].name.clone(), work).await
@@ -51,6 +54,8 @@ struct Turn<'a> {
     target: &'a Target,
     resource: &'a ResourceDef,
     position: usize,
+    /// Its plan [is forbidden](Plan::is_forbidden).
+    is_forbidden: bool,
 }
 
 impl Turn<'_> {
@@ -83,11 +88,18 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// Makes sure that a failure shows on the resource, even if no task ran.
+    /// Makes sure that a failure shows on the resource, even if no task ran. As in Heat,
+    /// a forbidden change shows only as an event.
     fn record_failure(&self, failure: Failure) -> Stop {
         let current = self.current();
         match &current {
             Some(cell) if self.node.has_dealt_with(&cell.record()).is_err() => {
+                Stop::Failed(failure)
+            }
+            Some(cell) if self.is_forbidden => {
+                let (context, status) = (self.context(), Action::Update.failed());
+                let (stack, reason) = (context.stack.record(), failure.to_string());
+                context.tree.write(|write| write.resource_event(&stack, &cell.record(), status, reason));
                 Stop::Failed(failure)
             }
             Some(cell) if cell.record().made => self.node.refuse(Ok(cell), Action::Update, failure),
@@ -115,20 +127,13 @@ impl Turn<'_> {
             None => {}
         }
         if self.node.pass.operation.goal == Goal::Rollback {
-            self.revive(|_| true).await?;
+            self.revive(predecessor(self.context(), &self.resource.name, |_| true)).await?;
         }
         if let Some(cell) = self.current() {
             upgrade(self.context(), &cell).await?;
         }
         let prepared = self.prepare().await?;
-        // An earlier update replaced it and then failed, and now it is wanted again.
-        if self.current().is_none_or(|cell| cell.record().fingerprint != prepared.fingerprint) {
-            self.revive(|record| {
-                record.fingerprint == prepared.fingerprint
-                    && record.driver.is(prepared.plugin.as_deref())
-            })
-            .await?;
-        }
+        self.revive(wanted_again(self.context(), &self.resource.name, &prepared)).await?;
         match self.current() {
             Some(cell) => self.change(cell, &prepared).await,
             None => self.create(&prepared).await,
@@ -142,20 +147,14 @@ impl Turn<'_> {
             .await??)
     }
 
-    /// Makes the oldest sound incarnation that fits the current one again.
-    async fn revive(&mut self, fits: impl Fn(&ResourceRecord) -> bool) -> Work {
-        let is_sound = |cell: &Arc<Cell>| {
-            let record = cell.record();
-            record.made && !record.is_broken() && fits(&record)
-        };
-        let oldest =
-            self.context().stack.incarnations(&self.resource.name).into_iter().find(is_sound);
-        let Some(oldest) = oldest.filter(|cell| !cell.is_current()) else { return Ok(()) };
+    /// Makes an earlier incarnation, if there is one, the current one again.
+    async fn revive(&mut self, earlier: Option<Arc<Cell>>) -> Work {
+        let Some(earlier) = earlier else { return Ok(()) };
         if let Some(current) = self.current() {
             self.retire(&current).await?;
         }
-        self.context().edit(&oldest, |record, _| record.standing = Standing::Current);
-        upgrade(self.context(), &oldest).await
+        self.context().edit(&earlier, |record, _| record.standing = Standing::Current);
+        upgrade(self.context(), &earlier).await
     }
 
     /// Has an incarnation make way for another. It is deleted once the update has succeeded.
@@ -192,6 +191,7 @@ impl Turn<'_> {
             let converge = *goal == Goal::Update { converge: true };
             plan(self.context(), self.resource, &record, prepared, converge).await?
         };
+        self.is_forbidden = plan.is_forbidden;
         match plan.verdict.change {
             Change::Refuse => return Err(Stop::failed(plan.verdict.reason.unwrap_or_default())),
             Change::Replace | Change::ReplaceDeleteFirst => {
@@ -207,10 +207,11 @@ impl Turn<'_> {
         if record.handover != Handover::None {
             self.node.run(&cell, Task::UndoReplace).await?;
         }
-        if plan.verdict.change != Change::Unchanged {
+        let is_restated = plan.is_nominal && plan.verdict.change != Change::Unchanged;
+        if !plan.is_nominal {
             self.update(&cell, prepared, plan).await?;
         }
-        self.settle(&cell, prepared);
+        self.settle(&cell, prepared, is_restated);
         Ok(cell)
     }
 
@@ -249,7 +250,7 @@ impl Turn<'_> {
     }
 
     /// Records that an incarnation is what the template asks, if that is news.
-    fn settle(&self, cell: &Cell, prepared: &Prepared) {
+    fn settle(&self, cell: &Cell, prepared: &Prepared, is_restated: bool) {
         let (old, requires) = (cell.record(), self.requires());
         let settle = |record: &mut ResourceRecord| {
             prepared.describe(&self.target.compiled, self.resource, record);
@@ -261,12 +262,16 @@ impl Turn<'_> {
         };
         let mut new = ResourceRecord::clone(&old);
         settle(&mut new);
-        if new == *old && !old.status.is_failed() {
+        if new == *old && !old.status.is_failed() && !is_restated {
             return;
         }
         self.context().edit(cell, |record, write| {
             settle(record);
-            if record.status.is_failed() {
+            if is_restated {
+                task::set_status(self.context(), record, Action::Update.in_progress(), None, write);
+                record.operation = Some(self.node.pass.operation.id.clone());
+            }
+            if is_restated || record.status.is_failed() {
                 task::set_status(self.context(), record, Action::Update.complete(), None, write);
             }
         });

@@ -227,6 +227,15 @@ pub(super) fn commit(pass: &Pass) -> Work {
     })
 }
 
+/// Gives the stack the description of the definition that it is heading for.
+pub(super) fn describe(pass: &Pass, compiled: &Compiled) -> Work {
+    pass.context.edit_stack(|record, _| {
+        check_current(pass, record)?;
+        record.description = compiled.blueprint.template().description();
+        Ok(())
+    })
+}
+
 fn check_current(pass: &Pass, record: &StackRecord) -> Work {
     if record.operation.id == pass.operation.id && record.status.is_in_progress() {
         return Ok(());

@@ -1,5 +1,6 @@
 //! The operations that leave a stack's shape alone: check, suspend, resume and snapshot.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,35 +14,50 @@ use crate::state::Cell;
 use crate::{Action, Failure};
 
 pub(super) async fn visit_all(pass: &Arc<Pass>) -> Work {
-    let cells = Arc::new(pass.context.stack.current_cells());
+    let cells = pass.context.stack.current_cells();
     let (task, graph) = match &pass.operation.goal {
         Goal::Suspend => (Task::Suspend, graph_of(&cells).reversed()),
         Goal::Resume => (Task::Resume, graph_of(&cells)),
         Goal::Snapshot { snapshot } => {
             (Task::Snapshot(snapshot.clone()), Graph::unordered(cells.len()))
         }
-        _ => (Task::Check, Graph::unordered(cells.len())),
+        _ => (Task::Check, graph_of(&cells)),
     };
-    // With no order to keep, one failure is no reason to leave the others out.
-    let goes_on = matches!(task, Task::Check | Task::Snapshot(_));
-    let failures = Arc::new(Mutex::new(Vec::new()));
-    let (shared_cells, shared_failures) = (cells.clone(), failures.clone());
-    let work = move |node: Node, position: usize| {
-        let (cell, task, failures) =
-            (shared_cells[position].clone(), task.clone(), shared_failures.clone());
-        async move {
-            match Box::pin(visit(node, &cell, task)).await {
-                Err(Stop::Failed(failure)) if goes_on => {
-                    failures.lock().push((position, failure.within(&cell.name)))
-                }
-                other => other?,
+    let round = Arc::new(Round { cells, task, graph, missed: Mutex::default() });
+    let shared = round.clone();
+    let work = move |node, position| shared.clone().turn(node, position);
+    pass.walk(&round.graph, |position| round.cells[position].name.clone(), work).await?;
+    let first = round.missed.lock().values_mut().find_map(Option::take);
+    first.map_or(Ok(()), |failure| Err(Stop::Failed(failure)))
+}
+
+/// One task, done to each resource of a stack.
+struct Round {
+    cells: Vec<Arc<Cell>>,
+    task: Task,
+    graph: Graph,
+    /// The positions that failed, each with its failure, and those that depend on one.
+    missed: Mutex<BTreeMap<usize, Option<Failure>>>,
+}
+
+impl Round {
+    /// A check or a snapshot goes on after a failure. As in Heat, a check passes over what
+    /// depends on a failed resource, so the next update changes that and replaces only the cause.
+    async fn turn(self: Arc<Self>, node: Node, position: usize) -> Work {
+        let cell = &self.cells[position];
+        let is_missed = |position: &usize| self.missed.lock().contains_key(position);
+        let failure = if self.graph.before(position).iter().any(is_missed) {
+            None
+        } else {
+            let goes_on = matches!(self.task, Task::Check | Task::Snapshot(_));
+            match Box::pin(visit(node, cell, self.task.clone())).await {
+                Err(Stop::Failed(failure)) if goes_on => Some(failure.within(&cell.name)),
+                other => return other,
             }
-            Ok(())
-        }
-    };
-    pass.walk(&graph, |position| cells[position].name.clone(), work).await?;
-    let first = failures.lock().drain(..).min_by_key(|(position, _)| *position);
-    first.map_or(Ok(()), |(_, failure)| Err(Stop::Failed(failure)))
+        };
+        self.missed.lock().insert(position, failure);
+        Ok(())
+    }
 }
 
 async fn visit(mut node: Node, cell: &Arc<Cell>, task: Task) -> Work {

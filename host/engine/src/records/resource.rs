@@ -54,6 +54,9 @@ pub(crate) struct ResourceRecord {
     /// A digest of the properties as the template gave them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fingerprint: Option<String>,
+    /// A digest of how the template words it: its type, values and `depends_on`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wording: Option<String>,
     /// The properties of an update that failed, which may hold in part.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attempted: Option<Box<Object>>,
@@ -149,6 +152,7 @@ impl ResourceRecord {
             revision: 0,
             properties: Object::new(),
             fingerprint: None,
+            wording: None,
             attempted: None,
             unvouched: Vec::new(),
             found: Vec::new(),

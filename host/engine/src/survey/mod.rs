@@ -6,11 +6,11 @@ mod preview;
 use std::sync::Arc;
 
 use cresset_contract::{Export, Invocation};
-use cresset_template::{Diagnostic, ResourceDef};
+use cresset_template::{Diagnostic, Library, ResourceDef};
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-pub(crate) use preview::preview;
+
 
 use crate::error::{Stop, Work};
 use crate::evaluate::Sight;
@@ -19,7 +19,20 @@ use crate::records::{ResourceRecord, new_id};
 use crate::state::{Access, Compiled, Context, Partial, Stack, compile};
 use crate::task::{ChildSpec, child_definition, query};
 use crate::text::{digest, split_pointer, strings};
-use crate::{Error, Result};
+use crate::{Error, Planned, Result};
+
+tokio::task_local! {
+    /// The files of the definition under survey. The stack does not have them yet.
+    static FILES: Arc<Library>;
+}
+
+/// The files that a plugin is shown: in a survey the definition's, else the stack's.
+pub(crate) async fn files(context: &Context) -> Result<Arc<Library>> {
+    match FILES.try_with(Arc::clone) {
+        Ok(library) => Ok(library),
+        Err(_) => Ok(context.compiled().await?.library.clone()),
+    }
+}
 
 /// More would only bury the first ones.
 const MOST_DIAGNOSTICS: usize = 200;
@@ -41,11 +54,36 @@ pub(crate) struct Survey {
 /// stored or not.
 pub(crate) async fn validate(context: &Context, compiled: &Compiled) -> Result<Survey> {
     let mut survey = Survey::default();
-    match survey.stack(context, compiled).await {
+    match FILES.scope(compiled.library.clone(), survey.stack(context, compiled)).await {
         Ok(()) => Ok(survey),
         Err(Stop::Failed(failure)) => Err(Error::Cloud(compiled.secrets.message(&failure.message))),
         Err(stop) => Err(stop.into()),
     }
+}
+
+/// Plans the way from a stack as it is to a definition that has passed validation.
+pub(crate) async fn preview(
+    context: &Context,
+    compiled: &Compiled,
+    converge: bool,
+) -> Work<Vec<Planned>> {
+    FILES.scope(compiled.library.clone(), preview::preview(context, compiled, converge)).await
+}
+
+/// Asks the cloud about a child's definition when its turn has come, so that a wrong
+/// name stops it before any member is touched. `context` is the child, stored or not.
+pub(crate) async fn check_child(context: &Context, compiled: &Compiled) -> Work {
+    let errors = check_parameters(context, compiled).await?;
+    if !errors.is_empty() {
+        return Err(Error::Invalid(errors).into());
+    }
+    let resources = compiled.blueprint.resources().iter();
+    for resource in resources.filter(|it| !it.schema.capabilities.cloud.is_empty()) {
+        let existing = context.stack.current(&resource.name).map(|cell| cell.record());
+        let prepared = prepare(context, compiled, resource, Sight::Blind, existing.as_deref());
+        FILES.scope(compiled.library.clone(), prepared).await??;
+    }
+    Ok(())
 }
 
 impl Survey {
@@ -91,8 +129,7 @@ impl Survey {
                     .concat();
             self.report(compiled.secrets.scrub_diagnostics(cresset_template::Diagnostics(found)).0);
             let context = &self.sighted(context);
-            let stored = Some(context).filter(|it| !it.stack.record().definition.is_empty());
-            let errors = check_parameters(&context.access, stored, compiled).await?;
+            let errors = check_parameters(context, compiled).await?;
             self.report_from_cloud(context, errors);
             for resource in compiled.blueprint.resources() {
                 if context.host().options.check_size(self.resources, self.nested_stacks).is_err() {
@@ -170,24 +207,17 @@ fn without_cloud(context: &Context) -> Context {
 }
 
 /// Checks in the cloud the parameters whose values are new to a stack.
-pub(crate) async fn check_parameters(
-    access: &Access,
-    stored: Option<&Context>,
-    compiled: &Compiled,
-) -> Work<Vec<Diagnostic>> {
+async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Diagnostic>> {
     let checks = compiled.blueprint.cloud_checks();
-    let old = match stored.filter(|_| !checks.is_empty()) {
-        Some(stack) => {
-            stack.compiled().await.map(|old| old.blueprint.cloud_checks()).unwrap_or_default()
-        }
-        None => Vec::new(),
-    };
+    let is_stored = !context.stack.record().definition.is_empty();
+    let old = if is_stored && !checks.is_empty() { context.compiled().await.ok() } else { None };
+    let old = old.map(|old| old.blueprint.cloud_checks()).unwrap_or_default();
     let mut errors = Vec::new();
     for check in &checks {
         if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value) {
             continue;
         }
-        if let Some(error) = check_in_cloud(access, check).await? {
+        if let Some(error) = check_in_cloud(&context.access, check).await? {
             let error = error.map_text(|text| compiled.secrets.message(text));
             errors.push(compiled.blueprint.at_parameter(&split_pointer(&check.pointer).0, error));
         }

@@ -1,5 +1,7 @@
 //! Says what an operation would do to each resource.
 
+use std::collections::HashSet;
+
 use cresset_contract::Change;
 use cresset_template::{DeletionPolicy, ResourceDef};
 use futures::future::BoxFuture;
@@ -9,9 +11,9 @@ use crate::engine::describe::Describer;
 use crate::error::{Stop, Work};
 use crate::evaluate::{Changing, Sight};
 use crate::graph::Graph;
-use crate::plan::{differences, plan};
+use crate::plan::{differences, plan, wanted_again};
 use crate::prepare::{Prepared, prepare, upgraded};
-use crate::records::{Driver, ResourceRecord};
+use crate::records::{Driver, ResourceRecord, Standing};
 use crate::state::{Compiled, Context};
 use crate::{Planned, ResourceView, Step};
 
@@ -24,7 +26,8 @@ pub(crate) fn preview<'a>(
     Box::pin(async move {
         let resources = compiled.blueprint.resources();
         let describer = Describer::new(context, Some(compiled));
-        let mut ahead = Ahead { context, compiled, converge, changing: Changing::default() };
+        let (changing, revived) = Default::default();
+        let mut ahead = Ahead { context, compiled, converge, changing, revived };
         let mut all = Vec::with_capacity(resources.len());
         let graph = Graph::new(resources.iter().map(|it| it.depends_on.clone()).collect());
         for resource in graph.sorted().into_iter().filter_map(|position| resources.get(position)) {
@@ -40,9 +43,15 @@ pub(crate) fn preview<'a>(
             ahead.note(&planned);
             all.push(planned);
         }
-        for cell in context.stack.current_cells() {
-            if compiled.blueprint.position(&cell.name).is_none() {
-                all.push(removal(context, &cell.record(), &describer).await?);
+        for cell in context.stack.cells() {
+            let record = cell.record();
+            let goes = match record.standing {
+                Standing::Current => compiled.blueprint.position(&cell.name).is_none(),
+                Standing::Replaced => !ahead.revived.contains(&cell.id),
+                Standing::Saved { .. } => false,
+            };
+            if goes {
+                all.push(removal(context, &record, &describer).await?);
             }
         }
         Ok(all)
@@ -85,6 +94,8 @@ struct Ahead<'a> {
     compiled: &'a Compiled,
     converge: bool,
     changing: Changing,
+    /// The ids of the replaced incarnations that would be the current ones again.
+    revived: HashSet<String>,
 }
 
 impl Ahead<'_> {
@@ -110,7 +121,7 @@ impl Ahead<'_> {
         }
     }
 
-    async fn resource(&self, resource: &ResourceDef, planned: &mut Planned) -> Work {
+    async fn resource(&mut self, resource: &ResourceDef, planned: &mut Planned) -> Work {
         let Self { context, compiled, .. } = *self;
         let existing = match context.stack.current(&resource.name).map(|cell| cell.record()) {
             Some(record) => Some(
@@ -133,7 +144,12 @@ impl Ahead<'_> {
         let mut from = prepared.incarnate(compiled, resource);
         from.properties.clear();
         if let Some(record) = &existing {
-            let plan = plan(context, resource, record, &prepared, self.converge).await?;
+            let mut plan = plan(context, resource, record, &prepared, self.converge).await?;
+            if let Some(earlier) = wanted_again(context, &resource.name, &prepared) {
+                self.revived.insert(earlier.id.clone());
+                plan.verdict.change = Change::Replace;
+                plan.verdict.reason = Some("the one that a failed update replaced comes back".into());
+            }
             from = ResourceRecord {
                 properties: plan.observed.unwrap_or_else(|| record.properties.clone()),
                 ..record.clone()
@@ -172,6 +188,7 @@ impl Ahead<'_> {
         // Every update reaches a child stack, but that is no change in itself.
         let is_same = planned.step == Step::Change(Change::InPlace)
             && planned.differences.is_empty()
+            && planned.reason.is_none()
             && planned.children.iter().all(Planned::is_unchanged);
         if is_same && child.compiled().await.is_ok_and(|old| has_same_outputs(&old, &compiled)) {
             planned.step = Step::Change(Change::Unchanged);
@@ -194,10 +211,15 @@ async fn removal(
     let stays = record.deletion_policy == DeletionPolicy::Retain || record.external_id.is_some();
     let step = if stays { Step::Retain } else { Step::Delete };
     let mut planned = Planned::new(describer.resource(&record.name).await?, step);
+    if record.standing == Standing::Replaced {
+        planned.resource.physical_id.clone_from(&record.physical_id);
+        planned.resource.type_name.clone_from(&record.type_name);
+        planned.reason = Some("this is the one that a failed update replaced".to_owned());
+    }
     planned.loses_data = loses_data(context, record).await?;
     if let Some(child) = context.child(record).await?.filter(|_| !stays) {
         let describer = Describer::new(&child, None);
-        for cell in child.stack.current_cells() {
+        for cell in child.stack.cells() {
             planned.children.push(Box::pin(removal(&child, &cell.record(), &describer)).await?);
         }
     }
@@ -213,7 +235,7 @@ async fn loses_data(context: &Context, record: &ResourceRecord) -> Work<bool> {
         return Ok(false);
     }
     if let Some(child) = context.child(record).await? {
-        for cell in child.stack.current_cells() {
+        for cell in child.stack.cells() {
             if Box::pin(loses_data(&child, &cell.record())).await? {
                 return Ok(true);
             }

@@ -3,7 +3,8 @@
 
 use std::collections::HashMap;
 
-use cresset_contract::{Answer, Call, Fault, Invocation, Request};
+use cresset_cloud::object_request;
+use cresset_contract::{Answer, Call, Fault, Invocation, Method, Request};
 use cresset_sandbox::{ResourceType, Step};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -142,6 +143,12 @@ impl<'a> Run<'a> {
         if let Ok(value) = &answer {
             self.bound(|bound| bound.learn(&self.plugin.manifest, call, value));
             self.note_locks(call);
+            // A look-up reads the list or the one object, as the name is an id or not.
+            if let Call::Find { kind, .. } = call
+                && let Some((kind, id)) = self.kind(kind).ok().zip(value.as_str())
+            {
+                self.note_need(&object_request(kind, Method::Get, id));
+            }
         }
         Ok(answer)
     }
@@ -204,12 +211,19 @@ impl<'a> Run<'a> {
         } else {
             self.bound(|bound| self.plugin.rights.check(request, bound))
         };
-        match (&checked, &self.context.host().observer) {
-            (Err(_), _) => self.audit(request, Fault::DENIED),
-            (Ok(()), Some(observer)) => observer.permitted(&self.plugin.manifest.name, request),
-            (Ok(()), None) => {}
+        match checked {
+            Ok(()) => self.note_need(request),
+            Err(_) => self.audit(request, Fault::DENIED),
         }
         checked
+    }
+
+    /// Tells a test harness which rights a request needs.
+    fn note_need(&self, request: &Request) {
+        if let Some(observer) = &self.context.host().observer {
+            let rights = self.bound(|bound| self.plugin.rights.needed_by(request, bound));
+            observer.needed(&self.plugin.manifest.name, &rights);
+        }
     }
 
     /// Adds a mutating or denied request to the audit log.

@@ -1,6 +1,6 @@
 //! A request taken apart into what grants are about.
 
-use cresset_contract::Request;
+use cresset_contract::{Method, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -99,7 +99,7 @@ impl<'a> CloudCall<'a> {
             .map_err(|fault| format!("the path is not in normal form: {fault}"))?;
         check_envelope(request)?;
         let last = path.iter().rfind(|segment| !segment.is_empty());
-        let is_action = request.method.mutates() && last.is_some_and(|s| reads_as(s, "action"));
+        let is_action = takes_action(request.method) && last.is_some_and(|s| reads_as(s, "action"));
         let body = body(request)?;
         let keys = body.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
 
@@ -117,6 +117,11 @@ impl<'a> CloudCall<'a> {
         ];
         Ok(Self { request, path, is_action, keys, powers: powers.into_iter().flatten().collect() })
     }
+}
+
+/// Whether a method can carry an action. A DELETE of `action` removes an object of that name.
+pub fn takes_action(method: Method) -> bool {
+    method.mutates() && method != Method::Delete
 }
 
 /// Keystone mints credentials, and an orchestration service does anything in the caller's name.

@@ -4,6 +4,7 @@
 //! manifest's routes covers all of it, and the operator's rules ([`rule`]) agree.
 
 pub(crate) mod call;
+pub(crate) mod names;
 pub(crate) mod path;
 pub(crate) mod rule;
 #[cfg(test)]
@@ -70,14 +71,15 @@ impl Rights {
     /// Whether a POST may be sent by a query, which can otherwise only read. It
     /// must pass [`Rights::check`] as well.
     pub fn is_open_to_queries(&self, request: &Request) -> bool {
-        let opens = |grant: &CloudGrant| {
-            grant.allow.iter().any(|name| name == Power::InQueries.name())
-                && grant.actions.is_empty()
-                && has_shape_of(request, grant)
+        let Ok(path) = path::segments(&request.path) else { return false };
+        let opens = |route: &Route| {
+            route.grant.allow.iter().any(|name| name == Power::InQueries.name())
+                && route.grant.actions.is_empty()
+                && route.fits(request, &path)
         };
         request.method == Method::Post
             && within(&self.operator.powers, &Power::InQueries)
-            && self.routes.iter().any(|route| opens(&route.grant))
+            && self.routes.iter().any(opens)
     }
 
     /// Whether the type may use an import that is granted as a whole.
@@ -100,7 +102,7 @@ impl Rights {
     fn judge(&self, request: &Request, bindings: &dyn Bindings) -> Result<(), String> {
         let call = CloudCall::parse(request, bindings.project_id())?;
         let mut reason = None;
-        for route in self.routes.iter().filter(|route| route.fits(&call)) {
+        for route in self.routes.iter().filter(|route| route.fits(request, &call.path)) {
             match route.covers(&call, bindings) {
                 Ok(()) => return self.operator.check(&call),
                 Err(lack) => reason = reason.or(Some(lack)),
@@ -113,14 +115,6 @@ impl Rights {
     }
 }
 
-/// Whether a request has a route's service, method and shape, whoever its ids belong to.
-pub fn has_shape_of(request: &Request, grant: &CloudGrant) -> bool {
-    let shapes = Pattern::parse(&grant.path).ok().zip(path::segments(&request.path).ok());
-    grant.service == request.service
-        && grant.methods.contains(&request.method)
-        && shapes.is_some_and(|(pattern, path)| pattern.fits(&path))
-}
-
 impl Route {
     pub fn all(asked: &Capabilities) -> impl Iterator<Item = Self> {
         asked.cloud.iter().filter_map(|grant| {
@@ -128,10 +122,11 @@ impl Route {
         })
     }
 
-    fn fits(&self, call: &CloudCall<'_>) -> bool {
-        self.grant.service == call.request.service
-            && self.grant.methods.contains(&call.request.method)
-            && self.pattern.fits(&call.path)
+    /// Whether a request has its service, method and shape, whoever the ids belong to.
+    fn fits(&self, request: &Request, path: &[String]) -> bool {
+        self.grant.service == request.service
+            && self.grant.methods.contains(&request.method)
+            && self.pattern.fits(path)
     }
 
     /// Whether a route that fits also grants the call's ids, action, headers and powers.

@@ -59,6 +59,8 @@ pub struct Pattern(pub Vec<Segment>);
 pub enum Segment {
     Literal(String),
     Any,
+    /// One segment or more, at the end.
+    Rest,
     /// An id that one of these vouches for.
     Bound(Vec<Binding>),
 }
@@ -77,15 +79,24 @@ impl Pattern {
         if text.len() > PATH_BYTES || text.contains("//") {
             return Err("it is too long, or has an empty segment".into());
         }
-        rest.split('/').map(Segment::parse).collect::<Result<_, _>>().map(Self)
+        let segments: Vec<_> = rest.split('/').map(Segment::parse).collect::<Result<_, _>>()?;
+        if segments.iter().rev().skip(1).any(|segment| *segment == Segment::Rest) {
+            return Err("`**` must be the last segment".into());
+        }
+        Ok(Self(segments))
+    }
+
+    /// Whether longer paths than itself can fit.
+    pub fn is_open_ended(&self) -> bool {
+        self.0.last() == Some(&Segment::Rest)
     }
 
     /// Whether the path has this shape, whoever its ids belong to.
     pub fn fits(&self, path: &[String]) -> bool {
-        self.0.len() == path.len()
+        (self.0.len() == path.len() || (self.is_open_ended() && self.0.len() < path.len()))
             && self.0.iter().zip(path).all(|(segment, actual)| match segment {
                 Segment::Literal(literal) => literal == actual,
-                Segment::Any | Segment::Bound(_) => !actual.is_empty(),
+                Segment::Any | Segment::Rest | Segment::Bound(_) => !actual.is_empty(),
             })
     }
 
@@ -112,6 +123,7 @@ impl Segment {
                 any.split('|').map(Binding::parse).collect::<Result<_, _>>().map(Self::Bound)
             }
             None if text == "*" => Ok(Self::Any),
+            None if text == "**" => Ok(Self::Rest),
             None if text.contains('*') => Err("`*` must be a whole segment".into()),
             None => Ok(Self::Literal(decode(text)?)),
         }

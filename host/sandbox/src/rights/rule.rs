@@ -96,10 +96,19 @@ impl Rule {
 
     /// Whether it matches all of a route's paths or, with `partly`, some of them.
     fn meets(&self, route: &Route, method: Method, partly: bool) -> bool {
+        let mut shape = route.pattern.0.clone();
+        if route.pattern.is_open_ended() {
+            if !partly && !self.open_ended {
+                return false;
+            }
+            if partly && shape.len() < self.path.len() {
+                shape.resize(self.path.len(), Segment::Any);
+            }
+        }
         self.selects(&route.grant.service, method)
-            && self.matches(&route.pattern.0, |segment, word| match segment {
+            && self.matches(&shape, |segment, word| match segment {
                 Segment::Literal(literal) => literal == word,
-                Segment::Any | Segment::Bound(_) => partly,
+                Segment::Any | Segment::Rest | Segment::Bound(_) => partly,
             })
     }
 

@@ -41,6 +41,8 @@ fn narrowed(policy: &str) -> Rights {
         census,
         route(&["GET"], "/flavors/*"),
         route(&["POST"], "/loose/*"),
+        route(&["POST"], "/"),
+        route(&["DELETE"], "/boxes/{ref}/**"),
         route(&["DELETE"], "/servers/{own:server}"),
         route(&["DELETE"], "/ports/{related:port|marked}"),
         json!({"service": "identity", "methods": ["POST"], "path": "/credentials"}),
@@ -76,6 +78,9 @@ fn what_is_granted_passes() {
         request(Delete, "/servers/mine"),
         request(Delete, "/servers/%6Dine"),
         request(Delete, "/ports/kin"),
+        request(Post, "/"),
+        request(Delete, "/boxes/given/action"),
+        request(Delete, "/boxes/given/a/b/"),
         request(Delete, "/ports/a-mark"),
         request(Get, "/flavors/m1.small%20100%25"),
         post("/servers/given/action", r#"{"reboot": {}}"#),
@@ -96,6 +101,9 @@ fn each_denial_names_what_is_missing() {
         (Request::new("network", Get, "/servers"), "no grant for that service"),
         (request(Get, "/servers/mine"), "no grant for that method and path"),
         (request(Get, "/flavors/"), "no grant for that method and path"),
+        (request(Delete, "/boxes/given/"), "no grant for that method and path"),
+        (request(Delete, "/boxes/given/a/../../theirs/a"), "normal form"),
+        (request(Delete, "/boxes/theirs/a"), "\"theirs\" is not this resource's"),
         (request(Delete, "/servers/given"), "\"given\" is not this resource's"),
         (request(Delete, "/ports/mine"), "\"mine\" is not this resource's"),
         (action(r#"{"reboot": 1, "rebuild": 1}"#), "the action \"rebuild\""),
@@ -146,10 +154,40 @@ fn a_policy_narrows_and_never_widens() {
 }
 
 #[test]
+fn an_open_ended_route_is_withheld_only_if_none_of_it_gets_through() {
+    let admits = |policy: &str| {
+        let rights = narrowed(policy);
+        let route = rights.routes.iter().find(|route| route.pattern.is_open_ended()).unwrap();
+        rights.operator.admits(route, Delete)
+    };
+    assert!(admits("allow = ['* * /boxes/*/a/b']") && admits("deny = ['* * /boxes/*/*']"));
+    assert!(!admits("allow = ['* * /boxes/*']") && !admits("deny = ['* * /boxes/**']"));
+}
+
+#[test]
 fn a_query_may_post_only_where_the_route_and_the_policy_say() {
     assert!(narrowed("").is_open_to_queries(&post("/census", "")));
     assert!(!narrowed("").is_open_to_queries(&post("/servers", "")));
     assert!(!narrowed("powers = []").is_open_to_queries(&post("/census", "")));
+}
+
+#[test]
+fn a_request_needs_only_the_narrowest_rights_that_cover_it() {
+    let route = |path| json!({"service": "compute", "methods": ["DELETE"], "path": path});
+    let mut wide = route("/servers/*");
+    (wide["headers"], wide["allow"]) = (json!(["X-Note"]), json!(["all_tenants"]));
+    let asked = json!({"cloud": [wide, route("/servers/{own:server}")]});
+    let asked = serde_json::from_value(asked).unwrap();
+    let needs = |request| Rights::new(&asked, &Grants::default()).needed_by(&request, &Resource);
+
+    assert_eq!(needs(request(Delete, "/servers/mine")), ["compute DELETE /servers/{own:server}"]);
+    assert_eq!(needs(request(Delete, "/servers/theirs")), ["compute DELETE /servers/*"]);
+    let most = Request {
+        method: Delete,
+        headers: header("x-note", "a").headers,
+        ..query("/servers/mine", "all_tenants", "1")
+    };
+    assert_eq!(needs(most), names::route_rights(&asked)[..3]);
 }
 
 fn hostile_path() -> impl Strategy<Value = String> {

@@ -73,6 +73,9 @@ fn stacks(it: &mut Interface<'_>) -> Result<()> {
     })?;
     it.bind("read", json, |()| Ok(Call::ReadChild))?;
     it.bind("output", json, |(name,)| Ok(Call::ChildOutput { name }))?;
+    it.bind("references", json, |(members,)| {
+        Ok(Call::ChildAttributes { members, path: vec![Value::Null] })
+    })?;
     it.bind("attributes", json, |(members, path): (_, String)| {
         Ok(Call::ChildAttributes { members, path: parse("an attribute path", &path)? })
     })?;
@@ -108,7 +111,6 @@ fn configs(it: &mut Interface<'_>) -> Result<()> {
     it.bind("update-deployment", done, |(id, changes): (_, String)| {
         Ok(Call::UpdateDeployment { id, changes: parse("a deployment", &changes)? })
     })?;
-    it.bind("delete-deployment", done, |(id,)| Ok(Call::DeleteDeployment { id }))?;
     it.bind("accept-deployments", done, |(notify,)| Ok(Call::AcceptDeployments { notify }))
 }
 

@@ -2,7 +2,7 @@
 
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::SecretKey;
-use cresset_sandbox::{Builtin, Error, Registry, Report, Selector, Step, TrustedKey, Upload};
+use cresset_sandbox::{Builtin, Error, Options, Registry, Report, Selector, Step, TrustedKey, Upload, Worker};
 use cresset_store::Store;
 use serde_json::{Value, json};
 
@@ -161,6 +161,18 @@ async fn revoking_stops_a_running_guest_on_another_host() {
     revoked.unwrap();
     assert_eq!(step, Step::Stopped("the plugin dns 1.0.0 has been revoked".into()));
     assert_refused(host.install(plain("dns", "1.0.0", "A::Dns"), None).await, "revoked");
+}
+
+#[tokio::test]
+async fn a_compiler_that_passes_its_bounds_fails_only_that_install() {
+    // The system sends this signal at the limit on processor time.
+    let arguments = ["-c", "kill -XCPU $$"].map(String::from).into();
+    let worker = Some(Worker { program: "/bin/sh".into(), arguments });
+    let options = Options { worker, ..Options::default() };
+    let registry = Registry::open(Store::in_memory(), options).await.unwrap();
+    let upload = Upload { bytes: plain("dns", "1.0.0", "A::Dns"), project: None, development: true };
+    assert_refused(registry.install(upload).await, "it may use 600 s of CPU time");
+    assert_eq!(registry.list(None).await.unwrap(), []);
 }
 
 #[tokio::test]

@@ -30,15 +30,9 @@ pub(super) fn act(db: &mut Db, call: &Call, id: &str) -> Answer {
             return Ok(Reply::empty(200));
         }
         "os-update_readonly_flag" => {
-            let flag = if call.unwrap("os-update_readonly_flag", READONLY)?.is_set("readonly") {
-                "True"
-            } else {
-                "False"
-            };
+            let flag = call.unwrap("os-update_readonly_flag", READONLY)?.is_set("readonly");
             volume.require(&[Status::Available])?;
-            db.edit(id, |volume: &mut Volume| {
-                drop(volume.base.metadata.insert("readonly".into(), flag.into()))
-            });
+            db.edit(id, |volume: &mut Volume| volume.read_only = Some(flag));
         }
         "os-set_image_metadata" => {
             let mut metadata = volume.image_metadata.clone();

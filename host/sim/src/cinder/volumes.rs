@@ -19,6 +19,8 @@ pub(crate) struct Volume {
     pub volume_type: String,
     pub bootable: bool,
     pub multiattach: bool,
+    /// It shows among the metadata, where no change of the metadata reaches it.
+    pub read_only: Option<bool>,
     pub snapshot_id: Option<String>,
     pub source_volid: Option<String>,
     pub image_metadata: BTreeMap<String, String>,
@@ -130,6 +132,10 @@ impl Item for Volume {
             "multiattach": self.multiattach,
             "attachments": Value::from_iter(self.attachments.iter().filter_map(|one| self.attachment_view(one))),
         });
+        if let Some(read_only) = self.read_only {
+            view["metadata"] = json!(self.base.metadata);
+            view["metadata"]["readonly"] = if read_only { "True" } else { "False" }.into();
+        }
         if call.is_read() {
             view["os-vol-tenant-attr:tenant_id"] = self.base.project.as_str().into();
             if !self.image_metadata.is_empty() {

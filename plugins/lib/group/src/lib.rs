@@ -6,7 +6,7 @@ mod named;
 mod rollout;
 pub mod scaling;
 
-pub use members::{Definition, Members, Slot, member_attribute, references};
+pub use members::{Definition, Members, Slot, member_attribute};
 pub use named::{Batches, Named};
 pub use rollout::Rollout;
 

@@ -150,11 +150,6 @@ impl Members {
     }
 }
 
-/// What `get_resource` gives for each named member.
-pub fn references(names: &[String]) -> Result<Vec<Value>> {
-    stacks::attributes(names, &[Value::Null])
-}
-
 /// The value of `resource.MEMBER` or `resource.MEMBER.ATTRIBUTE`, given what follows
 /// `resource.`. `name_of` says which member is meant.
 pub fn member_attribute(
@@ -173,7 +168,7 @@ pub fn member_attribute(
     let path: Vec<Value> =
         attribute.map(Value::from).into_iter().chain(path.iter().cloned()).collect();
     let mut values =
-        if path.is_empty() { references(&[name])? } else { stacks::attributes(&[name], &path)? };
+        if path.is_empty() { stacks::references(&[name])? } else { stacks::attributes(&[name], &path)? };
     Ok(values.pop().unwrap_or_default())
 }
 

@@ -168,6 +168,30 @@ pub fn plan<T: Resource>(kind: &Kind, plan: &Plan) -> Result<Verdict> {
     Ok(plan.proposal.clone())
 }
 
+/// The plan without the changes that only give an object another of its names or its id.
+/// Each of `uses` is a property, the kind that it names, and the id that is in use.
+pub fn without_respellings<T: Property>(
+    plan: &Plan,
+    uses: &[(&str, Kind, &str)],
+) -> Result<Plan> {
+    let mut plan = plan.clone();
+    for (property, kind, id) in uses {
+        let Some(name) = plan.new.get(property).as_str() else { continue };
+        let had_one = !plan.old.text(property).is_empty();
+        if had_one && !name.is_empty() && plan.changes(property) {
+            // A name that finds nothing, or too much, is for the create to report.
+            let found = kind.find(name).unless(ErrorKind::NotFound).unless(ErrorKind::Ambiguous)?;
+            if found.flatten().as_deref() == Some(id) {
+                plan.old[property] = name.into();
+            }
+        }
+    }
+    if !plan.failed {
+        plan.proposal = plan.if_healthy::<T>();
+    }
+    Ok(plan)
+}
+
 /// The proposal, but deleting first where the replacement would have the same
 /// `key` properties, and so could not stand beside the old resource.
 pub fn plan_exclusive(plan: &Plan, key: &[&str]) -> Verdict {

@@ -3,13 +3,10 @@
 use cresset_sdk::peers::Peer;
 use cresset_sdk::prelude::*;
 
-use crate::{CFN, FETCH_UNTIL, HOT, RESET, SUCCESS, Words};
+use crate::{CFN, FETCH_UNTIL, HOT, SUCCESS, Words};
 
 /// How long a handle is asked to go on fetching from Swift or Zaqar at a time.
 const ROUND: Duration = Duration::from_secs(60);
-
-/// The private data that says that the condition has been met.
-const IS_MET: &str = "is_met";
 
 /// The rights that a condition takes.
 pub const CAPABILITIES: Capability = Capability::PEERS;
@@ -72,7 +69,7 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
             return Err(Error::failed(format!("WaitConditionFailure: {}", failures.join(";"))));
         }
         if received.len() as u64 >= count {
-            context::set_data(IS_MET, true)?;
+            
             return Ok(Outcome::new());
         }
         let so_far = format!("{} of {count} received", received.len());
@@ -91,18 +88,5 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
         peers::signal(handle, &json!({FETCH_UNTIL: until}))?;
         let changed = peers::wait(handle, peer.revision, Some(until));
         peer = changed.unless(ErrorKind::Timeout)?.unwrap_or(peer);
-    }
-}
-
-/// Has the handle forget the signals that met the condition, so that another can use it.
-/// After a failure it keeps them: they were acknowledged, and count for the next attempt.
-pub fn release(handle: &str) -> Result<()> {
-    if context::data::<Option<bool>>(IS_MET)?.is_none() {
-        return Ok(());
-    }
-    // The handle may be gone, replaced or suspended, and then there is nothing to forget.
-    match peers::signal(handle, &json!({RESET: true})) {
-        Err(error) if error.is(ErrorKind::NotFound) || error.is(ErrorKind::Invalid) => Ok(()),
-        result => result,
     }
 }

@@ -4,7 +4,7 @@ use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use inlet::Inlet;
 
-use crate::{CFN, FAILURE, FETCH_UNTIL, RESET, SUCCESS, Words};
+use crate::{CFN, FAILURE, FETCH_UNTIL, SUCCESS, Words};
 
 /// Gives the handle its physical id, and the signals that an export holds.
 pub fn begin(exported: &Value) -> Result<()> {
@@ -17,30 +17,24 @@ pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<S
     if message.sender != Sender::Peer {
         return record(&message.body, words).map(Some);
     }
-    let Some(until) = obey(&message.body)? else { return Ok(None) };
     match inlet {
         // Nothing will ever come, so each request counts as a success.
         Inlet::None => record(&Value::Null, words).map(Some),
-        _ if inlet.is_polled() => fetch(inlet, until, words),
+        _ if inlet.is_polled() => fetch(inlet, end_of(message), words),
         _ => Ok(None),
     }
 }
 
-/// Forgets the signals if a request is for that, and otherwise gives the time to fetch until.
-fn obey(request: &Value) -> Result<Option<u64>> {
-    if request.get(RESET).is_some() {
-        context::set_metadata(&json!({}))?;
-    }
-    Ok(request.at(FETCH_UNTIL).as_u64())
+/// The time until which a condition's request says to fetch.
+fn end_of(request: &Message) -> u64 {
+    request.body.at(FETCH_UNTIL).as_u64().unwrap_or(0)
 }
 
 fn fetch(inlet: Inlet, mut until: u64, words: &Words) -> Result<Option<String>> {
     while context::now() < until {
         let (requests, signals): (Vec<_>, Vec<_>) =
             inlet.receive(Some(until))?.into_iter().partition(|it| it.sender == Sender::Peer);
-        for request in requests {
-            until = until.max(obey(&request.body)?.unwrap_or(0));
-        }
+        until = requests.iter().map(end_of).fold(until, u64::max);
         // All are recorded before a malformed one is reported.
         let mut results: Vec<_> =
             signals.iter().map(|signal| record(&signal.body, words)).collect();

@@ -41,5 +41,3 @@ const FAILURE: &str = "FAILURE";
 
 /// What a condition asks of its handle: to fetch signals until the time that follows.
 const FETCH_UNTIL: &str = "fetch_until";
-/// What a condition asks of its handle: to forget its signals.
-const RESET: &str = "reset";

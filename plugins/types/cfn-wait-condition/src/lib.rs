@@ -47,6 +47,6 @@ impl Resource for WaitCondition {
     }
 
     fn delete(&self) -> Result<()> {
-        condition::release(&self.handle)
+        Ok(())
     }
 }

@@ -75,8 +75,8 @@ fn change(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
     if let Some(id) = given(&new.backup_id).filter(|_| new.backup_id != old.backup_id) {
         overwrite(volume, id, new)?;
     }
-    if (&old.name, &old.description) != (&new.name, &new.description) || !has_name(&body, new) {
-        set_label(volume, new)?;
+    if old.description != new.description || !has_name(&body, new) {
+        set_label(volume, &body, new)?;
     }
     // As in Heat, keys that others have added stay until the property changes.
     if old.metadata != new.metadata || !volume::has_metadata(&body, &new.metadata) {
@@ -91,10 +91,11 @@ fn change(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
 }
 
 fn overwrite(volume: &Handle, backup_id: &str, properties: &Volume) -> Result<()> {
+    let body = volume.read()?;
     detach(volume)?;
     backup::restore(backup_id, volume)?;
     // The backup brings the labels of its time.
-    set_label(volume, properties)?;
+    set_label(volume, &body, properties)?;
     volume::set_metadata(volume, &properties.metadata)
 }
 
@@ -130,8 +131,10 @@ fn has_name(body: &Value, wanted: &Volume) -> bool {
     given(&wanted.name).is_none_or(|name| body["name"] == name)
 }
 
-fn set_label(volume: &Handle, wanted: &Volume) -> Result<()> {
-    volume.update(json!({"name": wanted.name(), "description": wanted.description})).map(drop)
+/// As in Heat, a volume whose name is taken out of the template keeps it.
+fn set_label(volume: &Handle, body: &Value, wanted: &Volume) -> Result<()> {
+    let name = given(&wanted.name).unwrap_or(body.text("name"));
+    volume.update(json!({"name": name, "description": wanted.description})).map(drop)
 }
 
 fn is_read_only(body: &Value) -> bool {

@@ -192,8 +192,8 @@ impl Resource for AutoScalingGroup {
         }
         let whole = match name {
             "current_size" => names.len().into(),
-            "refs" => group::references(&names)?.into(),
-            "refs_map" => by_name(group::references(&names)?),
+            "refs" => stacks::references(&names)?.into(),
+            "refs_map" => by_name(stacks::references(&names)?),
             "outputs" | "outputs_list" if path.is_empty() => Value::Null,
             "outputs" => return stacks::attributes(&names, path).map(by_name),
             "outputs_list" => return Ok(stacks::attributes(&names, path)?.into()),

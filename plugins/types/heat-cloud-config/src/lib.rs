@@ -19,7 +19,7 @@ impl Resource for CloudConfig {
     type Attributes = ConfigAttributes;
 
     fn create(&self) -> Result<Outcome> {
-        let document = yaml::document(&self.cloud_config.clone().into());
+        let document = yaml::document(&self.cloud_config.clone().into())?;
         Header::of_group(config::UNGROUPED).store(format!("#cloud-config\n{document}").into())
     }
 

@@ -233,8 +233,8 @@ impl Resource for ResourceGroup {
             });
         }
         let whole = match name {
-            "refs" => group::references(&names)?.into(),
-            "refs_map" => by_name(group::references(&names)?),
+            "refs" => stacks::references(&names)?.into(),
+            "refs_map" => by_name(stacks::references(&names)?),
             "removed_rsrc_list" => removed.into_iter().collect(),
             "attributes" if path.is_empty() => Value::Null,
             "attributes" => return stacks::attributes(&names, path).map(by_name),

@@ -6,8 +6,8 @@ use software::config::{self, ConfigAttributes, Header};
 /// A config that is a map, in which `OS::Heat::StructuredDeployment` fills in the inputs.
 #[derive(Properties)]
 struct StructuredConfig {
-    /// The map. `{get_input: NAME}` in it stands for an input.
-    config: Option<Object>,
+    /// The map, or a list. `{get_input: NAME}` in it stands for an input.
+    config: Option<Value>,
     #[property(flatten)]
     header: Header,
 }
@@ -17,6 +17,13 @@ impl Resource for StructuredConfig {
     const NAME: &str = "OS::Heat::StructuredConfig";
     const CAPABILITIES: &[Capability] = &[config::CAPABILITIES];
     type Attributes = ConfigAttributes;
+
+    fn validate(draft: &mut Draft) -> Result<()> {
+        match draft.get("config") {
+            Value::Null | Value::Object(_) | Value::Array(_) => Ok(()),
+            _ => Err(Error::invalid("config must be a map or a list")),
+        }
+    }
 
     fn create(&self) -> Result<Outcome> {
         self.header.store(self.config.clone().into())

@@ -25,52 +25,38 @@ enum Type {
 
 #[derive(Attributes)]
 struct HolderAttributes {
-    /// The value, converted to the type.
+    /// The value as it was given. `type` checks it, and does not convert it.
     value: Value,
 }
 
 impl Type {
-    /// Converts a value as Heat converts a property of this type.
-    fn convert(self, value: &Value) -> Result<Value> {
-        let converted = match (self, value) {
-            (Self::String, Value::Null) => Some("".into()),
-            (Self::String, Value::Number(number)) if number.is_f64() => None,
-            (Self::String, _) => String::from_value(value).ok().map(Value::from),
-            (Self::Number, Value::Null) => Some(0.into()),
-            (Self::Number, Value::Number(_) | Value::Bool(_)) => Some(value.clone()),
-            (Self::Number, _) => value.as_str().and_then(number),
-            (Self::Boolean, Value::Null) => Some(false.into()),
-            (Self::Boolean, _) => bool::from_value(value).ok().map(Value::from),
-            (Self::Json, _) => Object::from_value(value).ok().map(Value::from),
-            (Self::CommaDelimitedList, _) => Vec::<Value>::from_value(value).ok().map(Value::from),
+    /// Checks a value as Heat checks a property of this type. Null passes as any.
+    fn check(self, value: &Value) -> Result<()> {
+        let (fits, expected) = match self {
+            Self::String => (!value.is_f64() && String::from_value(value).is_ok(), "string"),
+            Self::Number => (is_number(value), "number"),
+            Self::Boolean => (bool::from_value(value).is_ok(), "boolean"),
+            Self::Json => (value.is_object(), "map"),
+            Self::CommaDelimitedList => (value.is_array(), "list"),
         };
-        let expected = match self {
-            Self::Json => "map",
-            Self::CommaDelimitedList => "list",
-            _ => self.as_str(),
-        };
+        if fits || value.is_null() {
+            return Ok(());
+        }
         let name = self.as_str();
-        converted.ok_or_else(|| {
-            Error::invalid(format!(r#""value" is not a {expected}, which the type {name} needs"#))
-        })
+        Err(Error::invalid(format!(r#""value" is not a {expected}, which the type {name} needs"#)))
     }
 }
 
-fn number(text: &str) -> Option<Value> {
-    let text = text.trim();
-    let float = || text.parse().ok().filter(|float: &f64| float.is_finite()).map(Value::from);
-    (text.parse::<i64>().ok().map(Value::from))
-        .or_else(|| text.parse::<u64>().ok().map(Value::from))
-        .or_else(float)
+fn is_number(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim().replace('_', "").parse::<f64>().is_ok(),
+        other => other.is_number() || other.is_boolean(),
+    }
 }
 
 impl Holder {
     fn outcome(&self) -> Result<Outcome> {
-        let value = match self.r#type {
-            Some(wanted) => wanted.convert(&self.value)?,
-            None => self.value.clone(),
-        };
-        Ok(Outcome::new().attributes(&HolderAttributes { value }))
+        Ok(Outcome::new().attributes(&HolderAttributes { value: self.value.clone() }))
     }
 }
 
@@ -82,7 +68,7 @@ impl Resource for Holder {
     // An unknown value reads as null, which every type takes.
     fn validate(draft: &mut Draft) -> Result<()> {
         let wanted = draft.known::<Type>("type")?;
-        wanted.map_or(Ok(()), |wanted| wanted.convert(draft.get("value")).map(drop))
+        wanted.map_or(Ok(()), |wanted| wanted.check(draft.get("value")))
     }
 
     fn create(&self) -> Result<Outcome> {

@@ -46,6 +46,6 @@ impl Resource for WaitCondition {
     }
 
     fn delete(&self) -> Result<()> {
-        condition::release(&self.handle)
+        Ok(())
     }
 }

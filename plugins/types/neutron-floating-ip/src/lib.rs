@@ -102,6 +102,9 @@ impl Resource for FloatingIp {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let stored = context::attributes();
+        let uses = [("floating_network", NETWORK, stored.text("floating_network_id"))];
+        let plan = &object::without_respellings::<Self>(plan, &uses)?;
         let verdict = object::plan::<Self>(&FLOATING_IP, plan)?;
         let why = "Neutron cannot change a floating IP's DNS name; make a new one for the new name";
         Ok(object::refuse_in_place(verdict, plan, &["dns_name", "dns_domain"], why))
@@ -109,7 +112,9 @@ impl Resource for FloatingIp {
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         let address = FLOATING_IP.physical()?;
-        let body = match (Fields::changed(old, self)?.is_empty(), given(&self.port_id)) {
+        let mut changed = Fields::changed(old, self)?;
+        changed.take("floating_network");
+        let body = match (changed.is_empty(), given(&self.port_id)) {
             (true, _) => address.read()?,
             (false, Some(port)) => {
                 floating::bind(&address, &PORT.find(port)?, given(&self.fixed_ip_address))?

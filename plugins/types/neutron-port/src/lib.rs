@@ -161,12 +161,15 @@ impl Resource for Port {
         if plan.new.get("replacement_policy") == ReplacementPolicy::ReplaceAlways.as_str() {
             return Ok(Verdict::new(Change::Replace).property("replacement_policy"));
         }
-        object::plan::<Self>(&PORT, plan)
+        let stored = context::attributes();
+        let uses = [("network", NETWORK, stored.text("network_id"))];
+        object::plan::<Self>(&PORT, &object::without_respellings::<Self>(plan, &uses)?)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::changed(old, self)?;
+        fields.take("network");
         fields.take("replacement_policy");
         for name in ["device_id", "device_owner", "dns_name"] {
             fields.when_removed(name, "");

@@ -48,6 +48,10 @@ impl Resource for RouterGateway {
 
     /// A router has one gateway.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let id = context::physical_id().unwrap_or_default();
+        let (router, network) = id.split_once(':').unwrap_or_default();
+        let uses = [("router_id", ROUTER, router), ("network", NETWORK, network)];
+        let plan = &object::without_respellings::<Self>(plan, &uses)?;
         Ok(object::plan_exclusive(plan, &["router_id"]))
     }
 

@@ -76,6 +76,10 @@ impl Resource for RouterInterface {
 
     /// A subnet's gateway address, or a port, can serve one router only.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let id = context::physical_id().unwrap_or_default();
+        let Link { router, target, .. } = Link::parse(&id).unwrap_or_default();
+        let uses = [("router", ROUTER, router), ("subnet", SUBNET, target), ("port", PORT, target)];
+        let plan = &object::without_respellings::<Self>(plan, &uses)?;
         Ok(match given(&self.subnet) {
             Some(_) => object::plan_exclusive(plan, &["subnet", "port"]),
             // Deleting first would take the port with it.
@@ -110,7 +114,7 @@ impl Resource for RouterInterface {
 }
 
 /// An interface, as its physical id has it: `ROUTER:subnet_id=SUBNET`.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 struct Link<'a> {
     router: &'a str,
     field: &'a str,

@@ -79,14 +79,24 @@ impl Resource for SecurityGroupRule {
             )));
         }
         let request = RULE.request(Method::Post).json(&RULE.wrap(rule.fields(&group)));
-        let mut look = || Ok(made(&group, &rule)?.map(|id| RULE.wrap(json!({"id": id}))));
+        let mut look = || {
+            // One that has the marker must enter the ledger, or it would pass for a late twin.
+            let marked = RULE.find_marked(&object::marker())?.map(|it| it.id().to_owned());
+            let found = if marked.is_some() { marked } else { made(&group, &rule)? };
+            Ok(found.map(|id| RULE.wrap(json!({"id": id}))))
+        };
         let answer = attempt::make(&*group, || request.ensure_with(&mut look))?;
         context::set_physical_id(RULE.of(&RULE.open(answer))?.id())?;
         Ok(Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        Ok(object::plan_exclusive(plan, KEY))
+        let body = show()?;
+        let uses = [
+            ("security_group", SECURITY_GROUP, body.text("security_group_id")),
+            ("remote_group", SECURITY_GROUP, body.text("remote_group_id")),
+        ];
+        Ok(object::plan_exclusive(&object::without_respellings::<Self>(plan, &uses)?, KEY))
     }
 
     fn delete(&self) -> Result<()> {

@@ -173,6 +173,9 @@ impl Resource for Subnet {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let stored = context::attributes();
+        let uses = [("network", NETWORK, stored.text("network_id"))];
+        let plan = &object::without_respellings::<Self>(plan, &uses)?;
         let mut verdict = object::plan::<Self>(&SUBNET, plan)?;
         if plan.new.get("gateway_ip") == "auto" && self.gateway_ip.is_some() {
             let why = "Neutron picks a gateway only for a new subnet; give an address";
@@ -188,6 +191,7 @@ impl Resource for Subnet {
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::changed(old, self)?;
+        fields.take("network");
         fields.when_removed("allocation_pools", json!([]));
         // `auto` and an absent gateway mean the same, so going between them changes nothing.
         if old.gateway_ip.as_deref() == Some("auto") && self.gateway_ip.is_none() {

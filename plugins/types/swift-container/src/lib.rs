@@ -12,8 +12,8 @@ const WRITE: &str = "X-Container-Write";
 const CONTAINER_META: &str = "X-Container-Meta";
 const ACCOUNT_META: &str = "X-Account-Meta";
 
-/// The private data that says that an adopted container is the resource's own.
-const IS_ADOPTED: &str = "is_adopted";
+/// Only an adopted container is in the ledger: it has no marker in its name.
+const ADOPTED: Kind = Kind::new("container", SERVICE, "").deleted_at_once();
 
 /// A container for objects in Swift.
 #[derive(Properties)]
@@ -75,9 +75,8 @@ fn head(container: &str) -> Result<Option<Response>> {
     }
 }
 
-fn is_own(container: &Response) -> Result<bool> {
-    let is_marked = container.header(OWNER) == Some(&cloud::marker("container"));
-    Ok(is_marked || context::data::<Option<bool>>(IS_ADOPTED)?.is_some())
+fn is_own(container: &Response) -> bool {
+    container.header(OWNER) == Some(&cloud::marker("container")) || !ADOPTED.owned().is_empty()
 }
 
 /// Adds the headers that set `new`, and that clear what only `old` has.
@@ -145,13 +144,13 @@ impl Resource for Container {
     const NAME: &str = "OS::Swift::Container";
     const HOLDS_DATA: bool = true;
     const CAPABILITIES: &[Capability] = &[
-        Capability::route(SERVICE, "GET HEAD PUT DELETE", "/{marked|ref}").headers(&[
+        ADOPTED.allow("GET HEAD PUT DELETE", "/{marked|ref|own:container}").headers(&[
             READ,
             WRITE,
             "X-Container-Meta-*",
         ]),
         Capability::route(SERVICE, "POST", "/").headers(&["X-Account-Meta-*"]),
-        Capability::route(SERVICE, "DELETE", "/{marked|ref}/**"),
+        ADOPTED.allow("DELETE", "/{marked|ref|own:container}/**"),
     ];
     type Attributes = ContainerAttributes;
 
@@ -162,7 +161,7 @@ impl Resource for Container {
         };
         let container = self.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(generated);
         if let Some(existing) = head(&container)?
-            && !is_own(&existing)?
+            && !is_own(&existing)
         {
             return Err(Error::invalid(format!(
                 "a container named {container} exists already: use it with external_id"
@@ -188,7 +187,9 @@ impl Resource for Container {
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         head(&existing.id)?
             .ok_or_else(|| Error::not_found(format!("no container is named {}", existing.id)))?;
-        context::set_data(IS_ADOPTED, true)?;
+        if !existing.external {
+            ADOPTED.at(&existing.id).claim()?;
+        }
         outcome(&existing.id)
     }
 
@@ -228,10 +229,10 @@ impl Resource for Container {
 
     fn delete(&self) -> Result<()> {
         let Some(container) = context::physical_id() else { return Ok(()) };
-        if !head(&container)?.map_or(Ok(false), |existing| is_own(&existing))? {
-            return Ok(());
+        if head(&container)?.is_some_and(|existing| is_own(&existing)) {
+            self.empty(&container)?;
+            request(Method::Delete, &container).remove()?;
         }
-        self.empty(&container)?;
-        request(Method::Delete, &container).remove()
+        ADOPTED.owned().iter().try_for_each(Handle::release)
     }
 }

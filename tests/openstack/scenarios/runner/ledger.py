@@ -41,6 +41,7 @@ class Ledger:
         self.run = run
         self.written = written
         self.labels = {id_: name for name, id_ in given.items()}
+        self.given = frozenset(given.values())
         self.made: set[str] = set()
         self.live: dict[str, str] = {}  # id -> kind
         self.addresses: dict[str, str] = {}
@@ -51,7 +52,8 @@ class Ledger:
     def add(self, kind: str | None, id_: str, label: str) -> None:
         """A kind of None is for an id that names nothing in the cloud."""
         self.labels.setdefault(id_, label)
-        if kind and id_ not in self.made:
+        # A stack may borrow a given object. All that refers to it is not the scenario's.
+        if kind and id_ not in self.made and id_ not in self.given:
             self.made.add(id_)
             self.live[id_] = kind
 

@@ -95,6 +95,7 @@ fn call_other(verb: &str, step: &Value) -> Done {
         "stacks.read" => parse(&stacks::read()?),
         "stacks.output" => parse(&stacks::output(first)?),
         "stacks.attributes" => parse(&stacks::attributes(&members, second)?),
+        "stacks.references" => parse(&stacks::references(&members)?),
         "stacks.file" => stacks::file(first)?.into(),
         "stacks.delete" => stacks::delete()?.into(),
         "peers.read" => parse(&peers::read(first)?),
@@ -110,7 +111,6 @@ fn call_other(verb: &str, step: &Value) -> Done {
         "configs.create-deployment" => configs::create_deployment(first)?.into(),
         "configs.get-deployment" => parse(&configs::get_deployment(first)?),
         "configs.update-deployment" => configs::update_deployment(first, second)?.into(),
-        "configs.delete-deployment" => configs::delete_deployment(first)?.into(),
         "configs.accept-deployments" => configs::accept_deployments(step[1] == true)?.into(),
         _ => panic!("no such step"),
     })

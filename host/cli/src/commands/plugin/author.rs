@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use cresset_contract::Manifest;
+use cresset_contract::{Export, Manifest, TypeManifest};
 use cresset_pack::build::{self, Plugin, Toolchain};
 use cresset_pack::{file, scaffold};
 use serde_json::json;
 
 use super::{conclude, source};
 use crate::context::Context;
-use crate::output::{note, shell_word};
+use crate::output::{note, shell_word, warning};
 
 #[derive(clap::Args)]
 pub struct New {
-    /// The plugin's name, and that of the folder to make: lower-case letters, digits and hyphens
+    /// The plugin's name, and that of the folder to make: lower-case letters, digits, - and _
     name: String,
 }
 
@@ -50,6 +50,7 @@ pub fn build(args: &Build, context: &Context) -> Result<()> {
     };
     // This also makes sure that the name is fit to be a file's.
     cresset_sandbox::check_manifest(&manifest)?;
+    manifest.types.iter().flat_map(empty_promises).for_each(warning);
     let path = (args.output.clone())
         .unwrap_or_else(|| args.folder.join(format!("{}.wasm", manifest.name)));
     source::write(&path, &bytes)?;
@@ -58,6 +59,18 @@ pub fn build(args: &Build, context: &Context) -> Result<()> {
     let size = bytes.len().div_ceil(1024);
     let line = format!("Built {} ({size} KiB): {}", path.display(), types.join(", "));
     conclude(context, &line, &json!({"file": path, "digest": file::digest(&bytes), "types": types}))
+}
+
+/// What a schema promises and no export can deliver. The host would go on without a word.
+fn empty_promises(of: &TypeManifest) -> impl Iterator<Item = String> {
+    let in_place = of.properties.iter().filter(|(_, it)| it.update_allowed);
+    let in_place = in_place.filter(|_| !of.has(Export::Update)).map(|(name, _)| {
+        format!("{name:?} is update_allowed, but with no `update` a change replaces the resource")
+    });
+    let live = of.attributes.iter().filter(|(_, it)| it.live && !of.has(Export::Attribute));
+    let live =
+        live.map(|(name, _)| format!("{name:?} is live, but with no `attribute` it is always null"));
+    in_place.chain(live).map(|text| format!("{}: {text}", of.name))
 }
 
 fn package(component: &Path, manifest: &Path) -> Result<Plugin> {

@@ -23,7 +23,7 @@ pub struct Test {
     /// Make real objects on the cloud that --os-cloud, OS_CLOUD or OS_* names, not on a simulator
     #[arg(long)]
     real_cloud: bool,
-    /// Leave out the crashes and lost replies, and so the check for unused rights
+    /// Leave out the crashes, which take most of the time
     #[arg(long)]
     quick: bool,
 }

@@ -114,7 +114,11 @@ fn entry(planned: &Planned) -> Option<String> {
             new: &difference.new,
             is_partly_unknown: difference.unknown,
         };
-        text += &change.render(if is_cause { "  (the cause)" } else { "" });
+        text += &change.render(match (is_cause, difference.unknown) {
+            (false, _) => "",
+            (true, false) => "  (the cause)",
+            (true, true) => "  (the cause, if it turns out to differ)",
+        });
     }
     text.push('\n');
     Some(text)

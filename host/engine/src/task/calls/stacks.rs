@@ -10,6 +10,7 @@ use crate::error::Stop;
 use crate::evaluate::{FETCHED_AT_ONCE, attribute, output, reference};
 use crate::records::{Goal, ResourceRecord};
 use crate::state::Context;
+use crate::survey;
 use crate::task::child::{Child, ChildSpec};
 use crate::task::run::Run;
 use crate::task::wait::{CANCELLED, Waiter};
@@ -111,7 +112,7 @@ impl Run<'_> {
         if !self.bound(|bound| bound.is_named(name)) {
             return refuse(Fault::DENIED, format!("the properties do not name the file {name:?}"));
         }
-        match self.context.compiled().await?.library.files().get(name) {
+        match survey::files(self.context).await?.files().get(name) {
             Some(text) => Ok(Effect::value(text.as_str())),
             None => refuse(Fault::NOT_FOUND, format!("the stack's files do not hold {name:?}")),
         }

@@ -20,10 +20,10 @@ use crate::records::{
     Definition, Goal, Operation, Parent, ResourceRecord, Running, Source, Task, keys, new_id,
 };
 use crate::secrets::Secrets;
-use crate::state::{Cell, Compiled, Context, Partial, compile};
-use crate::survey::check_parameters;
+use crate::state::{Cell, Compiled, Context, Partial, Stack, compile};
+use crate::survey::check_child;
 use crate::text::{digest, physical_name, split_pointer};
-use crate::{Action, Error, Failure, Settings, StackRecord};
+use crate::{Action, Failure, Settings, StackRecord};
 
 /// What a child stack is to hold.
 pub(crate) enum ChildSpec<'a> {
@@ -148,6 +148,11 @@ async fn keep_old_members(
 }
 
 impl StackRecord {
+    /// A child has no tags, and only the root rolls back.
+    fn nested_settings(&self) -> Settings {
+        Settings { timeout_mins: self.settings.timeout_mins, ..Settings::default() }
+    }
+
     /// The first record of the child stack of one of this stack's resources.
     pub(crate) fn nested(&self, resource: &ResourceRecord, id: String) -> Self {
         let mut parents = self.parents.clone();
@@ -157,7 +162,7 @@ impl StackRecord {
             resource_name: resource.name.clone(),
         });
         let name = physical_name(&self.name, &resource.name, &resource.id);
-        let settings = Settings { rollback: false, ..self.settings.clone() };
+        let settings = self.nested_settings();
         let owner = (self.owner_id.clone(), self.owner_name.clone());
         let unbegun = Self::unbegun(id, name, self.tenant.clone(), owner, settings);
         Self { root_id: self.root_id.clone(), parents, ..unbegun }
@@ -236,8 +241,9 @@ impl Child<'_> {
         if let ChildSpec::Written { plugin, .. } = spec {
             vouch::check_origins(context, &record.name, plugin, &compiled).await?;
         }
-        let errors = check_parameters(&context.access, existing, &compiled).await?;
-        if errors.is_empty() { Ok(compiled) } else { Err(Error::Invalid(errors).into()) }
+        let unstored = || context.with(Arc::new(Stack::new(stack.clone(), [])));
+        Box::pin(check_child(&existing.cloned().unwrap_or_else(unstored), &compiled)).await?;
+        Ok(compiled)
     }
 
     async fn launch(&self, existing: Option<Context>, spec: &ChildSpec<'_>) -> Work<Context> {
@@ -256,7 +262,7 @@ impl Child<'_> {
             (Some(_), _, goal @ (Goal::Update { .. } | Goal::Rollback)) => (goal.clone(), None),
             (Some(_), ..) => (Goal::Update { converge: false }, None),
         };
-        let mut settings = Settings { rollback: false, ..context.stack.record().settings.clone() };
+        let mut settings = context.stack.record().nested_settings();
         let mut operation = self.new_operation(goal);
         if let Some(minutes) = spec.timeout_mins() {
             settings.timeout_mins = Some(minutes);

@@ -1,0 +1,32 @@
+"""The lab: a real OpenStack, with real Heat."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from .cost import family
+from .site import ROOT, exports
+
+_COMMAND = ROOT / "tests/openstack/lab/openstack-lab"
+
+
+class Lab:
+    """Installs and starts the lab if need be, and leaves it running."""
+
+    def __init__(self) -> None:
+        if subprocess.run([_COMMAND, "status"], capture_output=True).returncode != 0:
+            subprocess.run([_COMMAND, "install"], check=True)
+            subprocess.run([_COMMAND, "start"], check=True)
+        self.env = exports(subprocess.check_output([_COMMAND, "env"], text=True))
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        self.home = Path(os.environ.get("LAB_HOME") or cache / "openstack-lab")
+
+    def heat_processes(self) -> list[int]:
+        """Heat's API and engine, without the database and the message bus that they need."""
+        files = (self.home / "run" / f"{name}.pid" for name in ("heat-api", "heat-engine"))
+        return [pid for file in files for pid in family(int(file.read_text().split()[0]))]
+
+    def nova_calls(self) -> int:
+        """How many requests Nova's API has had, apart from Neutron's and Cinder's events."""
+        lines = (self.home / "log/nova-api.log").read_text(errors="replace").splitlines()
+        return sum(" ACCESS " in line and "os-server-external-events" not in line for line in lines)

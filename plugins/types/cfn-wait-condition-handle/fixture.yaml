@@ -1,0 +1,3 @@
+cases:
+  - signals:
+      - {Status: SUCCESS, Reason: done, UniqueId: one, Data: ready}

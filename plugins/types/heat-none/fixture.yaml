@@ -1,0 +1,4 @@
+cases:
+  - properties: {anything: 1}
+    updates:
+      - {anything: 2}

@@ -1,0 +1,4 @@
+cases:
+  - properties: {length: 12}
+    updates:
+      - {salt: again}

@@ -1,0 +1,18 @@
+cases:
+  - name: each way to answer
+    resources:
+      server:
+        type: OS::Nova::Server
+        properties:
+          {image: cirros, flavor: m1.tiny, networks: [allocate_network: none], user_data_format: SOFTWARE_CONFIG}
+      config: {type: OS::Heat::StructuredConfig, properties: {config: {shade: {get_input: colour}}, inputs: [name: colour]}}
+    properties:
+      server: {get_resource: server}
+      config: {get_resource: config}
+      input_values: {colour: red}
+      actions: [CREATE, UPDATE, SUSPEND, RESUME, DELETE]
+    answer: {deploy_status_code: 0, deploy_stdout: done}
+    updates:
+      - {input_values: {colour: blue}, actions: [CREATE, UPDATE]}
+      - {signal_transport: TEMP_URL_SIGNAL}
+      - {signal_transport: ZAQAR_SIGNAL, actions: [CREATE, SUSPEND, RESUME, DELETE]}

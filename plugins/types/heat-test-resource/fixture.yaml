@@ -1,0 +1,5 @@
+cases:
+  - properties: {value: one}
+    updates:
+      - {value: two}
+      - {value: three, update_replace: true}

@@ -1,0 +1,7 @@
+cases:
+  - properties: {X-Container-Read: ".r:*", X-Container-Meta: {tier: gold}, X-Account-Meta: {team: web}}
+    updates:
+      - {name: plugin-test}
+      - {X-Container-Meta: {tier: silver}}
+untested:
+  object-store DELETE /{marked|ref}/**: no type puts an object in another's container

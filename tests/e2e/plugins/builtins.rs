@@ -1,0 +1,48 @@
+//! The built-in types pass `plugin test`, each with the fixture beside its source.
+
+use std::sync::Mutex;
+
+use cresset_builtin::Component;
+
+use crate::harness::{Site, repository};
+
+/// A contract test spends most of its time waiting, so several run at once.
+const AT_ONCE: usize = 6;
+
+fn failure(builtin: &Component, flags: &[&str]) -> Option<String> {
+    let site = Site::without_credentials();
+    let fixture = repository(&format!("plugins/types/{}/fixture.yaml", builtin.name));
+    site.write("plugin.wasm", builtin.bytes);
+    let outcome =
+        site.run([&["plugin", "test", "--fixture", fixture.to_str().unwrap()], flags].concat());
+    let failed = outcome.stdout.lines().filter(|line| line.starts_with("FAILED"));
+    let failed = failed.collect::<Vec<_>>().join("\n");
+    (outcome.status != Some(0)).then(|| format!("{}:\n{failed}\n{}", builtin.name, outcome.stderr))
+}
+
+fn test_all(flags: &[&str]) {
+    // The largest take longest, so they start first.
+    let mut waiting: Vec<_> = cresset_builtin::components().iter().collect();
+    waiting.sort_by_key(|builtin| builtin.bytes.len());
+    let waiting = Mutex::new(waiting);
+    let work = || {
+        let next = || waiting.lock().unwrap().pop();
+        std::iter::from_fn(next).filter_map(|builtin| failure(builtin, flags)).collect::<Vec<_>>()
+    };
+    let failures: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..AT_ONCE).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn each_passes_without_the_crashes() {
+    test_all(&["--quick"]);
+}
+
+#[test]
+#[ignore = "takes minutes: cargo test -p cresset --test e2e plugins::builtins -- --ignored"]
+fn each_passes_with_a_crash_at_every_call() {
+    test_all(&[]);
+}

@@ -1,0 +1,31 @@
+# A template as a resource's type, two stacks deep, in the form of a plugin's fixture.
+cases:
+  - type: outer.yaml
+    properties: {label: one}
+    updates:
+      - {label: two}
+    files:
+      outer.yaml: |
+        heat_template_version: wallaby
+        parameters:
+          label: {type: string}
+        resources:
+          port:
+            type: OS::Neutron::Port
+            properties: {network: private, name: {get_param: label}}
+          inner:
+            type: inner.yaml
+            depends_on: port
+            properties: {label: {get_param: label}}
+      inner.yaml: |
+        heat_template_version: wallaby
+        parameters:
+          label: {type: string}
+        resources:
+          volume:
+            type: OS::Cinder::Volume
+            properties: {size: 1}
+          replaced:
+            type: OS::Nova::ServerGroup
+            depends_on: volume
+            properties: {name: {get_param: label}}

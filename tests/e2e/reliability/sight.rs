@@ -1,0 +1,175 @@
+//! What can be seen of a world at rest, in a form that is the same from run to run.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
+
+use anyhow::{Result, ensure};
+use cresset_contract::ObjectKind;
+use cresset_engine::{Action, StackAction};
+use cresset_sim::{Inventory, Sim};
+use cresset_store::Scan;
+use serde_json::Value;
+
+use super::world::{Order, World};
+
+/// The kinds whose objects are compared field by field: the service, and the list's path.
+const DETAILED: &[(&str, &str, &str)] = &[
+    ("servers", "compute", "/servers/detail"),
+    ("server_groups", "compute", "/os-server-groups"),
+    ("volumes", "block-storage", "/volumes/detail"),
+    ("snapshots", "block-storage", "/snapshots/detail"),
+    ("backups", "block-storage", "/backups/detail"),
+    ("networks", "network", "/networks"),
+    ("subnets", "network", "/subnets"),
+    ("ports", "network", "/ports"),
+    ("routers", "network", "/routers"),
+    ("floatingips", "network", "/floatingips"),
+    ("security_groups", "network", "/security-groups"),
+];
+
+/// Fields that count requests, or that the cloud draws at random.
+const NOISE: &[&str] = &["links", "revision_number", "provider:segmentation_id"];
+
+/// The records that a deleted stack keeps until it is pruned.
+const KEPT: &[&str] = &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/"];
+
+static SEEDED: LazyLock<HashSet<String>> =
+    LazyLock::new(|| ids(&Sim::in_memory().inventory().unwrap()).collect());
+
+pub fn ids(inventory: &Inventory) -> impl Iterator<Item = String> {
+    inventory.0.values().flatten().map(|item| item.id.clone())
+}
+
+/// Statements about a world, each with the number of times that it holds.
+#[derive(Default)]
+pub struct Sight(BTreeMap<String, usize>);
+
+impl Sight {
+    /// The stack, its events and the cloud. Objects with one of the `old` ids keep it, so that a
+    /// needless replacement shows.
+    pub async fn of(world: &World, old: &HashSet<String>) -> Result<Self> {
+        let mut sight = Self::default();
+        sight.stack(world, old).await?;
+        sight.cloud(world, old).await?;
+        Ok(sight)
+    }
+
+    fn note(&mut self, statement: String) {
+        *self.0.entry(statement).or_default() += 1;
+    }
+
+    async fn stack(&mut self, world: &World, old: &HashSet<String>) -> Result<()> {
+        // A scaling group names its members at random.
+        let place = |path: &[String], name: &str, type_name: &str| match path.len() {
+            0 => name.to_owned(),
+            depth => format!("{type_name} at depth {depth}"),
+        };
+        let stack = world.stack().await?;
+        self.note(format!("stack {}: {}", stack.status, blur(&stack.reason, old)));
+        for it in world.engine.resources(&stack, usize::MAX).await? {
+            let place = place(&it.path, &it.name, &it.type_name);
+            let id = it.physical_id.map(|id| if old.contains(&id) { id } else { "new".into() });
+            self.note(format!("resource {place}: {}, id {id:?}", it.status));
+            for doubt in it.doubts {
+                self.note(format!("doubt of {place}: {} {}", doubt.method, doubt.path));
+            }
+        }
+        for snapshot in world.engine.snapshots(&stack).await? {
+            self.note(format!("snapshot {}", snapshot.status));
+        }
+        for (event, sequence) in world.events().await?.into_iter().zip(1..) {
+            ensure!(event.sequence == sequence, "event {sequence} is missing");
+            let (name, type_name) = event.resource.unwrap_or(("stack".into(), "stack".into()));
+            self.note(format!("event {}: {}", place(&event.path, &name, &type_name), event.status));
+        }
+        Ok(())
+    }
+
+    async fn cloud(&mut self, world: &World, old: &HashSet<String>) -> Result<()> {
+        for (kind, items) in world.sim.inventory()?.0 {
+            let made: Vec<_> = items.iter().filter(|item| !SEEDED.contains(&item.id)).collect();
+            made.iter().for_each(|_| self.note(format!("one of the {kind}")));
+            let detailed = DETAILED.iter().find(|(name, ..)| *name == kind && !made.is_empty());
+            let Some((_, service, path)) = detailed else { continue };
+            let list = ObjectKind {
+                service: (*service).to_owned(),
+                path: (*path).to_owned(),
+                list_key: Some(kind.clone()),
+                ..ObjectKind::default()
+            };
+            for object in world.caller.session.list(&list, &[]).await? {
+                if made.iter().any(|item| object["id"] == item.id) {
+                    self.fields(&kind, &object, old);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fields(&mut self, place: &str, value: &Value, old: &HashSet<String>) {
+        match value {
+            Value::Object(fields) => {
+                for (key, value) in fields.iter().filter(|(key, _)| !NOISE.contains(&&key[..])) {
+                    self.fields(&format!("{place}.{}", blur(key, old)), value, old);
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.fields(place, item, old)),
+            Value::String(text) => self.note(format!("{place} = {:?}", blur(text, old))),
+            other => self.note(format!("{place} = {other}")),
+        }
+    }
+
+    /// Fails with the first few differences from what an undisturbed run ended with.
+    pub fn require_like(&self, model: &Self) -> Result<()> {
+        let surplus = |one: &Self, other: &Self, word: &str| -> Vec<String> {
+            let excess = |(statement, count): (&String, &usize)| {
+                let extra = count.saturating_sub(other.0.get(statement).copied().unwrap_or(0));
+                (extra > 0).then(|| format!("{extra} too {word}: {statement}"))
+            };
+            one.0.iter().filter_map(excess).collect()
+        };
+        let mut differences = [surplus(self, model, "many"), surplus(model, self, "few")].concat();
+        // One object too many differs in all of its fields, which would hide the rest.
+        differences.sort_by_key(|line| (line.contains(" = "), line.contains(": event ")));
+        differences.truncate(6);
+        ensure!(differences.is_empty(), "{}", differences.join("\n    "));
+        Ok(())
+    }
+}
+
+/// A text without the ids, addresses and times that differ from run to run.
+fn blur(text: &str, old: &HashSet<String>) -> String {
+    const SHORTEST: usize = 7;
+    if old.contains(text) {
+        return text.to_owned();
+    }
+    let is_noise = |c: char| matches!(c, '0'..='9' | 'a'..='f' | '.' | ':' | '-' | 'T' | 'Z');
+    let pieces = text.split_inclusive(|c| !is_noise(c)).map(|piece| {
+        let (run, end) = piece.split_at(piece.find(|c| !is_noise(c)).unwrap_or(piece.len()));
+        [if run.len() < SHORTEST { run } else { "#" }, end]
+    });
+    pieces.flatten().collect()
+}
+
+/// Deletes the stack. Fails unless the cloud is then as it was seeded, and the store holds
+/// nothing but history.
+pub async fn require_clean_delete(world: &mut World) -> Result<()> {
+    if world.has_stack() {
+        if world.stack().await?.deleted_at.is_none() {
+            world.perform(&Order::Act(StackAction::Delete)).await?;
+        }
+        let stack = world.stack().await?;
+        let is_gone = stack.status == Action::Delete.complete();
+        ensure!(is_gone, "the delete ended in {}: {}", stack.status, stack.reason);
+    }
+    let inventory = world.sim.inventory()?;
+    let objects = inventory.0.iter().flat_map(|(kind, all)| all.iter().map(move |it| (kind, it)));
+    let orphans: Vec<_> = objects.filter(|(_, item)| !SEEDED.contains(&item.id)).collect();
+    ensure!(orphans.is_empty(), "the delete left orphans: {orphans:?}");
+    ensure!(ids(&inventory).count() >= SEEDED.len(), "the delete took what was not the stack's");
+
+    let mut records = world.engine.store().keys(Scan::prefix("")).await?;
+    records.retain(|key| !KEPT.iter().any(|prefix| key.starts_with(prefix)));
+    ensure!(records.is_empty(), "the delete left records: {records:?}");
+    Ok(())
+}

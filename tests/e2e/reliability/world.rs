@@ -1,0 +1,288 @@
+//! One stack, the host that works on it, its disk and its cloud. A host that has crashed is
+//! started again, and is told nothing that its client knows it to have accepted.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use cresset_cloud::{Client, CloudConfig, Session};
+use cresset_engine::{
+    Caller, Delegate, Engine, Error, Event, EventQuery, NewStack, Options, Parts, ResourceAction,
+    Settings, StackAction, StackRecord, StackUpdate, Submission,
+};
+use cresset_plugin_test::{Nowhere, SUBJECT};
+use cresset_sandbox::Registry;
+use cresset_sim::{ANY_PORT, DEMO, Running, Sim};
+use cresset_store::{Batch, MemoryDisk, Scan, Store};
+use serde_json::Value;
+
+use super::disturbance::Saboteur;
+
+const STACK: &str = "stack";
+
+/// It only ends a hang.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// The built-in types, compiled once for all worlds.
+pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+    let embedded = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
+    let options = cresset_sandbox::Options::new(embedded).unwrap();
+    let cache = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("code"));
+    Registry::builtin_only(cresset_sandbox::Options { cache, ..options })
+});
+
+/// Something to ask of the stack.
+#[derive(Clone, Debug)]
+pub enum Order {
+    /// Creates it, or updates it once it exists.
+    Apply { submission: Submission, rollback: bool },
+    Act(StackAction),
+    /// For the resource [`SUBJECT`].
+    ActOnSubject(ResourceAction),
+    Snapshot,
+    Restore,
+    DeleteSnapshot,
+}
+
+/// How long things take, in milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// Each change of state in the cloud.
+    pub transition: u64,
+    /// What the host gives a request in doubt to land.
+    pub grace: u64,
+    pub request_timeout: u64,
+}
+
+impl Pace {
+    pub const INSTANT: Self = Self { transition: 0, grace: 0, request_timeout: 120_000 };
+    /// A plugin that looks after a lost reply finds the change under way.
+    pub const SLOW: Self = Self { transition: 250, ..Self::INSTANT };
+}
+
+/// A world at rest, from which any number of others can start.
+pub struct Checkpoint {
+    pub sim: Sim,
+    disk: MemoryDisk,
+    stack_id: Option<String>,
+}
+
+impl Checkpoint {
+    /// A seeded cloud, and no stack.
+    pub fn fresh() -> Self {
+        Self { sim: Sim::in_memory(), disk: MemoryDisk::new(), stack_id: None }
+    }
+}
+
+pub struct World {
+    pub sim: Sim,
+    pub disk: MemoryDisk,
+    pub engine: Engine,
+    pub caller: Caller,
+    pub saboteur: Arc<Saboteur>,
+    /// How often the host has been started again.
+    pub restarts: usize,
+    /// A deliberate flaw: a restart forgets which requests have left.
+    pub forgets_intents: bool,
+    stack_id: Option<String>,
+    _listener: Running,
+}
+
+impl World {
+    pub async fn start(from: &Checkpoint, pace: Pace) -> Result<Self> {
+        let (sim, disk) = (from.sim.fork()?, from.disk.fork());
+        sim.configure(|settings| settings.transition_ms = pace.transition)?;
+        let listener = sim.serve(ANY_PORT).await?;
+        let login =
+            CloudConfig::password(listener.auth_url(), DEMO.user, DEMO.password, DEMO.project);
+        let client = Client::new(cresset_cloud::Options {
+            request_timeout: Duration::from_millis(pace.request_timeout),
+            min_poll_interval: Duration::from_millis((pace.transition / 3).max(1)),
+            retry_delay: Duration::from_millis(1),
+            ..Default::default()
+        });
+        let config = CloudConfig { identity: Some(sim.identity().to_owned()), ..login };
+        let session = client.connect(&config).await?;
+        let saboteur = Arc::new(Saboteur::new(disk.clone()));
+        let options = Options { doubt_grace_ms: pace.grace, ..Options::default() };
+        Ok(Self {
+            engine: engine(disk.open(), options, &session, &saboteur),
+            caller: Caller { session, admin: false, local: true, request: None },
+            sim,
+            disk,
+            saboteur,
+            restarts: 0,
+            forgets_intents: false,
+            stack_id: from.stack_id.clone(),
+            _listener: listener,
+        })
+    }
+
+    pub fn checkpoint(&self) -> Result<Checkpoint> {
+        let (sim, disk) = (self.sim.fork()?, self.disk.fork());
+        Ok(Checkpoint { sim, disk, stack_id: self.stack_id.clone() })
+    }
+
+    /// Gives an order, and waits until the stack is at rest.
+    pub async fn perform(&mut self, order: &Order) -> Result<()> {
+        self.give(order).await??;
+        self.settle().await
+    }
+
+    /// Gives an order until it is accepted or refused, as a client does whose host dies.
+    pub async fn give(&mut self, order: &Order) -> Result<Result<(), Error>> {
+        self.caller.request = Some(uuid::Uuid::new_v4().to_string());
+        let is_signal = matches!(order, Order::ActOnSubject(ResourceAction::Signal(_)));
+        let events_before = if is_signal { self.events().await?.len() } else { 0 };
+        loop {
+            let answer = self.ask(order).await;
+            if answer.is_ok() || !self.recover().await? {
+                return Ok(answer);
+            }
+            // A signal has no id, so its sender has to look whether it arrived.
+            if is_signal {
+                self.settle().await?;
+                if self.events().await?.len() > events_before {
+                    return Ok(Ok(()));
+                }
+            }
+        }
+    }
+
+    async fn ask(&mut self, order: &Order) -> Result<(), Error> {
+        let (engine, caller) = (&self.engine, &self.caller);
+        let settings = |rollback| Settings { rollback, ..Settings::default() };
+        if let (None, Order::Apply { submission, rollback }) = (&self.stack_id, order.clone()) {
+            let settings = settings(rollback);
+            let new = NewStack { name: STACK.to_owned(), submission, settings, adopt: None };
+            self.stack_id = Some(engine.create(caller, new).await?.id);
+            return Ok(());
+        }
+        let stack = &self.stack().await?;
+        match order.clone() {
+            Order::Apply { submission, rollback } => {
+                let settings = settings(rollback);
+                let update = StackUpdate { submission, settings, converge: false };
+                engine.update(caller, stack, update).await
+            }
+            Order::Act(action) => engine.act(caller, stack, action).await,
+            Order::ActOnSubject(action) => {
+                engine.act_on_resource(caller, stack, SUBJECT, action).await
+            }
+            Order::Snapshot => engine.snapshot(caller, stack, None).await.map(drop),
+            Order::Restore | Order::DeleteSnapshot => {
+                let Some(snapshot) = engine.snapshots(stack).await?.pop() else { return Ok(()) };
+                let action = match order {
+                    Order::Restore => StackAction::Restore(snapshot.id),
+                    _ => StackAction::DeleteSnapshot(snapshot.id),
+                };
+                match engine.act(caller, stack, action).await {
+                    // The same order, given before a crash, has just ended.
+                    Err(Error::NotFound { .. }) if self.restarts > 0 => Ok(()),
+                    answer => answer,
+                }
+            }
+        }
+    }
+
+    /// Waits until nothing more will happen.
+    pub async fn settle(&mut self) -> Result<()> {
+        let Some(id) = self.stack_id.clone() else { return Ok(()) };
+        let waiting = async {
+            loop {
+                match self.engine.watch(&id, u64::MAX, PATIENCE).await {
+                    Ok(seen) if seen.busy || seen.stack.status.is_in_progress() => {}
+                    Ok(_) => return Ok(()),
+                    Err(error) => ensure!(self.recover().await?, error),
+                }
+            }
+        };
+        tokio::time::timeout(PATIENCE, waiting).await.context("the stack never came to rest")?
+    }
+
+    /// Starts the host again if it has crashed, and says whether it had.
+    pub async fn recover(&mut self) -> Result<bool> {
+        let mut has_crashed = false;
+        while self.engine.store().get::<()>("is anyone there").await.is_err() {
+            has_crashed = true;
+            if let Err(error) = self.restart().await {
+                tracing::debug!(%error, "the host died again as it started");
+            }
+        }
+        Ok(has_crashed)
+    }
+
+    /// Starts the host as `cresset serve` does.
+    pub async fn restart(&mut self) -> Result<()> {
+        self.engine.shut_down().await;
+        self.restarts += 1;
+        let (store, options) = (self.disk.open(), self.engine.options().clone());
+        if self.forgets_intents {
+            forget_intents(&store).await?;
+        }
+        self.engine = engine(store, options, &self.caller.session, &self.saboteur);
+        self.engine.carry_on_all(&mut Default::default()).await?;
+        Ok(())
+    }
+
+    pub fn has_stack(&self) -> bool {
+        self.stack_id.is_some()
+    }
+
+    pub async fn stack(&self) -> Result<StackRecord, Error> {
+        self.engine.find_stack(&self.caller, self.stack_id.as_deref().unwrap_or(STACK)).await
+    }
+
+    /// The events of the stack and all that is nested in it.
+    pub async fn events(&self) -> Result<Vec<Event>> {
+        let all = EventQuery { nested_depth: usize::MAX, ..EventQuery::default() };
+        Ok(self.engine.events(&self.stack().await?, &all, |_| true).await?)
+    }
+
+    pub async fn close(self) {
+        self.engine.shut_down().await;
+    }
+}
+
+fn engine(store: Store, options: Options, session: &Session, saboteur: &Arc<Saboteur>) -> Engine {
+    Engine::new(Parts {
+        store,
+        registry: REGISTRY.clone(),
+        options,
+        delegate: Some(Arc::new(Trust(session.clone()))),
+        gateway: Some(Arc::new(Nowhere)),
+        observer: Some(saboteur.clone()),
+    })
+}
+
+/// Stands for a Keystone trust, with which a host goes on when no user is there.
+struct Trust(Session);
+
+#[async_trait]
+impl Delegate for Trust {
+    async fn delegate(&self, _: &Session) -> Result<Value, String> {
+        Ok(Value::Null)
+    }
+
+    async fn open(&self, _: &Value) -> Result<Session, String> {
+        Ok(self.0.clone())
+    }
+
+    async fn revoke(&self, _: &Value) {}
+}
+
+/// Leaves the store as an engine would that recorded a request only with its answer.
+async fn forget_intents(store: &Store) -> Result<()> {
+    let mut batch = Batch::new();
+    for (key, mut entries) in store.scan::<Vec<Value>>(Scan::prefix("journal/")).await? {
+        entries.retain(|entry| entry.get("begun").is_none());
+        batch.put(key, &entries);
+    }
+    for (key, mut record) in store.scan::<Value>(Scan::prefix("resource/")).await? {
+        record["doubts"] = Value::Array(Vec::new());
+        batch.put(key, &record);
+    }
+    Ok(store.submit(batch).durable().await?)
+}

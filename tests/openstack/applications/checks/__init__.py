@@ -1,0 +1,1 @@
+"""Checks of whole applications: public templates, and the agents that run in guests."""

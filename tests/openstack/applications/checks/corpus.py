@@ -1,0 +1,185 @@
+"""Validates, creates and deletes each template of a corpus that uses only built-in types.
+
+Each gets a simulated cloud of its own. The signals that its guests would send are sent for
+them. No boot script is run.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from .command import Cresset, Failure, Json, Session
+
+HERE = Path(__file__).parent.parent
+STACK = "subject"
+MISSING = re.compile(r'the (image|flavor|key pair|network) "([^"]+)" could not be found')
+SIGNALS: dict[str, Json] = {
+    "OS::Heat::WaitConditionHandle": lambda id_: {"id": id_},
+    "AWS::CloudFormation::WaitConditionHandle": lambda id_: {
+        "Status": "SUCCESS",
+        "Reason": "ready",
+        "Data": "ready",
+        "UniqueId": id_,
+    },
+}
+
+
+def seed(home: Path) -> dict[str, str]:
+    """Makes the objects that templates expect to find, and gives the values of parameters."""
+    cresset = Cresset("--home", home)
+    cresset.run("stack", "create", "given", "-t", HERE / "given.yaml")
+    outputs = cresset.run("stack", "show", "given")["outputs"]
+    given = {output["output_key"]: output["output_value"] for output in outputs}
+    given["snapshot"] = snapshot(home, given["volume"])
+    values = {}
+    for line in (HERE / "parameters.txt").read_text().splitlines():
+        if line and not line.startswith("#"):
+            value, _, names = line.partition(" <- ")
+            values |= dict.fromkeys(names.split(), value.format(**given))
+    return values
+
+
+def snapshot(home: Path, volume: str) -> str:
+    """No resource type makes a snapshot of a volume, so the simulator's API is asked."""
+    command = [*Cresset("--home", home).command[:1], "--home", str(home), "sim", "serve"]
+    with subprocess.Popen(
+        [*command, "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            variables: dict[str, str] = {}
+            for line in server.stdout or []:
+                words = shlex.split(line.decode())
+                variables |= (word.split("=", 1) for word in words if "=" in word)
+                if {"OS_AUTH_URL", "OS_USERNAME", "OS_PASSWORD", "OS_PROJECT_NAME"} <= {*variables}:
+                    break
+            body = {"snapshot": {"volume_id": volume}}
+            made = Session.of(variables).call("POST", "volumev3", "/snapshots", body)
+            return str(made["snapshot"]["id"])
+        finally:
+            server.terminate()
+
+
+class Trial:
+    def __init__(self, home: Path, template: Path, parameters: dict[str, str]) -> None:
+        self.cresset = Cresset("--home", home)
+        self.template = template
+        self.parameters = [f"--parameter={name}={value}" for name, value in parameters.items()]
+
+    def run(self) -> None:
+        self.cresset.run("validate", "-t", self.template)
+        added: set[tuple[str, str]] = set()
+        # What a template names in its author's cloud is added to ours.
+        while missing := self.create_and_delete(added):
+            for kind, name in missing:
+                self.cresset.run("sim", "add", kind.replace(" ", ""), name)
+            added |= missing
+
+    def create_and_delete(self, added: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Gives the names that the cloud lacked."""
+        before = self.inventory()
+        try:
+            self.attend("create", "-t", self.template, *self.parameters)
+            outputs = self.cresset.run("stack", "show", STACK)["outputs"]
+            if errors := [it["output_error"] for it in outputs if it.get("output_error")]:
+                raise Failure(f"an output has no value: {errors[0]}")
+            return set()
+        except Failure as failure:
+            if missing := set(MISSING.findall(str(failure))) - added:
+                return missing
+            raise
+        finally:
+            if self.cresset.run("stack", "list"):
+                self.attend("delete", "--yes")
+            if left := self.inventory() - before:
+                raise Failure(f"left behind: {sorted(left)}")
+
+    def inventory(self) -> set[tuple[str, str]]:
+        kinds = self.cresset.run("sim", "inventory")
+        return {(kind, item["id"]) for kind, items in kinds.items() for item in items}
+
+    def attend(self, verb: str, *words: str | Path) -> None:
+        """Runs an operation, and answers whatever waits for a guest."""
+        with ThreadPoolExecutor() as pool:
+            command = ["stack", verb, STACK, *words, "--listen", "127.0.0.1:0"]
+            operation = pool.submit(self.cresset.run, *command)
+            while not wait([operation], timeout=1).done:
+                try:
+                    self.answer()
+                except Failure:
+                    continue  # The stack is not there yet, or no longer.
+            operation.result()
+
+    def answer(self) -> None:
+        resources = self.cresset.resources(STACK)
+        busy = [it for it in resources if it["resource_status"].endswith("IN_PROGRESS")]
+        is_waiting = any(it["resource_type"].endswith("::WaitCondition") for it in busy)
+        for resource in resources:
+            kind = resource["resource_type"]
+            if kind.endswith("Deployment") and resource in busy:
+                body = {"deploy_status_code": 0}
+            elif kind in SIGNALS and is_waiting:
+                body = SIGNALS[kind](uuid.uuid4().hex)
+            else:
+                continue
+            place = [resource["stack_name"], resource["resource_name"]]
+            self.cresset.run("stack", "resource", "signal", *place, "--data", json.dumps(body))
+
+
+def summary(failure: Failure) -> str:
+    lines = str(failure).splitlines()
+    return next((line for line in lines if line.startswith("error")), lines[-1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="corpus", description=__doc__)
+    parser.add_argument("folder", type=Path, help="a folder of templates with an index.json")
+    parser.add_argument("parts", nargs="*", help="only templates whose paths hold one of these")
+    arguments = parser.parse_args()
+    lines = (HERE / "cannot-be-created.txt").read_text().splitlines()
+    excused = dict(line.split(": ", 1) for line in lines if line and not line.startswith("#"))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        seeded = Path(scratch, "seed")
+        values = seed(seeded)
+        types = {it["resource_type"] for it in Cresset("--home", seeded).run("type", "list")}
+        entries = [
+            entry
+            for entry in json.loads((arguments.folder / "index.json").read_text())
+            if set(entry["resource_types"]) <= types
+            and any(part in entry["path"] for part in arguments.parts or [""])
+        ]
+
+        def attempt(entry: Json) -> str:
+            path, home = entry["path"], Path(tempfile.mkdtemp(dir=scratch))
+            shutil.copytree(seeded / "sim", home / "sim")
+            text = (arguments.folder / path).read_text()
+            forced = [name[1:] for name in values if name[0] == "!" and name[1:] in text]
+            given = {name: values.get(name, name) for name in entry["required_parameters"]}
+            given |= {name: values[f"!{name}"] for name in forced}
+            try:
+                Trial(home, arguments.folder / path, given).run()
+                verdict, reason = ("FAIL", "it is excused, but works") if path in excused else ("ok", "")
+            except Failure as failure:
+                is_excused = path in excused and excused[path] in str(failure)
+                verdict, reason = "excused" if is_excused else "FAIL", summary(failure)
+            print(f"{verdict:8}{path}  {reason}".rstrip(), flush=True)
+            return verdict
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            verdicts = list(pool.map(attempt, entries))
+    ok, known, failed = map(verdicts.count, ["ok", "excused", "FAIL"])
+    print(f"{ok} created and deleted, {known} cannot be created, {failed} failed")
+    return 1 if failed or not ok else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
