@@ -26,7 +26,7 @@ async fn act(of: &ResourceType, invocation: &Invocation, budget: &MemoryBudget) 
 #[tokio::main]
 async fn main() -> Result<()> {
     let builtins = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
-    let catalog = Registry::builtin_only(Options::new(builtins)?).catalog("");
+    let catalog = Registry::builtin_only(Options::new(builtins)).catalog("");
     let of = catalog.get("OS::Heat::Value").context("the type is missing")?;
     let create = Invocation::Create { properties: serde_json::from_value(json!({"value": 1}))? };
     let budget = MemoryBudget::new(u64::MAX);

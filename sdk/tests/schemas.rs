@@ -49,7 +49,8 @@ struct ThingAttributes {
 #[resource]
 impl Resource for Thing {
     const NAME: &str = "Acme::Thing";
-    const CAPABILITIES: &[Capability] = &[THING.allow_list(), Capability::all(&[Capability::PEERS])];
+    const CAPABILITIES: &[Capability] =
+        &[THING.allow_list(), Capability::all(&[Capability::PEERS])];
     type Attributes = ThingAttributes;
     type UpdatePolicy = Part;
 

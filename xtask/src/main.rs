@@ -1,5 +1,6 @@
 //! Project chores: `cargo xtask --help`.
 
+mod dist;
 mod plugins;
 mod sources;
 mod stage;
@@ -11,10 +12,13 @@ use clap::Parser;
 enum Chore {
     /// Build the committed components from their sources
     Plugins(plugins::Options),
+    /// Make the release archive for this machine
+    Dist,
 }
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Plugins(options) => plugins::run(&options),
+        Chore::Dist => dist::run(),
     }
 }

@@ -22,6 +22,11 @@ pub fn root() -> PathBuf {
     normalise(&Path::new(&xtask).join(".."))
 }
 
+/// Cargo's build directory.
+pub fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
 /// What a crate is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -24,8 +24,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn open() -> Result<Self> {
-        let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-        let home = sources::root().join(target).join("plugins");
+        let home = sources::target().join("plugins");
         fs::create_dir_all(&home)?;
         let lock = File::create(home.join("lock"))?;
         lock.lock()?;

@@ -131,7 +131,7 @@ impl Context {
             policy: cresset_sandbox::Policy::load_or_default(
                 &self.home_path()?.join("policy.toml"),
             )?,
-            ..cresset_sandbox::Options::new(builtins)?
+            ..cresset_sandbox::Options::new(builtins)
         })
     }
 

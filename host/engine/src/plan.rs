@@ -28,7 +28,12 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn unchanged() -> Self {
-        Self { verdict: verdict(Change::Unchanged, None, None), observed: None, is_nominal: true, is_forbidden: false }
+        Self {
+            verdict: verdict(Change::Unchanged, None, None),
+            observed: None,
+            is_nominal: true,
+            is_forbidden: false,
+        }
     }
 }
 
@@ -98,7 +103,11 @@ pub(crate) fn predecessor(
 }
 
 /// The incarnation that a failed update replaced, if the template asks for it again.
-pub(crate) fn wanted_again(context: &Context, name: &str, prepared: &Prepared) -> Option<Arc<Cell>> {
+pub(crate) fn wanted_again(
+    context: &Context,
+    name: &str,
+    prepared: &Prepared,
+) -> Option<Arc<Cell>> {
     let is_wanted = |record: &ResourceRecord| {
         record.fingerprint.is_some()
             && record.fingerprint == prepared.fingerprint

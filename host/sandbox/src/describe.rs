@@ -36,7 +36,8 @@ pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
     let mut rights = Vec::new();
     for route in &routes {
         for &method in &route.grant.methods {
-            let (text, dangers) = (route_text(route, method, asked), route_dangers(route, method, asked));
+            let (text, dangers) =
+                (route_text(route, method, asked), route_dangers(route, method, asked));
             rights.push(Right::new(text, dangers, grants.admits(route, method)));
         }
     }

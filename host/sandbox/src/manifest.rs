@@ -10,7 +10,9 @@ use serde_json::Value;
 use crate::Error;
 use crate::error::{excerpt, is_invisible};
 use crate::limits::{NAME_BYTES, OBJECT_KINDS, ROUTES, SCHEMA_DEPTH, TYPES};
-use crate::rights::call::{Power, is_plain_parameter, is_reserved_header, is_word, lends_identity, takes_action};
+use crate::rights::call::{
+    Power, is_plain_parameter, is_reserved_header, is_word, lends_identity, takes_action,
+};
 use crate::rights::path::{Binding, Pattern, reads_as, segments};
 
 type Checked = Result<(), String>;

@@ -1,10 +1,10 @@
 //! What a registry is built from.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use cresset_pack::file::{self, PluginFile};
+use cresset_pack::file::PluginFile;
 
 use crate::runtime::code::Bytes;
 use crate::{Error, Policy, Worker};
@@ -31,24 +31,16 @@ pub struct Builtin {
 }
 
 impl Options {
-    /// Takes each embedded plugin's name, digest and bytes. `$CRESSET_BUILTIN_DIR`
-    /// names a folder to use in their place, and `$CRESSET_CACHE` moves the cache.
+    /// Takes each embedded plugin's name, digest and bytes.
     pub fn new(
         embedded: impl IntoIterator<Item = (&'static str, &'static str, &'static [u8])>,
-    ) -> Result<Self, Error> {
-        let variable = |name| std::env::var_os(name).filter(|v| !v.is_empty()).map(PathBuf::from);
+    ) -> Self {
         let builtin = |(name, digest, bytes): (&str, &str, _)| Builtin {
             name: name.to_owned(),
             digest: digest.to_owned(),
             bytes: Arc::new(Cow::Borrowed(bytes)),
         };
-        let builtins = match variable("CRESSET_BUILTIN_DIR") {
-            Some(folder) => Builtin::all_in(&folder)?,
-            None => embedded.into_iter().map(builtin).collect(),
-        };
-        let cache =
-            variable("CRESSET_CACHE").or_else(|| Some(dirs::cache_dir()?.join("cresset/code")));
-        Ok(Self { builtins, cache, ..Self::default() })
+        Self { builtins: embedded.into_iter().map(builtin).collect(), ..Self::default() }
     }
 }
 
@@ -64,21 +56,6 @@ impl Builtin {
     /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    fn all_in(folder: &Path) -> Result<Vec<Self>, Error> {
-        let failed = |error| Error::host(&format!("read {}", folder.display()), error);
-        let entries = std::fs::read_dir(folder).map_err(failed)?;
-        let mut paths: Vec<_> =
-            entries.map(|entry| Ok(entry?.path())).collect::<Result<_, _>>().map_err(failed)?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "wasm"));
-        paths.sort();
-        let load = |path: &PathBuf| {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            let bytes = file::read(path).map_err(|e| Error::host(&format!("read {name}"), e))?;
-            Self::from_bytes(&name, bytes)
-        };
-        paths.iter().map(load).collect()
     }
 }
 

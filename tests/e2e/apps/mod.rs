@@ -1,1 +1,5 @@
-//! Groups, waits and software deployment.
+//! Groups, wait conditions and software deployments.
+
+mod child_rights;
+mod groups;
+mod waits;

@@ -19,8 +19,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 static LAB: Mutex<()> = Mutex::new(());
 
 /// The only variables that a command inherits.
-const INHERITED: &[&str] =
-    &["PATH", "CRESSET_BUILTIN_DIR", "CRESSET_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
+const INHERITED: &[&str] = &["PATH", "CRESSET_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
 
 enum Target {
     Simulator(Sim, Running),

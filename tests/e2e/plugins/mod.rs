@@ -117,7 +117,11 @@ fn the_policy_narrows_grants_and_gives_settings() {
          settings.zone = 'example.org'",
     );
     let told = install(&site, &plugin("nets", "1.0.0", vec![network_type("Test::Net")])).ok();
-    assert!(told.stderr.contains("WITHHELD BY POLICY network: create a new net"), "{}", told.stderr);
+    assert!(
+        told.stderr.contains("WITHHELD BY POLICY network: create a new net"),
+        "{}",
+        told.stderr
+    );
     let making = template("Test::Net", &json!({"create": [make_network()]}));
     site.stack("denied")
         .create(&making)

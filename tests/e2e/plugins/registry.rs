@@ -94,7 +94,8 @@ async fn with_tokens(
     }
     let actions = if method == Method::GET { "pull" } else { "pull,push" };
     if proof != format!("Bearer repository:notes:{actions}") {
-        let challenge = format!(r#"Bearer realm="http://{}/token",service="test""#, text(header::HOST));
+        let challenge =
+            format!(r#"Bearer realm="http://{}/token",service="test""#, text(header::HOST));
         return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, challenge)]).into_response();
     }
     let mut blobs = blobs.lock().unwrap();

@@ -196,7 +196,9 @@ impl Observer for Saboteur {
     fn call(&self, _: &str, call: &Call) -> Interference {
         self.pass(match call {
             Call::Send(read) if !read.method.mutates() => format!("before GET {}", read.path),
-            Call::Find { kind, .. } | Call::FindMarked { kind, .. } | Call::ListAll { kind, .. } => {
+            Call::Find { kind, .. }
+            | Call::FindMarked { kind, .. }
+            | Call::ListAll { kind, .. } => {
                 format!("before a search for a {kind}")
             }
             Call::Wait { .. } => "before a wait".to_owned(),

@@ -232,14 +232,16 @@ impl Run {
 async fn run(seed: u64) -> Result<usize> {
     let mut rng = StdRng::seed_from_u64(seed);
     let transition = *[0, 30, 250].choose(&mut rng).unwrap();
-    let pace = Disturbance::Write { nth: 1, effect: LATE }.suit(Pace { transition, ..Pace::INSTANT });
+    let pace =
+        Disturbance::Write { nth: 1, effect: LATE }.suit(Pace { transition, ..Pace::INSTANT });
     let world = World::start(&Checkpoint::fresh(), pace).await?;
     let mut run = Run { rng, world, story: Vec::new() };
     let played = run.play().await;
     let Run { world, story, .. } = run;
     let crashes = world.restarts;
     world.close().await;
-    played.with_context(|| format!("RANDOM_SEED={seed}, after:\n    {}\n  ", story.join("\n    ")))?;
+    played
+        .with_context(|| format!("RANDOM_SEED={seed}, after:\n    {}\n  ", story.join("\n    ")))?;
     Ok(crashes)
 }
 

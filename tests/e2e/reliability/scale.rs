@@ -34,8 +34,10 @@ async fn assert_polls_are_shared(servers: usize, page_size: usize) {
     let resources = (0..servers).map(|number| (format!("server{number}"), server.clone()));
     let order = Order::Apply { submission: submission(resources.collect()), rollback: false };
     world.give(&order).await.unwrap().unwrap();
-    until(|| sim.traffic().writes >= servers as u64 && world.engine.activity().running_actions == 0)
-        .await;
+    until(|| {
+        sim.traffic().writes >= servers as u64 && world.engine.activity().running_actions == 0
+    })
+    .await;
     let starting = sim.traffic();
 
     // The round that is under way may have begun before the last servers joined it.

@@ -81,7 +81,9 @@ impl Sweep {
     pub async fn run(self) -> Report {
         let (mut report, mut runs) = (Report::default(), JoinSet::new());
         let (mut turn, mut number) = (self.offset, self.offset);
-        for life in lives().into_iter().filter(|life| life.steps.iter().any(|it| self.wants(life, it))) {
+        for life in
+            lives().into_iter().filter(|life| life.steps.iter().any(|it| self.wants(life, it)))
+        {
             let mut models = Vec::new();
             if let Err(error) = self.rehearse(life, &mut models).await {
                 report.violations.push(format!("{error:#}"));
@@ -201,7 +203,12 @@ impl Model {
         points.into_iter().map(|point| (point, Pace::INSTANT)).collect()
     }
 
-    async fn judge(self: Arc<Self>, point: Disturbance, pace: Pace, flaw: fn(&mut World)) -> Verdict {
+    async fn judge(
+        self: Arc<Self>,
+        point: Disturbance,
+        pace: Pace,
+        flaw: fn(&mut World),
+    ) -> Verdict {
         let mut world = World::start(&self.start, point.suit(pace)).await.unwrap();
         flaw(&mut world);
         world.sim.clear_requests();

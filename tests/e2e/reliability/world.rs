@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 /// The built-in types, compiled once for all worlds.
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let embedded = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
-    let options = cresset_sandbox::Options::new(embedded).unwrap();
+    let options = cresset_sandbox::Options::new(embedded);
     let cache = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("code"));
     Registry::builtin_only(cresset_sandbox::Options { cache, ..options })
 });
@@ -37,7 +37,10 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub enum Order {
     /// Creates it, or updates it once it exists.
-    Apply { submission: Submission, rollback: bool },
+    Apply {
+        submission: Submission,
+        rollback: bool,
+    },
     Act(StackAction),
     /// For the resource [`SUBJECT`].
     ActOnSubject(ResourceAction),

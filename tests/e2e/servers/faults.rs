@@ -222,7 +222,8 @@ mountN:
   type: OS::Cinder::VolumeAttachment
   properties: {instance_uuid: {get_resource: webN}, volume_id: {get_resource: dataN}}
 ";
-    let numbered = |number| member.replace("N:", &format!("{number}:")).replace("N}", &format!("{number}}}"));
+    let numbered =
+        |number| member.replace("N:", &format!("{number}:")).replace("N}", &format!("{number}}}"));
     let farm = template(&(0..10).map(numbered).collect::<String>());
     let calls = || site.sim().requests().iter().filter(|it| it.service == "compute").count();
     let stack = site.stack("farm");

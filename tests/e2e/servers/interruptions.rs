@@ -6,13 +6,21 @@ use super::{lone, port_ids, server, template, web};
 use crate::harness::{Process, Site, Stack};
 
 /// Starts an operation, and returns once its new server is building, which takes `build_ms`.
-fn while_building(site: &Site, stack: &Stack, verb: &str, template: &str, build_ms: u64) -> Process {
+fn while_building(
+    site: &Site,
+    stack: &Stack,
+    verb: &str,
+    template: &str,
+    build_ms: u64,
+) -> Process {
     site.sim().configure(|settings| settings.build_ms = Some(build_ms)).unwrap();
     site.sim().clear_requests();
     let mut process = stack.start_with(verb, template, "");
     process.until("the boot", |_| {
         let requests = site.sim().requests();
-        requests.iter().any(|it| it.is_write() && it.path.ends_with("/servers") && it.status.is_some())
+        requests
+            .iter()
+            .any(|it| it.is_write() && it.path.ends_with("/servers") && it.status.is_some())
     });
     site.sim().configure(|settings| settings.build_ms = None).unwrap();
     process
@@ -29,7 +37,11 @@ fn an_update_overtakes_a_create_and_keeps_the_server_that_was_building() {
     drop(create.wait());
     assert_eq!(server(&site, &stack)["name"], "second");
     assert_eq!(site.inventory().added_since(&before), ["ports", "servers"]);
-    let boots = site.sim().requests().into_iter().filter(|it| it.is_write() && it.path.ends_with("/servers"));
+    let boots = site
+        .sim()
+        .requests()
+        .into_iter()
+        .filter(|it| it.is_write() && it.path.ends_with("/servers"));
     assert_eq!(boots.count(), 1);
 }
 
@@ -38,7 +50,8 @@ fn a_cancelled_replacement_is_deleted_and_the_original_has_its_port_again() {
     let site = Site::new();
     let stack = site.stack("web");
     let version = |script: &str| {
-        let web = web(json!({"networks": [{"port": {"get_resource": "port"}}], "user_data": script}));
+        let web =
+            web(json!({"networks": [{"port": {"get_resource": "port"}}], "user_data": script}));
         template(&(web + "port: {type: OS::Neutron::Port, properties: {network: private}}"))
     };
     stack.create(&version("one")).ok();

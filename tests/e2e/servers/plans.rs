@@ -54,7 +54,9 @@ client:
     user_data: {get_attr: [port, fixed_ips, 0, ip_address]}
 smoke: {type: OS::Heat::TestResource, depends_on: [mount, client], properties: {fail: false}}",
     );
-    cresset_template::Template::parse("shop.yaml", &resources, &Default::default()).unwrap().to_value()
+    cresset_template::Template::parse("shop.yaml", &resources, &Default::default())
+        .unwrap()
+        .to_value()
 }
 
 fn edited(chosen: &[bool]) -> String {
@@ -138,7 +140,9 @@ fn through_random_edits_and_failures_an_update_stays_within_its_plan() {
 fn a_server_that_a_failed_update_replaced_is_in_the_next_plan() {
     let site = Site::new();
     let stack = site.stack("web");
-    let version = |script: &str, fail: bool| template(&(web(json!({"user_data": script})) + &smoke_test(fail)));
+    let version = |script: &str, fail: bool| {
+        template(&(web(json!({"user_data": script})) + &smoke_test(fail)))
+    };
     stack.create(&version("one", false)).ok();
     let original = stack.physical_id("web");
     stack.update(&version("two", true)).exits(1);
@@ -149,7 +153,10 @@ fn a_server_that_a_failed_update_replaced_is_in_the_next_plan() {
     assert!(onward.contains(expected), "{onward}");
 
     let back = stack.update_with(&version("one", false), "--dry-run").ok().stdout;
-    assert!(back.contains("a failed update replaced comes back") && !back.contains("\n- web"), "{back}");
+    assert!(
+        back.contains("a failed update replaced comes back") && !back.contains("\n- web"),
+        "{back}"
+    );
     stack.update(&version("one", false)).ok();
     assert_eq!(stack.physical_id("web"), original);
 }

@@ -161,7 +161,7 @@ impl StackBody {
     /// Takes the template and the files from an export, and gives the export.
     fn adopt(&mut self, text: &str, limits: &Limits) -> Reply<Value> {
         let data = parse_value("adopt_stack_data", text, limits)
-.map_err(|found| ApiError::malformed("Adopt data", found))?;
+            .map_err(|found| ApiError::malformed("Adopt data", found))?;
         let no_template = || ApiError::bad_request("Invalid adopt data: it has no template.");
         self.template = Some(Document(text_of(data.get("template").ok_or_else(no_template)?)));
         let files = self.files.get_or_insert_default();

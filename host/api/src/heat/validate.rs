@@ -43,15 +43,19 @@ pub(super) async fn validate(
     .await?;
     // A dashboard validates in order to learn what to ask for, so a poor default must not stop it.
     let Environment { parameters, parameter_defaults, .. } = &submission.environment;
-    let is_open = |name: &&str| !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name);
+    let is_open =
+        |name: &&str| !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name);
     let open: Vec<_> = template.parameter_names().filter(is_open).map(str::to_owned).collect();
-    let mut found = host.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
+    let mut found =
+        host.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
     found.retain(|finding| !is_inside_nested_template(finding, &submission));
     if found.iter().any(Diagnostic::is_error) {
         return Err(as_refusal(Diagnostics(found).into()));
     }
     let types = host.registry().catalog(user.project_id().unwrap_or_default()).manifests();
-    aside(&host, move |limits| describe(template, submission, &types, show_nested, limits)).await.map(Json)
+    aside(&host, move |limits| describe(template, submission, &types, show_nested, limits))
+        .await
+        .map(Json)
 }
 
 fn as_refusal(error: ApiError) -> ApiError {
@@ -76,7 +80,8 @@ fn describe(
 ) -> Reply<Value> {
     let library = Arc::new(Library::new(submission.files, limits.clone()));
     let inputs = Inputs::new(template.clone(), submission.environment, library.clone());
-    let (root, _) = Blueprint::compile_leniently(Inputs { allow_missing_parameters: true, ..inputs }, types);
+    let (root, _) =
+        Blueprint::compile_leniently(Inputs { allow_missing_parameters: true, ..inputs }, types);
 
     let mut answer = template.describe(root.environment());
     if show_nested {

@@ -1,6 +1,7 @@
 //! The subcommands. Each module has clap arguments and a `run`.
 
 mod graph;
+mod manual;
 mod plugin;
 mod serve;
 mod sim;
@@ -33,6 +34,11 @@ pub enum Command {
     /// Back up, restore and check the stored state
     #[command(subcommand)]
     State(state::Command),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(hide = true)]
+    ManPages { folder: std::path::PathBuf },
 }
 
 impl Command {
@@ -45,6 +51,8 @@ impl Command {
             Self::Serve(args) => serve::run(args, context).await,
             Self::Sim(args) => sim::run(args, context).await,
             Self::State(command) => state::run(command, context).await,
+            Self::Completions { shell } => manual::completions(shell),
+            Self::ManPages { folder } => manual::man_pages(&folder),
         }
     }
 

@@ -16,8 +16,8 @@ use crate::records::{Definition, Source, keys};
 use crate::secrets::{MASK, Secrets};
 use crate::state::{Access, Compiled, Context, Tree};
 use crate::{
-    Action, Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot, StackRecord,
-    Submission, Tenant, evaluate, snapshot, software,
+    Action, Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot,
+    StackRecord, Submission, Tenant, evaluate, snapshot, software,
 };
 
 impl Engine {

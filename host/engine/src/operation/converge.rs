@@ -99,7 +99,9 @@ impl Turn<'_> {
             Some(cell) if self.is_forbidden => {
                 let (context, status) = (self.context(), Action::Update.failed());
                 let (stack, reason) = (context.stack.record(), failure.to_string());
-                context.tree.write(|write| write.resource_event(&stack, &cell.record(), status, reason));
+                context
+                    .tree
+                    .write(|write| write.resource_event(&stack, &cell.record(), status, reason));
                 Stop::Failed(failure)
             }
             Some(cell) if cell.record().made => self.node.refuse(Ok(cell), Action::Update, failure),

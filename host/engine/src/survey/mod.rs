@@ -10,8 +10,6 @@ use cresset_template::{Diagnostic, Library, ResourceDef};
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-
-
 use crate::error::{Stop, Work};
 use crate::evaluate::Sight;
 use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};

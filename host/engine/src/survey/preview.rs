@@ -148,7 +148,8 @@ impl Ahead<'_> {
             if let Some(earlier) = wanted_again(context, &resource.name, &prepared) {
                 self.revived.insert(earlier.id.clone());
                 plan.verdict.change = Change::Replace;
-                plan.verdict.reason = Some("the one that a failed update replaced comes back".into());
+                plan.verdict.reason =
+                    Some("the one that a failed update replaced comes back".into());
             }
             from = ResourceRecord {
                 properties: plan.observed.unwrap_or_else(|| record.properties.clone()),

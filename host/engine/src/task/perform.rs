@@ -125,7 +125,9 @@ async fn with_plugin(
         | Invocation::ImportExisting { .. }
         | Invocation::Restore { .. } => Done::Outcome(parse(value, "action")?),
         Invocation::Snapshot { .. } => Done::Saved(value),
-        Invocation::Signal { .. } => Done::Signalled(value.as_str().map(|text| format!("Signal: {}", run.scrub(text)))),
+        Invocation::Signal { .. } => {
+            Done::Signalled(value.as_str().map(|text| format!("Signal: {}", run.scrub(text))))
+        }
         _ => Done::Nothing,
     })
 }

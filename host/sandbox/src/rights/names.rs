@@ -27,7 +27,9 @@ impl Rights {
     /// where a narrower route covers it.
     pub fn needed_by(&self, request: &Request, bindings: &dyn Bindings) -> Vec<String> {
         let Ok(call) = CloudCall::parse(request, bindings.project_id()) else { return Vec::new() };
-        let covers = |route: &&Route| route.fits(request, &call.path) && route.covers(&call, bindings).is_ok();
+        let covers = |route: &&Route| {
+            route.fits(request, &call.path) && route.covers(&call, bindings).is_ok()
+        };
         let covering: Vec<_> = self.routes.iter().filter(covers).collect();
         let fewest = covering.iter().map(|route| wildcards(route)).min();
         let narrowest = covering.iter().filter(|route| Some(wildcards(route)) == fewest);
@@ -57,9 +59,8 @@ fn names(grant: &CloudGrant, method: Method, call: Option<&CloudCall<'_>>) -> Ve
     };
     let headers = grant.headers.iter().filter(|granted| call.is_none_or(|it| sets(it, granted)));
     names.extend(headers.map(|header| format!("{place} header {header}")));
-    let needs = |call: &CloudCall<'_>, power| {
-        power == Power::InQueries || call.powers.contains(&power)
-    };
+    let needs =
+        |call: &CloudCall<'_>, power| power == Power::InQueries || call.powers.contains(&power);
     let powers = grant.allow.iter().filter_map(|name| Power::parse(name));
     let powers = powers.filter(|power| call.is_none_or(|it| needs(it, *power)));
     names.extend(powers.map(|power| format!("{place} power {}", power.name())));

@@ -2,7 +2,9 @@
 
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::SecretKey;
-use cresset_sandbox::{Builtin, Error, Options, Registry, Report, Selector, Step, TrustedKey, Upload, Worker};
+use cresset_sandbox::{
+    Builtin, Error, Options, Registry, Report, Selector, Step, TrustedKey, Upload, Worker,
+};
 use cresset_store::Store;
 use serde_json::{Value, json};
 
@@ -170,7 +172,8 @@ async fn a_compiler_that_passes_its_bounds_fails_only_that_install() {
     let worker = Some(Worker { program: "/bin/sh".into(), arguments });
     let options = Options { worker, ..Options::default() };
     let registry = Registry::open(Store::in_memory(), options).await.unwrap();
-    let upload = Upload { bytes: plain("dns", "1.0.0", "A::Dns"), project: None, development: true };
+    let upload =
+        Upload { bytes: plain("dns", "1.0.0", "A::Dns"), project: None, development: true };
     assert_refused(registry.install(upload).await, "it may use 600 s of CPU time");
     assert_eq!(registry.list(None).await.unwrap(), []);
 }

@@ -167,8 +167,11 @@ pub fn member_attribute(
     };
     let path: Vec<Value> =
         attribute.map(Value::from).into_iter().chain(path.iter().cloned()).collect();
-    let mut values =
-        if path.is_empty() { stacks::references(&[name])? } else { stacks::attributes(&[name], &path)? };
+    let mut values = if path.is_empty() {
+        stacks::references(&[name])?
+    } else {
+        stacks::attributes(&[name], &path)?
+    };
     Ok(values.pop().unwrap_or_default())
 }
 

@@ -170,10 +170,7 @@ pub fn plan<T: Resource>(kind: &Kind, plan: &Plan) -> Result<Verdict> {
 
 /// The plan without the changes that only give an object another of its names or its id.
 /// Each of `uses` is a property, the kind that it names, and the id that is in use.
-pub fn without_respellings<T: Property>(
-    plan: &Plan,
-    uses: &[(&str, Kind, &str)],
-) -> Result<Plan> {
+pub fn without_respellings<T: Property>(plan: &Plan, uses: &[(&str, Kind, &str)]) -> Result<Plan> {
     let mut plan = plan.clone();
     for (property, kind, id) in uses {
         let Some(name) = plan.new.get(property).as_str() else { continue };

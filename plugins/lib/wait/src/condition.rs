@@ -69,7 +69,6 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
             return Err(Error::failed(format!("WaitConditionFailure: {}", failures.join(";"))));
         }
         if received.len() as u64 >= count {
-            
             return Ok(Outcome::new());
         }
         let so_far = format!("{} of {count} received", received.len());

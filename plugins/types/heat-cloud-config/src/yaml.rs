@@ -85,8 +85,7 @@ mod tests {
     #[test]
     fn texts_that_look_like_something_else_are_quoted() {
         let value = json!(["0644", "no", "a: b", "2001-01-01", "", "10.0.0.1", "é\n", 1e21]);
-        let expected =
-            "- '0644'\n- 'no'\n- 'a: b'\n- '2001-01-01'\n- ''\n- 10.0.0.1\n- \"\\xE9\\n\"\n- 1.0e+21\n";
+        let expected = "- '0644'\n- 'no'\n- 'a: b'\n- '2001-01-01'\n- ''\n- 10.0.0.1\n- \"\\xE9\\n\"\n- 1.0e+21\n";
         assert_eq!(document(&value).unwrap(), expected);
     }
 }

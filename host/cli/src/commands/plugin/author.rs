@@ -68,8 +68,8 @@ fn empty_promises(of: &TypeManifest) -> impl Iterator<Item = String> {
         format!("{name:?} is update_allowed, but with no `update` a change replaces the resource")
     });
     let live = of.attributes.iter().filter(|(_, it)| it.live && !of.has(Export::Attribute));
-    let live =
-        live.map(|(name, _)| format!("{name:?} is live, but with no `attribute` it is always null"));
+    let live = live
+        .map(|(name, _)| format!("{name:?} is live, but with no `attribute` it is always null"));
     in_place.chain(live).map(|text| format!("{}: {text}", of.name))
 }
 

@@ -1,0 +1,5 @@
+heat_template_version: wallaby
+resources:
+  a:
+    type: OS::Heat::None
+   properties: {}
