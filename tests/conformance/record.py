@@ -2,21 +2,29 @@
 """Records what a Heat does with each case of a file, as the case's `expect`.
 
 Usage: record.py CASES.jsonl HEAT_URL, with a project's token in OS_TOKEN.
-HEAT_URL ends in /v1/PROJECT_ID. Only cases with no `expect` yet are run.
+HEAT_URL ends in /v1/PROJECT_ID. Only cases with no `expect` yet are run. One that Heat never
+finishes is named, and left without.
 """
 
 import json
 import os
+import re
 import sys
+import threading
 import time
 import urllib.error
 import urllib.request
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 INPUTS = ("template", "parameters", "environment", "environment_files", "files")
-POLLS, PAUSE = 300, 0.5
+POLLS, PAUSE, AT_ONCE = 60, 1, 4
+# The one name that outputs may show.
+NAME = "conformance"
+NAME_IS_FREE = threading.Lock()
 
 
 def call(method: str, url: str, body: Json | None = None) -> Json:
@@ -38,30 +46,30 @@ def settled(url: str) -> Json:
     raise TimeoutError(url)
 
 
-def delete(url: str, heat: str) -> None:
-    """Deletes the stack, and waits until its name is free again."""
+def delete(url: str, heat: str, name: str) -> None:
+    """Deletes the stack, and waits until its name is free again if that is needed."""
     call("DELETE", url)
     for _ in range(POLLS):
-        time.sleep(PAUSE)
-        if not call("GET", f"{heat}/stacks?name=conformance")["stacks"]:
+        if name != NAME or not call("GET", f"{heat}/stacks?name={name}")["stacks"]:
             return
+        time.sleep(PAUSE)
     raise TimeoutError(url)
 
 
-def outcome(case: Json, heat: str) -> Json:
+def outcome(case: Json, heat: str, name: str) -> Json:
     body = {key: case[key] for key in INPUTS if key in case}
     try:
-        created = call("POST", f"{heat}/stacks", {"stack_name": "conformance", **body})
+        created = call("POST", f"{heat}/stacks", {"stack_name": name, **body})
     except urllib.error.HTTPError as refusal:
         # Heat answers some bad templates with 500, which refuses them all the same.
         if refusal.code not in (400, 404, 413, 500):
             raise
         return {"stage": "validate"}
-    url = f"{heat}/stacks/conformance/{created['stack']['id']}"
+    url = f"{heat}/stacks/{name}/{created['stack']['id']}"
     try:
         stack = settled(url)
     finally:
-        delete(url, heat)
+        delete(url, heat, name)
     if stack["stack_status"] == "CREATE_FAILED":
         return {"stage": "create"}
     if any("output_error" in output for output in stack["outputs"]):
@@ -69,14 +77,24 @@ def outcome(case: Json, heat: str) -> Json:
     return {"outputs": {each["output_key"]: each["output_value"] for each in stack["outputs"]}}
 
 
+def record(case: Json, heat: str) -> None:
+    try:
+        if re.search("stack_?name|stackid", json.dumps(case), re.IGNORECASE):
+            with NAME_IS_FREE:
+                case["expect"] = outcome(case, heat, NAME)
+        else:
+            case["expect"] = outcome(case, heat, f"case-{uuid.uuid4()}")
+    except TimeoutError:
+        print(f"Heat did not finish {case['name']}", flush=True)
+
+
 def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     path, heat = Path(sys.argv[1]), sys.argv[2]
     cases = [json.loads(line) for line in path.read_text().splitlines()]
-    for case in cases:
-        if "expect" not in case:
-            case["expect"] = outcome(case, heat)
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for _ in pool.map(lambda it: record(it, heat), [it for it in cases if "expect" not in it]):
             path.write_text("".join(json.dumps(each) + "\n" for each in cases))
 
 

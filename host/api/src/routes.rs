@@ -1,7 +1,7 @@
 //! The three routers: for users, for guests, and for local commands.
 
 use axum::extract::{Request, State};
-use axum::middleware::{Next, from_fn_with_state, map_response};
+use axum::middleware::{Next, from_fn_with_state, map_response, map_response_with_state};
 use axum::response::{IntoResponse as _, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
@@ -19,12 +19,12 @@ fn of_projects() -> Router<Host> {
 
 pub(crate) fn for_users(host: &Host) -> Router {
     let in_turn = of_projects().route_layer(from_fn_with_state(host.clone(), turns::take_turn));
-    let open = guest::routes().merge(observe::routes());
+    let open = durable(host, guest::routes()).merge(observe::routes());
     assemble(host, in_turn.merge(extensions::long_polls()), open)
 }
 
 pub(crate) fn for_guests(host: &Host) -> Router {
-    assemble(host, heat::routes_open_to_guests(), guest::routes())
+    assemble(host, heat::routes_open_to_guests(), durable(host, guest::routes()))
 }
 
 pub(crate) fn for_local_commands(host: &Host) -> Router {
@@ -37,12 +37,25 @@ fn assemble(host: &Host, of_projects: Router<Host>, others: Router<Host>) -> Rou
     others
         .route("/", get(heat::versions))
         .route("/versions", get(heat::versions))
-        .merge(of_projects.route_layer(from_fn_with_state(host.clone(), authenticate)))
+        .merge(
+            durable(host, of_projects).route_layer(from_fn_with_state(host.clone(), authenticate)),
+        )
         .method_not_allowed_fallback(no_such_method)
         .fallback(no_such_version_or_route)
         .layer(from_fn_with_state(host.clone(), refuse_while_closing))
         .layer(from_fn_with_state(host.clone(), observe::trace))
         .with_state(host.clone())
+}
+
+/// Holds each answer until what it may tell of is on disk. Otherwise a crash could undo a
+/// credential or a generated password that a client has already passed on.
+fn durable(host: &Host, routes: Router<Host>) -> Router<Host> {
+    let after_sync = async |State(host): State<Host>, response: Response| {
+        // A store that takes no more writes can still be read.
+        host.engine().store().sync().await.ok();
+        response
+    };
+    routes.route_layer(map_response_with_state(host.clone(), after_sync))
 }
 
 /// A client that asks for another version of the API is told which there are.

@@ -63,7 +63,8 @@ pub(crate) async fn plan(
                 observed = Some(live).filter(|live| *live != record.properties);
             }
             if is_gone {
-                verdict(Change::Replace, None, Some("it no longer exists in the cloud"))
+                // Deleted last, an attachment or a binding would take its successor with it.
+                verdict(Change::ReplaceDeleteFirst, None, Some("it no longer exists in the cloud"))
             } else {
                 let old = observed.as_ref().unwrap_or(&record.properties);
                 compare(context, record, old, prepared).await?

@@ -195,7 +195,13 @@ fn wording(compiled: &Compiled, resource: &ResourceDef, values: &Object) -> Stri
     let is_plugin = matches!(resource.implementation, Implementation::Plugin(_));
     let mut values = Value::from(values.clone());
     values.sort_all_objects();
-    digest(&(is_plugin.then_some(&resource.type_name), values, stated))
+    let written = resource.written_properties(compiled.blueprint.template().version());
+    digest(&(
+        is_plugin.then_some(&resource.type_name),
+        values,
+        BTreeSet::from_iter(written),
+        stated,
+    ))
 }
 
 /// The error, if the cloud knows no such value. Without a cloud nothing is checked.

@@ -49,6 +49,8 @@ pub struct Case {
     pub signals: Vec<Value>,
     /// The signal that is sent whenever an action waits for one, as a guest would.
     pub answer: Option<Value>,
+    /// The type can restore a snapshot, but not with these properties.
+    pub skip_restore: bool,
 }
 
 impl Fixture {

@@ -31,7 +31,7 @@ impl Step {
         }
         if of.has(Export::Snapshot) {
             steps.push(Self::Snapshot);
-            steps.extend(of.has(Export::Restore).then_some(Self::Restore));
+            steps.extend((of.has(Export::Restore) && !case.skip_restore).then_some(Self::Restore));
             steps.push(Self::DeleteSnapshot);
         }
         steps.push(Self::Delete);

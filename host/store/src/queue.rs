@@ -120,6 +120,26 @@ impl Queue {
         }
     }
 
+    /// Waits until the requests up to this number are durable, or never will be.
+    async fn sync_to(&self, number: u64) -> Result<(), Error> {
+        if self.progress.borrow().durable < number {
+            self.change(|state| state.awaited_durable = state.awaited_durable.max(number));
+            self.wait(|it| it.durable >= number || it.failure.is_some() || it.closed).await;
+        }
+        let progress = self.progress.borrow();
+        if progress.durable >= number {
+            Ok(())
+        } else {
+            Err(progress.failure.clone().unwrap_or(Error::Closed))
+        }
+    }
+
+    /// The same for everything submitted so far.
+    pub(crate) async fn sync(&self) -> Result<(), Error> {
+        let number = self.state.lock().submitted;
+        self.sync_to(number).await
+    }
+
     /// Runs maintenance on the writer thread, after everything submitted so far.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
@@ -192,22 +212,8 @@ impl Receipt {
     /// Waits until the batch, and every one submitted before it, would survive a power cut.
     /// Concurrent callers share one sync.
     pub async fn durable(self) -> Result<(), Error> {
-        let Self { queue, number, outcome } = self;
-        if queue.progress.borrow().durable < number {
-            queue.change(|state| state.awaited_durable = state.awaited_durable.max(number));
-        }
-        outcome.await.unwrap_or(Err(Error::Closed))?;
-        queue
-            .wait(|progress| {
-                progress.durable >= number || progress.failure.is_some() || progress.closed
-            })
-            .await;
-        let progress = queue.progress.borrow();
-        if progress.durable >= number {
-            Ok(())
-        } else {
-            Err(progress.failure.clone().unwrap_or(Error::Closed))
-        }
+        let synced = self.queue.sync_to(self.number).await;
+        self.outcome.await.unwrap_or(Err(Error::Closed)).and(synced)
     }
 }
 

@@ -163,6 +163,12 @@ impl Store {
         self.inner.queue.push(Request::Write(batch, None))
     }
 
+    /// Waits until every batch submitted so far would survive a power cut. It costs nothing if
+    /// that is so already.
+    pub async fn sync(&self) -> Result<(), Error> {
+        self.inner.queue.sync().await
+    }
+
     /// Takes a lease, or fails with [`Error::Held`] while another [`Lease`] on any host has it.
     /// Reads that follow see all that its earlier holders wrote.
     pub async fn lease(&self, name: &str) -> Result<Lease, Error> {

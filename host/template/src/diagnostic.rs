@@ -190,10 +190,18 @@ impl Diagnostics {
         self.0.iter().any(Diagnostic::is_error)
     }
 
-    /// Drops repeats, and puts the rest in the order of their files and lines.
+    /// Drops repeats and the warnings that an error repeats, and puts the rest in the order of their files and lines.
     pub fn tidied(mut self) -> Self {
         let mut seen = HashSet::new();
         self.0.retain(|found| seen.insert((found.location.clone(), found.message.clone())));
+        let line = |it: &Diagnostic| it.location.as_ref().map(|at| (at.file.clone(), at.line));
+        let errors = self.0.iter().filter(|found| found.is_error());
+        let errors: Vec<_> = errors.map(|error| (line(error), error.message.clone())).collect();
+        self.0.retain(|found| {
+            let says_it =
+                |(at, text): &(_, String)| *at == line(found) && text.ends_with(&found.message);
+            found.is_error() || !errors.iter().any(says_it)
+        });
         self.0.sort_by_cached_key(|diagnostic| {
             diagnostic.location.as_ref().map(|at| (at.file.clone(), at.line, at.column))
         });

@@ -15,4 +15,10 @@ cases:
       port: { type: OS::Neutron::Port, properties: { network: private } }
     properties: { ImageId: cirros, InstanceType: m1.tiny, SubnetId: private-subnet, SecurityGroups: [default] }
     updates:
-      - { SubnetId: null, SecurityGroups: null, NetworkInterfaces: [{ get_resource: port }] }
+      - { SubnetId: null }
+      - { SecurityGroups: null, NetworkInterfaces: [{ get_resource: port }] }
+untested:
+  compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
+  compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
+  network GET /networks: only in a project with no network
+  network GET /auto-allocated-topology/*: only in a project with no network

@@ -16,3 +16,7 @@ cases:
       - {input_values: {colour: blue}, actions: [CREATE, UPDATE]}
       - {signal_transport: TEMP_URL_SIGNAL}
       - {signal_transport: ZAQAR_SIGNAL, actions: [CREATE, SUSPEND, RESUME, DELETE]}
+untested:
+  messaging GET /queues/{marked}: for the guest, through the host
+  messaging POST /queues/{own:queue}/messages: for the guest, through the host
+  messaging DELETE /queues/{own:queue}/messages: only once a guest has posted to the queue

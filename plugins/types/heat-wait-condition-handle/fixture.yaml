@@ -4,3 +4,9 @@ cases:
       - {signal_transport: TEMP_URL_SIGNAL}
       - {signal_transport: ZAQAR_SIGNAL}
     signals: [status: SUCCESS]
+untested:
+  messaging GET /queues/{marked}: for the guest, through the host
+  messaging POST /queues/{own:queue}/messages: for the guest, through the host
+  messaging GET /queues/{own:queue}/messages: only while a wait condition waits
+  messaging DELETE /queues/{own:queue}/messages: only while a wait condition waits
+  object-store GET /{marked}/{marked}: only while a wait condition waits

@@ -6,3 +6,5 @@ cases:
         type: OS::Neutron::Subnet
         properties: { network: { get_resource: net }, cidr: 10.7.0.0/24 }
     properties: { router: { get_resource: router }, subnet: { get_resource: subnet } }
+untested:
+  network GET /ports/{ref}: removing the interface deletes its port, so the case could not be repeated

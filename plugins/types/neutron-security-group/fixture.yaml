@@ -7,3 +7,5 @@ cases:
           - { protocol: icmp, remote_mode: remote_group_id }
           - { direction: egress, protocol: udp, remote_ip_prefix: 10.0.0.0/8 }
       - { rules: null }
+untested:
+  network GET /ports: only to name the ports that block a delete

@@ -23,6 +23,7 @@ cases:
       flavor: m1.tiny
       networks: [{ network: private }]
       block_device_mapping_v2: [{ volume_id: { get_resource: disk } }]
+    skip_restore: true
   - name: polls a temporary URL
     properties:
       image: cirros
@@ -32,3 +33,28 @@ cases:
       software_config_transport: POLL_TEMP_URL
     updates:
       - { software_config_transport: ZAQAR_MESSAGE }
+  - name: polls a named object, with further options
+    resources:
+      disk: { type: OS::Cinder::Volume, properties: { size: 1 } }
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      metadata: { a: b }
+      security_groups: [default]
+      networks: [{ network: private, port_extra_properties: { value_specs: { tags: [a] } } }]
+      block_device_mapping_v2: [{ volume_id: { get_resource: disk }, boot_index: -1 }]
+      user_data_format: SOFTWARE_CONFIG
+      software_config_transport: POLL_TEMP_URL
+      deployment_swift_data: { container: plugin-test, object: guests/one }
+    updates:
+      - { networks: [{ network: private, port_extra_properties: { admin_state_up: false } }] }
+      - { key_name: key }
+untested:
+  compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
+  compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
+  network GET /auto-allocated-topology/*: only in a project with no network
+  network GET /qos/policies: the simulator has no QoS
+  network GET /qos/policies/{ref}: the simulator has no QoS
+  messaging GET /queues/{marked}: for the guest, through the host
+  messaging GET /queues/{own:queue}/messages: for the guest, through the host
+  messaging DELETE /queues/{own:queue}/messages: for the guest, through the host

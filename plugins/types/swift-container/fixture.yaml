@@ -4,4 +4,4 @@ cases:
       - {name: plugin-test}
       - {X-Container-Meta: {tier: silver}}
 untested:
-  object-store DELETE /{marked|ref}/**: no type puts an object in another's container
+  object-store DELETE /{marked|ref|own:container}/**: no type puts an object in another's container

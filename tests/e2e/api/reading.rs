@@ -180,11 +180,12 @@ fn validate_overlooks_a_default_that_the_user_may_yet_replace() {
     let site = Site::new();
     let server = site.serve();
     let client = server.client(&DEMO);
-    let template = PAIR.replace("default: one}", "default: '', constraints: [length: {min: 1}]}");
+    let template =
+        PAIR.replace("properties: {value: {get_param", "properties: {wait_secs: {get_param");
     let mut request = body("web", &template);
-    assert_eq!(client.post("/validate", &request).ok()["Parameters"]["word"]["MinLength"], 1);
+    assert_eq!(client.post("/validate", &request).ok()["Parameters"]["word"]["Default"], "one");
     refused(client.post("/stacks", &request), 400, "StackValidationFailed");
-    request["parameters"] = json!({"word": ""});
+    request["parameters"] = json!({"word": "two"});
     refused(client.post("/validate", &request), 400, "HTTPBadRequest");
 }
 

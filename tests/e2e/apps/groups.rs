@@ -80,7 +80,7 @@ fn a_plan_and_each_action_reach_the_members() {
     let (before, stack) = (site.inventory(), site.stack("s"));
     stack.create(FLEET).ok();
     let plan = stack.update_with(FLEET, "--dry-run --parameter count=2;script=two").ok().stdout;
-    for step in ["+/- fleet/0/server", "- fleet/2", "user_data"] {
+    for step in ["+/- fleet.0.server", "- fleet.2", "user_data"] {
         assert!(plan.contains(step), "{step} is not in:\n{plan}");
     }
 
@@ -110,7 +110,7 @@ fn a_failure_deep_inside_is_reported_with_its_path() {
     let site = Site::new();
     let stack = site.stack("s");
     stack.create(&template.to_string()).fails("resources.outer.resources.0.resources.0");
-    assert!(stack.run("failures list", "").ok().stdout.contains("s.outer.0.0"));
+    assert!(stack.run("failures list", "").ok().stdout.contains("outer.0.0"));
 }
 
 #[test]

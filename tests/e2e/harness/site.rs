@@ -41,6 +41,13 @@ impl Site {
         Self::on(Target::Simulator(sim, running))
     }
 
+    /// Like [`Site::new`], for faults in which no request lands late: the host does not wait for one.
+    pub fn without_grace() -> Self {
+        let site = Self::new();
+        site.configure("[engine]\ndoubt_grace_ms = 0");
+        site
+    }
+
     /// Like [`Site::new`], unless CRESSET_TEST_CLOUD is `lab`: then the cloud is the one that the
     /// `OS_*` variables name. It is for tests in a module called `any_cloud`.
     pub fn any_cloud() -> Self {

@@ -95,7 +95,7 @@ fn a_kill_between_a_request_and_its_answer_leaves_no_duplicate() {
     for (path, kind) in
         [("/servers$", "servers"), ("/volumes$", "volumes"), ("/floatingips$", "floatingips")]
     {
-        let site = Site::new();
+        let site = Site::without_grace();
         let (stack, before) = (site.stack("blog"), site.inventory());
         site.sim()
             .inject(Fault::new(Effect::HangAfter).method("POST").path(path).times(1))

@@ -20,7 +20,7 @@ const STEPS: [Step; 3] = [
 
 /// The routes that each step writes to when nothing goes wrong.
 fn routes() -> [BTreeSet<Route>; 3] {
-    let site = Site::new();
+    let site = Site::without_grace();
     let stack = site.stack("site");
     let pattern = |path: &str| {
         let parts = path.split('/').map(|part| if part.len() == 36 { "[^/]+" } else { part });
@@ -43,7 +43,7 @@ fn sweep(
     times: u64,
     finish: impl Fn(&Site, &Stack, usize, Process),
 ) {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("site"));
     for (index, (step, routes)) in STEPS.iter().zip(routes).enumerate() {
         assert!(routes.len() > 5, "{routes:?}");
@@ -87,7 +87,7 @@ fn a_crash_at_any_route_is_carried_on_from() {
 
 #[test]
 fn a_subnet_goes_after_its_ports_and_outwaits_a_passing_conflict() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("net"));
     stack.create(&template(SUBNET_AND_PORT)).ok();
     let conflict = Effect::Status { status: 409, retry_after: None };
@@ -106,7 +106,7 @@ fn a_subnet_goes_after_its_ports_and_outwaits_a_passing_conflict() {
 
 #[test]
 fn a_subnet_that_stays_blocked_names_the_port_in_its_way() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("net"));
     stack.create(&template(SUBNET_AND_PORT)).ok();
     let port = json!({"port": {"network_id": stack.physical_id("net"), "name": "squatter"}});
@@ -127,10 +127,10 @@ const SUBNET_AND_PORT: &str = "
 
 #[test]
 fn a_token_that_lasts_two_seconds_outlives_a_slow_create() {
-    let site = Site::new();
+    let site = Site::without_grace();
     site.sim().configure(|settings| settings.token_lifetime_ms = 2000).unwrap();
-    let slow = Effect::Delay { delay_ms: 3400 };
-    site.sim().inject(Fault::new(slow).method("POST").path("/network/").times(3)).unwrap();
+    let slow = Effect::Delay { delay_ms: 1200 };
+    site.sim().inject(Fault::new(slow).path("/network/").always()).unwrap();
     site.stack("net").create(&template(SUBNET_AND_PORT)).ok();
     let requests = site.sim().requests();
     assert!(requests.iter().filter(|request| request.path.ends_with("/auth/tokens")).count() > 2);
@@ -138,7 +138,7 @@ fn a_token_that_lasts_two_seconds_outlives_a_slow_create() {
 
 #[test]
 fn nothing_is_written_when_nothing_has_changed_or_drifted() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let stack = site.stack("site");
     stack.create(SITE).ok();
     site.sim().clear_requests();

@@ -86,7 +86,9 @@ impl Script<'_> {
         }
         if has(Export::Snapshot) {
             add("snapshot", Role::Onward, Order::Snapshot);
-            add("restore", Role::Onward, Order::Restore);
+            if !self.case.skip_restore {
+                add("restore", Role::Onward, Order::Restore);
+            }
             add("delete snapshot", Role::Onward, Order::DeleteSnapshot);
         }
         let mark = ResourceAction::MarkUnhealthy { unhealthy: true, reason: None };

@@ -1,1 +1,22 @@
-//! Crashes, faults and several hosts.
+//! The proof that a crash loses nothing. See `docs/reliability.md`.
+//!
+//! The sweeps and the random run drive the real engine and components in this process, on a
+//! disk in memory and a simulated cloud. The other tests drive the binary.
+
+mod disturbance;
+mod full_disk;
+mod kills;
+mod life;
+mod promises;
+mod random;
+mod scale;
+mod sight;
+mod sweep;
+mod sweeps;
+mod world;
+
+/// A number from the environment.
+fn setting(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}")))
+}

@@ -22,19 +22,13 @@ resources:
 const OBJECTS: [(&str, &str); 4] =
     [("address", "floatingips"), ("port", "ports"), ("server", "servers"), ("volume", "volumes")];
 
-fn site() -> Site {
-    let site = Site::new();
-    site.configure("[engine]\ndoubt_grace_ms = 0");
-    site
-}
-
 fn on_create(kind: &str, effect: Effect) -> Fault {
     Fault::new(effect).method("POST").path(format!("/{kind}$"))
 }
 
 #[test]
 fn a_server_that_is_killed_in_a_create_finishes_it_unaided() {
-    let site = site();
+    let site = Site::without_grace();
     let (before, server) = (site.inventory(), site.serve());
     site.sim().inject(on_create("servers", Effect::HangAfter)).unwrap();
     let client = server.client(&DEMO);
@@ -53,7 +47,7 @@ fn a_server_that_is_killed_in_a_create_finishes_it_unaided() {
 
 #[test]
 fn a_create_whose_reply_is_lost_ends_with_one_tracked_object() {
-    let site = site();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("s"));
     for (_, kind) in OBJECTS {
         site.sim().inject(on_create(kind, Effect::LostReply)).unwrap();
@@ -68,7 +62,7 @@ fn a_create_whose_reply_is_lost_ends_with_one_tracked_object() {
 
 #[test]
 fn a_twin_that_lands_after_the_create_has_ended_goes_with_the_stack() {
-    let site = site();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("s"));
     site.sim().inject(on_create("volumes", Effect::Late { delay_ms: 3_000 })).unwrap();
     stack.create(MACHINE).ok();
@@ -85,7 +79,7 @@ heat_template_version: wallaby
 resources:
   key: {type: OS::Nova::KeyPair, properties: {name: doubtful}}
 ";
-    let site = site();
+    let site = Site::without_grace();
     let stack = site.stack("s");
     // A key pair has no place for a marker, so only a look by its name can tell.
     site.sim().inject(on_create("os-keypairs", Effect::Dropped).always()).unwrap();

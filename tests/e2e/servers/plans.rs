@@ -109,7 +109,8 @@ fn update_within_plan(site: &Site, stack: &Stack, template: &str) {
             assert!(name == "mount" || new_ids[name] == ids[name], "{planned}");
         }
         if let Some(id) = id.as_str().filter(|_| step == "unchanged" && name != "mount") {
-            let is_on_it = |write: &&String| write.ends_with(id) && !write.contains("attachments");
+            // A server that is replaced hands over its ports and volumes.
+            let is_on_it = |write: &&String| write.ends_with(id) && !write.contains("/os-");
             assert_eq!(written.iter().find(is_on_it), None, "{planned}");
         }
     }
@@ -172,8 +173,8 @@ fn a_new_deletion_policy_is_in_the_plan_and_asks_nothing_of_nova() {
 
     site.sim().clear_requests();
     stack.update(&retained).ok();
-    assert_eq!(stack.resource("web")["resource_status"], "UPDATE_COMPLETE");
     assert!(site.sim().requests().iter().all(|request| request.service != "compute"));
+    assert_eq!(stack.resource("web")["resource_status"], "UPDATE_COMPLETE");
     assert_eq!(stack.update_with(&retained, "--dry-run").ok().stdout, "No changes.\n");
 }
 

@@ -20,7 +20,7 @@ fn failure() -> Effect {
 
 #[test]
 fn a_detach_outlasts_409_and_takes_404_as_done() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("db"));
     stack.create(ATTACHED).ok();
     inject(&site, refusal(409), "DELETE", "os-volume_attachments");
@@ -38,7 +38,7 @@ fn a_detach_outlasts_409_and_takes_404_as_done() {
 
 #[test]
 fn a_volume_in_use_is_not_deleted() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (owner, user) = (site.stack("owner"), site.stack("user"));
     owner.create(&lone("properties: {size: 1}")).ok();
     let data = owner.physical_id("data");
@@ -52,7 +52,7 @@ fn a_volume_in_use_is_not_deleted() {
 
 #[test]
 fn a_failed_update_never_replaces_a_sound_volume() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let stack = site.stack("db");
     stack.create(ATTACHED).ok();
     let data = stack.physical_id("data");
@@ -68,7 +68,7 @@ fn a_failed_update_never_replaces_a_sound_volume() {
 
 #[test]
 fn a_volume_that_fails_to_build_is_replaced_and_leaves_nothing() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("db"));
     let template = lone("deletion_policy: Snapshot, properties: {size: 1}");
     inject(&site, failure(), "POST", "/volumes$");
@@ -80,7 +80,7 @@ fn a_volume_that_fails_to_build_is_replaced_and_leaves_nothing() {
 
 #[test]
 fn a_failed_backup_keeps_the_volume_and_a_lost_reply_keeps_the_backup() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("db"));
     stack.create(&lone("deletion_policy: Snapshot, properties: {size: 1}")).ok();
     let data = stack.physical_id("data");
@@ -98,7 +98,7 @@ fn a_failed_backup_keeps_the_volume_and_a_lost_reply_keeps_the_backup() {
 
 #[test]
 fn an_attachment_that_nova_gives_up_on_fails_at_once() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let (before, stack) = (site.inventory(), site.stack("db"));
     inject(&site, failure(), "POST", "os-volume_attachments");
     stack.create(ATTACHED).fails("mount");
@@ -124,7 +124,7 @@ fn a_create_that_lands_late_leaves_no_twin() {
 
 #[test]
 fn changes_to_an_attached_volume_survive_doubt_about_each_write() {
-    let site = Site::new();
+    let site = Site::without_grace();
     let volume_type = json!({"volume_type": {"name": "fast"}});
     let made = site.cloud_as(&ADMIN).post("block-storage", "/types", &volume_type);
     let types = [made["volume_type"]["id"].as_str().unwrap(), "__DEFAULT__"];

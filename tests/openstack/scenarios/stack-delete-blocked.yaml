@@ -3,7 +3,7 @@ template:
   heat_template_version: wallaby
   resources:
     firewall: {type: OS::Neutron::SecurityGroup}
-    data: {type: OS::Cinder::Volume, properties: {size: 1}}
+    data: {type: OS::Cinder::Volume, depends_on: firewall, properties: {size: 1}}
 steps:
   - do: create
   - do: cloud

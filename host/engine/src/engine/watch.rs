@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cresset_store::{Batch, Scan};
+use cresset_store::Scan;
 use tokio::time::Instant;
 
 use super::Engine;
@@ -80,7 +80,7 @@ impl Engine {
             if is_at_rest || now.more || (has_news && !is_first) || Instant::now() >= give_up {
                 // No one is told of an end that a power cut could still undo.
                 if !now.stack.status.is_in_progress() {
-                    self.host.store.submit(Batch::new()).durable().await?;
+                    self.host.store.sync().await?;
                 }
                 return Ok(now);
             }

@@ -1,22 +1,23 @@
 //! Looks over a definition and all its nested stacks without changing anything:
 //! to validate it before an operation, or to preview that operation.
 
+mod child;
 mod preview;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use cresset_contract::{Export, Invocation};
 use cresset_template::{Diagnostic, Library, ResourceDef};
 use futures::future::BoxFuture;
-use serde_json::Value;
 
+use self::child::child_of;
 use crate::error::{Stop, Work};
 use crate::evaluate::Sight;
 use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};
-use crate::records::{ResourceRecord, new_id};
-use crate::state::{Access, Compiled, Context, Partial, Stack, compile};
-use crate::task::{ChildSpec, child_definition, query};
-use crate::text::{digest, split_pointer, strings};
+use crate::records::ResourceRecord;
+use crate::state::{Access, Compiled, Context};
+use crate::task::written_name;
+use crate::text::{digest, split_pointer};
 use crate::{Error, Planned, Result};
 
 tokio::task_local! {
@@ -39,7 +40,7 @@ const MOST_DIAGNOSTICS: usize = 200;
 #[derive(Default)]
 pub(crate) struct Survey {
     pub diagnostics: Vec<Diagnostic>,
-    seen: std::collections::HashSet<String>,
+    seen: HashSet<String>,
     /// How many resources the root stack and its nested stacks would hold.
     pub resources: usize,
     nested_stacks: usize,
@@ -137,18 +138,53 @@ impl Survey {
                 if !compiled.errors.is_empty() && plugin_of(context, resource).is_err() {
                     continue;
                 }
-                let existing = context.stack.current(&resource.name).map(|cell| cell.record());
-                let prepared = self.prepare(context, compiled, resource, existing.as_deref());
-                let Some(mut prepared) = prepared.await? else { continue };
-                self.report(std::mem::take(&mut prepared.warnings));
-                match child_of(context, compiled, resource, &prepared, existing.as_deref()).await? {
-                    Ok(Some((child, compiled))) => self.stack(&child, &compiled).await?,
-                    Ok(None) => {}
-                    Err(errors) => self.report(errors),
-                }
+                self.resource(context, compiled, resource).await?;
             }
             Ok(())
         })
+    }
+
+    async fn resource(
+        &mut self,
+        context: &Context,
+        compiled: &Compiled,
+        resource: &ResourceDef,
+    ) -> Work {
+        let existing = context.stack.current(&resource.name).map(|cell| cell.record());
+        let child = match self.prepare(context, compiled, resource, existing.as_deref()).await? {
+            Some(mut prepared) => {
+                self.report(std::mem::take(&mut prepared.warnings));
+                child_of(context, compiled, resource, &prepared, existing.as_deref()).await?
+            }
+            None => Ok(child::unbound(context, compiled, resource).await),
+        };
+        let first = self.diagnostics.len();
+        match child {
+            Ok(Some((child, compiled))) => self.stack(&child, &compiled).await?,
+            Ok(None) => return Ok(()),
+            Err(errors) => self.report(errors),
+        }
+        self.blame_holder(first, compiled, resource);
+        Ok(())
+    }
+
+    /// The user has never seen a template that a plugin wrote. So what is wrong in it is shown
+    /// at that plugin's resource, and once for all members.
+    fn blame_holder(&mut self, first: usize, compiled: &Compiled, holder: &ResourceDef) {
+        let (written, mut seen) = (written_name(holder), HashSet::new());
+        for mut found in self.diagnostics.split_off(first) {
+            if found.location.as_ref().is_some_and(|at| at.file == written) {
+                if let Some(named) = found.message.strip_prefix("resource \"") {
+                    if !seen.insert(named.split_once("\": ").map(|(_, cause)| cause.to_owned())) {
+                        continue;
+                    }
+                    found.message = format!("member \"{named}");
+                }
+                found.location = None;
+                found = compiled.blueprint.at(holder, None, found);
+            }
+            self.diagnostics.push(found);
+        }
     }
 
     /// The context to survey a stack in.
@@ -221,117 +257,4 @@ async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Di
         }
     }
     Ok(errors)
-}
-
-/// A child stack, stored or not, and the definition that it would get.
-type Child = (Context, Arc<Compiled>);
-
-/// The child stack that a resource would have, if that can be told.
-async fn child_of(
-    context: &Context,
-    compiled: &Compiled,
-    resource: &ResourceDef,
-    prepared: &Prepared,
-    existing: Option<&ResourceRecord>,
-) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
-    let has_child =
-        prepared.plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
-    if !has_child || resource.external_id.is_some() {
-        return Ok(Ok(None));
-    }
-    let existing = existing.filter(|record| record.driver.is(prepared.plugin.as_deref()));
-    let mut record = existing.cloned().unwrap_or_else(|| prepared.incarnate(compiled, resource));
-    prepared.describe(compiled, resource, &mut record);
-    match Box::pin(expand(context, compiled, resource, prepared, &record)).await {
-        Ok(child) => Ok(child),
-        Err(Stop::Failed(failure)) => {
-            let error = Diagnostic::error(context.secrets(&record).message(&failure.message));
-            Ok(Err(vec![compiled.blueprint.at(resource, None, error)]))
-        }
-        Err(stop) => Err(stop),
-    }
-}
-
-async fn expand(
-    context: &Context,
-    compiled: &Compiled,
-    resource: &ResourceDef,
-    prepared: &Prepared,
-    record: &ResourceRecord,
-) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
-    let mut partial = Partial::default();
-    let spec = match &prepared.plugin {
-        None => {
-            partial.unknown = prepared.draft.unknown.clone();
-            ChildSpec::Template
-        }
-        Some(plugin) => {
-            let invocation = Invocation::Expand { properties: prepared.draft.clone() };
-            let mut child = query(context, record, plugin, invocation).await?.result?;
-            if child.is_null() {
-                return Ok(Ok(None));
-            }
-            let unknown: Vec<String> = strings(child.get("unknown")).map(str::to_owned).collect();
-            match lift_unknown(&mut child, &unknown) {
-                Some(parameters) => partial.unknown = parameters,
-                None => return Ok(Ok(None)),
-            }
-            ChildSpec::of_plugin(&child, plugin)?
-        }
-    };
-    let definition = child_definition(compiled, resource, record, &prepared.draft.values, &spec)?;
-    let child = match context.child(record).await? {
-        Some(child) => child,
-        None => {
-            context.with(Arc::new(Stack::new(context.stack.record().nested(record, new_id()), [])))
-        }
-    };
-    let stack = child.stack.record();
-    context.host().options.check_depth(stack.parents.len())?;
-    match compile(definition, compiled.library.clone(), &stack, &context.access, partial).await {
-        Ok(compiled) => spec.check_types(&compiled).map(|()| Ok(Some((child, compiled)))),
-        Err(Error::Invalid(errors)) => Ok(Err(errors)),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// The parameter that stands for each unknown value in a written template.
-const UNKNOWN_PARAMETER: &str = "value known later";
-
-/// Has each unknown value in a child's template come from an unknown parameter, which
-/// is how the evaluator takes one. Gives the pointers to unknown parameters, or none
-/// if too little is known to tell what the child holds.
-fn lift_unknown(child: &mut Value, unknown: &[String]) -> Option<Vec<String>> {
-    let parameters = unknown.iter().filter_map(|pointer| pointer.strip_prefix("/parameters"));
-    let mut parameters: Vec<String> = parameters.map(str::to_owned).collect();
-    let in_template: Vec<_> =
-        unknown.iter().filter_map(|it| it.strip_prefix("/template")).collect();
-    if in_template.is_empty() {
-        return Some(parameters);
-    }
-    let template = child.get_mut("template")?;
-    if let Value::String(text) = template {
-        *template = serde_json::from_str(text).ok()?;
-    }
-    template.get("heat_template_version")?;
-    for pointer in in_template {
-        // Only below /resources/NAME/SECTION can a function stand.
-        let section = pointer.split('/').nth(3)?;
-        if !matches!(section, "properties" | "metadata") || pointer.split('/').count() <= 4 {
-            return None;
-        }
-        let (holder, key) = pointer.split_at(pointer.rfind('/')?);
-        let place = match template.pointer_mut(holder)? {
-            Value::Object(map) => map.entry(split_pointer(key).0).or_insert(Value::Null),
-            list => list.pointer_mut(key)?,
-        };
-        *place = serde_json::json!({"get_param": UNKNOWN_PARAMETER});
-    }
-    let declared =
-        template.as_object_mut()?.entry("parameters").or_insert_with(|| serde_json::json!({}));
-    declared
-        .as_object_mut()?
-        .insert(UNKNOWN_PARAMETER.to_owned(), serde_json::json!({"type": "json"}));
-    parameters.push(format!("/{UNKNOWN_PARAMETER}"));
-    Some(parameters)
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub(crate) use bindings::permit_at_rest;
-pub(crate) use child::{ChildSpec, child_definition};
+pub(crate) use child::{ChildSpec, child_definition, written_name};
 pub(crate) use perform::observe;
 pub(crate) use run::{parse, query};
 pub(crate) use wait::sleep_until;

@@ -53,6 +53,8 @@ pub(crate) struct Port {
     pub network_id: String,
     pub mac_address: String,
     pub fixed_ips: Vec<FixedIp>,
+    /// It was made with an empty list of addresses.
+    pub is_addressless: bool,
     pub admin_state_up: bool,
     pub device_id: String,
     pub device_owner: String,
@@ -277,6 +279,7 @@ impl Resource for Port {
             "device_id": self.device_id,
             "device_owner": self.device_owner,
             "fixed_ips": self.fixed_ips,
+            "ip_allocation": if self.is_addressless { "none" } else { "immediate" },
             "allowed_address_pairs": self.address_pairs,
             "extra_dhcp_opts": self.dhcp_options,
             "security_groups": self.security_groups,
@@ -302,7 +305,9 @@ impl Resource for Port {
         if port.port_security_enabled && body.get("security_groups").is_none() {
             port.security_groups = vec![SecurityGroup::default_of(db, &port.common.project)];
         }
-        ipam::assign(db, &mut port, body.given("fixed_ips").map(|_| body.items("fixed_ips")))?;
+        let wanted = body.given("fixed_ips").map(|_| body.items("fixed_ips"));
+        port.is_addressless = wanted.is_some_and(<[_]>::is_empty);
+        ipam::assign(db, &mut port, wanted)?;
         Ok(port)
     }
 

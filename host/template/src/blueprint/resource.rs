@@ -68,6 +68,12 @@ pub struct ResourceDef {
 }
 
 impl ResourceDef {
+    /// The names of the properties that the template writes, without those that have defaults.
+    pub fn written_properties(&self, version: Version) -> impl Iterator<Item = &str> {
+        let written = self.entry.value.get(version.words().properties);
+        written.into_iter().flat_map(|node| node.entries()).map(|entry| &*entry.key)
+    }
+
     /// Heat looks no further into a placeholder's definition than its references.
     pub(super) fn is_placeholder(&self) -> bool {
         matches!(&self.implementation, Implementation::Plugin(name) if name == PLACEHOLDER_TYPE)

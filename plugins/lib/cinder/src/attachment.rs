@@ -128,9 +128,11 @@ impl Attachment {
         let mut refusal = None;
         for look in 0..LOOKS {
             // Nova answers 400 while the volume is busy, and gives up silently if
-            // the guest holds on to the disk. Both call for asking again.
+            // the guest holds on to the disk. Both call for asking again, but a root
+            // disk is never let go of.
             if refusal.is_some() || look % 15 == 0 {
                 refusal = match request.remove() {
+                    Err(error) if error.message().contains("root device") => return Err(error),
                     Err(error) if error.status() == Some(400) => Some(error),
                     other => other.map(|()| None)?,
                 };

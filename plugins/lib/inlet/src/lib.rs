@@ -13,7 +13,7 @@ const HAS_OBJECT: &str = "has_signal_object";
 
 /// The rights that any of the ways may take.
 pub const CAPABILITIES: Capability =
-    Capability::all(&[Capability::SIGNALS, swift::CAPABILITIES, zaqar::CAPABILITIES]);
+    Capability::all(&[Capability::SIGNALS, swift::TO_TAKE, zaqar::CAPABILITIES]);
 
 /// A value of the property `signal_transport`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

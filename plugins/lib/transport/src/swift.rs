@@ -16,17 +16,16 @@ const OWNER_HEADER: &str = "X-Object-Meta-Cresset-Owner";
 /// The start of the year 2100: a URL has to last as long as its resource.
 const EXPIRES: u64 = 4_102_444_800;
 
-const fn objects(path: &'static str) -> Capability {
-    Capability::route(SERVICE, "GET HEAD PUT DELETE", path).headers(&[OWNER_HEADER])
-}
+/// The rights to [`take`](Slot::take) what a guest leaves in a container of the resource's own.
+pub const TO_TAKE: Capability = Capability::all(&[
+    Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked}").headers(&[KEY_HEADER]),
+    Capability::route(SERVICE, "GET DELETE", "/{marked}/{marked}"),
+]);
 
-/// The rights over a container that has a marker for its name, or that the
-/// properties name. An object's name may have two slashes.
-pub const CAPABILITIES: Capability = Capability::all(&[
+/// The rights to [`write`](Slot::write) in such a container, or in one that the properties name.
+pub const TO_WRITE: Capability = Capability::all(&[
     Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked|ref}").headers(&[KEY_HEADER]),
-    objects("/{marked|ref}/*"),
-    objects("/{marked|ref}/*/*"),
-    objects("/{marked|ref}/*/*/*"),
+    Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked|ref}/**").headers(&[OWNER_HEADER]),
 ]);
 
 /// Where an object is. Keep it in the private data before calling [`open`](Self::open).

@@ -14,7 +14,7 @@ use userdata::Guest;
 use crate::properties::{Format, NovaServer, Transport};
 
 pub const CAPABILITIES: Capability =
-    Capability::all(&[Capability::CONFIGS, swift::CAPABILITIES, zaqar::CAPABILITIES]);
+    Capability::all(&[Capability::CONFIGS, swift::TO_WRITE, zaqar::CAPABILITIES]);
 
 /// The key of the agent's settings in the metadata.
 pub const SETTINGS: &str = "os-collect-config";

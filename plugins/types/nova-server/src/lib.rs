@@ -27,6 +27,7 @@ impl Resource for NovaServer {
     const NAME: &str = "OS::Nova::Server";
     const CAPABILITIES: &[Capability] = &[
         nova::CAPABILITIES,
+        nova::nics::IN_FULL,
         agent::CAPABILITIES,
         attributes::CAPABILITIES,
         snapshot::CAPABILITIES,

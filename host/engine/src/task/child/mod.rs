@@ -74,6 +74,11 @@ impl<'a> ChildSpec<'a> {
     }
 }
 
+/// What diagnostics call the template that a resource's plugin has written.
+pub(crate) fn written_name(resource: &ResourceDef) -> String {
+    format!("the child template of {}", resource.name)
+}
+
 /// The definition of the child of a resource that has these properties.
 pub(crate) fn child_definition(
     parent: &Compiled,
@@ -89,7 +94,7 @@ pub(crate) fn child_definition(
             vouch::by_file(parent, file, properties),
         ),
         (ChildSpec::Written { text, parameters, .. }, _) => {
-            let name = format!("the child template of {}", resource.name);
+            let name = written_name(resource);
             let vouched = vouch::by_properties(parent, properties, &record.unvouched);
             (Source::Text { name, text: text.clone() }, parameters.clone(), Some(vouched))
         }

@@ -10,7 +10,7 @@ mod ports;
 
 use cresset_sdk::parse_json;
 use cresset_sdk::prelude::*;
-use neutron::{FLOATING_IP, NETWORK, PORT, SUBNET};
+use neutron::{FLOATING_IP, NETWORK, PORT, SECURITY_GROUP, SUBNET};
 
 pub(crate) use plugging::release_exclusive;
 pub use plugging::update;
@@ -20,17 +20,24 @@ use crate::addresses::{self, Address};
 use crate::{SERVER, Server};
 
 pub(crate) const CAPABILITIES: Capability = Capability::all(&[
-    NETWORK.look_up(),
-    neutron::ports::TRANSLATE,
+    NETWORK.allow_list(),
+    SUBNET.look_up(),
+    SECURITY_GROUP.allow_list(),
     PORT.manage(),
     PORT.allow("GET PUT", "/{own:port|related:port}"),
     PORT.allow("GET", "/{ref}"),
-    PORT.allow("PUT", "/{own:port}/tags"),
-    FLOATING_IP.look_up(),
-    FLOATING_IP.allow("PUT", "/{ref|related:floatingip}"),
     Capability::route(neutron::SERVICE, "GET", "/auto-allocated-topology/*"),
     SERVER.allow("POST", "/{own:server}/os-interface"),
     SERVER.allow("DELETE", "/{own:server}/os-interface/{related:port}"),
+]);
+
+/// The further rights that a [`Nic`] with a `network`, a `floating_ip` or `fields` takes.
+pub const IN_FULL: Capability = Capability::all(&[
+    NETWORK.look_up(),
+    neutron::ports::TRANSLATE,
+    PORT.allow("PUT", "/{own:port}/tags"),
+    FLOATING_IP.look_up(),
+    FLOATING_IP.allow("PUT", "/{ref|related:floatingip}"),
 ]);
 
 const PLUGS: &str = "interfaces";
