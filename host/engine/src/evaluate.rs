@@ -255,6 +255,11 @@ async fn child_attribute(
         let cause = format!("The Referenced Attribute ({} {name}) is incorrect.", record.name);
         return Ok(Lookup::Failed(cause));
     }
+    let blueprint = &compiled.blueprint;
+    let definition = blueprint.position(member).and_then(|at| blueprint.resources().get(at));
+    if let Some(Err(unknown)) = definition.zip(inner).map(|(it, name)| it.check_attribute(name)) {
+        return Ok(Lookup::Failed(unknown.to_string()));
+    }
     let path: Vec<Value> = inner.map(Value::from).into_iter().chain(rest.to_vec()).collect();
     if path.is_empty() {
         return Ok(reference(&child, member));

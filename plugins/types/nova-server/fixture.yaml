@@ -24,6 +24,12 @@ cases:
       networks: [{ network: private }]
       block_device_mapping_v2: [{ volume_id: { get_resource: disk } }]
     skip_restore: true
+  - name: boots from a volume that Nova makes
+    properties:
+      flavor: m1.tiny
+      networks: [{ allocate_network: none }]
+      block_device_mapping_v2: [{ image: cirros, volume_size: 1, delete_on_termination: true }]
+    skip_restore: true
   - name: polls a temporary URL
     properties:
       image: cirros
@@ -50,6 +56,7 @@ cases:
       - { networks: [{ network: private, port_extra_properties: { admin_state_up: false } }] }
       - { key_name: key }
 untested:
+  compute POST /servers/{own:server}/os-volume_attachments: only in the rollback of a replacement
   compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
   compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
   network GET /auto-allocated-topology/*: only in a project with no network

@@ -110,7 +110,8 @@ fn a_failure_deep_inside_is_reported_with_its_path() {
     let site = Site::new();
     let stack = site.stack("s");
     stack.create(&template.to_string()).fails("resources.outer.resources.0.resources.0");
-    assert!(stack.run("failures list", "").ok().stdout.contains("outer.0.0"));
+    let failed = stack.run("failures list", "-f value -c resource_name").ok().stdout;
+    assert_eq!(failed, "outer\n0\n0\n");
 }
 
 #[test]

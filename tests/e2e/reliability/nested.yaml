@@ -26,6 +26,6 @@ cases:
             type: OS::Cinder::Volume
             properties: {size: 1}
           replaced:
-            type: OS::Nova::ServerGroup
+            type: AWS::EC2::SecurityGroup
             depends_on: volume
-            properties: {name: {get_param: label}}
+            properties: {GroupDescription: {get_param: label}}

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use anyhow::{Result, ensure};
 use cresset_contract::ObjectKind;
 use cresset_engine::{Action, StackAction};
-use cresset_sim::{Inventory, Sim};
+use cresset_sim::Inventory;
 use cresset_store::Scan;
 use serde_json::Value;
 
-use super::world::{Order, World};
+use super::world::{Order, SEED, World};
 
 /// The kinds whose objects are compared field by field: the service, and the list's path.
 const DETAILED: &[(&str, &str, &str)] = &[
@@ -34,7 +34,7 @@ const NOISE: &[&str] = &["links", "revision_number", "provider:segmentation_id"]
 const KEPT: &[&str] = &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/"];
 
 static SEEDED: LazyLock<HashSet<String>> =
-    LazyLock::new(|| ids(&Sim::in_memory().inventory().unwrap()).collect());
+    LazyLock::new(|| ids(&SEED.inventory().unwrap()).collect());
 
 pub fn ids(inventory: &Inventory) -> impl Iterator<Item = String> {
     inventory.0.values().flatten().map(|item| item.id.clone())

@@ -33,6 +33,9 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     Registry::builtin_only(cresset_sandbox::Options { cache, ..options })
 });
 
+/// The cloud that every world starts from.
+pub static SEED: LazyLock<Sim> = LazyLock::new(Sim::in_memory);
+
 /// Something to ask of the stack.
 #[derive(Clone, Debug)]
 pub enum Order {
@@ -75,7 +78,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A seeded cloud, and no stack.
     pub fn fresh() -> Self {
-        Self { sim: Sim::in_memory(), disk: MemoryDisk::new(), stack_id: None }
+        Self { sim: SEED.clone(), disk: MemoryDisk::new(), stack_id: None }
     }
 }
 

@@ -1,4 +1,7 @@
 //! Each case in `tests/conformance` must give Heat's outputs, or fail at Heat's stage.
+//!
+//! Where Cresset differs on purpose, the case says `why`, and `cresset` holds the stage or those
+//! of the outputs that it gives instead.
 
 use cresset_sim::DEMO;
 use serde_json::{Value, json};
@@ -16,7 +19,9 @@ fn at_rest(stack: &Http) -> Value {
 /// What happened, in the form of a case's `expect`, and the words that went with it.
 fn outcome(client: &Http, case: &Value) -> (Value, String) {
     let mut body = case.clone();
-    body.as_object_mut().unwrap().retain(|key, _| key != "name" && key != "expect");
+    body.as_object_mut()
+        .unwrap()
+        .retain(|key, _| !["name", "expect", "cresset", "why"].contains(&&key[..]));
     body["stack_name"] = "conformance".into();
     let reply = client.post("/stacks", &body);
     if reply.status != 201 {
@@ -39,6 +44,16 @@ fn outcome(client: &Http, case: &Value) -> (Value, String) {
     (json!({"outputs": Value::Object(outputs.iter().map(pair).collect())}), String::new())
 }
 
+fn expectation(case: &Value) -> Value {
+    let mut expected = case["expect"].clone();
+    let Some(ours) = case.get("cresset") else { return expected };
+    match (expected["outputs"].as_object_mut(), ours["outputs"].as_object()) {
+        (Some(outputs), Some(ours)) => outputs.extend(ours.clone()),
+        _ => expected = ours.clone(),
+    }
+    expected
+}
+
 fn assert_agreement(file: &str, least_cases: usize) {
     let site = Site::new();
     let server = site.serve();
@@ -48,9 +63,9 @@ fn assert_agreement(file: &str, least_cases: usize) {
     let disagreement = |line: &str| {
         let case: Value = serde_json::from_str(line).unwrap();
         let (ours, words) = outcome(&client, &case);
-        (ours != case["expect"]).then(|| {
-            format!("{}\n  Heat: {}\n  ours: {ours} {words}", case["name"], case["expect"])
-        })
+        let expected = expectation(&case);
+        (ours != expected)
+            .then(|| format!("{}\n  wanted: {expected}\n  got: {ours} {words}", case["name"]))
     };
     let found: Vec<_> = text.lines().filter_map(disagreement).collect();
     assert!(found.is_empty(), "{} cases differ:\n{}", found.len(), found.join("\n"));

@@ -79,7 +79,8 @@ impl ResourceDef {
         matches!(&self.implementation, Implementation::Plugin(name) if name == PLACEHOLDER_TYPE)
     }
 
-    pub(crate) fn check_attribute(&self, name: &str) -> Result<(), Diagnostic> {
+    /// Fails unless its type has an attribute of this name.
+    pub fn check_attribute(&self, name: &str) -> Result<(), Diagnostic> {
         let known = self.schema.open_attributes
             || name == "show"
             || self.schema.attributes.contains_key(name);

@@ -17,7 +17,7 @@ use crate::diagnostic::quote;
 use crate::parameter::declared_anywhere;
 use crate::syntax::Document;
 use crate::value::{MASK, child_pointer, kind};
-use crate::{Diagnostic, Diagnostics, Library, Limits, Template};
+use crate::{Diagnostic, Diagnostics, Library, Limits, Template, python};
 
 const SECTIONS: [&str; 6] = [
     "parameters",
@@ -67,7 +67,12 @@ impl Environment {
             .map_err(|errors| Diagnostics(errors.into_iter().map(|(_, e)| e).collect()))
     }
 
-    fn read(value: Value) -> Result<Self, Vec<Pointed>> {
+    fn read(mut value: Value) -> Result<Self, Vec<Pointed>> {
+        if let Value::Object(sections) = &mut value {
+            // Heat takes `[]` for an empty map, and `{}` for an empty list.
+            let is_empty = |it: &Value| (it.is_array() || it.is_object()) && !python::truthy(it);
+            sections.retain(|name, section| !(SECTIONS.contains(&&name[..]) && is_empty(section)));
+        }
         let whole = |message: String| vec![(String::new(), Diagnostic::error(message))];
         let sections = match &value {
             Value::Null => return Ok(Self::default()),

@@ -208,7 +208,7 @@ pub(super) fn member_list_to_map(args: &Value) -> Outcome {
     let key_name = as_text("the key name", &args[0])?;
     let value_name = as_text("the value name", &args[1])?;
     let mut members: BTreeMap<u64, BTreeMap<&str, &str>> = BTreeMap::new();
-    for item in as_list("the members", &args[2])? {
+    for item in if args[2] == "" { &[] } else { as_list("the members", &args[2])? } {
         let (name, value) = as_text("each member", item)?
             .split_once('=')
             .ok_or_else(|| Diagnostic::error("each member must read .member.N.KEY=VALUE"))?;

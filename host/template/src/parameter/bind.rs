@@ -1,7 +1,7 @@
 //! Gives each parameter its value.
 
 use cresset_contract::{Rule, ValueType};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::{Declaration, Parameter, list_items};
 use crate::constraint::{self, Custom, Subject, unknown_constraint};
@@ -118,6 +118,12 @@ fn parse(
             Err(crate::function::too_large(limits))
         }
         (ValueType::List, _) => list_items(given).ok_or_else(|| not("a list or a string")),
+        // As a float it would lose digits.
+        (ValueType::Number, Value::String(text))
+            if python::parse_int(text).is_some_and(|it| Number::from_i128(it).is_none()) =>
+        {
+            Ok(text.trim().into())
+        }
         (ValueType::Boolean, _) => constraint::convert(given, value_type)
             .ok_or_else(|| not("a boolean").with_help("use true or false")),
         _ => constraint::convert(given, value_type).ok_or_else(|| not("a number")),

@@ -146,7 +146,13 @@ impl<'a> Machine<'a> {
     }
 
     pub fn set(&mut self, items: Vec<Val>) -> Result<Val> {
-        let items = self.distinct(items)?;
+        let mut items = self.distinct(items)?;
+        // Python's sets give small numbers back in order, and anything else by chance.
+        let small =
+            |item: &Val| if let Val::Int(number @ 0..) = item { Some(*number) } else { None };
+        if items.iter().all(|item| small(item).is_some()) {
+            items.sort_by_key(small);
+        }
         self.seq(items, Flavor::Set)
     }
 
