@@ -90,6 +90,13 @@ impl Session {
                 continue;
             }
             let page = Page::read(kind, &request, &response)?;
+            // Zaqar on Redis starts over if the marker is its first queue, so it lists a lone one for ever.
+            let is_marker = |id: String| request.query.contains(&("marker".to_owned(), id));
+            if matches!(&objects[..], [lone] if kind.id_of(lone).is_some_and(is_marker))
+                && page.objects == objects
+            {
+                return Ok(objects);
+            }
             objects.extend(page.objects);
             if objects.len() > limit {
                 break format!("holds more than {limit} objects");

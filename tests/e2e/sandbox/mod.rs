@@ -59,8 +59,7 @@ impl Listener {
     fn pointing_at(elsewhere: &str) -> Self {
         let target = format!("{elsewhere}/things?marker=a");
         Self::start(move |head| {
-            let page =
-                json!({"things": [{"id": "a"}], "things_links": [{"rel": "next", "href": target}]});
+            let page = json!({"things": [{"id": "b"}, {"id": "a"}], "things_links": [{"rel": "next", "href": target}]});
             match head.starts_with("GET /moved") {
                 true => (307, format!("Location: {target}\r\n"), String::new()),
                 false => (200, String::new(), page.to_string()),

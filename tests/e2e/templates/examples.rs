@@ -46,7 +46,7 @@ mod any_cloud {
 #[test]
 fn the_scaling_group_follows_its_signed_urls() {
     let site = Site::new();
-    let (before, _server, stack) = (site.inventory(), site.serve(), site.stack("workers"));
+    let (before, server, stack) = (site.inventory(), site.serve(), site.stack("workers"));
     stack.run("create", ["-t", &example("scaling-group.yaml"), "--parameter", "cooldown=0"]).ok();
     let first = stack.output("servers")[0].take();
     for (url, size) in [("grow_url", 2), ("shrink_url", 1)] {
@@ -58,6 +58,9 @@ fn the_scaling_group_follows_its_signed_urls() {
         });
     }
     assert_ne!(stack.output("servers")[0], first, "the oldest leaves first");
+    let url = stack.output("grow_url");
+    server.stop().ok();
+    assert_eq!(stack.output("grow_url"), url, "a command that does not listen shows it too");
     stack.delete().ok();
     assert_eq!(site.inventory(), before);
 }

@@ -2,12 +2,8 @@ heat_template_version: wallaby
 description: What the corpus's templates expect to find in the cloud.
 
 resources:
-  network: {type: OS::Neutron::Net}
-  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: network}, cidr: 10.77.0.0/24}}
-  router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}
-  interface:
-    type: OS::Neutron::RouterInterface
-    properties: {router: {get_resource: router}, subnet: {get_resource: subnet}}
+  # The project keeps to one network, which a server that names none can then have.
+  port: {type: OS::Neutron::Port, properties: {network: private}}
   address: {type: OS::Neutron::FloatingIP, properties: {floating_network: public}}
   firewall: {type: OS::Neutron::SecurityGroup}
   affinity: {type: OS::Nova::ServerGroup}
@@ -18,8 +14,8 @@ resources:
     properties: {flavor: m1.tiny, image: cirros, networks: [network: private]}
 
 outputs:
-  network: {value: {get_resource: network}}
-  subnet: {value: {get_resource: subnet}}
+  network: {value: {get_attr: [port, network_id]}}
+  subnet: {value: {get_attr: [port, fixed_ips, 0, subnet_id]}}
   public: {value: {get_attr: [address, floating_network_id]}}
   address: {value: {get_resource: address}}
   firewall: {value: {get_resource: firewall}}

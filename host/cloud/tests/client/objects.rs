@@ -67,6 +67,13 @@ async fn a_list_without_end_is_refused() {
 }
 
 #[tokio::test]
+async fn a_lone_object_that_follows_itself_is_listed_once() {
+    let page = json!({ "servers": [{ "id": "a" }], "next": "?marker=a" });
+    let cloud = Cloud::start(move |_| reply(200, page.clone())).await;
+    assert_eq!(cloud.session().await.list(&servers(), &[]).await.unwrap(), [json!({ "id": "a" })]);
+}
+
+#[tokio::test]
 async fn find_takes_an_id_or_an_exact_and_unique_name() {
     let all = [("1", "web"), ("2", "web-2"), ("3", "db"), ("4", "db"), ("5", "detail")]
         .map(|(id, name)| json!({ "id": id, "name": name }));

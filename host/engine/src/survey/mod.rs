@@ -7,6 +7,7 @@ mod preview;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use cresset_contract::Export;
 use cresset_template::{Diagnostic, Library, ResourceDef};
 use futures::future::BoxFuture;
 
@@ -123,6 +124,7 @@ impl Survey {
             if !self.count(context, compiled) {
                 return Ok(());
             }
+            warm_up(context, compiled);
             let found =
                 [&compiled.errors, compiled.blueprint.warnings(), &compiled.blueprint.check()]
                     .concat();
@@ -229,6 +231,19 @@ impl Survey {
         self.report(errors);
         Ok(None)
     }
+}
+
+/// Has the plugins that are about to run get ready together. Without a cloud, nothing follows
+/// the survey.
+fn warm_up(context: &Context, compiled: &Compiled) {
+    let is_needed = |resource: &&ResourceDef| {
+        let schema = &resource.schema;
+        context.access.session().is_ok()
+            || schema.has(Export::Validate)
+            || schema.has(Export::Expand)
+    };
+    let needed = compiled.blueprint.resources().iter().filter(is_needed);
+    needed.filter_map(|resource| plugin_of(context, resource).ok()?).for_each(|it| it.warm_up());
 }
 
 fn is_nested(context: &Context) -> bool {

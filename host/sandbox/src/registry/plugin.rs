@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_contract::{Invocation, MANIFEST_FORMAT, Manifest, TypeManifest};
 use cresset_store::Store;
@@ -36,6 +38,15 @@ impl ResourceType {
     /// Compiles the plugin or loads it from the cache, once and off the async threads.
     pub async fn prepare(&self) -> Result<(), Error> {
         self.source.linked().await.map(drop)
+    }
+
+    /// Begins to [`prepare`](Self::prepare) in the background, so that several plugins compile
+    /// at once. An error comes again to whoever starts a guest.
+    pub fn warm_up(&self) {
+        if !self.source.is_wanted.swap(true, Relaxed) {
+            let plugin = Arc::clone(&self.source);
+            tokio::spawn(async move { plugin.linked().await.is_ok() });
+        }
     }
 
     /// A guest that will run the invocation in a fresh instance when it is resumed.
@@ -80,6 +91,7 @@ pub struct Plugin {
     pub code: Code,
     compiler: Compiler,
     linked: OnceCell<Arc<Linked>>,
+    is_wanted: AtomicBool,
     revoked: watch::Sender<bool>,
 }
 
@@ -93,6 +105,7 @@ impl Plugin {
             code,
             compiler,
             linked: OnceCell::new(),
+            is_wanted: AtomicBool::new(false),
             revoked: watch::Sender::new(false),
         }
     }

@@ -7,8 +7,8 @@ use cresset_sdk::stacks::Child;
 #[derive(Properties)]
 #[property(rename_all = "PascalCase", update_allowed)]
 struct NestedStack {
-    /// The template. The host fetches nothing: the stack's files must hold it under
-    /// this name.
+    /// The template. The stack's files must hold it under this name. The command line
+    /// sends a local file along, and fetches no URL.
     #[property(rename = "TemplateURL")]
     template_url: String,
     /// How many minutes its create or update may take.

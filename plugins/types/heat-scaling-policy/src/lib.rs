@@ -23,6 +23,14 @@ struct PolicyAttributes {
     signal_url: String,
 }
 
+/// Private data: the URLs as they last were, for a command that does not listen itself.
+const URLS: &str = "urls";
+
+fn urls() -> Result<Value> {
+    let access = signals::issue()?;
+    Ok(json!({"alarm_url": access.signal_url, "signal_url": access.endpoint}))
+}
+
 #[resource]
 impl Resource for ScalingPolicy {
     const NAME: &str = "OS::Heat::ScalingPolicy";
@@ -48,7 +56,9 @@ impl Resource for ScalingPolicy {
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
         // With no address to listen on, a user can still signal it. Only its URLs fail.
-        signals::issue().unless(ErrorKind::Unavailable)?;
+        if let Some(urls) = urls().unless(ErrorKind::Unavailable)? {
+            context::set_data(URLS, urls)?;
+        }
         Ok(Outcome::new())
     }
 
@@ -59,8 +69,13 @@ impl Resource for ScalingPolicy {
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        let access = signals::issue()?;
-        Ok(if name == "alarm_url" { access.signal_url } else { access.endpoint }.into())
+        let urls = match (urls(), context::data::<Value>(URLS)?) {
+            (Err(error), earlier) if error.is(ErrorKind::Unavailable) && !earlier.is_null() => {
+                earlier
+            }
+            (urls, _) => urls?,
+        };
+        Ok(urls.at(name).clone())
     }
 
     fn delete(&self) -> Result<()> {
