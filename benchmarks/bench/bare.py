@@ -92,7 +92,12 @@ class Bare:
         self, image: str, flavor: str, get_volume: Callable[[], str]
     ) -> tuple[str, str, str]:
         port = self._neutron("POST", "/ports", {"port": {"network_id": self.network}})["port"]["id"]
-        body = {"name": "bare", "imageRef": image, "flavorRef": flavor, "networks": [{"port": port}]}
+        body = {
+            "name": "bare",
+            "imageRef": image,
+            "flavorRef": flavor,
+            "networks": [{"port": port}],
+        }
         server = self._nova("POST", "/servers", {"server": body})["server"]["id"]
         self.servers.wait(server, "ACTIVE")
         volume = get_volume()

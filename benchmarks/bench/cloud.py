@@ -20,7 +20,9 @@ def send(
     try:
         with _OPENER.open(urllib.request.Request(url, data, headers, method=method)) as answer:
             content = answer.read()
-            return (json.loads(content) if content.startswith((b"{", b"[")) else None), answer.headers
+            return (
+                json.loads(content) if content.startswith((b"{", b"[")) else None
+            ), answer.headers
     except urllib.error.HTTPError as error:
         raise RuntimeError(f"{method} {url}: {error.code} {error.read()[:1000]!r}") from None
 

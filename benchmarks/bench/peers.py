@@ -66,11 +66,11 @@ def compare(site: Site, only: list[str], chart_file: Path | None) -> None:
             "Cresset command": lambda: Command(site),
             "OpenTofu": lambda: Tofu(site, tofu),
         }
-        on_cloud = by_api | {
+        on_cloud: dict[str, Callable[[], Engine]] = by_api | {
             "OpenTofu": lambda: Tofu(site, tofu, lab.env),
             "bare client": lambda: Bare(session, SERVERS),
         }
-        races = [
+        races: list[tuple[str, Workload, dict[str, Callable[[], Engine]]]] = [
             ("wide, 100", workloads.wide(100), by_api),
             ("wide, 1,000", workloads.wide(1000), by_command),
             ("chain, by API", workloads.chain(200), by_api),

@@ -1,5 +1,4 @@
 # part-handler
-# ruff: noqa: ANN
 """Has cloud-init save each text/x-cfninitdata part where the in-guest agents look for it.
 
 It runs in the guest, whose Python may be as old as 2.6, so its types are in comments.

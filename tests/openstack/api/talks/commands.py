@@ -33,7 +33,7 @@ def openstack(talk: Talk, line: str) -> tuple[int | None, str]:
 
 
 def run(talk: Talk, line: str, label: str | None = None) -> Json:
-    """Notes a command's exit status, and the JSON that ends its output. `@` starts a stack's name."""
+    """Notes a command's exit status, and the JSON that it prints last. `@` starts a name."""
     status, printed = openstack(talk, line.replace("@", talk.prefix))
     start = re.search(r"^[\[{]", printed, re.MULTILINE)
     result = json.JSONDecoder().raw_decode(printed, start.start())[0] if start else None

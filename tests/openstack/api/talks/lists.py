@@ -46,7 +46,9 @@ def stacks(talk: Talk) -> None:
     talk.aliases[run] = "<run>"
     urls = {}
     for name, tags in [("b", ",x"), ("c", ",x,y"), ("a", ",y"), ("f", ""), ("gone", "")]:
-        urls[name] = talk.begin(name, template("failing") if name == "f" else EMPTY, tags=run + tags)
+        urls[name] = talk.begin(
+            name, template("failing") if name == "f" else EMPTY, tags=run + tags
+        )
         talk.reach(urls[name], "CREATE_FAILED" if name == "f" else "CREATE_COMPLETE")
         time.sleep(1)  # Heat orders by whole seconds.
     talk.user.send("PATCH", urls["b"], {})

@@ -20,7 +20,9 @@ FAILURE = r"(?s)^(Resource [A-Z]+ failed: )?(\w+: )?(resources\.\w+: ).*"
 
 # Lists that Heat gives in no fixed order, and the field that they are sorted by here.
 UNORDERED = {"outputs": "output_key", "resources": "resource_name"}
-UNORDERED |= dict.fromkeys(["added", "deleted", "updated", "replaced", "unchanged"], "resource_name")
+UNORDERED |= dict.fromkeys(
+    ["added", "deleted", "updated", "replaced", "unchanged"], "resource_name"
+)
 
 
 def plain(value: Json, aliases: dict[str, str], field: str = "") -> Json:

@@ -31,7 +31,9 @@ BAD_TEMPLATES: dict[str, Json] = {
     "missing dependency": resource(NONE | {"depends_on": "other"}),
     "missing reference": resource(NONE | {"properties": {"a": {"get_resource": "other"}}}),
     "cycle": resource(NONE | {"depends_on": "it"}),
-    "missing file": resource({"type": "OS::Heat::Value", "properties": {"value": {"get_file": "f"}}}),
+    "missing file": resource(
+        {"type": "OS::Heat::Value", "properties": {"value": {"get_file": "f"}}}
+    ),
     "missing parameter": resource(NONE, parameters={"p": {"type": "string"}}),
     "bad parameter type": resource(NONE, parameters={"p": {"type": "word"}}),
     "bad default": resource(NONE, parameters={"p": {"type": "number", "default": "x"}}),

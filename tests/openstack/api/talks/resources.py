@@ -26,8 +26,8 @@ def reading(talk: Talk) -> None:
     talk.get("metadata", f"{first}/metadata")
     talk.get("no metadata", f"{stack}/resources/second/metadata")
     for method, path in [("GET", ""), ("GET", "/metadata"), ("POST", "/signal"), ("PATCH", "")]:
-        body = None if method == "GET" else {"mark_unhealthy": True}
-        talk.ask(f"{method} missing{path}", method, f"{stack}/resources/none{path}", body)
+        mark = None if method == "GET" else {"mark_unhealthy": True}
+        talk.ask(f"{method} missing{path}", method, f"{stack}/resources/none{path}", mark)
     talk.ask("signal a deaf type", "POST", f"{stack}/resources/second/signal", {"a": 1})
 
     for label, body in [
@@ -55,7 +55,9 @@ def reading(talk: Talk) -> None:
     talk.column("signalled history", f"{handle}/events?sort_dir=asc", *fields)
 
 
-HANDLE = "{heat_template_version: wallaby, resources: {handle: {type: OS::Heat::WaitConditionHandle}}}"
+HANDLE = (
+    "{heat_template_version: wallaby, resources: {handle: {type: OS::Heat::WaitConditionHandle}}}"
+)
 
 
 def nested(talk: Talk) -> None:

@@ -26,7 +26,11 @@ def configs_and_deployments(talk: Talk) -> None:
     listed = talk.read("/software_configs")["software_configs"]
     talk.note("listed config", [row for row in listed if config.endswith(row["id"])])
     talk.note("page of configs", len(talk.read("/software_configs?limit=1")["software_configs"]))
-    for label, change in [("nameless", [{}]), ("unlisted", {}), ("odd", [{"name": "a", "type": "x"}])]:
+    for label, change in [
+        ("nameless", [{}]),
+        ("unlisted", {}),
+        ("odd", [{"name": "a", "type": "x"}]),
+    ]:
         talk.ask(f"{label} input", "POST", "/software_configs", CONFIG | {"inputs": change})
 
     server = str(uuid.uuid4())

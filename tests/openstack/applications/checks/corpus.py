@@ -40,7 +40,7 @@ def seed(home: Path) -> dict[str, str]:
     outputs = cresset.run("stack", "show", "given")["outputs"]
     given = {output["output_key"]: output["output_value"] for output in outputs}
     given["snapshot"] = snapshot(home, given["volume"])
-    values = {}
+    values: dict[str, str] = {}
     for line in (HERE / "parameters.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             value, _, names = line.partition(" <- ")
@@ -58,7 +58,7 @@ def snapshot(home: Path, volume: str) -> str:
             variables: dict[str, str] = {}
             for line in server.stdout or []:
                 words = shlex.split(line.decode())
-                variables |= (word.split("=", 1) for word in words if "=" in word)
+                variables |= (word.partition("=")[::2] for word in words if "=" in word)
                 if {"OS_AUTH_URL", "OS_USERNAME", "OS_PASSWORD", "OS_PROJECT_NAME"} <= {*variables}:
                     break
             body = {"snapshot": {"volume_id": volume}}
@@ -167,7 +167,9 @@ def main() -> int:
             given |= {name: values[f"!{name}"] for name in forced}
             try:
                 Trial(home, arguments.folder / path, given).run()
-                verdict, reason = ("FAIL", "it is excused, but works") if path in excused else ("ok", "")
+                verdict, reason = (
+                    ("FAIL", "it is excused, but works") if path in excused else ("ok", "")
+                )
             except Failure as failure:
                 is_excused = path in excused and excused[path] in str(failure)
                 verdict, reason = "excused" if is_excused else "FAIL", summary(failure)
