@@ -13,7 +13,7 @@ finish() {
         kill "${servers[@]}" 2>/dev/null || true
         wait
     fi
-    if ((status && ${#servers[@]})); then
+    if ((status)) && [[ $(ls -A "$scratch") ]]; then
         echo "state and logs: $scratch" >&2
     else
         rm -r "$scratch"

@@ -34,6 +34,8 @@ pub enum Addition {
     Keypair,
     /// A network of the project `demo`, with a routed /16 subnet named `NAME-subnet`.
     Network,
+    /// A network for gateways and floating IPs, with a /16 subnet named `NAME-subnet`.
+    ExternalNetwork,
 }
 
 /// What sets this cloud apart from other simulated ones.
@@ -83,10 +85,7 @@ fn seed(db: &mut Db) -> Result<(), Error> {
         create(db, &ADMIN, Service::Compute, "flavor", fields)?;
     }
     keypair(db, "key")?;
-    let flat = json!({"name": "public", "router:external": true, "provider:network_type": "flat", "provider:physical_network": "public"});
-    let public = create(db, &ADMIN, Service::Network, "network", flat)?;
-    let subnet = json!({"name": "public-subnet", "network_id": public, "ip_version": 4, "cidr": "172.24.0.0/16", "enable_dhcp": false});
-    create(db, &ADMIN, Service::Network, "subnet", subnet)?;
+    external_network(db, "public")?;
     routed_network(db, &DEMO, "private", "10.0.0.0/24")?;
     routed_network(db, &ALT, "alt-private", "10.1.0.0/24")?;
     Ok(())
@@ -127,6 +126,8 @@ pub(crate) fn add(db: &mut Db, what: Addition, name: &str) -> Result<String, Err
             })
             .unwrap_or_else(|| routed_network(db, &DEMO, name, &cidr))
         }
+        Addition::ExternalNetwork => existing(db, name, |network: &Network| network.external)
+            .unwrap_or_else(|| external_network(db, name)),
     }
 }
 
@@ -145,6 +146,21 @@ fn keypair(db: &mut Db, name: &str) -> Result<String, Error> {
         }
     }
     Ok(name.into())
+}
+
+fn external_network(db: &mut Db, name: &str) -> Result<String, Error> {
+    let others = db.count::<Network>("project", &ADMIN.project_id());
+    let cidr = format!("172.{}.0.0/16", 24 + others % 8);
+    let mut make = |kind, fields| create(db, &ADMIN, Service::Network, kind, fields);
+    let network = make(
+        "network",
+        json!({"name": name, "router:external": true, "provider:network_type": "flat", "provider:physical_network": name}),
+    )?;
+    make(
+        "subnet",
+        json!({"name": format!("{name}-subnet"), "network_id": network, "ip_version": 4, "cidr": cidr, "enable_dhcp": false}),
+    )?;
+    Ok(network)
 }
 
 fn routed_network(db: &mut Db, account: &Account, name: &str, cidr: &str) -> Result<String, Error> {

@@ -25,7 +25,15 @@ steps:
   - {do: signal, resource: all/first, body: {rank: 1, deploy_stdout: joined, deploy_status_code: 0}}
   - {do: update, set: {resources.all.properties.servers.second: {get_resource: b}}, until: all}
   - {do: signal, resource: all/second, body: {rank: 2, trouble: split brain}, fails: true}
-  - {do: update, until: all}
+  - do: update
+    until: all
+    why: Heat shows the guest the failed deployment too, until the new one is complete.
+    unlike_heat:
+      metadata.b.deployments:
+        - group: script
+          config: join
+          inputs: {cluster: blue, deploy_server_id: <b#1>, deploy_action: CREATE, deploy_signal_transport: CFN_SIGNAL}
+          outputs: [rank, trouble]
   - {do: signal, resource: all/second, body: {rank: 2}}
   - {do: update, remove: [resources.all.properties.servers.first]}
   - do: delete

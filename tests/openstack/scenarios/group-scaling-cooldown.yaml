@@ -37,9 +37,13 @@ steps:
   - {do: signal, resource: down}
   - do: update
     set: {resources.pool.properties.resource.properties.value: two}
+    why: From here on, Heat leaves the list of members as it was.
+    unlike_heat: {resources.balancer: "UPDATE_COMPLETE, id kept", metadata.balancer.members: [two, two]}
   - do: update
     set: {resources.pool.properties.min_size: 4, resources.pool.properties.desired_capacity: 4}
+    unlike_heat: &four {resources.balancer: "UPDATE_COMPLETE, id kept", metadata.balancer.members: [two, two, two, two]}
   - do: update
     set: {resources.pool.properties.min_size: 5}
     fails: true
+    unlike_heat: *four
   - do: delete

@@ -27,10 +27,10 @@ template:
       value:
         - get_attr: [port, fixed_ips]
         - get_attr: [port, subnets, 0, cidr]
-        - get_attr: [port, network, mtu]
         - get_attr: [port, security_groups]
         - get_attr: [port, device_owner]
         - get_attr: [port, show, description]
+    mtu: {value: {get_attr: [port, network, mtu]}}
     address: {value: [get_attr: [address, router_id], get_attr: [address, fixed_ip_address]]}
 steps:
   - do: create
@@ -41,4 +41,6 @@ steps:
       resources.net.properties.tags: [blue, green]
       resources.net.properties.port_security_enabled: false
       resources.router.properties.tags: [blue]
+    why: Heat still gives the port's view of its network from before the update.
+    unlike_heat: {outputs.mtu: 1300}
   - do: delete

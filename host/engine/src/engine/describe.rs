@@ -7,7 +7,7 @@ use cresset_template::Lookup;
 use serde_json::Value;
 
 use crate::state::{Compiled, Context};
-use crate::{Entity, Error, OutputView, ResourceView, Result, Status, evaluate};
+use crate::{Action, Entity, Error, OutputView, ResourceView, Result, Status, evaluate};
 
 /// Describes the resources of one stack.
 pub(crate) struct Describer<'a> {
@@ -72,7 +72,7 @@ impl<'a> Describer<'a> {
             name: name.to_owned(),
             type_name: type_name.ok_or_else(|| Entity::Resource.missing(name))?.clone(),
             description: written.and_then(|it| it.description.clone()),
-            status: Status::INIT,
+            status: if stack.is_emptied() { Action::Delete.complete() } else { Status::INIT },
             reason: String::new(),
             physical_id: None,
             created_at: stack.created_at,

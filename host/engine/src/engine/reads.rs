@@ -217,7 +217,7 @@ impl Engine {
     /// One resource.
     pub async fn resource(&self, stack: &StackRecord, name: &str) -> Result<ResourceView> {
         let context = self.open(stack, None).await?;
-        let compiled = readable(&context).await?.filter(|_| !context.stack.record().is_emptied());
+        let compiled = listed(&context).await?;
         Describer::new(&context, compiled.as_deref()).resource(name).await
     }
 
@@ -288,12 +288,20 @@ async fn readable(context: &Context) -> Result<Option<Arc<Compiled>>> {
     }
 }
 
+/// The definition whose resources are listed beside those that exist. As in Heat, a delete shows
+/// what it has deleted for as long as it runs.
+async fn listed(context: &Context) -> Result<Option<Arc<Compiled>>> {
+    let stack = context.stack.record();
+    let is_listed = !stack.is_emptied() || stack.status == Action::Delete.in_progress();
+    Ok(readable(context).await?.filter(|_| is_listed))
+}
+
 async fn list_resources(
     context: &Context,
     depth: usize,
     views: &mut Vec<ResourceView>,
 ) -> Result<()> {
-    let compiled = readable(context).await?.filter(|_| !context.stack.record().is_emptied());
+    let compiled = listed(context).await?;
     let describer = Describer::new(context, compiled.as_deref());
     for name in describer.names() {
         tokio::task::coop::consume_budget().await;

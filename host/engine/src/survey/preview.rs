@@ -1,6 +1,6 @@
 //! Says what an operation would do to each resource.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use cresset_contract::Change;
 use cresset_template::{DeletionPolicy, ResourceDef};
@@ -191,8 +191,13 @@ impl Ahead<'_> {
             && planned.differences.is_empty()
             && planned.reason.is_none()
             && planned.children.iter().all(Planned::is_unchanged);
-        if is_same && child.compiled().await.is_ok_and(|old| has_same_outputs(&old, &compiled)) {
+        if !is_same {
+            return Ok(());
+        }
+        if child.compiled().await.is_ok_and(|old| has_same_outputs(&old, &compiled)) {
             planned.step = Step::Change(Change::Unchanged);
+        } else {
+            planned.reason = Some("its template or its parameters change".to_owned());
         }
         Ok(())
     }
@@ -200,7 +205,11 @@ impl Ahead<'_> {
 
 /// Whether two definitions with the same resources give the same outputs.
 fn has_same_outputs(old: &Compiled, new: &Compiled) -> bool {
-    old.definition.environment == new.definition.environment
+    let parameters = |compiled: &Compiled| {
+        let parameters = compiled.blueprint.parameters().iter();
+        BTreeMap::from_iter(parameters.map(|it| (it.name.clone(), it.value.clone())))
+    };
+    parameters(old) == parameters(new)
         && old.blueprint.template().to_value() == new.blueprint.template().to_value()
 }
 

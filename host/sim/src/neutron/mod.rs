@@ -53,6 +53,7 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["security-group-rules", rest @ ..]) => resource::route::<Rule>(db, call, rest),
         ("GET", ["auto-allocated-topology", project]) => topology::show(db, call, project),
         ("DELETE", ["auto-allocated-topology", project]) => topology::delete(db, call, project),
+        ("GET", ["subnetpools"]) => Ok(Reply::wrapped(200, "subnetpools", json!([]))),
         ("GET", ["availability_zones"]) => Ok(Reply::wrapped(200, "availability_zones", json!([]))),
         ("GET", ["extensions"]) => {
             Ok(Reply::wrapped(200, "extensions", Value::from_iter(extensions())))

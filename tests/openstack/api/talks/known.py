@@ -24,6 +24,10 @@ KNOWN = {
     ],
     "Validation lists no group among the nested templates": ["validate/nested/*/group"],
     "A list shows descriptions": ["*/stacks/?/description", "sdk/stacks/?/description"],
+    "A detailed list is detailed": ["lists/detail/*"],
+    "Several statuses in a filter are not mixed": ["lists/?stack_status=*&stack_status=*"],
+    "A group shows its members' references unasked": ["nested/group/*/attributes/refs*"],
+    "Validation hides hidden values": ["commands/*validate*/password*"],
     "Types have no release": ["catalog/*/support_status/version"],
     "A resource's reason for failing is the bare cause": ["failures/*/resource_status_reason"],
     "Outputs are right after a rollback": ["failures/kept/*/output_value"],
@@ -31,6 +35,7 @@ KNOWN = {
     "An event has no id before the cloud gives one, and shows defaults too": [
         "events/all/body/events/[13]/physical_resource_id",
         "events/*/resource_properties/*",
+        "openstack/stack event list*/1/physical_resource_id",
     ],
     "A preview shows properties, but no other values": [
         "previews/*/output_value",
@@ -40,6 +45,7 @@ KNOWN = {
     "An update preview shows resources as they are, and knows their attributes": [
         "previews/rename/*/unchanged/0/*",
         "previews/same/*",
+        "commands/stack update --dry-run*/replaced/0/*",
     ],
     "A snapshot's data is shown with it alone, and holds what was saved": [
         "actions/snapshot/body/*",

@@ -55,6 +55,7 @@ def stacks(talk: Talk) -> None:
     talk.reach(urls["b"], "UPDATE_COMPLETE")
     talk.user.send("DELETE", urls["gone"])
     talk.reach(urls["gone"], "DELETE_COMPLETE")
+    time.sleep(2)  # Heat says so just before it unlists the stack.
 
     ids = {name: url.rsplit("/", 1)[1] for name, url in urls.items()}
     ours = f"/stacks?tags_any={run}"

@@ -1,6 +1,7 @@
 """Changing stacks: the answers, and the events that follow."""
 
 import json
+import time
 
 from .talk import Talk, template, until
 
@@ -31,6 +32,7 @@ def life(talk: Talk) -> None:
 
     talk.ask("delete", "DELETE", stack)
     talk.reach(stack, "DELETE_COMPLETE")
+    time.sleep(2)  # Heat says so just before it frees the name.
     talk.get("deleted by name", f"/stacks/{talk.prefix}web")
     talk.get("deleted by id", f"/stacks/{stack.rsplit('/', 1)[1]}")
     for view in ["", "/resources", "/resources/first", "/outputs", "/snapshots", "/export"]:

@@ -22,6 +22,10 @@ from .command import Cresset, Failure, Json, Session
 HERE = Path(__file__).parent.parent
 STACK = "subject"
 MISSING = re.compile(r'the (image|flavor|key pair|network) "([^"]+)" could not be found')
+KEEPS_VOLUMES = re.compile(r'snapshot_id.*delete_on_termination *: *"false"')
+EXTERNAL_NETWORKS = {"ext-net"}
+# `type list` leaves this one out, as Heat's does.
+UNLISTED_TYPES = {"OS::Neutron::RouterGateway"}
 SIGNALS: dict[str, Json] = {
     "OS::Heat::WaitConditionHandle": lambda id_: {"id": id_},
     "AWS::CloudFormation::WaitConditionHandle": lambda id_: {
@@ -31,6 +35,10 @@ SIGNALS: dict[str, Json] = {
         "UniqueId": id_,
     },
 }
+
+
+def kind_to_add(kind: str, name: str) -> str:
+    return "external-network" if name in EXTERNAL_NETWORKS else kind.replace(" ", "")
 
 
 def seed(home: Path) -> dict[str, str]:
@@ -80,7 +88,7 @@ class Trial:
         # What a template names in its author's cloud is added to ours.
         while missing := self.create_and_delete(added):
             for kind, name in missing:
-                self.cresset.run("sim", "add", kind.replace(" ", ""), name)
+                self.cresset.run("sim", "add", kind_to_add(kind, name), name)
             added |= missing
 
     def create_and_delete(self, added: set[tuple[str, str]]) -> set[tuple[str, str]]:
@@ -99,7 +107,10 @@ class Trial:
         finally:
             if self.cresset.run("stack", "list"):
                 self.attend("delete", "--yes")
-            if left := self.inventory() - before:
+            left = self.inventory() - before
+            if KEEPS_VOLUMES.search(self.template.read_text()):
+                left = {(kind, id_) for kind, id_ in left if kind != "volumes"}
+            if left:
                 raise Failure(f"left behind: {sorted(left)}")
 
     def inventory(self) -> set[tuple[str, str]]:
@@ -154,7 +165,7 @@ def main() -> int:
         entries = [
             entry
             for entry in json.loads((arguments.folder / "index.json").read_text())
-            if set(entry["resource_types"]) <= types
+            if set(entry["resource_types"]) <= types | UNLISTED_TYPES
             and any(part in entry["path"] for part in arguments.parts or [""])
         ]
 
@@ -162,7 +173,8 @@ def main() -> int:
             path, home = entry["path"], Path(tempfile.mkdtemp(dir=scratch))
             shutil.copytree(seeded / "sim", home / "sim")
             text = (arguments.folder / path).read_text()
-            forced = [name[1:] for name in values if name[0] == "!" and name[1:] in text]
+            keys = re.findall(r"^ +(\w+):", text, re.MULTILINE)
+            forced = [name for name in keys if f"!{name}" in values]
             given = {name: values.get(name, name) for name in entry["required_parameters"]}
             given |= {name: values[f"!{name}"] for name in forced}
             try:

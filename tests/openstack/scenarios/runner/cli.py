@@ -1,6 +1,7 @@
 """Replay stack lifecycle scenarios against a Heat API, as the user that OS_* names."""
 
 import argparse
+import functools
 import sys
 import textwrap
 import time
@@ -23,6 +24,7 @@ def arguments() -> argparse.Namespace:
         help="http://HOST:PORT/v1/{project_id} (default: the catalog's)",
     )
     add("--record", action="store_true", help="write expectations instead of comparing")
+    add("--cresset", action="store_true", help="expect what `unlike_heat` says")
     add("--jobs", type=int, default=3, metavar="N", help="scenarios at once (default: 3)")
     add("--prefix", default="scn", help="starts every stack's name (default: scn)")
     options = parser.parse_args()
@@ -52,7 +54,8 @@ def run_one(scenario: Scenario, options: argparse.Namespace) -> bool:
 
     def work() -> None:
         play = Play(scenario, Cloud(options.endpoint), options.prefix)
-        problems.append(problem_of(play.record if options.record else play.compare))
+        compare = functools.partial(play.compare, options.cresset)
+        problems.append(problem_of(play.record if options.record else compare))
         if problem := problem_of(play.clean_up):
             problems.append(f"while cleaning up {play.stack.name}: {problem}")
 

@@ -45,8 +45,9 @@ class Play:
             raise Failure(f"left in the cloud, and `retains` is not set: {', '.join(strays)}")
         self.scenario.record(views)
 
-    def compare(self) -> None:
-        steps = zip(self.scenario.steps, self.scenario.expected(), strict=True)
+    def compare(self, is_cresset: bool) -> None:
+        views = self.scenario.expected_of_cresset() if is_cresset else self.scenario.expected()
+        steps = zip(self.scenario.steps, views, strict=True)
         for number, (step, expected) in enumerate(steps, 1):
             self.verify(expected, self.perform(number, step))
 

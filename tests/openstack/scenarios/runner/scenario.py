@@ -1,7 +1,9 @@
 """A scenario file, the edits that its steps make to a template, and its recording."""
 
 import copy
+import functools
 import json
+import operator
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -77,6 +79,14 @@ class Scenario:
         views = json.loads(self.recording.read_text())
         if len(views) != len(self.steps):
             raise Failure(f"{self.recording.name} was recorded from other steps")
+        return views
+
+    def expected_of_cresset(self) -> Json:
+        views = self.expected()
+        for step, view in zip(self.steps, views, strict=True):
+            for path, value in step.get("unlike_heat", {}).items():
+                *parents, last = path.split(".")
+                functools.reduce(operator.getitem, parents, view)[last] = value
         return views
 
     def record(self, views: list[Json]) -> None:

@@ -38,6 +38,7 @@ enum Kind {
     Flavor,
     Keypair,
     Network,
+    ExternalNetwork,
 }
 
 #[derive(clap::Args)]
@@ -110,6 +111,7 @@ impl From<Kind> for Addition {
             Kind::Flavor => Self::Flavor,
             Kind::Keypair => Self::Keypair,
             Kind::Network => Self::Network,
+            Kind::ExternalNetwork => Self::ExternalNetwork,
         }
     }
 }
