@@ -74,7 +74,9 @@ impl Cloud {
         let mut census = Census::default();
         if let Some((sim, _)) = &self.simulator {
             for (kind, items) in sim.inventory()?.0 {
-                census.add(&kind, items.iter().map(|item| item.id.clone()));
+                // Such as a boot volume, which follows its server without being asked.
+                let staying = items.iter().filter(|item| item.status != "deleting");
+                census.add(&kind, staying.map(|item| item.id.clone()));
             }
         }
         for (name, service) in &self.mocks {

@@ -199,15 +199,18 @@ impl Run {
         let stack = world.stack().await?;
         ensure!(stack.status == Action::Update.complete(), "{}: {}", stack.status, stack.reason);
         let (seeded, now) = (Checkpoint::fresh().sim.inventory()?, world.sim.inventory()?);
+        // Neutron gives each floating IP a port that is no project's.
+        let made = |kind| {
+            now.of(kind).iter().skip(seeded.count(kind)).filter(|item| !item.project.is_empty())
+        };
         for (kind, count) in shape.objects() {
-            let made: Vec<_> = now.of(kind).iter().skip(seeded.count(kind)).collect();
+            let made: Vec<_> = made(kind).collect();
             ensure!(made.len() == count, "there should be {count} {kind}, and are {made:?}");
         }
         let resources = world.engine.resources(&stack, usize::MAX).await?;
         let ids: HashSet<_> = resources.iter().filter_map(|it| it.physical_id.as_ref()).collect();
         for (kind, _) in shape.objects() {
-            let made = now.of(kind).iter().skip(seeded.count(kind));
-            let strays: Vec<_> = made.filter(|item| !ids.contains(&item.id)).collect();
+            let strays: Vec<_> = made(kind).filter(|item| !ids.contains(&item.id)).collect();
             ensure!(strays.is_empty(), "no resource has the {kind} {strays:?}");
         }
         Ok(())

@@ -88,8 +88,11 @@ fn a_guest_is_told_of_each_new_transport_over_the_ones_before() {
         Some(reply["messages"][0]["body"].clone()).filter(|body| !body.is_null())
     };
     deploy(&server.client(&DEMO), &stack, "install");
-    wait_for("the deployment is in the queue", || {
-        pop().filter(|it| it["deployments"][0]["config"] == "install")
+    let guest = messaging_as_guest(&told()["zaqar"]);
+    wait_for("the guest pops the deployment", || {
+        let request = guest.request(Method::DELETE, &format!("/v2{messages}"));
+        let reply = crate::harness::Reply::of(request.header("Client-ID", &id)).ok();
+        (reply["messages"][0]["body"]["deployments"][0]["config"] == "install").then_some(())
     });
 
     for (transport, collector, field) in
@@ -139,4 +142,16 @@ fn the_templates_own_metadata_reaches_the_guest_beside_the_settings() {
     stack.update(&version(60)).ok();
     assert_eq!(fetch(&url)["os-collect-config"]["polling_interval"], 60);
     assert!(writes(&site).iter().all(|write| write.starts_with("PUT /object-store/")));
+}
+
+/// Logs in as os-collect-config does, and finds the queues' service in the catalog.
+fn messaging_as_guest(settings: &Value) -> Http {
+    let user = json!({"id": settings["user_id"], "password": settings["password"]});
+    let auth = json!({"auth": {"identity": {"methods": ["password"], "password": {"user": user}}}});
+    let reply = Http::new(settings["auth_url"].as_str().unwrap(), None).post("/auth/tokens", &auth);
+    let token = reply.header("x-subject-token").to_owned();
+    let body = reply.ok();
+    let mut catalog = body["token"]["catalog"].as_array().unwrap().iter();
+    let service = catalog.find(|service| service["type"] == "messaging").unwrap();
+    Http::new(service["endpoints"][0]["url"].as_str().unwrap(), Some(&token))
 }

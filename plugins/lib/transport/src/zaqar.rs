@@ -18,9 +18,12 @@ const QUEUE: Kind = Kind::new("queue", SERVICE, "/queues")
 /// The rights to make, use and delete a queue.
 pub const CAPABILITIES: Capability = Capability::all(&[
     QUEUE.allow_list(),
-    QUEUE.allow("GET PUT DELETE", "/{marked}"),
-    QUEUE.allow("GET POST DELETE", "/{own:queue}/messages"),
+    QUEUE.allow("GET PUT DELETE", "/{marked}").headers(GUEST_HEADERS),
+    QUEUE.allow("GET POST DELETE", "/{own:queue}/messages").headers(GUEST_HEADERS),
 ]);
+
+/// What a guest sends with the calls that the host makes for it under these grants.
+const GUEST_HEADERS: &[&str] = &["Client-ID"];
 
 /// The resource's queue.
 #[derive(Debug, Clone)]
