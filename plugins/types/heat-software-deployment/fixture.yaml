@@ -18,5 +18,7 @@ cases:
       - {signal_transport: ZAQAR_SIGNAL, actions: [CREATE, SUSPEND, RESUME, DELETE]}
 untested:
   messaging GET /queues/{marked}: for the guest, through the host
+  messaging /queues/{marked} header Client-ID: for the guest, through the host
+  messaging /queues/{own:queue}/messages header Client-ID: for the guest, through the host
   messaging POST /queues/{own:queue}/messages: for the guest, through the host
   messaging DELETE /queues/{own:queue}/messages: only once a guest has posted to the queue

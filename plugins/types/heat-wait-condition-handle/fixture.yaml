@@ -6,6 +6,8 @@ cases:
     signals: [status: SUCCESS]
 untested:
   messaging GET /queues/{marked}: for the guest, through the host
+  messaging /queues/{marked} header Client-ID: for the guest, through the host
+  messaging /queues/{own:queue}/messages header Client-ID: for the guest, through the host
   messaging POST /queues/{own:queue}/messages: for the guest, through the host
   messaging GET /queues/{own:queue}/messages: only while a wait condition waits
   messaging DELETE /queues/{own:queue}/messages: only while a wait condition waits

@@ -63,5 +63,7 @@ untested:
   network GET /qos/policies: the simulator has no QoS
   network GET /qos/policies/{ref}: the simulator has no QoS
   messaging GET /queues/{marked}: for the guest, through the host
+  messaging /queues/{marked} header Client-ID: for the guest, through the host
+  messaging /queues/{own:queue}/messages header Client-ID: for the guest, through the host
   messaging GET /queues/{own:queue}/messages: for the guest, through the host
   messaging DELETE /queues/{own:queue}/messages: for the guest, through the host

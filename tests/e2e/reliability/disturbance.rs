@@ -88,7 +88,10 @@ impl Disturbance {
             Self::CrashAtWrite { nth, unsynced } => world.disk.crash_at_write(nth, unsynced),
             Self::CrashAtCall { nth } => world.saboteur.crash_at(nth),
             Self::Write { nth, effect } => {
-                world.sim.inject(Fault::new(effect).method("POST|PUT|PATCH|DELETE").nth(nth))?;
+                // Only an administrator can remove a volume whose delete has ended in an error.
+                let spares_deletes = matches!(effect, Effect::EndsInError { .. });
+                let methods = if spares_deletes { "POST|PUT" } else { "POST|PUT|PATCH|DELETE" };
+                world.sim.inject(Fault::new(effect).method(methods).nth(nth))?;
             }
             Self::Read { nth, effect } => {
                 world.sim.inject(Fault::new(effect).method("GET|HEAD").nth(nth))?;
