@@ -9,6 +9,7 @@ mod api;
 mod apps;
 mod authoring;
 mod basics;
+mod compatibility;
 mod harness;
 mod main_job;
 mod networks;
