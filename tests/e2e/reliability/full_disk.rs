@@ -14,7 +14,7 @@ async fn a_full_disk_stops_cloud_writes_until_there_is_room() {
     let port = json!({"network": "private", "tags": ["a"]});
     let port = json!({"type": "OS::Neutron::Port", "properties": port, "depends_on": "volume"});
     let submission = submission(json!({"volume": volume, "port": port}));
-    let (create, start) = (Order::Apply { submission, rollback: false }, Checkpoint::fresh());
+    let (create, start) = (Order::apply(submission, false), Checkpoint::fresh());
     let mut model = World::start(&start, Pace::INSTANT).await.unwrap();
     model.perform(&create).await.unwrap();
     let (moments, none) = (model.saboteur.moments(), HashSet::new());

@@ -127,7 +127,7 @@ impl Script<'_> {
     fn apply(&self, mut resources: Value, rollback: bool) -> Order {
         self.case.resources.iter().for_each(|(name, other)| resources[name] = other.clone());
         let submission = Submission { files: self.case.files.clone(), ..submission(resources) };
-        Order::Apply { submission, rollback }
+        Order::apply(submission, rollback)
     }
 }
 

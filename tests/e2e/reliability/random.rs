@@ -155,7 +155,7 @@ impl Run {
         }
         let (shape, rollback) = (Shape::draw(&mut self.rng), self.rng.random());
         self.story.push(format!("apply {shape:?}, rollback {rollback}"));
-        Order::Apply { submission: shape.submission(), rollback }
+        Order::apply(shape.submission(), rollback)
     }
 
     /// Arms some trouble and gives an order. The next order may come before this one has ended.
@@ -195,7 +195,7 @@ impl Run {
         let shape = Shape { fails: false, ..Shape::draw(&mut self.rng) };
         self.story.push(format!("converge on {shape:?}"));
         let world = &mut self.world;
-        world.perform(&Order::Apply { submission: shape.submission(), rollback: false }).await?;
+        world.perform(&Order::apply(shape.submission(), false)).await?;
         let stack = world.stack().await?;
         ensure!(stack.status == Action::Update.complete(), "{}: {}", stack.status, stack.reason);
         let (seeded, now) = (Checkpoint::fresh().sim.inventory()?, world.sim.inventory()?);

@@ -32,7 +32,7 @@ async fn assert_polls_are_shared(servers: usize, page_size: usize) {
     let properties = json!({"image": "cirros", "flavor": "m1.tiny", "networks": networks});
     let server = json!({"type": "OS::Nova::Server", "properties": properties});
     let resources = (0..servers).map(|number| (format!("server{number}"), server.clone()));
-    let order = Order::Apply { submission: submission(resources.collect()), rollback: false };
+    let order = Order::apply(submission(resources.collect()), false);
     world.give(&order).await.unwrap().unwrap();
     until(|| {
         sim.traffic().writes >= servers as u64 && world.engine.activity().running_actions == 0

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cresset_contract::ObjectKind;
 use cresset_engine::{Action, StackAction};
-use cresset_sim::Inventory;
+use cresset_sim::{Inventory, Item};
 use cresset_store::Scan;
 use serde_json::Value;
 
@@ -86,6 +87,11 @@ impl Sight {
     }
 
     async fn cloud(&mut self, world: &World, old: &HashSet<String>) -> Result<()> {
+        // Nova deletes the nameless volume that it made for a server, once that server has gone.
+        let is_leaving = |item: &Item| item.name.is_empty() && item.status == "deleting";
+        while world.sim.inventory()?.of("volumes").iter().any(is_leaving) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
         for (kind, items) in world.sim.inventory()?.0 {
             let made: Vec<_> = items.iter().filter(|item| !SEEDED.contains(&item.id)).collect();
             made.iter().for_each(|_| self.note(format!("one of the {kind}")));

@@ -84,6 +84,7 @@ impl Sweep {
         for life in
             lives().into_iter().filter(|life| life.steps.iter().any(|it| self.wants(life, it)))
         {
+            println!("{} ({} points so far)", life.name, report.crashes + report.faults);
             let mut models = Vec::new();
             if let Err(error) = self.rehearse(life, &mut models).await {
                 report.violations.push(format!("{error:#}"));

@@ -16,7 +16,7 @@ use cresset_plugin_test::{Nowhere, SUBJECT};
 use cresset_sandbox::Registry;
 use cresset_sim::{ANY_PORT, DEMO, Running, Sim};
 use cresset_store::{Batch, MemoryDisk, Scan, Store};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::disturbance::Saboteur;
 
@@ -24,6 +24,9 @@ const STACK: &str = "stack";
 
 /// It only ends a hang.
 const PATIENCE: Duration = Duration::from_secs(180);
+
+/// How often the guests look for software deployments.
+const GUEST_POLL: Duration = Duration::from_millis(40);
 
 /// The built-in types, compiled once for all worlds.
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -41,7 +44,7 @@ pub static SEED: LazyLock<Sim> = LazyLock::new(Sim::in_memory);
 pub enum Order {
     /// Creates it, or updates it once it exists.
     Apply {
-        submission: Submission,
+        submission: Box<Submission>,
         rollback: bool,
     },
     Act(StackAction),
@@ -50,6 +53,12 @@ pub enum Order {
     Snapshot,
     Restore,
     DeleteSnapshot,
+}
+
+impl Order {
+    pub fn apply(submission: Submission, rollback: bool) -> Self {
+        Self::Apply { submission: Box::new(submission), rollback }
+    }
 }
 
 /// How long things take, in milliseconds.
@@ -93,6 +102,8 @@ pub struct World {
     /// A deliberate flaw: a restart forgets which requests have left.
     pub forgets_intents: bool,
     stack_id: Option<String>,
+    /// The config of a deployment whose guest has reported, and has had no answer.
+    unacknowledged: Option<String>,
     _listener: Running,
 }
 
@@ -122,6 +133,7 @@ impl World {
             restarts: 0,
             forgets_intents: false,
             stack_id: from.stack_id.clone(),
+            unacknowledged: None,
             _listener: listener,
         })
     }
@@ -162,7 +174,8 @@ impl World {
         let settings = |rollback| Settings { rollback, ..Settings::default() };
         if let (None, Order::Apply { submission, rollback }) = (&self.stack_id, order.clone()) {
             let settings = settings(rollback);
-            let new = NewStack { name: STACK.to_owned(), submission, settings, adopt: None };
+            let new =
+                NewStack { name: STACK.to_owned(), submission: *submission, settings, adopt: None };
             self.stack_id = Some(engine.create(caller, new).await?.id);
             return Ok(());
         }
@@ -170,7 +183,7 @@ impl World {
         match order.clone() {
             Order::Apply { submission, rollback } => {
                 let settings = settings(rollback);
-                let update = StackUpdate { submission, settings, converge: false };
+                let update = StackUpdate { submission: *submission, settings, converge: false };
                 engine.update(caller, stack, update).await
             }
             Order::Act(action) => engine.act(caller, stack, action).await,
@@ -198,14 +211,35 @@ impl World {
         let Some(id) = self.stack_id.clone() else { return Ok(()) };
         let waiting = async {
             loop {
-                match self.engine.watch(&id, u64::MAX, PATIENCE).await {
-                    Ok(seen) if seen.busy || seen.stack.status.is_in_progress() => {}
+                let outcome = match self.engine.watch(&id, u64::MAX, GUEST_POLL).await {
+                    Ok(seen) if seen.busy || seen.stack.status.is_in_progress() => {
+                        self.finish_deployments(&seen.stack).await
+                    }
                     Ok(_) => return Ok(()),
-                    Err(error) => ensure!(self.recover().await?, error),
+                    Err(error) => Err(error),
+                };
+                if let Err(error) = outcome {
+                    ensure!(self.recover().await?, error);
                 }
             }
         };
         tokio::time::timeout(PATIENCE, waiting).await.context("the stack never came to rest")?
+    }
+
+    /// Does a guest's part: reports each software deployment as done, until that is acknowledged.
+    async fn finish_deployments(&mut self, stack: &StackRecord) -> Result<(), Error> {
+        let software = self.engine.software(&stack.tenant);
+        for it in software.deployments(None).await? {
+            let config = Some(it.config_id);
+            if it.status.as_deref() == Some("IN_PROGRESS") || self.unacknowledged == config {
+                self.unacknowledged = config;
+                match software.update_deployment(&it.id, json!({"status": "COMPLETE"})).await {
+                    Ok(_) | Err(Error::NotFound { .. }) => self.unacknowledged = None,
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Starts the host again if it has crashed, and says whether it had.

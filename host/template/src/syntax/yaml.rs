@@ -141,7 +141,10 @@ impl Reader<'_> {
             None
         });
         let Reading { kind, warning } = reading.unwrap_or_else(|| self.builder.text(text).into());
-        if let Some(warning) = warning.or_else(|| renamed_key(text, &kind).filter(|_| is_key)) {
+        let warning = warning
+            .or_else(|| renamed_key(text, &kind).filter(|_| is_key))
+            .or_else(|| unsplit_pair(text).filter(|_| implicit));
+        if let Some(warning) = warning {
             self.builder.warn(span, warning);
         }
         self.builder.scalar(span, kind, marks.anchor)
@@ -154,6 +157,23 @@ fn renamed_key(text: &str, kind: &Kind) -> Option<Diagnostic> {
         Diagnostic::warning(format!("the key {} is read as \"{flag}\"", quote(text)))
             .with_help("put quotes around it")
     })
+}
+
+/// Whether a character looks like a space, or like nothing, and is not one to YAML.
+fn is_invisible(c: &char) -> bool {
+    !matches!(c, ' ' | '\t' | '\n' | '\r')
+        && (c.is_control() || c.is_whitespace() || *c == '\u{feff}')
+}
+
+/// The invisible character after the first colon, as in `key: value` copied from a web page.
+fn after_colon(text: &str) -> Option<u32> {
+    text.split_once(':')?.1.chars().next().filter(is_invisible).map(u32::from)
+}
+
+fn unsplit_pair(text: &str) -> Option<Diagnostic> {
+    let code = after_colon(text)?;
+    let message = format!("this is one string, because U+{code:04X} follows its colon");
+    Some(Diagnostic::warning(message).with_help("put a plain space there, or quotes around it"))
 }
 
 /// The value of a scalar with a tag, unless it is the text itself.
@@ -200,11 +220,11 @@ fn explain(text: &str, error: SyntaxError) -> Placed {
         let start = before.rsplit(['\n', '\r']).next().unwrap_or_default();
         start.chars().chain(after.chars().take_while(|c| !matches!(c, '\n' | '\r')))
     };
-    let odd = |c: &char| {
-        !matches!(c, ' ' | '\t') && (c.is_control() || c.is_whitespace() || *c == '\u{feff}')
-    };
-    let help = if let Some(c) = line().find(odd) {
+    let above = before.lines().rev().skip(1).find(|line| !line.trim().is_empty());
+    let help = if let Some(c) = line().find(is_invisible) {
         format!("this line holds the invisible character U+{:04X}", u32::from(c))
+    } else if let Some(code) = above.and_then(after_colon) {
+        format!("the line above has the invisible character U+{code:04X} after its colon")
     } else if line().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
         "indent with spaces, not tabs".to_owned()
     } else if problem.contains("mapping values are not allowed") {

@@ -12,6 +12,7 @@ use sha2::Sha256;
 pub const SERVICE: &str = "object-store";
 
 const KEY_HEADER: &str = "X-Container-Meta-Temp-URL-Key";
+const COUNT_HEADER: &str = "X-Container-Object-Count";
 const OWNER_HEADER: &str = "X-Object-Meta-Cresset-Owner";
 /// The start of the year 2100: a URL has to last as long as its resource.
 const EXPIRES: u64 = 4_102_444_800;
@@ -121,7 +122,12 @@ impl Slot {
             // Swift's count of objects lags, so a 409 is retried for a while.
             return request.remove();
         }
-        match request.retry_conflicts(Duration::ZERO).remove() {
+        let container = head(&self.container_request(Method::Head))?;
+        if container.is_none_or(|it| it.header(COUNT_HEADER).is_some_and(|count| count != "0")) {
+            return Ok(());
+        }
+        match request.remove() {
+            // Someone else has written to it since.
             Err(error) if error.status() == Some(409) => Ok(()),
             result => result,
         }

@@ -1,0 +1,2 @@
+heat_template_version: wallaby
+description: Copied from a web page.
