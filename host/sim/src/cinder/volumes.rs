@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::backups::SOURCE_KEY;
 use super::item::{Base, Item, Status, set_status};
 use super::{Snapshot, Step, invalid, start};
 use crate::nova::ZONE;
@@ -118,6 +119,9 @@ impl Item for Volume {
     }
 
     fn details(&self, _: &Db, call: &Call) -> Value {
+        // What a volume takes from an image or a backup shows once it has been made.
+        let is_made = self.base.status != Status::Creating;
+        let is_copy = self.snapshot_id.is_some() || self.source_volid.is_some();
         let mut view = json!({
             "availability_zone": ZONE,
             "volume_type": self.volume_type,
@@ -125,17 +129,19 @@ impl Item for Volume {
             "source_volid": self.source_volid,
             "links": self.links(call),
             "user_id": self.base.user,
-            "bootable": (self.bootable && self.base.status != Status::Creating).to_string(),
+            "bootable": (self.bootable && (is_made || is_copy)).to_string(),
             "encrypted": false,
             "replication_status": null,
             "consistencygroup_id": null,
             "multiattach": self.multiattach,
             "attachments": Value::from_iter(self.attachments.iter().filter_map(|one| self.attachment_view(one))),
         });
+        let mut metadata = self.base.metadata.clone();
+        metadata.retain(|key, _| is_made || key != SOURCE_KEY);
         if let Some(read_only) = self.read_only {
-            view["metadata"] = json!(self.base.metadata);
-            view["metadata"]["readonly"] = if read_only { "True" } else { "False" }.into();
+            metadata.insert("readonly".into(), if read_only { "True" } else { "False" }.into());
         }
+        view["metadata"] = json!(metadata);
         if call.is_read() {
             view["os-vol-tenant-attr:tenant_id"] = self.base.project.as_str().into();
             if !self.image_metadata.is_empty() {

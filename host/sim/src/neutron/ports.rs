@@ -255,6 +255,8 @@ impl Resource for Port {
         optional("extra_dhcp_opts", Shape::Nullable(&Shape::List(&DHCP_OPTION, 1000))),
         optional("binding:vnic_type", Shape::Choice(VNIC_TYPES)),
         optional("binding:host_id", TEXT).admin(),
+        // Neutron accepts these for a new port, and does not keep them.
+        optional("tags", Shape::List(&WORD, MANY)).fixed(),
     ];
     const FILTERS: &'static str = "name network_id status admin_state_up mac_address fixed_ips device_id device_owner \
         security_groups port_security_enabled binding:vnic_type binding:host_id";
@@ -279,7 +281,6 @@ impl Resource for Port {
             "device_id": self.device_id,
             "device_owner": self.device_owner,
             "fixed_ips": self.fixed_ips,
-            "ip_allocation": if self.is_addressless { "none" } else { "immediate" },
             "allowed_address_pairs": self.address_pairs,
             "extra_dhcp_opts": self.dhcp_options,
             "security_groups": self.security_groups,
