@@ -66,7 +66,7 @@ impl Sight {
             depth => format!("{type_name} at depth {depth}"),
         };
         let stack = world.stack().await?;
-        self.note(format!("stack {}: {}", stack.status, blur(&stack.reason, old)));
+        self.note(format!("stack {}: {}", stack.status, blur(own_words(&stack.reason), old)));
         for it in world.engine.resources(&stack, usize::MAX).await? {
             let place = place(&it.path, &it.name, &it.type_name);
             let id = it.physical_id.map(|id| if old.contains(&id) { id } else { "new".into() });
@@ -141,6 +141,12 @@ impl Sight {
         ensure!(differences.is_empty(), "{}", differences.join("\n    "));
         Ok(())
     }
+}
+
+/// A reason without the text of a service's refusal, which a fault may have cut off.
+fn own_words(reason: &str) -> &str {
+    let answer = reason.find(" answered ").and_then(|at| Some(at + reason[at..].find(": ")?));
+    &reason[..answer.unwrap_or(reason.len())]
 }
 
 /// A text without the ids, addresses and times that differ from run to run.

@@ -84,6 +84,13 @@ impl Context {
         }
     }
 
+    /// Queues the journal entries that were waiting for the record's next write.
+    pub fn write_journal(&self, cell: &Cell) {
+        if cell.has_unwritten() {
+            self.edit(cell, |_, _| {});
+        }
+    }
+
     /// Drops an incarnation's record.
     pub fn remove(&self, cell: &Cell, write: &mut Write<'_>) {
         write.batch.delete(keys::resources(&self.stack.id) + &cell.id);

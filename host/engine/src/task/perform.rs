@@ -143,6 +143,8 @@ async fn delete(run: &Run<'_>, child: &Child<'_>, waiter: &mut Waiter<'_>) -> Wo
     let is_exported = run.invocation.export().is_none_or(|export| run.plugin.manifest.has(export));
     if is_exported && !has_nothing_saved {
         run.invoke(waiter).await?.map_err(|fault| Stop::failed(run.scrub(&fault.message)))?;
+        // What the plugin has read is about to go, so a replay must not have to read it again.
+        child.context.write_journal(child.cell);
     }
     child.pass_on(Goal::Delete, waiter).await?;
     run.sweep_doubts(waiter).await?;

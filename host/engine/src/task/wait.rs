@@ -103,9 +103,7 @@ impl<'a> Waiter<'a> {
             return result;
         }
         let Some(slot) = &mut self.slot else { return waiting.await };
-        if cell.has_unwritten() {
-            context.edit(cell, |_, _| {});
-        }
+        context.write_journal(cell);
         let guest = &mut self.guest;
         slot.idle(async {
             if guest.is_some()
