@@ -17,8 +17,9 @@ use crate::group::Request;
 /// How long a request that nobody waits for stays queued, to be merged with later ones.
 const LINGER: Duration = Duration::from_millis(5);
 
-/// The most requests in one commit. It bounds the wait of a caller who arrives behind a flood.
-const GROUP_LIMIT: usize = 4096;
+/// The most requests in one commit. It bounds the wait of a caller who arrives behind a flood, and
+/// the memory that sled holds on to until the commit ends.
+const GROUP_LIMIT: usize = 512;
 
 pub(crate) type Reply = oneshot::Sender<Result<(), Error>>;
 

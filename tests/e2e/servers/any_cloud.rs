@@ -284,7 +284,7 @@ fn nova_takes_each_kind_of_disk_and_option() {
         "config_drive": true,
         "availability_zone": "nova",
         "tags": tags,
-        "networks": [{"network": "private", "tag": "front"}, {"network": "private", "port_extra_properties": {"no_fixed_ips": true}}],
+        "networks": [{"network": "private", "tag": "front"}, {"network": "private", "port_extra_properties": {"admin_state_up": false}}],
         "block_device_mapping_v2": [{"image_id": "fedora", "volume_size": 1, "boot_index": -1, "device_type": "cdrom", "disk_bus": "sata", "delete_on_termination": true}],
     });
     stack.create(&lone(options.clone())).ok();
@@ -292,7 +292,7 @@ fn nova_takes_each_kind_of_disk_and_option() {
     assert_eq!((&made["OS-DCF:diskConfig"], &made["tags"]), (&json!("AUTO"), &json!(tags)));
     assert_eq!(made["os-extended-volumes:volumes_attached"].as_array().unwrap().len(), 1);
     let ports = ports(&site, &stack.physical_id("web"));
-    assert_eq!(ports.iter().filter(|port| port["fixed_ips"] == json!([])).count(), 1);
+    assert_eq!(ports.iter().filter(|port| port["admin_state_up"] == false).count(), 1);
     assert_eq!(stack.run("check", "-f json").json(), json!([]));
 
     let mut changed = options;

@@ -150,3 +150,18 @@ fn changes_to_an_attached_volume_survive_doubt_about_each_write() {
         assert_eq!(servers(&site, &data), [db.as_str()]);
     }
 }
+
+#[test]
+fn a_rebuild_waits_for_a_volume_that_is_being_backed_up() {
+    let (site, template) = (Site::new(), ATTACHED);
+    let stack = site.stack("s");
+    stack.create(template).ok();
+    let backup = json!({"backup": {"volume_id": stack.physical_id("data"), "force": true}});
+    stack.run("snapshot create", "--name one").ok();
+    site.sim().configure(|settings| settings.transition_ms = 1_500).unwrap();
+    site.cloud().post("block-storage", "/backups", &backup);
+    site.sim().configure(|settings| settings.transition_ms = 50).unwrap();
+
+    stack.run("snapshot restore", "one --yes").ok();
+    assert_eq!(stack.status(), "RESTORE_COMPLETE");
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cresset_contract::Message;
-use cresset_store::Scan;
+use cresset_store::{BULK_CHANGES, Scan};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -89,8 +89,7 @@ pub(super) async fn carry_out(
     if matches!(command, Command::Resource { .. } | Command::Deliver { .. })
         && !root.stack.record().status.is_in_progress()
     {
-        let old_events = old_events(root).await?;
-        root.tree.write(|write| old_events.into_iter().for_each(|key| write.batch.delete(key)));
+        drop_old_events(root).await?;
     }
     match command {
         Command::Resource { name, action } => act_on_resource(context, &name, action),
@@ -156,11 +155,10 @@ async fn act(
 
 /// Begins an operation on a root stack, if its status allows that.
 async fn begin(context: &Context, launch: Launch, more: impl FnOnce(&mut Write<'_>)) -> Result<()> {
-    let old_events = old_events(context).await?;
+    drop_old_events(context).await?;
     let goal = launch.operation.goal.clone();
     operation::launch(context, launch, |(stack, write)| {
         admit(stack, &goal)?;
-        old_events.into_iter().for_each(|key| write.batch.delete(key));
         more(write);
         Ok(())
     })
@@ -192,15 +190,19 @@ pub(super) fn admit(stack: &StackRecord, goal: &Goal) -> Result<()> {
     }
 }
 
-/// The keys of the events that are no longer kept.
-async fn old_events(context: &Context) -> Result<Vec<String>> {
+/// Deletes the events that are no longer kept.
+async fn drop_old_events(context: &Context) -> Result<()> {
     let root_id = &context.stack.id;
     let Some(last_old) = context.tree.last_event().checked_sub(context.host().options.kept_events)
     else {
-        return Ok(Vec::new());
+        return Ok(());
     };
     let scan = Scan::prefix(keys::events(root_id)).before(keys::event(root_id, last_old + 1));
-    Ok(context.host().store.keys(scan).await?)
+    for some in context.host().store.keys(scan).await?.chunks(BULK_CHANGES) {
+        let delete = |write: &mut Write<'_>| some.iter().for_each(|key| write.batch.delete(key));
+        context.tree.write_checked(delete).await?;
+    }
+    Ok(())
 }
 
 async fn begin_update(context: &Context, launch: Launch, update: Update) -> Result<()> {

@@ -53,8 +53,6 @@ pub(crate) struct Port {
     pub network_id: String,
     pub mac_address: String,
     pub fixed_ips: Vec<FixedIp>,
-    /// It was made with an empty list of addresses.
-    pub is_addressless: bool,
     pub admin_state_up: bool,
     pub device_id: String,
     pub device_owner: String,
@@ -307,7 +305,6 @@ impl Resource for Port {
             port.security_groups = vec![SecurityGroup::default_of(db, &port.common.project)];
         }
         let wanted = body.given("fixed_ips").map(|_| body.items("fixed_ips"));
-        port.is_addressless = wanted.is_some_and(<[_]>::is_empty);
         ipam::assign(db, &mut port, wanted)?;
         Ok(port)
     }

@@ -145,7 +145,7 @@ fn free_port(db: &Db, caller: &Caller, id: &str) -> Result<Port, Refusal> {
         neutron::visible::<Port>(db, caller, id).map_err(|_| Refusal::missing("Port id", id))?;
     if !port.device_id.is_empty() {
         Err(Refusal::conflict(format!("Port {id} is still in use.")))
-    } else if port.fixed_ips.is_empty() && !port.is_addressless {
+    } else if port.fixed_ips.is_empty() {
         Err(Refusal::bad_request(format!("Port {id} requires a FixedIP in order to be used.")))
     } else {
         Ok(Arc::unwrap_or_clone(port))

@@ -9,7 +9,7 @@ use super::boot::{
 use super::server::VmState::{Active, Error, Paused, Stopped, Suspended};
 use super::server::{Server, Task};
 use super::{lifecycle, view};
-use crate::cinder::{self, Volume};
+use crate::cinder::{self, Item, Status, Volume};
 use crate::glance::Image;
 use crate::state::{Db, Record};
 use crate::timers::{self, Job};
@@ -40,6 +40,9 @@ fn root_volume(server: &Server) -> Option<String> {
 pub(super) fn rebuild(db: &mut Db, call: &Call, mut server: Server) -> Answer {
     let body = call.unwrap("rebuild", REBUILD)?;
     server.require(call, "rebuild", &[Active, Stopped, Error])?;
+    for volume in server.disks.iter().filter_map(|disk| db.copy::<Volume>(&disk.volume)) {
+        volume.require(&[Status::InUse])?;
+    }
     let root = root_volume(&server);
     let image =
         boot::bootable_image(db, call, &body.string("imageRef"), &server.flavor, root.is_some())?;

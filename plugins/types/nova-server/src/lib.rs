@@ -10,6 +10,7 @@ mod properties;
 mod snapshot;
 mod update;
 mod validate;
+mod volumes;
 
 use attributes::{ServerAttributes, outcome};
 use cresset_sdk::prelude::*;

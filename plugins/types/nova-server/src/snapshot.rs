@@ -7,6 +7,7 @@ use nova::{SERVER, Server};
 
 use crate::image::BuiltFrom;
 use crate::properties::NovaServer;
+use crate::volumes::{self, VOLUME};
 
 /// For a server that boots from a volume, the image only lists snapshots of its volumes.
 const VOLUME_SNAPSHOT: Kind = Kind::new("volume-snapshot", cinder::SERVICE, "/snapshots")
@@ -15,12 +16,6 @@ const VOLUME_SNAPSHOT: Kind = Kind::new("volume-snapshot", cinder::SERVICE, "/sn
     .list_path("/snapshots/detail")
     .belongs_to(&["/volume_id"])
     .delete_failures(&["error_deleting"]);
-
-/// A volume, seen as part of the server that it is attached to.
-const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes")
-    .envelope("volume")
-    .list_key("volumes")
-    .belongs_to(&["/attachments/0/server_id", "/attachments/1/server_id"]);
 
 pub const CAPABILITIES: Capability = Capability::all(&[
     SERVER.allow("POST", "/{own:server}/action").actions(&["createImage"]),
@@ -36,7 +31,12 @@ pub fn take(server: &mut Server) -> Result<Handle> {
     let marker = cloud::marker(&format!("image-{}", context::uuid()));
     let arguments = json!({"name": context::physical_name(), "metadata": {IMAGE_MARKER: marker}});
     let request = SERVER.at(server.id()).action("createImage", arguments);
-    server.when_free(|_| request.ensure(|| Ok(IMAGE.find_marked(&marker)?.is_some())))?;
+    // Nova takes their snapshots one by one, and leaves the first if a later one is refused.
+    let held = server.is_volume_backed().then(|| volumes::hold(server)).transpose()?;
+    volumes::when_at_rest(server, |server| {
+        server.when_free(|_| request.ensure(|| Ok(IMAGE.find_marked(&marker)?.is_some())))
+    })?;
+    drop(held);
     let Some(image) = IMAGE.find_marked(&marker)? else {
         return Err(Error::failed(format!(
             "Nova could not make an image of server {}",
@@ -83,7 +83,8 @@ pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
              boot a new server from image {image}"
         )));
     }
-    server.start_rebuild(&properties.rebuild_from(image))?;
+    let rebuild = properties.rebuild_from(image);
+    volumes::when_at_rest(&mut server, |server| server.start_rebuild(&rebuild))?;
     BuiltFrom::save_restored(image)?;
     server.finish_rebuild()?;
     Ok(server)

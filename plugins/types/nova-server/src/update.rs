@@ -3,9 +3,9 @@
 use cresset_sdk::prelude::*;
 use nova::{Changes, Rebuild, SERVER, Server, given, nics};
 
-use crate::agent;
 use crate::image::BuiltFrom;
 use crate::properties::{ImagePolicy, NovaServer, UserDataPolicy};
+use crate::{agent, volumes};
 
 pub const CAPABILITIES: Capability = Capability::all(&[
     SERVER.allow("PUT", "/{own:server}"),
@@ -53,10 +53,8 @@ fn rebuild(new: &NovaServer, server: &mut Server, changes: &mut Changes) -> Resu
     let is_needed = for_user_data || image != built.current(server);
     if is_needed {
         let user_data = for_user_data.then(|| agent::user_data(new)).transpose()?;
-        server.start_rebuild(&Rebuild {
-            user_data: user_data.as_deref(),
-            ..new.rebuild_from(&image)
-        })?;
+        let rebuild = Rebuild { user_data: user_data.as_deref(), ..new.rebuild_from(&image) };
+        volumes::when_at_rest(server, |server| server.start_rebuild(&rebuild))?;
         // Noted only now, so that a rebuild that Nova refused is not made up for by another.
         changes.note(if for_user_data { "user_data" } else { "image" })?;
         server.finish_rebuild()?;
