@@ -196,7 +196,12 @@ fn carry_out(
 /// Takes the volume off its servers. They are noted first, so that even after a
 /// cancelled update the next one puts it back.
 fn detach(volume: &Handle) -> Result<()> {
-    let attached = Attachment::all_of(&volume::usable(volume)?);
+    let mut attached = Attachment::all_of(&volume::usable(volume)?);
+    attached.sort_by(|one, other| one.server.cmp(&other.server));
+    for attachment in &attached {
+        // Until the action ends: Nova wrecks a server that is rebuilt while a volume leaves it.
+        std::mem::forget(cloud::lock("compute", &attachment.server)?);
+    }
     let mut noted: Vec<Attachment> = context::data(DETACHED)?;
     noted.extend(attached.iter().cloned());
     context::set_data(DETACHED, noted.to_value())?;

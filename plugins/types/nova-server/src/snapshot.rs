@@ -83,6 +83,7 @@ pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
              boot a new server from image {image}"
         )));
     }
+    let _pinned = volumes::pin(&server)?;
     let rebuild = properties.rebuild_from(image);
     volumes::when_at_rest(&mut server, |server| server.start_rebuild(&rebuild))?;
     BuiltFrom::save_restored(image)?;

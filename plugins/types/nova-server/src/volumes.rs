@@ -1,7 +1,7 @@
 //! The volumes on the server, which other resources may be at work on.
 
 use cresset_sdk::prelude::*;
-use nova::Server;
+use nova::{SERVER, Server};
 
 /// A volume, seen as part of the server that it is attached to.
 pub const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes")
@@ -23,6 +23,11 @@ fn attached(server: &Server) -> Vec<Handle> {
 /// Waits for the volumes' backups, and keeps new ones from starting.
 pub fn hold(server: &Server) -> Result<Vec<cloud::Lock>> {
     attached(server).iter().map(Handle::lock).collect()
+}
+
+/// Waits until no volume's resource has taken it off the server, and keeps them from doing so.
+pub fn pin(server: &Server) -> Result<cloud::Lock> {
+    SERVER.at(server.id()).lock()
 }
 
 /// Runs `send`, and again if Nova refuses because a volume is being attached, detached or copied.
