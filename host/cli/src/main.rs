@@ -19,6 +19,10 @@ use clap::Parser;
 use crate::commands::Command;
 use crate::context::{Context, Globals};
 
+/// With glibc's allocator, the records of a large stack take over twice their size.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
 ///
 /// The cloud comes from --os-cloud, OS_CLOUD or the OS_* variables. With none of them, a simulated

@@ -19,7 +19,7 @@ use crate::records::{Driver, PluginPin, ResourceRecord};
 use crate::secrets::Secrets;
 use crate::state::{Access, Compiled, Context};
 use crate::task::{parse, query};
-use crate::text::{at_pointer, digest, leaves, strings};
+use crate::text::{at_pointer, digest, digest_bytes, leaves, strings};
 
 /// What the template asks of one resource.
 pub(crate) struct Prepared {
@@ -236,6 +236,12 @@ struct Validated {
     warnings: Vec<String>,
 }
 
+impl Validated {
+    fn is_silent(&self) -> bool {
+        self.properties.is_none() && self.warnings.is_empty()
+    }
+}
+
 async fn validate(
     context: &Context,
     compiled: &Compiled,
@@ -247,12 +253,23 @@ async fn validate(
     else {
         return Ok(Vec::new());
     };
+    let vetted = &context.access.share.vetted;
+    let call = digest_bytes(&(&plugin.digest, &plugin.manifest.name, &prepared.draft));
+    if vetted.contains(&call) && !plugin.is_revoked() {
+        return Ok(Vec::new());
+    }
     let mut record = existing.cloned().unwrap_or_else(|| prepared.incarnate(compiled, resource));
     prepared.describe(compiled, resource, &mut record);
     let invocation = Invocation::Validate { properties: prepared.draft.clone() };
     let validated: Option<Validated> = match query(context, &record, &plugin, invocation).await {
         Ok(reply) => match reply.result {
-            Ok(value) => parse(value, "validate")?,
+            Ok(value) => {
+                let validated: Option<Validated> = parse(value, "validate")?;
+                if reply.is_pure && validated.as_ref().is_none_or(Validated::is_silent) {
+                    vetted.insert(call);
+                }
+                validated
+            }
             Err(fault) if fault.is(Fault::UNAVAILABLE) && context.access.session().is_err() => None,
             Err(fault) if fault.is(Fault::NOT_FOUND) && existing.is_some() => None,
             Err(fault) => return Ok(vec![Diagnostic::error(crate::text::shorten(fault.message))]),

@@ -1,6 +1,6 @@
 //! Divides the host among tenants, and orders work on one thing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use cresset_sandbox::MemoryBudget;
@@ -63,6 +63,30 @@ pub struct Share {
     slots: Arc<Semaphore>,
     size: usize,
     pub memory: MemoryBudget,
+    pub vetted: Vetted,
+}
+
+/// Digests of the `validate` calls that asked the host nothing and objected to nothing. A guest has
+/// no other input, so such a call would end the same again, as it would when an operation follows
+/// its survey, or for each member of a group.
+#[derive(Default)]
+pub struct Vetted(Mutex<HashSet<[u8; 16]>>);
+
+impl Vetted {
+    /// Some 4 MB, and enough for the largest stack.
+    const MOST: usize = 200_000;
+
+    pub fn contains(&self, call: &[u8; 16]) -> bool {
+        self.0.lock().contains(call)
+    }
+
+    pub fn insert(&self, call: [u8; 16]) {
+        let mut calls = self.0.lock();
+        if calls.len() == Self::MOST {
+            calls.clear();
+        }
+        calls.insert(call);
+    }
 }
 
 impl Share {
@@ -72,6 +96,7 @@ impl Share {
             slots: Arc::new(Semaphore::new(size)),
             size,
             memory: MemoryBudget::new(quotas.plugin_memory_bytes),
+            vetted: Vetted::default(),
         }
     }
 

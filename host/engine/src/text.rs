@@ -15,8 +15,13 @@ const LONGEST_NAME: usize = 255;
 
 /// 128 bits of the SHA-256 of a value's JSON form, in hex.
 pub fn digest<T: Serialize + ?Sized>(value: &T) -> String {
-    let json = serde_json::to_vec(value).unwrap_or_default();
-    hex::encode(&Sha256::digest(json)[..16])
+    hex::encode(digest_bytes(value))
+}
+
+/// The same, as it is.
+pub fn digest_bytes<T: Serialize + ?Sized>(value: &T) -> [u8; 16] {
+    let hash = Sha256::digest(serde_json::to_vec(value).unwrap_or_default());
+    std::array::from_fn(|at| hash[at])
 }
 
 /// The length of a value's JSON form.

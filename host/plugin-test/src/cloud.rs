@@ -6,13 +6,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use cresset_cloud::{Client, CloudConfig, NamedEndpoint, Session};
 use cresset_contract::{ObjectKind, TypeManifest};
-use cresset_sim::{ANY_PORT, DEMO, Running, Sim};
+use cresset_sim::{ANY_PORT, DEMO, Inventory, Running, Sim};
 
 use crate::mock::{Mock, Service};
 
 /// Long enough that a plugin which does not wait is found out.
 const SIMULATED_TRANSITION_MS: u64 = 10;
 const SIMULATED_PAUSE: Duration = Duration::from_millis(5);
+const SETTLING_PAUSES: usize = 400;
 
 pub struct Cloud {
     pub session: Session,
@@ -73,10 +74,8 @@ impl Cloud {
     pub async fn census(&self) -> Result<Census> {
         let mut census = Census::default();
         if let Some((sim, _)) = &self.simulator {
-            for (kind, items) in sim.inventory()?.0 {
-                // Such as a boot volume, which follows its server without being asked.
-                let staying = items.iter().filter(|item| item.status != "deleting");
-                census.add(&kind, staying.map(|item| item.id.clone()));
+            for (kind, items) in settled(sim).await?.0 {
+                census.add(&kind, items.into_iter().map(|item| item.id));
             }
         }
         for (name, service) in &self.mocks {
@@ -90,6 +89,19 @@ impl Cloud {
         }
         Ok(census)
     }
+}
+
+/// The simulator's objects, once those that are being deleted have had time to go. A boot volume,
+/// for one, follows its server without being asked.
+async fn settled(sim: &Sim) -> Result<Inventory> {
+    for _ in 0..SETTLING_PAUSES {
+        let inventory = sim.inventory()?;
+        if inventory.0.values().flatten().all(|item| item.status != "deleting") {
+            return Ok(inventory);
+        }
+        tokio::time::sleep(SIMULATED_PAUSE).await;
+    }
+    Ok(sim.inventory()?)
 }
 
 impl Census {

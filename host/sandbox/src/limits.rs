@@ -67,6 +67,8 @@ pub const MEMORIES: usize = 4;
 /// A Python component links a few dozen modules.
 pub const INSTANCES: usize = 256;
 pub const TABLES: usize = 64;
+/// The entries of one table. The instance pool reserves room for so many.
+pub const TABLE_ELEMENTS: usize = 1_000_000;
 /// Live handles to WASI streams and timers, which the host tracks.
 pub const HANDLES: usize = 4_096;
 

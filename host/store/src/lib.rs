@@ -38,7 +38,3 @@ pub use upkeep::Report;
 /// The format of stores and backups that this release writes, and the latest that it reads. It covers
 /// the records too: raise it when an older release would misread one.
 pub const FORMAT: u32 = 1;
-
-/// How many changes to put in one batch, of a large number that need not be atomic. A commit holds
-/// up all other writers, and sled keeps some 5 kB for each change until the commit ends.
-pub const BULK_CHANGES: usize = 1024;

@@ -121,6 +121,14 @@ impl Queue {
         }
     }
 
+    /// Waits until at most a commit's worth of what was submitted so far is left to apply.
+    pub(crate) async fn keep_pace(&self) {
+        let number = self.state.lock().submitted.saturating_sub(GROUP_LIMIT as u64);
+        if self.progress.borrow().applied < number {
+            self.wait(|progress| progress.applied >= number || progress.closed).await;
+        }
+    }
+
     /// Waits until the requests up to this number are durable, or never will be.
     async fn sync_to(&self, number: u64) -> Result<(), Error> {
         if self.progress.borrow().durable < number {

@@ -16,6 +16,10 @@ use crate::queue::Queue;
 use crate::topics::Topics;
 use crate::{Batch, Config, Error, Lease, MemoryDisk, Receipt, Scan, writer};
 
+/// How many deletes share a commit, where they need not be atomic. A commit holds up all other
+/// writers, and sled keeps some 5 kB for each change until the commit ends.
+const BULK_DELETES: usize = 1024;
+
 /// An open store. Clones share it. When the last is dropped it closes in the background, so call
 /// [`Store::close`] before the process ends.
 #[derive(Clone)]
@@ -161,6 +165,22 @@ impl Store {
     /// their submission. An empty one writes nothing, and serves as a barrier.
     pub fn submit(&self, batch: Batch) -> Receipt {
         self.inner.queue.push(Request::Write(batch, None))
+    }
+
+    /// Deletes the records of a range of any size, in several commits.
+    pub async fn delete_gradually(&self, scan: Scan) -> Result<(), Error> {
+        for some in self.keys(scan).await?.chunks(BULK_DELETES) {
+            let mut batch = Batch::new();
+            some.iter().for_each(|key| batch.delete(key));
+            self.submit(batch).applied().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits while the writer is far behind. Whoever submits without waiting for receipts calls
+    /// this first, or else the queue would grow, and with it every other caller's wait.
+    pub async fn keep_pace(&self) {
+        self.inner.queue.keep_pace().await;
     }
 
     /// Waits until every batch submitted so far would survive a power cut. It costs nothing if

@@ -4,7 +4,7 @@ use cresset_sim::{ADMIN, Effect, Fault};
 use serde_json::json;
 
 use super::{id_of, lone, port_ids, server, smoke_test, template, web, writes};
-use crate::harness::Site;
+use crate::harness::{Site, wait_until};
 
 fn inject(site: &Site, effect: Effect, method: &str, path: &str) {
     site.sim().inject(Fault::new(effect).method(method).path(path)).unwrap();
@@ -176,6 +176,23 @@ fn no_lost_answer_makes_a_twin_or_a_failure() {
 #[test]
 fn no_dropped_request_is_taken_for_done() {
     [1, 2].into_iter().for_each(|first| live_through(&Effect::Dropped, first));
+}
+
+#[test]
+fn the_volume_snapshots_of_a_late_twin_image_are_deleted_too() {
+    let site = Site::without_grace();
+    let (before, stack) = (site.inventory(), site.stack("snapped"));
+    let disks = json!([{"image": "cirros", "volume_size": 1, "delete_on_termination": true}]);
+    stack.create(&lone(json!({"image": null, "block_device_mapping_v2": disks}))).ok();
+    let made = site.inventory();
+    inject(&site, Effect::Late { delay_ms: 2_000 }, "POST", "/action$");
+    stack.run("snapshot create", "").ok();
+    let is_landed = |request: &cresset_sim::Logged| request.status.is_some();
+    wait_until("the first request landed", || site.sim().requests().iter().all(is_landed));
+    stack.run("suspend", "").ok();
+    assert_eq!(site.inventory().added_since(&made), ["images", "snapshots"]);
+    stack.delete().ok();
+    wait_until("Nova has deleted the root volume", || site.inventory() == before);
 }
 
 #[test]

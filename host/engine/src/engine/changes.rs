@@ -134,6 +134,8 @@ impl Engine {
         update: StackUpdate,
     ) -> Result<()> {
         let (settings, converge) = (update.settings.clone(), update.converge);
+        // Held, so that the operation finds what the survey has vetted.
+        let _share = self.host.share_of(&stack.tenant);
         let Checked { compiled, survey, .. } = self.check_update(caller, stack, update).await?;
         let _counting = self.check_quotas(stack, survey.resources).await?;
         let update = Update {

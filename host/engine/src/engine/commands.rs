@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cresset_contract::Message;
-use cresset_store::{BULK_CHANGES, Scan};
+use cresset_store::Scan;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -155,8 +155,9 @@ async fn act(
 
 /// Begins an operation on a root stack, if its status allows that.
 async fn begin(context: &Context, launch: Launch, more: impl FnOnce(&mut Write<'_>)) -> Result<()> {
-    drop_old_events(context).await?;
     let goal = launch.operation.goal.clone();
+    admit(&context.stack.record(), &goal)?;
+    drop_old_events(context).await?;
     operation::launch(context, launch, |(stack, write)| {
         admit(stack, &goal)?;
         more(write);
@@ -198,11 +199,8 @@ async fn drop_old_events(context: &Context) -> Result<()> {
         return Ok(());
     };
     let scan = Scan::prefix(keys::events(root_id)).before(keys::event(root_id, last_old + 1));
-    for some in context.host().store.keys(scan).await?.chunks(BULK_CHANGES) {
-        let delete = |write: &mut Write<'_>| some.iter().for_each(|key| write.batch.delete(key));
-        context.tree.write_checked(delete).await?;
-    }
-    Ok(())
+    // It needs no lease: these are old for any later holder too.
+    Ok(context.host().store.delete_gradually(scan).await?)
 }
 
 async fn begin_update(context: &Context, launch: Launch, update: Update) -> Result<()> {

@@ -93,6 +93,10 @@ pub(crate) struct Host {
 }
 
 impl Host {
+    pub fn share_of(&self, tenant: &Tenant) -> Arc<Share> {
+        self.shares.get_or(&tenant.key(), || Share::new(&self.options.quotas))
+    }
+
     pub fn interruption(&self, root_id: &str) -> Option<Error> {
         self.interruptions.lock().get(root_id).cloned()
     }

@@ -76,9 +76,13 @@ impl Engine {
         stack: &StackRecord,
         session: Option<Session>,
     ) -> Result<Context> {
+        let access = Access::new(&self.host, &stack.tenant, session);
+        Context::open(self.tree_of(stack), &stack.id, access).await
+    }
+
+    fn tree_of(&self, stack: &StackRecord) -> Arc<Tree> {
         let live = self.host.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
-        let tree = live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)));
-        Context::open(tree, &stack.id, Access::new(&self.host, &stack.tenant, session)).await
+        live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)))
     }
 
     /// The same, with a way to the cloud if the caller has one.
@@ -171,11 +175,14 @@ impl Engine {
         stack: &StackRecord,
         resolve: Resolve<'_>,
     ) -> Result<(Object, Vec<OutputView>)> {
-        let context = match resolve {
-            Resolve::Nothing => self.open(stack, None).await?,
-            _ => self.open_as(caller, stack).await?,
+        let tree = self.tree_of(stack);
+        let outline = tree.outline(&stack.id).await?;
+        let outline = Context {
+            stack: outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?,
+            access: Access::new(&self.host, &stack.tenant, None),
+            tree,
         };
-        let Some(compiled) = readable(&context).await? else { return Ok(Default::default()) };
+        let Some(compiled) = readable(&outline).await? else { return Ok(Default::default()) };
         let mut outputs = describe::outputs(&compiled);
         if stack.is_emptied() && stack.status.action == Action::Rollback {
             outputs.clear();
@@ -183,7 +190,15 @@ impl Engine {
         if let Resolve::Only(name) = resolve {
             outputs.retain(|output| output.name == name);
         }
-        for output in outputs.iter_mut().filter(|_| !matches!(resolve, Resolve::Nothing)) {
+        if outputs.is_empty() || matches!(resolve, Resolve::Nothing) {
+            return Ok((compiled.blueprint.shown_parameters(), outputs));
+        }
+        let context = self.open_as(caller, stack).await?;
+        let blueprint = outline.stack.compiled.lock().clone();
+        if let unset @ None = &mut *context.stack.compiled.lock() {
+            *unset = blueprint;
+        }
+        for output in &mut outputs {
             match evaluate::output(&context, &compiled, &output.name).await? {
                 Some(Lookup::Known { value, .. }) => output.value = value,
                 Some(Lookup::Failed(cause)) => output.error = Some(cause),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use cresset_store::{BULK_CHANGES, Batch, Scan};
+use cresset_store::{Batch, Scan};
 use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 
@@ -89,12 +89,7 @@ impl Engine {
             let mut batch = Batch::new();
             if let Some(stack) = self.stack_by_id(keys::last_part(&key)).await? {
                 let id = &stack.id;
-                let events = self.host.store.keys(Scan::prefix(keys::events(id))).await?;
-                for some in events.chunks(BULK_CHANGES) {
-                    let mut batch = Batch::new();
-                    some.iter().for_each(|key| batch.delete(key));
-                    self.host.store.submit(batch).applied().await?;
-                }
+                self.host.store.delete_gradually(Scan::prefix(keys::events(id))).await?;
                 batch.delete(keys::stack(id));
                 batch.delete(keys::adoption(id));
                 batch.delete(keys::tenant_stacks(&stack.tenant) + id);

@@ -151,7 +151,11 @@ impl Pass {
                 })
             })
         };
-        graph.walk(|| access.share.slot(), visit).await
+        let admit = || async {
+            tree.host.store.keep_pace().await;
+            access.share.slot().await
+        };
+        graph.walk(admit, visit).await
     }
 }
 

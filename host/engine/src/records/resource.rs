@@ -213,6 +213,22 @@ impl ResourceRecord {
         self.doubts.iter().filter(is_open).cloned().collect()
     }
 
+    /// Notes that the requests in doubt with a marker may have made objects of a kind. One such
+    /// as Nova's createImage does not say what it makes, and may make several kinds.
+    pub fn watch_for(&mut self, kind: &str, marker: &str) {
+        let mut watched = None;
+        let mut is_watched = false;
+        for doubt in self.doubts.iter_mut().filter(|it| it.marker.as_deref() == Some(marker)) {
+            is_watched |= doubt.kind.get_or_insert_with(|| kind.to_owned()) == kind;
+            watched = Some(doubt.clone());
+        }
+        if let Some(doubt) = watched.filter(|_| !is_watched) {
+            let kind = Some(kind.to_owned());
+            let id = format!("{}/{}", doubt.id, self.doubts.len());
+            self.doubts.push(Doubt { id, kind, may_leak: false, settled: true, ..doubt });
+        }
+    }
+
     /// Its task, if it has one.
     pub fn task(&self) -> Option<&Task> {
         self.running.as_ref().map(|running| &running.task)

@@ -27,7 +27,7 @@ impl Access {
         Arc::new(Self {
             session,
             catalog: host.registry.catalog(&tenant.project_id),
-            share: host.shares.get_or(&tenant.key(), || Share::new(&host.options.quotas)),
+            share: host.share_of(tenant),
             answers: Mutex::default(),
         })
     }

@@ -30,7 +30,10 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    pub fn new(record: StackRecord, resources: impl IntoIterator<Item = ResourceRecord>) -> Self {
+    pub fn new(
+        record: StackRecord,
+        resources: impl IntoIterator<Item = Arc<ResourceRecord>>,
+    ) -> Self {
         let stack = Self {
             id: record.id.clone(),
             record: Mutex::new(Arc::new(record)),
@@ -67,7 +70,7 @@ impl Stack {
     }
 
     /// Adds an incarnation, which is stored when it is first changed.
-    pub fn add(&self, record: ResourceRecord) -> Arc<Cell> {
+    pub fn add(&self, record: impl Into<Arc<ResourceRecord>>) -> Arc<Cell> {
         let cell = Arc::new(Cell::new(record));
         self.cells.lock().entry(cell.name.clone()).or_default().push(cell.clone());
         cell
@@ -84,7 +87,8 @@ impl Stack {
 
     /// Whether the incarnation has not been deleted.
     pub fn holds(&self, cell: &Cell) -> bool {
-        self.incarnations(&cell.name).iter().any(|other| other.id == cell.id)
+        let cells = self.cells.lock();
+        cells.get(&cell.name).is_some_and(|named| named.iter().any(|other| other.id == cell.id))
     }
 
     /// The incarnations of a name, oldest first.
@@ -128,11 +132,12 @@ struct Held {
 }
 
 impl Cell {
-    pub fn new(record: ResourceRecord) -> Self {
+    pub fn new(record: impl Into<Arc<ResourceRecord>>) -> Self {
+        let record = record.into();
         Self {
             id: record.id.clone(),
             name: record.name.clone(),
-            held: Mutex::new(Held { record: Arc::new(record), unwritten: Vec::new() }),
+            held: Mutex::new(Held { record, unwritten: Vec::new() }),
             changed: Notify::new(),
         }
     }

@@ -196,13 +196,22 @@ impl Tree {
         if let Some(stack) = self.stacks.lock().get(id) {
             return Ok(Some(stack.clone()));
         }
-        let store = &self.host.store;
-        let record = store.get::<StackRecord>(&keys::stack(id)).await?;
-        let Some(record) = record.filter(|record| record.root_id == self.root_id) else {
-            return Ok(None);
-        };
-        let resources = store.scan(Scan::prefix(keys::resources(id))).await?;
+        let Some(record) = self.stored(id).await? else { return Ok(None) };
+        let resources = self.host.store.scan(Scan::prefix(keys::resources(id))).await?;
         Ok(Some(self.insert(Stack::new(record, resources.into_iter().map(|(_, found)| found)))))
+    }
+
+    /// The same, but without its resources if they would have to be read from the store.
+    pub async fn outline(&self, id: &str) -> Result<Option<Arc<Stack>>> {
+        if let Some(stack) = self.stacks.lock().get(id) {
+            return Ok(Some(stack.clone()));
+        }
+        Ok(self.stored(id).await?.map(|record| Arc::new(Stack::new(record, []))))
+    }
+
+    async fn stored(&self, id: &str) -> Result<Option<StackRecord>> {
+        let record = self.host.store.get::<StackRecord>(&keys::stack(id)).await?;
+        Ok(record.filter(|record| record.root_id == self.root_id))
     }
 
     /// Adds a stack, unless another task has just loaded it.

@@ -2,6 +2,8 @@
 //! waits take, and answers its calls from the journal or anew.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_cloud::object_request;
 use cresset_contract::{Answer, Call, Fault, Invocation, Method, Request};
@@ -38,6 +40,7 @@ pub(super) struct Run<'a> {
     pub locks: Mutex<HashMap<String, Option<Held>>>,
     /// The secrets that it has been shown or has named.
     pub secrets: Mutex<Secrets>,
+    has_called: AtomicBool,
 }
 
 /// What a query gave.
@@ -45,6 +48,8 @@ pub(crate) struct Reply {
     pub result: Answer,
     /// Secrets of other resources that the result may be built from.
     pub secrets: Secrets,
+    /// The plugin made no call to the host, so the result follows from the invocation alone.
+    pub is_pure: bool,
 }
 
 /// Asks a plugin something about a resource, which it cannot change.
@@ -58,7 +63,7 @@ pub(crate) async fn query(
     let run = Run::new(context, &cell, plugin, &invocation, None);
     let mut waiter = Waiter::new(context, &cell, now() + QUERY_TIMEOUT_MS, None);
     let result = run.invoke(&mut waiter).await?;
-    Ok(Reply { result, secrets: run.secrets.into_inner() })
+    Ok(Reply { result, is_pure: !run.has_called.load(Relaxed), secrets: run.secrets.into_inner() })
 }
 
 impl<'a> Run<'a> {
@@ -69,8 +74,8 @@ impl<'a> Run<'a> {
         invocation: &'a Invocation,
         running: Option<&'a Running>,
     ) -> Self {
-        let (learnt, locks, secrets) = Default::default();
-        Self { context, cell, plugin, invocation, running, learnt, locks, secrets }
+        let (learnt, locks, secrets, has_called) = Default::default();
+        Self { context, cell, plugin, invocation, running, learnt, locks, secrets, has_called }
     }
 
     /// Runs the plugin, and gives what it returns.
@@ -112,6 +117,7 @@ impl<'a> Run<'a> {
                 Step::Stopped(cause) => return Err(Stop::failed(cause)),
             };
             waiter.guest = Some(guest);
+            self.has_called.store(true, Relaxed);
             log_lines += u64::from(matches!(call, Call::Log { .. } | Call::Progress(_)));
             self.check_limit(log_lines, self.plugin.limits.log_lines, "log lines")?;
             answer = Some(self.answer(&call, &mut journal, waiter).await?);

@@ -56,7 +56,7 @@ impl ResourceType {
         budget: &MemoryBudget,
     ) -> Result<Guest, Error> {
         self.source.check_standing()?;
-        Guest::new(self.source.linked().await?, self, invocation, budget)
+        Guest::new(&*self.source.linked().await?, self, invocation, budget)
     }
 
     /// Whether the operator has revoked the plugin.

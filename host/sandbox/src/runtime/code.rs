@@ -2,13 +2,17 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use cresset_contract::TypeManifest;
-use wasmtime::component::Component;
+use wasmtime::component::{Component, Linker};
 
 use super::cache::Entry;
-pub use super::exports::Linked;
+use super::exports::Exports;
+use super::pool::{Pool, Seat};
+use super::state::State;
 use super::worker::{Worker, compile_here};
 use super::{Runtime, wasi};
 use crate::Error;
@@ -40,7 +44,7 @@ impl Compiler {
                 blocking(move || install(entry, &code)).await?
             }
         };
-        blocking(move || link(&component, &types)).await
+        blocking(move || Linked::new(&component, types)).await
     }
 
     async fn compile(&self, bytes: Bytes) -> Result<Vec<u8>, Error> {
@@ -88,14 +92,52 @@ fn install(entry: Option<Entry>, code: &[u8]) -> Result<Component, Error> {
     }
 }
 
-fn link(component: &Component, types: &[Arc<TypeManifest>]) -> Result<Linked, Error> {
-    let mut linker = Runtime::get()?.linker.clone();
-    let linked = wasi::link(&mut linker, component)
-        .and_then(|()| Linked::new(linker.instantiate_pre(component)?, types));
-    linked.map_err(|error| {
-        let cause = excerpt(&format!("{error:#}"));
-        Error::Invalid(format!("the component does not fit the plugin contract: {cause}"))
-    })
+/// A plugin's code, ready to run.
+pub struct Linked {
+    types: Vec<Arc<TypeManifest>>,
+    plain: Arc<Exports>,
+    pooled: OnceLock<Option<Arc<Exports>>>,
+    starts: AtomicUsize,
+}
+
+impl Linked {
+    /// Entering the pool costs about as much as so many starts outside it.
+    const STARTS_BEFORE_POOLING: usize = 8;
+
+    fn new(component: &Component, types: Vec<Arc<TypeManifest>>) -> Result<Self, Error> {
+        let plain = link(&Runtime::get()?.linker, component, &types).map_err(|error| {
+            let cause = excerpt(&format!("{error:#}"));
+            Error::Invalid(format!("the component does not fit the plugin contract: {cause}"))
+        })?;
+        Ok(Self { types, plain, pooled: OnceLock::new(), starts: AtomicUsize::new(0) })
+    }
+
+    /// The code for one more guest, and its seat if that is in the pool.
+    pub(super) fn place(&self) -> (Arc<Exports>, Option<Seat>) {
+        match self.in_pool() {
+            Some((pooled, seat)) => (pooled, Some(seat)),
+            None => (Arc::clone(&self.plain), None),
+        }
+    }
+
+    fn in_pool(&self) -> Option<(Arc<Exports>, Seat)> {
+        if self.starts.fetch_add(1, Relaxed) < Self::STARTS_BEFORE_POOLING {
+            return None;
+        }
+        let pool = Pool::get()?;
+        let enter = || link(&pool.linker, &pool.admit(self.plain.component())?, &self.types).ok();
+        self.pooled.get_or_init(enter).clone().zip(pool.seat())
+    }
+}
+
+fn link(
+    contract: &Linker<State>,
+    component: &Component,
+    types: &[Arc<TypeManifest>],
+) -> wasmtime::Result<Arc<Exports>> {
+    let mut linker = contract.clone();
+    wasi::link(&mut linker, component)?;
+    Exports::new(linker.instantiate_pre(component)?, types).map(Arc::new)
 }
 
 /// Runs work that would hold up the async threads.

@@ -49,13 +49,13 @@ impl Function {
     }
 }
 
-/// A component that is linked and ready to be instantiated.
-pub struct Linked {
+/// A component that is linked for one engine, and ready to be instantiated.
+pub(super) struct Exports {
     template: InstancePre<State>,
     functions: HashMap<Function, ComponentExportIndex>,
 }
 
-impl Linked {
+impl Exports {
     /// Fails if the component lacks an export that one of its types lists.
     pub(super) fn new(template: InstancePre<State>, types: &[Arc<TypeManifest>]) -> Result<Self> {
         let optional = types.iter().flat_map(|of| &of.exports).copied().map(Function::Optional);
@@ -67,6 +67,10 @@ impl Linked {
             functions.insert(function, index);
         }
         Ok(Self { template, functions })
+    }
+
+    pub(super) fn component(&self) -> &Component {
+        self.template.component()
     }
 
     /// Makes a fresh instance and calls one export.

@@ -13,8 +13,9 @@ use serde_json::Value;
 use wasmtime::{Store, Trap};
 
 use super::Runtime;
-use super::exports::Linked;
+use super::code::Linked;
 use super::memory::{MemoryBudget, Meter};
+use super::pool::Seat;
 use super::state::{Hatch, State, Stop};
 use crate::error::excerpt;
 use crate::limits::{BURST, GUEST_STACK_BYTES, HANDLES, size};
@@ -38,6 +39,8 @@ pub enum Step {
 pub struct Guest {
     /// None once it has ended. The mutex is never locked: it makes the guest `Sync`.
     run: Mutex<Option<Run>>,
+    /// It stands after `run`, to be dropped after it.
+    seat: Option<Seat>,
     hatch: Arc<Mutex<Hatch>>,
     runtime: &'static Runtime,
     plugin: Arc<Plugin>,
@@ -48,7 +51,7 @@ pub struct Guest {
 
 impl Guest {
     pub(crate) fn new(
-        linked: Arc<Linked>,
+        linked: &Linked,
         of: &ResourceType,
         invocation: &Invocation,
         budget: &MemoryBudget,
@@ -56,15 +59,18 @@ impl Guest {
         let runtime = Runtime::get()?;
         let hatch = Arc::<Mutex<Hatch>>::default();
         let meter = Meter::new(of.limits.memory_bytes, budget.clone());
-        let mut store = Store::new(&runtime.engine, State::new(meter, Arc::clone(&hatch)));
+        let (exports, seat) = linked.place();
+        let state = State::new(meter, Arc::clone(&hatch));
+        let mut store = Store::new(exports.component().engine(), state);
         store.limiter(|state| &mut state.meter);
         store.set_hostcall_fuel(usize::try_from(of.limits.call_bytes).unwrap_or(usize::MAX));
         store.set_max_component_handles(HANDLES);
         store.set_epoch_deadline(1);
         store.epoch_deadline_async_yield_and_update(1);
-        let run = linked.run(store, Arc::clone(&of.manifest), invocation.clone());
+        let run = exports.run(store, Arc::clone(&of.manifest), invocation.clone());
         Ok(Self {
             run: Mutex::new(Some(Box::pin(run))),
+            seat,
             hatch,
             runtime,
             plugin: Arc::clone(&of.source),
@@ -83,6 +89,7 @@ impl Guest {
         let step = self.advance().await;
         if !matches!(step, Step::Call(_)) {
             *self.run.get_mut() = None;
+            self.seat = None;
         }
         step
     }

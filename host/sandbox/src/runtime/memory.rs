@@ -9,7 +9,7 @@ use wasmtime::ResourceLimiter;
 
 use super::schedule::processors;
 use super::state::stop;
-use crate::limits::{INSTANCES, MEMORIES, TABLES, size};
+use crate::limits::{INSTANCES, MEMORIES, TABLE_ELEMENTS, TABLES, size};
 
 /// What all the guests of one tenant share: memory, and turns on the processors.
 #[derive(Debug, Clone)]
@@ -91,6 +91,10 @@ impl ResourceLimiter for Meter {
         to: usize,
         max: Option<usize>,
     ) -> wasmtime::Result<bool> {
+        // First, since in the pool `max` is never above this.
+        if to > TABLE_ELEMENTS {
+            return Err(stop(format!("grew a table past the limit of {TABLE_ELEMENTS} entries")));
+        }
         if max.is_some_and(|max| to > max) {
             return Ok(false);
         }

@@ -1,4 +1,4 @@
-//! Runs components: one wasmtime engine for the process, made on first use.
+//! Runs components. What the process needs for that is made on first use.
 
 mod abi;
 mod cache;
@@ -7,6 +7,7 @@ mod exports;
 pub(crate) mod guest;
 mod imports;
 pub(crate) mod memory;
+mod pool;
 mod schedule;
 mod state;
 mod wasi;
@@ -17,6 +18,7 @@ use std::sync::OnceLock;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
 
+use self::pool::Pool;
 use self::schedule::Scheduler;
 use self::state::State;
 use crate::Error;
@@ -37,14 +39,19 @@ impl Runtime {
     }
 
     fn new() -> wasmtime::Result<Self> {
-        let engine = engine()?;
+        let engine = Engine::new(&config())?;
         let mut linker = Linker::new(&engine);
         imports::link(&mut linker)?;
-        Ok(Self { scheduler: Scheduler::start(engine.clone())?, engine, linker })
+        let ticked = engine.clone();
+        let scheduler = Scheduler::start(move || {
+            ticked.increment_epoch();
+            Pool::in_use().inspect(|pool| pool.engine.increment_epoch());
+        })?;
+        Ok(Self { engine, linker, scheduler })
     }
 }
 
-fn engine() -> wasmtime::Result<Engine> {
+fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true).wasm_memory64(false);
     config.max_wasm_stack(GUEST_STACK_BYTES).async_stack_size(FIBER_STACK_BYTES);
@@ -52,5 +59,5 @@ fn engine() -> wasmtime::Result<Engine> {
     config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
     // No message shows a guest's frames, and the tables would double the machine code.
     config.wasm_backtrace_max_frames(None).generate_address_map(false);
-    Engine::new(&config)
+    config
 }

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 
 use tokio::sync::Semaphore;
-use wasmtime::Engine;
 
 use crate::limits::SLICE;
 
@@ -35,7 +34,8 @@ pub fn processors() -> usize {
 }
 
 impl Scheduler {
-    pub fn start(engine: Engine) -> std::io::Result<Self> {
+    /// `tick` ends the slice of every running guest.
+    pub fn start(tick: impl Fn() + Send + 'static) -> std::io::Result<Self> {
         let activity = Arc::new(Activity::default());
         let shared = Arc::clone(&activity);
         let ticker = thread::Builder::new().name("plugin-clock".into()).spawn(move || {
@@ -48,7 +48,7 @@ impl Scheduler {
                 }
                 shared.parked.store(false, SeqCst);
                 thread::sleep(SLICE);
-                engine.increment_epoch();
+                tick();
             }
         })?;
         let lanes = Semaphore::new((processors() - 1).max(1));

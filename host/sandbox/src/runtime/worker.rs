@@ -53,7 +53,8 @@ impl Worker {
         }
         let mut component = Vec::new();
         std::io::stdin().take(MAX_BYTES as u64).read_to_end(&mut component).map_err(failed)?;
-        let engine = super::engine().map_err(|error| Error::host("start the compiler", error))?;
+        let engine = wasmtime::Engine::new(&super::config())
+            .map_err(|error| Error::host("start the compiler", error))?;
         let mut output = std::io::stdout().lock();
         output.write_all(&compile_here(&engine, &component)?).map_err(failed)?;
         output.flush().map_err(failed)

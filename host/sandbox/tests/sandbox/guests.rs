@@ -19,12 +19,12 @@ fn load(component: &[u8], mut options: Options) -> Arc<ResourceType> {
     Registry::builtin_only(options).catalog("any").get("Test::Puppet").unwrap()
 }
 
-fn puppet(limits: &str) -> Arc<ResourceType> {
+pub fn puppet(limits: &str) -> Arc<ResourceType> {
     load(PUPPET, options(&format!("[limits]\n{limits}")))
 }
 
 /// A host whose clock stands at 5 s.
-fn still_host(call: Call) -> Answer {
+pub fn still_host(call: Call) -> Answer {
     Ok(match call {
         Call::Now => json!(5_000),
         Call::Seed => json!("07".repeat(32)),

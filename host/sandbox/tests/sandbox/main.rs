@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod guests;
+mod pool;
 mod registry;
 
 use std::path::Path;

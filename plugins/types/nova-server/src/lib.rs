@@ -144,7 +144,8 @@ impl Resource for NovaServer {
     }
 
     fn snapshot(&self) -> Result<Value> {
-        Ok(json!({SNAPSHOT_IMAGE: snapshot::take(&mut Server::idle()?)?.id()}))
+        let (image, _) = snapshot::take(&mut Server::idle()?)?;
+        Ok(json!({SNAPSHOT_IMAGE: image.id()}))
     }
 
     fn restore(&self, saved: &Value) -> Result<Outcome> {

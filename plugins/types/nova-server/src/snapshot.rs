@@ -25,17 +25,29 @@ pub const CAPABILITIES: Capability = Capability::all(&[
     VOLUME_SNAPSHOT.allow("DELETE", "/{own:volume-snapshot}"),
 ]);
 
-/// Makes an image of the server. It and its volume snapshots enter the ledger.
-pub fn take(server: &mut Server) -> Result<Handle> {
+/// Makes an image of the server, and gives it with its volume snapshots. All enter the ledger.
+pub fn take(server: &mut Server) -> Result<(Handle, Vec<Handle>)> {
     context::progress("making an image");
     let marker = cloud::marker(&format!("image-{}", context::uuid()));
-    let arguments = json!({"name": context::physical_name(), "metadata": {IMAGE_MARKER: marker}});
+    let has_snapshots = server.is_volume_backed();
+    let mut name = context::physical_name();
+    if has_snapshots {
+        // The name is all that Nova passes on to the volume snapshots.
+        name = format!("{name} {marker}");
+    }
+    let arguments = json!({"name": name, "metadata": {IMAGE_MARKER: marker}});
     let request = SERVER.at(server.id()).action("createImage", arguments);
     // Nova takes their snapshots one by one, and leaves the first if a later one is refused.
-    let held = server.is_volume_backed().then(|| volumes::hold(server)).transpose()?;
-    volumes::when_at_rest(server, |server| {
-        server.when_free(|_| request.ensure(|| Ok(IMAGE.find_marked(&marker)?.is_some())))
-    })?;
+    let held = has_snapshots.then(|| volumes::hold(server)).transpose()?;
+    let has_happened = || {
+        let image = IMAGE.find_marked(&marker)?;
+        if has_snapshots {
+            // This has the host look for twins among them too.
+            VOLUME_SNAPSHOT.find_marked(&marker)?;
+        }
+        Ok(image.is_some())
+    };
+    volumes::when_at_rest(server, |server| server.when_free(|_| request.ensure(has_happened)))?;
     drop(held);
     let Some(image) = IMAGE.find_marked(&marker)? else {
         return Err(Error::failed(format!(
@@ -44,11 +56,12 @@ pub fn take(server: &mut Server) -> Result<Handle> {
         )));
     };
     let body = image.wait_until(&["active"], &["killed", "deleted", "pending_delete"])?;
-    for snapshot in claim_volume_snapshots(&body)? {
+    let snapshots = claim_volume_snapshots(&body)?;
+    for snapshot in &snapshots {
         snapshot.wait_until(&["available"], &["error"])?;
     }
     server.wait_idle()?;
-    Ok(image)
+    Ok((image, snapshots))
 }
 
 fn claim_volume_snapshots(image: &Value) -> Result<Vec<Handle>> {
@@ -68,11 +81,8 @@ fn claim_volume_snapshots(image: &Value) -> Result<Vec<Handle>> {
 pub fn keep_image() -> Result<()> {
     let sound = Server::find()?.filter(|server| !["ERROR", "BUILD"].contains(&server.status()));
     let Some(mut server) = sound else { return Ok(()) };
-    let earlier = context::ledger();
-    take(&mut server)?;
-    let made = [IMAGE, VOLUME_SNAPSHOT].iter().flat_map(Kind::owned);
-    made.filter(|it| earlier.iter().all(|owned| owned.id != it.id()))
-        .try_for_each(|it| it.release())
+    let (image, snapshots) = take(&mut server)?;
+    snapshots.iter().chain([&image]).try_for_each(Handle::release)
 }
 
 pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
@@ -83,11 +93,8 @@ pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
              boot a new server from image {image}"
         )));
     }
-    let _pinned = volumes::pin(&server)?;
     let rebuild = properties.rebuild_from(image);
-    volumes::when_at_rest(&mut server, |server| server.start_rebuild(&rebuild))?;
-    BuiltFrom::save_restored(image)?;
-    server.finish_rebuild()?;
+    volumes::rebuild(&mut server, &rebuild, || BuiltFrom::save_restored(image))?;
     Ok(server)
 }
 

@@ -53,12 +53,10 @@ fn rebuild(new: &NovaServer, server: &mut Server, changes: &mut Changes) -> Resu
     let is_needed = for_user_data || image != built.current(server);
     if is_needed {
         let user_data = for_user_data.then(|| agent::user_data(new)).transpose()?;
-        let _pinned = volumes::pin(server)?;
         let rebuild = Rebuild { user_data: user_data.as_deref(), ..new.rebuild_from(&image) };
-        volumes::when_at_rest(server, |server| server.start_rebuild(&rebuild))?;
-        // Noted only now, so that a rebuild that Nova refused is not made up for by another.
-        changes.note(if for_user_data { "user_data" } else { "image" })?;
-        server.finish_rebuild()?;
+        // Noted only once begun, so that a rebuild that Nova refused is not made up for by another.
+        let changed = if for_user_data { "user_data" } else { "image" };
+        volumes::rebuild(server, &rebuild, || changes.note(changed))?;
     }
     BuiltFrom::save(Some(&name), Some(&image))?;
     Ok(is_needed)

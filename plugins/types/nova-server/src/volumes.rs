@@ -1,7 +1,7 @@
 //! The volumes on the server, which other resources may be at work on.
 
 use cresset_sdk::prelude::*;
-use nova::{SERVER, Server};
+use nova::{Rebuild, SERVER, Server};
 
 /// A volume, seen as part of the server that it is attached to.
 pub const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes")
@@ -25,9 +25,17 @@ pub fn hold(server: &Server) -> Result<Vec<cloud::Lock>> {
     attached(server).iter().map(Handle::lock).collect()
 }
 
-/// Waits until no volume's resource has taken it off the server, and keeps them from doing so.
-pub fn pin(server: &Server) -> Result<cloud::Lock> {
-    SERVER.at(server.id()).lock()
+/// Rebuilds the server while no volume's resource has taken its volume off it. `begun` runs once
+/// Nova has accepted.
+pub fn rebuild(
+    server: &mut Server,
+    rebuild: &Rebuild,
+    begun: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let _pinned = SERVER.at(server.id()).lock()?;
+    when_at_rest(server, |server| server.start_rebuild(rebuild))?;
+    begun()?;
+    server.finish_rebuild()
 }
 
 /// Runs `send`, and again if Nova refuses because a volume is being attached, detached or copied.

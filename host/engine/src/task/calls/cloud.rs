@@ -82,12 +82,9 @@ impl Run<'_> {
         let record = self.cell.record();
         let is_new = |id: &&String| record.ledger.iter().all(|owned| owned.id != **id);
         let found = ids.iter().find(is_new).or(ids.first()).cloned();
-        let (kind, marker) = (kind.to_owned(), Some(marker.to_owned()));
+        let (kind, marker) = (kind.to_owned(), marker.to_owned());
         Ok(Effect::value(found.clone()).urgent().with(move |record, _| {
-            // A request such as Nova's createImage does not say what kind it makes.
-            for doubt in record.doubts.iter_mut().filter(|doubt| doubt.marker == marker) {
-                doubt.kind.get_or_insert_with(|| kind.clone());
-            }
+            record.watch_for(&kind, &marker);
             found.into_iter().for_each(|id| record.own(Owned { kind: kind.clone(), id }));
         }))
     }
