@@ -8,6 +8,7 @@ mod context;
 mod exit;
 mod interrupt;
 mod local;
+mod memory;
 mod output;
 mod prompt;
 mod source;
@@ -18,10 +19,6 @@ use clap::Parser;
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};
-
-/// With glibc's allocator, the records of a large stack take over twice their size.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
 ///

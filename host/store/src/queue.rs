@@ -231,3 +231,26 @@ impl std::fmt::Debug for Receipt {
         f.debug_tuple("Receipt").field(&self.number).finish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::task::{Context, Waker};
+
+    use super::*;
+
+    #[test]
+    fn keeping_pace_waits_only_for_what_is_past_one_commit() {
+        let (queue, mut context) = (Arc::<Queue>::default(), Context::from_waker(Waker::noop()));
+        let submit = || drop(queue.push(Request::Write(crate::Batch::new(), None)));
+        (0..GROUP_LIMIT).for_each(|_| submit());
+        assert!(pin!(queue.keep_pace()).poll(&mut context).is_ready());
+
+        submit();
+        let mut waiting = pin!(queue.keep_pace());
+        assert!(waiting.as_mut().poll(&mut context).is_pending());
+        submit();
+        queue.progress.send_modify(|progress| progress.applied = 1);
+        assert!(waiting.poll(&mut context).is_ready());
+    }
+}

@@ -13,7 +13,7 @@ use tracing_subscriber::prelude::*;
 use crate::cloud::{self, Simulator};
 use crate::context::Context;
 use crate::local::Holder;
-use crate::{audit, output};
+use crate::{audit, memory, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +38,7 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
     };
     let started = start(holder.host(), simulator.as_deref()).await;
     if started.is_ok() {
+        tokio::spawn(memory::give_back());
         stop.next().await;
         tracing::info!("shutting down");
     }
