@@ -4,20 +4,19 @@
 use std::sync::Arc;
 
 use cresset_cloud::Session;
-use cresset_store::Scan;
 use cresset_template::{Diagnostic, Diagnostics, Library};
 
 use super::commands::{Command, Order, Update, admit};
 use super::ownership::{self, dispatch};
 use super::{Engine, describe};
 use crate::operation::{self, Launch};
-use crate::records::{Definition, Delegation, Goal, Operation, Source, keys, new_id};
+use crate::records::{Definition, Goal, Operation, Source, keys, new_id};
 use crate::state::{Access, Compiled, Context, Partial, Stack, Tree, compile};
 use crate::survey::{self, Survey};
 use crate::text::check_stack_name;
 use crate::{
     Caller, Error, NewStack, Preview, ResourceAction, Result, Settings, Snapshot, StackAction,
-    StackRecord, StackUpdate, Submission, Tenant,
+    StackRecord, StackUpdate, Submission,
 };
 
 /// Heat's limit on a tag.
@@ -239,65 +238,6 @@ impl Engine {
         self.revoke_if_refused(done.map(|()| id), delegation).await
     }
 
-    /// The session for work on a root stack, and a new delegation if one was needed
-    /// and `may_delegate`.
-    async fn credentials(
-        &self,
-        caller: &Caller,
-        root: &StackRecord,
-        may_delegate: bool,
-    ) -> Result<(Session, Option<Delegation>)> {
-        if caller.tenant() != root.tenant {
-            return Ok((self.session_for(caller, root).await?, None));
-        }
-        let Some(delegate) = &self.host.delegate else {
-            self.host.sessions.lock().insert(root.tenant.clone(), caller.session.clone());
-            return Ok((caller.session.clone(), None));
-        };
-        let user_id = &caller.session.identity().user_id;
-        if let Some(last) =
-            root.delegations.last().filter(|last| last.user_id == *user_id || !may_delegate)
-            && let Ok(session) = delegate.open(&last.value).await
-        {
-            return Ok((session, None));
-        }
-        if may_delegate {
-            let delegated = async {
-                let value = delegate.delegate(&caller.session).await?;
-                Ok::<_, String>((
-                    delegate.open(&value).await?,
-                    Some(Delegation { user_id: user_id.clone(), value }),
-                ))
-            };
-            match delegated.await {
-                Ok(delegated) => return Ok(delegated),
-                Err(cause) => tracing::warn!(
-                    stack = root.id,
-                    cause,
-                    "work will last only as long as the caller's token"
-                ),
-            }
-        }
-        Ok((caller.session.clone(), None))
-    }
-
-    async fn revoke_if_refused<T>(
-        &self,
-        result: Result<T>,
-        delegation: Option<Delegation>,
-    ) -> Result<T> {
-        // After a store error, the delegation may have been stored after all.
-        let is_refused = result
-            .as_ref()
-            .is_err_and(|error| !matches!(error, Error::Store(_) | Error::ShuttingDown));
-        if let Some((delegate, delegation)) =
-            self.host.delegate.as_ref().zip(delegation).filter(|_| is_refused)
-        {
-            delegate.revoke(&delegation.value).await;
-        }
-        result
-    }
-
     fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {
         Context {
             tree: Arc::new(Tree::for_reading(&self.host, &record.id)),
@@ -358,38 +298,6 @@ impl Engine {
         check_immutable(&context, &compiled).await?;
         let survey = survey::validate(&context, &compiled).await?.passed()?;
         Ok(Checked { context, compiled, survey })
-    }
-
-    /// Refuses a root stack of this size if its tenant has no room for it. While the
-    /// result is held, no other request to this host can take that room.
-    async fn check_quotas(
-        &self,
-        stack: &StackRecord,
-        size: usize,
-    ) -> Result<Option<crate::share::Held>> {
-        let quotas = &self.host.options.quotas;
-        if quotas.stacks.is_none() && quotas.resources.is_none() {
-            return Ok(None);
-        }
-        let held = self.host.admissions.lock(&stack.tenant.key()).await;
-        let mut others = self.root_sizes(&stack.tenant).await?;
-        let is_new = others.iter().all(|(key, _)| keys::last_part(key) != stack.id);
-        others.retain(|(key, _)| keys::last_part(key) != stack.id);
-        if let Some(limit) = quotas.stacks.filter(|limit| is_new && others.len() >= *limit) {
-            return Err(Error::OverLimit(format!(
-                "a project may have {limit} stacks: delete some first"
-            )));
-        }
-        let used: usize = others.iter().map(|(_, size)| size).sum();
-        if let Some(limit) = quotas.resources.filter(|limit| used + size > *limit) {
-            let cause = format!("its other stacks hold {used}, and this one would hold {size}");
-            return Err(Error::OverLimit(format!("a project may have {limit} resources: {cause}")));
-        }
-        Ok(Some(held))
-    }
-
-    async fn root_sizes(&self, tenant: &Tenant) -> Result<Vec<(String, usize)>> {
-        Ok(self.host.store.scan(Scan::prefix(keys::roots(tenant))).await?)
     }
 }
 

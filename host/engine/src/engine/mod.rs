@@ -2,11 +2,13 @@
 
 mod changes;
 pub(crate) mod commands;
+mod credentials;
 pub(crate) mod describe;
 mod export;
 mod guests;
 mod lists;
 mod ownership;
+mod quotas;
 mod reads;
 mod upkeep;
 mod watch;

@@ -7,14 +7,14 @@ mod event;
 pub(crate) mod keys;
 mod resource;
 mod stack;
+mod task;
 
 pub use event::Event;
 pub use resource::{Doubt, Drift};
-pub(crate) use resource::{
-    Driver, Handover, Location, PluginPin, ResourceRecord, Running, Standing, Task,
-};
+pub(crate) use resource::{Driver, Handover, Location, PluginPin, ResourceRecord, Standing};
 pub(crate) use stack::{Definition, Delegation, Goal, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
+pub(crate) use task::{Running, Task};
 
 /// Lets serde leave out a field that has its default value.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
