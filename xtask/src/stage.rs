@@ -5,6 +5,7 @@
 //! not depend on where the repository is. It also holds only the crates that are
 //! wanted, so a broken one stops no other.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -81,6 +82,12 @@ impl Stage {
 
     fn configure(&self, mut cargo: Command) -> Command {
         cargo.arg("--quiet").env("CARGO_TARGET_DIR", self.home.join("target"));
+        // An override that is meant for the host, to profile it say, would change the bytes.
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"CARGO_PROFILE_") {
+                cargo.env_remove(name);
+            }
+        }
         cargo
     }
 }
