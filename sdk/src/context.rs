@@ -76,6 +76,35 @@ pub fn attributes() -> Value {
     fact("attributes")
 }
 
+/// What is known of a resource's fitness, when an update is planned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Health {
+    /// Nothing is wrong with it.
+    Sound,
+    /// An action failed on it, and it is not known to be broken.
+    Unfinished,
+    /// A fresh read has found a [problem](crate::Observation::problem).
+    Broken,
+    /// The user has marked it unhealthy, which asks for a replacement.
+    Marked,
+}
+
+/// The resource's health, for [`plan`](crate::Resource::plan).
+pub fn health() -> Health {
+    match text("health").as_str() {
+        "unfinished" => Health::Unfinished,
+        "broken" => Health::Broken,
+        "marked" => Health::Marked,
+        _ => Health::Sound,
+    }
+}
+
+/// Whether the stack is on its way back from a failed update.
+pub fn is_rolling_back() -> bool {
+    operation() == "ROLLBACK"
+}
+
 /// Whether the deletion policy is `Snapshot`.
 pub fn snapshot_on_delete() -> bool {
     text("deletion-policy") == "Snapshot"

@@ -5,7 +5,10 @@ use crate::bindings::host::types;
 use crate::handlers::Handlers;
 use crate::signals::Message;
 use crate::stacks::Child;
-use crate::{Draft, Error, Existing, Plan, Result, State, ValueExt, context, parse_json};
+use crate::{
+    Change, Claim, Draft, Error, Existing, Plan, Result, State, Value, ValueExt, Verdict, context,
+    parse_json,
+};
 
 type Reply<T> = Result<T, types::Error>;
 
@@ -82,6 +85,22 @@ impl wit::plan::Guest for Plugin {
         let handler = start(&name)?.plan.ok_or_else(not_exported)?;
         let plan = Plan::new(parse_json(&old)?, draft(new)?, failed, proposal.into());
         Ok(handler(&plan)?.into())
+    }
+}
+
+impl wit::effects::Guest for Plugin {
+    fn effects(name: String, old: String, new: types::Draft) -> Reply<String> {
+        let handler = start(&name)?.effects.ok_or_else(not_exported)?;
+        let plan = Plan::new(parse_json(&old)?, draft(new)?, false, Verdict::new(Change::InPlace));
+        Ok(handler(&plan)?.into_json().to_string())
+    }
+}
+
+impl wit::claims::Guest for Plugin {
+    fn claims(name: String, properties: types::Draft, held: bool) -> Reply<String> {
+        let handler = start(&name)?.claims.ok_or_else(not_exported)?;
+        let claims = handler(&draft(properties)?, held)?;
+        Ok(claims.into_iter().map(Claim::into_json).collect::<Value>().to_string())
     }
 }
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::signals::Message;
 use crate::stacks::Child;
 use crate::{
-    Draft, Error, Existing, Observation, Ordering, Outcome, Plan, Resource, Result, State, Verdict,
-    context,
+    Claim, Draft, Effects, Error, Existing, Observation, Ordering, Outcome, Plan, Resource, Result,
+    State, Verdict, context,
 };
 
 /// The methods of one type, with its properties as JSON. The optimiser drops the
@@ -23,6 +23,8 @@ pub struct Handlers {
     pub(crate) delete: fn(&Value) -> Result<()>,
     pub(crate) validate: Option<fn(&mut Draft) -> Result<()>>,
     pub(crate) plan: Option<fn(&Plan) -> Result<Verdict>>,
+    pub(crate) effects: Option<fn(&Plan) -> Result<Effects>>,
+    pub(crate) claims: Option<fn(&Draft, bool) -> Result<Vec<Claim>>>,
     pub(crate) order: Option<fn(&Draft) -> Result<Ordering>>,
     pub(crate) observe: Option<fn(&Value) -> Result<Observation>>,
     pub(crate) attribute: Option<fn(&Value, &str, &[Value]) -> Result<Value>>,
@@ -58,6 +60,8 @@ impl Handlers {
                 Ok(old) => old.plan(plan),
                 Err(error) => unreadable(error).map(|()| plan.proposal.clone()),
             }),
+            effects: optional!("effects", |plan| read::<T>(&plan.old)?.effects(plan)),
+            claims: optional!("claims", T::claims),
             order: optional!("order", T::order),
             observe: optional!("observe", |it| read_partial::<T>(it)?.observe()),
             attribute: optional!("attribute", |it, name, path| read_partial::<T>(it)?

@@ -53,6 +53,7 @@
 //! |---|---|
 //! | [`cloud`] | requests, waits and look-ups, and what to do when an answer is lost |
 //! | [`context`] | names, the physical id, private data, time, randomness, the log |
+//! | [`claims`] | things that have one holder at a time |
 //! | [`stacks`] | a child stack |
 //! | [`peers`] | resources that the properties refer to |
 //! | [`signals`] | messages from users and guests |
@@ -66,11 +67,14 @@ extern crate self as cresset_sdk;
 mod attributes;
 mod bindings;
 mod capability;
+pub mod claims;
 pub mod cloud;
 pub mod configs;
 pub mod context;
 #[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
 mod draft;
+#[cfg_attr(not(target_family = "wasm"), allow(dead_code))]
+mod effects;
 mod error;
 #[cfg(target_family = "wasm")]
 mod exports;
@@ -90,7 +94,10 @@ mod writer;
 
 pub use attributes::Attributes;
 pub use capability::Capability;
+pub use claims::Claim;
+pub use context::Health;
 pub use draft::Draft;
+pub use effects::Effects;
 pub use error::{Error, ErrorKind, Result, ResultExt};
 pub use json::{Object, ValueExt, parse_json, select};
 pub use manifest::Support;
@@ -180,6 +187,7 @@ pub use cresset_sdk_macros::Choice;
 /// | Option | Meaning |
 /// |---|---|
 /// | `live` | it is never stored: [`Resource::attribute`] is asked at each read |
+/// | `refreshed` | it is stored, and asked for again when an update changes a resource that the properties refer to |
 /// | `from = "/fault/code"` | where `pick` finds it. The empty path is the whole body |
 /// | `rename`, `sensitive`, `deprecated`, `hidden`, `unsupported`, `type` | as for [`Properties`] |
 ///
@@ -207,9 +215,10 @@ pub mod prelude {
 
     pub use crate::cloud::{self, Condition, Handle, Kind, Method, Request};
     pub use crate::{
-        Attributes, Capability, Change, Choice, Draft, Error, ErrorKind, Existing, Object,
-        Observation, Ordering, Outcome, Plan, Properties, Property, Resource, Result, ResultExt,
-        State, Support, Value, ValueExt, Verdict, configs, context, path, peers, signals, stacks,
+        Attributes, Capability, Change, Choice, Claim, Draft, Effects, Error, ErrorKind, Existing,
+        Health, Object, Observation, Ordering, Outcome, Plan, Properties, Property, Resource,
+        Result, ResultExt, State, Support, Value, ValueExt, Verdict, claims, configs, context,
+        path, peers, signals, stacks,
     };
     pub use cresset_sdk_macros::resource;
     pub use serde_json::json;

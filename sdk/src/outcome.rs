@@ -66,17 +66,18 @@ pub struct Observation {
     /// None if the resource is gone.
     properties: Option<Object>,
     problem: Option<String>,
+    outage: Option<String>,
 }
 
 impl Observation {
     /// The resource exists, and is healthy unless a problem is added.
     pub fn present() -> Self {
-        Self { properties: Some(Object::new()), problem: None }
+        Self { properties: Some(Object::new()), problem: None, outage: None }
     }
 
     /// The resource no longer exists.
     pub fn gone() -> Self {
-        Self { properties: None, problem: None }
+        Self { properties: None, problem: None, outage: None }
     }
 
     /// Adds the live value of a property. Give it as the template wrote it
@@ -88,7 +89,15 @@ impl Observation {
         self
     }
 
-    /// Says why the resource is unhealthy.
+    /// Says why a resource that is sound is out of service, as a stopped server is.
+    /// That fails a check, and leads to no replacement.
+    pub fn outage(mut self, outage: impl Into<String>) -> Self {
+        self.outage = Some(outage.into());
+        self
+    }
+
+    /// Says why the resource is beyond repair. That fails a check, and if it still
+    /// holds at the next update, the resource is replaced.
     pub fn problem(mut self, problem: impl Into<String>) -> Self {
         self.problem = Some(problem.into());
         self
@@ -96,7 +105,7 @@ impl Observation {
 
     pub(crate) fn into_json(self) -> Value {
         let Some(properties) = self.properties else { return Value::Null };
-        let mut body = json!({"problem": self.problem}).without_nulls();
+        let mut body = json!({"problem": self.problem, "outage": self.outage}).without_nulls();
         body["properties"] = properties.into();
         body
     }

@@ -76,9 +76,10 @@ pub struct Plan {
     pub old: Value,
     /// The properties that it is to have. In a preview some may be unknown.
     pub new: Draft,
-    /// Its last action failed, or it was marked unhealthy.
+    /// Its [health](crate::context::health) is not sound.
     pub failed: bool,
-    /// What the schema alone implies. For a failed resource that is a replacement.
+    /// What the schema implies. For a resource that is broken or marked, that is a
+    /// replacement, and after an unfinished action at least an update.
     pub proposal: Verdict,
 }
 

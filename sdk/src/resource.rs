@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::signals::Message;
 use crate::stacks::Child;
 use crate::{
-    Attributes, Capability, Draft, Error, Existing, Observation, Ordering, Outcome, Plan, Property,
-    Result, State, Support, Verdict, select,
+    Attributes, Capability, Claim, Draft, Effects, Error, Existing, Observation, Ordering, Outcome,
+    Plan, Property, Result, State, Support, Verdict, select,
 };
 
 /// A resource type, implemented on the struct of its properties, under
@@ -69,6 +69,19 @@ pub trait Resource: Property {
     /// Decides what it takes to get from `self` to `plan.new`.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
         Ok(plan.proposal.clone())
+    }
+
+    /// Says what an update in place from `self` to `plan.new` means for others. Without
+    /// it, a preview must take every attribute for unknown.
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(Effects::unknown())
+    }
+
+    /// States the [`claims`](crate::claims) that go with these properties. With `held`,
+    /// they are the resource's own, and it gives what it holds now. Otherwise it gives
+    /// what it will need, as far as that is known.
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        Ok(Vec::new())
     }
 
     /// States dependencies that the template does not. No cloud is available here.
@@ -144,12 +157,13 @@ pub trait Resource: Property {
         Ok(())
     }
 
-    /// Lets go of what the replacement will need, such as ports.
+    /// Lets go of the claims that are [at stake](crate::claims::at_stake). A type that
+    /// states no claims is called whenever another incarnation takes its place.
     fn prepare_replace(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Takes back what `prepare_replace` let go of, in a rollback.
+    /// Takes back the claims that are at stake. Each may still be in effect.
     fn undo_replace(&self) -> Result<()> {
         Ok(())
     }

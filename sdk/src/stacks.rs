@@ -14,12 +14,23 @@ pub struct Child {
     parameters: Object,
     unknown: Vec<String>,
     timeout_mins: Option<u64>,
+    commits: bool,
+    held: Vec<String>,
+    transient: Vec<String>,
 }
 
 impl Child {
     /// A child with this template, as an object or as text.
     pub fn new(template: Value) -> Self {
-        Self { template, parameters: Object::new(), unknown: Vec::new(), timeout_mins: None }
+        Self {
+            template,
+            parameters: Object::new(),
+            unknown: Vec::new(),
+            timeout_mins: None,
+            commits: false,
+            held: Vec::new(),
+            transient: Vec::new(),
+        }
     }
 
     /// Sets the values of its parameters.
@@ -41,6 +52,25 @@ impl Child {
         self
     }
 
+    /// Has what it replaces or drops deleted at once, not when the root stack's update
+    /// has succeeded. No rollback brings that back, and previews say so.
+    pub fn commit(mut self) -> Self {
+        self.commits = true;
+        self
+    }
+
+    /// Leaves these members as they are, whatever the template says of them.
+    pub fn hold(mut self, members: Vec<String>) -> Self {
+        self.held = members;
+        self
+    }
+
+    /// For `expand`: the members that are made for a while, and deleted again.
+    pub fn transient(mut self, members: Vec<String>) -> Self {
+        self.transient = members;
+        self
+    }
+
     pub(crate) fn into_json(self) -> Value {
         let mut members = Object::new();
         members.insert("template".to_owned(), self.template);
@@ -48,8 +78,12 @@ impl Child {
         if let Some(minutes) = self.timeout_mins {
             members.insert("timeout_mins".to_owned(), minutes.into());
         }
-        if !self.unknown.is_empty() {
-            members.insert("unknown".to_owned(), self.unknown.into());
+        if self.commits {
+            members.insert("commit".to_owned(), true.into());
+        }
+        let lists = [("unknown", self.unknown), ("hold", self.held), ("transient", self.transient)];
+        for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+            members.insert(name.to_owned(), list.into());
         }
         members.into()
     }
@@ -71,6 +105,9 @@ pub struct Stack {
     pub outputs: Vec<String>,
     /// Its resources.
     pub resources: Vec<Member>,
+    /// Those that have left its template, and are not deleted yet. One comes back if a
+    /// template names it again.
+    pub dropped: Vec<Member>,
 }
 
 /// A resource of the child stack.
@@ -97,6 +134,11 @@ pub struct Member {
 /// Creates or updates the child, waits for the end, and gives its id.
 pub fn apply(child: Child) -> Result<String> {
     Ok(host::apply(&child.into_json().to_string())?)
+}
+
+/// The names of the members that exist, and that [`apply`] would change.
+pub fn outdated(child: Child) -> Result<Vec<String>> {
+    Property::from_value(&answer(host::outdated(&child.into_json().to_string()))?)
 }
 
 /// The child, if there is one.

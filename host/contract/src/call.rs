@@ -96,6 +96,8 @@ pub enum Call {
     /// Answered by a string.
     ApplyChild(Value),
     /// Answered by JSON.
+    OutdatedMembers(Value),
+    /// Answered by JSON.
     ReadChild,
     /// Answered by JSON.
     ChildOutput {
@@ -164,6 +166,7 @@ impl Call {
     pub fn needs(&self) -> Option<Import> {
         match self {
             Self::ApplyChild(_)
+            | Self::OutdatedMembers(_)
             | Self::ReadChild
             | Self::ChildOutput { .. }
             | Self::ChildAttributes { .. }

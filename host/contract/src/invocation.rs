@@ -30,6 +30,16 @@ pub enum Invocation {
         failed: bool,
         proposal: Verdict,
     },
+    /// Gives [`Effects`].
+    Effects {
+        old: Object,
+        new: Draft,
+    },
+    /// Gives an array of [`Claim`](crate::Claim)s.
+    Claims {
+        properties: Draft,
+        held: bool,
+    },
     /// Gives an [`Ordering`].
     Order {
         properties: Draft,
@@ -103,6 +113,8 @@ impl Invocation {
             Self::Create { .. } | Self::Delete { .. } => return None,
             Self::Validate { .. } => Export::Validate,
             Self::Plan { .. } => Export::Plan,
+            Self::Effects { .. } => Export::Effects,
+            Self::Claims { .. } => Export::Claims,
             Self::Order { .. } => Export::Order,
             Self::Observe { .. } => Export::Observe,
             Self::Attribute { .. } => Export::Attribute,
@@ -138,9 +150,10 @@ impl Invocation {
             | Self::UndoReplace { properties }
             | Self::Signal { properties, .. } => vec![properties],
             Self::Validate { properties }
+            | Self::Claims { properties, .. }
             | Self::Order { properties, .. }
             | Self::Expand { properties } => vec![&properties.values],
-            Self::Plan { old, new, .. } => vec![old, &new.values],
+            Self::Plan { old, new, .. } | Self::Effects { old, new } => vec![old, &new.values],
             Self::Update { old, new } => vec![old, new],
             Self::UpgradeState { .. } => Vec::new(),
         }
@@ -198,6 +211,31 @@ pub struct Verdict {
     pub property: Option<String>,
     /// A sentence for the user.
     pub reason: Option<String>,
+}
+
+/// What an update in place means for others.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effects {
+    /// The attributes that keep their values. A name may end in `*`.
+    pub stable: Vec<String>,
+    /// The exceptions to those.
+    pub changing: Vec<String>,
+    /// No attribute of a resource that refers to this one changes.
+    pub contained: bool,
+    /// Why a rollback could not undo the update.
+    pub irreversible: Option<String>,
+}
+
+impl Effects {
+    /// Whether an attribute keeps its value.
+    pub fn keeps(&self, attribute: &str) -> bool {
+        let names = |name: &String| match name.strip_suffix('*') {
+            Some(start) => attribute.starts_with(start),
+            None => name == attribute,
+        };
+        self.stable.iter().any(names) && !self.changing.iter().any(names)
+    }
 }
 
 /// Labels that order the resources of one stack.

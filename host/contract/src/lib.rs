@@ -3,6 +3,7 @@
 //! item is documented, so that no crate but the sandbox needs wasmtime's types.
 
 mod call;
+mod claim;
 mod fault;
 mod http;
 mod invocation;
@@ -10,9 +11,10 @@ mod manifest;
 mod schema;
 
 pub use call::{Answer, Call, Condition, Message, Owned, Probe, Target};
+pub use claim::Claim;
 pub use fault::Fault;
 pub use http::{Method, Request, Response};
-pub use invocation::{Change, Draft, Invocation, Ordering, Outcome, Verdict};
+pub use invocation::{Change, Draft, Effects, Invocation, Ordering, Outcome, Verdict};
 pub use manifest::{
     Capabilities, CloudGrant, Export, Import, MANIFEST_FORMAT, MANIFEST_SECTION, Manifest,
     ObjectKind, TypeManifest,

@@ -82,6 +82,8 @@ impl TypeManifest {
 pub enum Export {
     Validate,
     Plan,
+    Effects,
+    Claims,
     Order,
     Observe,
     Attribute,

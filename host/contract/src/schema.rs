@@ -117,6 +117,10 @@ pub struct Attribute {
     /// It can change at any time, so the host asks the plugin at each read.
     #[serde(skip_serializing_if = "is_default")]
     pub live: bool,
+    /// It is stored, and asked for again when an update changes a resource that the
+    /// properties refer to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refreshed: bool,
     /// Its value, and what is built from it, is kept out of events, previews,
     /// messages and logs.
     #[serde(skip_serializing_if = "is_default")]

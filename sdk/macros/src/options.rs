@@ -20,7 +20,7 @@ pub mod allowed {
     pub const ITEMS: &[&str] = &[RULES, "type default"];
     pub const NAMES: &[&str] = &["rename_all"];
     pub const VARIANT: &[&str] = &["rename"];
-    pub const ATTRIBUTE: &[&str] = &[COMMON, "live from"];
+    pub const ATTRIBUTE: &[&str] = &[COMMON, "live refreshed from"];
 }
 
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "list", "map", "any"];

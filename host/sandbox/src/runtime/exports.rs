@@ -118,6 +118,12 @@ impl Callee<'_> {
                 let arguments = (name, to_string(&old)?, Draft::lower(&new)?, failed, proposal);
                 self.call(arguments, same::<abi::Verdict>).await
             }
+            I::Effects { old, new } => {
+                self.call((name, to_string(&old)?, Draft::lower(&new)?), text).await
+            }
+            I::Claims { properties, held } => {
+                self.call((name, Draft::lower(&properties)?, held), text).await
+            }
             I::Order { properties, references } => {
                 let arguments = (name, Draft::lower(&properties)?, references);
                 self.call(arguments, same::<abi::Ordering>).await

@@ -71,6 +71,9 @@ fn stacks(it: &mut Interface<'_>) -> Result<()> {
     it.bind("apply", typed::<String>, |(child,): (String,)| {
         Ok(Call::ApplyChild(parse("a child stack", &child)?))
     })?;
+    it.bind("outdated", json, |(child,): (String,)| {
+        Ok(Call::OutdatedMembers(parse("a child stack", &child)?))
+    })?;
     it.bind("read", json, |()| Ok(Call::ReadChild))?;
     it.bind("output", json, |(name,)| Ok(Call::ChildOutput { name }))?;
     it.bind("references", json, |(members,)| {

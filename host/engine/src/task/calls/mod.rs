@@ -188,6 +188,7 @@ impl Run<'_> {
             Call::Progress(message) => Ok(self.progress(message)),
 
             Call::ApplyChild(child) => self.apply_child(child, turn, waiter).await,
+            Call::OutdatedMembers(_) => refuse(Fault::UNAVAILABLE, "members cannot be compared"),
             Call::ReadChild => self.read_child().await,
             Call::ChildOutput { name } => self.child_output(name).await,
             Call::ChildAttributes { members, path } => self.child_attributes(members, path).await,
