@@ -3,6 +3,7 @@
 
 pub mod agents;
 pub mod attempt;
+pub mod claims;
 mod drift;
 pub mod extensions;
 mod fields;
@@ -11,6 +12,7 @@ mod kinds;
 pub mod object;
 pub mod order;
 pub mod ports;
+pub mod range;
 pub mod rules;
 
 pub use drift::{Drift, observe, satisfies};

@@ -1,0 +1,97 @@
+//! What has one holder at a time in Neutron, in the words that every type uses for it.
+//!
+//! The functions that read the cloud need [`RIGHTS`].
+
+use cresset_sdk::prelude::*;
+
+use crate::range::{self, Range};
+use crate::{FLOATING_IP, PORT};
+
+/// What its functions need.
+pub const RIGHTS: Capability = Capability::all(&[PORT.allow_list(), FLOATING_IP.allow_list()]);
+
+const BINDING: &str = "neutron:floating-ip:";
+const TARGET: &str = "neutron:port-floating-ip:";
+
+/// What stands for the resource in a claim's value: its physical id, or the id of the
+/// incarnation while it has none.
+pub fn holder() -> String {
+    context::physical_id().unwrap_or_else(context::resource_id)
+}
+
+/// The key of an address on a network.
+pub fn address_key(network: &str, address: &str) -> String {
+    format!("neutron:address:{network}:{}", range::canonical(address))
+}
+
+/// An address on a network. One that is held is also [`on`](Claim::on) its subnet.
+pub fn address(network: &str, address: &str, holder: &str) -> Claim {
+    Claim::new(address_key(network, address), holder)
+}
+
+/// Each address in the body of a port.
+pub fn addresses_of(port: &Value, holder: &str) -> Vec<Claim> {
+    let claim = |ip: &Value| {
+        address(port.text("network_id"), ip.text("ip_address"), holder).on(ip.text("subnet_id"))
+    };
+    port.items("fixed_ips").iter().map(claim).collect()
+}
+
+/// The key of a MAC address on a network.
+pub fn mac_key(network: &str, mac: &str) -> String {
+    format!("neutron:mac:{network}:{}", mac.to_ascii_lowercase().replace('-', ":"))
+}
+
+/// The key of the device that uses a port.
+pub fn device_key(port: &str) -> String {
+    format!("neutron:port-device:{port}")
+}
+
+/// The key of the place that a floating IP points at.
+pub fn binding_key(floating_ip: &str) -> String {
+    format!("{BINDING}{floating_ip}")
+}
+
+/// Whether a key is one of those that [`binding`] gives for this floating IP and port.
+pub fn is_of_binding(key: &str, floating_ip: &str, port: &str) -> bool {
+    key == binding_key(floating_ip) || key.starts_with(&format!("{TARGET}{port}"))
+}
+
+/// A floating IP that points at a port, perhaps at a chosen address. Both are given by id,
+/// and the floating IP is none if it is still to be made. It reads the port.
+pub fn binding(floating_ip: Option<&str>, port: &str, address: Option<&str>) -> Result<Vec<Claim>> {
+    let body = PORT.list(&[("id", port)])?.into_iter().next().unwrap_or_default();
+    let usable = body.items("fixed_ips").iter().filter(|ip| range::is_v4(ip.text("ip_address")));
+    let usable = Vec::from_iter(usable);
+    let chosen = address.filter(|_| usable.len() > 1);
+    let target = chosen.map_or_else(|| port.to_owned(), |address| format!("{port}/{address}"));
+
+    let holder = floating_ip.map_or_else(context::resource_id, str::to_owned);
+    let mut claims = vec![Claim::new(format!("{TARGET}{target}"), holder)];
+    claims.extend(floating_ip.map(|id| Claim::new(binding_key(id), target)));
+    let reached = usable.iter().find(|ip| chosen.is_none_or(|chosen| ip["ip_address"] == chosen));
+    let placed = |claim: Claim| match reached {
+        Some(ip) => claim.on(port).on(ip.text("subnet_id")),
+        None => claim.on(port),
+    };
+    Ok(claims.into_iter().map(placed).collect())
+}
+
+/// Asks that the floating IP with this body point at nothing. Neutron refuses to take away
+/// what a floating IP needs, so its holder must let go first, and binds it again at its turn.
+pub fn unbound(floating_ip: &Value) -> Claim {
+    Claim::new(binding_key(floating_ip.text("id")), "")
+}
+
+/// Asks that no floating IP lead through a router, or through it into one range.
+pub fn unrouted(router: &str, range: Option<Range>) -> Result<Vec<Claim>> {
+    let is_in_range = |floating_ip: &&Value| {
+        range.is_none_or(|range| range.contains(floating_ip.text("fixed_ip_address")))
+    };
+    Ok(FLOATING_IP
+        .list(&[("router_id", router)])?
+        .iter()
+        .filter(is_in_range)
+        .map(unbound)
+        .collect())
+}
