@@ -8,7 +8,7 @@ use http_body_util::BodyExt as _;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
 
-use crate::Host;
+use crate::app::App;
 use crate::error::ApiError;
 use crate::listen::BodyTimeout;
 
@@ -47,18 +47,18 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
 }
 
 /// The body of a signal: any JSON.
-pub(crate) async fn signal(host: &Host, body: Body) -> Result<serde_json::Value, ApiError> {
-    parse(&read(body, host.config().guests.max_signal_bytes).await?)
+pub(crate) async fn signal(app: &App, body: Body) -> Result<serde_json::Value, ApiError> {
+    parse(&read(body, app.config().guests.max_signal_bytes).await?)
 }
 
 /// A JSON body.
 pub(crate) struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Host> for JsonBody<T> {
+impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, host: &Host) -> Result<Self, ApiError> {
-        let bytes = read(request.into_body(), host.config().server.max_body_bytes).await?;
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let bytes = read(request.into_body(), app.config().server.max_body_bytes).await?;
         parse(&bytes).map(Self)
     }
 }

@@ -89,6 +89,15 @@ impl ApiError {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", message)
     }
 
+    /// The refusal of anything but a guest's own resource.
+    pub fn out_of_bounds() -> Self {
+        Self::forbidden("A guest's credentials open only its own resource's signal and metadata.")
+    }
+
+    pub fn no_such_route() -> Self {
+        Self::http(StatusCode::NOT_FOUND, "The API has no such path.")
+    }
+
     pub fn not_found(entity: &str, name: &str) -> Self {
         let message = format!("The {entity} ({name}) could not be found.");
         Self::new(StatusCode::NOT_FOUND, "EntityNotFound", message)

@@ -1,31 +1,41 @@
-//! Heat's REST API over the engine, and the [`Host`] that puts the two together.
+//! Heat's REST API over the engine, and the [`ApiServer`] that puts the two together.
 //!
 //! Three kinds of caller come in by three routers: users with Keystone tokens, guests with one
 //! resource's credentials, and the local command line, which is trusted.
+//!
+//! The modules point one way. `server` builds the `routes`, which lead to the handlers in `heat`,
+//! `extensions`, `plugins`, `guest` and `observe`. Those learn who is asking from `auth`, and reach
+//! the engine through `app`. The other modules know nothing of the handlers.
 
+mod accounts;
+mod app;
 mod auth;
 mod body;
 mod config;
 mod error;
 mod extensions;
 mod guest;
+mod guest_keys;
 mod heat;
-mod host;
 mod links;
 mod listen;
+mod metrics;
 mod observe;
 mod origin;
 mod plugins;
 mod query;
+mod queues;
 mod rate;
 mod routes;
-mod turns;
+mod server;
 mod upkeep;
 pub mod wire;
 
-pub use auth::{CLOUD_HEADER, REQUEST_HEADER, cloud_header};
+pub use accounts::{CLOUD_HEADER, cloud_header};
+pub use auth::REQUEST_HEADER;
 pub use config::{
     BaseUrl, Config, ConfigError, GuestConfig, IdentityConfig, LogConfig, Network, ServerConfig,
     StackConfig, TlsConfig,
 };
-pub use host::{Host, HostError, Parts};
+pub use listen::TlsError;
+pub use server::{ApiServer, Dependencies, StartError};

@@ -7,7 +7,7 @@ use http::HeaderMap;
 use http::request::Parts;
 use http::uri::{Authority, PathAndQuery};
 
-use crate::Host;
+use crate::app::App;
 use crate::config::{Network, ServerConfig};
 use crate::error::ApiError;
 use crate::listen::Peer;
@@ -44,11 +44,11 @@ impl Origin {
     }
 }
 
-impl FromRequestParts<Host> for Origin {
+impl FromRequestParts<App> for Origin {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Result<Self, ApiError> {
-        Ok(Self::of(&parts.headers, parts.extensions.get(), &host.config().server))
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        Ok(Self::of(&parts.headers, parts.extensions.get(), &app.config().server))
     }
 }
 

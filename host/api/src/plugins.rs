@@ -9,14 +9,15 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Host;
-use crate::auth::{Actor, Admin, Member, Reader, Role};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::{Actor, Admin, Member, Reader};
 use crate::body::{self, JsonBody, Segments};
 use crate::error::{ApiError, Reply};
 use crate::heat::PROJECT;
 use crate::query::Query;
 
-pub(crate) fn routes() -> Router<Host> {
+pub(crate) fn routes() -> Router<App> {
     Router::new()
         .route(&format!("{PROJECT}/plugins"), get(list).post(install))
         .route(&format!("{PROJECT}/plugins/{{name}}"), get(show).delete(remove))
@@ -68,22 +69,22 @@ fn audit(actor: &Actor, tenant: Option<&str>, change: &str, plugin: &str, digest
     tracing::info!(target: "audit", user = actor.user_name(), tenant, change, plugin, digest);
 }
 
-async fn list(State(host): State<Host>, actor: Reader, query: Query) -> Reply {
-    Ok(Json(json!({"plugins": host.registry().list(viewed(&actor, &query)?).await?})))
+async fn list(State(app): State<App>, actor: Reader, query: Query) -> Reply {
+    Ok(Json(json!({"plugins": app.registry().list(viewed(&actor, &query)?).await?})))
 }
 
 async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     actor: Reader,
     query: Query,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
-    let report = host.registry().report(viewed(&actor, &query)?, &name.parse()?).await?;
+    let report = app.registry().report(viewed(&actor, &query)?, &name.parse()?).await?;
     Ok(Json(json!({"plugin": report})))
 }
 
-async fn install(State(host): State<Host>, actor: Member, query: Query, file: Body) -> Reply {
-    let (registry, project) = (host.registry(), owner(&actor, &query)?);
+async fn install(State(app): State<App>, actor: Member, query: Query, file: Body) -> Reply {
+    let (registry, project) = (app.registry(), owner(&actor, &query)?);
     let (development, dry_run) = (query.is_set("development")?, query.is_set("dry_run")?);
     let _turn = project.map(|project| registry.upload_turn(project)).transpose()?;
     let bytes = body::read(file, MAX_PLUGIN_BYTES).await?.into();
@@ -98,54 +99,50 @@ async fn install(State(host): State<Host>, actor: Member, query: Query, file: Bo
 }
 
 async fn remove(
-    State(host): State<Host>,
+    State(app): State<App>,
     actor: Member,
     query: Query,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
     let (project, which) = (owner(&actor, &query)?, name.parse::<Selector>()?);
     let users = async |digest: String| -> Reply<Vec<String>> {
-        Ok(host.engine().plugin_users(&digest, project).await?)
+        Ok(app.engine().plugin_users(&digest, project).await?)
     };
-    let removed = host.registry().remove(project, &which, &users).await?;
+    let removed = app.registry().remove(project, &which, &users).await?;
     removed.iter().for_each(|one| audit(&actor, project, "remove", &one.name, &one.digest));
     Ok(Json(json!({"plugins": removed})))
 }
 
 /// PUT revokes, and DELETE takes that back.
 async fn revoke(
-    State(host): State<Host>,
+    State(app): State<App>,
     actor: Member,
     method: Method,
     query: Query,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
     let (project, revoked) = (owner(&actor, &query)?, method == Method::PUT);
-    let changed = host.registry().set_revoked(project, &name.parse()?, revoked).await?;
+    let changed = app.registry().set_revoked(project, &name.parse()?, revoked).await?;
     let change = if revoked { "revoke" } else { "reinstate" };
     changed.iter().for_each(|one| audit(&actor, project, change, &one.name, &one.digest));
     Ok(Json(json!({"plugins": changed})))
 }
 
-async fn keys(State(host): State<Host>, _: Admin) -> Reply {
-    Ok(Json(json!({"keys": host.registry().trusted().await?})))
+async fn keys(State(app): State<App>, _: Admin) -> Reply {
+    Ok(Json(json!({"keys": app.registry().trusted().await?})))
 }
 
-async fn trust(
-    State(host): State<Host>,
-    actor: Admin,
-    JsonBody(key): JsonBody<TrustedKey>,
-) -> Reply {
-    host.registry().trust(key.clone()).await?;
+async fn trust(State(app): State<App>, actor: Admin, JsonBody(key): JsonBody<TrustedKey>) -> Reply {
+    app.registry().trust(key.clone()).await?;
     Ok(audited_key(&actor, "trust", &key))
 }
 
 async fn distrust(
-    State(host): State<Host>,
+    State(app): State<App>,
     actor: Admin,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
-    Ok(audited_key(&actor, "distrust", &host.registry().distrust(&name).await?))
+    Ok(audited_key(&actor, "distrust", &app.registry().distrust(&name).await?))
 }
 
 fn audited_key(actor: &Actor, change: &str, trusted: &TrustedKey) -> Json<serde_json::Value> {

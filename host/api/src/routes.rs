@@ -7,55 +7,55 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use http::{Method, StatusCode, Uri};
 
-use crate::auth::{LocalCommand, authenticate};
+use crate::accounts::LocalCommand;
+use crate::app::App;
+use crate::auth::{Principal, authenticate};
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::origin::Origin;
-use crate::{Host, extensions, guest, heat, observe, plugins, turns};
+use crate::{extensions, guest, heat, observe, plugins};
 
 /// Every route below `/v1/{project}`, but the long polls.
-fn of_projects() -> Router<Host> {
+fn of_projects() -> Router<App> {
     Router::new().merge(heat::routes()).merge(extensions::routes()).merge(plugins::routes())
 }
 
-pub(crate) fn for_users(host: &Host) -> Router {
-    let in_turn = of_projects().route_layer(from_fn_with_state(host.clone(), turns::take_turn));
-    let open = durable(host, guest::routes()).merge(observe::routes());
-    assemble(host, in_turn.merge(extensions::long_polls()), open)
+pub(crate) fn for_users(app: &App) -> Router {
+    let queued = of_projects().route_layer(from_fn_with_state(app.clone(), queue_up));
+    let open = durable(app, guest::routes()).merge(observe::routes());
+    assemble(app, queued.merge(extensions::long_polls()), open)
 }
 
-pub(crate) fn for_guests(host: &Host) -> Router {
-    assemble(host, heat::routes_open_to_guests(), durable(host, guest::routes()))
+pub(crate) fn for_guests(app: &App) -> Router {
+    assemble(app, heat::routes_open_to_guests(), durable(app, guest::routes()))
 }
 
-pub(crate) fn for_local_commands(host: &Host) -> Router {
-    assemble(host, of_projects().merge(extensions::long_polls()), Router::new())
+pub(crate) fn for_local_commands(app: &App) -> Router {
+    assemble(app, of_projects().merge(extensions::long_polls()), Router::new())
         .layer(Extension(LocalCommand))
         .layer(map_response(reveal_cause))
 }
 
-fn assemble(host: &Host, of_projects: Router<Host>, others: Router<Host>) -> Router {
+fn assemble(app: &App, of_projects: Router<App>, others: Router<App>) -> Router {
     others
         .route("/", get(heat::versions))
         .route("/versions", get(heat::versions))
-        .merge(
-            durable(host, of_projects).route_layer(from_fn_with_state(host.clone(), authenticate)),
-        )
+        .merge(durable(app, of_projects).route_layer(from_fn_with_state(app.clone(), authenticate)))
         .method_not_allowed_fallback(no_such_method)
         .fallback(no_such_version_or_route)
-        .layer(from_fn_with_state(host.clone(), refuse_while_closing))
-        .layer(from_fn_with_state(host.clone(), observe::trace))
-        .with_state(host.clone())
+        .layer(from_fn_with_state(app.clone(), refuse_while_closing))
+        .layer(from_fn_with_state(app.clone(), observe::trace))
+        .with_state(app.clone())
 }
 
 /// Holds each answer until what it may tell of is on disk. Otherwise a crash could undo a
 /// credential or a generated password that a client has already passed on.
-fn durable(host: &Host, routes: Router<Host>) -> Router<Host> {
-    let after_sync = async |State(host): State<Host>, response: Response| {
+fn durable(app: &App, routes: Router<App>) -> Router<App> {
+    let after_sync = async |State(app): State<App>, response: Response| {
         // A store that takes no more writes can still be read.
-        host.engine().store().sync().await.ok();
+        app.engine().store().sync().await.ok();
         response
     };
-    routes.route_layer(map_response_with_state(host.clone(), after_sync))
+    routes.route_layer(map_response_with_state(app.clone(), after_sync))
 }
 
 /// A client that asks for another version of the API is told which there are.
@@ -64,12 +64,8 @@ async fn no_such_version_or_route(origin: Origin, uri: Uri) -> Response {
         Some(version) if version != "1" && version.starts_with(char::is_numeric) => {
             heat::versions(origin).await.into_response()
         }
-        _ => no_such_route().await.into_response(),
+        _ => ApiError::no_such_route().into_response(),
     }
-}
-
-pub(crate) async fn no_such_route() -> ApiError {
-    ApiError::http(StatusCode::NOT_FOUND, "The API has no such path.")
 }
 
 /// The router adds the `Allow` header.
@@ -81,12 +77,26 @@ async fn no_such_method(method: Method) -> Response {
         .into_response()
 }
 
+/// A guest does not wait, so that its project's users cannot hold up its signal.
+async fn queue_up(
+    State(app): State<App>,
+    principal: Principal,
+    request: Request,
+    next: Next,
+) -> Response {
+    let _permit = match &principal {
+        Principal::User(user) => app.queues().wait(user.project_id().unwrap_or_default()).await,
+        Principal::Guest(_) => None,
+    };
+    next.run(request).await
+}
+
 async fn refuse_while_closing(
-    State(host): State<Host>,
+    State(app): State<App>,
     request: Request,
     next: Next,
 ) -> Reply<Response> {
-    let closing = host.connections().closing();
+    let closing = app.connections().closing();
     if closing.is_cancelled() {
         return Err(ApiError::shutting_down());
     }

@@ -7,7 +7,7 @@ use cresset_engine::Stalled;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
-use crate::Host;
+use crate::app::App;
 use crate::observe::Presence;
 
 /// This bounds how long a stack lies idle once its last host's lease has run out.
@@ -15,23 +15,23 @@ const CARRY_ON_INTERVAL: Duration = Duration::from_secs(3);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Runs until the host shuts down.
-pub(crate) async fn run(host: Host) {
+pub(crate) async fn run(app: App) {
     let (presence, stalled) = (Presence::new(), Mutex::default());
     tokio::join!(
-        every(&host, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&host, &stalled)),
-        every(&host, PRUNE_INTERVAL, "prune deleted stacks", || prune(&host)),
-        every(&host, Presence::INTERVAL, "report this host", || presence.report(host.store())),
+        every(&app, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&app, &stalled)),
+        every(&app, PRUNE_INTERVAL, "prune deleted stacks", || prune(&app)),
+        every(&app, Presence::INTERVAL, "report this host", || presence.report(app.store())),
     );
-    presence.withdraw(host.store());
+    presence.withdraw(app.store());
 }
 
 /// A chore that has begun is finished: only the pauses are cut short.
-async fn every<F, E>(host: &Host, interval: Duration, what: &str, chore: impl Fn() -> F)
+async fn every<F, E>(app: &App, interval: Duration, what: &str, chore: impl Fn() -> F)
 where
     F: Future<Output = Result<(), E>>,
     E: Display,
 {
-    let closing = host.connections().closing();
+    let closing = app.connections().closing();
     while !closing.is_cancelled() {
         if let Err(error) = chore().await
             && !closing.is_cancelled()
@@ -42,17 +42,17 @@ where
     }
 }
 
-async fn carry_on(host: &Host, stalled: &Mutex<Stalled>) -> Result<(), cresset_engine::Error> {
-    let stacks = host.engine().carry_on_all(&mut *stalled.lock().await).await?;
+async fn carry_on(app: &App, stalled: &Mutex<Stalled>) -> Result<(), cresset_engine::Error> {
+    let stacks = app.engine().carry_on_all(&mut *stalled.lock().await).await?;
     if stacks > 0 {
         tracing::info!(stacks, "carrying on interrupted stacks");
     }
     Ok(())
 }
 
-async fn prune(host: &Host) -> Result<(), cresset_engine::Error> {
-    let kept = SignedDuration::from_hours(24 * i64::from(host.config().stacks.keep_deleted_days));
-    let stacks = host.engine().prune(Timestamp::now() - kept).await?;
+async fn prune(app: &App) -> Result<(), cresset_engine::Error> {
+    let kept = SignedDuration::from_hours(24 * i64::from(app.config().stacks.keep_deleted_days));
+    let stacks = app.engine().prune(Timestamp::now() - kept).await?;
     if stacks > 0 {
         tracing::info!(stacks, "pruned deleted stacks");
     }

@@ -1,12 +1,50 @@
-//! The answer of the `watch` route, for clients written in Rust.
+//! What clients read: times and statuses as Heat writes them, and the answer of the `watch` route.
 
+use cresset_engine::{Action, State, Status};
+use jiff::Timestamp;
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
+
+/// Whole seconds, which is all that some clients parse.
+pub(crate) fn time(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// Reads a status such as `CREATE_IN_PROGRESS`.
+pub fn parse_status(text: &str) -> Option<Status> {
+    let (action, state) = text.split_once('_')?;
+    let action = Action::deserialize(StrDeserializer::<Error>::new(action)).ok()?;
+    Some(Status { action, state: parse_state(state)? })
+}
+
+/// Reads the second half of a status, which is all that a snapshot has.
+pub fn parse_state(text: &str) -> Option<State> {
+    State::deserialize(StrDeserializer::<Error>::new(text)).ok()
+}
+
+/// A [`Status`] as one word.
+mod status_text {
+    use serde::de::Error as _;
+    use serde::{Deserialize as _, Deserializer, Serializer};
+
+    use super::{Status, parse_status};
+
+    pub fn serialize<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(status)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        parse_status(&text).ok_or_else(|| D::Error::custom(format!("{text:?} is not a status")))
+    }
+}
 
 /// What has happened to a stack and its nested stacks since a cursor.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Watch {
     /// Such as `CREATE_IN_PROGRESS`.
-    pub stack_status: String,
+    #[serde(with = "status_text")]
+    pub stack_status: Status,
     /// Why it has that status.
     pub stack_status_reason: String,
     /// Nothing more will happen unasked, and every event has been given.
@@ -39,7 +77,8 @@ pub struct WatchEvent {
     /// Its type.
     pub resource_type: String,
     /// The status reached.
-    pub resource_status: String,
+    #[serde(with = "status_text")]
+    pub resource_status: Status,
     /// Why.
     pub resource_status_reason: String,
     /// The cloud's id for the resource, or the stack's id.
@@ -53,4 +92,19 @@ pub struct Progress {
     pub path: Vec<String>,
     /// The plugin's words.
     pub message: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_is_read_as_it_is_written() {
+        for status in [Action::Create.in_progress(), Action::Rollback.failed(), Status::INIT] {
+            assert_eq!(parse_status(&status.to_string()), Some(status));
+        }
+        for text in ["", "FAILED", "IN_PROGRESS", "CREATE_", "MY_CREATE_FAILED", "create_failed"] {
+            assert_eq!(parse_status(text), None, "{text}");
+        }
+    }
 }

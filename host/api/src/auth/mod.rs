@@ -1,11 +1,8 @@
 //! Who is asking. [`authenticate`] stands before every route of a project, and each handler
 //! names the role that it needs by its extractor.
 
-mod local;
-mod memo;
+mod guests;
 mod roles;
-mod service;
-mod trusts;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
@@ -14,15 +11,14 @@ use cresset_engine::{Caller, Guest};
 use http::HeaderMap;
 use serde::Deserialize;
 
+use crate::accounts::{LocalCommand, Role};
+use crate::app::App;
 use crate::body::Segments;
 use crate::error::{ApiError, Reply};
+use crate::guest_keys;
 use crate::origin::{self, Origin};
-use crate::{Host, guest};
-pub use local::{CLOUD_HEADER, cloud_header};
-pub(crate) use local::{LocalCommand, LocalSessions};
-pub(crate) use roles::{Actor, Admin, Member, Reader, Role};
-pub(crate) use service::ServiceAccount;
-pub(crate) use trusts::Trusts;
+pub(crate) use guests::{admit_guest, guest_by_token};
+pub(crate) use roles::{Actor, Admin, Member, Reader};
 
 /// A client's own id for a request. Sent again, it does not begin a second operation.
 pub const REQUEST_HEADER: &str = "x-cresset-request";
@@ -47,15 +43,15 @@ pub(crate) struct InProject {
 
 /// Lets a request through if it proves an identity in the project that its URL names.
 pub(crate) async fn authenticate(
-    State(host): State<Host>,
+    State(app): State<App>,
     Segments(InProject { project }): Segments<InProject>,
     origin: Origin,
     mut request: Request,
     next: Next,
 ) -> Reply<Response> {
     let principal = match request.extensions().get::<LocalCommand>() {
-        Some(_) => Principal::User(local_user(&host, request.headers()).await?),
-        None => token_holder(&host, &origin, request.headers()).await?,
+        Some(_) => Principal::User(local_user(&app, request.headers()).await?),
+        None => token_holder(&app, &origin, request.headers()).await?,
     };
     let (own, user, anywhere) = match &principal {
         Principal::User(actor) => {
@@ -83,23 +79,23 @@ fn request_id(headers: &HeaderMap) -> Reply<Option<String>> {
 }
 
 /// Whoever can reach the local router owns the state, so the cloud alone bounds what they do.
-async fn local_user(host: &Host, headers: &HeaderMap) -> Reply<Actor> {
+async fn local_user(app: &App, headers: &HeaderMap) -> Reply<Actor> {
     let request = request_id(headers)?;
-    let session = host.local_sessions().session(headers).await?;
+    let session = app.local_sessions().session(headers).await?;
     let caller = session.map(|session| Caller { session, admin: false, local: true, request });
     Ok(Actor::new(caller, Some(Role::Admin)))
 }
 
-async fn token_holder(host: &Host, origin: &Origin, headers: &HeaderMap) -> Reply<Principal> {
+async fn token_holder(app: &App, origin: &Origin, headers: &HeaderMap) -> Reply<Principal> {
     let token = origin::text(headers, "x-auth-token").unwrap_or_default();
-    if guest::is_token(token) {
-        return Ok(Principal::Guest(Box::new(guest::by_token(host, token).await?)));
+    if guest_keys::is_token(token) {
+        return Ok(Principal::Guest(Box::new(guest_by_token(app, token).await?)));
     }
-    let service = host.service_account().ok_or_else(ApiError::unauthorized)?;
+    let service = app.service_account().ok_or_else(ApiError::unauthorized)?;
     let session = service.session_for(token, origin.client).await?;
-    host.project_rate().take(&session.identity().project_id)?;
+    app.project_rate().take(&session.identity().project_id)?;
 
-    let role = Role::of(session.identity(), &host.config().identity);
+    let role = Role::of(session.identity(), &app.config().identity);
     let admin = role == Some(Role::Admin);
     let caller = Caller { session, admin, local: false, request: request_id(headers)? };
     Ok(Principal::User(Actor::new(Some(caller), role)))

@@ -3,48 +3,12 @@
 use std::ops::Deref;
 
 use axum::extract::FromRequestParts;
-use cresset_cloud::Identity;
 use cresset_engine::Caller;
 use http::request::Parts;
 
 use super::Principal;
-use crate::config::IdentityConfig;
+use crate::accounts::Role;
 use crate::error::{ApiError, Reply};
-
-/// Each role includes those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    Reader,
-    Member,
-    Admin,
-}
-
-impl Role {
-    /// An admin of any project but Keystone's admin project is only a member of their own.
-    pub fn of(identity: &Identity, config: &IdentityConfig) -> Option<Self> {
-        let has = |names: &[String]| {
-            identity
-                .roles
-                .iter()
-                .any(|role| names.iter().any(|name| name.eq_ignore_ascii_case(role)))
-        };
-        if has(&config.admin_roles) && identity.is_admin_project {
-            Some(Self::Admin)
-        } else if has(&config.admin_roles) || has(&config.member_roles) {
-            Some(Self::Member)
-        } else {
-            has(&config.reader_roles).then_some(Self::Reader)
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Reader => "reader",
-            Self::Member => "member",
-            Self::Admin => "admin",
-        }
-    }
-}
 
 /// A user, or the local command line.
 #[derive(Clone)]
@@ -87,7 +51,7 @@ impl Principal {
     pub fn with_role(self, role: Role) -> Reply<Actor> {
         match self {
             Self::User(actor) => actor.require(role).map(|()| actor),
-            Self::Guest(_) => Err(crate::guest::out_of_bounds()),
+            Self::Guest(_) => Err(ApiError::out_of_bounds()),
         }
     }
 }
@@ -124,29 +88,3 @@ macro_rules! role_extractors {
 }
 
 role_extractors!(Reader, Member, Admin);
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn role(names: &[&str], is_admin_project: bool) -> Option<Role> {
-        let roles = names.iter().map(ToString::to_string).collect();
-        Role::of(
-            &Identity { roles, is_admin_project, ..Identity::default() },
-            &IdentityConfig::default(),
-        )
-    }
-
-    #[test]
-    fn the_highest_role_counts() {
-        assert_eq!(role(&["reader", "Member"], true), Some(Role::Member));
-        assert_eq!(role(&["reader"], true), Some(Role::Reader));
-        assert_eq!(role(&["heat_stack_user"], true), None);
-    }
-
-    #[test]
-    fn only_the_admin_projects_admins_reach_other_projects() {
-        assert_eq!(role(&["admin"], true), Some(Role::Admin));
-        assert_eq!(role(&["admin"], false), Some(Role::Member));
-    }
-}

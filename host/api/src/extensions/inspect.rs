@@ -8,18 +8,18 @@ use cresset_engine::{ResourceAction, ResourceView, StackRecord};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Host;
+use crate::app::App;
 use crate::body::{JsonBody, Segments};
 use crate::error::Reply;
 use crate::heat::{InResource, ReadStack, WriteStack};
 
-pub(super) async fn manifests(State(host): State<Host>, user: crate::auth::Reader) -> Reply {
-    let catalog = host.registry().catalog(user.project_id().unwrap_or_default());
+pub(super) async fn manifests(State(app): State<App>, user: crate::auth::Reader) -> Reply {
+    let catalog = app.registry().catalog(user.project_id().unwrap_or_default());
     Ok(Json(json!({"manifests": catalog.manifests()})))
 }
 
-pub(super) async fn graph(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    let resources = host.engine().resources(&stack, 0).await?;
+pub(super) async fn graph(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    let resources = app.engine().resources(&stack, 0).await?;
     let mut needs: HashMap<&str, Vec<&str>> = HashMap::new();
     for resource in &resources {
         for dependant in &resource.required_by {
@@ -37,23 +37,23 @@ pub(super) async fn graph(State(host): State<Host>, ReadStack { stack, .. }: Rea
     Ok(Json(json!({"graph": {"nodes": nodes.collect::<Vec<_>>()}})))
 }
 
-pub(super) async fn drift(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    let resources = all_that(&host, &stack, |resource| !resource.drift.is_empty()).await?;
+pub(super) async fn drift(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    let resources = all_that(&app, &stack, |resource| !resource.drift.is_empty()).await?;
     Ok(Json(json!({"drift": resources})))
 }
 
-pub(super) async fn doubts(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    let resources = all_that(&host, &stack, |resource| !resource.doubts.is_empty()).await?;
+pub(super) async fn doubts(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    let resources = all_that(&app, &stack, |resource| !resource.doubts.is_empty()).await?;
     Ok(Json(json!({"doubts": resources})))
 }
 
 async fn all_that(
-    host: &Host,
+    app: &App,
     stack: &StackRecord,
     keep: fn(&ResourceView) -> bool,
 ) -> Reply<Vec<ResourceView>> {
-    let depth = host.config().engine.limits.max_nested_depth;
-    let mut resources = host.engine().resources(stack, depth).await?;
+    let depth = app.config().engine.limits.max_nested_depth;
+    let mut resources = app.engine().resources(stack, depth).await?;
     resources.retain(keep);
     Ok(resources)
 }
@@ -65,11 +65,11 @@ pub(super) struct Settlement {
 }
 
 pub(super) async fn settle(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(InResource { resource }): Segments<InResource>,
     JsonBody(body): JsonBody<Option<Settlement>>,
 ) -> Reply {
     let action = ResourceAction::Settle(body.and_then(|body| body.id));
-    Ok(Json(json!(host.engine().act_on_resource(&caller, &stack, &resource, action).await?)))
+    Ok(Json(json!(app.engine().act_on_resource(&caller, &stack, &resource, action).await?)))
 }

@@ -7,10 +7,10 @@ mod watch;
 use axum::Router;
 use axum::routing::{get, post, put};
 
-use crate::Host;
+use crate::app::App;
 use crate::heat::{PROJECT, RESOURCE, STACK};
 
-pub(crate) fn routes() -> Router<Host> {
+pub(crate) fn routes() -> Router<App> {
     Router::new()
         .route(&format!("{PROJECT}/diagnose"), post(plan::diagnose))
         .route(&format!("{PROJECT}/manifests"), get(inspect::manifests))
@@ -24,6 +24,6 @@ pub(crate) fn routes() -> Router<Host> {
 }
 
 /// The routes that spend their time waiting.
-pub(crate) fn long_polls() -> Router<Host> {
+pub(crate) fn long_polls() -> Router<App> {
     Router::new().route(&format!("{STACK}/watch"), get(watch::watch))
 }

@@ -6,7 +6,7 @@ use cresset_engine::Preview;
 use http::Method;
 use serde_json::json;
 
-use crate::Host;
+use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::JsonBody;
 use crate::error::Reply;
@@ -17,31 +17,31 @@ fn answer(Preview { resources, warnings, .. }: Preview) -> Reply {
 }
 
 pub(super) async fn create(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let caller = user.caller()?;
-    answer(host.engine().preview_create(caller, body.into_new_stack(&host, caller).await?).await?)
+    answer(app.engine().preview_create(caller, body.into_new_stack(&app, caller).await?).await?)
 }
 
 pub(super) async fn update(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     method: Method,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let update = body.into_update(&host, &caller, &stack, &method).await?;
-    answer(host.engine().preview_update(&caller, &stack, update).await?)
+    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    answer(app.engine().preview_update(&caller, &stack, update).await?)
 }
 
 pub(super) async fn diagnose(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Member,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let diagnostics = match body.into_submission(&host).await {
-        Ok(submission) => host.engine().validate(user.caller().ok(), &submission).await,
+    let diagnostics = match body.into_submission(&app).await {
+        Ok(submission) => app.engine().validate(user.caller().ok(), &submission).await,
         Err(error) => error.into_diagnostics()?,
     };
     Ok(Json(json!({"diagnostics": diagnostics})))

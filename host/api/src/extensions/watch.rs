@@ -7,7 +7,7 @@ use axum::extract::State;
 use cresset_engine::{Event, EventQuery, StackAction, StackRecord};
 use serde_json::json;
 
-use crate::Host;
+use crate::app::App;
 use crate::auth::Member;
 use crate::error::{ApiError, Reply};
 use crate::heat::{ReadStack, subject_of};
@@ -18,21 +18,21 @@ use crate::wire::{Progress, Watch, WatchEvent};
 const MAX_WAIT_SECONDS: usize = 50;
 
 pub(super) async fn watch(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     query: Query,
 ) -> Reply<Json<Watch>> {
     let after = match query.get("after") {
         None => stack.first_event().saturating_sub(1),
-        Some("end") => last_event(&host, &stack).await?,
+        Some("end") => last_event(&app, &stack).await?,
         Some(cursor) => query::count("after", cursor)? as u64,
     };
     let wait = Duration::from_secs(query.count("wait")?.unwrap_or(0).min(MAX_WAIT_SECONDS) as u64);
-    let news = host.engine().watch(&stack.id, after, wait);
-    let news = host.connections().closing().run_until_cancelled(news).await;
+    let news = app.engine().watch(&stack.id, after, wait);
+    let news = app.connections().closing().run_until_cancelled(news).await;
     let news = news.ok_or_else(ApiError::shutting_down)??;
     Ok(Json(Watch {
-        stack_status: news.stack.status.to_string(),
+        stack_status: news.stack.status,
         finished: !(news.stack.status.is_in_progress() || news.busy || news.more),
         stack_status_reason: news.stack.reason,
         running: news.running_here,
@@ -47,10 +47,10 @@ pub(super) async fn watch(
     }))
 }
 
-async fn last_event(host: &Host, stack: &StackRecord) -> Reply<u64> {
-    let nested_depth = host.config().engine.limits.max_nested_depth;
+async fn last_event(app: &App, stack: &StackRecord) -> Reply<u64> {
+    let nested_depth = app.config().engine.limits.max_nested_depth;
     let last = EventQuery { nested_depth, reverse: true, limit: Some(1), ..EventQuery::default() };
-    Ok(host.engine().events(stack, &last, |_| true).await?.pop().map_or(0, |event| event.sequence))
+    Ok(app.engine().events(stack, &last, |_| true).await?.pop().map_or(0, |event| event.sequence))
 }
 
 fn event(event: Event) -> WatchEvent {
@@ -64,21 +64,21 @@ fn event(event: Event) -> WatchEvent {
         is_stack: event.resource.is_none(),
         resource_name: name.to_owned(),
         resource_type: type_name.to_owned(),
-        resource_status: event.status.to_string(),
+        resource_status: event.status,
         resource_status_reason: event.reason,
         physical_resource_id: event.physical_id,
     }
 }
 
 pub(super) async fn carry_on(
-    State(host): State<Host>,
+    State(app): State<App>,
     _: Member,
     ReadStack { caller, stack }: ReadStack,
 ) -> Reply {
     if stack.deleted_at.is_some() {
         return Ok(Json(json!({"carried_on": false})));
     }
-    let before = host.engine().watch(&stack.id, stack.first_event(), Duration::ZERO).await?;
-    host.engine().act(&caller, &stack, StackAction::CarryOn).await?;
+    let before = app.engine().watch(&stack.id, stack.first_event(), Duration::ZERO).await?;
+    app.engine().act(&caller, &stack, StackAction::CarryOn).await?;
     Ok(Json(json!({"carried_on": before.busy && !before.running_here})))
 }

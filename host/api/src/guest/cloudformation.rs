@@ -10,15 +10,17 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::credentials::Purpose;
 use super::envelope::{AwsError, xml};
-use super::signature::{Signed, same};
+use super::signature::Signed;
+use crate::app::App;
+use crate::auth::admit_guest;
 use crate::body::{self, Segments};
-use crate::heat::time;
+use crate::error::ApiError;
+use crate::guest_keys::{Purpose, same};
 use crate::links::Address;
 use crate::origin::Origin;
 use crate::query::Query;
-use crate::{Host, routes};
+use crate::wire::time;
 
 /// The largest form that a query may be sent as.
 const MAX_FORM_BYTES: usize = 16 * 1024;
@@ -29,28 +31,28 @@ pub(super) struct Named {
 }
 
 pub(super) async fn signal(
-    State(host): State<Host>,
+    State(app): State<App>,
     Segments(Named { arn }): Segments<Named>,
     query: Query,
     request: Request,
 ) -> Result<Json<Value>, AwsError> {
-    deliver(&host, Purpose::Signal, &arn, &query, request).await?;
+    deliver(&app, Purpose::Signal, &arn, &query, request).await?;
     Ok(Json(Value::Null))
 }
 
 /// The answer leaves out the metadata that Heat adds, since the URL is for writing only.
 pub(super) async fn wait_condition(
-    State(host): State<Host>,
+    State(app): State<App>,
     Segments(Named { arn }): Segments<Named>,
     query: Query,
     request: Request,
 ) -> Result<Json<Value>, AwsError> {
-    let guest = deliver(&host, Purpose::WaitCondition, &arn, &query, request).await?;
+    let guest = deliver(&app, Purpose::WaitCondition, &arn, &query, request).await?;
     Ok(Json(json!({"resource": guest.resource_name, "metadata": {}})))
 }
 
 async fn deliver(
-    host: &Host,
+    app: &App,
     purpose: Purpose,
     arn: &str,
     query: &Query,
@@ -61,9 +63,9 @@ async fn deliver(
         same(&purpose.secret(guest), signature)
             && arn == Address::from(guest).resource_arn(&guest.resource_name)
     };
-    let guest = super::admit(host, access_key, proves).await?;
-    let message = body::signal(host, request.into_body()).await?;
-    host.engine().guest_signal(&guest, message).await?;
+    let guest = admit_guest(app, access_key, proves).await?;
+    let message = body::signal(app, request.into_body()).await?;
+    app.engine().guest_signal(&guest, message).await?;
     Ok(guest)
 }
 
@@ -77,7 +79,7 @@ fn both<'a>(
 
 /// A call of the query API, as a GET or as a form.
 pub(super) async fn query(
-    State(host): State<Host>,
+    State(app): State<App>,
     origin: Origin,
     query: Query,
     request: Request,
@@ -87,7 +89,7 @@ pub(super) async fn query(
     let is_form = head.method == Method::POST && !body.is_empty();
     let parameters = &if is_form { Query::parse(body) } else { query.clone() };
     let Some(action) = parameters.get("Action") else {
-        return Ok(routes::no_such_route().await.into_response());
+        return Ok(ApiError::no_such_route().into_response());
     };
 
     let (_, address) = origin.base.split_once("://").unwrap_or_default();
@@ -97,7 +99,7 @@ pub(super) async fn query(
     let signed = Signed { method, host: authority, path, query, parameters, headers, body };
     let (access_key, _) = both(signed.access_key(), signed.signature())?;
     let proves = |guest: &Guest| signed.is_valid(&guest.secret_key, Timestamp::now());
-    let guest = super::admit(&host, access_key, proves).await?;
+    let guest = admit_guest(&app, access_key, proves).await?;
 
     if action != "DescribeStackResource" {
         return Err(AwsError::invalid(
@@ -105,14 +107,14 @@ pub(super) async fn query(
             "The only action is DescribeStackResource.",
         ));
     }
-    let document = describe(&host, &guest, parameters).await?;
+    let document = describe(&app, &guest, parameters).await?;
     Ok(match parameters.get("ContentType") {
         Some("JSON") => Json(document).into_response(),
         _ => xml(&document),
     })
 }
 
-async fn describe(host: &Host, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {
+async fn describe(app: &App, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {
     let arn = Address::from(guest).arn();
     let names = [&guest.stack_name, &guest.stack_id, &arn].map(|name| Some(name.as_str()));
     if !names.contains(&parameters.get("StackName"))
@@ -120,7 +122,7 @@ async fn describe(host: &Host, guest: &Guest, parameters: &Query) -> Result<Valu
     {
         return Err(AwsError::denied());
     }
-    let resource = host.engine().guest_view(guest).await?;
+    let resource = app.engine().guest_view(guest).await?;
     let detail = json!({
         "Description": "",
         "LastUpdatedTimestamp": time(resource.changed_at),

@@ -9,12 +9,13 @@ use http::{HeaderMap, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::credentials::{self, DOMAIN, Purpose};
-use super::signature::same;
+use crate::app::App;
+use crate::auth::{admit_guest, guest_by_token};
+use crate::body;
 use crate::error::{ApiError, Reply};
+use crate::guest_keys::{self, DOMAIN, Purpose, same};
 use crate::links::segment;
 use crate::origin::{self, Origin};
-use crate::{Host, body};
 
 const SUBJECT: &str = "x-subject-token";
 const MAX_LOG_IN_BYTES: usize = 16 * 1024;
@@ -35,20 +36,16 @@ pub(super) async fn version(origin: Origin) -> Json<Value> {
     Json(json!({"version": v3(&origin)}))
 }
 
-pub(super) async fn log_in(
-    State(host): State<Host>,
-    origin: Origin,
-    body: Body,
-) -> Reply<Response> {
+pub(super) async fn log_in(State(app): State<App>, origin: Origin, body: Body) -> Reply<Response> {
     let request: Value = body::parse(&body::read(body, MAX_LOG_IN_BYTES).await?)?;
     let text = |pointer: &str| request.pointer(&format!("/auth/{pointer}")).and_then(Value::as_str);
     let guest = match text("identity/token/id") {
-        Some(token) => super::by_token(&host, token).await?,
+        Some(token) => guest_by_token(&app, token).await?,
         None => {
             let user = text("identity/password/user/id").or(text("identity/password/user/name"));
             let password = text("identity/password/user/password").unwrap_or_default();
             let proves = |guest: &Guest| same(&Purpose::Password.secret(guest), password);
-            super::admit(&host, user.unwrap_or_default(), proves).await?
+            admit_guest(&app, user.unwrap_or_default(), proves).await?
         }
     };
     if text("scope/project/id").is_some_and(|project| project != guest.tenant.project_id) {
@@ -59,11 +56,11 @@ pub(super) async fn log_in(
 
 /// A guest may ask about its own token.
 pub(super) async fn validate(
-    State(host): State<Host>,
+    State(app): State<App>,
     origin: Origin,
     headers: HeaderMap,
 ) -> Reply<Response> {
-    let guest = super::by_token(&host, origin::text(&headers, SUBJECT).unwrap_or_default()).await?;
+    let guest = guest_by_token(&app, origin::text(&headers, SUBJECT).unwrap_or_default()).await?;
     Ok(describe(&guest, &origin.base))
 }
 
@@ -91,5 +88,5 @@ fn describe(guest: &Guest, base: &str) -> Response {
         "roles": [{"id": "heat_stack_user", "name": "heat_stack_user"}],
         "catalog": catalog,
     });
-    ([(SUBJECT, credentials::token(guest))], Json(json!({"token": token}))).into_response()
+    ([(SUBJECT, guest_keys::token(guest))], Json(json!({"token": token}))).into_response()
 }

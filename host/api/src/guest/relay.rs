@@ -8,10 +8,12 @@ use cresset_contract::Method;
 use http::{StatusCode, header};
 use serde_json::json;
 
+use crate::app::App;
+use crate::auth::guest_by_token;
+use crate::body;
 use crate::error::{ApiError, Reply};
 use crate::origin::{self, Origin};
 use crate::query::Query;
-use crate::{Host, body};
 
 const SERVICE: &str = "messaging";
 const ROOT: &str = "/messaging/v2";
@@ -26,24 +28,24 @@ pub(super) async fn versions(origin: Origin) -> impl IntoResponse {
 }
 
 pub(super) async fn relay(
-    State(host): State<Host>,
+    State(app): State<App>,
     query: Query,
     request: Request,
 ) -> Reply<Response> {
     let (head, body) = request.into_parts();
     let token = origin::text(&head.headers, "x-auth-token").unwrap_or_default();
-    let guest = super::by_token(&host, token).await?;
+    let guest = guest_by_token(&app, token).await?;
     let path = head.uri.path().strip_prefix(ROOT).unwrap_or_default();
     let method = Method::parse(head.method.as_str()).filter(|method| is_for_guests(*method, path));
 
     let mut call =
-        cresset_contract::Request::new(SERVICE, method.ok_or_else(super::out_of_bounds)?, path);
+        cresset_contract::Request::new(SERVICE, method.ok_or_else(ApiError::out_of_bounds)?, path);
     call.query = query.pairs().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let client = origin::text(&head.headers, CLIENT_ID);
     call.headers.extend(client.map(|id| (CLIENT_ID.to_owned(), id.to_owned())));
-    call.body = body::read(body, host.config().guests.max_signal_bytes).await?.into();
+    call.body = body::read(body, app.config().guests.max_signal_bytes).await?.into();
 
-    let answer = host.engine().guest_send(&guest, &call).await?;
+    let answer = app.engine().guest_send(&guest, &call).await?;
     let status = StatusCode::from_u16(answer.status).map_err(ApiError::internal)?;
     Ok((status, [(header::CONTENT_TYPE, "application/json")], answer.body).into_response())
 }

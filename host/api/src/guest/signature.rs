@@ -2,12 +2,11 @@
 //! heat-cfntools makes through boto.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use hmac::{Hmac, KeyInit as _, Mac as _};
 use http::HeaderMap;
 use jiff::{SignedDuration, Timestamp};
 use sha2::{Digest as _, Sha256};
-use subtle::ConstantTimeEq as _;
 
+use crate::guest_keys::{hmac, same};
 use crate::links::segment;
 use crate::origin::text;
 use crate::query::Query;
@@ -16,16 +15,6 @@ const VERSION_4: &str = "AWS4-HMAC-SHA256";
 
 /// How far a dated request may be from this host's clock.
 const MAX_SKEW: SignedDuration = SignedDuration::from_mins(15);
-
-pub(super) fn hmac(key: &[u8], message: &str) -> Vec<u8> {
-    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    mac.chain_update(message).finalize().into_bytes().to_vec()
-}
-
-/// Compares secrets in constant time.
-pub(super) fn same(left: &str, right: &str) -> bool {
-    left.as_bytes().ct_eq(right.as_bytes()).into()
-}
 
 /// All that a signature can cover.
 pub(super) struct Signed<'a> {

@@ -7,13 +7,14 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::lookup::Named;
-use super::{InResource, ReadStack, status, time};
-use crate::Host;
+use super::{InResource, ReadStack, status};
+use crate::app::App;
 use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
+use crate::wire::time;
 
 /// What clients expect as the type in a stack's own events. No plugin stands behind it.
 const STACK_ITSELF: &str = "OS::Heat::Stack";
@@ -27,22 +28,22 @@ pub(crate) fn subject_of(event: &Event) -> (&str, &str) {
 }
 
 pub(super) async fn of_stack(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     origin: Origin,
     query: Query,
 ) -> Reply {
-    Ok(Json(json!({"events": list(&host, &stack, None, &query, &origin).await?})))
+    Ok(Json(json!({"events": list(&app, &stack, None, &query, &origin).await?})))
 }
 
 pub(super) async fn of_resource(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     Segments(InResource { resource }): Segments<InResource>,
     origin: Origin,
     query: Query,
 ) -> Reply {
-    let events = list(&host, &stack, Some(&resource), &query, &origin).await?;
+    let events = list(&app, &stack, Some(&resource), &query, &origin).await?;
     if events.is_empty() {
         let message = format!("No events found for resource {resource}");
         return Err(ApiError::http(StatusCode::NOT_FOUND, message));
@@ -51,13 +52,13 @@ pub(super) async fn of_resource(
 }
 
 pub(super) async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     Segments(InResource { resource }): Segments<InResource>,
     Segments(Named { name: id }): Segments<Named>,
     origin: Origin,
 ) -> Reply {
-    let event = host.engine().event(&stack, &id).await?;
+    let event = app.engine().event(&stack, &id).await?;
     let event = event.filter(|event| event.stack_id == stack.id && subject_of(event).0 == resource);
     let event = event
         .ok_or_else(|| ApiError::http(StatusCode::NOT_FOUND, format!("No event {id} found")))?;
@@ -66,14 +67,14 @@ pub(super) async fn show(
     view["resource_type"] = subject_of(&event).1.into();
     // An event keeps no copy of the properties, so these are the resource's present ones.
     let present =
-        host.engine().resource(&stack, &resource).await.ok().filter(|_| event.resource.is_some());
+        app.engine().resource(&stack, &resource).await.ok().filter(|_| event.resource.is_some());
     view["resource_properties"] =
         present.map(|resource| resource.properties).unwrap_or_default().into();
     Ok(Json(json!({"event": view})))
 }
 
 async fn list(
-    host: &Host,
+    app: &App,
     stack: &StackRecord,
     resource: Option<&str>,
     query: &Query,
@@ -83,7 +84,7 @@ async fn list(
     let nested_depth = query.count("nested_depth")?.unwrap_or(0);
     let limit = query.count("limit")?;
     // As in Heat, a marker that is no event's is passed over.
-    let marker = host.engine().event(stack, query.get("marker").unwrap_or_default()).await?;
+    let marker = app.engine().event(stack, query.get("marker").unwrap_or_default()).await?;
     let marker = marker.map(|event| event.sequence);
     let admits = |event: &Event| {
         let (name, type_name) = subject_of(event);
@@ -99,10 +100,10 @@ async fn list(
 
     let range = EventQuery { nested_depth, reverse, ..EventQuery::default() };
     let events = if keys.first() == Some(&"resource_type") {
-        let all = host.engine().events(stack, &range, admits).await?;
+        let all = app.engine().events(stack, &range, admits).await?;
         by_type(all, reverse, marker, limit.unwrap_or(usize::MAX))
     } else {
-        host.engine().events(stack, &EventQuery { marker, limit, ..range }, admits).await?
+        app.engine().events(stack, &EventQuery { marker, limit, ..range }, admits).await?
     };
     Ok(events.iter().map(|event| view(event, stack, nested_depth > 0, &origin.base)).collect())
 }

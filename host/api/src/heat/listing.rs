@@ -8,8 +8,9 @@ use cresset_engine::{Caller, Listing, StackPage, StackRecord};
 use serde_json::{Value, json};
 
 use super::{stacks, status, views};
-use crate::Host;
-use crate::auth::{Reader, Role};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::Reader;
 use crate::error::Reply;
 use crate::links::{Link, segment};
 use crate::origin::Origin;
@@ -26,7 +27,7 @@ const NAME: &[&str] = &["name", "stack_name"];
 const PAGING: [&str; 5] = ["limit", "marker", "sort_keys", "sort_dir", "with_count"];
 
 pub(super) async fn list(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     origin: Origin,
     query: Query,
@@ -35,7 +36,7 @@ pub(super) async fn list(
     if query.is_set("global_tenant")? {
         user.require(Role::Admin)?;
     }
-    let (selection, limit) = (Selection::new(&host, caller, &query)?, query.count("limit")?);
+    let (selection, limit) = (Selection::new(&app, caller, &query)?, query.count("limit")?);
     let stacks = selection.page(limit.unwrap_or(usize::MAX)).await?;
 
     let view = |stack: &StackRecord| {
@@ -61,22 +62,22 @@ pub(super) async fn list(
 /// The same stacks with their parameters and settings. Outputs are left out: they may cost calls
 /// to the cloud.
 pub(super) async fn detail(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     origin: Origin,
     query: Query,
 ) -> Reply {
     let (caller, limit) = (user.caller()?, query.count("limit")?.unwrap_or(usize::MAX));
     let mut views = Vec::new();
-    for stack in Selection::new(&host, caller, &query)?.page(limit).await? {
-        views.push(stacks::describe(&host, caller, &stack, false, &origin).await?);
+    for stack in Selection::new(&app, caller, &query)?.page(limit).await? {
+        views.push(stacks::describe(&app, caller, &stack, false, &origin).await?);
     }
     Ok(Json(json!({"stacks": views})))
 }
 
 /// The stacks that a query asks for.
 struct Selection<'a> {
-    host: &'a Host,
+    app: &'a App,
     caller: &'a Caller,
     query: &'a Query,
     deleted: bool,
@@ -85,16 +86,16 @@ struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    fn new(host: &'a Host, caller: &'a Caller, query: &'a Query) -> Reply<Self> {
+    fn new(app: &'a App, caller: &'a Caller, query: &'a Query) -> Reply<Self> {
         let deleted = query.is_set("show_deleted")?;
         let (nested, hidden) = (query.is_set("show_nested")?, query.is_set("show_hidden")?);
-        Ok(Self { host, caller, query, deleted, nested, hidden })
+        Ok(Self { app, caller, query, deleted, nested, hidden })
     }
 
     async fn page(&self, limit: usize) -> Reply<Vec<StackRecord>> {
         let (keys, descending) = self.query.order(&SORT_KEYS)?;
         // The marker's stack may have left the selection. If it is not known, it is passed over.
-        let marker = self.host.engine().visible(self.caller, self.query.get("marker")).await?.pop();
+        let marker = self.app.engine().visible(self.caller, self.query.get("marker")).await?.pop();
         let mut stacks = match self.named().await? {
             Some(stacks) => stacks,
             None if keys.first().is_none_or(|key| *key == "creation_time") => {
@@ -114,11 +115,11 @@ impl<'a> Selection<'a> {
 
     async fn count(&self) -> Reply<usize> {
         let is_all = self.query.pairs().all(|(name, _)| PAGING.contains(&name))
-            && self.host.config().stacks.hidden_tags.is_empty();
+            && self.app.config().stacks.hidden_tags.is_empty();
         Ok(match self.named().await? {
             Some(stacks) => stacks.len(),
             None if is_all && !self.caller.admin => {
-                self.host.engine().count_roots(self.caller).await?
+                self.app.engine().count_roots(self.caller).await?
             }
             None => self.by_age(false, None, usize::MAX).await?.len(),
         })
@@ -127,7 +128,7 @@ impl<'a> Selection<'a> {
     /// The whole selection, if the query gives ids or names by which it can be looked up.
     async fn named(&self) -> Reply<Option<Vec<StackRecord>>> {
         let (engine, ids, names) =
-            (self.host.engine(), self.query.any_of(&["id"]), self.query.any_of(NAME));
+            (self.app.engine(), self.query.any_of(&["id"]), self.query.any_of(NAME));
         let mut stacks = Vec::new();
         if !ids.is_empty() {
             stacks = engine.visible(self.caller, ids).await?;
@@ -157,7 +158,7 @@ impl<'a> Selection<'a> {
         let mut page = StackPage { listing, newest_first, marker, limit: limit.min(BATCH) };
         let mut found = Vec::new();
         while found.len() < limit {
-            let batch = self.host.engine().stacks(self.caller, &page).await?;
+            let batch = self.app.engine().stacks(self.caller, &page).await?;
             let is_last = batch.len() < page.limit;
             (page.marker, page.limit) = (batch.last().map(|stack| stack.id.clone()), BATCH);
             found.extend(batch.into_iter().filter(|stack| self.admits(stack)));
@@ -170,7 +171,7 @@ impl<'a> Selection<'a> {
     }
 
     fn admits(&self, stack: &StackRecord) -> bool {
-        let hidden_tags = &self.host.config().stacks.hidden_tags;
+        let hidden_tags = &self.app.config().stacks.hidden_tags;
         (self.deleted || stack.deleted_at.is_none())
             && (self.nested || stack.parent().is_none())
             && (self.hidden || !stack.settings.tags.iter().any(|tag| hidden_tags.contains(tag)))

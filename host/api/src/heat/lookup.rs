@@ -8,12 +8,13 @@ use http::{StatusCode, Uri, header};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use crate::auth::{Actor, Member, Principal, Reader, Role};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::{Actor, Member, Principal, Reader};
 use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, id_in_arn};
 use crate::origin::Origin;
-use crate::{Host, guest, routes};
 
 /// The last segment of a route: the name or id of an output, a snapshot, a type and so on.
 #[derive(Deserialize)]
@@ -34,8 +35,8 @@ pub(super) struct InStack {
 
 impl InStack {
     /// Both the name and the id must fit. A deleted stack is found too.
-    pub async fn find(&self, host: &Host, caller: &Caller) -> Reply<StackRecord> {
-        match host.engine().find_stack(caller, &self.id).await {
+    pub async fn find(&self, app: &App, caller: &Caller) -> Reply<StackRecord> {
+        match app.engine().find_stack(caller, &self.id).await {
             Ok(stack) if stack.id == self.id && stack.name == self.stack => Ok(stack),
             Ok(_) | Err(Error::NotFound { entity: Entity::Stack, .. }) => Err(missing(&self.stack)),
             Err(error) => Err(error.into()),
@@ -56,10 +57,10 @@ pub(super) fn alive(stack: &StackRecord) -> Reply<()> {
     if stack.deleted_at.is_some() { Err(missing(&stack.name)) } else { Ok(()) }
 }
 
-async fn named(parts: &mut Parts, host: &Host, actor: &Actor) -> Reply<(Caller, StackRecord)> {
-    let Segments::<InStack>(path) = Segments::from_request_parts(parts, host).await?;
+async fn named(parts: &mut Parts, app: &App, actor: &Actor) -> Reply<(Caller, StackRecord)> {
+    let Segments::<InStack>(path) = Segments::from_request_parts(parts, app).await?;
     let caller = actor.caller()?;
-    Ok((caller.clone(), path.find(host, caller).await?))
+    Ok((caller.clone(), path.find(app, caller).await?))
 }
 
 /// The URL's stack, live or deleted, for a reader.
@@ -68,12 +69,12 @@ pub(crate) struct ReadStack {
     pub stack: StackRecord,
 }
 
-impl FromRequestParts<Host> for ReadStack {
+impl FromRequestParts<App> for ReadStack {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
-        let user = Reader::from_request_parts(parts, host).await?;
-        let (caller, stack) = named(parts, host, &user).await?;
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let user = Reader::from_request_parts(parts, app).await?;
+        let (caller, stack) = named(parts, app, &user).await?;
         Ok(Self { caller, stack })
     }
 }
@@ -84,12 +85,12 @@ pub(crate) struct WriteStack {
     pub stack: StackRecord,
 }
 
-impl FromRequestParts<Host> for WriteStack {
+impl FromRequestParts<App> for WriteStack {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
-        let user = Member::from_request_parts(parts, host).await?;
-        let (caller, stack) = named(parts, host, &user).await?;
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let user = Member::from_request_parts(parts, app).await?;
+        let (caller, stack) = named(parts, app, &user).await?;
         // A request with an id may be a repeat of the delete itself, which the engine can tell.
         if caller.request.is_none() {
             alive(&stack)?;
@@ -101,20 +102,20 @@ impl FromRequestParts<Host> for WriteStack {
 /// Answers a name, an id or an ARN with the stack's full address. The rest of the path and the
 /// query are kept.
 pub(super) async fn redirect(
-    State(host): State<Host>,
+    State(app): State<App>,
     principal: Principal,
     origin: Origin,
     uri: Uri,
 ) -> Reply<impl IntoResponse> {
-    let Some((name, rest)) = split(uri.path()) else { return Err(routes::no_such_route().await) };
+    let Some((name, rest)) = split(uri.path()) else { return Err(ApiError::no_such_route()) };
     let stack = match principal {
         Principal::Guest(guest) if [&guest.stack_name, &guest.stack_id].contains(&&name) => {
             Address::from(&*guest).url(&origin.base)
         }
-        Principal::Guest(_) => return Err(guest::out_of_bounds()),
+        Principal::Guest(_) => return Err(ApiError::out_of_bounds()),
         user => {
             let user = user.with_role(Role::Reader)?;
-            Address::from(&host.engine().find_stack(user.caller()?, &name).await?).url(&origin.base)
+            Address::from(&app.engine().find_stack(user.caller()?, &name).await?).url(&origin.base)
         }
     };
     let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();

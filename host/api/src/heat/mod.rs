@@ -21,36 +21,36 @@ use axum::{Json, Router};
 use http::StatusCode;
 use serde_json::{Value, json};
 
+use crate::app::App;
 use crate::auth::Reader;
+use crate::observe;
 use crate::origin::Origin;
-use crate::{Host, observe};
 pub(crate) use events::subject_of;
 pub(crate) use lookup::{InResource, ReadStack, WriteStack};
 pub(crate) use request::StackBody;
-pub(crate) use views::time;
 
 pub(crate) const PROJECT: &str = "/v1/{project}";
 const NAMED_STACK: &str = "/v1/{project}/stacks/{stack}";
 pub(crate) const STACK: &str = "/v1/{project}/stacks/{stack}/{id}";
 pub(crate) const RESOURCE: &str = "/v1/{project}/stacks/{stack}/{id}/resources/{resource}";
 
-fn below<const N: usize>(prefix: &str, routes: [(&str, MethodRouter<Host>); N]) -> Router<Host> {
-    let add = |router: Router<Host>, (path, route)| router.route(&format!("{prefix}{path}"), route);
+fn below<const N: usize>(prefix: &str, routes: [(&str, MethodRouter<App>); N]) -> Router<App> {
+    let add = |router: Router<App>, (path, route)| router.route(&format!("{prefix}{path}"), route);
     routes.into_iter().fold(Router::new(), add)
 }
 
-pub(crate) fn routes() -> Router<Host> {
+pub(crate) fn routes() -> Router<App> {
     let parts = [of_project(), look_ups(), of_stack(), of_resource(), of_software()];
     parts.into_iter().fold(routes_open_to_guests(), Router::merge)
 }
 
 /// Those that take a guest's token as well as a user's.
-pub(crate) fn routes_open_to_guests() -> Router<Host> {
+pub(crate) fn routes_open_to_guests() -> Router<App> {
     let own = [("/metadata", get(resources::metadata)), ("/signal", post(resources::signal))];
     below(RESOURCE, own).route(NAMED_STACK, any_look_up())
 }
 
-fn of_project() -> Router<Host> {
+fn of_project() -> Router<App> {
     let look_up = lookup::redirect;
     let routes = [
         ("/stacks", get(listing::list).post(stacks::create)),
@@ -72,19 +72,19 @@ fn of_project() -> Router<Host> {
     below(PROJECT, routes)
 }
 
-fn any_look_up() -> MethodRouter<Host> {
+fn any_look_up() -> MethodRouter<App> {
     let look_up = lookup::redirect;
     get(look_up).post(look_up).put(look_up).patch(look_up).delete(look_up)
 }
 
-fn look_ups() -> Router<Host> {
+fn look_ups() -> Router<App> {
     let paths = ["/resources", "/events", "/template", "/actions", "/environment", "/files"];
     let by_name = paths.map(|path| (path, get(lookup::redirect).post(lookup::redirect)));
     // An ARN whose slashes are not escaped takes three segments.
     below(NAMED_STACK, by_name).route(&format!("{STACK}/{{arn_end}}"), any_look_up())
 }
 
-fn of_stack() -> Router<Host> {
+fn of_stack() -> Router<App> {
     let routes = [
         ("", get(stacks::show).put(stacks::update).patch(stacks::update).delete(stacks::delete)),
         ("/preview", put(preview::update).patch(preview::update)),
@@ -105,7 +105,7 @@ fn of_stack() -> Router<Host> {
     below(STACK, routes)
 }
 
-fn of_resource() -> Router<Host> {
+fn of_resource() -> Router<App> {
     let routes = [
         ("", get(resources::show).patch(resources::mark_unhealthy)),
         ("/events", get(events::of_resource)),
@@ -114,7 +114,7 @@ fn of_resource() -> Router<Host> {
     below(RESOURCE, routes)
 }
 
-fn of_software() -> Router<Host> {
+fn of_software() -> Router<App> {
     use software::{configs, deployments};
     let deployment = get(deployments::show).put(deployments::update).delete(deployments::delete);
     let routes = [

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{StackBody, WriteStack, resources, views};
-use crate::Host;
+use crate::app::App;
 use crate::auth::Reader;
 use crate::body::JsonBody;
 use crate::error::{ApiError, Reply};
@@ -23,14 +23,14 @@ use crate::query::Query;
 const NO_ID: &str = "None";
 
 pub(super) async fn create(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     origin: Origin,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let caller = user.caller()?;
-    let new = body.into_new_stack(&host, caller).await?;
-    let mut preview = host.engine().preview_create(caller, new).await?;
+    let new = body.into_new_stack(&app, caller).await?;
+    let mut preview = app.engine().preview_create(caller, new).await?;
     let id = std::mem::replace(&mut preview.stack.id, NO_ID.to_owned());
     for value in preview.parameters.values_mut() {
         if let Value::String(text) = value {
@@ -39,7 +39,7 @@ pub(super) async fn create(
     }
 
     let stack = &preview.stack;
-    let painter = Painter::new(&host, &stack.tenant.project_id);
+    let painter = Painter::new(&app, &stack.tenant.project_id);
     let mut view = views::detail(stack, preview.parameters, Some(preview.outputs), &origin.base);
     view["resources"] = painter.tree(preview.resources, &stack.name);
     if let Some(fields) = view.as_object_mut() {
@@ -58,17 +58,16 @@ struct Changes {
 }
 
 pub(super) async fn update(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     method: Method,
     query: Query,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let nested = query.flag("show_nested")?.map_or_else(|| body.shows_nested(), Ok)?;
-    let update = body.into_update(&host, &caller, &stack, &method).await?;
-    let mut pending = host.engine().preview_update(&caller, &stack, update).await?.resources;
-    let (painter, mut changes) =
-        (Painter::new(&host, &stack.tenant.project_id), Changes::default());
+    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    let mut pending = app.engine().preview_update(&caller, &stack, update).await?.resources;
+    let (painter, mut changes) = (Painter::new(&app, &stack.tenant.project_id), Changes::default());
     while !pending.is_empty() {
         for planned in std::mem::take(&mut pending) {
             let list = match planned.step {
@@ -102,8 +101,8 @@ struct Painter<'a> {
 }
 
 impl<'a> Painter<'a> {
-    fn new(host: &Host, project: &'a str) -> Self {
-        Self { project, catalog: host.registry().catalog(project) }
+    fn new(app: &App, project: &'a str) -> Self {
+        Self { project, catalog: app.registry().catalog(project) }
     }
 
     /// A resource that holds a stack appears as the list of that stack's resources. The depth is

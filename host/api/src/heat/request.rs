@@ -10,8 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::app::App;
 use crate::error::{ApiError, Reply};
-use crate::{Host, query};
+use crate::query;
 
 const MAX_TAG_CHARACTERS: usize = 80;
 const MAX_TAGS: usize = 200;
@@ -78,10 +79,10 @@ fn flag(name: &str, flag: Option<&Flag>) -> Reply<Option<bool>> {
 
 /// Runs work whose cost grows with a template, so that it holds up no other request.
 pub(super) async fn aside<T: Send + 'static>(
-    host: &Host,
+    app: &App,
     work: impl FnOnce(&Limits) -> Reply<T> + Send + 'static,
 ) -> Reply<T> {
-    let limits = host.config().engine.limits.clone();
+    let limits = app.config().engine.limits.clone();
     tokio::task::spawn_blocking(move || work(&limits)).await.map_err(ApiError::internal)?
 }
 
@@ -90,11 +91,11 @@ impl StackBody {
         Ok(flag("show_nested", self.show_nested.as_ref())?.unwrap_or(false))
     }
 
-    pub async fn into_submission(self, host: &Host) -> Reply<Submission> {
-        aside(host, |limits| self.submission(None, limits)).await
+    pub async fn into_submission(self, app: &App) -> Reply<Submission> {
+        aside(app, |limits| self.submission(None, limits)).await
     }
 
-    pub async fn into_new_stack(mut self, host: &Host, caller: &Caller) -> Reply<NewStack> {
+    pub async fn into_new_stack(mut self, app: &App, caller: &Caller) -> Reply<NewStack> {
         let name = self
             .stack_name
             .take()
@@ -102,11 +103,11 @@ impl StackBody {
         if self.converge.is_some() {
             return Err(ApiError::bad_request("converge applies only to an update."));
         }
-        if self.adopt_stack_data.is_some() && !(host.config().stacks.adopt || caller.local) {
+        if self.adopt_stack_data.is_some() && !(app.config().stacks.adopt || caller.local) {
             return Err(ApiError::not_supported("Stack Adopt"));
         }
         let settings = self.settings(Settings::default())?;
-        aside(host, move |limits| {
+        aside(app, move |limits| {
             let adopt =
                 self.adopt_stack_data.take().map(|data| self.adopt(&data.0, limits)).transpose()?;
             let mut submission = self.submission(None, limits)?;
@@ -123,21 +124,21 @@ impl StackBody {
     /// A PATCH keeps whatever it does not mention. A PUT keeps the time-out and the rollback setting.
     pub async fn into_update(
         self,
-        host: &Host,
+        app: &App,
         caller: &Caller,
         stack: &StackRecord,
         method: &Method,
     ) -> Reply<StackUpdate> {
         let (mut settings, mut earlier) = (stack.settings.clone(), None);
         if method == Method::PATCH {
-            let submission = host.engine().submission(stack).await?;
+            let submission = app.engine().submission(stack).await?;
             earlier = Some(Earlier { submission, drops_unknown_parameters: !caller.local });
         } else {
             settings.tags.clear();
         }
         let settings = self.settings(settings)?;
         let converge = flag("converge", self.converge.as_ref())?.unwrap_or(false);
-        let submission = aside(host, |limits| self.submission(earlier, limits)).await?;
+        let submission = aside(app, |limits| self.submission(earlier, limits)).await?;
         Ok(StackUpdate { submission, settings, converge })
     }
 

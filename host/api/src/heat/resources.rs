@@ -11,14 +11,16 @@ use serde_json::{Value, json};
 
 use super::lookup::{InStack, alive};
 use super::request::{Flag, text_of};
-use super::{InResource, ReadStack, WriteStack, status, time};
-use crate::auth::{Principal, Role};
+use super::{InResource, ReadStack, WriteStack, status};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::Principal;
 use crate::body::{self, JsonBody, Segments};
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
-use crate::{Host, guest};
+use crate::wire::time;
 
 const LIST_PARAMETERS: [&str; 8] = [
     "type",
@@ -32,7 +34,7 @@ const LIST_PARAMETERS: [&str; 8] = [
 ];
 
 pub(super) async fn list(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     origin: Origin,
     query: Query,
@@ -41,12 +43,12 @@ pub(super) async fn list(
         return Err(ApiError::bad_request(format!("Invalid filter parameters ['{name}']")));
     }
     let depth =
-        query.count("nested_depth")?.unwrap_or(0).min(host.config().engine.limits.max_nested_depth);
+        query.count("nested_depth")?.unwrap_or(0).min(app.config().engine.limits.max_nested_depth);
     let with_detail = query.is_set("with_detail")?;
-    let mut resources = host.engine().resources(&stack, depth).await?;
+    let mut resources = app.engine().resources(&stack, depth).await?;
     resources.retain(|resource| admits(&query, resource));
     let views = match with_detail {
-        true => details(&host, &caller, &stack, &resources, &[], &origin).await?,
+        true => details(&app, &caller, &stack, &resources, &[], &origin).await?,
         false => resources.iter().map(|resource| summary(resource, &stack, &origin.base)).collect(),
     };
     Ok(Json(json!({"resources": views})))
@@ -62,15 +64,15 @@ fn admits(query: &Query, resource: &ResourceView) -> bool {
 }
 
 pub(super) async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     Segments(InResource { resource }): Segments<InResource>,
     origin: Origin,
     query: Query,
 ) -> Reply {
     alive(&stack)?;
-    let resource = [host.engine().resource(&stack, &resource).await?];
-    let view = details(&host, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
+    let resource = [app.engine().resource(&stack, &resource).await?];
+    let view = details(&app, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
     Ok(Json(json!({"resource": view.first()})))
 }
 
@@ -108,14 +110,14 @@ pub(super) fn common_fields(resource: &ResourceView) -> Value {
 }
 
 async fn details(
-    host: &Host,
+    app: &App,
     caller: &Caller,
     stack: &StackRecord,
     resources: &[ResourceView],
     asked: &[&str],
     origin: &Origin,
 ) -> Reply<Vec<Value>> {
-    let attributes = host.engine().attributes(caller, stack, resources, asked).await?;
+    let attributes = app.engine().attributes(caller, stack, resources, asked).await?;
     let detail = |(resource, attributes): (&ResourceView, Object)| {
         let mut view = summary(resource, stack, &origin.base);
         view["description"] = resource.description.as_deref().unwrap_or_default().into();
@@ -131,39 +133,39 @@ pub(super) enum Opened {
     Guest(Box<Guest>),
 }
 
-impl FromRequestParts<Host> for Opened {
+impl FromRequestParts<App> for Opened {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
-        let Segments::<InStack>(path) = Segments::from_request_parts(parts, host).await?;
-        let Segments(InResource { resource }) = Segments::from_request_parts(parts, host).await?;
-        match Principal::from_request_parts(parts, host).await? {
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let Segments::<InStack>(path) = Segments::from_request_parts(parts, app).await?;
+        let Segments(InResource { resource }) = Segments::from_request_parts(parts, app).await?;
+        match Principal::from_request_parts(parts, app).await? {
             Principal::Guest(guest) if path.holds(&guest) && resource == guest.resource_name => {
                 Ok(Self::Guest(guest))
             }
-            Principal::Guest(_) => Err(guest::out_of_bounds()),
+            Principal::Guest(_) => Err(ApiError::out_of_bounds()),
             user => {
                 let caller = user.with_role(Role::Reader)?.caller()?.clone();
-                let stack = Box::new(path.find(host, &caller).await?);
+                let stack = Box::new(path.find(app, &caller).await?);
                 alive(&stack).map(|()| Self::User { caller, stack, resource })
             }
         }
     }
 }
 
-pub(super) async fn metadata(State(host): State<Host>, opened: Opened) -> Reply {
+pub(super) async fn metadata(State(app): State<App>, opened: Opened) -> Reply {
     let metadata: Object = match opened {
-        Opened::User { stack, resource, .. } => host.engine().metadata(&stack, &resource).await?,
-        Opened::Guest(guest) => host.engine().guest_view(&guest).await?.metadata,
+        Opened::User { stack, resource, .. } => app.engine().metadata(&stack, &resource).await?,
+        Opened::Guest(guest) => app.engine().guest_view(&guest).await?.metadata,
     };
     Ok(Json(json!({"metadata": metadata})))
 }
 
 /// A user's `unset_hook` clears a hook. A guest's is a message like any other.
-pub(super) async fn signal(State(host): State<Host>, opened: Opened, body: Body) -> Reply {
-    let message = body::signal(&host, body).await?;
+pub(super) async fn signal(State(app): State<App>, opened: Opened, body: Body) -> Reply {
+    let message = body::signal(&app, body).await?;
     match opened {
-        Opened::Guest(guest) => host.engine().guest_signal(&guest, message).await?,
+        Opened::Guest(guest) => app.engine().guest_signal(&guest, message).await?,
         Opened::User { caller, stack, resource } => {
             let (action, from, to) = match message.get("unset_hook") {
                 Some(hook) => {
@@ -173,7 +175,7 @@ pub(super) async fn signal(State(host): State<Host>, opened: Opened, body: Body)
                     (ResourceAction::Signal(message), "NotSupported", "ResourceActionNotSupported")
                 }
             };
-            let done = host.engine().act_on_resource(&caller, &stack, &resource, action).await;
+            let done = app.engine().act_on_resource(&caller, &stack, &resource, action).await;
             done.map_err(|error| ApiError::from(error).retyped(from, to))?;
         }
     }
@@ -188,7 +190,7 @@ pub(super) struct Mark {
 }
 
 pub(super) async fn mark_unhealthy(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(InResource { resource }): Segments<InResource>,
     JsonBody(mark): JsonBody<Mark>,
@@ -197,6 +199,6 @@ pub(super) async fn mark_unhealthy(
         unhealthy: mark.mark_unhealthy.read("mark_unhealthy")?,
         reason: mark.resource_status_reason.filter(|reason| !reason.is_empty()),
     };
-    host.engine().act_on_resource(&caller, &stack, &resource, action).await?;
+    app.engine().act_on_resource(&caller, &stack, &resource, action).await?;
     Ok(Json(Value::Null))
 }

@@ -8,11 +8,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::lookup::{Named, alive};
-use super::{ReadStack, WriteStack, time};
-use crate::Host;
-use crate::auth::{Reader, Role};
+use super::{ReadStack, WriteStack};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::Reader;
 use crate::body::{JsonBody, Segments};
 use crate::error::Reply;
+use crate::wire::time;
 
 fn view(snapshot: &Snapshot, data: Option<Value>) -> Value {
     let action =
@@ -34,46 +36,46 @@ pub(super) struct NewSnapshot {
 }
 
 pub(super) async fn create(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     JsonBody(body): JsonBody<Option<NewSnapshot>>,
 ) -> Reply {
-    let snapshot = host.engine().snapshot(&caller, &stack, body.and_then(|body| body.name)).await?;
+    let snapshot = app.engine().snapshot(&caller, &stack, body.and_then(|body| body.name)).await?;
     Ok(Json(view(&snapshot, None)))
 }
 
-pub(super) async fn list(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
+pub(super) async fn list(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
     alive(&stack)?;
-    let snapshots = host.engine().snapshots(&stack).await?;
+    let snapshots = app.engine().snapshots(&stack).await?;
     Ok(Json(json!({"snapshots": snapshots.iter().map(|each| view(each, None)).collect::<Value>()})))
 }
 
 /// The data is an export, secrets and all, so it is for those who may export.
 pub(super) async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     ReadStack { stack, .. }: ReadStack,
     Segments(Named { name: id }): Segments<Named>,
 ) -> Reply {
     alive(&stack)?;
-    let (snapshot, data) = host.engine().snapshot_export(&stack, &id).await?;
+    let (snapshot, data) = app.engine().snapshot_export(&stack, &id).await?;
     Ok(Json(json!({"snapshot": view(&snapshot, user.has(Role::Member).then_some(data))})))
 }
 
 pub(super) async fn delete(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name: id }): Segments<Named>,
 ) -> Reply<StatusCode> {
-    host.engine().act(&caller, &stack, StackAction::DeleteSnapshot(id)).await?;
+    app.engine().act(&caller, &stack, StackAction::DeleteSnapshot(id)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub(super) async fn restore(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name: id }): Segments<Named>,
 ) -> Reply<StatusCode> {
-    host.engine().act(&caller, &stack, StackAction::Restore(id)).await?;
+    app.engine().act(&caller, &stack, StackAction::Restore(id)).await?;
     Ok(StatusCode::ACCEPTED)
 }

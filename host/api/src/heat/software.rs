@@ -10,22 +10,22 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::lookup::Named;
-use super::time;
-use crate::Host;
+use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::{JsonBody, Segments};
 use crate::error::{ApiError, Reply};
 use crate::query::Query;
+use crate::wire::time;
 
 /// The caller's own configs and deployments, for a reader.
 pub(super) struct Own(Software);
 
-impl FromRequestParts<Host> for Own {
+impl FromRequestParts<App> for Own {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, host: &Host) -> Reply<Self> {
-        let user = Reader::from_request_parts(parts, host).await?;
-        Ok(Self(host.engine().software(&user.caller()?.tenant())))
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let user = Reader::from_request_parts(parts, app).await?;
+        Ok(Self(app.engine().software(&user.caller()?.tenant())))
     }
 }
 

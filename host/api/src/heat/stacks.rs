@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::lookup::{Named, alive};
 use super::{ReadStack, StackBody, WriteStack, views};
-use crate::Host;
-use crate::auth::{Member, Reader, Role};
+use crate::accounts::Role;
+use crate::app::App;
+use crate::auth::{Member, Reader};
 use crate::body::{JsonBody, Segments};
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
@@ -19,20 +20,20 @@ use crate::origin::Origin;
 use crate::query::Query;
 
 pub(super) async fn create(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Member,
     origin: Origin,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<impl IntoResponse> {
     let caller = user.caller()?;
-    let stack = host.engine().create(caller, body.into_new_stack(&host, caller).await?).await?;
+    let stack = app.engine().create(caller, body.into_new_stack(&app, caller).await?).await?;
     let url = Address::from(&stack).url(&origin.base);
     let body = json!({"stack": {"id": stack.id, "links": [Link::new("self", url.clone())]}});
     Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)))
 }
 
 pub(super) async fn describe(
-    host: &Host,
+    app: &App,
     caller: &Caller,
     stack: &StackRecord,
     with_outputs: bool,
@@ -40,43 +41,42 @@ pub(super) async fn describe(
 ) -> Reply<Value> {
     let with_outputs = with_outputs && stack.deleted_at.is_none();
     let resolve = if with_outputs { Resolve::All } else { Resolve::Nothing };
-    let (parameters, outputs) =
-        host.engine().parameters_and_outputs(caller, stack, resolve).await?;
+    let (parameters, outputs) = app.engine().parameters_and_outputs(caller, stack, resolve).await?;
     Ok(views::detail(stack, parameters, with_outputs.then_some(outputs), &origin.base))
 }
 
 pub(super) async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     origin: Origin,
     query: Query,
 ) -> Reply {
     let with_outputs = query.flag("resolve_outputs")?.unwrap_or(true);
-    Ok(Json(json!({"stack": describe(&host, &caller, &stack, with_outputs, &origin).await?})))
+    Ok(Json(json!({"stack": describe(&app, &caller, &stack, with_outputs, &origin).await?})))
 }
 
 pub(super) async fn update(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     method: Method,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<StatusCode> {
-    let update = body.into_update(&host, &caller, &stack, &method).await?;
-    host.engine().update(&caller, &stack, update).await?;
+    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    app.engine().update(&caller, &stack, update).await?;
     Ok(StatusCode::ACCEPTED)
 }
 
 pub(super) async fn delete(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
 ) -> Reply<StatusCode> {
-    host.engine().act(&caller, &stack, StackAction::Delete).await?;
+    app.engine().act(&caller, &stack, StackAction::Delete).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// The body's one key names the action.
 pub(super) async fn act(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     ReadStack { caller, stack }: ReadStack,
     JsonBody(body): JsonBody<Option<Object>>,
@@ -94,69 +94,66 @@ pub(super) async fn act(
         _ => return Err(ApiError::bad_request("Multiple actions specified")),
     };
     user.require(role)?;
-    host.engine().act(&caller, &stack, action).await?;
+    app.engine().act(&caller, &stack, action).await?;
     Ok(Json(Value::Null))
 }
 
-pub(super) async fn template(
-    State(host): State<Host>,
-    ReadStack { stack, .. }: ReadStack,
-) -> Reply {
-    Ok(Json(host.engine().template(&stack).await?))
+pub(super) async fn template(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    Ok(Json(app.engine().template(&stack).await?))
 }
 
 pub(super) async fn environment(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
 ) -> Reply {
-    let resources = host.engine().resources(&stack, 0).await?;
+    let resources = app.engine().resources(&stack, 0).await?;
     let types = resources.iter().map(|resource| &resource.type_name);
-    Ok(Json(json!(views::environment(host.engine().environment(&stack).await?, types))))
+    Ok(Json(json!(views::environment(app.engine().environment(&stack).await?, types))))
 }
 
-pub(super) async fn files(State(host): State<Host>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    Ok(Json(json!(host.engine().files(&stack).await?)))
+pub(super) async fn files(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+    Ok(Json(json!(app.engine().files(&stack).await?)))
 }
 
-async fn exported(host: &Host, caller: &Caller, stack: &StackRecord) -> Reply {
-    if !(host.config().stacks.abandon || caller.local) {
+async fn exported(app: &App, caller: &Caller, stack: &StackRecord) -> Reply {
+    if !(app.config().stacks.abandon || caller.local) {
         return Err(ApiError::not_supported("Stack Abandon"));
     }
-    Ok(Json(host.engine().export(stack).await?))
+    Ok(Json(app.engine().export(stack).await?))
 }
 
 pub(super) async fn export(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
 ) -> Reply {
-    exported(&host, &caller, &stack).await
+    exported(&app, &caller, &stack).await
 }
 
 pub(super) async fn abandon(
-    State(host): State<Host>,
+    State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
 ) -> Reply {
-    let export = exported(&host, &caller, &stack).await?;
-    host.engine().act(&caller, &stack, StackAction::Abandon).await?;
+    let export = exported(&app, &caller, &stack).await?;
+    app.engine().act(&caller, &stack, StackAction::Abandon).await?;
     Ok(export)
 }
 
 pub(super) async fn outputs(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
 ) -> Reply {
     alive(&stack)?;
-    let outputs = host.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
+    let outputs = app.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
     Ok(Json(json!({"outputs": outputs.iter().map(views::output_name).collect::<Vec<_>>()})))
 }
 
 pub(super) async fn output(
-    State(host): State<Host>,
+    State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
     alive(&stack)?;
-    let output = host.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?.pop();
+    let output = app.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?.pop();
     let output = output.ok_or(Error::NotFound { entity: Entity::Output, name })?;
     Ok(Json(json!({"output": views::output(output)})))
 }

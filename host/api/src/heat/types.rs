@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::lookup::Named;
 use super::schema;
-use crate::Host;
+use crate::app::App;
 use crate::auth::{Actor, Member, Reader};
 use crate::body::Segments;
 use crate::error::{ApiError, Reply};
@@ -21,7 +21,7 @@ use crate::query::Query;
 /// The most memory that the compiled form of a `name` filter may take.
 const MAX_PATTERN_BYTES: usize = 1 << 18;
 
-pub(super) async fn list(State(host): State<Host>, user: Reader, query: Query) -> Reply {
+pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> Reply {
     let status = query.get("support_status").map(support_status).transpose()?;
     let pattern = format!("^(?:{})", query.get("name").unwrap_or_default());
     // As in Heat, a pattern that is not valid matches nothing.
@@ -33,7 +33,7 @@ pub(super) async fn list(State(host): State<Host>, user: Reader, query: Query) -
         ));
     }
 
-    let catalog = host.registry().catalog(user.project_id().unwrap_or_default());
+    let catalog = app.registry().catalog(user.project_id().unwrap_or_default());
     let view = |name: String| {
         let manifest = &catalog.get(&name)?.manifest;
         let listed = manifest.support.status != SupportStatus::Hidden
@@ -58,18 +58,18 @@ fn support_status(name: &str) -> Reply<SupportStatus> {
     })
 }
 
-fn manifest(host: &Host, user: &Actor, name: &str) -> Reply<Arc<TypeManifest>> {
-    let plugin = host.registry().catalog(user.project_id().unwrap_or_default()).get(name);
+fn manifest(app: &App, user: &Actor, name: &str) -> Reply<Arc<TypeManifest>> {
+    let plugin = app.registry().catalog(user.project_id().unwrap_or_default()).get(name);
     Ok(plugin.ok_or_else(|| ApiError::not_found("Resource Type", name))?.manifest.clone())
 }
 
 pub(super) async fn show(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Reader,
     Segments(Named { name }): Segments<Named>,
     query: Query,
 ) -> Reply {
-    let manifest = manifest(&host, &user, &name)?;
+    let manifest = manifest(&app, &user, &name)?;
     let mut view = schema::describe(&name, &manifest);
     if query.is_set("with_description")? {
         view["description"] = json!(manifest.description);
@@ -78,12 +78,12 @@ pub(super) async fn show(
 }
 
 pub(super) async fn template(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Member,
     Segments(Named { name }): Segments<Named>,
     query: Query,
 ) -> Reply {
-    let manifest = manifest(&host, &user, &name)?;
+    let manifest = manifest(&app, &user, &name)?;
     match query.get("template_type").map(str::to_ascii_lowercase).as_deref() {
         None | Some("cfn") => Ok(Json(schema::cfn_template(&name, &manifest))),
         Some("hot") => Ok(Json(schema::hot_template(&name, &manifest))),

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::request::aside;
 use super::{StackBody, views};
-use crate::Host;
+use crate::app::App;
 use crate::auth::Member;
 use crate::body::JsonBody;
 use crate::error::{ApiError, Reply};
@@ -25,7 +25,7 @@ use crate::query::Query;
 const SERVICE_MISSING: &str = "99001";
 
 pub(super) async fn validate(
-    State(host): State<Host>,
+    State(app): State<App>,
     user: Member,
     query: Query,
     JsonBody(body): JsonBody<StackBody>,
@@ -35,8 +35,8 @@ pub(super) async fn validate(
         return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
     }
     let show_nested = query.is_set("show_nested")?;
-    let submission = body.into_submission(&host).await.map_err(as_refusal)?;
-    let (submission, template) = aside(&host, |limits| {
+    let submission = body.into_submission(&app).await.map_err(as_refusal)?;
+    let (submission, template) = aside(&app, |limits| {
         let template = Template::parse(&submission.template_name, &submission.template, limits)?;
         Ok((submission, Arc::new(template)))
     })
@@ -47,13 +47,13 @@ pub(super) async fn validate(
         |name: &&str| !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name);
     let open: Vec<_> = template.parameter_names().filter(is_open).map(str::to_owned).collect();
     let mut found =
-        host.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
+        app.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
     found.retain(|finding| !is_inside_nested_template(finding, &submission));
     if found.iter().any(Diagnostic::is_error) {
         return Err(as_refusal(Diagnostics(found).into()));
     }
-    let types = host.registry().catalog(user.project_id().unwrap_or_default()).manifests();
-    aside(&host, move |limits| describe(template, submission, &types, show_nested, limits))
+    let types = app.registry().catalog(user.project_id().unwrap_or_default()).manifests();
+    aside(&app, move |limits| describe(template, submission, &types, show_nested, limits))
         .await
         .map(Json)
 }

@@ -3,15 +3,10 @@
 use cresset_contract::Object;
 use cresset_engine::{OutputView, StackRecord};
 use cresset_template::{Environment, names_template};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::links::{Address, Link};
-
-/// Whole seconds, which is all that some clients parse.
-pub(crate) fn time(time: Timestamp) -> String {
-    format!("{time:.0}")
-}
+use crate::wire::time;
 
 /// A stack as a list shows it.
 pub(super) fn summary(stack: &StackRecord, base: &str) -> Value {

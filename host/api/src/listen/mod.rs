@@ -26,6 +26,7 @@ use tower::ServiceExt as _;
 use crate::config::{BaseUrl, Network, ServerConfig};
 pub(crate) use patience::BodyTimeout;
 use patience::{TimedBody, TimedWrites};
+pub use tls::TlsError;
 pub(crate) use tls::acceptor;
 
 /// The most bytes of a request's line and headers.

@@ -1,16 +1,23 @@
 //! The server's certificate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::pki_types::pem::PemObject as _;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
-use crate::HostError;
 use crate::config::TlsConfig;
 
-pub(crate) fn acceptor(config: &TlsConfig) -> Result<TlsAcceptor, HostError> {
+/// Why a certificate or its key is of no use.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {} for TLS: {reason}", path.display())]
+pub struct TlsError {
+    path: PathBuf,
+    reason: String,
+}
+
+pub(crate) fn acceptor(config: &TlsConfig) -> Result<TlsAcceptor, TlsError> {
     let chain = CertificateDer::pem_file_iter(&config.certificate)
         .and_then(Iterator::collect)
         .map_err(|error| unusable(&config.certificate, error))?;
@@ -26,6 +33,6 @@ pub(crate) fn acceptor(config: &TlsConfig) -> Result<TlsAcceptor, HostError> {
     Ok(TlsAcceptor::from(Arc::new(server)))
 }
 
-fn unusable(path: &Path, error: impl ToString) -> HostError {
-    HostError::Tls { path: path.to_owned(), reason: error.to_string() }
+fn unusable(path: &Path, error: impl ToString) -> TlsError {
+    TlsError { path: path.to_owned(), reason: error.to_string() }
 }

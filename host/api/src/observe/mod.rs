@@ -1,6 +1,5 @@
 //! What operators watch: logs, metrics, health, and the list of hosts.
 
-mod metrics;
 mod roster;
 mod trace;
 
@@ -10,17 +9,16 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use http::header;
 
-use crate::Host;
+use crate::app::App;
 use crate::config::Network;
 use crate::error::{ApiError, Reply};
+use crate::metrics::Exposition;
 use crate::origin::Origin;
-use metrics::Exposition;
-pub(crate) use metrics::Requests;
 pub(crate) use roster::{Presence, services};
 pub(crate) use trace::trace;
 
 /// The routes that need no token.
-pub(crate) fn routes() -> Router<Host> {
+pub(crate) fn routes() -> Router<App> {
     Router::new()
         .route("/healthz", get(async || "OK"))
         .route("/readyz", get(ready))
@@ -30,22 +28,22 @@ pub(crate) fn routes() -> Router<Host> {
 }
 
 /// Keystone is not asked: its outage would take every host out, and guests do not need it.
-async fn ready(State(host): State<Host>) -> Reply<&'static str> {
-    if let Err(error) = host.store().get::<bool>("api/ready").await {
+async fn ready(State(app): State<App>) -> Reply<&'static str> {
+    if let Err(error) = app.store().get::<bool>("api/ready").await {
         tracing::warn!(%error, "not ready");
         return Err(ApiError::unavailable("The store does not answer."));
     }
     Ok("OK")
 }
 
-async fn metrics(State(host): State<Host>, origin: Origin) -> Reply<impl IntoResponse> {
-    let allowed = &host.config().server.metrics_clients;
+async fn metrics(State(app): State<App>, origin: Origin) -> Reply<impl IntoResponse> {
+    let allowed = &app.config().server.metrics_clients;
     if origin.client.is_some_and(|client| !Network::any(allowed, client)) {
         return Err(ApiError::forbidden("This address is not among server.metrics_clients."));
     }
-    let (mut out, activity) = (Exposition::default(), host.engine().activity());
-    host.requests().expose(&mut out);
-    out.gauge("http_connections", "Open connections.", host.connections().count());
+    let (mut out, activity) = (Exposition::default(), app.engine().activity());
+    app.requests().expose(&mut out);
+    out.gauge("http_connections", "Open connections.", app.connections().count());
     out.gauge("active_stacks", "Root stacks that this host is working on.", activity.stacks);
     out.gauge("running_actions", "Plugin actions that are not waiting.", activity.running_actions);
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], out.0))

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::Host;
+use crate::app::App;
 use crate::auth::Admin;
 use crate::error::Reply;
-use crate::heat::time;
+use crate::wire::time;
 
 const PREFIX: &str = "api/host/";
 
@@ -80,8 +80,8 @@ impl Presence {
     }
 }
 
-pub(crate) async fn services(State(host): State<Host>, _: Admin) -> Reply {
-    let hosts = host.store().scan::<Presence>(Scan::prefix(PREFIX)).await?;
+pub(crate) async fn services(State(app): State<App>, _: Admin) -> Reply {
+    let hosts = app.store().scan::<Presence>(Scan::prefix(PREFIX)).await?;
     let services: Vec<_> = hosts.iter().map(|(_, presence)| presence.view()).collect();
     Ok(Json(json!({"services": services})))
 }

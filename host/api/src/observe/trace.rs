@@ -11,7 +11,7 @@ use tracing::Instrument as _;
 use tracing::field::{Empty, display};
 use uuid::Uuid;
 
-use crate::Host;
+use crate::app::App;
 use crate::error::ApiError;
 use crate::origin::{self, Origin};
 
@@ -19,7 +19,7 @@ use crate::origin::{self, Origin};
 const REQUEST_ID: &str = "x-openstack-request-id";
 
 pub(crate) async fn trace(
-    State(host): State<Host>,
+    State(app): State<App>,
     origin: Origin,
     request: Request,
     next: Next,
@@ -38,7 +38,7 @@ pub(crate) async fn trace(
     });
     let (status, took) = (response.status().as_u16(), began.elapsed());
 
-    host.requests().record(
+    app.requests().record(
         &method,
         route.as_ref().map_or("none", MatchedPath::as_str),
         status,

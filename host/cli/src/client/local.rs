@@ -91,8 +91,11 @@ impl Local {
     }
 
     pub(super) async fn is_alone(&self) -> bool {
-        self.setup.config.store.url.is_none()
-            && matches!(self.reach.lock().await.as_deref(), Some(Reach::Own(_)))
+        self.setup.config.store.url.is_none() && self.is_in_process().await
+    }
+
+    pub(super) async fn is_in_process(&self) -> bool {
+        matches!(self.reach.lock().await.as_deref(), Some(Reach::Own(_)))
     }
 
     pub(super) async fn shut_down(&self) {

@@ -129,6 +129,14 @@ impl Api {
         }
     }
 
+    /// Whether the engine that answers runs in this process, and so stops with this command.
+    pub async fn is_in_process(&self) -> bool {
+        match self {
+            Self::Local(local) => local.is_in_process().await,
+            Self::Remote(_) => false,
+        }
+    }
+
     /// Stops the engine, if it runs in this process, and lets another command take over.
     pub async fn shut_down(&self) {
         if let Self::Local(local) = self {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use cresset_api::{Config, Host, LogConfig};
+use cresset_api::{ApiServer, Config, LogConfig};
 use cresset_sim::DEMO;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -36,7 +36,7 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
         holder = Holder::for_server(context, config) => holder?,
         () = stop.next() => return Ok(()),
     };
-    let started = start(holder.host(), simulator.as_deref()).await;
+    let started = start(holder.api(), simulator.as_deref()).await;
     if started.is_ok() {
         tokio::spawn(memory::give_back());
         stop.next().await;
@@ -48,8 +48,8 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
     }
 }
 
-async fn start(host: &Host, simulator: Option<&Simulator>) -> Result<()> {
-    let url = host.url_of(host.serve().await?);
+async fn start(api: &ApiServer, simulator: Option<&Simulator>) -> Result<()> {
+    let url = api.url_of(api.serve().await?);
     if let Some(Simulator { sim, running }) = simulator {
         sim.set_endpoint("orchestration", &format!("{url}/v1/{{project_id}}"));
         sim.set_endpoint("cloudformation", &format!("{url}/v1"));

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, bail};
 use axum::Router;
 use bytes::Bytes;
-use cresset_api::{Config, Host, Parts};
+use cresset_api::{ApiServer, Config, Dependencies};
 use cresset_cloud::CloudConfig;
 use cresset_store::Store;
 use serde_json::Value;
@@ -57,9 +57,10 @@ pub struct Holder {
 
 impl Holder {
     async fn start(setup: &Setup, store: Store) -> Result<Self> {
-        let parts = Parts { store, sandbox: setup.sandbox.clone(), service: setup.service.clone() };
+        let dependencies =
+            Dependencies { store, sandbox: setup.sandbox.clone(), service: setup.service.clone() };
         let shared = Arc::new(Shared {
-            host: Host::open(setup.config.clone(), parts).await?,
+            api: ApiServer::open(setup.config.clone(), dependencies).await?,
             home: setup.home.clone(),
             simulator: setup.simulator.clone(),
             is_server: setup.service.is_some(),
@@ -110,8 +111,8 @@ impl Holder {
         }
     }
 
-    pub fn host(&self) -> &Host {
-        &self.shared.host
+    pub fn api(&self) -> &ApiServer {
+        &self.shared.api
     }
 
     /// Stops the engine at safe points and closes the store. Commands that were waiting on this
@@ -125,7 +126,7 @@ impl Holder {
         self.shared.requests.close();
         // A request that takes longer is sent again to the next holder.
         let _ = tokio::time::timeout(FAREWELL, self.shared.requests.wait()).await;
-        self.shared.host.shut_down().await;
+        self.shared.api.shut_down().await;
     }
 }
 

@@ -9,7 +9,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use cresset_api::{CLOUD_HEADER, Host};
+use cresset_api::{ApiServer, CLOUD_HEADER};
 use cresset_sim::DEMO;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub const HANDOVER_HEADER: &str = "x-cresset-handover";
 pub const SIMULATED: &str = "simulated";
 
 pub(super) struct Shared {
-    pub host: Host,
+    pub api: ApiServer,
     pub home: PathBuf,
     pub simulator: LazySimulator,
     pub is_server: bool,
@@ -61,7 +61,7 @@ pub(super) fn router(shared: &Arc<Shared>) -> Router {
         .route("/holder/listen", post(listen))
         .route("/holder/upkeep", post(upkeep))
         .with_state(shared.clone())
-        .fallback_service(shared.host.local_router())
+        .fallback_service(shared.api.local_router())
         .layer(middleware::from_fn_with_state(shared.clone(), lend_simulator))
         .layer(middleware::from_fn_with_state(shared.clone(), hand_over))
 }
@@ -104,12 +104,12 @@ async fn about(State(shared): Holder) -> Json<Value> {
 async fn listen(State(shared): Holder, address: String) -> Result<(), Failure> {
     let (address, mut listening) = (address.parse()?, shared.listening.lock().await);
     if *listening != Some(address) {
-        shared.host.listen_for_guests(address).await?;
+        shared.api.listen_for_guests(address).await?;
         *listening = Some(address);
     }
     Ok(())
 }
 
 async fn upkeep(State(shared): Holder, Json(upkeep): Json<Upkeep>) -> Result<Json<Value>, Failure> {
-    Ok(Json(upkeep.perform(shared.host.store(), &shared.home).await?))
+    Ok(Json(upkeep.perform(shared.api.store(), &shared.home).await?))
 }

@@ -1,6 +1,8 @@
 //! Lays out text in aligned columns, without borders, so that it can be read, copied and cut.
 
 use console::{Style, measure_text_width, style};
+use cresset_api::wire::{parse_state, parse_status};
+use cresset_engine::State;
 
 use super::safe_lines;
 
@@ -9,12 +11,11 @@ const WIDEST_COLUMN: usize = 64;
 
 /// The colour of a status such as `CREATE_FAILED`. Other text gets none.
 pub fn status_style(text: &str) -> Style {
-    let is_status = text.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-    match () {
-        () if is_status && text.ends_with("FAILED") => Style::new().red(),
-        () if is_status && text.ends_with("IN_PROGRESS") => Style::new().yellow(),
-        () if is_status && text.ends_with("COMPLETE") => Style::new().green(),
-        () => Style::new(),
+    match parse_status(text).map(|status| status.state).or_else(|| parse_state(text)) {
+        Some(State::Failed) => Style::new().red(),
+        Some(State::InProgress) => Style::new().yellow(),
+        Some(State::Complete) => Style::new().green(),
+        None => Style::new(),
     }
 }
 

@@ -7,6 +7,8 @@ mod text;
 use std::collections::HashMap;
 
 use anyhow::Result;
+use cresset_api::wire::parse_status;
+use cresset_engine::{Action, State};
 use cresset_sandbox::Registry;
 use cresset_template::{Blueprint, Diagnostics, Inputs};
 use serde::{Deserialize, Serialize};
@@ -72,12 +74,13 @@ const SUSPENDED: Tone = Tone { name: "suspended", fill: "#ddf4ff", stroke: "#096
 
 impl Node {
     fn tone(&self) -> &'static Tone {
-        match self.status.as_deref() {
-            None | Some("INIT_COMPLETE" | "DELETE_COMPLETE") => &PLAIN,
-            Some("SUSPEND_COMPLETE") => &SUSPENDED,
-            Some(status) if status.ends_with("_FAILED") => &FAILED,
-            Some(status) if status.ends_with("_IN_PROGRESS") => &WORKING,
-            Some(_) => &COMPLETE,
+        let Some(status) = self.status.as_deref().and_then(parse_status) else { return &PLAIN };
+        match (status.action, status.state) {
+            (_, State::Failed) => &FAILED,
+            (_, State::InProgress) => &WORKING,
+            (Action::Init | Action::Delete, State::Complete) => &PLAIN,
+            (Action::Suspend, State::Complete) => &SUSPENDED,
+            (_, State::Complete) => &COMPLETE,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The operations that need no template: delete, check, suspend, resume, cancel and wait.
 
 use anyhow::Result;
+use cresset_engine::Action;
 use serde_json::json;
 
 use super::follow::{self, Waiting};
@@ -80,7 +81,7 @@ pub async fn delete(DeleteArgs { args, yes }: DeleteArgs, context: &Context) -> 
         let cursor = stack.now().await?;
         stack.api.delete(stack.route()).await?;
         if waits {
-            follow::until(stack, cursor, "DELETE_COMPLETE", context).await?;
+            follow::until(stack, cursor, Action::Delete, context).await?;
             output::note(format_args!("Deleted stack {}.", stack.name));
         }
         Ok(())
@@ -89,12 +90,12 @@ pub async fn delete(DeleteArgs { args, yes }: DeleteArgs, context: &Context) -> 
 }
 
 /// Suspend or resume.
-pub async fn act(action: &str, args: Args, context: &Context) -> Result<()> {
-    let goal = format!("{}_COMPLETE", action.to_uppercase());
+pub async fn act(action: Action, args: Args, context: &Context) -> Result<()> {
+    let name = action.as_str().to_lowercase();
     let act = async |stack: &Stack<'_>, waits| {
-        let cursor = begin(stack, action).await?;
+        let cursor = begin(stack, &name).await?;
         let outcome =
-            if waits { follow::until(stack, cursor, &goal, context).await } else { Ok(()) };
+            if waits { follow::until(stack, cursor, action, context).await } else { Ok(()) };
         follow::conclude(stack, outcome, context).await
     };
     args.each(context, act).await
@@ -106,7 +107,7 @@ pub async fn check(args: Args, context: &Context) -> Result<()> {
         if !waits {
             return Ok(());
         }
-        let outcome = follow::until(stack, cursor, "CHECK_COMPLETE", context).await;
+        let outcome = follow::until(stack, cursor, Action::Check, context).await;
         let printed = drift::report(stack, outcome.is_ok(), context).await;
         outcome.and(printed)
     };
@@ -122,7 +123,7 @@ pub async fn cancel(CancelArgs { args, no_rollback }: CancelArgs, context: &Cont
         let mut outcome = Ok(());
         if waits {
             let ending = follow::follow(stack, Some(cursor), context).await?;
-            if ending.status == "ROLLBACK_FAILED" && !no_rollback {
+            if ending.status == Action::Rollback.failed() && !no_rollback {
                 outcome = ending.is_good(stack);
             }
         }
@@ -135,7 +136,7 @@ pub async fn wait(name: &str, context: &Context) -> Result<()> {
     let stack = Stack::find(context, name).await?;
     // The events of a stack at rest are history, and not progress.
     let now = stack.glance().await?;
-    let is_over = now.finished && !now.stack_status.starts_with("ROLLBACK");
+    let is_over = now.finished && now.stack_status.action != Action::Rollback;
     let ending = follow::follow(&stack, is_over.then_some(now.cursor), context).await?;
     drift::warn_of_doubts(&stack, &ending).await;
     follow::conclude(&stack, ending.is_good(&stack), context).await

@@ -1,6 +1,7 @@
 //! `stack create` and `stack update`.
 
 use anyhow::{Context as _, Result, bail};
+use cresset_engine::Action;
 use cresset_template::Diagnostic;
 use serde_json::{Value, json};
 
@@ -144,13 +145,13 @@ impl Submission {
         })
     }
 
-    /// Submits a new stack, and follows it to `goal`.
-    pub async fn begin(&self, goal: &str, waiting: &Waiting, context: &Context) -> Result<()> {
+    /// Submits a new stack, and follows the action that makes it.
+    pub async fn begin(&self, action: Action, waiting: &Waiting, context: &Context) -> Result<()> {
         let waits = waiting.decide(context)?;
         let answer = self.submit(Method::POST, Route::new("stacks"), context).await?;
         let url = link(&answer["stack"], "self").context("the server's answer names no stack")?;
         let stack = Stack::at(context.api().await?, url)?;
-        let outcome = if waits { follow::until(&stack, 0, goal, context).await } else { Ok(()) };
+        let outcome = if waits { follow::until(&stack, 0, action, context).await } else { Ok(()) };
         follow::conclude(&stack, outcome, context).await
     }
 }
@@ -165,7 +166,7 @@ pub async fn create(args: CreateArgs, context: &Context) -> Result<()> {
     if args.dry_run {
         return submission.dry_run(Method::POST, Route::new("plan"), context).await;
     }
-    submission.begin("CREATE_COMPLETE", &args.settings.waiting, context).await
+    submission.begin(Action::Create, &args.settings.waiting, context).await
 }
 
 pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
@@ -196,10 +197,7 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
     }
     let cursor = stack.now().await?;
     submission.submit(method, stack.route(), context).await?;
-    let outcome = if waits {
-        follow::until(&stack, cursor, "UPDATE_COMPLETE", context).await
-    } else {
-        Ok(())
-    };
+    let outcome =
+        if waits { follow::until(&stack, cursor, Action::Update, context).await } else { Ok(()) };
     follow::conclude(&stack, outcome, context).await
 }

@@ -77,7 +77,7 @@ pub async fn doubts(stack: &Stack<'_>) -> Result<Vec<Value>> {
 
 /// After a failure, names what the user must look at in the cloud.
 pub async fn warn_of_doubts(stack: &Stack<'_>, ending: &Ending) {
-    if !ending.status.ends_with("FAILED") {
+    if !ending.status.is_failed() {
         return;
     }
     // The failure itself matters more than an error in this look-up.

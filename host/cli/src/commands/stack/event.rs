@@ -101,7 +101,7 @@ async fn follow(stack: &Stack<'_>, context: &Context) -> Result<()> {
                 log_line(
                     &event.event_time,
                     &name,
-                    &event.resource_status,
+                    &event.resource_status.to_string(),
                     &event.resource_status_reason,
                 )
             }

@@ -1,9 +1,11 @@
 //! Follows an operation to its end, and says how it went.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use cresset_api::wire::Watch;
+use cresset_engine::{Action, State, Status};
 use http::StatusCode;
 use serde_json::{Value, json};
 
@@ -44,69 +46,84 @@ impl Waiting {
 
 /// Where an operation ended.
 pub struct Ending {
-    pub status: String,
+    pub status: Status,
     reason: String,
     /// The status and reason of the first failure, which a rollback overwrites.
-    first_failure: Option<(String, String)>,
+    first_failure: Option<(Status, String)>,
     /// The stack's own statuses on the way. Another command may have begun something since ours ended.
-    passed: Vec<String>,
+    passed: Vec<Status>,
 }
 
 impl Ending {
-    /// Succeeds if the operation reached `goal`, such as `CREATE_COMPLETE`.
-    pub fn reached(&self, goal: &str, stack: &Stack<'_>) -> Result<()> {
-        if self.status == goal || self.passed.iter().any(|status| status == goal) {
-            return Ok(());
+    /// Succeeds if the stack completed `action`.
+    fn completed(&self, action: Action, stack: &Stack<'_>) -> Result<()> {
+        let goal = action.complete();
+        if self.status == goal || self.passed.contains(&goal) {
+            Ok(())
+        } else {
+            Err(self.error(stack))
         }
+    }
+
+    fn error(&self, stack: &Stack<'_>) -> anyhow::Error {
         let Self { status, reason, .. } = self;
         let name = &stack.name;
-        Err(match &self.first_failure {
+        match &self.first_failure {
             Some(first) if first.0 == *status => anyhow!("stack {name} is {status}: {}", first.1),
-            Some((_, cause)) if status.ends_with("FAILED") => {
+            Some((_, cause)) if status.is_failed() => {
                 anyhow!("stack {name} is {status}: {reason} (after: {cause})")
             }
             Some((failed, cause)) => anyhow!("stack {name} is {status} after {failed}: {cause}"),
             None => anyhow!("stack {name} is {status}: {reason}"),
-        })
+        }
     }
 
     /// Succeeds if the stack is at rest where somebody wanted it to be, which a rollback is not.
     pub fn is_good(&self, stack: &Stack<'_>) -> Result<()> {
-        let is_good = self.status.ends_with("_COMPLETE") && !self.status.starts_with("ROLLBACK");
-        self.reached(if is_good { &self.status } else { "" }, stack)
+        let is_good =
+            self.status.state == State::Complete && self.status.action != Action::Rollback;
+        if is_good { Ok(()) } else { Err(self.error(stack)) }
     }
 }
 
 /// Shows the events after `cursor` until nothing more will happen, and keeps the work going.
-pub async fn follow(
+pub async fn follow(stack: &Stack<'_>, cursor: Option<u64>, context: &Context) -> Result<Ending> {
+    let (mut first_failure, mut passed) = (None, Vec::new());
+    let note_statuses = |watch: &Watch| {
+        for event in watch.events.iter().filter(|event| event.is_stack && event.path.is_empty()) {
+            let status = event.resource_status;
+            if status.is_failed() && !passed.is_empty() && first_failure.is_none() {
+                first_failure = Some((status, event.resource_status_reason.clone()));
+            }
+            passed.push(status);
+        }
+        ControlFlow::Continue(())
+    };
+    let last = show_news(stack, cursor, context, note_statuses).await?;
+    Ok(Ending {
+        status: last.stack_status,
+        reason: last.stack_status_reason,
+        first_failure,
+        passed,
+    })
+}
+
+/// Shows the events after `cursor` and keeps the work going, until nothing more will happen or
+/// `inspect` breaks off. Returns the last news.
+pub async fn show_news(
     stack: &Stack<'_>,
     mut cursor: Option<u64>,
     context: &Context,
-) -> Result<Ending> {
+    mut inspect: impl FnMut(&Watch) -> ControlFlow<()>,
+) -> Result<Watch> {
     context.set_parting_words(Some(parting_words(stack)));
     let (mut progress, mut restarts, mut seconds) = (Progress::new(&stack.name), 0, 0);
-    let (mut first_failure, mut passed) = (None, Vec::new());
     loop {
         let watch = stack.watch(cursor, seconds).await?;
         progress.show(&watch);
-        for event in watch.events.iter().filter(|event| event.is_stack && event.path.is_empty()) {
-            passed.push(event.resource_status.clone());
-            if event.resource_status.ends_with("FAILED")
-                && passed.len() > 1
-                && first_failure.is_none()
-            {
-                first_failure =
-                    Some((event.resource_status.clone(), event.resource_status_reason.clone()));
-            }
-        }
-        if watch.finished && !watch.more {
+        if (inspect(&watch).is_break() || watch.finished) && !watch.more {
             context.set_parting_words(None);
-            return Ok(Ending {
-                status: watch.stack_status,
-                reason: watch.stack_status_reason,
-                first_failure,
-                passed,
-            });
+            return Ok(watch);
         }
         restarts = if watch.events.is_empty() { restarts } else { 0 }
             + u32::from(carry_on(stack, &watch).await?);
@@ -151,11 +168,37 @@ fn parting_words(stack: &Stack<'_>) -> String {
     }
 }
 
-/// Follows an operation, points out anything left in doubt, and fails unless it reaches `goal`.
-pub async fn until(stack: &Stack<'_>, cursor: u64, goal: &str, context: &Context) -> Result<()> {
+pub fn say_interrupted(stack: &Stack<'_>) {
+    let name = shell_word(&stack.name);
+    output::note(format_args!(
+        "Stack {name} was interrupted. To carry on: cresset stack wait {name}"
+    ));
+}
+
+/// A request that changes an interrupted stack also starts its work again, in the process that
+/// takes the request. If that is this one, the work stops once more when the command ends, and the
+/// user is told so.
+pub async fn mention_unfinished(stack: &Stack<'_>) -> Result<()> {
+    if stack.api.is_in_process().await {
+        let root = stack.root().await?;
+        let now = root.glance().await?;
+        if now.running && !now.finished {
+            say_interrupted(&root);
+        }
+    }
+    Ok(())
+}
+
+/// Follows an operation, points out anything left in doubt, and fails unless `action` is completed.
+pub async fn until(
+    stack: &Stack<'_>,
+    cursor: u64,
+    action: Action,
+    context: &Context,
+) -> Result<()> {
     let ending = follow(stack, Some(cursor), context).await?;
     drift::warn_of_doubts(stack, &ending).await;
-    ending.reached(goal, stack)
+    ending.completed(action, stack)
 }
 
 /// Prints the stack after an operation, and gives that operation's outcome back.

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result, bail};
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-use super::{Stack, read};
+use super::{Stack, follow};
 use crate::context::Context;
 use crate::output;
 
@@ -146,5 +146,5 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
         stack.api.post(route, &json!({"unset_hook": hook})).await?;
         output::note(format_args!("Cleared {hook} on {}.", path.join("/")));
     }
-    read::mention_interrupted(&[stack.show(false).await?], context).await
+    follow::mention_unfinished(&stack).await
 }

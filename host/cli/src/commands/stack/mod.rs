@@ -10,6 +10,7 @@ mod plan;
 mod progress;
 mod read;
 mod resource;
+mod signal;
 mod snapshot;
 mod target;
 mod transfer;
@@ -18,6 +19,7 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use clap::Subcommand;
+use cresset_engine::Action;
 
 pub use self::target::Stack;
 use crate::context::Context;
@@ -124,8 +126,8 @@ pub async fn run(Args { command, listen }: Args, context: &Context) -> Result<()
         Command::Show(args) => read::show(args, context).await,
         Command::Delete(args) => actions::delete(args, context).await,
         Command::Check(args) => actions::check(args, context).await,
-        Command::Suspend(args) => actions::act("suspend", args, context).await,
-        Command::Resume(args) => actions::act("resume", args, context).await,
+        Command::Suspend(args) => actions::act(Action::Suspend, args, context).await,
+        Command::Resume(args) => actions::act(Action::Resume, args, context).await,
         Command::Cancel(args) => actions::cancel(args, context).await,
         Command::Wait(Named { stack }) => actions::wait(&stack, context).await,
         Command::Graph(args) => super::graph::run(args, context).await,

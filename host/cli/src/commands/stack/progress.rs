@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use console::{Term, style, truncate_str};
 use cresset_api::wire::{Watch, WatchEvent};
+use cresset_engine::{Action, Status};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
@@ -50,17 +51,17 @@ impl Progress {
         let events = watch.events.iter().filter(|event| !event.is_stack || event.path.is_empty());
         if let Some(live) = &mut self.live {
             live.take(events);
-            return live.draw(&self.stack, &watch.stack_status, &self.activity);
+            return live.draw(&self.stack, watch.stack_status, &self.activity);
         }
         let mut lines = String::new();
         for event in events {
             // The reason for the stack's failure is the command's error.
-            let is_last_word = event.is_stack && event.resource_status.ends_with("FAILED");
+            let is_last_word = event.is_stack && event.resource_status.is_failed();
             let reason = if is_last_word { "" } else { &event.resource_status_reason };
             lines += &log_line(
                 &event.event_time,
                 &full_name(&self.stack, &event.path),
-                &event.resource_status,
+                &event.resource_status.to_string(),
                 reason,
             );
         }
@@ -80,7 +81,7 @@ impl Progress {
 
 struct Running {
     since: Timestamp,
-    status: String,
+    status: Status,
     reason: String,
 }
 
@@ -97,9 +98,10 @@ fn brief(since: Timestamp, until: Timestamp) -> String {
     }
 }
 
-fn row(mark: &str, path: &[String], status: &str, time: &str, words: &str) -> String {
-    let colour = status_style(status).for_stderr();
-    let (mark, status) = (colour.apply_to(mark), colour.apply_to(format!("{:<20}", safe(status))));
+fn row(mark: &str, path: &[String], status: Status, time: &str, words: &str) -> String {
+    let status = status.to_string();
+    let colour = status_style(&status).for_stderr();
+    let (mark, status) = (colour.apply_to(mark), colour.apply_to(format!("{status:<20}")));
     let name = safe(&path.join(".")).into_owned();
     let name = console::pad_str(&name, NAME_WIDTH, console::Alignment::Left, None);
     format!("{mark} {name} {status} {time:>6}  {}", safe(words))
@@ -119,25 +121,22 @@ impl Live {
         let mut lines = String::new();
         for event in events.filter(|event| !event.is_stack) {
             let (status, time) =
-                (&event.resource_status, event.event_time.parse().unwrap_or_default());
+                (event.resource_status, event.event_time.parse().unwrap_or_default());
             let reason = Some(event.resource_status_reason.as_str())
                 .filter(|reason| *reason != "state changed");
-            if status.ends_with("IN_PROGRESS") {
+            if status.is_in_progress() {
                 let since = self.running.get(&event.path).map_or(time, |running| running.since);
-                let running = Running {
-                    since,
-                    status: status.clone(),
-                    reason: reason.unwrap_or_default().to_owned(),
-                };
+                let running =
+                    Running { since, status, reason: reason.unwrap_or_default().to_owned() };
                 self.running.insert(event.path.clone(), running);
                 continue;
             }
             // A signal or a hook is news about a resource, and not the end of its work.
-            let is_result = !status.starts_with("SIGNAL")
+            let is_result = status.action != Action::Signal
                 && !super::hook::is_about_a_hook(&event.resource_status_reason);
             let began = is_result.then(|| self.running.remove(&event.path)).flatten();
             self.done += usize::from(began.is_some());
-            let mark = if status.ends_with("FAILED") {
+            let mark = if status.is_failed() {
                 "✗"
             } else if is_result {
                 "✓"
@@ -153,7 +152,7 @@ impl Live {
         }
     }
 
-    fn draw(&self, stack: &str, status: &str, activity: &HashMap<Vec<String>, String>) {
+    fn draw(&self, stack: &str, status: Status, activity: &HashMap<Vec<String>, String>) {
         let (height, width) = Term::stderr().size();
         let mut running = Vec::from_iter(&self.running);
         running.sort_unstable_by_key(|(path, running)| (running.since, *path));
@@ -161,14 +160,13 @@ impl Live {
             running.iter().take(LIVE_ROWS.min(usize::from(height / 2))).map(|(path, running)| {
                 let words = activity.get(*path).unwrap_or(&running.reason);
                 let row =
-                    row(" ", path, &running.status, &brief(running.since, Timestamp::now()), words);
+                    row(" ", path, running.status, &brief(running.since, Timestamp::now()), words);
                 format!("\n{}", truncate_str(&row, usize::from(width).saturating_sub(1), "…"))
             });
         self.bar.set_message(rows.collect::<String>());
         let name = style(safe(stack).into_owned()).for_stderr().bold();
         self.bar.set_prefix(format!(
-            "{name} {}: {} done, {} under way",
-            safe(status),
+            "{name} {status}: {} done, {} under way",
             self.done,
             running.len()
         ));

@@ -1,13 +1,15 @@
 //! The commands that only show stacks: list, show, outputs, and the stored documents.
 
 use anyhow::{Result, bail};
+use cresset_api::wire::parse_status;
+use cresset_engine::Status;
 use serde_json::Value;
 
 use super::target::field;
-use super::{Stack, pair};
+use super::{Stack, follow, pair};
 use crate::client::Route;
 use crate::context::Context;
-use crate::output::{self, shell_word};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -118,15 +120,14 @@ impl ListArgs {
 
 /// Says how to carry on with the stacks that are in progress while nothing works on them.
 pub async fn mention_interrupted(stacks: &[Value], context: &Context) -> Result<()> {
-    let is_busy = |stack: &&Value| output::plain(&stack["stack_status"]).ends_with("IN_PROGRESS");
+    let is_busy = |stack: &&Value| {
+        stack["stack_status"].as_str().and_then(parse_status).is_some_and(Status::is_in_progress)
+    };
     for stack in stacks.iter().filter(is_busy).filter(|stack| stack["parent"].is_null()) {
         let (api, name) = (context.api().await?, output::plain(&stack["stack_name"]));
         let stack = Stack { api, name, id: output::plain(&stack["id"]) };
         if api.is_alone().await && !stack.glance().await?.running {
-            let name = shell_word(&stack.name);
-            output::note(format_args!(
-                "Stack {name} was interrupted. To carry on: cresset stack wait {name}"
-            ));
+            follow::say_interrupted(&stack);
         }
     }
     Ok(())

@@ -1,15 +1,13 @@
 //! `stack resource`, and `stack failures list`.
 
-use std::path::PathBuf;
-
-use anyhow::{Context as _, Result};
+use anyhow::Result;
+use cresset_engine::State;
 use serde_json::{Value, json};
 
 use super::target::{ALL_DEPTHS, link};
-use super::{Stack, drift, pair, read, transfer};
+use super::{Stack, drift, follow, pair, signal};
 use crate::client::{Body, Method};
 use crate::context::Context;
-use crate::exit::Usage;
 use crate::output::{self, Column};
 
 #[derive(clap::Args)]
@@ -46,17 +44,8 @@ pub enum Command {
     },
     /// Print a resource's metadata
     Metadata(Target),
-    /// Send a resource a signal
-    Signal {
-        #[command(flatten)]
-        target: Target,
-        /// The signal's body
-        #[arg(long, value_name = "JSON", conflicts_with = "data_file")]
-        data: Option<String>,
-        /// A file that holds the body
-        #[arg(long, value_name = "FILE")]
-        data_file: Option<PathBuf>,
-    },
+    /// Send a resource a signal, and wait for the work that it causes
+    Signal(signal::Args),
     /// Have the next update replace a resource
     MarkUnhealthy(MarkArgs),
     /// `mark unhealthy`, as `openstack stack` spells it
@@ -111,9 +100,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                 stack.read(stack.resource(&target.resource).push("metadata"), "metadata").await?;
             context.out.document(&metadata)
         }
-        Command::Signal { target, data, data_file } => {
-            signal(&target, data, data_file, context).await
-        }
+        Command::Signal(args) => signal::run(args, context).await,
         Command::MarkUnhealthy(args) | Command::Mark(Mark::Unhealthy(args)) => {
             mark(args, context).await
         }
@@ -124,6 +111,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                     .api
                     .post(stack.resource(&resource).push("settle"), &json!({"id": id}))
                     .await?;
+                follow::mention_unfinished(&stack).await?;
             }
             context.out.list(&drift::DOUBT_COLUMNS, &drift::doubts(&stack).await?)
         }
@@ -158,8 +146,13 @@ async fn list(
 }
 
 pub async fn failures(name: &str, context: &Context) -> Result<()> {
-    let failed =
-        list(name, ALL_DEPTHS, &[("status".to_owned(), "FAILED".to_owned())], context).await?;
+    let failed = list(
+        name,
+        ALL_DEPTHS,
+        &[("status".to_owned(), State::Failed.as_str().to_owned())],
+        context,
+    )
+    .await?;
     let columns = [
         ("Stack Name", "stack_name"),
         ("Resource", "resource_name"),
@@ -167,28 +160,6 @@ pub async fn failures(name: &str, context: &Context) -> Result<()> {
         ("Reason", "resource_status_reason"),
     ];
     context.out.list(&columns, &failed)
-}
-
-async fn signal(
-    target: &Target,
-    data: Option<String>,
-    file: Option<PathBuf>,
-    context: &Context,
-) -> Result<()> {
-    let body = match (data, file) {
-        (Some(text), _) => Body::Json(
-            serde_json::from_str(&text)
-                .map_err(|error| Usage(format!("--data is not JSON: {error}")))?,
-        ),
-        (_, Some(path)) => {
-            let json = serde_json::from_str(&transfer::read_text(&path)?);
-            Body::Json(json.with_context(|| format!("{} is not JSON", path.display()))?)
-        }
-        _ => Body::Empty,
-    };
-    let stack = Stack::find(context, &target.stack).await?;
-    stack.api.send(Method::POST, stack.resource(&target.resource).push("signal"), body).await?;
-    read::mention_interrupted(&[stack.show(false).await?], context).await
 }
 
 async fn mark(MarkArgs { target, reason, reset }: MarkArgs, context: &Context) -> Result<()> {
@@ -202,5 +173,5 @@ async fn mark(MarkArgs { target, reason, reset }: MarkArgs, context: &Context) -
         let name = output::shell_word(&stack.name);
         output::note(format_args!("Marked. To replace it: cresset stack update {name} --existing"));
     }
-    Ok(())
+    follow::mention_unfinished(&stack).await
 }

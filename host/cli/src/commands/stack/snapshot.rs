@@ -1,6 +1,7 @@
 //! `stack snapshot`.
 
 use anyhow::{Result, bail};
+use cresset_engine::{Action, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 
@@ -118,7 +119,7 @@ async fn create(stack: &str, name: Option<String>, waits: bool, context: &Contex
         .post(snapshots(&stack), &name.map_or(json!({}), |name| json!({"name": name})))
         .await?;
     if waits {
-        follow::until(&stack, cursor, "SNAPSHOT_COMPLETE", context).await?;
+        follow::until(&stack, cursor, Action::Snapshot, context).await?;
     }
     let mut snapshot = list(&stack)
         .await?
@@ -141,11 +142,8 @@ async fn restore(change: Change, context: &Context) -> Result<()> {
         .await?;
     let cursor = stack.now().await?;
     stack.api.post(route.push("restore"), &json!({})).await?;
-    let outcome = if waits {
-        follow::until(&stack, cursor, "RESTORE_COMPLETE", context).await
-    } else {
-        Ok(())
-    };
+    let outcome =
+        if waits { follow::until(&stack, cursor, Action::Restore, context).await } else { Ok(()) };
     follow::conclude(&stack, outcome, context).await
 }
 
@@ -165,7 +163,7 @@ async fn delete(change: Change, context: &Context) -> Result<()> {
         match stack.read::<Value>(route.clone(), "snapshot").await {
             Err(error) if Refusal::is(&error, StatusCode::NOT_FOUND) => return Ok(()),
             Err(error) => return Err(error),
-            Ok(snapshot) if !output::plain(&snapshot["status"]).ends_with("IN_PROGRESS") => {
+            Ok(snapshot) if snapshot["status"] != State::InProgress.as_str() => {
                 bail!("the snapshot was not deleted: {}", output::plain(&snapshot["status_reason"]))
             }
             Ok(_) => tokio::time::sleep(std::time::Duration::from_millis(200)).await,

@@ -72,6 +72,17 @@ impl<'a> Stack<'a> {
         self.read(self.route().query("resolve_outputs", with_outputs), "stack").await
     }
 
+    /// The stack at the top of its tree, which may be itself.
+    pub async fn root(&self) -> Result<Stack<'a>> {
+        let mut stack = Stack { api: self.api, name: self.name.clone(), id: self.id.clone() };
+        while let Some(parent) = stack.show(false).await?["parent"].as_str() {
+            let url = self.api.locate(Route::new("stacks").push(parent)).await?;
+            stack =
+                Self::at(self.api, &url.context("the server does not know the stack's parent")?)?;
+        }
+        Ok(stack)
+    }
+
     /// The nested stack at a path of resource names.
     pub async fn descend(&self, path: &[String]) -> Result<Stack<'a>> {
         let mut stack = Stack { api: self.api, name: self.name.clone(), id: self.id.clone() };

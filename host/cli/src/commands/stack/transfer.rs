@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
+use cresset_engine::Action;
 use cresset_store::Draft;
 use serde_json::Value;
 
@@ -98,12 +99,12 @@ pub async fn abandon(AbandonArgs { export, yes }: AbandonArgs, context: &Context
         .map_err(|error| anyhow!("the stack was not abandoned: {error:#}"))?;
     let cursor = stack.now().await?;
     stack.api.delete(stack.route().push("abandon")).await?;
-    follow::until(&stack, cursor, "DELETE_COMPLETE", context).await
+    follow::until(&stack, cursor, Action::Delete, context).await
 }
 
 pub async fn adopt(args: AdoptArgs, context: &Context) -> Result<()> {
     let mut submission = args.settings.load(context).await?;
     submission.body["stack_name"] = args.name.into();
     submission.body["adopt_stack_data"] = read_text(&args.adopt_file)?.into();
-    submission.begin("ADOPT_COMPLETE", &args.settings.waiting, context).await
+    submission.begin(Action::Adopt, &args.settings.waiting, context).await
 }

@@ -2,10 +2,12 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use cresset_engine::{Gateway, Guest};
+use hmac::{Hmac, KeyInit as _, Mac as _};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
+use sha2::Sha256;
+use subtle::ConstantTimeEq as _;
 
-use super::signature::hmac;
 use crate::links::{Address, segment};
 use crate::query;
 
@@ -13,12 +15,12 @@ use crate::query;
 const TOKEN_PREFIX: &str = "guest.";
 
 /// The domain that a guest's log-in names. Nothing depends on it.
-pub(super) const DOMAIN: &str = "guests";
+pub(crate) const DOMAIN: &str = "guests";
 
 /// What a secret derived from a key is for. One cannot be worked out from another, so a URL that
 /// is handed to an alarm service opens no metadata.
 #[derive(Clone, Copy)]
-pub(super) enum Purpose {
+pub(crate) enum Purpose {
     Signal,
     WaitCondition,
     Token,
@@ -53,11 +55,21 @@ impl Purpose {
     }
 }
 
-pub(super) fn is_access_key(text: &str) -> bool {
+pub(crate) fn hmac(key: &[u8], message: &str) -> Vec<u8> {
+    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.chain_update(message).finalize().into_bytes().to_vec()
+}
+
+/// Compares secrets in constant time.
+pub(crate) fn same(left: &str, right: &str) -> bool {
+    left.as_bytes().ct_eq(right.as_bytes()).into()
+}
+
+pub(crate) fn is_access_key(text: &str) -> bool {
     text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(super) fn token(guest: &Guest) -> String {
+pub(crate) fn token(guest: &Guest) -> String {
     format!("{TOKEN_PREFIX}{}.{}", guest.access_key, Purpose::Token.secret(guest))
 }
 
@@ -65,7 +77,7 @@ pub(crate) fn is_token(text: &str) -> bool {
     text.starts_with(TOKEN_PREFIX)
 }
 
-pub(super) fn access_key_in(token: &str) -> Option<&str> {
+pub(crate) fn access_key_in(token: &str) -> Option<&str> {
     token.strip_prefix(TOKEN_PREFIX)?.split('.').next()
 }
 

@@ -1,0 +1,97 @@
+//! What every handler shares: the engine, the configuration, and the limits on callers.
+
+use std::sync::Arc;
+
+use cresset_cloud::Client;
+use cresset_engine::Engine;
+use cresset_sandbox::Registry;
+use cresset_store::Store;
+
+use crate::accounts::{LocalSessions, ServiceAccount};
+use crate::config::Config;
+use crate::listen::Connections;
+use crate::metrics::Requests;
+use crate::queues::ProjectQueues;
+use crate::rate::RateLimit;
+
+/// The state of the routers. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct App(Arc<Shared>);
+
+struct Shared {
+    config: Config,
+    engine: Engine,
+    service: Option<Arc<ServiceAccount>>,
+    local_sessions: LocalSessions,
+    connections: Connections,
+    requests: Requests,
+    queues: ProjectQueues,
+    project_rate: RateLimit,
+    guest_rate: RateLimit,
+}
+
+impl App {
+    pub fn new(
+        config: Config,
+        engine: Engine,
+        client: Client,
+        service: Option<Arc<ServiceAccount>>,
+    ) -> Self {
+        let Config { server, guests, .. } = &config;
+        Self(Arc::new(Shared {
+            engine,
+            service,
+            local_sessions: LocalSessions::new(client),
+            connections: Connections::new(server),
+            requests: Requests::default(),
+            queues: ProjectQueues::new(server.requests_at_once),
+            project_rate: RateLimit::new(server.requests_per_second, server.request_burst),
+            guest_rate: RateLimit::new(guests.requests_per_second, guests.request_burst),
+            config,
+        }))
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn store(&self) -> &Store {
+        self.0.engine.store()
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
+    pub fn registry(&self) -> &Registry {
+        self.0.engine.registry()
+    }
+
+    pub fn service_account(&self) -> Option<&ServiceAccount> {
+        self.0.service.as_deref()
+    }
+
+    pub fn local_sessions(&self) -> &LocalSessions {
+        &self.0.local_sessions
+    }
+
+    pub fn connections(&self) -> &Connections {
+        &self.0.connections
+    }
+
+    pub fn requests(&self) -> &Requests {
+        &self.0.requests
+    }
+
+    pub fn queues(&self) -> &ProjectQueues {
+        &self.0.queues
+    }
+
+    pub fn project_rate(&self) -> &RateLimit {
+        &self.0.project_rate
+    }
+
+    pub fn guest_rate(&self) -> &RateLimit {
+        &self.0.guest_rate
+    }
+}

@@ -1,0 +1,27 @@
+//! Finds the guest that a request's credentials prove.
+
+use cresset_engine::Guest;
+
+use crate::app::App;
+use crate::error::{ApiError, Reply};
+use crate::guest_keys;
+
+/// The guest that has an access key, if the request proves the secret.
+pub(crate) async fn admit_guest(
+    app: &App,
+    access_key: &str,
+    proves: impl FnOnce(&Guest) -> bool,
+) -> Reply<Guest> {
+    if !guest_keys::is_access_key(access_key) {
+        return Err(ApiError::unauthorized());
+    }
+    let guest = app.engine().guest(access_key).await?.filter(proves);
+    let guest = guest.ok_or_else(ApiError::unauthorized)?;
+    app.guest_rate().take(access_key)?;
+    Ok(guest)
+}
+
+pub(crate) async fn guest_by_token(app: &App, token: &str) -> Reply<Guest> {
+    let proves = |guest: &Guest| guest_keys::same(&guest_keys::token(guest), token);
+    admit_guest(app, guest_keys::access_key_in(token).unwrap_or_default(), proves).await
+}

@@ -1,0 +1,163 @@
+//! Starts and stops one process's engine, and the listeners that lead to it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use cresset_cloud::{Client, CloudConfig};
+use cresset_engine::{Delegate, Engine};
+use cresset_sandbox::Registry;
+use cresset_store::Store;
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+
+use crate::accounts::{ServiceAccount, Trusts};
+use crate::app::App;
+use crate::config::{BaseUrl, Config};
+use crate::guest_keys::Issuer;
+use crate::listen::{self, Listener, TlsError};
+use crate::{routes, upkeep};
+
+/// What the embedding program supplies beside the configuration.
+pub struct Dependencies {
+    /// The open store.
+    pub store: Store,
+    /// The built-in plugins, and how others are compiled.
+    pub sandbox: cresset_sandbox::Options,
+    /// A server's own account. Without one, no Keystone token is accepted.
+    pub service: Option<CloudConfig>,
+}
+
+/// Why an [`ApiServer`] cannot start.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum StartError {
+    #[error(transparent)]
+    Plugins(#[from] cresset_sandbox::Error),
+    #[error("the service account cannot log in: {0}")]
+    ServiceAccount(cresset_cloud::Error),
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: SocketAddr, cause: std::io::Error },
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+}
+
+/// An engine and its API.
+pub struct ApiServer {
+    app: App,
+    issuer: Arc<Issuer>,
+    chores: TaskTracker,
+}
+
+impl ApiServer {
+    /// Starts the engine. It listens only if `guests.listen` is set, and carries on no stack unasked.
+    pub async fn open(config: Config, dependencies: Dependencies) -> Result<Self, StartError> {
+        let Dependencies { store, mut sandbox, service } = dependencies;
+        let client = Client::new(config.cloud.clone());
+        let service = match service {
+            Some(cloud) => {
+                let account = ServiceAccount::connect(&client, cloud, &config.identity).await;
+                Some(Arc::new(account.map_err(StartError::ServiceAccount)?))
+            }
+            None => None,
+        };
+        sandbox.policy = config.policy.clone().unwrap_or(sandbox.policy);
+        let issuer = Arc::new(Issuer::default());
+        let trustee = service.clone().filter(|_| config.identity.trusts);
+        let engine = Engine::new(cresset_engine::Parts {
+            registry: Registry::open(store.clone(), sandbox).await?,
+            store,
+            options: config.engine.clone(),
+            delegate: trustee.map(|account| {
+                Arc::new(Trusts::new(account, config.identity.clone())) as Arc<dyn Delegate>
+            }),
+            gateway: Some(issuer.clone()),
+            observer: None,
+        });
+
+        let app = App::new(config, engine, client, service);
+        let server = Self { app, issuer, chores: TaskTracker::new() };
+        if let Some(address) = server.app.config().guests.listen {
+            server.listen_for_guests(address).await?;
+        }
+        Ok(server)
+    }
+
+    /// The API for local commands. It trusts whoever can reach it, so never serve it on a network.
+    pub fn local_router(&self) -> Router {
+        routes::for_local_commands(&self.app)
+    }
+
+    /// Serves signals and metadata at an address, and gives the one that was bound.
+    pub async fn listen_for_guests(&self, address: SocketAddr) -> Result<SocketAddr, StartError> {
+        let url = self.app.config().guests.url.clone();
+        let bound = self.listen(address, url.clone(), routes::for_guests(&self.app)).await?;
+        self.direct_guests(url, bound);
+        Ok(bound)
+    }
+
+    /// Serves the whole API at `server.listen`, and gives the address that was bound. From now on
+    /// this host carries on unfinished stacks and prunes deleted ones.
+    pub async fn serve(&self) -> Result<SocketAddr, StartError> {
+        let Config { server, guests, .. } = self.app.config();
+        let bound = self
+            .listen(server.listen, server.public_url.clone(), routes::for_users(&self.app))
+            .await?;
+        if guests.listen.is_none() {
+            self.direct_guests(guests.url.clone().or(server.public_url.clone()), bound);
+        }
+        self.chores.spawn(upkeep::run(self.app.clone()));
+        Ok(bound)
+    }
+
+    /// The URL of a listener's address.
+    pub fn url_of(&self, address: SocketAddr) -> String {
+        let scheme = if self.app.config().server.tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{address}")
+    }
+
+    /// Lets requests in flight finish, stops the engine at safe points, and closes the store.
+    pub async fn shut_down(&self) {
+        self.app.connections().close().await;
+        self.app.engine().shut_down().await;
+        self.chores.close();
+        self.chores.wait().await;
+        self.store().close().await;
+    }
+
+    async fn listen(
+        &self,
+        address: SocketAddr,
+        public_url: Option<BaseUrl>,
+        router: Router,
+    ) -> Result<SocketAddr, StartError> {
+        let tls = self.app.config().server.tls.as_ref().map(listen::acceptor).transpose()?;
+        let failed = |cause| StartError::Listen { address, cause };
+        let socket = TcpListener::bind(address).await.map_err(failed)?;
+        let bound = socket.local_addr().map_err(failed)?;
+        let listener = Listener { socket, tls, public_url, router };
+        self.chores.spawn(self.app.connections().clone().accept(listener));
+        Ok(bound)
+    }
+
+    /// Chooses the root of the URLs that guests are given.
+    fn direct_guests(&self, configured: Option<BaseUrl>, bound: SocketAddr) {
+        let own = || (!bound.ip().is_unspecified()).then(|| self.url_of(bound));
+        let listed = || {
+            let url = self.app.service_account()?.session.endpoint("orchestration").ok()??;
+            (url.port_or_known_default()? == bound.port())
+                .then(|| url.origin().ascii_serialization())
+        };
+        match configured.map(|url| url.to_string()).or_else(own).or_else(listed) {
+            Some(base) => self.issuer.set_base(base),
+            None => {
+                tracing::warn!("guests cannot call {bound}: set guests.url, or signals will fail")
+            }
+        }
+    }
+
+    /// Its store.
+    pub fn store(&self) -> &Store {
+        self.app.store()
+    }
+}
