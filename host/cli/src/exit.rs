@@ -2,10 +2,6 @@
 //!
 //! Any error is a failure, with status 1, except for the types here.
 
-use std::process::ExitCode;
-
-use crate::output;
-
 /// Wrong usage that clap cannot see. Status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -25,20 +21,6 @@ pub struct OutputClosed;
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted(pub u8);
-
-pub fn report(outcome: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    if error.is::<OutputClosed>() {
-        return ExitCode::SUCCESS;
-    }
-    if let Some(Interrupted(signal)) = error.downcast_ref() {
-        return ExitCode::from(128 + signal);
-    }
-    if !error.is::<Reported>() {
-        output::error(describe(&error));
-    }
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
-}
 
 /// The error and its causes, less those that an outer message already quotes.
 pub fn describe(error: &anyhow::Error) -> String {

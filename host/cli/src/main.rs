@@ -19,6 +19,7 @@ use clap::Parser;
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};
+use crate::exit::{Interrupted, OutputClosed, Reported, Usage};
 
 /// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
 ///
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
     let Cli { command, globals } = Cli::parse();
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
-        Err(error) => return exit::report(Err(anyhow::Error::new(error).context("cannot start"))),
+        Err(error) => return report(Err(anyhow::Error::new(error).context("cannot start"))),
     };
     let outcome = runtime.block_on(async {
         let context = Context::new(globals);
@@ -53,7 +54,22 @@ fn main() -> ExitCode {
     });
     // What is left has no result to lose: a compilation for the cache, or a read of the terminal.
     runtime.shutdown_background();
-    exit::report(outcome)
+    report(outcome)
+}
+
+/// Prints the error, if it needs printing, and gives the exit status.
+fn report(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if error.is::<OutputClosed>() {
+        return ExitCode::SUCCESS;
+    }
+    if let Some(Interrupted(signal)) = error.downcast_ref() {
+        return ExitCode::from(128 + signal);
+    }
+    if !error.is::<Reported>() {
+        output::error(exit::describe(&error));
+    }
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
 #[cfg(test)]

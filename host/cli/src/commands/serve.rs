@@ -10,9 +10,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::prelude::*;
 
-use crate::cloud::{self, Simulator};
+use crate::cloud::{self, Cloud, Simulator};
 use crate::context::Context;
-use crate::local::Holder;
+use crate::local::{Holder, Setup};
 use crate::{audit, memory, output};
 
 #[derive(clap::Args)]
@@ -26,14 +26,15 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
     let mut config = context.config()?;
     config.server.listen = args.listen.unwrap_or(config.server.listen);
     start_log(&config.log, &context.home_path()?)?;
-    let simulator = context.cloud().await?.simulator;
+    let Cloud { config: account, simulator, .. } = context.cloud().await?;
     if simulator.is_some() {
         require_loopback(&config)?;
     }
 
+    let setup = Setup { service: Some(account), ..context.setup(config)? };
     let mut stop = Stop::listen()?;
     let holder = tokio::select! {
-        holder = Holder::for_server(context, config) => holder?,
+        holder = Holder::for_server(setup) => holder?,
         () = stop.next() => return Ok(()),
     };
     let started = start(holder.api(), simulator.as_deref()).await;

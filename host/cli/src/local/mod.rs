@@ -23,7 +23,6 @@ pub use self::routes::{HANDOVER_HEADER, SIMULATED};
 use self::socket::Socket;
 pub use self::upkeep::Upkeep;
 use crate::cloud::LazySimulator;
-use crate::context::Context;
 use crate::output;
 
 /// How long a command waits for a holder before it says so.
@@ -82,9 +81,7 @@ impl Holder {
     }
 
     /// Becomes the holder for good. It waits for a command to end, but not for another server.
-    pub async fn for_server(context: &Context, config: Config) -> Result<Self> {
-        let setup =
-            Setup { service: Some(context.cloud().await?.config), ..context.setup(config)? };
+    pub async fn for_server(setup: Setup) -> Result<Self> {
         let mut has_said = false;
         loop {
             let other = match Reach::find(&setup).await? {
