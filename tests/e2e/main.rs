@@ -19,4 +19,5 @@ mod sandbox;
 mod servers;
 mod simulator;
 mod templates;
+mod updates;
 mod volumes;

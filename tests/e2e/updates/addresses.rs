@@ -1,0 +1,158 @@
+//! Arrival, for ports and subnets that servers, routers and floating IPs are using.
+
+use cresset_sim::{Effect, Fault};
+use reqwest::Method;
+use serde_json::json;
+
+use super::story::Story;
+
+const ROUTED: &str = "
+parameters:
+  block: {type: string, default: 10.7.0.0/24}
+  dual: {type: boolean, default: false}
+  public: {type: boolean, default: true}
+resources:
+  lan: {type: OS::Neutron::Net}
+  four:
+    type: OS::Neutron::Subnet
+    properties: {network: {get_resource: lan}, cidr: {get_param: block}}
+  six:
+    type: OS::Neutron::Subnet
+    properties: {network: {get_resource: lan}, cidr: 'fd00:7::/64', ip_version: 6}
+  router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}
+  uplink:
+    type: OS::Neutron::RouterInterface
+    properties: {router: {get_resource: router}, subnet: {get_resource: four}}
+  nic:
+    type: OS::Neutron::Port
+    properties:
+      network: {get_resource: lan}
+      fixed_ips:
+        - subnet: {get_resource: four}
+        - if: [{get_param: dual}, {subnet: {get_resource: six}}]
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_resource: nic}]}
+  address:
+    type: OS::Neutron::FloatingIP
+    condition: {get_param: public}
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+";
+
+fn addresses(story: &Story) -> Vec<String> {
+    let port = story.port("nic");
+    let entries = port["fixed_ips"].as_array().unwrap().iter();
+    entries.map(|entry| entry["ip_address"].as_str().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn assert_renumbers(story: &Story) {
+    let server = story.id("vm");
+    story.set("block=10.8.0.0/24").ok();
+    let addresses = addresses(story);
+    assert!(matches!(&addresses[..], [only] if only.starts_with("10.8.")), "{addresses:?}");
+    assert_eq!(story.port("nic")["device_id"], server);
+}
+
+#[test]
+fn a_subnet_with_a_router_and_a_server_gets_another_range() {
+    assert_renumbers(&Story::with_files(&[]).create(ROUTED, "--parameter public=false"));
+}
+
+#[test]
+fn a_floating_ip_follows_its_port_into_another_range() {
+    let story = Story::begin(ROUTED);
+    assert_renumbers(&story);
+    assert_eq!(story.floating_ip("address")["fixed_ip_address"], addresses(&story)[0]);
+}
+
+#[test]
+fn a_port_with_a_floating_ip_gains_ipv6_and_keeps_its_address() {
+    let story = Story::begin(ROUTED);
+    let first = addresses(&story).remove(0);
+    // Neutron takes an entry that names only the subnet for a request to change the address.
+    let bare_entry = json!({"subnet_id": story.id("four")}).to_string();
+    let refusal = Fault::new(Effect::Status { status: 400, retry_after: None });
+    story.inject(refusal.method("PUT").path("/ports/").body(bare_entry).always());
+
+    story.set("dual=true").ok();
+    let addresses = addresses(&story);
+    assert!(addresses.len() == 2 && addresses.contains(&first), "{addresses:?}");
+    assert_eq!(story.floating_ip("address")["fixed_ip_address"], first);
+}
+
+#[test]
+fn the_simulator_refuses_to_drop_the_address_that_a_floating_ip_leads_to() {
+    let story = Story::begin(ROUTED);
+    let (path, body) = (format!("/ports/{}", story.id("nic")), json!({"port": {"fixed_ips": []}}));
+    assert_eq!(story.site.cloud().send(Method::PUT, "network", &path, &body).status, 400);
+}
+
+const PINNED: &str = "
+parameters:
+  mac: {type: string, default: 'fa:16:3e:00:00:01'}
+  broken: {type: boolean, default: false}
+resources:
+  nic:
+    type: OS::Neutron::Port
+    properties:
+      network: private
+      mac_address: {get_param: mac}
+      fixed_ips: [ip_address: 10.0.0.50]
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_resource: nic}]}
+  address:
+    type: OS::Neutron::FloatingIP
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+  smoke_test:
+    type: OS::Heat::TestResource
+    depends_on: [vm, address]
+    properties: {fail: {get_param: broken}}
+";
+
+#[track_caller]
+fn assert_port_is_wired_up(story: &Story) {
+    assert_eq!(addresses(story), ["10.0.0.50"]);
+    assert_eq!(story.port("nic")["device_id"], story.id("vm"));
+    assert_eq!(story.floating_ip("address")["port_id"], story.id("nic"));
+}
+
+#[test]
+fn a_replaced_port_returns_with_its_address_server_and_floating_ip() {
+    let story = Story::begin(PINNED);
+    let before = story.site.inventory();
+    story.set_and_roll_back("mac=fa:16:3e:00:00:02;broken=true");
+    assert_eq!(story.site.inventory(), before);
+    assert_port_is_wired_up(&story);
+}
+
+#[test]
+fn a_port_that_was_deleted_by_hand_can_be_replaced() {
+    let story = Story::begin(PINNED);
+    let (cloud, server, port) = (story.site.cloud(), story.id("vm"), story.id("nic"));
+    cloud.delete("compute", &format!("/servers/{server}/os-interface/{port}"));
+    cloud.delete("network", &format!("/ports/{port}"));
+    story.set("mac=fa:16:3e:00:00:02").ok();
+    assert_port_is_wired_up(&story);
+}
+
+#[test]
+fn a_servers_own_port_gains_an_address_pair_in_place() {
+    let story = Story::begin(
+        "
+parameters:
+  nics: {type: json, default: [subnet: private-subnet]}
+resources:
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: {get_param: nics}}
+",
+    );
+    let before = story.site.inventory();
+    let extras = json!({"allowed_address_pairs": [{"ip_address": "10.0.0.99"}]});
+    let nics = json!([{"subnet": "private-subnet", "port_extra_properties": extras}]);
+    story.set(&format!("nics={nics}")).ok();
+    assert_eq!(story.port_of("vm")["allowed_address_pairs"][0]["ip_address"], "10.0.0.99");
+    assert_eq!(story.site.inventory(), before);
+}
