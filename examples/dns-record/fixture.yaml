@@ -1,6 +1,6 @@
 # A mock stands in for the service: it keeps whatever is sent to /records.
 mocks:
-  dns: {}
+  example-dns: {}
 cases:
   - properties: {name: www.example.org, content: 192.0.2.10}
     updates:

@@ -130,7 +130,8 @@ fn the_rust_example_reaches_its_service_with_a_secret_that_the_host_adds() {
     let url = format!("http://{}", listener.local_addr().unwrap());
     let service = Router::new().fallback(dns).with_state(record.clone());
     runtime.spawn(axum::serve(listener, service).into_future());
-    site.configure(&format!("[cloud.endpoints.dns]\nurl = '{url}'\nsecret = 'Bearer dns-secret'"));
+    let endpoint = format!("url = '{url}'\nsecret = 'Bearer dns-secret'");
+    site.configure(&format!("[cloud.endpoints.example-dns]\n{endpoint}"));
     site.run("plugin install dns.wasm --dev --yes").ok();
 
     let (stack, template) =
@@ -139,6 +140,9 @@ fn the_rust_example_reaches_its_service_with_a_secret_that_the_host_adds() {
     assert_eq!(stack.output("name"), "www.example.org");
     stack.update_with(&template, "--parameter address=192.0.2.11").ok();
     assert_eq!(record.lock().unwrap().as_ref().unwrap()["content"], "192.0.2.11");
+    // Deleting the old resource after making the new one would leave the service empty.
+    stack.update(&template.replace("  www:", "  web:").replace(": www}", ": web}")).ok();
+    assert_eq!(record.lock().unwrap().as_ref().unwrap()["content"], "192.0.2.10");
     stack.delete().ok();
     assert_eq!(*record.lock().unwrap(), None);
 }

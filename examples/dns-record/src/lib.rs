@@ -1,11 +1,13 @@
 //! `Example::DNS::Record`: a type for a REST service that is not part of OpenStack.
 //!
-//! The service keeps records under `/records`. The operator names its URL and its
-//! secret `dns`, and the host adds the secret to each request: this code never sees it.
+//! The service keeps records under `/records`, one for each name and type. The operator
+//! gives its URL and its secret under the name `example-dns`, and the host adds the secret
+//! to each request: this code never sees it.
 
 use cresset_sdk::prelude::*;
 
-const RECORD: Kind = Kind::new("record", "dns", "/records").list_key("records").deleted_at_once();
+const RECORD: Kind =
+    Kind::new("record", "example-dns", "/records").list_key("records").deleted_at_once();
 
 /// A DNS record.
 #[derive(Properties)]
@@ -46,6 +48,12 @@ impl Resource for Record {
         })?;
         context::set_physical_id(record.id())?;
         Ok(Outcome::new().reference(&self.name))
+    }
+
+    fn claims(draft: &Draft, _held: bool) -> Result<Vec<Claim>> {
+        let (name, kind) = (draft.known::<String>("name")?, draft.known::<String>("type")?);
+        let Some((name, kind)) = name.zip(kind) else { return Ok(Vec::new()) };
+        Ok(vec![Claim::new(format!("example-dns:record:{name}:{kind}"), "").whole().fixed()])
     }
 
     fn update(&self, _: &Self) -> Result<Outcome> {

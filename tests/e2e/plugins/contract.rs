@@ -7,7 +7,8 @@ use crate::sandbox::puppet::{asking, plugin};
 
 /// A record's create, which survives a lost reply by its marker.
 fn careful_create() -> Value {
-    let post = json!(["cloud.send", "dns", "POST", "/records", {"body": {"note": "${marker}"}}]);
+    let post =
+        json!(["cloud.send", "acme-dns", "POST", "/records", {"body": {"note": "${marker}"}}]);
     let settle = json!([
         "all",
         ["let", "found", ["cloud.find-marked", "record", "${marker}"]],
@@ -23,17 +24,20 @@ fn careful_create() -> Value {
 
 /// Tests a plugin for a mock DNS service. The host deletes what the script leaves in the ledger.
 fn contract_test(extra_routes: &[&str], script: &Value) -> Outcome {
-    let routes =
-        [&["dns GET,POST /records", "dns GET,DELETE /records/{own:record}"], extra_routes].concat();
+    let routes = [
+        &["acme-dns GET,POST /records", "acme-dns GET,DELETE /records/{own:record}"],
+        extra_routes,
+    ]
+    .concat();
     let mut of = asking("Test::Record", &routes);
-    of["capabilities"]["objects"]["record"] = json!({"service": "dns", "path": "/records"});
+    of["capabilities"]["objects"]["record"] = json!({"service": "acme-dns", "path": "/records"});
     let zone = json!({"method": "GET", "path": "/zones/*", "body": {"open": true}});
     let fixture = json!({
-        "mocks": {"dns": {"routes": [zone]}},
+        "mocks": {"acme-dns": {"routes": [zone]}},
         "cases": [{"properties": {"script": script.to_string()}}],
     });
     let site = Site::without_credentials();
-    site.write("dns.wasm", plugin("dns", "1.0.0", vec![of]));
+    site.write("dns.wasm", plugin("acme-dns", "1.0.0", vec![of]));
     site.write("fixture.yaml", fixture.to_string());
     let outcome = site.run("plugin test");
     assert!(!site.home().exists(), "a test leaves no state");
@@ -53,10 +57,10 @@ fn assert_finds(outcome: Outcome, finding: &str) {
 fn a_careful_plugin_passes_against_a_scripted_mock() {
     let mut steps = careful_create();
     steps.as_array_mut().unwrap().extend([
-        json!(["let", "zone", ["cloud.send", "dns", "GET", "/zones/a"]]),
+        json!(["let", "zone", ["cloud.send", "acme-dns", "GET", "/zones/a"]]),
         json!(["if", "${zone/body/open}", null, ["fail", "the zone is closed"]]),
     ]);
-    let shown = contract_test(&["dns GET /zones/*"], &json!({"create": steps})).ok().stdout;
+    let shown = contract_test(&["acme-dns GET /zones/*"], &json!({"create": steps})).ok().stdout;
     for check in [
         "delete again",
         "a crash at every call",
@@ -69,19 +73,21 @@ fn a_careful_plugin_passes_against_a_scripted_mock() {
 
 #[test]
 fn an_unused_right_is_found() {
-    let outcome = contract_test(&["dns DELETE /zones/*"], &json!({"create": careful_create()}));
-    assert_finds(outcome, "the right \"dns DELETE /zones/*\"");
+    let outcome =
+        contract_test(&["acme-dns DELETE /zones/*"], &json!({"create": careful_create()}));
+    assert_finds(outcome, "the right \"acme-dns DELETE /zones/*\"");
 }
 
 #[test]
 fn a_right_that_a_narrower_one_makes_needless_is_found() {
-    let outcome = contract_test(&["dns DELETE /records/*"], &json!({"create": careful_create()}));
-    assert_finds(outcome, "the right \"dns DELETE /records/*\"");
+    let outcome =
+        contract_test(&["acme-dns DELETE /records/*"], &json!({"create": careful_create()}));
+    assert_finds(outcome, "the right \"acme-dns DELETE /records/*\"");
 }
 
 #[test]
 fn a_duplicate_after_a_crash_is_found() {
-    let post = json!(["cloud.send", "dns", "POST", "/records", {"body": {}}]);
+    let post = json!(["cloud.send", "acme-dns", "POST", "/records", {"body": {}}]);
     let steps = json!([
         ["let", "sent", ["try", post]],
         ["if", "${sent/error}", ["all", ["cloud.settle"], post]]
@@ -106,7 +112,7 @@ fn a_leak_is_found() {
 fn a_delete_that_needs_its_object_is_found() {
     let delete = json!([
         ["let", "ledger", ["context.ledger"]],
-        ["let", "record", ["cloud.send", "dns", "GET", "/records/${ledger/0/1}"]],
+        ["let", "record", ["cloud.send", "acme-dns", "GET", "/records/${ledger/0/1}"]],
         ["if", "${record/body/id}", null, ["fail", "it is gone"]],
     ]);
     assert_finds(

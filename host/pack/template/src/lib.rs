@@ -49,16 +49,19 @@ impl Resource for Disk {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        if plan.new.known::<u64>("size")?.is_some_and(|size| size < self.size) {
+        let shrinks = plan.new.known::<u64>("size")?.is_some_and(|size| size < self.size);
+        // A rollback must not fail, so it leaves a disk that has grown as it is.
+        if shrinks && !context::is_rolling_back() {
             return Ok(Verdict::new(Change::Refuse)
                 .property("size")
                 .reason("a disk cannot shrink"));
         }
-        // By default a failed resource is replaced. After a failed update that would lose data.
-        if context::status() == "UPDATE_FAILED" {
-            return Ok(plan.if_healthy::<Self>());
-        }
         Ok(plan.proposal.clone())
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let effects = Effects::contained();
+        Ok(if plan.changes("size") { effects.irreversible("a disk cannot shrink") } else { effects })
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
@@ -78,7 +81,12 @@ impl Resource for Disk {
 
     fn observe(&self) -> Result<Observation> {
         let Some(body) = VOLUME.physical()?.get()? else { return Ok(Observation::gone()) };
-        Ok(Observation::present().property("size", body["size"].clone()))
+        let seen = Observation::present().property("size", body["size"].clone());
+        Ok(match body["status"].as_str() {
+            Some("error") => seen.problem("Cinder could not make the disk"),
+            Some("maintenance") => seen.outage("the disk is in maintenance"),
+            _ => seen,
+        })
     }
 
     fn delete(&self) -> Result<()> {
