@@ -11,6 +11,7 @@ mod authoring;
 mod basics;
 mod compatibility;
 mod harness;
+mod laws;
 mod main_job;
 mod networks;
 mod plugins;

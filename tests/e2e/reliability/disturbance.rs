@@ -4,11 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
-use cresset_contract::{Call, Request};
-use cresset_engine::{Interference, Observer};
 use cresset_sim::{Effect, Fault, Logged};
-use cresset_store::{MemoryDisk, Unsynced};
-use parking_lot::Mutex;
+use cresset_store::Unsynced;
 
 use super::world::{Pace, World};
 
@@ -142,78 +139,6 @@ impl fmt::Display for Disturbance {
 /// Takes back whatever has not struck yet.
 pub fn disarm(world: &World) -> Result<()> {
     world.disk.keep_power();
-    world.saboteur.state.lock().fatal = None;
+    world.saboteur.spare();
     Ok(world.sim.clear_faults()?)
-}
-
-/// Notes the moments around a host's calls to the cloud, and cuts the power at one of them.
-///
-/// They are both sides of each write, and the near side of each read. A read changes nothing, so
-/// its far side is the next moment or the next write to the store.
-pub struct Saboteur {
-    disk: MemoryDisk,
-    state: Mutex<Moments>,
-}
-
-#[derive(Default)]
-struct Moments {
-    passed: Vec<String>,
-    fatal: Option<usize>,
-    /// The moment at which the disk fills up.
-    full: Option<usize>,
-}
-
-impl Saboteur {
-    pub fn new(disk: MemoryDisk) -> Self {
-        Self { disk, state: Mutex::default() }
-    }
-
-    pub fn moments(&self) -> Vec<String> {
-        self.state.lock().passed.clone()
-    }
-
-    pub fn fill_disk_at(&self, nth: usize) {
-        self.state.lock().full = Some(nth);
-    }
-
-    fn crash_at(&self, nth: usize) {
-        let mut state = self.state.lock();
-        state.fatal = Some(state.passed.len() + nth);
-    }
-
-    fn pass(&self, moment: String) -> Interference {
-        let mut state = self.state.lock();
-        state.passed.push(moment);
-        if state.full == Some(state.passed.len()) {
-            self.disk.fill_up();
-        }
-        if state.fatal != Some(state.passed.len()) {
-            return Interference::None;
-        }
-        self.disk.crash(Unsynced::Lost);
-        Interference::Crash
-    }
-}
-
-impl Observer for Saboteur {
-    fn call(&self, _: &str, call: &Call) -> Interference {
-        self.pass(match call {
-            Call::Send(read) if !read.method.mutates() => format!("before GET {}", read.path),
-            Call::Find { kind, .. }
-            | Call::FindMarked { kind, .. }
-            | Call::ListAll { kind, .. } => {
-                format!("before a search for a {kind}")
-            }
-            Call::Wait { .. } => "before a wait".to_owned(),
-            _ => return Interference::None,
-        })
-    }
-
-    fn sending(&self, _: &str, request: &Request) -> Interference {
-        self.pass(format!("before {} {}", request.method, request.path))
-    }
-
-    fn sent(&self, _: &str, request: &Request) -> Interference {
-        self.pass(format!("after {} {}", request.method, request.path))
-    }
 }

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
+use super::host::Order;
 use super::life::submission;
 use super::sight::{Sight, require_clean_delete};
-use super::world::{Checkpoint, Order, Pace, World};
+use super::world::{Checkpoint, Pace, World};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_disk_stops_cloud_writes_until_there_is_room() {

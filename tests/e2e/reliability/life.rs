@@ -6,7 +6,7 @@ use cresset_engine::{ResourceAction, StackAction, Submission};
 use cresset_plugin_test::{Case, Fixture, SUBJECT};
 use serde_json::{Value, json};
 
-use super::world::{Order, REGISTRY};
+use super::host::{Order, REGISTRY};
 use crate::harness::repository;
 
 pub struct Life {

@@ -3,20 +3,23 @@
 //! The sweeps and the random run drive the real engine and components in this process, on a
 //! disk in memory and a simulated cloud. The other tests drive the binary.
 
-mod disturbance;
+pub mod census;
+pub mod disturbance;
 mod full_disk;
+pub mod host;
 mod kills;
 mod life;
 mod promises;
 mod random;
+pub mod saboteur;
 mod scale;
-mod sight;
+pub mod sight;
 mod sweep;
 mod sweeps;
-mod world;
+pub mod world;
 
 /// A number from the environment.
-fn setting(name: &str) -> Option<u64> {
+pub fn setting(name: &str) -> Option<u64> {
     let text = std::env::var(name).ok()?;
     Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number, not {text:?}")))
 }

@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use super::disturbance::{BAD_READS, DROPPED, Disturbance, LATE, LOST, REFUSED, disarm};
+use super::host::Order;
 use super::life::submission;
 use super::setting;
 use super::sight::require_clean_delete;
-use super::world::{Checkpoint, Order, Pace, World};
+use super::world::{Checkpoint, Pace, World};
 
 const MOVES: usize = 6;
 /// Seeds at a time.

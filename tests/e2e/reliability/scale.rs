@@ -5,8 +5,9 @@ use std::time::Duration;
 use cresset_sim::Logged;
 use serde_json::json;
 
+use super::host::Order;
 use super::life::submission;
-use super::world::{Checkpoint, Order, Pace, World};
+use super::world::{Checkpoint, Pace, World};
 use crate::harness::PATIENCE;
 
 const ROUNDS: usize = 3;

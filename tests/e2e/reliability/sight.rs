@@ -1,38 +1,18 @@
 //! What can be seen of a world at rest, in a form that is the same from run to run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use cresset_contract::ObjectKind;
-use cresset_engine::{Action, StackAction};
 use cresset_sim::{Inventory, Item};
-use cresset_store::Scan;
 use serde_json::Value;
 
-use super::world::{Order, SEED, World};
-
-/// The kinds whose objects are compared field by field: the service, and the list's path.
-const DETAILED: &[(&str, &str, &str)] = &[
-    ("servers", "compute", "/servers/detail"),
-    ("server_groups", "compute", "/os-server-groups"),
-    ("volumes", "block-storage", "/volumes/detail"),
-    ("snapshots", "block-storage", "/snapshots/detail"),
-    ("backups", "block-storage", "/backups/detail"),
-    ("networks", "network", "/networks"),
-    ("subnets", "network", "/subnets"),
-    ("ports", "network", "/ports"),
-    ("routers", "network", "/routers"),
-    ("floatingips", "network", "/floatingips"),
-    ("security_groups", "network", "/security-groups"),
-];
+use super::census;
+use super::world::{SEED, World};
 
 /// Fields that count requests, or that the cloud draws at random.
 const NOISE: &[&str] = &["links", "revision_number", "provider:segmentation_id"];
-
-/// The records that a deleted stack keeps until it is pruned.
-const KEPT: &[&str] = &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/"];
 
 static SEEDED: LazyLock<HashSet<String>> =
     LazyLock::new(|| ids(&SEED.inventory().unwrap()).collect());
@@ -67,11 +47,21 @@ impl Sight {
         };
         let stack = world.stack().await?;
         self.note(format!("stack {}: {}", stack.status, blur(own_words(&stack.reason), old)));
-        for it in world.engine.resources(&stack, usize::MAX).await? {
+        let resources = world.engine.resources(&stack, usize::MAX).await?;
+        let places: HashMap<_, _> = (resources.iter())
+            .map(|it| ((&it.path, &it.name), place(&it.path, &it.name, &it.type_name)))
+            .collect();
+        for it in &resources {
             let place = place(&it.path, &it.name, &it.type_name);
-            let id = it.physical_id.map(|id| if old.contains(&id) { id } else { "new".into() });
+            for name in &it.required_by {
+                let dependant = places.get(&(&it.path, name)).unwrap_or(name);
+                self.note(format!("resource {place}: required by {dependant}"));
+            }
+            let metadata = Value::Object(world.metadata(it).await?);
+            self.fields(&format!("metadata of {place}"), &metadata, old);
+            let id = it.physical_id.as_deref().map(|id| if old.contains(id) { id } else { "new" });
             self.note(format!("resource {place}: {}, id {id:?}", it.status));
-            for doubt in it.doubts {
+            for doubt in &it.doubts {
                 self.note(format!("doubt of {place}: {} {}", doubt.method, doubt.path));
             }
         }
@@ -92,21 +82,16 @@ impl Sight {
         while world.sim.inventory()?.of("volumes").iter().any(is_leaving) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
+        let mut kinds = Vec::new();
         for (kind, items) in world.sim.inventory()?.0 {
-            let made: Vec<_> = items.iter().filter(|item| !SEEDED.contains(&item.id)).collect();
-            made.iter().for_each(|_| self.note(format!("one of the {kind}")));
-            let detailed = DETAILED.iter().find(|(name, ..)| *name == kind && !made.is_empty());
-            let Some((_, service, path)) = detailed else { continue };
-            let list = ObjectKind {
-                service: (*service).to_owned(),
-                path: (*path).to_owned(),
-                list_key: Some(kind.clone()),
-                ..ObjectKind::default()
-            };
-            for object in world.caller.session.list(&list, &[]).await? {
-                if made.iter().any(|item| object["id"] == item.id) {
-                    self.fields(&kind, &object, old);
-                }
+            let made = items.iter().filter(|item| !SEEDED.contains(&item.id)).count();
+            (0..made).for_each(|_| self.note(format!("one of the {kind}")));
+            kinds.extend((made > 0).then_some(kind));
+        }
+        let is_wanted = |kind: &str| kinds.iter().any(|it| it == kind);
+        for object in census::take(&world.caller.session, is_wanted).await? {
+            if !SEEDED.contains(&object.id) {
+                self.fields(object.kind, &object.body, old);
             }
         }
         Ok(())
@@ -166,22 +151,11 @@ fn blur(text: &str, old: &HashSet<String>) -> String {
 /// Deletes the stack. Fails unless the cloud is then as it was seeded, and the store holds
 /// nothing but history.
 pub async fn require_clean_delete(world: &mut World) -> Result<()> {
-    if world.has_stack() {
-        if world.stack().await?.deleted_at.is_none() {
-            world.perform(&Order::Act(StackAction::Delete)).await?;
-        }
-        let stack = world.stack().await?;
-        let is_gone = stack.status == Action::Delete.complete();
-        ensure!(is_gone, "the delete ended in {}: {}", stack.status, stack.reason);
-    }
+    world.delete().await?;
     let inventory = world.sim.inventory()?;
     let objects = inventory.0.iter().flat_map(|(kind, all)| all.iter().map(move |it| (kind, it)));
     let orphans: Vec<_> = objects.filter(|(_, item)| !SEEDED.contains(&item.id)).collect();
     ensure!(orphans.is_empty(), "the delete left orphans: {orphans:?}");
     ensure!(ids(&inventory).count() >= SEEDED.len(), "the delete took what was not the stack's");
-
-    let mut records = world.engine.store().keys(Scan::prefix("")).await?;
-    records.retain(|key| !KEPT.iter().any(|prefix| key.starts_with(prefix)));
-    ensure!(records.is_empty(), "the delete left records: {records:?}");
     Ok(())
 }

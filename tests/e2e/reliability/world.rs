@@ -1,65 +1,18 @@
-//! One stack, the host that works on it, its disk and its cloud. A host that has crashed is
-//! started again, and is told nothing that its client knows it to have accepted.
+//! A host on a simulated cloud, both of which can be forked.
 
-use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use async_trait::async_trait;
-use cresset_cloud::{Client, CloudConfig, Session};
-use cresset_engine::{
-    Caller, Delegate, Engine, Error, Event, EventQuery, NewStack, Options, Parts, ResourceAction,
-    Settings, StackAction, StackRecord, StackUpdate, Submission,
-};
-use cresset_plugin_test::{Nowhere, SUBJECT};
-use cresset_sandbox::Registry;
+use anyhow::Result;
+use cresset_cloud::{Client, CloudConfig};
 use cresset_sim::{ANY_PORT, DEMO, Running, Sim};
-use cresset_store::{Batch, MemoryDisk, Scan, Store};
-use serde_json::{Value, json};
+use cresset_store::MemoryDisk;
 
-use super::disturbance::Saboteur;
-
-const STACK: &str = "stack";
-
-/// It only ends a hang.
-const PATIENCE: Duration = Duration::from_secs(180);
-
-/// How often the guests look for software deployments.
-const GUEST_POLL: Duration = Duration::from_millis(40);
-
-/// The built-in types, compiled once for all worlds.
-pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-    let embedded = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
-    let options = cresset_sandbox::Options::new(embedded);
-    let cache = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("code"));
-    Registry::builtin_only(cresset_sandbox::Options { cache, ..options })
-});
+use super::host::Host;
 
 /// The cloud that every world starts from.
 pub static SEED: LazyLock<Sim> = LazyLock::new(Sim::in_memory);
-
-/// Something to ask of the stack.
-#[derive(Clone, Debug)]
-pub enum Order {
-    /// Creates it, or updates it once it exists.
-    Apply {
-        submission: Box<Submission>,
-        rollback: bool,
-    },
-    Act(StackAction),
-    /// For the resource [`SUBJECT`].
-    ActOnSubject(ResourceAction),
-    Snapshot,
-    Restore,
-    DeleteSnapshot,
-}
-
-impl Order {
-    pub fn apply(submission: Submission, rollback: bool) -> Self {
-        Self::Apply { submission: Box::new(submission), rollback }
-    }
-}
 
 /// How long things take, in milliseconds.
 #[derive(Clone, Copy, Debug)]
@@ -93,23 +46,13 @@ impl Checkpoint {
 
 pub struct World {
     pub sim: Sim,
-    pub disk: MemoryDisk,
-    pub engine: Engine,
-    pub caller: Caller,
-    pub saboteur: Arc<Saboteur>,
-    /// How often the host has been started again.
-    pub restarts: usize,
-    /// A deliberate flaw: a restart forgets which requests have left.
-    pub forgets_intents: bool,
-    stack_id: Option<String>,
-    /// The config of a deployment whose guest has reported, and has had no answer.
-    unacknowledged: Option<String>,
+    host: Host,
     _listener: Running,
 }
 
 impl World {
     pub async fn start(from: &Checkpoint, pace: Pace) -> Result<Self> {
-        let (sim, disk) = (from.sim.fork()?, from.disk.fork());
+        let sim = from.sim.fork()?;
         sim.configure(|settings| settings.transition_ms = pace.transition)?;
         let listener = sim.serve(ANY_PORT).await?;
         let login =
@@ -122,207 +65,27 @@ impl World {
         });
         let config = CloudConfig { identity: Some(sim.identity().to_owned()), ..login };
         let session = client.connect(&config).await?;
-        let saboteur = Arc::new(Saboteur::new(disk.clone()));
-        let options = Options { doubt_grace_ms: pace.grace, ..Options::default() };
-        Ok(Self {
-            engine: engine(disk.open(), options, &session, &saboteur),
-            caller: Caller { session, admin: false, local: true, request: None },
-            sim,
-            disk,
-            saboteur,
-            restarts: 0,
-            forgets_intents: false,
-            stack_id: from.stack_id.clone(),
-            unacknowledged: None,
-            _listener: listener,
-        })
+        let mut host = Host::start(session, from.disk.fork(), pace.grace);
+        host.stack_id.clone_from(&from.stack_id);
+        Ok(Self { sim, host, _listener: listener })
     }
 
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let (sim, disk) = (self.sim.fork()?, self.disk.fork());
         Ok(Checkpoint { sim, disk, stack_id: self.stack_id.clone() })
     }
+}
 
-    /// Gives an order, and waits until the stack is at rest.
-    pub async fn perform(&mut self, order: &Order) -> Result<()> {
-        self.give(order).await??;
-        self.settle().await
-    }
+impl Deref for World {
+    type Target = Host;
 
-    /// Gives an order until it is accepted or refused, as a client does whose host dies.
-    pub async fn give(&mut self, order: &Order) -> Result<Result<(), Error>> {
-        self.caller.request = Some(uuid::Uuid::new_v4().to_string());
-        let is_signal = matches!(order, Order::ActOnSubject(ResourceAction::Signal(_)));
-        let events_before = if is_signal { self.events().await?.len() } else { 0 };
-        loop {
-            let answer = self.ask(order).await;
-            if answer.is_ok() || !self.recover().await? {
-                return Ok(answer);
-            }
-            // A signal has no id, so its sender has to look whether it arrived.
-            if is_signal {
-                self.settle().await?;
-                if self.events().await?.len() > events_before {
-                    return Ok(Ok(()));
-                }
-            }
-        }
-    }
-
-    async fn ask(&mut self, order: &Order) -> Result<(), Error> {
-        let (engine, caller) = (&self.engine, &self.caller);
-        let settings = |rollback| Settings { rollback, ..Settings::default() };
-        if let (None, Order::Apply { submission, rollback }) = (&self.stack_id, order.clone()) {
-            let settings = settings(rollback);
-            let new =
-                NewStack { name: STACK.to_owned(), submission: *submission, settings, adopt: None };
-            self.stack_id = Some(engine.create(caller, new).await?.id);
-            return Ok(());
-        }
-        let stack = &self.stack().await?;
-        match order.clone() {
-            Order::Apply { submission, rollback } => {
-                let settings = settings(rollback);
-                let update = StackUpdate { submission: *submission, settings, converge: false };
-                engine.update(caller, stack, update).await
-            }
-            Order::Act(action) => engine.act(caller, stack, action).await,
-            Order::ActOnSubject(action) => {
-                engine.act_on_resource(caller, stack, SUBJECT, action).await
-            }
-            Order::Snapshot => engine.snapshot(caller, stack, None).await.map(drop),
-            Order::Restore | Order::DeleteSnapshot => {
-                let Some(snapshot) = engine.snapshots(stack).await?.pop() else { return Ok(()) };
-                let action = match order {
-                    Order::Restore => StackAction::Restore(snapshot.id),
-                    _ => StackAction::DeleteSnapshot(snapshot.id),
-                };
-                match engine.act(caller, stack, action).await {
-                    // The same order, given before a crash, has just ended.
-                    Err(Error::NotFound { .. }) if self.restarts > 0 => Ok(()),
-                    answer => answer,
-                }
-            }
-        }
-    }
-
-    /// Waits until nothing more will happen.
-    pub async fn settle(&mut self) -> Result<()> {
-        let Some(id) = self.stack_id.clone() else { return Ok(()) };
-        let waiting = async {
-            loop {
-                let outcome = match self.engine.watch(&id, u64::MAX, GUEST_POLL).await {
-                    Ok(seen) if seen.busy || seen.stack.status.is_in_progress() => {
-                        self.finish_deployments(&seen.stack).await
-                    }
-                    Ok(_) => return Ok(()),
-                    Err(error) => Err(error),
-                };
-                if let Err(error) = outcome {
-                    ensure!(self.recover().await?, error);
-                }
-            }
-        };
-        tokio::time::timeout(PATIENCE, waiting).await.context("the stack never came to rest")?
-    }
-
-    /// Does a guest's part: reports each software deployment as done, until that is acknowledged.
-    async fn finish_deployments(&mut self, stack: &StackRecord) -> Result<(), Error> {
-        let software = self.engine.software(&stack.tenant);
-        for it in software.deployments(None).await? {
-            let config = Some(it.config_id);
-            if it.status.as_deref() == Some("IN_PROGRESS") || self.unacknowledged == config {
-                self.unacknowledged = config;
-                match software.update_deployment(&it.id, json!({"status": "COMPLETE"})).await {
-                    Ok(_) | Err(Error::NotFound { .. }) => self.unacknowledged = None,
-                    Err(error) => return Err(error),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Starts the host again if it has crashed, and says whether it had.
-    pub async fn recover(&mut self) -> Result<bool> {
-        let mut has_crashed = false;
-        while self.engine.store().get::<()>("is anyone there").await.is_err() {
-            has_crashed = true;
-            if let Err(error) = self.restart().await {
-                tracing::debug!(%error, "the host died again as it started");
-            }
-        }
-        Ok(has_crashed)
-    }
-
-    /// Starts the host as `cresset serve` does.
-    pub async fn restart(&mut self) -> Result<()> {
-        self.engine.shut_down().await;
-        self.restarts += 1;
-        let (store, options) = (self.disk.open(), self.engine.options().clone());
-        if self.forgets_intents {
-            forget_intents(&store).await?;
-        }
-        self.engine = engine(store, options, &self.caller.session, &self.saboteur);
-        self.engine.carry_on_all(&mut Default::default()).await?;
-        Ok(())
-    }
-
-    pub fn has_stack(&self) -> bool {
-        self.stack_id.is_some()
-    }
-
-    pub async fn stack(&self) -> Result<StackRecord, Error> {
-        self.engine.find_stack(&self.caller, self.stack_id.as_deref().unwrap_or(STACK)).await
-    }
-
-    /// The events of the stack and all that is nested in it.
-    pub async fn events(&self) -> Result<Vec<Event>> {
-        let all = EventQuery { nested_depth: usize::MAX, ..EventQuery::default() };
-        Ok(self.engine.events(&self.stack().await?, &all, |_| true).await?)
-    }
-
-    pub async fn close(self) {
-        self.engine.shut_down().await;
+    fn deref(&self) -> &Host {
+        &self.host
     }
 }
 
-fn engine(store: Store, options: Options, session: &Session, saboteur: &Arc<Saboteur>) -> Engine {
-    Engine::new(Parts {
-        store,
-        registry: REGISTRY.clone(),
-        options,
-        delegate: Some(Arc::new(Trust(session.clone()))),
-        gateway: Some(Arc::new(Nowhere)),
-        observer: Some(saboteur.clone()),
-    })
-}
-
-/// Stands for a Keystone trust, with which a host goes on when no user is there.
-struct Trust(Session);
-
-#[async_trait]
-impl Delegate for Trust {
-    async fn delegate(&self, _: &Session) -> Result<Value, String> {
-        Ok(Value::Null)
+impl DerefMut for World {
+    fn deref_mut(&mut self) -> &mut Host {
+        &mut self.host
     }
-
-    async fn open(&self, _: &Value) -> Result<Session, String> {
-        Ok(self.0.clone())
-    }
-
-    async fn revoke(&self, _: &Value) {}
-}
-
-/// Leaves the store as an engine would that recorded a request only with its answer.
-async fn forget_intents(store: &Store) -> Result<()> {
-    let mut batch = Batch::new();
-    for (key, mut entries) in store.scan::<Vec<Value>>(Scan::prefix("journal/")).await? {
-        entries.retain(|entry| entry.get("begun").is_none());
-        batch.put(key, &entries);
-    }
-    for (key, mut record) in store.scan::<Value>(Scan::prefix("resource/")).await? {
-        record["doubts"] = Value::Array(Vec::new());
-        batch.put(key, &record);
-    }
-    Ok(store.submit(batch).durable().await?)
 }

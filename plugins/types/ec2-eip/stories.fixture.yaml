@@ -1,0 +1,5 @@
+starts:
+  - role: eip
+changes:
+  - {InstanceId: {$ref: guest, sole: address}}
+  - {InstanceId: null}

@@ -1,0 +1,6 @@
+starts:
+  - {role: text, properties: {length: 12}}
+changes:
+  - {salt: again}
+  - {length: 16}
+fresh: [value]

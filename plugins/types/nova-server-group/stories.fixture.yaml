@@ -1,0 +1,4 @@
+starts:
+  - {role: server-group, properties: {policies: [affinity]}}
+changes:
+  - {policies: [soft-anti-affinity]}
