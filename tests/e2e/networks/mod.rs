@@ -3,6 +3,8 @@
 mod any_cloud;
 mod faults;
 mod refusals;
+mod spellings;
+mod story;
 
 use serde_json::{Value, json};
 
@@ -13,7 +15,7 @@ const SITE: &str = include_str!("site.yaml");
 const SECOND: &str = "--parameter second=true";
 
 /// A template of these resources, each on a line as `name: [Type, {properties}]`.
-/// A type without a namespace is one of Neutron's.
+/// A type without a namespace is one of Neutron's, and `@name` refers to a resource.
 fn template(resources: &str) -> String {
     let mut text = "heat_template_version: wallaby\nresources:\n".to_owned();
     for line in resources.lines().map(str::trim).filter(|line| !line.is_empty()) {
@@ -21,9 +23,20 @@ fn template(resources: &str) -> String {
         let (kind, properties) =
             rest.strip_suffix(']').and_then(|it| it.split_once(", ")).expect("a type");
         let namespace = if kind.contains("::") { "" } else { "OS::Neutron::" };
+        let properties = with_references(properties);
         text += &format!("  {name}: {{type: '{namespace}{kind}', properties: {properties}}}\n");
     }
     text
+}
+
+fn with_references(properties: &str) -> String {
+    let mut parts = properties.split('@');
+    let head = parts.next().unwrap_or_default().to_owned();
+    parts.fold(head, |text, part| {
+        let end = part.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(part.len());
+        let (name, rest) = part.split_at(end);
+        format!("{text}{{get_resource: {name}}}{rest}")
+    })
 }
 
 /// A resource's object, as Neutron has it.

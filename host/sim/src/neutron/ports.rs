@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::ipam::{self, FixedIp};
 use super::resource::{Common, Resource, disallowed, visible};
-use super::{FloatingIp, Network, SecurityGroup, conflict};
+use super::{FloatingIp, Network, SecurityGroup, bad_request, conflict};
 use crate::state::{Db, Record, key};
 use crate::wire::schema::{
     CIDR, Field, IP, MANY, Shape, TEXT, TEXT_OR_NULL, UUID, WORD, optional, required,
@@ -214,6 +214,25 @@ impl Port {
         self.check_security(body)
     }
 
+    /// A new list of addresses must name each one that a floating IP leads to. An entry with
+    /// only its subnet will not do, though it would keep the address.
+    fn check_floating_ips(&self, db: &Db, wanted: &[Value]) -> Result<(), Refusal> {
+        let bound = db.find::<FloatingIp>("port_id", self.id());
+        let mut targets = bound.iter().filter_map(|it| it.association.as_ref());
+        match targets.find(|to| !wanted.iter().any(|ip| ip.read("ip_address") == Some(to.address)))
+        {
+            Some(to) => Err(bad_request(
+                "port",
+                format!(
+                    "The fixed_ips of port {} must keep {}, which has a floating IP",
+                    self.id(),
+                    to.address
+                ),
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn check_security(&self, body: &Value) -> Result<(), Refusal> {
         if self.port_security_enabled {
             Ok(())
@@ -316,6 +335,7 @@ impl Resource for Port {
         }
         self.assign(db, caller, body)?;
         if body.given("fixed_ips").is_some() {
+            self.check_floating_ips(db, body.items("fixed_ips"))?;
             ipam::assign(db, self, Some(body.items("fixed_ips")))?;
         }
         Ok(())

@@ -5,7 +5,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::range::{self, Range};
-use crate::{FLOATING_IP, PORT};
+use crate::{FLOATING_IP, PORT, references};
 
 /// What its functions need.
 pub const RIGHTS: Capability = Capability::all(&[PORT.allow_list(), FLOATING_IP.allow_list()]);
@@ -37,6 +37,11 @@ pub fn addresses_of(port: &Value, holder: &str) -> Vec<Claim> {
     port.items("fixed_ips").iter().map(claim).collect()
 }
 
+/// The address of a floating IP, which is all that one is, and which it keeps for life.
+pub fn floating_address(network: &str, address: &str) -> Claim {
+    Claim::new(address_key(network, address), "floating").whole().fixed()
+}
+
 /// The key of a MAC address on a network.
 pub fn mac_key(network: &str, mac: &str) -> String {
     format!("neutron:mac:{network}:{}", mac.to_ascii_lowercase().replace('-', ":"))
@@ -60,7 +65,7 @@ pub fn is_of_binding(key: &str, floating_ip: &str, port: &str) -> bool {
 /// A floating IP that points at a port, perhaps at a chosen address. Both are given by id,
 /// and the floating IP is none if it is still to be made. It reads the port.
 pub fn binding(floating_ip: Option<&str>, port: &str, address: Option<&str>) -> Result<Vec<Claim>> {
-    let body = PORT.list(&[("id", port)])?.into_iter().next().unwrap_or_default();
+    let body = references::listed(&PORT, port)?;
     let usable = body.items("fixed_ips").iter().filter(|ip| range::is_v4(ip.text("ip_address")));
     let usable = Vec::from_iter(usable);
     let chosen = address.filter(|_| usable.len() > 1);
@@ -94,4 +99,34 @@ pub fn unrouted(router: &str, range: Option<Range>) -> Result<Vec<Claim>> {
         .filter(is_in_range)
         .map(unbound)
         .collect())
+}
+
+/// The router that has an address on a network, if one does.
+pub fn router_at(network: &str, address: &str) -> Result<Option<String>> {
+    let filter = format!("ip_address={}", range::canonical(address));
+    let ports = PORT.list(&[("network_id", network), ("fixed_ips", &filter)])?;
+    Ok(ports.iter().find(|port| is_routers(port)).map(|port| port.text("device_id").to_owned()))
+}
+
+/// Whether the port with this body is a router's.
+pub fn is_routers(port: &Value) -> bool {
+    let owners = ["network:router_", "network:ha_router_"];
+    owners.iter().any(|owner| port.text("device_owner").starts_with(owner))
+}
+
+/// An address that is wanted. If another's router has it, the floating IPs that depend on
+/// that come first, as they must make way before the router can.
+pub fn wanted_address(network: &str, wanted: &str, holder: &str) -> Result<Vec<Claim>> {
+    let mut claims = Vec::new();
+    if let Some(router) = router_at(network, wanted)?.filter(|router| router != holder) {
+        let mut bound = FLOATING_IP.list(&[("router_id", &router)])?;
+        // A Neutron that does not show the port's network leaves every floating IP in doubt.
+        bound.retain(|it| {
+            let inside = it.text("/port_details/network_id");
+            inside.is_empty() || inside == network || it["floating_network_id"] == network
+        });
+        claims.extend(bound.iter().map(unbound));
+    }
+    claims.push(address(network, wanted, holder));
+    Ok(claims)
 }

@@ -1,18 +1,19 @@
 //! Compares the properties with the live object. Only what differs in meaning
 //! is reported, so a value that Neutron merely writes another way is no drift.
 
-use std::net::IpAddr;
-
 use cresset_sdk::prelude::*;
 
 use crate::agents::Scheduler;
-use crate::object;
+use crate::range::Range;
+use crate::{defaults, object, references};
 
 /// A comparison under way.
 pub struct Drift {
     /// The object, without its marker.
     pub body: Value,
     written: Value,
+    /// An external object was not made from the properties, so their defaults say nothing of it.
+    is_own: bool,
     differences: Object,
 }
 
@@ -26,11 +27,16 @@ pub fn observe(
     if body.is_null() {
         return Ok(Observation::gone());
     }
-    let mut drift = Drift { body, written: properties.to_value(), differences: Object::new() };
+    let (written, is_own) = (properties.to_value(), !kind.owned().is_empty());
+    let mut drift = Drift { body, written, is_own, differences: Object::new() };
     compare(&mut drift)?;
     let mut observation = Observation::present();
-    if object::is_broken(&drift.body) {
-        observation = observation.problem(kind.physical()?.failure(&drift.body).message());
+    let failure = kind.physical()?.failure(&drift.body);
+    match drift.body.text("status") {
+        "ERROR" => observation = observation.problem(failure.message()),
+        // It has lost a standby or an agent, which Neutron can bring back.
+        "DEGRADED" => observation = observation.outage(failure.message()),
+        _ => {}
     }
     Ok(drift
         .differences
@@ -54,6 +60,43 @@ impl Drift {
         }
     }
 
+    /// Whether the template leaves a field of the resource's own object to its default.
+    pub fn is_left_out(&self, name: &str) -> bool {
+        let written = self.written.at(name);
+        self.is_own && (written.is_null() || written == "") && !self.is_overridden(name)
+    }
+
+    /// Whether `value_specs` sets the field, whatever the property of that name says.
+    fn is_overridden(&self, name: &str) -> bool {
+        self.written["value_specs"].get(name).is_some()
+    }
+
+    /// Compares a property, or this default if it is left out, with the field of that name.
+    pub fn or_default(&mut self, name: &str, default: impl Into<Value>) {
+        self.given(&[name]);
+        let default = default.into();
+        let live = self.body.get(name).filter(|live| !live.is_null() && !satisfies(live, &default));
+        if let Some(live) = live.filter(|_| self.is_left_out(name)) {
+            self.report(name, live.clone());
+        }
+    }
+
+    /// Compares the name, be it given or generated.
+    pub fn name(&mut self) -> Result<()> {
+        match defaults::of("name")? {
+            Some(generated) => self.or_default("name", generated),
+            None => self.given(&["name"]),
+        }
+        Ok(())
+    }
+
+    /// Compares a property that has a default in the schema.
+    pub fn own(&mut self, name: &str) {
+        if self.is_own {
+            self.compare(name);
+        }
+    }
+
     /// Compares lists that are empty unless the template gives them.
     pub fn lists(&mut self, properties: &[&str]) {
         for name in properties {
@@ -65,9 +108,8 @@ impl Drift {
 
     /// Compares a property with the field of that name, whether it is given or not.
     pub fn compare(&mut self, name: &str) {
-        if let Some(live) =
-            self.body.get(name).filter(|live| !satisfies(live, self.written.at(name)))
-        {
+        let live = self.body.get(name).filter(|live| !satisfies(live, self.written.at(name)));
+        if let Some(live) = live.filter(|_| !self.is_overridden(name)) {
             self.report(name, live.clone());
         }
     }
@@ -77,9 +119,9 @@ impl Drift {
         let wanted = match self.written.text(property) {
             "" => Some(String::new()),
             name if name == self.body.text(field) => return Ok(()),
-            name => kind.find(name).unless(ErrorKind::NotFound)?,
+            name => references::id(kind, name)?,
         };
-        if wanted.as_deref() != Some(self.body.text(field)) {
+        if wanted.as_deref() != Some(self.body.text(field)) && !self.is_overridden(field) {
             self.report(property, self.body.at(field).clone());
         }
         Ok(())
@@ -96,18 +138,25 @@ impl Drift {
         Ok(())
     }
 
-    /// Compares each of the `value_specs` that the object shows.
-    pub fn value_specs(&mut self) {
+    /// Compares each of the `value_specs` that the object shows, and with their defaults these
+    /// fields that only `value_specs` can set.
+    pub fn value_specs(&mut self, others: &[&str]) -> Result<()> {
         let mut specs = self.written["value_specs"].as_object().cloned().unwrap_or_default();
+        let mut expected = specs.clone();
+        for name in others.iter().filter(|name| self.is_left_out(name)) {
+            expected.extend(defaults::of(name)?.map(|default| ((*name).to_owned(), default)));
+        }
         let mut drifted = false;
-        for (name, value) in &mut specs {
-            if let Some(live) = self.body.get(name).filter(|live| !satisfies(live, value)) {
-                (*value, drifted) = (live.clone(), true);
+        for (name, value) in expected {
+            if let Some(live) = self.body.get(&name).filter(|live| !satisfies(live, &value)) {
+                specs.insert(name, live.clone());
+                drifted = true;
             }
         }
         if drifted {
             self.report("value_specs", specs);
         }
+        Ok(())
     }
 }
 
@@ -124,8 +173,10 @@ pub fn satisfies(live: &Value, wanted: &Value) -> bool {
             wanted.iter().all(|(name, wanted)| satisfies(&live[name], wanted))
         }
         (Value::String(live), Value::String(wanted)) => {
-            let address = |text: &str| text.parse::<IpAddr>().ok();
-            live == wanted || address(live).is_some_and(|live| Some(live) == address(wanted))
+            let is_same_range =
+                Range::parse(live).is_some_and(|it| Some(it) == Range::parse(wanted));
+            let is_mac = live.len() == 17 && live.split(':').count() == 6;
+            live == wanted || is_same_range || (is_mac && live.eq_ignore_ascii_case(wanted))
         }
         // Neutron converts `"1400"` and `"true"`.
         (Value::Number(_) | Value::Bool(_), Value::String(wanted)) => {
@@ -145,6 +196,8 @@ mod tests {
         for (live, wanted) in [
             (json!(["a", "b"]), json!(["b", "a", "a"])),
             (json!([{"ip_address": "fd00::1", "mac": "m"}]), json!([{"ip_address": "FD00:0::1"}])),
+            (json!("172.20.0.0/20"), json!("172.20.5.0/20")),
+            (json!("fa:16:3e:00:00:0a"), json!("FA:16:3E:00:00:0A")),
             (json!(1400), json!("1400")),
             (json!(true), json!("True")),
             (json!(null), json!("")),

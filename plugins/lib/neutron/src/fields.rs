@@ -3,20 +3,27 @@
 
 use cresset_sdk::prelude::*;
 
+use crate::{defaults, references};
+
 const VALUE_SPECS: &str = "value_specs";
-/// Private data: what an update that has not finished set out to change.
+/// Private data: what an update that has not finished set out to change. A fresh read cannot
+/// stand in for it, as a field that the template leaves out may be another resource's to set.
 const UNFINISHED: &str = "unfinished_update";
 
 /// The fields of an object to be made, or those to change in one.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Fields(Object);
+pub struct Fields {
+    values: Object,
+    /// The extra fields that the template gives for the first time.
+    added: Vec<String>,
+}
 
 impl Fields {
     /// All the properties, with `value_specs` laid over them.
     pub fn of(properties: &impl Property) -> Self {
         let (mut own, specs) = split(&properties.to_value());
         own.extend(specs);
-        Self(own)
+        Self { values: own, added: Vec::new() }
     }
 
     /// The properties that differ, with null for one that was removed. Those of
@@ -24,9 +31,44 @@ impl Fields {
     /// Call [`finish_update`](Self::finish_update) once they are applied.
     pub fn changed<T: Property>(old: &T, new: &T) -> Result<Self> {
         let unfinished: Value = context::data(UNFINISHED)?;
-        let (fields, record) = Self::difference(&old.to_value(), &new.to_value(), &unfinished);
+        let new = new.to_value();
+        let (mut fields, record) = Self::difference(&old.to_value(), &new, &unfinished);
+        let specs = record.items("specs").iter().filter_map(Value::as_str);
+        for name in specs.filter(|name| new[VALUE_SPECS].get(name).is_none()) {
+            // An extra field whose default nobody knows keeps its value.
+            if let Some(value) = new.get(name).cloned().or(defaults::of(name)?) {
+                fields.set(name, value);
+            }
+        }
         context::set_data(UNFINISHED, record)?;
         Ok(fields)
+    }
+
+    /// Whether an update that has not finished set out to change a property.
+    pub fn is_unfinished(property: &str) -> Result<bool> {
+        Ok(context::data::<Value>(UNFINISHED)?.items("own").contains(&json!(property)))
+    }
+
+    /// Notes what the object with this body has for the extra fields that are new.
+    pub(crate) fn remember_defaults(&self, body: &Value) -> Result<()> {
+        // Other services keep keys of their own in a map such as a port's binding profile.
+        let had = |name: &String| {
+            Some((name.clone(), body.get(name).filter(|it| !it.is_object())?.clone()))
+        };
+        let found: Object = self.added.iter().filter_map(had).collect();
+        if found.is_empty() { Ok(()) } else { defaults::remember(&found.into()) }
+    }
+
+    /// Takes out the fields that the object with this body has already.
+    pub(crate) fn omit_met(&mut self, body: &Value) {
+        self.values.retain(|name, wanted| match (body.get(name), &**name) {
+            (Some(Value::Array(live)), "tags" | "security_groups") => {
+                let wanted = wanted.items("");
+                !(live.iter().all(|it| wanted.contains(it))
+                    && wanted.iter().all(|it| live.contains(it)))
+            }
+            (live, _) => live != Some(wanted),
+        });
     }
 
     /// Records that the fields of [`changed`](Self::changed) have been applied.
@@ -40,24 +82,33 @@ impl Fields {
         let specs = differing(&old_specs, &new_specs, unfinished.items("specs"));
         let names = |fields: &Object| Vec::from_iter(fields.keys().cloned());
         let record = json!({"own": names(&own), "specs": names(&specs)});
-        // Nobody knows the default of an extra field, so a removed one keeps its value.
+        let is_new = |name: &&String| {
+            !old_specs.contains_key(*name) && !unfinished.items("specs").contains(&json!(name))
+        };
+        let added = new_specs.keys().filter(is_new).cloned().collect();
+        own.retain(|name, _| !new_specs.contains_key(name));
         own.extend(specs.into_iter().filter(|(name, _)| new_specs.contains_key(name)));
-        (Self(own), record)
+        (Self { values: own, added }, record)
     }
 
     /// A field, if it is to be sent.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name)
+        self.values.get(name)
     }
 
     /// Sets a field.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {
-        self.0.insert(name.to_owned(), value.into());
+        self.values.insert(name.to_owned(), value.into());
     }
 
     /// Takes a field out.
     pub fn take(&mut self, name: &str) -> Option<Value> {
-        self.0.shift_remove(name)
+        self.values.shift_remove(name)
+    }
+
+    /// Takes out properties that cannot change in place. In an update they differ only in spelling.
+    pub fn omit(&mut self, names: &[&str]) {
+        self.values.retain(|name, _| !names.contains(&name.as_str()));
     }
 
     /// Takes a field out if it has this value.
@@ -86,7 +137,9 @@ impl Fields {
     /// Puts the id of the object that a property names in a field, in its place.
     pub fn resolve(&mut self, property: &str, kind: &Kind, field: &str) -> Result<()> {
         match self.take(property) {
-            Some(Value::String(name)) if !name.is_empty() => self.set(field, kind.find(&name)?),
+            Some(Value::String(name)) if !name.is_empty() => {
+                self.set(field, references::find(kind, &name)?)
+            }
             Some(Value::Null) => self.set(field, Value::Null),
             _ => {}
         }
@@ -95,13 +148,13 @@ impl Fields {
 
     /// Whether there is nothing to send.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.values.is_empty()
     }
 }
 
 impl From<Fields> for Value {
     fn from(fields: Fields) -> Self {
-        Self::Object(fields.0)
+        Self::Object(fields.values)
     }
 }
 
@@ -127,7 +180,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_removed_property_is_null_and_a_removed_extra_field_is_left_alone() {
+    fn a_removed_property_is_null_and_a_removed_extra_field_is_not() {
         let old =
             json!({"name": "a", "shared": true, "value_specs": {"mtu": 1400, "x": 1, "y": 1}});
         let new = json!({"shared": true, "value_specs": {"mtu": 1300, "y": 1}});

@@ -1,10 +1,8 @@
 //! Binding floating IPs to ports and servers.
 
-use std::net::Ipv4Addr;
-
 use cresset_sdk::prelude::*;
 
-use crate::{FLOATING_IP, PORT, attempt};
+use crate::{PORT, range};
 
 /// Points a floating IP at a port, and gives its body. Without `address`,
 /// Neutron takes the port's one IPv4 address.
@@ -42,7 +40,7 @@ impl Target {
         ports.sort_by(|a, b| a.text("created_at").cmp(b.text("created_at")));
         let usable = |port: &Value| {
             let mut addresses = port.items("fixed_ips").iter().map(|ip| ip.text("ip_address"));
-            let address = addresses.find(|address| address.parse::<Ipv4Addr>().is_ok())?;
+            let address = addresses.find(|address| range::is_v4(address))?;
             Some((port.text("id").to_owned(), Some(address.to_owned())))
         };
         match Vec::from_iter(ports.iter().filter_map(usable)) {
@@ -53,9 +51,31 @@ impl Target {
         }
     }
 
+    /// The ports of the server with this id, if it has any. The id may be empty or unknown.
+    pub fn server_if_any(id: &Value) -> Result<Option<Self>> {
+        match id.text("") {
+            "" => Ok(None),
+            id => Self::server(id).unless(ErrorKind::NotFound),
+        }
+    }
+
     /// The ids of its ports.
     pub fn ports(&self) -> Vec<String> {
         self.0.iter().map(|(port, _)| port.clone()).collect()
+    }
+
+    /// Whether the floating IP with this body points at it.
+    pub fn is_met_by(&self, floating_ip: &Value) -> bool {
+        self.0.iter().any(|(port, address)| {
+            let is_there = |address: &String| floating_ip["fixed_ip_address"] == **address;
+            floating_ip["port_id"] == **port && address.as_ref().is_none_or(is_there)
+        })
+    }
+
+    /// The claims of binding a floating IP to it, which is none if it is still to be made.
+    pub fn claims(&self, floating_ip: Option<&str>) -> Result<Vec<Claim>> {
+        let Some((port, address)) = self.0.first() else { return Ok(Vec::new()) };
+        crate::claims::binding(floating_ip, port, address.as_deref())
     }
 
     /// Binds the floating IP to the first port that a router joins to its network.
@@ -80,87 +100,5 @@ pub fn server_of(floating_ip: &Value) -> Result<Value> {
             .list(&[("id", port)])?
             .first()
             .map_or(Value::Null, |it| it["device_id"].clone())),
-    }
-}
-
-/// Lets go of the resource's own floating IP's port, which takes only one from
-/// each external network, so that a replacement can have it.
-pub fn step_aside() -> Result<()> {
-    for floating_ip in FLOATING_IP.owned() {
-        let body = floating_ip.get()?.unwrap_or_default();
-        if !body.text("port_id").is_empty() {
-            context::set_data(LEFT, json!([body["port_id"], body["fixed_ip_address"]]))?;
-            unbind(&floating_ip)?;
-        }
-    }
-    Ok(())
-}
-
-/// The way back from [`step_aside`].
-pub fn step_back() -> Result<()> {
-    if let [port, address] = &context::data::<Vec<String>>(LEFT)?[..] {
-        bind(&FLOATING_IP.physical()?, port, Some(address)).unless(ErrorKind::NotFound)?;
-    }
-    context::set_data(LEFT, Value::Null)
-}
-
-/// Private data: the port and the address that [`step_aside`] left.
-const LEFT: &str = "left_port";
-
-/// A resource that binds a floating IP which it does not own.
-#[derive(Debug, Properties)]
-pub struct Association {
-    /// The floating IP's id.
-    floating_ip: String,
-    /// The ports that this resource may have bound it to.
-    ports: Vec<String>,
-}
-
-impl Association {
-    /// What its functions need.
-    pub const RIGHTS: Capability =
-        Capability::all(&[FLOATING_IP.look_up(), FLOATING_IP.allow("PUT", "/{ref}")]);
-
-    /// Binds the floating IP with this id or address. One that
-    /// the resource bound before, which the old properties name as `previous`, is let go of.
-    pub fn establish(floating_ip: &str, target: &Target, previous: Option<&str>) -> Result<()> {
-        let floating_ip = FLOATING_IP.at(&FLOATING_IP.find(floating_ip)?);
-        let mut ports = target.ports();
-        match attempt::aim::<Self>()? {
-            Some(old) if old.floating_ip == floating_ip.id() => ports.extend(old.ports),
-            _ => previous.map_or(Ok(()), Self::dissolve)?,
-        }
-        // Noted first, so that the delete undoes it even if the answer never comes.
-        Self::note(&floating_ip, ports)?;
-        let body = target.bind(&floating_ip)?;
-        Self::note(&floating_ip, vec![body.text("port_id").to_owned()])
-    }
-
-    /// Takes over the binding that a floating IP has now.
-    pub fn adopt(floating_ip: &str) -> Result<()> {
-        let floating_ip = FLOATING_IP.at(&FLOATING_IP.find(floating_ip)?);
-        Self::note(&floating_ip, vec![floating_ip.read()?.text("port_id").to_owned()])
-    }
-
-    fn note(floating_ip: &Handle, ports: Vec<String>) -> Result<()> {
-        attempt::note(Self { floating_ip: floating_ip.id().to_owned(), ports }.to_value())
-    }
-
-    /// Unbinds the floating IP with this id or address, if it still points where
-    /// this resource put it.
-    pub fn dissolve(floating_ip: &str) -> Result<()> {
-        let Some(made) = attempt::aim::<Self>()? else { return Ok(()) };
-        match FLOATING_IP.find(floating_ip).unless(ErrorKind::NotFound)? {
-            Some(id) if id == made.floating_ip => unbind_from(&FLOATING_IP.at(&id), &made.ports),
-            _ => Ok(()),
-        }
-    }
-
-    /// The body of the floating IP with this id or address, unless it is gone.
-    pub fn read(floating_ip: &str) -> Result<Option<Value>> {
-        match FLOATING_IP.find(floating_ip).unless(ErrorKind::NotFound)? {
-            Some(id) => FLOATING_IP.at(&id).get(),
-            None => Ok(None),
-        }
     }
 }

@@ -2,17 +2,11 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{Fields, PORT};
+use crate::marks::{self, Markers};
+use crate::{Fields, PORT, defaults};
 
-/// The key of the marker of the resource's one object.
-const KEY: &str = "object";
 /// How many of the ports that block a delete a message names.
 const NAMED_BLOCKERS: usize = 5;
-
-/// The marker of the resource's object.
-pub fn marker() -> String {
-    cloud::marker(KEY)
-}
 
 /// Makes an object, exactly once, and waits until it is built. `key` tells
 /// apart the objects of one resource. It needs the kind's `manage` right, and
@@ -23,15 +17,26 @@ pub fn make(kind: &Kind, key: &str, fields: Fields) -> Result<(Handle, Value)> {
 
 /// Makes the resource's object, whose id becomes the physical id.
 pub fn create(kind: &Kind, fields: Fields) -> Result<(Handle, Value)> {
-    make_then(kind, KEY, fields, context::set_physical_id)
+    make_then(kind, marks::KEY, fields, context::set_physical_id)
 }
 
 /// Like [`create`], for a kind that has names.
 pub fn create_named(kind: &Kind, mut fields: Fields) -> Result<(Handle, Value)> {
+    let given = Value::from(fields.clone());
     if fields.get("name").is_none() {
         fields.set("name", context::physical_name());
     }
-    create(kind, fields)
+    let (object, body) = create(kind, fields)?;
+    context::set_data(defaults::KEY, defaults::in_body(&body, &given))?;
+    Ok((object, body))
+}
+
+/// Takes over an object for a resource with these properties, and gives its body.
+pub fn import(kind: &Kind, existing: &Existing, properties: &impl Property) -> Result<Value> {
+    let (_, body) = kind.import(existing)?;
+    let given = Fields::of(properties).into();
+    context::set_data(defaults::KEY, defaults::in_body(&body, &given))?;
+    Ok(body)
 }
 
 fn make_then(
@@ -61,14 +66,27 @@ fn make_then(
 /// Applies [changed](Fields::changed) fields to the resource's object, and gives its body.
 pub fn update(kind: &Kind, mut fields: Fields) -> Result<Value> {
     let object = kind.physical()?;
-    fields.when_removed("name", context::physical_name());
+    let body = object.read()?;
+    fields.remember_defaults(&body)?;
+    if fields.get("name").is_some_and(Value::is_null) {
+        fields.set("name", default_name(&body)?);
+    }
+    fields.omit_met(&body);
     if let Some(tags) = fields.take("tags") {
         set_tags(&object, &tags)?;
     }
-    let body = if fields.is_empty() { object.read()? } else { object.update(fields.into())? };
+    let body = if fields.is_empty() { body } else { object.update(fields.into())? };
     let body = built(&object, body)?;
     Fields::finish_update()?;
     Ok(body)
+}
+
+/// The name for an object, with this body, whose template gives none any more.
+fn default_name(body: &Value) -> Result<Value> {
+    let known = defaults::of("name")?.filter(|name| *name != body["name"]);
+    let name = known.unwrap_or_else(|| context::physical_name().into());
+    defaults::remember(&json!({"name": name}))?;
+    Ok(name)
 }
 
 fn set_tags(object: &Handle, tags: &Value) -> Result<()> {
@@ -79,13 +97,9 @@ fn set_tags(object: &Handle, tags: &Value) -> Result<()> {
 fn built(object: &Handle, body: Value) -> Result<Value> {
     match body.text("status") {
         "BUILD" => object.wait_while(&["BUILD"], &["ACTIVE", "DOWN"]),
-        _ if is_broken(&body) => Err(object.failure(&body)),
+        "ERROR" | "DEGRADED" => Err(object.failure(&body)),
         _ => Ok(body),
     }
-}
-
-pub(crate) fn is_broken(body: &Value) -> bool {
-    matches!(body.text("status"), "ERROR" | "DEGRADED")
 }
 
 /// The body of the resource's object without its marker, or null if it is gone.
@@ -96,18 +110,10 @@ pub fn show(kind: &Kind) -> Result<Value> {
 
 /// A body without any marker, its own or one of what it holds.
 pub fn unmarked(mut body: Value) -> Value {
-    // The host's markers all have one prefix and one length.
-    let own = marker();
-    let prefix = own.split_inclusive('-').next().unwrap_or_default();
-    let clear = |object: &mut Value| {
-        let text = object.text("description");
-        if text.len() == own.len() && text.starts_with(prefix) {
-            object["description"] = json!("");
-        }
-    };
-    clear(&mut body);
+    let markers = Markers::default();
+    markers.clear(&mut body);
     if let Some(Value::Array(rules)) = body.get_mut("security_group_rules") {
-        rules.iter_mut().for_each(clear);
+        rules.iter_mut().for_each(|rule| markers.clear(rule));
     }
     body
 }
@@ -152,63 +158,6 @@ fn in_use(object: &str, ports: &[Value]) -> Error {
         named.push(format!("{} more", ports.len() - NAMED_BLOCKERS));
     }
     Error::failed(format!("{object} is still in use by {}", named.join(", ")))
-}
-
-/// The verdict for an object that others are built on. After a failed update
-/// it is kept if it is sound, and the update is tried again.
-pub fn plan<T: Resource>(kind: &Kind, plan: &Plan) -> Result<Verdict> {
-    let is_condemned =
-        || matches!(&*context::status(), "CREATE_FAILED" | "CHECK_FAILED" | "DELETE_FAILED");
-    if plan.failed && !is_condemned() {
-        let body = show(kind)?;
-        if !body.is_null() && !is_broken(&body) {
-            return Ok(Verdict::new(Change::InPlace).or_worse(plan.if_healthy::<T>()));
-        }
-    }
-    Ok(plan.proposal.clone())
-}
-
-/// The plan without the changes that only give an object another of its names or its id.
-/// Each of `uses` is a property, the kind that it names, and the id that is in use.
-pub fn without_respellings<T: Property>(plan: &Plan, uses: &[(&str, Kind, &str)]) -> Result<Plan> {
-    let mut plan = plan.clone();
-    for (property, kind, id) in uses {
-        let Some(name) = plan.new.get(property).as_str() else { continue };
-        let had_one = !plan.old.text(property).is_empty();
-        if had_one && !name.is_empty() && plan.changes(property) {
-            // A name that finds nothing, or too much, is for the create to report.
-            let found = kind.find(name).unless(ErrorKind::NotFound).unless(ErrorKind::Ambiguous)?;
-            if found.flatten().as_deref() == Some(id) {
-                plan.old[property] = name.into();
-            }
-        }
-    }
-    if !plan.failed {
-        plan.proposal = plan.if_healthy::<T>();
-    }
-    Ok(plan)
-}
-
-/// The proposal, but deleting first where the replacement would have the same
-/// `key` properties, and so could not stand beside the old resource.
-pub fn plan_exclusive(plan: &Plan, key: &[&str]) -> Verdict {
-    let mut verdict = plan.proposal.clone();
-    if verdict.change == Change::Replace && !key.iter().any(|name| plan.changes(name)) {
-        verdict.change = Change::ReplaceDeleteFirst;
-    }
-    verdict
-}
-
-/// Turns a change in place into a refusal if it would touch one of these properties.
-pub fn refuse_in_place(verdict: Verdict, plan: &Plan, properties: &[&str], why: &str) -> Verdict {
-    // A value that is not known yet may well turn out the same.
-    let changes = |name: &&&str| plan.new.is_known(name) && plan.changes(name);
-    match properties.iter().find(changes) {
-        Some(name) if verdict.change == Change::InPlace => {
-            Verdict::new(Change::Refuse).property(name).reason(why)
-        }
-        _ => verdict,
-    }
 }
 
 /// Whether an object that the resource relied on still exists. A property may

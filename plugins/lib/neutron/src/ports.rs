@@ -3,7 +3,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::extensions::Need;
-use crate::{Fields, QOS_POLICY, SECURITY_GROUP, SUBNET};
+use crate::{Fields, QOS_POLICY, SECURITY_GROUP, SUBNET, references};
 
 /// What [`translate`] needs.
 pub const TRANSLATE: Capability =
@@ -97,29 +97,7 @@ pub fn written_fixed_ips(live: &[Value]) -> Value {
         .collect()
 }
 
-/// The ids of security groups. It needs the right to list them.
+/// The ids of the project's security groups. It needs the right to list them.
 pub fn security_group_ids(names_or_ids: &[String]) -> Result<Vec<String>> {
-    names_or_ids.iter().map(|group| security_group_id(group)).collect()
-}
-
-/// The id of a security group. A name counts within the stack's project only:
-/// an administrator sees every project's `default`.
-pub fn security_group_id(name_or_id: &str) -> Result<String> {
-    let digits: Vec<u8> = name_or_id.bytes().filter(|byte| *byte != b'-').collect();
-    if digits.len() == 32 && digits.iter().all(u8::is_ascii_hexdigit) {
-        return Ok(name_or_id.to_owned());
-    }
-    let project = context::project_id();
-    let mut groups = SECURITY_GROUP.list(&[("project_id", &project), ("name", name_or_id)])?;
-    groups.retain(|group| group["name"] == name_or_id);
-    match &groups[..] {
-        [group] => Ok(group.text("id").to_owned()),
-        [] => {
-            Err(Error::not_found(format!("the security group {name_or_id:?} could not be found")))
-        }
-        _ => Err(Error::new(
-            ErrorKind::Ambiguous,
-            format!("{} security groups have the name {name_or_id:?}; give an id", groups.len()),
-        )),
-    }
+    names_or_ids.iter().map(|group| references::own_group(group)).collect()
 }

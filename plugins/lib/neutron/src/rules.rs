@@ -1,21 +1,10 @@
-//! The rules of security groups: when two are the same, and how a group gets
-//! from one set to another.
-
-use std::net::IpAddr;
+//! The rules of security groups, and when two are the same.
 
 use cresset_sdk::prelude::*;
 
-use crate::{PORT, RULE, SECURITY_GROUP, object, ports};
-
-/// What a type that owns a security group needs.
-pub const GROUP_RIGHTS: Capability = Capability::all(&[
-    SECURITY_GROUP.manage(),
-    SECURITY_GROUP.look_up(),
-    SECURITY_GROUP.allow("PUT", "/{own:security_group}"),
-    RULE.allow("GET POST", ""),
-    RULE.allow("DELETE", "/{related:security_group_rule}"),
-    PORT.allow_list(),
-]);
+use crate::marks::Markers;
+use crate::range::Range;
+use crate::{RULE, object};
 
 /// The names that Neutron knows, with their numbers.
 const PROTOCOLS: [(&str, u8); 22] = [
@@ -106,39 +95,66 @@ impl Rule {
 
     /// Whether a live rule is this one as written, so that it need not be made again.
     pub fn is_met_by(&self, live: &Self) -> bool {
-        let description = object::given(&self.traffic.description);
-        self.clashes_with(live)
-            && self.prefix() == live.prefix()
-            && description.is_none_or(|_| description == live.traffic.description.as_deref())
+        self.clashes_with(live) && self.wording() == live.wording()
     }
 
-    fn meaning(&self) -> impl PartialEq {
+    /// Its description, which may be empty.
+    pub fn description(&self) -> &str {
+        self.traffic.description.as_deref().unwrap_or_default()
+    }
+
+    /// The key of its claim in a group.
+    pub fn key(&self, group: &str) -> String {
+        format!("neutron:rule:{group}:{}", self.meaning())
+    }
+
+    /// Its claim in a group.
+    pub fn claim(&self, group: &str) -> Claim {
+        Claim::new(self.key(group), self.wording())
+    }
+
+    /// What a tag is about that marks it as a resource of its own. Neutron has no tags for
+    /// rules, so the tag is on the group.
+    pub fn subject(&self) -> String {
+        format!("{} {}", self.meaning(), self.description())
+    }
+
+    /// The tag that marks it in the body of a group.
+    pub fn tag_in<'a>(&self, group: &'a Value, markers: &Markers) -> Option<&'a str> {
+        let subject = self.subject();
+        let mut tags = group.items("tags").iter().filter_map(Value::as_str);
+        tags.find(|tag| markers.is_about(tag, &subject))
+    }
+
+    /// What Neutron tells rules apart by. Tags in clouds are made from it, so it must not change.
+    fn meaning(&self) -> String {
         let Traffic { direction, ethertype, port_range_min, port_range_max, .. } = &self.traffic;
-        let name = object::given(&self.protocol).map(str::to_ascii_lowercase);
-        let protocol =
-            match name.as_deref().map(|name| protocol_number(name).ok_or(name.to_owned())) {
-                Some(Ok(1)) if ethertype == "IPv6" => Some(Ok(58)),
-                other => other,
-            };
-        let ports = Some((*port_range_min, *port_range_max));
-        let ports = ports.filter(|ports| !matches!(ports, (None, None) | (Some(1), Some(65535))));
-        let prefix = self.prefix().filter(|(_, length)| *length > 0);
-        let groups = (object::given(&self.remote_group_id), &self.remote_address_group_id);
-        (direction, ethertype, protocol, ports, prefix, groups)
+        let name = object::given(&self.protocol).unwrap_or_default().to_ascii_lowercase();
+        let protocol = match protocol_number(&name) {
+            Some(1) if ethertype == "IPv6" => "58".to_owned(),
+            Some(number) => number.to_string(),
+            None => name,
+        };
+        let number = |port: &Option<u16>| port.map(|port| port.to_string()).unwrap_or_default();
+        let ports = match (port_range_min, port_range_max) {
+            (None, None) | (Some(1), Some(u16::MAX)) => String::new(),
+            (min, max) => format!("{}-{}", number(min), number(max)),
+        };
+        let prefix = Some(self.prefix()).filter(|it| !it.ends_with("/0")).unwrap_or_default();
+        let groups = [&self.remote_group_id, &self.remote_address_group_id];
+        let [group, addresses] = groups.map(|id| id.as_deref().unwrap_or_default());
+        format!("{direction},{ethertype},{protocol},{ports},{prefix},{group},{addresses}")
     }
 
-    /// The network bits of the remote prefix, and how many they are.
-    fn prefix(&self) -> Option<(u128, u32)> {
-        let text = object::given(&self.traffic.remote_ip_prefix)?;
-        let (address, length) = text.split_once('/').unwrap_or((text, ""));
-        let (bits, width) = match address.parse() {
-            Ok(IpAddr::V4(address)) => (u128::from(address.to_bits()), u32::BITS),
-            Ok(IpAddr::V6(address)) => (address.to_bits(), u128::BITS),
-            // It must not pass for "anywhere". Neutron will say what is wrong with it.
-            Err(_) => return Some((0, u32::MAX)),
-        };
-        let length = length.parse().unwrap_or(width);
-        Some((bits.checked_shr(width.saturating_sub(length)).unwrap_or(0), length))
+    /// What else a user sees of it.
+    fn wording(&self) -> String {
+        format!("{},{}", self.prefix(), self.description())
+    }
+
+    /// The remote prefix in one spelling. One that cannot be read is for Neutron to refuse.
+    fn prefix(&self) -> String {
+        let text = self.traffic.remote_ip_prefix.as_deref().unwrap_or_default();
+        Range::parse(text).map_or_else(|| text.to_owned(), |range| range.to_string())
     }
 
     /// The same rule with no ports if they are 0 to 65535, which Neutron refuses.
@@ -165,116 +181,40 @@ impl Rule {
     }
 }
 
-/// Gives the id of the group at a rule's other end.
-pub type Peer = fn(&str) -> Result<String>;
-
-/// A [`Peer`] for rules that are only compared, whose group may be gone by now.
-pub fn peer_if_found(name_or_id: &str) -> Result<String> {
-    let id = ports::security_group_id(name_or_id).unless(ErrorKind::NotFound)?;
-    Ok(id.unwrap_or_else(|| name_or_id.to_owned()))
+/// A rule that a group has.
+pub struct Live {
+    /// Neutron's id.
+    pub id: String,
+    /// The rule, without any marker.
+    pub rule: Rule,
+    /// Whether its description ends in a marker, as that of a resource does which has no
+    /// [tag](Rule::tag_in).
+    pub is_marked: bool,
 }
 
-/// The rules that a group has now, each with its id.
-pub fn live(group: &str) -> Result<Vec<(String, Rule)>> {
-    let read = |body: &Value| Ok((body.text("id").to_owned(), Rule::from_value(body)?));
-    RULE.list(&[("security_group_id", group)])?.iter().map(read).collect()
-}
-
-/// The rules with Neutron's default of letting everything out, unless one of
-/// them is for egress, and with no repeats.
-fn complete(rules: &[Rule]) -> Vec<Rule> {
-    let all_out = ["IPv4", "IPv6"].map(|ethertype| {
-        let (direction, ethertype) = ("egress".to_owned(), ethertype.to_owned());
-        Rule { traffic: Traffic { direction, ethertype, ..Traffic::default() }, ..Rule::default() }
-    });
-    let defaults = if rules.iter().any(Rule::is_egress) { &[] } else { &all_out[..] };
-    distinct(rules.iter().chain(defaults))
-}
-
-fn distinct<'a>(rules: impl Iterator<Item = &'a Rule>) -> Vec<Rule> {
-    let mut kept = Vec::<Rule>::new();
-    for rule in rules {
-        if !kept.iter().any(|earlier| earlier.clashes_with(rule)) {
-            kept.push(rule.clone());
+impl Live {
+    /// Reads a rule's body.
+    pub fn read(body: &Value) -> Result<Self> {
+        let mut rule = Rule::from_value(body)?;
+        let rest = match body.text("description") {
+            "" => None,
+            description => Markers::default().strip(description),
+        };
+        if let Some(rest) = rest {
+            rule.traffic.description = Some(rest.to_owned());
         }
-    }
-    kept
-}
-
-/// Gives a new group its rules. The cloud's default ones stay, but for those
-/// for egress if any of these is.
-pub fn fill(group: &str, rules: &[Rule]) -> Result<()> {
-    if rules.is_empty() {
-        return Ok(());
-    }
-    let own_egress = rules.iter().any(Rule::is_egress);
-    apply(group, &distinct(rules.iter()), |rule| own_egress && rule.is_egress())
-}
-
-/// Takes a group from its `old` rules to the `new`, leaving alone those that stay.
-pub fn replace(group: &str, old: &[Rule], new: &[Rule]) -> Result<()> {
-    let old = complete(old);
-    let was_own = |rule: &Rule| old.iter().any(|old| old.is_met_by(rule));
-    apply(group, &complete(new), |rule| is_stray(rule) || was_own(rule))
-}
-
-/// A rule that is a resource of its own always has a description, so one
-/// without is the group's to remove.
-fn is_stray(rule: &Rule) -> bool {
-    object::given(&rule.traffic.description).is_none()
-}
-
-/// Adds before it removes, so that traffic which both sets allow never stops.
-fn apply(group: &str, wanted: &[Rule], removable: impl Fn(&Rule) -> bool) -> Result<()> {
-    let mut present = live(group)?;
-    let is_in = |rule: &Rule, all: &[(String, Rule)]| all.iter().any(|(_, it)| rule.is_met_by(it));
-    let missing: Vec<&Rule> = wanted.iter().filter(|rule| !is_in(rule, &present)).collect();
-    present.retain(|(_, rule)| !wanted.iter().any(|wanted| wanted.is_met_by(rule)));
-    let (in_the_way, others): (Vec<_>, Vec<_>) =
-        present.iter().partition(|(_, rule)| missing.iter().any(|new| new.clashes_with(rule)));
-    let remove = |(id, _): &(String, Rule)| RULE.at(id).request(Method::Delete, "").remove();
-
-    in_the_way.into_iter().try_for_each(remove)?;
-    if !missing.is_empty() {
-        let all: Value = missing.iter().map(|rule| rule.fields(group)).collect();
-        // One request makes all of them or none.
-        RULE.request(Method::Post).json(&json!({"security_group_rules": all})).ensure(|| {
-            let now = live(group)?;
-            Ok(missing.iter().all(|rule| is_in(rule, &now)))
-        })?;
-    }
-    others.into_iter().filter(|(_, rule)| removable(rule)).try_for_each(remove)
-}
-
-/// How a group's live rules differ from a template's.
-pub struct Difference {
-    live: Vec<Rule>,
-    /// The live rules that nobody asked for.
-    pub strays: Vec<Rule>,
-}
-
-impl Difference {
-    /// Compares a group with the rules that it should have.
-    pub fn of(group: &str, wanted: &[Rule]) -> Result<Self> {
-        let live: Vec<Rule> = live(group)?.into_iter().map(|(_, rule)| rule).collect();
-        let wanted = complete(wanted);
-        let is_wanted = |rule: &Rule| wanted.iter().any(|wanted| wanted.clashes_with(rule));
-        let strays =
-            live.iter().filter(|rule| is_stray(rule) && !is_wanted(rule)).cloned().collect();
-        Ok(Self { live, strays })
+        Ok(Self { id: body.text("id").to_owned(), rule, is_marked: rest.is_some() })
     }
 
-    /// Whether the group has a rule to this effect.
-    pub fn has(&self, rule: &Rule) -> bool {
-        self.live.iter().any(|live| live.clashes_with(rule))
+    /// Deletes the rule.
+    pub fn remove(&self) -> Result<()> {
+        RULE.at(&self.id).request(Method::Delete, "").remove()
     }
 }
 
-/// Deletes the resource's group, and with it the rules.
-pub fn delete_group() -> Result<()> {
-    object::delete_unless_in_use(&SECURITY_GROUP, |group| {
-        object::ports_with("security_groups", group.id())
-    })
+/// The rules that a group has now.
+pub fn live(group: &str) -> Result<Vec<Live>> {
+    RULE.list(&[("security_group_id", group)])?.iter().map(Live::read).collect()
 }
 
 #[cfg(test)]
@@ -306,10 +246,12 @@ mod tests {
     }
 
     #[test]
-    fn an_egress_rule_displaces_the_default_ones() {
-        let ssh = rule(json!({"protocol": "tcp"}));
-        assert_eq!(complete(&[ssh.clone(), ssh.clone()]).len(), 3);
-        let dns = rule(json!({"direction": "egress", "protocol": "udp"}));
-        assert_eq!(complete(&[ssh.clone(), dns.clone()]), [ssh, dns]);
+    fn a_rule_with_another_description_has_the_same_key_and_is_made_again() {
+        let plain = rule(json!({"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}));
+        let mut noted = plain.clone();
+        noted.traffic.description = Some("admins".into());
+        assert_eq!(plain.key("g"), "neutron:rule:g:ingress,IPv4,6,22-22,,,");
+        assert_eq!(noted.key("g"), plain.key("g"));
+        assert!(!plain.is_met_by(&noted) && !noted.is_met_by(&plain));
     }
 }

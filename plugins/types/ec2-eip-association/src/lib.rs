@@ -1,9 +1,10 @@
 //! `AWS::EC2::EIPAssociation`, as the binding of a Neutron floating IP.
 
 use cresset_sdk::prelude::*;
-use neutron::floating::{self, Association, Target};
-use neutron::object::{self, given};
-use neutron::{PORT, order};
+use neutron::binding::{self, Binding};
+use neutron::floating::{self, Target};
+use neutron::object::given;
+use neutron::{FLOATING_IP, order, references};
 
 const ADDRESS: [&str; 2] = ["EIP", "AllocationId"];
 const TARGET: [&str; 2] = ["InstanceId", "NetworkInterfaceId"];
@@ -27,7 +28,8 @@ struct EipAssociation {
 #[resource]
 impl Resource for EipAssociation {
     const NAME: &str = "AWS::EC2::EIPAssociation";
-    const CAPABILITIES: &[Capability] = &[Association::RIGHTS, PORT.allow_list()];
+    const ALWAYS_PLAN: bool = true;
+    const CAPABILITIES: &[Capability] = &[Binding::RIGHTS];
 
     fn validate(draft: &mut Draft) -> Result<()> {
         draft.exactly_one(&ADDRESS)?;
@@ -42,25 +44,53 @@ impl Resource for EipAssociation {
     }
 
     fn create(&self) -> Result<Outcome> {
-        self.associate(None)
+        self.associate()
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
         let new_target = TARGET.iter().any(|name| plan.changes(name) && plan.new.is_given(name));
         let moved = if new_target { Change::Replace } else { Change::Unchanged };
-        Ok(object::plan_exclusive(plan, &ADDRESS).or_worse(plan.if_changed(&ADDRESS, moved)))
+        let verdict = plan.proposal.clone().or_worse(plan.if_changed(&ADDRESS, moved));
+        match port_in(&plan.new) {
+            Some(_) => Ok(verdict),
+            None => binding::follow_server(verdict, plan, "InstanceId"),
+        }
     }
 
-    fn update(&self, old: &Self) -> Result<Outcome> {
-        self.associate(Some(old.address()))
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held {
+            return Binding::noted()?.map_or(Ok(Vec::new()), |binding| binding.claims());
+        }
+        let address = ADDRESS.into_iter().find(|name| draft.is_given(name)).unwrap_or("EIP");
+        let target = match port_in(draft) {
+            Some(port) => port.as_str().map(|port| Target::port(port.to_owned(), None)),
+            None => Target::server_if_any(draft.get("InstanceId"))?,
+        };
+        binding::wanted_claims(references::at(&FLOATING_IP, draft, address)?.as_deref(), target)
+    }
+
+    fn update(&self, _: &Self) -> Result<Outcome> {
+        self.associate()
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        Binding::noted()?.map_or(Ok(()), |binding| binding.let_go())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.associate().map(drop)
     }
 
     fn delete(&self) -> Result<()> {
-        Association::dissolve(self.address())
+        Binding::noted()?.map_or(Ok(()), |binding| binding.dissolve())
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(body) = Association::read(self.address())? else { return Ok(Observation::gone()) };
+        let body = binding::read(self.address())?;
         Ok(match self.port() {
             _ if body.text("port_id").is_empty() => Observation::gone(),
             Some(_) => {
@@ -71,7 +101,7 @@ impl Resource for EipAssociation {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Association::adopt(&existing.id)?;
+        Binding::adopt(&existing.id)?;
         outcome(&existing.id)
     }
 }
@@ -85,14 +115,20 @@ impl EipAssociation {
         given(&self.network_interface_id).filter(|_| given(&self.eip).is_none())
     }
 
-    fn associate(&self, previous: Option<&str>) -> Result<Outcome> {
+    fn associate(&self) -> Result<Outcome> {
         let target = match self.port() {
             Some(port) => Target::port(port.to_owned(), None),
             None => Target::server(given(&self.instance_id).unwrap_or_default())?,
         };
-        Association::establish(self.address(), &target, previous)?;
+        Binding::establish(&FLOATING_IP.at(&FLOATING_IP.find(self.address())?), &target)?;
         outcome(self.address())
     }
+}
+
+/// The port's id, which may be unknown, if that is what the address is to point at.
+fn port_in(draft: &Draft) -> Option<&Value> {
+    (draft.is_given("NetworkInterfaceId") && !draft.is_given("EIP"))
+        .then(|| draft.get("NetworkInterfaceId"))
 }
 
 fn outcome(address: &str) -> Result<Outcome> {

@@ -1,9 +1,10 @@
 //! `AWS::EC2::EIP`, as a Neutron floating IP.
 
 use cresset_sdk::prelude::*;
+use neutron::binding::{self, Binding};
 use neutron::floating::{self, Target};
 use neutron::object::{self, given};
-use neutron::{FLOATING_IP, Fields, NETWORK, PORT, order};
+use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, order};
 
 /// A public address on the cloud's external network. `Ref` gives the address.
 #[derive(Properties)]
@@ -37,6 +38,7 @@ struct Settings {
 #[resource]
 impl Resource for Eip {
     const NAME: &str = "AWS::EC2::EIP";
+    const ALWAYS_PLAN: bool = true;
     const CAPABILITIES: &[Capability] = &[
         FLOATING_IP.manage(),
         FLOATING_IP.look_up(),
@@ -56,33 +58,45 @@ impl Resource for Eip {
         let network = external_network(&networks, given(&chosen))?;
         let fields = Fields::of(&json!({"floating_network_id": network}));
         let (address, body) = object::create(&FLOATING_IP, fields)?;
-        if let Some(instance) = given(&self.instance_id) {
-            Target::server(instance)?.bind(&address)?;
+        if let Some(target) = self.target()? {
+            Binding::establish(&address, &target)?;
         }
         Ok(outcome(&body))
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        object::plan::<Self>(&FLOATING_IP, plan)
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_if("Domain", |_| true);
+        binding::follow_server(changes.verdict::<Self>(), plan, "InstanceId")
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["show"]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if !held {
+            let target = Target::server_if_any(draft.get("InstanceId"))?;
+            return target
+                .map_or(Ok(Vec::new()), |it| it.claims(context::physical_id().as_deref()));
+        }
+        let mut claims = Vec::from_iter(binding::own_address()?);
+        if let Some(binding) = Binding::own(draft.is_given("InstanceId"))? {
+            claims.extend(binding.claims()?);
+        }
+        Ok(claims)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        let address = FLOATING_IP.physical()?;
-        let body = match (Fields::changed(old, self)?.is_empty(), given(&self.instance_id)) {
-            (true, _) => address.read()?,
-            (false, Some(instance)) => Target::server(instance)?.bind(&address)?,
-            (false, None) => floating::unbind(&address)?,
-        };
-        Fields::finish_update()?;
-        Ok(outcome(&body))
+        Ok(outcome(&Binding::point_own(self.target()?, given(&old.instance_id).is_some())?))
     }
 
     fn prepare_replace(&self) -> Result<()> {
-        floating::step_aside()
+        Binding::own(true)?.map_or(Ok(()), |binding| binding.let_go())
     }
 
     fn undo_replace(&self) -> Result<()> {
-        floating::step_back()
+        Binding::point_own(self.target()?, false).map(drop)
     }
 
     fn delete(&self) -> Result<()> {
@@ -108,6 +122,12 @@ impl Resource for Eip {
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         Ok(outcome(&FLOATING_IP.import(existing)?.1))
+    }
+}
+
+impl Eip {
+    fn target(&self) -> Result<Option<Target>> {
+        given(&self.instance_id).map(Target::server).transpose()
     }
 }
 

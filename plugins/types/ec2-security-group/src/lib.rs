@@ -1,10 +1,12 @@
 //! `AWS::EC2::SecurityGroup`, as a Neutron security group.
 
 use cresset_sdk::prelude::*;
+use neutron::group::{self, Difference};
 use neutron::object::{self, given};
-use neutron::rules::{self, Difference, Rule, Traffic};
-use neutron::{Fields, SECURITY_GROUP, ports};
+use neutron::rules::{Rule, Traffic};
+use neutron::{Changes, Fields, SECURITY_GROUP, references};
 
+const DESCRIPTION: &str = "GroupDescription";
 const INGRESS: &str = "SecurityGroupIngress";
 const EGRESS: &str = "SecurityGroupEgress";
 
@@ -55,7 +57,7 @@ struct GroupAttributes {
 #[resource]
 impl Resource for SecurityGroup {
     const NAME: &str = "AWS::EC2::SecurityGroup";
-    const CAPABILITIES: &[Capability] = &[rules::GROUP_RIGHTS];
+    const CAPABILITIES: &[Capability] = &[group::RIGHTS];
     type Attributes = GroupAttributes;
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -70,43 +72,95 @@ impl Resource for SecurityGroup {
     }
 
     fn create(&self) -> Result<Outcome> {
-        let rules = self.rules(ports::security_group_id)?;
+        let rules = self.rules(references::own_group)?;
         let fields = Fields::of(&json!({"description": self.group_description}));
-        let (group, _) = object::create_named(&SECURITY_GROUP, fields)?;
-        rules::fill(group.id(), &rules)?;
+        let (_, body) = object::create_named(&SECURITY_GROUP, fields)?;
+        group::fill(&body, &rules)?;
         Ok(Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        object::plan::<Self>(&SECURITY_GROUP, plan)
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_if("VpcId", |_| true);
+        for list in [INGRESS, EGRESS] {
+            changes.strike_names_in(list, "/SourceSecurityGroupName", &SECURITY_GROUP)?;
+        }
+        // A new description replaces the group, but one that was changed by hand is put back.
+        let recorded = context::fact("properties");
+        let has_drifted =
+            changes.has(DESCRIPTION) && *plan.new.get(DESCRIPTION) == recorded[DESCRIPTION];
+        changes.strike_if(DESCRIPTION, |_| has_drifted);
+        let repair = if has_drifted { Change::InPlace } else { Change::Unchanged };
+        Ok(changes.verdict::<Self>().or_worse(plan.if_changed(&[DESCRIPTION], repair)))
     }
 
-    fn update(&self, _: &Self) -> Result<Outcome> {
-        // These rules have no descriptions, so all of the old ones count as strays.
-        let rules = self.rules(ports::security_group_id)?;
-        rules::replace(SECURITY_GROUP.physical()?.id(), &[], &rules)?;
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["show"]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let Some(id) = context::physical_id() else { return Ok(Vec::new()) };
+        let mut rules = Vec::new();
+        for (list, direction) in [(INGRESS, "ingress"), (EGRESS, "egress")] {
+            for item in draft.items(list) {
+                if let Some(permission) = draft.known::<Permission>(&item)? {
+                    rules.push(permission.rule(direction, group::peer_if_found)?);
+                }
+            }
+        }
+        group::claims(&id, &rules, held)
+    }
+
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        let own = SECURITY_GROUP.physical()?;
+        group::replace(
+            own.id(),
+            &old.rules(group::peer_if_found)?,
+            &self.rules(references::own_group)?,
+        )?;
+        if old.group_description != self.group_description {
+            own.update(json!({"description": self.group_description}))?;
+        }
         Ok(Outcome::new())
     }
 
+    fn prepare_replace(&self) -> Result<()> {
+        group::let_go()
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        let id = context::require_physical_id()?;
+        group::take_back(&id, &self.rules(references::own_group)?)
+    }
+
+    fn upgrade_state(_: &str, state: &mut State) -> Result<()> {
+        group::upgrade(state)
+    }
+
     fn delete(&self) -> Result<()> {
-        rules::delete_group()
+        group::delete()
     }
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&SECURITY_GROUP, self, |drift| {
-            let wanted = self.rules(rules::peer_if_found)?;
+            let description = drift.body["description"].clone();
+            if !SECURITY_GROUP.owned().is_empty() && description.text("") != self.group_description
+            {
+                drift.report(DESCRIPTION, description);
+            }
+            let wanted = self.rules(group::peer_if_found)?;
             let difference = Difference::of(drift.body.text("id"), &wanted)?;
+            let unlisted = difference.unlisted();
             for (property, direction, written) in self.lists() {
                 let mut live = Vec::new();
                 for permission in written {
-                    if difference.has(&permission.rule(direction, rules::peer_if_found)?) {
+                    if difference.has(&permission.rule(direction, group::peer_if_found)?) {
                         live.push(permission.to_value());
                     }
                 }
                 let kept = live.len();
-                let strays =
-                    difference.strays.iter().filter(|it| it.traffic.direction == direction);
-                live.extend(strays.map(|rule| Permission::from(rule).to_value()));
+                let unlisted = unlisted.iter().filter(|it| it.traffic.direction == direction);
+                live.extend(unlisted.map(|rule| Permission::from(rule).to_value()));
                 if kept < written.len() || live.len() > kept {
                     drift.report(property, live);
                 }
@@ -120,7 +174,7 @@ impl Resource for SecurityGroup {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        SECURITY_GROUP.import(existing).map(|_| Outcome::new())
+        group::import(existing, self).map(|()| Outcome::new())
     }
 }
 
@@ -132,14 +186,14 @@ impl SecurityGroup {
         ]
     }
 
-    fn rules(&self, peer: rules::Peer) -> Result<Vec<Rule>> {
+    fn rules(&self, peer: group::Peer) -> Result<Vec<Rule>> {
         let lists = self.lists().into_iter();
         lists.flat_map(|(_, way, list)| list.iter().map(move |it| it.rule(way, peer))).collect()
     }
 }
 
 impl Permission {
-    fn rule(&self, direction: &str, peer: rules::Peer) -> Result<Rule> {
+    fn rule(&self, direction: &str, peer: group::Peer) -> Result<Rule> {
         let group =
             given(&self.source_security_group_id).or(given(&self.source_security_group_name));
         let is_v6 = given(&self.cidr_ip).is_some_and(|cidr| cidr.contains(':'));
@@ -159,11 +213,14 @@ impl Permission {
 
 impl From<&Rule> for Permission {
     fn from(rule: &Rule) -> Self {
+        // Only its addresses can say that a permission is for IPv6.
+        let is_open_v6 = rule.traffic.ethertype == "IPv6" && rule.remote_group_id.is_none();
+        let anywhere = is_open_v6.then(|| "::/0".to_owned());
         Self {
             ip_protocol: rule.protocol.clone(),
             from_port: rule.traffic.port_range_min.map(|port| port.to_string()),
             to_port: rule.traffic.port_range_max.map(|port| port.to_string()),
-            cidr_ip: rule.traffic.remote_ip_prefix.clone(),
+            cidr_ip: rule.traffic.remote_ip_prefix.clone().or(anywhere),
             source_security_group_id: rule.remote_group_id.clone(),
             ..Self::default()
         }

@@ -1,9 +1,10 @@
 //! `OS::Neutron::FloatingIPAssociation`.
 
 use cresset_sdk::prelude::*;
-use neutron::floating::{Association, Target};
-use neutron::object::{self, given};
-use neutron::{PORT, order};
+use neutron::binding::{self, Binding};
+use neutron::floating::Target;
+use neutron::object::given;
+use neutron::{Changes, FLOATING_IP, PORT, order, references};
 
 /// Points a floating IP that exists already at a port.
 #[derive(Properties)]
@@ -22,40 +23,64 @@ struct FloatingIpAssociation {
 #[resource]
 impl Resource for FloatingIpAssociation {
     const NAME: &str = "OS::Neutron::FloatingIPAssociation";
-    const CAPABILITIES: &[Capability] = &[Association::RIGHTS, PORT.look_up()];
+    const CAPABILITIES: &[Capability] = &[Binding::RIGHTS, PORT.look_up()];
 
     fn order(_: &Draft) -> Result<Ordering> {
         Ok(order::after_routing())
     }
 
     fn create(&self) -> Result<Outcome> {
-        self.associate(None)?;
+        self.associate()?;
         context::set_physical_id(&context::resource_id())?;
         Ok(Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        // A port takes one floating IP, and a floating IP one port.
-        let same_port = object::plan_exclusive(plan, &["port_id"]);
-        Ok(same_port.or_worse(object::plan_exclusive(plan, &["floatingip_id"])))
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_names_in("floatingip_id", "", &FLOATING_IP)?;
+        changes.strike_names_in("port_id", "", &PORT)?;
+        Ok(changes.verdict::<Self>())
     }
 
-    fn update(&self, old: &Self) -> Result<Outcome> {
-        self.associate(Some(&old.floatingip_id)).map(|()| Outcome::new())
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held {
+            return Binding::noted()?.map_or(Ok(Vec::new()), |binding| binding.claims());
+        }
+        let floating_ip = references::at(&FLOATING_IP, draft, "floatingip_id")?;
+        let address = draft.get("fixed_ip_address").as_str().filter(|it| !it.is_empty());
+        let target =
+            references::at(&PORT, draft, "port_id")?.map(|port| Target::port(port, address));
+        binding::wanted_claims(floating_ip.as_deref(), target)
+    }
+
+    fn update(&self, _: &Self) -> Result<Outcome> {
+        self.associate().map(|()| Outcome::new())
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        Binding::noted()?.map_or(Ok(()), |binding| binding.let_go())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.associate()
     }
 
     fn delete(&self) -> Result<()> {
-        Association::dissolve(&self.floatingip_id)
+        Binding::noted()?.map_or(Ok(()), |binding| binding.dissolve())
     }
 
     fn observe(&self) -> Result<Observation> {
-        let body = Association::read(&self.floatingip_id)?.unwrap_or_default();
+        let body = binding::read(&self.floatingip_id)?;
         let port = body.text("port_id");
         if port.is_empty() {
             return Ok(Observation::gone());
         }
         let mut observation = Observation::present();
-        if PORT.find(&self.port_id).unless(ErrorKind::NotFound)?.as_deref() != Some(port) {
+        if references::id(&PORT, &self.port_id)?.as_deref() != Some(port) {
             observation = observation.property("port_id", port);
         }
         if given(&self.fixed_ip_address).is_some() {
@@ -66,7 +91,7 @@ impl Resource for FloatingIpAssociation {
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         if !existing.external {
-            Association::adopt(&self.floatingip_id)?;
+            Binding::adopt(&self.floatingip_id)?;
         }
         context::set_physical_id(&existing.id)?;
         Ok(Outcome::new())
@@ -74,8 +99,10 @@ impl Resource for FloatingIpAssociation {
 }
 
 impl FloatingIpAssociation {
-    fn associate(&self, previous: Option<&str>) -> Result<()> {
-        let target = Target::port(PORT.find(&self.port_id)?, given(&self.fixed_ip_address));
-        Association::establish(&self.floatingip_id, &target, previous)
+    fn associate(&self) -> Result<()> {
+        let port = references::find(&PORT, &self.port_id)?;
+        let target = Target::port(port, given(&self.fixed_ip_address));
+        Binding::establish(&FLOATING_IP.at(&FLOATING_IP.find(&self.floatingip_id)?), &target)
+            .map(drop)
     }
 }

@@ -1,9 +1,12 @@
 //! `OS::Neutron::FloatingIP`.
 
 use cresset_sdk::prelude::*;
+use neutron::binding::Binding;
 use neutron::extensions::{self, Need};
+use neutron::floating::Target;
 use neutron::object::{self, given};
-use neutron::{FLOATING_IP, Fields, NETWORK, PORT, SUBNET, floating, order};
+use neutron::range::{self, Range};
+use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, SUBNET, order, references};
 
 const NEEDS: &[Need] =
     &[("", "router"), ("dns_name", "dns-integration"), ("dns_domain", "dns-integration")];
@@ -102,35 +105,59 @@ impl Resource for FloatingIp {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let stored = context::attributes();
-        let uses = [("floating_network", NETWORK, stored.text("floating_network_id"))];
-        let plan = &object::without_respellings::<Self>(plan, &uses)?;
-        let verdict = object::plan::<Self>(&FLOATING_IP, plan)?;
+        let (mut changes, stored) = (Changes::of::<Self>(plan), context::attributes());
+        let address = stored.text("floating_ip_address");
+        changes.strike_name("floating_network", &NETWORK, stored.text("floating_network_id"))?;
+        changes.strike_if("floating_ip_address", |new| {
+            new.text("").is_empty() || range::canonical(new.text("")) == address
+        });
+        if changes.has("floating_subnet") {
+            let id = references::at(&SUBNET, &plan.new, "floating_subnet")?.unwrap_or_default();
+            let subnet = references::listed(&SUBNET, &id)?;
+            let is_inside = subnet["network_id"] == stored["floating_network_id"]
+                && Range::parse(subnet.text("cidr")).is_some_and(|range| range.contains(address));
+            changes.strike_if("floating_subnet", |new| new.text("").is_empty() || is_inside);
+        }
+        changes.strike_names_in("port_id", "", &PORT)?;
         let why = "Neutron cannot change a floating IP's DNS name; make a new one for the new name";
-        Ok(object::refuse_in_place(verdict, plan, &["dns_name", "dns_domain"], why))
+        Ok(changes.refuse(changes.verdict::<Self>(), &["dns_name", "dns_domain"], why))
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["port_id", "fixed_ip_address", "router_id", "show"]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let (own, mut claims) = (context::physical_id(), Vec::new());
+        if held {
+            claims.extend(neutron::binding::own_address()?);
+            if let Some(binding) = Binding::own(draft.is_given("port_id"))? {
+                claims.extend(binding.claims()?);
+            }
+            return Ok(claims);
+        }
+        if let Some(address) = draft.get("floating_ip_address").as_str().filter(|it| !it.is_empty())
+        {
+            let network = references::at(&NETWORK, draft, "floating_network")?;
+            claims.extend(network.map(|it| neutron::claims::floating_address(&it, address)));
+        }
+        if let Some(port) = references::at(&PORT, draft, "port_id")? {
+            let address = draft.get("fixed_ip_address").as_str().filter(|it| !it.is_empty());
+            claims.extend(Target::port(port, address).claims(own.as_deref())?);
+        }
+        Ok(claims)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        let address = FLOATING_IP.physical()?;
-        let mut changed = Fields::changed(old, self)?;
-        changed.take("floating_network");
-        let body = match (changed.is_empty(), given(&self.port_id)) {
-            (true, _) => address.read()?,
-            (false, Some(port)) => {
-                floating::bind(&address, &PORT.find(port)?, given(&self.fixed_ip_address))?
-            }
-            (false, None) => floating::unbind(&address)?,
-        };
-        Fields::finish_update()?;
-        Ok(outcome(&body))
+        Ok(outcome(&Binding::point_own(self.target()?, given(&old.port_id).is_some())?))
     }
 
     fn prepare_replace(&self) -> Result<()> {
-        floating::step_aside()
+        Binding::own(true)?.map_or(Ok(()), |binding| binding.let_go())
     }
 
     fn undo_replace(&self) -> Result<()> {
-        floating::step_back()
+        Binding::point_own(self.target()?, false).map(drop)
     }
 
     fn delete(&self) -> Result<()> {
@@ -154,6 +181,13 @@ impl Resource for FloatingIp {
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         Ok(outcome(&FLOATING_IP.import(existing)?.1))
+    }
+}
+
+impl FloatingIp {
+    fn target(&self) -> Result<Option<Target>> {
+        let port = given(&self.port_id).map(|port| references::find(&PORT, port)).transpose()?;
+        Ok(port.map(|port| Target::port(port, given(&self.fixed_ip_address))))
     }
 }
 

@@ -3,7 +3,7 @@
 use cresset_sdk::prelude::*;
 use neutron::agents::DHCP;
 use neutron::extensions::{self, Need};
-use neutron::{Fields, NETWORK, PORT, QOS_POLICY, SEGMENT, SERVICE, object};
+use neutron::{Changes, Fields, NETWORK, PORT, QOS_POLICY, SEGMENT, SERVICE, object};
 
 const NEEDS: &[Need] = &[
     ("dns_domain", "dns-integration"),
@@ -136,12 +136,22 @@ impl Resource for Net {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        object::plan::<Self>(&NETWORK, plan)
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_owner();
+        changes.strike_names_in("qos_policy", "", &QOS_POLICY)?;
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let effects = neutron::effects::<Self>(plan, &[("qos_policy", &["qos_policy_id"])]);
+        // A server lists its addresses by the names of their networks.
+        Ok(if plan.changes("name") { effects.spreading() } else { effects })
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::changed(old, self)?;
+        fields.omit(&["tenant_id", "availability_zone_hints"]);
         if fields.take("dhcp_agent_ids").is_some() {
             DHCP.assign(&NETWORK.physical()?, &self.dhcp_agent_ids)?;
         }
@@ -158,9 +168,13 @@ impl Resource for Net {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&NETWORK, self, |drift| {
-            drift.given(&["name", "admin_state_up", "port_security_enabled", "dns_domain"]);
+            drift.name()?;
+            drift.given(&["admin_state_up"]);
+            drift.own("shared");
+            drift.or_default("port_security_enabled", true);
+            drift.or_default("dns_domain", "");
             drift.lists(&["tags"]);
-            drift.value_specs();
+            drift.value_specs(&["description", "mtu"])?;
             drift.agents("dhcp_agent_ids", &DHCP, &NETWORK)?;
             drift.reference("qos_policy", &QOS_POLICY, "qos_policy_id")
         })
@@ -179,7 +193,7 @@ impl Resource for Net {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&NETWORK.import(existing)?.1))
+        Ok(outcome(&object::import(&NETWORK, existing, self)?))
     }
 }
 

@@ -1,11 +1,15 @@
 //! `OS::Neutron::Port`.
 
+mod addressing;
+mod security;
+
 use cresset_sdk::prelude::*;
 use neutron::ports::{self, Extras, NEEDS};
-use neutron::{Drift, Fields, NETWORK, PORT, QOS_POLICY, SUBNET, extensions, object, order};
+use neutron::{Changes, Fields, NETWORK, PORT, QOS_POLICY, SECURITY_GROUP, SUBNET};
+use neutron::{addresses, extensions, object, order};
 
-/// Private data: the addresses that the port gave up for its replacement.
-const RELEASED: &str = "released_addresses";
+/// The attributes that follow from its addresses.
+const ADDRESSES: &[&str] = &["fixed_ips", "subnets", "dns_assignment"];
 const PROFILE: &str = "binding:profile";
 
 /// A connection to a network, with its addresses.
@@ -20,8 +24,7 @@ struct Port {
     /// Its name. Default: one made from the stack's and the resource's.
     #[property(update_allowed)]
     name: Option<String>,
-    /// Its addresses. Default: those that Neutron picks. Removing it in an
-    /// update leaves the addresses as they are.
+    /// Its addresses. Default: those that Neutron picks.
     #[property(update_allowed)]
     fixed_ips: Vec<FixedIp>,
     /// The names or ids of its security groups. Default: the project's default group.
@@ -126,6 +129,7 @@ impl Resource for Port {
         PORT.allow("PUT", "/{own:port}/tags"),
         NETWORK.look_up(),
         ports::TRANSLATE,
+        addresses::RIGHTS,
     ];
     type Attributes = PortAttributes;
 
@@ -161,16 +165,46 @@ impl Resource for Port {
         if plan.new.get("replacement_policy") == ReplacementPolicy::ReplaceAlways.as_str() {
             return Ok(Verdict::new(Change::Replace).property("replacement_policy"));
         }
-        let stored = context::attributes();
-        let uses = [("network", NETWORK, stored.text("network_id"))];
-        object::plan::<Self>(&PORT, &object::without_respellings::<Self>(plan, &uses)?)
+        let (mut changes, stored) = (Changes::of::<Self>(plan), context::attributes());
+        changes.strike_name("network", &NETWORK, stored.text("network_id"))?;
+        changes.strike_if("mac_address", |new| {
+            let mac = new.text("").replace('-', ":");
+            mac.is_empty() || mac.eq_ignore_ascii_case(stored.text("mac_address"))
+        });
+        changes.strike_names_in("fixed_ips", "/subnet", &SUBNET)?;
+        changes.strike_names_in("security_groups", "", &SECURITY_GROUP)?;
+        changes.strike_names_in("qos_policy", "", &QOS_POLICY)?;
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let others: &[(&str, &[&str])] = &[
+            ("qos_policy", &["qos_policy_id"]),
+            ("admin_state_up", &["status"]),
+            ("port_security_enabled", &["security_groups"]),
+            ("dns_name", &["dns_assignment"]),
+        ];
+        let effects = neutron::effects::<Self>(plan, others);
+        let moves = plan.changes("fixed_ips") || plan.changes("no_fixed_ips") || must_move();
+        Ok(if moves { effects.changing(ADDRESSES).spreading() } else { effects })
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held { addressing::held_claims() } else { addressing::wanted_claims(draft) }
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::changed(old, self)?;
-        fields.take("network");
-        fields.take("replacement_policy");
+        fields.omit(&["network", "network_id", "replacement_policy"]);
+        if !self.extras.value_specs.contains_key("mac_address") {
+            fields.omit(&["mac_address"]);
+        }
+        addressing::note_former()?;
+        let asked = ["fixed_ips", "no_fixed_ips"].map(|name| fields.take(name).is_some());
+        if asked.contains(&true) || must_move() {
+            self.settle_addresses()?;
+        }
         for name in ["device_id", "device_owner", "dns_name"] {
             fields.when_removed(name, "");
         }
@@ -182,26 +216,21 @@ impl Resource for Port {
             fields.set(PROFILE, merged_profile(&PORT.physical()?.read()?[PROFILE], before, wanted));
         }
         ports::translate(&mut fields)?;
-        Ok(outcome(&object::update(&PORT, fields)?))
+        let mut body = object::update(&PORT, fields)?;
+        // Neutron takes an automatic IPv6 address away only with its subnet.
+        let departing = claims::departing();
+        if let Some(Value::Array(addresses)) = body.get_mut("fixed_ips") {
+            addresses.retain(|ip| !departing.iter().any(|id| ip["subnet_id"] == **id));
+        }
+        Ok(outcome(&body))
     }
 
-    /// The replacement may ask for the same addresses.
     fn prepare_replace(&self) -> Result<()> {
-        let body = object::show(&PORT)?;
-        // A router's port cannot be without an address.
-        if !body.items("fixed_ips").is_empty() && !body.text("device_owner").starts_with("network:")
-        {
-            context::set_data(RELEASED, body["fixed_ips"].clone())?;
-            PORT.physical()?.update(json!({"fixed_ips": []})).unless(ErrorKind::NotFound)?;
-        }
-        Ok(())
+        addressing::let_go()
     }
 
     fn undo_replace(&self) -> Result<()> {
-        if let Some(addresses) = context::data::<Option<Value>>(RELEASED)? {
-            PORT.physical()?.update(json!({"fixed_ips": addresses}))?;
-        }
-        context::set_data(RELEASED, Value::Null)
+        self.settle_addresses()
     }
 
     fn delete(&self) -> Result<()> {
@@ -210,12 +239,15 @@ impl Resource for Port {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&PORT, self, |drift| {
-            drift.given(&["name", "admin_state_up", "binding:vnic_type", "port_security_enabled"]);
+            drift.name()?;
+            drift.given(&["admin_state_up", "binding:vnic_type"]);
+            // Nova sets the first three on a server's port.
             drift.given(&["device_id", "device_owner", "dns_name", "propagate_uplink_status"]);
             drift.lists(&["allowed_address_pairs", "tags"]);
-            drift.value_specs();
+            drift.value_specs(&["description"])?;
             drift.reference("qos_policy", &QOS_POLICY, "qos_policy_id")?;
-            self.observe_named(drift)
+            self.observe_security(drift)?;
+            self.observe_addresses(drift)
         })
     }
 
@@ -238,53 +270,13 @@ impl Resource for Port {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&PORT.import(existing)?.1))
+        Ok(outcome(&object::import(&PORT, existing, self)?))
     }
 }
 
-impl Port {
-    /// Gives port security and groups that are no longer written the values of a
-    /// new port. Neutron refuses groups on a port without port security.
-    fn settle_security(&self, fields: &mut Fields) -> Result<()> {
-        let turned = fields.get("port_security_enabled").cloned();
-        if turned.is_none() && fields.get("security_groups") != Some(&Value::Null) {
-            return Ok(());
-        }
-        let secured = match self.extras.port_security_enabled {
-            Some(secured) => secured,
-            None => {
-                let network = NETWORK.find(object::given(&self.network).unwrap_or_default())?;
-                NETWORK.at(&network).read()?["port_security_enabled"] != false
-            }
-        };
-        fields.when_removed("port_security_enabled", secured);
-        if secured {
-            fields.when_removed("security_groups", json!(["default"]));
-        } else if self.security_groups.is_none() {
-            fields.set("security_groups", json!([]));
-        }
-        Ok(())
-    }
-
-    /// Compares the lists whose items may be names.
-    fn observe_named(&self, drift: &mut Drift) -> Result<()> {
-        if let Some(groups) = &self.security_groups {
-            let wanted = json!(ports::security_group_ids(groups).unless(ErrorKind::NotFound)?);
-            if !neutron::satisfies(&drift.body["security_groups"], &wanted) {
-                drift.report("security_groups", drift.body["security_groups"].clone());
-            }
-        }
-        if !self.fixed_ips.is_empty() {
-            let wanted = ports::fixed_ips(self.fixed_ips.to_value().items(""));
-            if !neutron::satisfies(
-                &drift.body["fixed_ips"],
-                &json!(wanted.unless(ErrorKind::NotFound)?),
-            ) {
-                drift.report("fixed_ips", ports::written_fixed_ips(drift.body.items("fixed_ips")));
-            }
-        }
-        Ok(())
-    }
+/// Whether the port has given up an address, or has one in a subnet that is to be deleted.
+fn must_move() -> bool {
+    !claims::yielded().is_empty() || !claims::departing().is_empty()
 }
 
 fn outcome(body: &Value) -> Outcome {

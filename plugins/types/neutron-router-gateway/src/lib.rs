@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 use neutron::object::{self, given};
-use neutron::{NETWORK, ROUTER, attempt, order};
+use neutron::{Changes, FLOATING_IP, NETWORK, ROUTER, attempt, gateway, order, references};
 
 /// Gives a router its way out to an external network.
 #[derive(Properties)]
@@ -22,8 +22,12 @@ struct RouterGateway {
 impl Resource for RouterGateway {
     const NAME: &str = "OS::Neutron::RouterGateway";
     const SUPPORT: Support = Support::hidden("Use the router's external_gateway_info.");
-    const CAPABILITIES: &[Capability] =
-        &[ROUTER.look_up(), ROUTER.allow("PUT", "/{ref}"), NETWORK.look_up()];
+    const CAPABILITIES: &[Capability] = &[
+        ROUTER.look_up(),
+        ROUTER.allow("PUT", "/{ref}"),
+        NETWORK.look_up(),
+        FLOATING_IP.allow_list(),
+    ];
 
     fn validate(draft: &mut Draft) -> Result<()> {
         object::require_either_name(draft, "network")
@@ -38,31 +42,51 @@ impl Resource for RouterGateway {
     }
 
     fn create(&self) -> Result<Outcome> {
-        let router = ROUTER.find(&self.router_id)?;
-        let network = NETWORK.find(given(&self.network).unwrap_or_default())?;
-        let id = format!("{router}:{network}");
-        attempt::make(&*id, || set_gateway(&router, json!({"network_id": network})).repeatable())?;
-        context::set_physical_id(&id)?;
-        Ok(Outcome::new())
+        self.set().map(|()| Outcome::new())
     }
 
-    /// A router has one gateway.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
         let id = context::physical_id().unwrap_or_default();
         let (router, network) = id.split_once(':').unwrap_or_default();
-        let uses = [("router_id", ROUTER, router), ("network", NETWORK, network)];
-        let plan = &object::without_respellings::<Self>(plan, &uses)?;
-        Ok(object::plan_exclusive(plan, &["router_id"]))
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_name("router_id", &ROUTER, router)?;
+        changes.strike_name("network", &NETWORK, network)?;
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held {
+            let Some(id) = attempt::physical_id()? else { return Ok(Vec::new()) };
+            let (router, network) = parse(&id)?;
+            return Ok(Vec::from_iter(is_set(&id)?.then(|| claim(router, network))));
+        }
+        let Some(router) = references::at(&ROUTER, draft, "router_id")? else {
+            return Ok(Vec::new());
+        };
+        let network = references::at(&NETWORK, draft, "network")?;
+        let mut claims = gateway::obstacles(&router, network.as_deref())?;
+        claims.extend(network.map(|network| claim(&router, &network)));
+        Ok(claims)
+    }
+
+    fn update(&self, _: &Self) -> Result<Outcome> {
+        self.set().map(|()| Outcome::new())
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        self.clear()
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.set()
     }
 
     fn delete(&self) -> Result<()> {
-        let Some(id) = attempt::physical_id()? else { return Ok(()) };
-        let (router, _) = parse(&id)?;
-        if is_set(&id)? && object::is_within_reach(&ROUTER, router, Some(&self.router_id))? {
-            // Floating IPs that are on their way out keep it busy.
-            set_gateway(router, json!({})).retry_conflicts(Duration::from_secs(30)).remove()?;
-        }
-        Ok(())
+        if claims::yielded().is_empty() { self.clear() } else { Ok(()) }
     }
 
     fn observe(&self) -> Result<Observation> {
@@ -79,6 +103,32 @@ impl Resource for RouterGateway {
     }
 }
 
+impl RouterGateway {
+    fn set(&self) -> Result<()> {
+        let router = ROUTER.find(&self.router_id)?;
+        let network = references::find(&NETWORK, given(&self.network).unwrap_or_default())?;
+        let id = format!("{router}:{network}");
+        if !is_set(&id)? {
+            let request = gateway::request(&router, json!({"network_id": network}));
+            attempt::make(&*id, || request.repeatable())?;
+        }
+        context::set_physical_id(&id)
+    }
+
+    fn clear(&self) -> Result<()> {
+        let Some(id) = attempt::physical_id()? else { return Ok(()) };
+        let (router, _) = parse(&id)?;
+        if is_set(&id)? && object::is_within_reach(&ROUTER, router, Some(&self.router_id))? {
+            gateway::clear(router)?;
+        }
+        Ok(())
+    }
+}
+
+fn claim(router: &str, network: &str) -> Claim {
+    gateway::claim(router, network).whole().on(router).on(network)
+}
+
 /// The router and the network in a physical id.
 fn parse(id: &str) -> Result<(&str, &str)> {
     id.split_once(':')
@@ -88,11 +138,5 @@ fn parse(id: &str) -> Result<(&str, &str)> {
 /// Whether the router's gateway is still on that network.
 fn is_set(id: &str) -> Result<bool> {
     let (router, network) = parse(id)?;
-    let routers = ROUTER.list(&[("id", router)])?;
-    Ok(routers.iter().any(|router| router.text("/external_gateway_info/network_id") == network))
-}
-
-fn set_gateway(router: &str, gateway: Value) -> Request {
-    let body = ROUTER.wrap(json!({"external_gateway_info": gateway}));
-    ROUTER.at(router).request(Method::Put, "").json(&body)
+    Ok(gateway::live(router)?["network_id"] == network)
 }

@@ -1,9 +1,13 @@
 //! `OS::Neutron::RouterInterface`.
 
+mod link;
+
 use cresset_sdk::prelude::*;
 use neutron::extensions::{self, Need};
 use neutron::object::{self, given};
-use neutron::{PORT, ROUTER, SUBNET, attempt, order};
+use neutron::{Changes, PORT, ROUTER, SUBNET, attempt, order, references};
+
+use crate::link::{End, Link};
 
 const NEEDS: &[Need] = &[("", "router")];
 
@@ -39,6 +43,7 @@ impl Resource for RouterInterface {
         ROUTER.allow("PUT", "/{ref}/remove_router_interface"),
         SUBNET.look_up(),
         PORT.look_up(),
+        neutron::claims::RIGHTS,
     ];
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -57,46 +62,63 @@ impl Resource for RouterInterface {
 
     fn create(&self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
-        let router = ROUTER.find(given(&self.router).unwrap_or_default())?;
-        let (field, target) = match given(&self.subnet) {
-            Some(subnet) => ("subnet_id", SUBNET.find(subnet)?),
-            None => ("port_id", PORT.find(given(&self.port).unwrap_or_default())?),
-        };
-        let link = Link { router: &router, field, target: &target };
+        let link = self.link()?;
         // Otherwise a lost refusal would pass someone else's interface for this one.
-        if link.exists()? {
-            let what = field.trim_end_matches("_id");
-            return Err(Error::failed(format!("router {router} has {what} {target} already")));
+        if claims::inherited().is_empty() && link.exists()? {
+            let Link { router, end, target } = link;
+            return Err(Error::failed(format!(
+                "router {router} has {} {target} already",
+                end.noun()
+            )));
         }
-        let id = link.to_string();
-        attempt::make(&*id, || link.request("/add_router_interface").ensure(|| link.exists()))?;
-        context::set_physical_id(&id)?;
-        Ok(Outcome::new())
+        join(&link).map(|()| Outcome::new())
     }
 
-    /// A subnet's gateway address, or a port, can serve one router only.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let id = context::physical_id().unwrap_or_default();
-        let Link { router, target, .. } = Link::parse(&id).unwrap_or_default();
-        let uses = [("router", ROUTER, router), ("subnet", SUBNET, target), ("port", PORT, target)];
-        let plan = &object::without_respellings::<Self>(plan, &uses)?;
-        Ok(match given(&self.subnet) {
-            Some(_) => object::plan_exclusive(plan, &["subnet", "port"]),
-            // Deleting first would take the port with it.
-            None => plan.proposal.clone(),
-        })
+        let mut changes = Changes::of::<Self>(plan);
+        if let Some(link) = made()? {
+            changes.strike_name("router", &ROUTER, &link.router)?;
+            changes.strike_name("subnet", &SUBNET, &link.target)?;
+            changes.strike_name("port", &PORT, &link.target)?;
+        }
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held {
+            return made()?.map_or(Ok(Vec::new()), |link| link.held_claims());
+        }
+        let (end, kind) =
+            if draft.is_given("subnet") { (End::Subnet, SUBNET) } else { (End::Port, PORT) };
+        // A router that is still to be made is on no range, and wants the gateway address all the same.
+        let router = references::at(&ROUTER, draft, "router")?.unwrap_or_else(context::resource_id);
+        let target = references::at(&kind, draft, end.noun())?;
+        target.map_or(Ok(Vec::new()), |target| Link { router, end, target }.wanted_claims())
+    }
+
+    /// A name in the properties may mean another subnet by now.
+    fn update(&self, _: &Self) -> Result<Outcome> {
+        let link = self.link()?;
+        if made()?.is_some_and(|old| old != link) && claims::yielded().is_empty() {
+            self.part()?;
+        }
+        join(&link).map(|()| Outcome::new())
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        self.part()
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        join(&self.link()?)
     }
 
     fn delete(&self) -> Result<()> {
-        let Some(id) = attempt::physical_id()? else { return Ok(()) };
-        let link = Link::parse(&id)?;
-        if object::is_within_reach(&ROUTER, link.router, given(&self.router))? {
-            // Floating IPs that are on their way out keep it busy.
-            link.request("/remove_router_interface")
-                .retry_conflicts(Duration::from_secs(30))
-                .remove()?;
-        }
-        Ok(())
+        if claims::yielded().is_empty() { self.part() } else { Ok(()) }
     }
 
     fn observe(&self) -> Result<Observation> {
@@ -113,53 +135,36 @@ impl Resource for RouterInterface {
     }
 }
 
-/// An interface, as its physical id has it: `ROUTER:subnet_id=SUBNET`.
-#[derive(Debug, Default, PartialEq)]
-struct Link<'a> {
-    router: &'a str,
-    field: &'a str,
-    target: &'a str,
-}
-
-impl std::fmt::Display for Link<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}={}", self.router, self.field, self.target)
+impl RouterInterface {
+    /// The interface that the properties ask for.
+    fn link(&self) -> Result<Link> {
+        let router = ROUTER.find(given(&self.router).unwrap_or_default())?;
+        let (end, target) = match given(&self.subnet) {
+            Some(subnet) => (End::Subnet, references::find(&SUBNET, subnet)?),
+            None => (End::Port, references::find(&PORT, given(&self.port).unwrap_or_default())?),
+        };
+        Ok(Link { router, end, target })
     }
-}
 
-impl<'a> Link<'a> {
-    /// Stacks from early releases of Heat have `ROUTER:SUBNET`.
-    fn parse(id: &'a str) -> Result<Self> {
-        match id.split([':', '=']).collect::<Vec<_>>()[..] {
-            [router, target] => Ok(Self { router, field: "subnet_id", target }),
-            [router, field @ ("subnet_id" | "port_id"), target] => {
-                Ok(Self { router, field, target })
+    fn part(&self) -> Result<()> {
+        match made()? {
+            Some(link) if object::is_within_reach(&ROUTER, &link.router, given(&self.router))? => {
+                link.remove()
             }
-            _ => Err(Error::invalid(format!("{id:?} is not of the form ROUTER:subnet_id=SUBNET"))),
+            _ => Ok(()),
         }
     }
-
-    fn request(&self, action: &'static str) -> Request {
-        ROUTER.at(self.router).request(Method::Put, action).json(&json!({self.field: self.target}))
-    }
-
-    fn exists(&self) -> Result<bool> {
-        let is_it = |port: &Value| match self.field {
-            "port_id" => port["id"] == self.target,
-            _ => port.items("fixed_ips").iter().any(|ip| ip["subnet_id"] == self.target),
-        };
-        Ok(object::ports_with("device_id", self.router)?.iter().any(is_it))
-    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// The interface that the resource has made, or may have.
+fn made() -> Result<Option<Link>> {
+    attempt::physical_id()?.as_deref().map(Link::parse).transpose()
+}
 
-    #[test]
-    fn both_forms_of_id_are_read() {
-        assert_eq!(Link::parse("r:s").unwrap().to_string(), "r:subnet_id=s");
-        assert_eq!(Link::parse("r:port_id=p").unwrap().to_string(), "r:port_id=p");
-        assert!(Link::parse("r").is_err() && Link::parse("r:name=p").is_err());
+fn join(link: &Link) -> Result<()> {
+    let id = link.to_string();
+    if !link.exists()? {
+        attempt::make(&*id, || link.add())?;
     }
+    context::set_physical_id(&id)
 }

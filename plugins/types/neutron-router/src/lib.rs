@@ -1,11 +1,15 @@
 //! `OS::Neutron::Router`.
 
+mod gateway;
+
 use cresset_sdk::prelude::*;
 use neutron::agents::L3;
 use neutron::extensions::{self, Need};
-use neutron::{Drift, Fields, NETWORK, PORT, ROUTER, SERVICE, SUBNET, object, order, ports};
+use neutron::gateway::FIELD as GATEWAY;
+use neutron::{Changes, Fields, NETWORK, ROUTER, SERVICE, SUBNET, object, order};
 
-const GATEWAY: &str = "external_gateway_info";
+use crate::gateway::Gateway;
+
 const NEEDS: &[Need] = &[
     ("", "router"),
     ("distributed", "dvr"),
@@ -49,29 +53,6 @@ struct Router {
     value_specs: Object,
 }
 
-/// A router's connection to an external network.
-#[derive(Properties)]
-#[property(update_allowed)]
-struct Gateway {
-    /// The name or id of the network.
-    network: String,
-    /// Whether outgoing packets get the router's address. Usually for administrators only.
-    enable_snat: Option<bool>,
-    /// The router's addresses there. Usually for administrators only.
-    external_fixed_ips: Vec<FixedIp>,
-}
-
-/// One address.
-#[derive(Properties)]
-struct FixedIp {
-    /// The name or id of the subnet to take it from.
-    #[property(custom = "neutron.subnet")]
-    subnet: Option<String>,
-    /// The address. Default: one that Neutron picks.
-    #[property(custom = "ip_addr")]
-    ip_address: Option<String>,
-}
-
 #[derive(Attributes)]
 struct RouterAttributes {
     /// Its name.
@@ -105,7 +86,7 @@ impl Resource for Router {
         Capability::route(SERVICE, "DELETE", "/agents/*/l3-routers/{own:router}"),
         NETWORK.look_up(),
         SUBNET.look_up(),
-        PORT.allow_list(),
+        neutron::claims::RIGHTS,
     ];
     type Attributes = RouterAttributes;
 
@@ -142,7 +123,10 @@ impl Resource for Router {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::of(self);
         fields.omit_empty(&["tenant_id", "availability_zone_hints"]);
-        self.translate(&mut fields)?;
+        fields.omit(&["l3_agent_id", "l3_agent_ids"]);
+        if let Some(gateway) = &self.external_gateway_info {
+            fields.set(GATEWAY, gateway.fields()?);
+        }
         let (router, body) = object::create_named(&ROUTER, fields)?;
         if !self.l3_agent_ids.is_empty() {
             L3.assign(&router, &self.l3_agent_ids)?;
@@ -151,20 +135,55 @@ impl Resource for Router {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let verdict = object::plan::<Self>(&ROUTER, plan)?;
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_owner();
+        for name in ["distributed", "ha"] {
+            if changes.has(name) {
+                // Only administrators see these, and leaving one out asks for no more than it is off.
+                let live = object::show(&ROUTER)?[name] == true;
+                changes.strike_if(name, |new| (new == true) == live);
+            }
+        }
+        changes.strike_names_in(GATEWAY, "/network", &NETWORK)?;
         let why = "Neutron cannot change a router's availability zone hints";
-        Ok(object::refuse_in_place(verdict, plan, &["availability_zone_hints"], why))
+        Ok(changes.refuse(changes.verdict::<Self>(), &["availability_zone_hints"], why))
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(neutron::effects::<Self>(plan, &[("admin_state_up", &["status"])]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        if held { gateway::held_claims(draft) } else { gateway::wanted_claims(draft) }
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
-        let mut fields = Fields::changed(old, self)?;
-        if fields.get("l3_agent_ids").is_some() {
-            L3.assign(&ROUTER.physical()?, &self.l3_agent_ids)?;
+        let (router, mut fields) = (ROUTER.physical()?, Fields::changed(old, self)?);
+        fields.omit(&["l3_agent_id", "distributed", "ha", "tenant_id"]);
+        if fields.take("l3_agent_ids").is_some() {
+            L3.assign(&router, &self.l3_agent_ids)?;
         }
-        fields.when_removed(GATEWAY, json!({}));
-        self.translate(&mut fields)?;
+        let (changed, yielded) = (fields.take(GATEWAY).is_some(), claims::yielded());
+        match &self.external_gateway_info {
+            Some(gateway) if changed || !yielded.is_empty() => {
+                gateway.set(router.id(), old.external_gateway_info.as_ref())?;
+            }
+            None if changed && !yielded.contains(&neutron::gateway::key(router.id())) => {
+                neutron::gateway::clear(router.id())?;
+            }
+            _ => {}
+        }
         Ok(outcome(&object::update(&ROUTER, fields)?))
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        neutron::gateway::clear(&context::require_physical_id()?)
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        let router = context::require_physical_id()?;
+        self.external_gateway_info.as_ref().map_or(Ok(()), |gateway| gateway.set(&router, None))
     }
 
     fn delete(&self) -> Result<()> {
@@ -173,9 +192,10 @@ impl Resource for Router {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&ROUTER, self, |drift| {
-            drift.given(&["name", "admin_state_up"]);
+            drift.name()?;
+            drift.given(&["admin_state_up"]);
             drift.lists(&["tags"]);
-            drift.value_specs();
+            drift.value_specs(&["description", "routes"])?;
             drift.agents("l3_agent_ids", &L3, &ROUTER)?;
             // Without a gateway of its own, it may have one from a resource for that.
             self.external_gateway_info.as_ref().map_or(Ok(()), |gateway| gateway.observe(drift))
@@ -187,47 +207,7 @@ impl Resource for Router {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&ROUTER.import(existing)?.1))
-    }
-}
-
-impl Router {
-    fn translate(&self, fields: &mut Fields) -> Result<()> {
-        fields.take("l3_agent_id");
-        fields.take("l3_agent_ids");
-        if let Some(gateway) = &self.external_gateway_info
-            && fields.get(GATEWAY).is_some()
-        {
-            fields.set(GATEWAY, gateway.fields()?);
-        }
-        Ok(())
-    }
-}
-
-impl Gateway {
-    fn fields(&self) -> Result<Value> {
-        let mut fields = Fields::of(self);
-        fields.resolve("network", &NETWORK, "network_id")?;
-        let addresses = ports::fixed_ips(self.external_fixed_ips.to_value().items(""))?;
-        fields.set("external_fixed_ips", addresses);
-        fields.omit_empty(&["external_fixed_ips"]);
-        Ok(fields.into())
-    }
-
-    fn observe(&self, drift: &mut Drift) -> Result<()> {
-        let live = drift.body[GATEWAY].clone();
-        let wanted = self.fields().unless(ErrorKind::NotFound)?;
-        if live.text("network_id").is_empty() {
-            drift.report(GATEWAY, Value::Null);
-        } else if !wanted.is_some_and(|wanted| neutron::satisfies(&live, &wanted)) {
-            let written = json!({
-                "network": live["network_id"],
-                "enable_snat": live["enable_snat"],
-                "external_fixed_ips": ports::written_fixed_ips(live.items("external_fixed_ips")),
-            });
-            drift.report(GATEWAY, written);
-        }
-        Ok(())
+        Ok(outcome(&object::import(&ROUTER, existing, self)?))
     }
 }
 

@@ -1,23 +1,16 @@
 //! `OS::Neutron::SecurityGroupRule`.
 
+mod tag;
+
 use cresset_sdk::prelude::*;
 use neutron::extensions::{self, Need};
 use neutron::object::{self, given};
-use neutron::rules::{self, Rule, Traffic};
-use neutron::{RULE, SECURITY_GROUP, attempt, ports};
+use neutron::rules::{self, Live, Rule, Traffic};
+use neutron::{Changes, RULE, SECURITY_GROUP, attempt, marks, references};
 
 const NEEDS: &[Need] = &[("", "security-group")];
-/// What Neutron tells rules apart by.
-const KEY: &[&str] = &[
-    "security_group",
-    "direction",
-    "ethertype",
-    "protocol",
-    "port_range_min",
-    "port_range_max",
-    "remote_group",
-    "remote_ip_prefix",
-];
+/// The most characters that Neutron takes in a description.
+const LONGEST_DESCRIPTION: usize = 255;
 
 /// One rule of a security group. Two groups that refer to each other need it.
 #[derive(Properties)]
@@ -50,6 +43,7 @@ impl Resource for SecurityGroupRule {
         RULE.allow("GET", "/{own:security_group_rule|ref}"),
         RULE.allow("DELETE", "/{own:security_group_rule|related:security_group_rule}"),
         SECURITY_GROUP.look_up(),
+        tag::RIGHTS,
     ];
     type Attributes = RuleAttributes;
 
@@ -70,40 +64,57 @@ impl Resource for SecurityGroupRule {
 
     fn create(&self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
-        let group = find_group(&self.security_group)?;
-        let rule = self.rule()?;
-        // Otherwise a lost refusal would pass someone else's rule for this one.
-        if let Some((id, _)) = rules::live(&group)?.iter().find(|(_, it)| it.clashes_with(&rule)) {
-            return Err(Error::failed(format!(
-                "security group {group} has this rule already: {id}"
-            )));
-        }
-        let request = RULE.request(Method::Post).json(&RULE.wrap(rule.fields(&group)));
-        let mut look = || {
-            // One that has the marker must enter the ledger, or it would pass for a late twin.
-            let marked = RULE.find_marked(&object::marker())?.map(|it| it.id().to_owned());
-            let found = if marked.is_some() { marked } else { made(&group, &rule)? };
-            Ok(found.map(|id| RULE.wrap(json!({"id": id}))))
-        };
-        let answer = attempt::make(&*group, || request.ensure_with(&mut look))?;
-        context::set_physical_id(RULE.of(&RULE.open(answer))?.id())?;
-        Ok(Outcome::new())
+        self.establish().map(|()| Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let body = show()?;
-        let uses = [
-            ("security_group", SECURITY_GROUP, body.text("security_group_id")),
-            ("remote_group", SECURITY_GROUP, body.text("remote_group_id")),
-        ];
-        Ok(object::plan_exclusive(&object::without_respellings::<Self>(plan, &uses)?, KEY))
+        let (mut changes, body) = (Changes::of::<Self>(plan), show()?);
+        changes.strike_name("security_group", &SECURITY_GROUP, body.text("security_group_id"))?;
+        changes.strike_name("remote_group", &SECURITY_GROUP, body.text("remote_group_id"))?;
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let claim = |group: &str, rule: &Rule| rule.claim(group).whole();
+        if held && context::physical_id().is_some() {
+            let body = show()?;
+            let live = (!body.is_null()).then(|| Live::read(&body)).transpose()?;
+            return Ok(Vec::from_iter(
+                live.map(|it| claim(body.text("security_group_id"), &it.rule)),
+            ));
+        }
+        let Some(it) = draft.complete::<Self>()? else { return Ok(Vec::new()) };
+        let group = if held {
+            attempt::aim()?
+        } else {
+            references::id(&SECURITY_GROUP, &it.security_group)?
+        };
+        let rule = it.rule().unless(ErrorKind::NotFound).unless(ErrorKind::Ambiguous)?.flatten();
+        Ok(Vec::from_iter(group.zip(rule).map(|(group, rule)| claim(&group, &rule))))
+    }
+
+    fn update(&self, _: &Self) -> Result<Outcome> {
+        self.establish().map(|()| Outcome::new())
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        self.remove()
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.establish()
     }
 
     fn delete(&self) -> Result<()> {
-        match self.stray()? {
-            Some(id) => RULE.at(&id).request(Method::Delete, "").remove(),
-            None => RULE.delete_owned(),
+        if claims::yielded().is_empty() {
+            self.remove()?;
         }
+        RULE.owned().iter().try_for_each(Handle::release)?;
+        tag::remove(&self.security_group)
     }
 
     fn observe(&self) -> Result<Observation> {
@@ -115,19 +126,60 @@ impl Resource for SecurityGroupRule {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        RULE.import(existing).map(|_| Outcome::new())
+        let (_, body) = RULE.import(existing)?;
+        let live = Live::read(&body)?;
+        if !existing.external && !live.is_marked {
+            let group = references::id(&SECURITY_GROUP, &self.security_group)?;
+            if let Some(group) = group.filter(|group| body["security_group_id"] == **group) {
+                tag::adopt(&group, &live.rule)?;
+            }
+        }
+        Ok(Outcome::new())
     }
 }
 
 impl SecurityGroupRule {
     fn rule(&self) -> Result<Rule> {
-        let mut traffic = self.traffic.clone();
-        // A group leaves alone the rules that have a description.
-        traffic.description =
-            Some(given(&traffic.description).map_or_else(object::marker, Into::into));
-        let remote_group_id = given(&self.remote_group).map(find_group).transpose()?;
-        let protocol = Some(self.protocol.clone());
+        let find = |group| references::find(&SECURITY_GROUP, group);
+        let remote_group_id = given(&self.remote_group).map(find).transpose()?;
+        let (traffic, protocol) = (self.traffic.clone(), Some(self.protocol.clone()));
         Ok(Rule { traffic, protocol, remote_group_id, ..Rule::default() }.with_whole_range_as_all())
+    }
+
+    /// Makes the rule, unless the resource has it or was handed it.
+    fn establish(&self) -> Result<()> {
+        let group = references::find(&SECURITY_GROUP, &self.security_group)?;
+        let rule = self.rule()?;
+        let present = rules::live(&group)?.into_iter().find(|live| live.rule.clashes_with(&rule));
+        if let Some(live) = &present {
+            let is_own = RULE.owned().iter().any(|own| own.id() == live.id);
+            let is_inherited = claims::inherited().contains(&rule.key(&group));
+            // Otherwise a lost refusal would pass someone else's rule for this one.
+            if !is_own && !is_inherited && context::physical_id().is_none() {
+                let id = &live.id;
+                return Err(Error::failed(format!(
+                    "security group {group} has this rule already: {id}"
+                )));
+            }
+            if (is_own || is_inherited)
+                && rule.is_met_by(&live.rule)
+                && (live.is_marked || tag::put(&group, &rule)?)
+            {
+                if !is_own {
+                    RULE.at(&live.id).claim()?;
+                }
+                return settle_on(&live.id);
+            }
+            live.remove()?;
+        }
+        settle_on(&make(&group, &rule)?)
+    }
+
+    fn remove(&self) -> Result<()> {
+        match self.stray()? {
+            Some(id) => RULE.at(&id).request(Method::Delete, "").remove(),
+            None => RULE.delete_owned(),
+        }
     }
 
     /// The rule, if it was made by a request whose answer was lost, and so is not in the ledger.
@@ -143,20 +195,38 @@ impl SecurityGroupRule {
     }
 }
 
-/// Prefers the project's own group to another of that name.
-fn find_group(name_or_id: &str) -> Result<String> {
-    match SECURITY_GROUP.find(name_or_id).unless(ErrorKind::Ambiguous)? {
-        Some(id) => Ok(id),
-        None => ports::security_group_id(name_or_id),
+/// Makes a rule that its group can tell for a resource, and gives its id. The marker stands in
+/// for a description, and follows one only where the group can take no tag.
+fn make(group: &str, rule: &Rule) -> Result<String> {
+    let mut fields = rule.fields(group);
+    if rule.description().is_empty() || !tag::put(group, rule)? {
+        let marked = [rule.description(), &marks::own()].join(" ");
+        if marked.chars().count() <= LONGEST_DESCRIPTION {
+            fields["description"] = marked.strip_prefix(' ').unwrap_or(&marked).into();
+        }
     }
+    let request = RULE.request(Method::Post).json(&RULE.wrap(fields));
+    let mut look = || {
+        // One that has the marker must enter the ledger, or it would pass for a late twin.
+        let marked = RULE.find_marked(&marks::own())?.map(|it| it.id().to_owned());
+        let found = if marked.is_some() { marked } else { made(group, rule)? };
+        Ok(found.map(|id| RULE.wrap(json!({"id": id}))))
+    };
+    let answer = attempt::make(group, || request.ensure_with(&mut look))?;
+    Ok(RULE.of(&RULE.open(answer))?.id().to_owned())
+}
+
+/// Makes this rule the resource's one object. Any that it had before is gone.
+fn settle_on(id: &str) -> Result<()> {
+    RULE.owned().iter().filter(|own| own.id() != id).try_for_each(Handle::release)?;
+    context::set_physical_id(id)
 }
 
 fn made(group: &str, rule: &Rule) -> Result<Option<String>> {
-    Ok(rules::live(group)?.into_iter().find(|(_, live)| rule.is_met_by(live)).map(|(id, _)| id))
+    Ok(rules::live(group)?.into_iter().find(|live| rule.is_met_by(&live.rule)).map(|live| live.id))
 }
 
 /// By a list, which needs no right over the one rule.
 fn show() -> Result<Value> {
-    let found = RULE.list(&[("id", &context::require_physical_id()?)])?;
-    Ok(object::unmarked(found.into_iter().next().unwrap_or_default()))
+    Ok(object::unmarked(references::listed(&RULE, &context::physical_id().unwrap_or_default())?))
 }

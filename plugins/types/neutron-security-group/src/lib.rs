@@ -2,9 +2,10 @@
 
 use cresset_sdk::prelude::*;
 use neutron::extensions::{self, Need};
+use neutron::group::{self, Difference};
 use neutron::object::{self, given};
-use neutron::rules::{self, Difference, Rule, Traffic};
-use neutron::{Fields, SECURITY_GROUP, ports};
+use neutron::rules::{self, Rule, Traffic};
+use neutron::{Changes, Fields, SECURITY_GROUP, references};
 
 const NEEDS: &[Need] = &[("", "security-group")];
 const STATELESS: &str = "stateful-security-group";
@@ -57,7 +58,7 @@ struct GroupAttributes {
 #[resource]
 impl Resource for SecurityGroup {
     const NAME: &str = "OS::Neutron::SecurityGroup";
-    const CAPABILITIES: &[Capability] = &[rules::GROUP_RIGHTS];
+    const CAPABILITIES: &[Capability] = &[group::RIGHTS];
     type Attributes = GroupAttributes;
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -79,21 +80,40 @@ impl Resource for SecurityGroup {
         let mut fields = Fields::of(self);
         fields.take("rules");
         extensions::omit_unknown(&mut fields, &[("stateful", STATELESS)])?;
-        let (group, _) = object::create_named(&SECURITY_GROUP, fields)?;
-        rules::fill(group.id(), &self.rules(group.id(), ports::security_group_id)?)?;
+        let (made, body) = object::create_named(&SECURITY_GROUP, fields)?;
+        group::fill(&body, &self.rules(made.id(), references::own_group)?)?;
         Ok(Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        object::plan::<Self>(&SECURITY_GROUP, plan)
+        let mut changes = Changes::of::<Self>(plan);
+        changes.strike_names_in("rules", "/remote_group_id", &SECURITY_GROUP)?;
+        Ok(changes.verdict::<Self>())
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["show"]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let Some(id) = context::physical_id() else { return Ok(Vec::new()) };
+        let mut rules = Vec::new();
+        for item in draft.items("rules") {
+            if let Some(rule) = draft.known::<InlineRule>(&item)? {
+                rules.push(rule.in_group(&id, group::peer_if_found)?);
+            }
+        }
+        group::claims(&id, &rules, held)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        let group = context::require_physical_id()?;
+        let id = context::require_physical_id()?;
         let mut fields = Fields::changed(old, self)?;
         if fields.take("rules").is_some() {
-            let wanted = self.rules(&group, ports::security_group_id)?;
-            rules::replace(&group, &old.rules(&group, rules::peer_if_found)?, &wanted)?;
+            let wanted = self.rules(&id, references::own_group)?;
+            group::replace(&id, &old.rules(&id, group::peer_if_found)?, &wanted)?;
+        } else if !claims::yielded().is_empty() {
+            self.undo_replace()?;
         }
         fields.when_removed("description", "");
         fields.when_removed("stateful", true);
@@ -101,19 +121,35 @@ impl Resource for SecurityGroup {
         object::update(&SECURITY_GROUP, fields).map(|_| Outcome::new())
     }
 
+    fn prepare_replace(&self) -> Result<()> {
+        group::let_go()
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        let id = context::require_physical_id()?;
+        group::take_back(&id, &self.rules(&id, references::own_group)?)
+    }
+
+    fn upgrade_state(_: &str, state: &mut State) -> Result<()> {
+        group::upgrade(state)
+    }
+
     fn delete(&self) -> Result<()> {
-        rules::delete_group()
+        group::delete()
     }
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&SECURITY_GROUP, self, |drift| {
-            drift.given(&["name", "description", "stateful"]);
-            let wanted = self.rules(drift.body.text("id"), rules::peer_if_found)?;
+            drift.name()?;
+            drift.or_default("description", "");
+            drift.or_default("stateful", true);
+            let wanted = self.rules(drift.body.text("id"), group::peer_if_found)?;
             let difference = Difference::of(drift.body.text("id"), &wanted)?;
             let kept = self.rules.iter().zip(&wanted).filter(|(_, rule)| difference.has(rule));
             let mut live: Vec<Value> = kept.map(|(written, _)| written.to_value()).collect();
-            if live.len() < wanted.len() || !difference.strays.is_empty() {
-                live.extend(difference.strays.iter().map(|rule| InlineRule::from(rule).to_value()));
+            let unlisted = difference.unlisted();
+            if live.len() < wanted.len() || !unlisted.is_empty() {
+                live.extend(unlisted.iter().map(|rule| InlineRule::from(rule).to_value()));
                 drift.report("rules", live);
             }
             Ok(())
@@ -125,18 +161,18 @@ impl Resource for SecurityGroup {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        SECURITY_GROUP.import(existing).map(|_| Outcome::new())
+        group::import(existing, self).map(|()| Outcome::new())
     }
 }
 
 impl SecurityGroup {
-    fn rules(&self, group: &str, peer: rules::Peer) -> Result<Vec<Rule>> {
+    fn rules(&self, group: &str, peer: group::Peer) -> Result<Vec<Rule>> {
         self.rules.iter().map(|rule| rule.in_group(group, peer)).collect()
     }
 }
 
 impl InlineRule {
-    fn in_group(&self, group: &str, peer: rules::Peer) -> Result<Rule> {
+    fn in_group(&self, group: &str, peer: group::Peer) -> Result<Rule> {
         let (traffic, protocol) = (self.traffic.clone(), self.protocol.clone());
         let mut rule = Rule { traffic, protocol, ..Rule::default() };
         if matches!(self.remote_mode, RemoteMode::RemoteGroupId) {

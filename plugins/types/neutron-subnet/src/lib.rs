@@ -5,9 +5,13 @@ use std::net::IpAddr;
 use cresset_sdk::prelude::*;
 use neutron::extensions::{self, Need};
 use neutron::object::{self, given};
-use neutron::{Fields, NETWORK, PORT, SEGMENT, SUBNET, SUBNET_POOL, order};
+use neutron::range::{self, Range};
+use neutron::{Changes, Drift, Fields, NETWORK, SEGMENT, SUBNET, SUBNET_POOL};
+use neutron::{defaults, order, references};
 
 const NEEDS: &[Need] = &[("segment", "segment")];
+/// The properties that only a new subnet can have otherwise.
+const FIXED: &[&str] = &["network", "network_id", "cidr", "subnetpool", "prefixlen", "tenant_id"];
 const MODES: [&str; 2] = ["ipv6_ra_mode", "ipv6_address_mode"];
 
 /// A range of addresses on a network.
@@ -34,8 +38,7 @@ struct Subnet {
     /// Its name. Default: one made from the stack's and the resource's.
     #[property(update_allowed)]
     name: Option<String>,
-    /// The gateway's address. Default, or `auto`: the range's first. Empty or null: no
-    /// gateway. Removing it in an update removes the gateway.
+    /// The gateway's address. Default, or `auto`: the range's first. Empty or null: none.
     #[property(update_allowed)]
     gateway_ip: Option<String>,
     /// Whether addresses are handed out by DHCP.
@@ -45,7 +48,6 @@ struct Subnet {
     #[property(type = "list", default = [], update_allowed)]
     dns_nameservers: Vec<String>,
     /// The addresses that ports may be given. Default: all but the gateway's.
-    /// Removing it in an update leaves none.
     #[property(update_allowed)]
     allocation_pools: Option<Vec<Pool>>,
     /// Routes that DHCP announces.
@@ -137,7 +139,7 @@ impl Resource for Subnet {
         NETWORK.look_up(),
         SUBNET_POOL.look_up(),
         SEGMENT.look_up(),
-        PORT.allow_list(),
+        neutron::claims::RIGHTS,
     ];
     type Attributes = SubnetAttributes;
 
@@ -173,31 +175,58 @@ impl Resource for Subnet {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let stored = context::attributes();
-        let uses = [("network", NETWORK, stored.text("network_id"))];
-        let plan = &object::without_respellings::<Self>(plan, &uses)?;
-        let mut verdict = object::plan::<Self>(&SUBNET, plan)?;
-        if plan.new.get("gateway_ip") == "auto" && self.gateway_ip.is_some() {
-            let why = "Neutron picks a gateway only for a new subnet; give an address";
-            verdict = object::refuse_in_place(verdict, plan, &["gateway_ip"], why);
+        let (mut changes, stored) = (Changes::of::<Self>(plan), context::attributes());
+        changes.strike_owner();
+        changes.strike_name("network", &NETWORK, stored.text("network_id"))?;
+        changes.strike_names_in("segment", "", &SEGMENT)?;
+        strike_range(&mut changes, plan)?;
+        let verdict = changes.verdict::<Self>();
+        Ok(match given(&self.segment) {
+            Some(_) => changes.refuse(
+                verdict,
+                &["segment"],
+                "Neutron cannot take a subnet off its segment",
+            ),
+            None => verdict,
+        })
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(neutron::effects::<Self>(plan, &[("gateway_ip", &["allocation_pools"])]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let body = object::show(&SUBNET)?;
+        if body.is_null() {
+            let network = if held { None } else { references::at(&NETWORK, draft, "network")? };
+            let cidr = draft.get("cidr").text("");
+            return Ok(Vec::from_iter(network.and_then(|network| range_claim(&network, cidr))));
         }
-        if given(&self.segment).is_some() {
-            let why = "Neutron cannot take a subnet off its segment";
-            verdict = object::refuse_in_place(verdict, plan, &["segment"], why);
+        let (network, present) = (body.text("network_id"), body.text("gateway_ip"));
+        let mut claims = Vec::new();
+        let moves = !held
+            && !present.is_empty()
+            && draft.is_known("gateway_ip")
+            && gateway(draft.get("gateway_ip").as_str(), &body)? != present;
+        // Neutron changes no gateway address that a router has.
+        if moves && neutron::claims::router_at(network, present)?.is_some() {
+            claims = neutron::claims::wanted_address(network, present, body.text("id"))?;
         }
-        Ok(verdict)
+        claims.extend(range_claim(network, body.text("cidr")));
+        Ok(claims)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         extensions::require(self, NEEDS)?;
         let mut fields = Fields::changed(old, self)?;
-        fields.take("network");
-        fields.when_removed("allocation_pools", json!([]));
-        // `auto` and an absent gateway mean the same, so going between them changes nothing.
-        if old.gateway_ip.as_deref() == Some("auto") && self.gateway_ip.is_none() {
-            fields.take("gateway_ip");
+        fields.omit(FIXED);
+        fields.omit(&MODES);
+        if fields.get("gateway_ip").or(fields.get("allocation_pools")).is_some() {
+            let body = SUBNET.physical()?.read()?;
+            let gateway = gateway(self.gateway_ip.as_deref(), &body)?;
+            fields.set("allocation_pools", self.pools(&gateway, &body));
+            fields.set("gateway_ip", gateway);
         }
-        fields.omit_if("gateway_ip", "auto");
         fields.omit_if("segment", Value::Null);
         fields.resolve("segment", &SEGMENT, "segment_id")?;
         Ok(outcome(&object::update(&SUBNET, fields)?))
@@ -214,13 +243,12 @@ impl Resource for Subnet {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&SUBNET, self, |drift| {
-            drift.given(&["name", "enable_dhcp", "allocation_pools"]);
+            drift.name()?;
+            drift.given(&["enable_dhcp"]);
             drift.lists(&["dns_nameservers", "host_routes", "tags"]);
-            drift.value_specs();
-            if self.gateway_ip.as_deref().is_some_and(|gateway| gateway != "auto") {
-                drift.compare("gateway_ip");
-            }
-            Ok(())
+            drift.value_specs(&["description"])?;
+            self.observe_order(drift);
+            self.observe_gateway(drift)
         })
     }
 
@@ -229,8 +257,90 @@ impl Resource for Subnet {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&SUBNET.import(existing)?.1))
+        Ok(outcome(&object::import(&SUBNET, existing, self)?))
     }
+}
+
+impl Subnet {
+    /// The pools that the subnet with this body is to have, given its gateway.
+    fn pools(&self, gateway: &Value, body: &Value) -> Value {
+        if let Some(pools) = self.allocation_pools.as_ref().filter(|pools| !pools.is_empty()) {
+            return pools.to_value();
+        }
+        let pools = Range::parse(body.text("cidr")).map(|it| it.default_pools(gateway.as_str()));
+        pools
+            .into_iter()
+            .flatten()
+            .map(|(start, end)| json!({"start": start, "end": end}))
+            .collect()
+    }
+
+    /// The order of name servers counts, unlike that of any other list.
+    fn observe_order(&self, drift: &mut Drift) {
+        let written = Value::from_iter(self.dns_nameservers.iter().map(|it| range::canonical(it)));
+        let live = drift.body["dns_nameservers"].clone();
+        if !self.dns_nameservers.is_empty() && live != written {
+            drift.report("dns_nameservers", live);
+        }
+    }
+
+    fn observe_gateway(&self, drift: &mut Drift) -> Result<()> {
+        let (live, pools) =
+            (drift.body["gateway_ip"].clone(), drift.body["allocation_pools"].clone());
+        let counts = self.gateway_ip.is_some() || drift.is_left_out("gateway_ip");
+        if counts && live != gateway(self.gateway_ip.as_deref(), &drift.body)? {
+            drift.report("gateway_ip", live.text(""));
+        }
+        let counts = self.allocation_pools.as_ref().is_some_and(|pools| !pools.is_empty())
+            || drift.is_left_out("allocation_pools");
+        if counts && !neutron::satisfies(&pools, &self.pools(&live, &drift.body)) {
+            drift.report("allocation_pools", pools);
+        }
+        Ok(())
+    }
+}
+
+/// The gateway's address, or null, that the property means for the subnet with this body.
+fn gateway(written: Option<&str>, body: &Value) -> Result<Value> {
+    Ok(match written {
+        Some("") => Value::Null,
+        None | Some("auto") => defaults::of("gateway_ip")?.unwrap_or_else(|| {
+            Range::parse(body.text("cidr")).map(|it| it.default_gateway()).into()
+        }),
+        Some(address) => range::canonical(address).into(),
+    })
+}
+
+/// Two ranges that overlap cannot be on one network.
+fn range_claim(network: &str, cidr: &str) -> Option<Claim> {
+    // Subnets that wait for a delegated prefix all have the same stand-in.
+    let range = Range::parse(cidr).filter(|range| range.to_string() != "::/64")?;
+    let key = format!("neutron:range:{network}:{}*", range.bits());
+    Some(Claim::new(key, range.to_string()).whole().fixed())
+}
+
+/// Strikes other ways to ask for the range that the subnet has.
+fn strike_range(changes: &mut Changes, plan: &Plan) -> Result<()> {
+    let asking = ["cidr", "subnetpool", "prefixlen"];
+    if !asking.iter().any(|name| changes.has(name)) {
+        return Ok(());
+    }
+    let body = object::show(&SUBNET)?;
+    let Some(range) = Range::parse(body.text("cidr")) else { return Ok(()) };
+    let is_same = match plan.new.get("cidr").text("") {
+        "" => {
+            let pool = references::at(&SUBNET_POOL, &plan.new, "subnetpool")?;
+            let length = plan.new.get("prefixlen").as_u64().filter(|length| *length > 0);
+            pool.is_some_and(|pool| body["subnetpool_id"] == pool)
+                && length
+                    .map_or(!changes.has("prefixlen"), |length| length == u64::from(range.length()))
+        }
+        cidr => Range::parse(cidr) == Some(range),
+    };
+    for name in asking {
+        changes.strike_if(name, |_| is_same);
+    }
+    Ok(())
 }
 
 fn outcome(body: &Value) -> Outcome {

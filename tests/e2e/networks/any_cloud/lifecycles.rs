@@ -1,9 +1,9 @@
-//! Lifecycles, on the simulator or on a real cloud.
+//! Each type from its create to its delete.
 
 use serde_json::json;
 
-use super::{SECOND, SITE, assert_second, live, rules, site_objects, template};
 use crate::harness::Site;
+use crate::networks::{SECOND, SITE, assert_second, live, rules, site_objects, template};
 
 const SUBNET: &str = "
     net: [Net, {}]
