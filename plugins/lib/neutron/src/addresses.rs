@@ -42,7 +42,7 @@ pub fn assign(port: &Handle, wanted: &[Value]) -> Result<Value> {
         let floating_ip = FLOATING_IP.of(floating_ip)?;
         match free.next() {
             Some(address) => rebind(&floating_ip, port.id(), address)?,
-            None => drop(floating::unbind(&floating_ip)?),
+            None => drop(floating::point(&floating_ip, None, None)?),
         }
     }
     port.update(json!({"fixed_ips": kept}))
@@ -107,14 +107,15 @@ fn loosened(wanted: &[Value], had: &[Value], targets: &[&str]) -> Vec<Value> {
 }
 
 fn rebind(floating_ip: &Handle, port: &str, address: &str) -> Result<()> {
+    let point = || floating::point(floating_ip, Some(port), Some(address));
     for attempt in 0..TRIES {
         // Neutron answers 404 while no router joins the subnet to the external network.
-        if floating::bind(floating_ip, port, Some(address)).unless(ErrorKind::NotFound)?.is_some() {
+        if point().unless(ErrorKind::NotFound)?.is_some() {
             return Ok(());
         }
         cloud::pause(attempt)?;
     }
-    floating::bind(floating_ip, port, Some(address)).map(drop)
+    point().map(drop)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::floating::{self, Target};
-use crate::{FLOATING_IP, attempt, references};
+use crate::{FLOATING_IP, attempt, delegation, references};
 
 /// What a resource may have bound. It is noted before the request, so that it can be undone
 /// even if no answer comes.
@@ -21,6 +21,7 @@ impl Binding {
     pub const RIGHTS: Capability = Capability::all(&[
         FLOATING_IP.look_up(),
         FLOATING_IP.allow("PUT", "/{ref}"),
+        floating::RIGHTS,
         crate::claims::RIGHTS,
     ]);
 
@@ -52,7 +53,9 @@ impl Binding {
             None => {}
         }
         let mut body = floating_ip.read()?;
-        if !target.is_met_by(&body) {
+        if target.is_met_by(&body) {
+            delegation::mark(floating_ip, &body)?;
+        } else {
             Self::note(floating_ip, ports)?;
             body = target.bind(floating_ip)?;
         }
@@ -73,7 +76,8 @@ impl Binding {
     /// Takes over the binding that the floating IP with this id or address has.
     pub fn adopt(floating_ip: &str) -> Result<()> {
         let floating_ip = FLOATING_IP.at(&FLOATING_IP.find(floating_ip)?);
-        Self::note(&floating_ip, vec![floating_ip.read()?.text("port_id").to_owned()])
+        let body = floating_ip.read()?;
+        Self::note(&floating_ip, vec![body.text("port_id").to_owned()])
     }
 
     fn note(floating_ip: &Handle, ports: Vec<String>) -> Result<()> {
@@ -102,9 +106,16 @@ impl Binding {
     /// Unbinds the floating IP, if it still points where this resource put it and no other
     /// resource has taken that over.
     pub fn dissolve(&self) -> Result<()> {
-        let is_own = |(port, _): (String, String)| self.ports.contains(&port);
-        if !self.is_yielded() && pointed_at(&self.floating_ip)?.is_some_and(is_own) {
-            floating::unbind(&FLOATING_IP.at(&self.floating_ip)).unless(ErrorKind::NotFound)?;
+        if !self.is_yielded() {
+            let floating_ip = FLOATING_IP.at(&self.floating_ip);
+            let body = references::listed(&FLOATING_IP, floating_ip.id())?;
+            match body["port_id"].as_str() {
+                Some(port) if self.ports.iter().any(|own| own == port) => {
+                    floating::unbind(&floating_ip).unless(ErrorKind::NotFound)?;
+                }
+                Some(_) => {}
+                None => delegation::unmark(&floating_ip, &body)?,
+            }
         }
         attempt::note(Value::Null)
     }

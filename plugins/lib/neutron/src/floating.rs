@@ -2,26 +2,33 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{PORT, range};
+use crate::{FLOATING_IP, PORT, delegation, range};
 
-/// Points a floating IP at a port, and gives its body. Without `address`,
-/// Neutron takes the port's one IPv4 address.
+/// What [`bind`] and [`unbind`] need for another's floating IP, besides the right to change it.
+pub const RIGHTS: Capability = FLOATING_IP.allow("PUT DELETE", "/{ref}/tags/*");
+
+/// Points a floating IP at a port on the resource's behalf, and gives its body. Without
+/// `address`, Neutron takes the port's one IPv4 address.
 pub fn bind(floating_ip: &Handle, port: &str, address: Option<&str>) -> Result<Value> {
-    floating_ip.update(json!({"port_id": port, "fixed_ip_address": address}).without_nulls())
+    let body = point(floating_ip, Some(port), address)?;
+    delegation::mark(floating_ip, &body).map(|()| body)
 }
 
-/// Points a floating IP at nothing, and gives its body.
+/// Undoes [`bind`], and gives the body.
 pub fn unbind(floating_ip: &Handle) -> Result<Value> {
-    floating_ip.update(json!({"port_id": null}))
+    let body = point(floating_ip, None, None)?;
+    delegation::unmark(floating_ip, &body).map(|()| body)
 }
 
-/// Unbinds a floating IP, unless it is gone or has since moved on from these ports.
-pub fn unbind_from(floating_ip: &Handle, ports: &[String]) -> Result<()> {
-    let body = floating_ip.get()?.unwrap_or_default();
-    if ports.iter().any(|port| body["port_id"] == **port) {
-        unbind(floating_ip).unless(ErrorKind::NotFound)?;
-    }
-    Ok(())
+/// Points a floating IP somewhere or nowhere, with no say in whose its binding is.
+pub(crate) fn point(
+    floating_ip: &Handle,
+    port: Option<&str>,
+    address: Option<&str>,
+) -> Result<Value> {
+    let mut fields = json!({"fixed_ip_address": address}).without_nulls();
+    fields["port_id"] = port.into();
+    floating_ip.update(fields)
 }
 
 /// Where a floating IP may point: ports, best first, each perhaps with one of its addresses.

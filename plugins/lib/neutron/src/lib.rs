@@ -8,6 +8,7 @@ pub mod binding;
 mod changes;
 pub mod claims;
 pub mod defaults;
+pub mod delegation;
 mod drift;
 pub mod extensions;
 mod fields;

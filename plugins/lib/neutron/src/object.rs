@@ -71,6 +71,12 @@ pub fn update(kind: &Kind, mut fields: Fields) -> Result<Value> {
     if fields.get("name").is_some_and(Value::is_null) {
         fields.set("name", default_name(&body)?);
     }
+    if let Some(tags) = fields.take("tags") {
+        // Other resources leave their markers among the tags.
+        let markers = Markers::default();
+        let theirs = body.items("tags").iter().filter(|tag| markers.is_one(tag.text("")));
+        fields.set("tags", Value::from_iter(tags.items("").iter().chain(theirs).cloned()));
+    }
     fields.omit_met(&body);
     if let Some(tags) = fields.take("tags") {
         set_tags(&object, &tags)?;

@@ -4,7 +4,7 @@ use cresset_sdk::prelude::*;
 use neutron::binding::{self, Binding};
 use neutron::floating::{self, Target};
 use neutron::object::{self, given};
-use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, order};
+use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, delegation, order};
 
 /// A public address on the cloud's external network. `Ref` gives the address.
 #[derive(Properties)]
@@ -57,6 +57,7 @@ impl Resource for Eip {
         let chosen = context::settings::<Settings>()?.external_network;
         let network = external_network(&networks, given(&chosen))?;
         let fields = Fields::of(&json!({"floating_network_id": network}));
+        delegation::watch("")?;
         let (address, body) = object::create(&FLOATING_IP, fields)?;
         if let Some(target) = self.target()? {
             Binding::establish(&address, &target)?;
@@ -105,10 +106,14 @@ impl Resource for Eip {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&FLOATING_IP, self, |drift| {
-            // Without an instance of its own, it is an association's to point.
-            if let Some(instance) = given(&self.instance_id) {
-                let live = floating::server_of(&drift.body)?;
-                if live != instance {
+            let port = drift.body["port_id"].clone();
+            if given(&self.instance_id).is_some()
+                || delegation::is_by_hand(&FLOATING_IP, port.text(""))?
+            {
+                // A port without an instance is shown in its place.
+                let live =
+                    Some(floating::server_of(&drift.body)?).filter(|it| it != "").unwrap_or(port);
+                if live.as_str() != given(&self.instance_id) {
                     drift.report("InstanceId", live);
                 }
             }
@@ -121,7 +126,13 @@ impl Resource for Eip {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&FLOATING_IP.import(existing)?.1))
+        let (_, body) = FLOATING_IP.import(existing)?;
+        delegation::watch(if given(&self.instance_id).is_some() {
+            ""
+        } else {
+            body.text("port_id")
+        })?;
+        Ok(outcome(&body))
     }
 }
 

@@ -6,7 +6,7 @@ use neutron::extensions::{self, Need};
 use neutron::floating::Target;
 use neutron::object::{self, given};
 use neutron::range::{self, Range};
-use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, SUBNET, order, references};
+use neutron::{Changes, FLOATING_IP, Fields, NETWORK, PORT, SUBNET, delegation, order, references};
 
 const NEEDS: &[Need] =
     &[("", "router"), ("dns_name", "dns-integration"), ("dns_domain", "dns-integration")];
@@ -101,6 +101,7 @@ impl Resource for FloatingIp {
         fields.resolve("floating_network", &NETWORK, "floating_network_id")?;
         fields.resolve("floating_subnet", &SUBNET, "subnet_id")?;
         fields.resolve("port_id", &PORT, "port_id")?;
+        delegation::watch("")?;
         Ok(outcome(&object::create(&FLOATING_IP, fields)?.1))
     }
 
@@ -166,8 +167,8 @@ impl Resource for FloatingIp {
 
     fn observe(&self) -> Result<Observation> {
         neutron::observe(&FLOATING_IP, self, |drift| {
-            // Without a port of its own, it is an association's or a server's to point.
-            if given(&self.port_id).is_some() {
+            let port = drift.body.text("port_id");
+            if given(&self.port_id).is_some() || delegation::is_by_hand(&FLOATING_IP, port)? {
                 drift.reference("port_id", &PORT, "port_id")?;
             }
             drift.given(&["fixed_ip_address"]);
@@ -180,7 +181,9 @@ impl Resource for FloatingIp {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&FLOATING_IP.import(existing)?.1))
+        let (_, body) = FLOATING_IP.import(existing)?;
+        delegation::watch(if given(&self.port_id).is_some() { "" } else { body.text("port_id") })?;
+        Ok(outcome(&body))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use cresset_sdk::prelude::*;
 use neutron::object::{self, given};
-use neutron::{Changes, FLOATING_IP, NETWORK, ROUTER, attempt, gateway, order, references};
+use neutron::{
+    Changes, FLOATING_IP, NETWORK, ROUTER, attempt, delegation, gateway, order, references,
+};
 
 /// Gives a router its way out to an external network.
 #[derive(Properties)]
@@ -25,6 +27,7 @@ impl Resource for RouterGateway {
     const CAPABILITIES: &[Capability] = &[
         ROUTER.look_up(),
         ROUTER.allow("PUT", "/{ref}"),
+        ROUTER.allow("PUT DELETE", "/{ref}/tags/*"),
         NETWORK.look_up(),
         FLOATING_IP.allow_list(),
     ];
@@ -112,16 +115,24 @@ impl RouterGateway {
             let request = gateway::request(&router, json!({"network_id": network}));
             attempt::make(&*id, || request.repeatable())?;
         }
-        context::set_physical_id(&id)
+        context::set_physical_id(&id)?;
+        delegation::mark(&ROUTER.at(&router), &references::listed(&ROUTER, &router)?)
     }
 
     fn clear(&self) -> Result<()> {
         let Some(id) = attempt::physical_id()? else { return Ok(()) };
-        let (router, _) = parse(&id)?;
-        if is_set(&id)? && object::is_within_reach(&ROUTER, router, Some(&self.router_id))? {
-            gateway::clear(router)?;
+        let (router, network) = parse(&id)?;
+        let body = references::listed(&ROUTER, router)?;
+        if body.is_null() || !object::is_within_reach(&ROUTER, router, Some(&self.router_id))? {
+            return Ok(());
         }
-        Ok(())
+        match body[gateway::FIELD]["network_id"].as_str() {
+            Some(live) if live == network => gateway::clear(router)?,
+            // The gateway is another resource's by now, and so is the tag.
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        delegation::unmark(&ROUTER.at(router), &body)
     }
 }
 

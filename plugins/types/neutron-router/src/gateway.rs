@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 use neutron::gateway::{self, FIELD as GATEWAY};
-use neutron::{Drift, Fields, NETWORK, ports, references};
+use neutron::{Drift, Fields, NETWORK, ROUTER, delegation, ports, references};
 
 /// A router's connection to an external network.
 #[derive(Properties)]
@@ -48,23 +48,28 @@ impl Gateway {
         }
         gateway::request(router, wanted).retry_conflicts(gateway::PATIENCE).repeatable().map(drop)
     }
+}
 
-    /// Reports a gateway that differs from it.
-    pub fn observe(&self, drift: &mut Drift) -> Result<()> {
-        let live = drift.body[GATEWAY].clone();
-        let wanted = self.fields().unless(ErrorKind::NotFound)?;
-        if live.text("network_id").is_empty() {
-            drift.report(GATEWAY, Value::Null);
-        } else if !wanted.is_some_and(|wanted| neutron::satisfies(&live, &wanted)) {
-            let written = json!({
-                "network": live["network_id"],
-                "enable_snat": live["enable_snat"],
-                "external_fixed_ips": ports::written_fixed_ips(live.items("external_fixed_ips")),
-            });
-            drift.report(GATEWAY, written);
+/// Reports a gateway that differs from the router's own, or that was given to it by hand.
+pub fn observe(own: Option<&Gateway>, drift: &mut Drift) -> Result<()> {
+    let live = drift.body[GATEWAY].clone();
+    let has_drifted = match own.map(Gateway::fields) {
+        Some(wanted) => {
+            !wanted.unless(ErrorKind::NotFound)?.is_some_and(|it| neutron::satisfies(&live, &it))
         }
-        Ok(())
+        None => {
+            drift.is_left_out(GATEWAY) && delegation::is_by_hand(&ROUTER, live.text("network_id"))?
+        }
+    };
+    let written = json!({
+        "network": live["network_id"],
+        "enable_snat": live["enable_snat"],
+        "external_fixed_ips": ports::written_fixed_ips(live.items("external_fixed_ips")),
+    });
+    if has_drifted {
+        drift.report(GATEWAY, Some(written).filter(|_| !live.text("network_id").is_empty()));
     }
+    Ok(())
 }
 
 /// Whether the gateway is the router's own by these properties, or by an update that failed.

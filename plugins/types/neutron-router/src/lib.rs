@@ -6,7 +6,7 @@ use cresset_sdk::prelude::*;
 use neutron::agents::L3;
 use neutron::extensions::{self, Need};
 use neutron::gateway::FIELD as GATEWAY;
-use neutron::{Changes, Fields, NETWORK, ROUTER, SERVICE, SUBNET, object, order};
+use neutron::{Changes, Fields, NETWORK, ROUTER, SERVICE, SUBNET, delegation, object, order};
 
 use crate::gateway::Gateway;
 
@@ -127,6 +127,7 @@ impl Resource for Router {
         if let Some(gateway) = &self.external_gateway_info {
             fields.set(GATEWAY, gateway.fields()?);
         }
+        delegation::watch("")?;
         let (router, body) = object::create_named(&ROUTER, fields)?;
         if !self.l3_agent_ids.is_empty() {
             L3.assign(&router, &self.l3_agent_ids)?;
@@ -197,8 +198,7 @@ impl Resource for Router {
             drift.lists(&["tags"]);
             drift.value_specs(&["description", "routes"])?;
             drift.agents("l3_agent_ids", &L3, &ROUTER)?;
-            // Without a gateway of its own, it may have one from a resource for that.
-            self.external_gateway_info.as_ref().map_or(Ok(()), |gateway| gateway.observe(drift))
+            gateway::observe(self.external_gateway_info.as_ref(), drift)
         })
     }
 
@@ -207,7 +207,10 @@ impl Resource for Router {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&object::import(&ROUTER, existing, self)?))
+        let body = object::import(&ROUTER, existing, self)?;
+        let is_own = self.external_gateway_info.is_some();
+        delegation::watch(if is_own { "" } else { body[GATEWAY].text("network_id") })?;
+        Ok(outcome(&body))
     }
 }
 

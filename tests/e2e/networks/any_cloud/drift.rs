@@ -12,6 +12,9 @@ const PLAIN: &str = "
     address: [FloatingIP, {floating_network: public, port_id: @nic}]
     spare: [Port, {network: @net}]
     lone: [Subnet, {network: @net, cidr: 'fd00:73::/64', ip_version: 6, dns_nameservers: ['fd00::1', 'fd00::2']}]
+    idle: [FloatingIP, {floating_network: public}]
+    elastic: [AWS::EC2::EIP, {}]
+    island: [Router, {}]
     group: [SecurityGroup, {}]
     firewall: [AWS::EC2::SecurityGroup, {GroupDescription: Admin}]
 ";
@@ -36,7 +39,11 @@ fn what_the_template_leaves_to_its_default_is_put_back() {
     let (made, pictured) = (site.inventory(), picture(&site, &stack, &before.0, &resources));
     let route = json!([{"destination": "10.99.0.0/16", "nexthop": "10.73.0.9"}]);
     let pool = json!([{"start": "10.73.0.2", "end": "10.73.0.250"}]);
+    let public = live(&site, &stack, "floatingips", "idle")["floating_network_id"].clone();
     let changes = [
+        ("floatingip", "idle", json!({"port_id": stack.physical_id("spare")})),
+        ("floatingip", "elastic", json!({"port_id": stack.physical_id("spare")})),
+        ("router", "island", json!({"external_gateway_info": {"network_id": public}})),
         ("network", "net", json!({"name": "by-hand", "description": "by hand"})),
         ("network", "net", json!({"mtu": 1300})),
         ("network", "net", json!({"port_security_enabled": false})),
