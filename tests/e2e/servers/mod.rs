@@ -2,10 +2,12 @@
 
 mod any_cloud;
 mod faults;
+mod health;
 mod interruptions;
 mod plans;
 mod previews;
 mod refusals;
+pub mod story;
 mod transports;
 
 use cresset_sim::ADMIN;
@@ -14,7 +16,7 @@ use serde_json::{Value, json};
 use crate::harness::{Site, Stack};
 
 /// A template of these resources, which are YAML at the left margin.
-fn template(resources: &str) -> String {
+pub fn template(resources: &str) -> String {
     let indented: String = resources.lines().map(|line| format!("  {line}\n")).collect();
     format!("heat_template_version: wallaby\nresources:\n{indented}")
 }

@@ -42,18 +42,3 @@ fn the_preview_tells_in_place_from_destructive_from_replace_and_names_the_cause(
     expect(json!({"image": "fedora", "key_name": "key"}), replace, Some("key_name:"));
     assert_eq!(writes(&site), [""; 0]);
 }
-
-#[test]
-fn a_replacement_is_refused_if_it_needs_a_volume_that_goes_with_the_old_server() {
-    let site = Site::new();
-    let stack = site.stack("web");
-    let version = |script: &str| {
-        let disk = json!({"volume_id": {"get_resource": "data"}, "boot_index": -1, "delete_on_termination": true});
-        let web = super::web(json!({"block_device_mapping_v2": [disk], "user_data": script}));
-        super::template(&(web + "data: {type: OS::Cinder::Volume, properties: {size: 1}}"))
-    };
-    stack.create(&version("one")).ok();
-    site.sim().clear_requests();
-    stack.update(&version("two")).fails("which would go with the old");
-    assert_eq!(writes(&site), [""; 0]);
-}

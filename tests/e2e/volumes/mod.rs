@@ -1,7 +1,8 @@
-//! Volumes and their attachments.
+//! Volumes, their attachments, and Swift containers.
 
 mod any_cloud;
 mod faults;
+mod health;
 
 use serde_json::Value;
 

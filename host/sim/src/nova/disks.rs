@@ -19,6 +19,8 @@ const ATTACH: &[Field] = &[
     optional("tag", WORD).since(49),
     optional("delete_on_termination", Shape::Flag).since(79),
 ];
+const CHANGE: &[Field] =
+    &[required("volumeId", UUID), optional("delete_on_termination", Shape::Flag).since(85)];
 const STATES: &[VmState] = &[
     VmState::Active,
     VmState::Paused,
@@ -94,6 +96,7 @@ pub(super) fn route(db: &mut Db, call: &Call, server: Server, path: &[&str]) -> 
         )),
         ("GET", [id]) => Ok(Reply::wrapped(200, WRAPPER, find(id)?.view(call, &server))),
         ("POST", []) => attach(db, call, server),
+        ("PUT", [id]) => change(db, call, server.clone(), &find(id)?.volume),
         ("DELETE", [id]) => detach(db, call, &server, find(id)?),
         _ => Err(Refusal::no_route()),
     }
@@ -112,6 +115,19 @@ fn attach(db: &mut Db, call: &Call, mut server: Server) -> Answer {
     lifecycle::start(db, call, &server.id, Step::Attached(volume.id().into()));
     server.save(db);
     Ok(if call.version >= 101 { Reply::empty(202) } else { Reply::wrapped(200, WRAPPER, view) })
+}
+
+/// Nova also swaps volumes by this request, but only for Cinder.
+fn change(db: &mut Db, call: &Call, mut server: Server, volume: &str) -> Answer {
+    let body = call.unwrap(WRAPPER, CHANGE)?;
+    if call.version < 85 || body["volumeId"] != volume {
+        return Err(Refusal::conflict("Only Cinder may swap an attached volume for another."));
+    }
+    for disk in server.disks.iter_mut().filter(|disk| disk.volume == volume) {
+        body.assign("delete_on_termination", &mut disk.delete_on_termination);
+    }
+    server.save(db);
+    Ok(Reply::empty(202))
 }
 
 fn detach(db: &mut Db, call: &Call, server: &Server, disk: &Disk) -> Answer {

@@ -5,15 +5,8 @@ use cresset_sdk::prelude::*;
 
 use crate::{BUSY, USABLE, VOLUME, settled};
 
-/// The rights to attach and detach a volume that the properties name, for a
-/// server that they name too.
-pub const TO_NAMED_SERVER: Capability = Capability::all(&[
-    VOLUME.allow("GET", "/{ref}"),
-    Capability::route("compute", "POST", "/servers/{ref}/os-volume_attachments"),
-    Capability::route("compute", "GET DELETE", "/servers/{ref}/os-volume_attachments/{ref}"),
-]);
-
-/// The same for a server that the resource owns, of a kind named `server`.
+/// The rights to attach and detach a volume that the properties name, for a server
+/// that the resource owns, of a kind named `server`.
 pub const TO_OWN_SERVER: Capability = Capability::all(&[
     VOLUME.allow("GET", "/{ref}"),
     Capability::route("compute", "POST", "/servers/{own:server}/os-volume_attachments"),
@@ -54,7 +47,8 @@ impl Attachment {
             .collect()
     }
 
-    fn request(&self, method: Method) -> Request {
+    /// A request to Nova about it.
+    pub fn request(&self, method: Method) -> Request {
         let path = path!("/servers/{}/os-volume_attachments/{}", self.server, self.volume);
         Request::new("compute", method, path)
     }
@@ -68,13 +62,7 @@ impl Attachment {
         Self::all_of(volume).iter().any(|listed| listed.server == self.server)
     }
 
-    /// Attaches the volume, and waits until it is in use.
-    pub fn attach(&self) -> Result<()> {
-        self.begin()?;
-        self.finish()
-    }
-
-    /// Like [`attach`](Self::attach), but content if it is attached already.
+    /// Attaches the volume unless it is attached, and waits until it is in use.
     pub fn ensure(&self) -> Result<()> {
         if !self.exists()? {
             self.begin()?;
@@ -151,42 +139,22 @@ impl Attachment {
     }
 }
 
-/// The life of a resource that is one attachment. As in Heat, its physical id is
-/// Nova's id for the attachment, which is the volume's.
+/// Claims.
 impl Attachment {
-    /// Attaches the volume.
-    pub fn create(&self) -> Result<Outcome> {
-        self.begin()?;
-        context::set_physical_id(&self.volume)?;
-        self.finish().map(|()| Outcome::new())
+    fn key(&self, is_shared: bool) -> String {
+        let key = format!("cinder:attachment:{}", self.volume);
+        if is_shared { format!("{key}:{}", self.server) } else { key }
     }
 
-    /// Detaches the volume, unless Nova refused to attach it: then whatever
-    /// attachment there is belongs to somebody else.
-    pub fn delete(&self) -> Result<()> {
-        if context::physical_id().is_some() { self.detach() } else { Ok(()) }
+    /// The claim to the volume, with `value` for what is made of it. A volume that several
+    /// servers can share has a key for each.
+    pub fn claim(&self, value: &str) -> Result<Claim> {
+        let volume = VOLUME.at(&self.volume).get()?.unwrap_or_default();
+        Ok(Claim::new(self.key(volume["multiattach"] == true), value))
     }
 
-    /// Whether it still exists.
-    pub fn observe(&self) -> Result<Observation> {
-        let id = context::physical_id().unwrap_or_default();
-        Ok(if self.is_present(&id)? { Observation::present() } else { Observation::gone() })
-    }
-
-    /// Takes it over.
-    pub fn import(&self, existing: &Existing) -> Result<Outcome> {
-        let id = &existing.id;
-        if !self.is_present(id)? {
-            return Err(Error::not_found(format!("volume {id} has no such attachment")));
-        }
-        context::set_physical_id(id).map(|()| Outcome::new())
-    }
-
-    /// An external resource may have only its id to go by.
-    fn is_present(&self, id: &str) -> Result<bool> {
-        if self.server.is_empty() || self.volume.is_empty() {
-            return Ok(VOLUME.at(id).get()?.is_some_and(|body| !Self::all_of(&body).is_empty()));
-        }
-        self.exists()
+    /// Whether its claim is one of these.
+    pub fn is_among(&self, keys: &[String]) -> bool {
+        keys.contains(&self.key(false)) || keys.contains(&self.key(true))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod attachment;
 pub mod backup;
+pub mod mount;
 pub mod volume;
 
 use cresset_sdk::prelude::*;
@@ -25,11 +26,15 @@ pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
     .fault_field("/fail_reason")
     .delete_failures(&["error", "error_deleting"]);
 
+/// A volume type.
+pub const TYPE: Kind =
+    Kind::new("volume-type", SERVICE, "/types").envelope("volume_type").list_key("volume_types");
+
 /// The statuses of a volume that is at rest and usable.
 pub const USABLE: &[&str] = &["available", "in-use"];
 
 /// The metadata key that holds the marker.
-const MARKER_KEY: &str = "cresset_marker";
+pub const MARKER_KEY: &str = "cresset_marker";
 
 /// The statuses that a volume leaves by itself.
 const BUSY: &[&str] = &[
@@ -44,6 +49,13 @@ const BUSY: &[&str] = &[
     "retyping",
     "uploading",
 ];
+
+/// The name of the volume type with this name or id, which is what a volume's body shows.
+/// It needs the right to look types up.
+pub fn type_name(name_or_id: &str) -> Result<Option<String>> {
+    let Some(id) = planning::id_of(&TYPE, name_or_id)? else { return Ok(None) };
+    Ok(TYPE.at(&id).get()?.map(|found| found.text("name").to_owned()))
+}
 
 /// Waits until nothing is being done to a volume, and gives its body unless it is gone.
 pub fn settled(volume: &Handle) -> Result<Option<Value>> {

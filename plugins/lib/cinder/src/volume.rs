@@ -1,6 +1,7 @@
 //! The life of a resource that is one volume.
 
 use cresset_sdk::prelude::*;
+use planning::Edits;
 
 use crate::attachment::Attachment;
 use crate::{BUSY, MARKER_KEY, SERVICE, USABLE, VOLUME, backup, settled};
@@ -20,6 +21,11 @@ pub const MANAGE: Capability = Capability::all(&[
 const FROM_BACKUP: &str = "3.47";
 /// How long a delete waits for a server that has just gone to let go of the volume.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(10);
+/// The statuses of a volume that Cinder has given up. In every other, such as
+/// `error_extending`, the data is whole and an administrator can bring it back.
+const LOST: &[&str] = &["error", "deleting", "error_deleting"];
+/// Private data: the volume has never become usable, so it holds nobody's data.
+const UNUSED: &str = "unused";
 
 /// Makes a volume, makes it the physical id, and waits until it is available.
 ///
@@ -41,10 +47,12 @@ pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<Ha
     }
     let version = if backup.is_some() { FROM_BACKUP } else { "" };
     let request = VOLUME.request(Method::Post).microversion(version).json(&body);
+    context::set_data(UNUSED, true)?;
     let (volume, _) = VOLUME.create_with(&marker, &request)?;
     context::set_physical_id(volume.id())?;
 
     usable(&volume)?;
+    context::set_data(UNUSED, Value::Null)?;
     if backup.is_some() {
         set_metadata(&volume, metadata)?;
         volume.update(json!({"description": description}))?;
@@ -119,28 +127,22 @@ pub fn current() -> Result<Option<Value>> {
 pub fn observe(describe: &dyn Fn(&Value) -> Result<Observation>) -> Result<Observation> {
     let Some(body) = current()? else { return Ok(Observation::gone()) };
     let (observation, status) = (describe(&body)?, body.text("status"));
-    if USABLE.contains(&status) || BUSY.contains(&status) {
+    if USABLE.contains(&status) {
         return Ok(observation);
     }
-    Ok(observation.problem(VOLUME.of(&body)?.failure(&body).message()))
+    let failure = VOLUME.of(&body)?.failure(&body);
+    Ok(match LOST.contains(&status) {
+        true => observation.problem(failure.message()),
+        false => observation.outage(failure.message()),
+    })
 }
 
-/// The replacement of a failed resource, but only if its volume is lost, never
-/// came into use, or was declared unhealthy. Any other failure leaves the data alone.
-pub fn replacement(plan: &Plan) -> Result<Option<Verdict>> {
-    if !plan.failed {
-        return Ok(None);
-    }
-    let reason = match (context::status().as_str(), current()?) {
-        ("CREATE_FAILED", _) => "the volume could not be created",
-        (_, None) => "the volume is gone",
-        (_, Some(body)) if matches!(body.text("status"), "error" | "deleting") => {
-            "the volume is lost"
-        }
-        ("CHECK_FAILED", _) => "the volume is unhealthy",
-        _ => return Ok(None),
-    };
-    Ok(Some(Verdict::new(Change::Replace).reason(reason)))
+/// Passes over a change of the zone at this property that leaves the volume where it is.
+pub fn ignore_same_zone(edits: &mut Edits, property: &str) -> Result<()> {
+    edits.ignore_if(property, |_, new| {
+        let is_there = |body: Value| body["availability_zone"] == *new;
+        Ok(new.text("").is_empty() || current()?.is_some_and(is_there))
+    })
 }
 
 /// Deletes the resource's volume, after a backup under the `Snapshot` policy.
@@ -148,13 +150,27 @@ pub fn delete() -> Result<()> {
     // What an earlier attempt left of a backup that failed.
     backup::delete_owned()?;
     for volume in VOLUME.owned() {
-        let is_whole = released(&volume)?.is_some_and(|body| body["status"] == "available");
-        if is_whole && context::snapshot_on_delete() {
-            backup::create(&volume)?.release()?;
+        if let Some(body) = released(&volume)?.filter(|_| context::snapshot_on_delete()) {
+            keep_copy(&volume, &body)?;
         }
         volume.delete()?;
     }
     Ok(())
+}
+
+/// Makes a backup that outlives the stack. Only a volume that never held data may go without.
+fn keep_copy(volume: &Handle, body: &Value) -> Result<()> {
+    let is_unused = context::data::<Option<bool>>(UNUSED)?.is_some();
+    match body.text("status") {
+        "available" => backup::create(volume)?.release(),
+        "deleting" => Ok(()),
+        _ if is_unused => Ok(()),
+        status => Err(Error::failed(format!(
+            "the deletion policy is Snapshot, and Cinder cannot back up {volume} in the status \
+             {status}; have an administrator reset its status, or delete the volume yourself \
+             to go without a backup, and then try again"
+        ))),
+    }
 }
 
 /// Waits until no server uses the volume, and gives its body unless it is gone.

@@ -17,9 +17,9 @@ pub(crate) fn macs(server: &Value) -> Vec<&str> {
 }
 
 /// The first address on the network whose name sorts last, which is the one that Heat picks.
-pub fn first(server: &Value) -> Option<&str> {
-    let last = entries(server).map(|(name, _)| name).max()?;
-    entries(server).find(|(name, _)| *name == last).map(|(_, entry)| entry.text("addr"))
+pub fn first(addresses: &[Address]) -> Option<&str> {
+    let last = addresses.iter().map(|address| &address.network_name).max()?;
+    addresses.iter().find(|it| it.network_name == *last).map(|it| it.addr.as_str())
 }
 
 /// One address of a server.
@@ -44,6 +44,11 @@ pub struct Address {
 }
 
 impl Address {
+    /// Whether it is a floating IP's.
+    pub fn is_floating(&self) -> bool {
+        self.kind == "floating"
+    }
+
     /// As Nova shows it, with its port.
     pub fn shown(&self) -> Value {
         json!({
@@ -60,19 +65,57 @@ impl Address {
 pub(crate) fn of(server: &Value, ports: &[Value]) -> Vec<Address> {
     let address = |(name, entry): (&String, &Value)| {
         let port = ports.iter().find(|port| port.text("mac_address") == entry.text(MAC))?;
-        let subnets = port.items("fixed_ips").iter().map(|ip| ip.text("subnet_id").to_owned());
         Some(Address {
             addr: entry.text("addr").to_owned(),
-            version: if entry.text("addr").contains(':') { 6 } else { 4 },
+            version: version(entry.text("addr")),
             mac: entry.text(MAC).to_owned(),
             kind: entry.text(TYPE).to_owned(),
             port: port.text("id").to_owned(),
             network_id: port.text("network_id").to_owned(),
             network_name: name.clone(),
-            subnet_ids: subnets.collect(),
+            subnet_ids: subnet_ids(port),
         })
     };
     entries(server).filter_map(address).collect()
+}
+
+fn version(address: &str) -> u16 {
+    if address.contains(':') { 6 } else { 4 }
+}
+
+fn subnet_ids(port: &Value) -> Vec<String> {
+    port.items("fixed_ips").iter().map(|ip| ip.text("subnet_id").to_owned()).collect()
+}
+
+/// The addresses with the fixed ones that these ports have by now. A port that is missing
+/// or has none is in the middle of a handover, and counts as it was.
+pub(crate) fn following(addresses: &[Address], ports: &[Value]) -> Vec<Address> {
+    let follow = |of_port: &[Address]| {
+        let [sample, ..] = of_port else { return Vec::new() };
+        let port = ports.iter().find(|port| port["id"] == sample.port).unwrap_or(&Value::Null);
+        let mut live =
+            Vec::from_iter(port.items("fixed_ips").iter().map(|ip| ip.text("ip_address")));
+        if live.is_empty() {
+            return of_port.to_vec();
+        }
+        let fixed = |addr: &str| Address {
+            addr: addr.to_owned(),
+            version: version(addr),
+            kind: "fixed".to_owned(),
+            ..sample.clone()
+        };
+        // A new address takes the place of the old one, so that indexes into the list hold.
+        let place = |addr: &&str| {
+            let same = of_port.iter().position(|it| it.addr == *addr);
+            let alike = || of_port.iter().position(|it| it.version == version(addr));
+            same.or_else(alike).unwrap_or(usize::MAX)
+        };
+        live.sort_by_key(place);
+        let floating = of_port.iter().filter(|it| it.is_floating()).cloned();
+        let all = live.into_iter().map(fixed).chain(floating);
+        all.map(|address| Address { subnet_ids: subnet_ids(port), ..address }).collect()
+    };
+    addresses.chunk_by(|one, next| one.port == next.port).flat_map(follow).collect()
 }
 
 /// A map from each network's name, and from its id, to what `show` makes of its addresses.
@@ -106,8 +149,23 @@ mod tests {
 
     #[test]
     fn the_first_address_is_on_the_network_that_sorts_last() {
-        assert_eq!(first(&server()), Some("10.0.0.4"));
-        assert_eq!(first(&json!({"addresses": {"empty": []}})), None);
+        let port = |mac| json!({"id": mac, "mac_address": mac});
+        assert_eq!(first(&of(&server(), &["aa", "bb"].map(port))), Some("10.0.0.4"));
+        assert_eq!(first(&[]), None);
+    }
+
+    #[test]
+    fn fixed_addresses_follow_their_port_unless_it_has_none() {
+        let port = |addresses: &[&str]| {
+            let fixed_ips = Value::from_iter(addresses.iter().map(|it| json!({"ip_address": it})));
+            [json!({"id": "p", "mac_address": "aa", "fixed_ips": fixed_ips})]
+        };
+        let known = of(&server(), &port(&[]));
+        let after =
+            |live| Vec::from_iter(following(&known, &port(live)).into_iter().map(|it| it.addr));
+        assert_eq!(after(&["10.0.0.9", "fd00::4"]), ["10.0.0.9", "fd00::4"]);
+        assert_eq!(after(&["fd00::4", "10.0.0.4"]), ["10.0.0.4", "fd00::4"]);
+        assert_eq!(after(&[]), ["10.0.0.4", "fd00::4"]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use cresset_sdk::prelude::*;
 use crate::catalog::FLAVOR;
 use crate::nics::{self, Nic};
 use crate::server::{MOST_TAGS, marker};
-use crate::{DataVolume, Disk, SERVER, Server, disks, lifecycle};
+use crate::{Disk, SERVER, Server, Volume, disks, lifecycle};
 
 /// With `.novalocal` after it, a name of this length is as long as a host name can be.
 const LONGEST_NAME: usize = 53;
@@ -33,7 +33,7 @@ pub struct Boot<'a> {
     /// Disks beside the image, or in its place.
     pub disks: Vec<Disk>,
     /// Volumes to attach once it runs.
-    pub volumes: Vec<DataVolume>,
+    pub volumes: Vec<Volume>,
     /// Nova's metadata, whose values are texts.
     pub metadata: Object,
     /// Its tags.

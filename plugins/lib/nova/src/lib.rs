@@ -9,14 +9,18 @@ mod disks;
 mod lifecycle;
 pub mod nics;
 mod server;
+pub mod volumes;
 
 use cresset_sdk::prelude::*;
 
 pub use boot::{Boot, cfn_url, generated_name};
 pub use changes::Changes;
 pub use disks::{Disk, Source};
-pub use lifecycle::{DataVolume, delete, import, observe, plan, prepare_replace, undo_replace};
-pub use server::{MOST_TAGS, Rebuild, Server};
+pub use lifecycle::{
+    claims, clear_the_way, delete, import, is_in_service, observe, prepare_replace, undo_replace,
+};
+pub use server::{MOST_TAGS, Rebuild, Server, ZONE};
+pub use volumes::Volume;
 
 /// Nova's catalog type.
 pub const COMPUTE: &str = "compute";

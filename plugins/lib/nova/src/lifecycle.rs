@@ -1,44 +1,31 @@
 //! The parts of a resource's life that are the same for every type of server.
 
-use cinder::attachment::Attachment;
 use cresset_sdk::prelude::*;
 
 use crate::nics::{self, Nic};
-use crate::{SERVER, Server, server};
+use crate::{SERVER, Server, Volume, server, volumes};
 
 /// Private data: the create got to its end, so the server may hold the user's work.
 const IN_SERVICE: &str = "in_service";
 
-/// A volume that exists apart from the server, and is not its root disk.
-#[derive(Debug, Clone)]
-pub struct DataVolume {
-    /// The volume's id.
-    pub id: String,
-    /// The device to ask for.
-    pub device: Option<String>,
+/// Whether the server has ever been ready for use.
+pub fn is_in_service() -> Result<bool> {
+    Ok(context::data::<Option<bool>>(IN_SERVICE)?.is_some())
 }
 
-impl DataVolume {
-    fn on(&self, server: &Server) -> Attachment {
-        Attachment::new(server.id(), &self.id, self.device.as_deref())
-    }
-
-    fn is_attached(&self, server: &Server) -> bool {
-        let attached = server.body().items("os-extended-volumes:volumes_attached");
-        attached.iter().any(|volume| volume.text("id") == self.id)
-    }
-}
-
-pub(crate) fn finish_create(server: &Server, volumes: &[DataVolume]) -> Result<()> {
-    volumes.iter().try_for_each(|volume| volume.on(server).attach())?;
+pub(crate) fn finish_create(server: &Server, volumes: &[Volume]) -> Result<()> {
+    volumes::attach(server, volumes)?;
     context::set_data(IN_SERVICE, true)
 }
 
 /// Deletes the server, then the ports that were made for it: Neutron's stock
 /// policy does not let a user delete a port that a server is using.
-pub fn delete() -> Result<()> {
-    SERVER.owned().iter().try_for_each(server::delete)?;
-    nics::delete_own_ports()
+pub fn delete(volumes: &[Volume]) -> Result<()> {
+    for server in SERVER.owned() {
+        volumes::spare(server.id(), volumes)?;
+        server::delete(&server)?;
+    }
+    nics::delete()
 }
 
 /// Takes over a server, and those of its ports that the export says were made for it.
@@ -50,68 +37,65 @@ pub fn import(existing: &Existing, nics: &[Nic]) -> Result<Server> {
     Ok(server)
 }
 
-/// The start of an observation: a server that does not run has a problem.
+/// The start of an observation. A server that does not run still has its disk, so only
+/// one that Nova has given up is beyond repair.
 pub fn observe(server: &Server) -> Observation {
     match server.status() {
         "ACTIVE" => Observation::present(),
-        _ => Observation::present().problem(server.failure().message()),
+        _ if server.is_broken() => Observation::present().problem(server.failure().message()),
+        _ => Observation::present().outage(server.failure().message()),
     }
 }
 
-/// What an update takes, going by the schema and the server's health.
-///
-/// A server that has come through a failed action is kept, so that a rollback or a
-/// second try does not cost its disk. One that failed a check is replaced.
-pub fn plan<T: Property>(plan: &Plan, volumes: &[DataVolume]) -> Result<Verdict> {
-    let in_service = context::data::<Option<bool>>(IN_SERVICE)?.is_some();
-    if !plan.failed || !in_service {
-        return Ok(plan.proposal.clone());
+/// Has a broken server deleted before it is replaced if a volume is attached to it.
+/// Nova detaches nothing from such a server, so no attachment could follow to the new one.
+pub fn clear_the_way(mut verdict: Verdict) -> Result<Verdict> {
+    let is_stuck = |server: Server| server.is_broken() && !server.volume_ids().is_empty();
+    if verdict.change == Change::Replace && Server::find()?.is_some_and(is_stuck) {
+        verdict.change = Change::ReplaceDeleteFirst;
+        verdict = verdict.reason("a server in ERROR cannot hand over its volumes");
     }
-    let Some(server) = Server::find()? else { return Ok(plan.proposal.clone()) };
-    if server.status() == "ERROR" {
-        if !holds_what_a_successor_needs(&server, volumes)? {
-            return Ok(plan.proposal.clone());
-        }
-        let reason = "a server in ERROR cannot hand over its ports and volumes";
-        return Ok(Verdict::new(Change::ReplaceDeleteFirst).reason(reason));
-    }
-    if ["CHECK_FAILED", "DELETE_FAILED"].contains(&context::status().as_str()) {
-        return Ok(plan.proposal.clone());
-    }
-    let retry = Verdict::new(Change::InPlace).reason("the last action failed");
-    Ok(if plan.changed().is_empty() { retry } else { plan.if_healthy::<T>() })
+    Ok(verdict)
 }
 
-fn holds_what_a_successor_needs(server: &Server, volumes: &[DataVolume]) -> Result<bool> {
-    Ok(nics::has_exclusive()? || volumes.iter().any(|volume| volume.is_attached(server)))
+/// The claims that go with a server's interfaces and volumes. `nics` lists the entries that
+/// are known, and `can_move` says that the server would work under another resource's name.
+pub fn claims(
+    nics: &[Option<Nic>],
+    volumes: &[Volume],
+    is_held: bool,
+    can_move: bool,
+) -> Result<Vec<Claim>> {
+    let mut claims = if is_held { nics::held(nics)? } else { nics::wanted(nics)? };
+    let holder = neutron::claims::holder();
+    for volume in volumes.iter().filter(|_| !is_held || context::physical_id().is_some()) {
+        claims.push(volume.claim(&holder, can_move)?);
+    }
+    if is_held && !claims.is_empty() && !can_let_go()? {
+        claims = claims.into_iter().map(Claim::fixed).collect();
+    }
+    Ok(claims)
 }
 
-/// Lets go of the ports, addresses and volumes that only one server can have.
-/// The other interfaces stay, so the old server serves until the update is over.
-pub fn prepare_replace(volumes: &[DataVolume]) -> Result<()> {
-    if context::data::<Option<bool>>(IN_SERVICE)?.is_none() {
-        // It may be building or in ERROR, when nothing can be detached, and it holds no work.
-        return delete();
-    }
-    if !nics::has_exclusive()? && volumes.is_empty() {
-        return Ok(());
-    }
-    let Some(mut server) = Server::find()? else { return nics::delete_own_ports() };
-    nics::release_exclusive(&mut server)?;
-    let mut attached = volumes.iter().filter(|volume| volume.is_attached(&server));
-    attached.try_for_each(|volume| volume.on(&server).detach())
+/// Nova detaches nothing from a server that is building or in ERROR.
+fn can_let_go() -> Result<bool> {
+    // No claim changes hands in these operations, which spares Nova a read of each server.
+    let is_idle_question = ["CREATE", "DELETE"].contains(&context::operation().as_str());
+    Ok(is_in_service()? && (is_idle_question || !Server::find()?.is_some_and(|it| it.is_broken())))
 }
 
-/// Takes back what [`prepare_replace`] let go of. Gives the server, unless it is gone.
-pub fn undo_replace(
-    nics: &[Nic],
-    security_groups: &[String],
-    volumes: &[DataVolume],
-) -> Result<Option<Server>> {
-    let Some(mut server) = Server::find()? else { return Ok(None) };
+/// Lets go of the ports, addresses and volumes that are at stake. The server keeps
+/// the rest, so it serves until the update is over.
+pub fn prepare_replace(volumes: &[Volume]) -> Result<()> {
+    let Some(mut server) = Server::find()? else { return nics::delete() };
+    let keys = claims::at_stake();
+    nics::let_go(&mut server, &keys)?;
+    volumes::let_go(&server, volumes, &keys)
+}
+
+/// Takes back what [`prepare_replace`] let go of.
+pub fn undo_replace(nics: &[Nic], security_groups: &[String], volumes: &[Volume]) -> Result<()> {
+    let Some(mut server) = Server::find()? else { return Ok(()) };
     nics::update(&mut server, nics, &[], security_groups)?;
-    for volume in volumes.iter().filter(|volume| !volume.is_attached(&server)) {
-        volume.on(&server).attach()?;
-    }
-    Ok(Some(server))
+    volumes::attach(&server, volumes)
 }

@@ -8,6 +8,8 @@ use crate::catalog::{FLAVOR, flavor_name, has_flavor, image_id};
 
 /// The most tags that Nova lets a server have.
 pub const MOST_TAGS: usize = 50;
+/// The field of a server's body that has its zone.
+pub const ZONE: &str = "OS-EXT-AZ:availability_zone";
 /// Null unless Nova is at work on the server. An action sets it before it is answered.
 const TASK: &str = "/OS-EXT-STS:task_state";
 /// How often a request is sent again after waiting for another's task to end.
@@ -89,6 +91,17 @@ impl Server {
     /// Its status, as last seen.
     pub fn status(&self) -> &str {
         self.body.text("status")
+    }
+
+    /// Whether Nova has given it up.
+    pub fn is_broken(&self) -> bool {
+        self.status() == "ERROR"
+    }
+
+    /// The ids of the volumes that are attached to it.
+    pub fn volume_ids(&self) -> Vec<&str> {
+        let attached = self.body.items("os-extended-volumes:volumes_attached");
+        attached.iter().map(|volume| volume.text("id")).collect()
     }
 
     /// Whether its root disk is a volume.

@@ -14,6 +14,8 @@ pub const SERVICE: &str = "object-store";
 const KEY_HEADER: &str = "X-Container-Meta-Temp-URL-Key";
 const COUNT_HEADER: &str = "X-Container-Object-Count";
 const OWNER_HEADER: &str = "X-Object-Meta-Cresset-Owner";
+/// Marks a container that is a resource of its own.
+const RESOURCE_HEADER: &str = "X-Container-Meta-Cresset-Owner";
 /// The start of the year 2100: a URL has to last as long as its resource.
 const EXPIRES: u64 = 4_102_444_800;
 
@@ -111,7 +113,7 @@ impl Slot {
         Ok(object.is_some_and(|it| it.header(OWNER_HEADER).is_some_and(|owner| owner != marker)))
     }
 
-    /// Deletes the object, and the container if that leaves it empty.
+    /// Deletes the object, and the container if that leaves it empty and it is no resource.
     pub fn remove(&self) -> Result<()> {
         if cloud::service(SERVICE)?.is_none() || self.is_taken_over()? {
             return Ok(());
@@ -123,7 +125,11 @@ impl Slot {
             return request.remove();
         }
         let container = head(&self.container_request(Method::Head))?;
-        if container.is_none_or(|it| it.header(COUNT_HEADER).is_some_and(|count| count != "0")) {
+        let is_needed = |it: Response| {
+            it.header(RESOURCE_HEADER).is_some()
+                || it.header(COUNT_HEADER).is_some_and(|n| n != "0")
+        };
+        if container.is_none_or(is_needed) {
             return Ok(());
         }
         match request.remove() {

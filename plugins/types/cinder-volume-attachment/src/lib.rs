@@ -1,10 +1,8 @@
 //! `OS::Cinder::VolumeAttachment`.
 
-use cinder::attachment::{self, Attachment};
+use cinder::attachment::Attachment;
+use cinder::mount;
 use cresset_sdk::prelude::*;
-
-/// The key of the attachment that an update was making when it was cut short.
-const UNFINISHED: &str = "unfinished";
 
 /// Attaches a volume to a server.
 ///
@@ -31,47 +29,45 @@ impl VolumeAttachment {
 #[resource]
 impl Resource for VolumeAttachment {
     const NAME: &str = "OS::Cinder::VolumeAttachment";
-    const CAPABILITIES: &[Capability] = &[attachment::TO_NAMED_SERVER];
+    const CAPABILITIES: &[Capability] = &[mount::RIGHTS];
 
     fn create(&self) -> Result<Outcome> {
-        self.attachment().create()
+        mount::create(&self.attachment())
     }
 
-    // A replacement could not attach the volume while the old attachment holds it.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        Ok(if plan.failed {
-            Verdict::new(Change::ReplaceDeleteFirst)
-        } else {
-            plan.proposal.clone()
-        })
+        Ok(mount::plan(plan.proposal.clone()))
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        mount::claims(draft, held, "instance_uuid", "volume_id")
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        let (old, new) = (old.attachment(), self.attachment());
-        if old != new {
-            old.detach()?;
-            context::clear_physical_id()?;
-            new.begin()?;
-            context::set_data(UNFINISHED, new.to_value())?;
-            new.finish()?;
-            context::set_physical_id(&new.volume)?;
-            context::set_data(UNFINISHED, Value::Null)?;
-        }
-        Ok(Outcome::new())
+        mount::update(&old.attachment(), &self.attachment())
     }
 
     fn observe(&self) -> Result<Observation> {
-        self.attachment().observe()
+        mount::observe(&self.attachment(), "instance_uuid")
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        self.attachment().import(existing)
+        mount::import(&self.attachment(), existing)
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        mount::let_go(&self.attachment())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.attachment().ensure()
     }
 
     fn delete(&self) -> Result<()> {
-        match context::data::<Option<Attachment>>(UNFINISHED)? {
-            Some(unfinished) => unfinished.detach(),
-            None => self.attachment().delete(),
-        }
+        mount::let_go(&self.attachment())
     }
 }

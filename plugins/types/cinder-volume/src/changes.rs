@@ -1,13 +1,10 @@
-//! Changes to a volume that exists: planning them, making them, and noticing drift.
+//! Changes to a volume that exists: making them, and noticing drift.
 
 use cinder::attachment::Attachment;
-use cinder::{SERVICE, VOLUME, backup, volume};
+use cinder::{SERVICE, TYPE, VOLUME, backup, volume};
 use cresset_sdk::prelude::*;
 
 use crate::{Volume, given};
-
-const TYPE: Kind =
-    Kind::new("volume-type", SERVICE, "/types").envelope("volume_type").list_key("volume_types");
 
 pub const RIGHTS: Capability = Capability::all(&[
     (VOLUME.allow("POST", "/{own:volume}/action")).actions(&[
@@ -15,7 +12,9 @@ pub const RIGHTS: Capability = Capability::all(&[
         "os-retype",
         "os-update_readonly_flag",
     ]),
-    TYPE.look_up(),
+    TYPE.allow_list(),
+    // The type to go back to is in no property.
+    TYPE.allow("GET", "/*"),
     backup::RESTORE,
     // Only the volume knows which servers it must leave for a moment.
     Capability::route("compute", "GET DELETE", "/servers/*/os-volume_attachments/{own:volume}"),
@@ -26,32 +25,8 @@ pub const RIGHTS: Capability = Capability::all(&[
 const EXTEND_IN_USE: &str = "3.42";
 /// The key of the attachments that are to be put back.
 const DETACHED: &str = "detached";
-
-/// What it takes to update a volume that is sound.
-pub fn plan(plan: &Plan) -> Result<Verdict> {
-    let mut verdict = plan.if_healthy::<Volume>();
-    if plan.failed {
-        // The failed update may have left part of its work.
-        verdict = verdict.or_worse(Verdict::new(Change::InPlace));
-    }
-    if plan.new.is_given("backup_id") {
-        let overwrite = plan.if_changed(&["backup_id"], Change::Destructive);
-        verdict = verdict.or_worse(overwrite.reason("the backup overwrites the volume"));
-    }
-    if verdict.change < Change::Replace
-        && plan.changes("size")
-        && let Some(wanted) = plan.new.known::<u64>("size")?
-        && let Some(size) = volume::current()?.and_then(|body| body["size"].as_u64())
-        && wanted < size
-    {
-        // A restore fills the smaller volume from the snapshot's backup.
-        let change =
-            if context::operation() == "RESTORE" { Change::Replace } else { Change::Refuse };
-        let reason = format!("a volume cannot shrink, here from {size} to {wanted} GiB");
-        return Ok(Verdict::new(change).property("size").reason(reason));
-    }
-    Ok(verdict)
-}
+/// The key of the type that the volume had while the template named none.
+const OWN_TYPE: &str = "own_type";
 
 /// Updates the volume, and leaves it attached where it was even if that fails.
 pub fn apply(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
@@ -65,18 +40,30 @@ pub fn restore(volume: &Handle, backup_id: &str, properties: &Volume) -> Result<
 
 /// Each step goes by what Cinder has, so it can follow an update that stopped halfway.
 fn change(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
-    let body = volume::usable(volume)?;
-    if let Some(wanted) = given(&new.volume_type) {
-        retype(volume, &body, wanted)?;
+    cinder::settled(volume)?;
+    let body = volume.read()?;
+    if let Some(wanted) = wanted_type(&body, old, new)? {
+        retype(volume, &body, &wanted)?;
+        if given(&new.volume_type).is_none() {
+            context::set_data(OWN_TYPE, Value::Null)?;
+        }
     }
     if let Some(size) = new.size.filter(|&size| body["size"].as_u64() < Some(size)) {
-        extend(volume, &body, size)?;
+        extend(volume, size)?;
     }
-    if let Some(id) = given(&new.backup_id).filter(|_| new.backup_id != old.backup_id) {
+    // A rollback cannot bring back what was overwritten, and must not overwrite any more.
+    let is_new = new.backup_id != old.backup_id && !context::is_rolling_back();
+    if let Some(id) = given(&new.backup_id).filter(|_| is_new) {
         overwrite(volume, id, new)?;
     }
-    if old.description != new.description || !has_name(&body, new) {
-        set_label(volume, &body, new)?;
+    // As in Heat, a volume whose name is taken out of the template keeps it.
+    let name = match (given(&new.name), given(&old.name)) {
+        (None, None) => body.text("name").to_owned(),
+        (None, Some(_)) if context::is_rolling_back() => new.name(),
+        _ => expected_name(new),
+    };
+    if old.description != new.description || body.text("name") != name {
+        set_label(volume, &name, new)?;
     }
     // As in Heat, keys that others have added stay until the property changes.
     if old.metadata != new.metadata || !volume::has_metadata(&body, &new.metadata) {
@@ -95,7 +82,7 @@ fn overwrite(volume: &Handle, backup_id: &str, properties: &Volume) -> Result<()
     detach(volume)?;
     backup::restore(backup_id, volume)?;
     // The backup brings the labels of its time.
-    set_label(volume, &body, properties)?;
+    set_label(volume, given(&properties.name).unwrap_or(body.text("name")), properties)?;
     volume::set_metadata(volume, &properties.metadata)
 }
 
@@ -105,7 +92,7 @@ pub fn observe(body: &Value, wanted: &Volume) -> Result<Observation> {
     if wanted.size.is_some() {
         seen = seen.property("size", body["size"].clone());
     }
-    if !has_name(body, wanted) {
+    if body.text("name") != expected_name(wanted) {
         seen = seen.property("name", body.text("name"));
     }
     if body.text("description") != given(&wanted.description).unwrap_or_default() {
@@ -115,7 +102,7 @@ pub fn observe(body: &Value, wanted: &Volume) -> Result<Observation> {
     if metadata != volume::user_metadata(&json!({"metadata": volume::texts(&wanted.metadata)})) {
         seen = seen.property("metadata", metadata);
     }
-    if wanted.read_only.is_some() {
+    if wanted.read_only.is_some() || is_read_only(body) {
         seen = seen.property("read_only", is_read_only(body));
     }
     if let Some(wanted) = given(&wanted.volume_type)
@@ -126,14 +113,12 @@ pub fn observe(body: &Value, wanted: &Volume) -> Result<Observation> {
     Ok(seen)
 }
 
-/// A name that was made up, perhaps by Heat before an adoption, is as good as any.
-fn has_name(body: &Value, wanted: &Volume) -> bool {
-    given(&wanted.name).is_none_or(|name| body["name"] == name)
+/// Where the template names none, the volume should have the name that the last action left.
+fn expected_name(wanted: &Volume) -> String {
+    given(&wanted.name).unwrap_or(context::attributes().text("display_name")).to_owned()
 }
 
-/// As in Heat, a volume whose name is taken out of the template keeps it.
-fn set_label(volume: &Handle, body: &Value, wanted: &Volume) -> Result<()> {
-    let name = given(&wanted.name).unwrap_or(body.text("name"));
+fn set_label(volume: &Handle, name: &str, wanted: &Volume) -> Result<()> {
     volume.update(json!({"name": name, "description": wanted.description})).map(drop)
 }
 
@@ -145,8 +130,9 @@ pub fn set_read_only(volume: &Handle, read_only: bool) -> Result<()> {
     volume.action("os-update_readonly_flag", json!({"readonly": read_only})).repeatable().map(drop)
 }
 
-fn extend(volume: &Handle, body: &Value, size: u64) -> Result<()> {
-    let online = body["status"] == "in-use" && cloud::supports(SERVICE, EXTEND_IN_USE)?;
+fn extend(volume: &Handle, size: u64) -> Result<()> {
+    let online =
+        volume::usable(volume)?["status"] == "in-use" && cloud::supports(SERVICE, EXTEND_IN_USE)?;
     if !online {
         detach(volume)?;
     }
@@ -155,20 +141,28 @@ fn extend(volume: &Handle, body: &Value, size: u64) -> Result<()> {
     carry_out(volume, &request, "extending", &|body| Ok(body["size"] == size))
 }
 
+/// The type to give the volume. When the template stops naming one, that is the type
+/// which the volume had before the template began to.
+fn wanted_type(body: &Value, old: &Volume, new: &Volume) -> Result<Option<String>> {
+    let own: Option<String> = context::data(OWN_TYPE)?;
+    let Some(named) = given(&new.volume_type) else { return Ok(own) };
+    if own.is_none() && given(&old.volume_type).is_none() {
+        context::set_data(OWN_TYPE, body.at("volume_type").clone())?;
+    }
+    Ok(Some(named.to_owned()))
+}
+
 /// A volume's body has the name of its type, where a template may have the id.
 fn has_type(body: &Value, wanted: &str) -> Result<bool> {
     let current = body.text("volume_type");
-    if current == wanted {
-        return Ok(true);
-    }
-    let wanted = TYPE.at(&TYPE.find(wanted)?).read()?;
-    Ok(wanted["name"] == current || wanted["id"] == current)
+    Ok(current == wanted || cinder::type_name(wanted)?.is_some_and(|name| name == current))
 }
 
 fn retype(volume: &Handle, body: &Value, wanted: &str) -> Result<()> {
     if has_type(body, wanted)? {
         return Ok(());
     }
+    volume::usable(volume)?;
     let request =
         volume.action("os-retype", json!({"new_type": wanted, "migration_policy": "never"}));
     carry_out(volume, &request, "retyping", &|body| has_type(body, wanted))

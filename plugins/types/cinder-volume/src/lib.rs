@@ -2,6 +2,7 @@
 
 mod attributes;
 mod changes;
+mod plan;
 
 use cinder::{VOLUME, backup, volume};
 use cresset_sdk::prelude::*;
@@ -125,7 +126,11 @@ impl Resource for Volume {
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        volume::replacement(plan)?.map_or_else(|| changes::plan(plan), Ok)
+        plan::plan(plan)
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(plan::effects(plan))
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {

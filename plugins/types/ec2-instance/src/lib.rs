@@ -1,11 +1,14 @@
 //! `AWS::EC2::Instance`: a Nova server that boots with heat-cfntools.
 
+mod changes;
 mod properties;
 
 use cresset_sdk::prelude::*;
-use nova::catalog::{IMAGE, observed_flavor};
-use nova::{Boot, Changes, Server, addresses, given, nics};
-use properties::{Instance, Pair};
+use nova::addresses::{self, Address};
+use nova::catalog::IMAGE;
+use nova::nics::{current_addresses, recorded_addresses};
+use nova::{Boot, Server, given};
+use properties::Instance;
 use userdata::Guest;
 
 /// What an operator can configure.
@@ -23,23 +26,27 @@ pub struct InstanceAttributes {
     #[attribute(rename = "AvailabilityZone")]
     zone: Option<String>,
     /// The instance's first address. Nova has no names to offer.
-    #[attribute(rename = "PrivateDnsName")]
+    #[attribute(refreshed, rename = "PrivateDnsName")]
     private_name: String,
     /// The same address.
-    #[attribute(rename = "PublicDnsName")]
+    #[attribute(refreshed, rename = "PublicDnsName")]
     public_name: String,
     /// The instance's first address, or `0.0.0.0` if it has none.
-    #[attribute(rename = "PrivateIp")]
+    #[attribute(refreshed, rename = "PrivateIp")]
     private_ip: String,
     /// The same address. An elastic IP's own reference gives that one.
-    #[attribute(rename = "PublicIp")]
+    #[attribute(refreshed, rename = "PublicIp")]
     public_ip: String,
 }
 
-fn outcome(server: &Server) -> Outcome {
-    let address = addresses::first(server.body()).unwrap_or("0.0.0.0");
+fn first_address(addresses: &[Address]) -> &str {
+    addresses::first(addresses).unwrap_or("0.0.0.0")
+}
+
+fn outcome(server: &Server, addresses: &[Address]) -> Outcome {
+    let address = first_address(addresses);
     Outcome::new().attributes(&InstanceAttributes {
-        zone: server.body().at("OS-EXT-AZ:availability_zone").as_str().map(From::from),
+        zone: server.body().at(nova::ZONE).as_str().map(From::from),
         private_name: address.to_owned(),
         public_name: address.to_owned(),
         private_ip: address.to_owned(),
@@ -105,54 +112,43 @@ impl Resource for Instance {
             user_data: guest.cfn_tools(script, nova::cfn_url()?.as_deref()),
             ..Boot::default()
         };
-        Ok(outcome(&boot.run()?))
+        Ok(outcome(&boot.run()?, &recorded_addresses()?))
     }
 
     fn delete(&self) -> Result<()> {
-        nova::delete()
+        nova::delete(&self.data_volumes())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        nova::plan::<Self>(plan, &self.data_volumes())
+        changes::plan(plan)
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        changes::effects(plan)
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let (nics, volumes) = (properties::known_nics(draft), properties::known_volumes(draft)?);
+        nova::claims(&nics, &volumes, held, false)
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        let mut changes = Changes::between(old, self)?;
-        let mut server = Server::idle()?;
-        changes.apply("InstanceType", || server.resize(&self.instance_type))?;
-        changes.apply("Tags", || server.set_metadata(&self.metadata()))?;
-        let cause = if changes.has("SubnetId") { "SubnetId" } else { "NetworkInterfaces" };
-        changes.apply(cause, || {
-            nics::update(&mut server, &self.nics()?, &old.nics()?, &self.groups())
-        })?;
-        changes.finish()?;
-        Ok(outcome(&server))
+        Ok(outcome(&changes::update(self, old)?, &current_addresses()?))
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(server) = Server::find()? else { return Ok(Observation::gone()) };
-        let flavor = observed_flavor(server.body(), &self.instance_type)?;
-        let mut observation = nova::observe(&server).property("InstanceType", flavor);
-        let metadata: Object = server.body().read("metadata")?;
-        if metadata != self.metadata() {
-            let tag = |(key, value): (String, Value)| Pair { key, value: value.text("").into() };
-            let tags: Vec<_> = metadata.into_iter().map(tag).collect();
-            observation = observation.property("Tags", tags.to_value());
+        Server::find()?.map_or(Ok(Observation::gone()), |server| changes::observe(self, &server))
+    }
+
+    fn attribute(&self, name: &str) -> Result<Value> {
+        if !name.starts_with("Private") && !name.starts_with("Public") {
+            return Ok(Value::Null);
         }
-        let nics = self.nics()?;
-        let plugged = nics::observe(&server, &nics)?;
-        if !self.network_interfaces.is_empty() && !plugged.is_as_wanted() {
-            let present = plugged.filter(&nics).filter_map(|nic| nic.port.clone());
-            let ports: Vec<_> = present.chain(plugged.others.iter().cloned()).collect();
-            observation = observation.property("NetworkInterfaces", ports);
-        } else if given(&self.subnet_id).is_some() && plugged.present.contains(&false) {
-            observation = observation.property("SubnetId", "");
-        }
-        Ok(observation)
+        Ok(first_address(&current_addresses()?).into())
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        Ok(outcome(&nova::import(existing, &self.nics()?)?))
+        Ok(outcome(&nova::import(existing, &self.nics()?)?, &recorded_addresses()?))
     }
 
     fn suspend(&self) -> Result<()> {
@@ -168,6 +164,6 @@ impl Resource for Instance {
     }
 
     fn undo_replace(&self) -> Result<()> {
-        nova::undo_replace(&self.nics()?, &self.groups(), &self.data_volumes()).map(drop)
+        nova::undo_replace(&self.nics()?, &self.groups(), &self.data_volumes())
     }
 }

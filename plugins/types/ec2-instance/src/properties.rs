@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 use nova::nics::Nic;
-use nova::{DataVolume, Disk, Source, given};
+use nova::{Disk, Source, given};
 
 /// A server, described as CloudFormation describes an EC2 instance.
 #[derive(Properties)]
@@ -89,14 +89,21 @@ pub struct Pair {
 }
 
 /// A volume to attach.
-#[derive(Properties)]
+#[derive(Clone, Properties)]
 #[property(rename_all = "PascalCase")]
 pub struct Volume {
     /// The device to ask for. Most hypervisors choose their own.
     device: String,
     /// The volume's id.
     #[property(custom = "cinder.volume")]
-    volume_id: String,
+    pub volume_id: String,
+}
+
+impl Volume {
+    fn attached(&self) -> nova::Volume {
+        let (id, device) = (self.volume_id.clone(), Some(self.device.clone()));
+        nova::Volume { id, device, ..nova::Volume::default() }
+    }
 }
 
 /// A disk to boot with.
@@ -143,22 +150,42 @@ struct Interface {
     device_index: usize,
 }
 
+/// The interfaces, by device index.
+fn nics(entries: &[Value], subnet: &Option<String>) -> Result<Vec<Nic>> {
+    if entries.is_empty() {
+        return Ok(vec![Nic { subnet: given(subnet).map(From::from), ..Nic::any() }]);
+    }
+    let mut interfaces = Vec::new();
+    for (device_index, entry) in entries.iter().enumerate() {
+        interfaces.push(match entry.as_str() {
+            Some(id) => Interface { network_interface_id: id.to_owned(), device_index },
+            None => Interface::from_value(entry)
+                .map_err(|error| error.context(&format!("NetworkInterfaces.{device_index}")))?,
+        });
+    }
+    interfaces.sort_by_key(|interface| interface.device_index);
+    Ok(interfaces.iter().map(|interface| Nic::port(&interface.network_interface_id)).collect())
+}
+
+/// The interfaces that a draft asks for, or one none if they are not all known yet.
+pub fn known_nics(draft: &Draft) -> Vec<Option<Nic>> {
+    let is_known = draft.is_known("NetworkInterfaces") && draft.is_known("SubnetId");
+    let subnet = draft.get("SubnetId").as_str().map(From::from);
+    match nics(draft.get("NetworkInterfaces").items(""), &subnet) {
+        Ok(nics) if is_known => nics.into_iter().map(Some).collect(),
+        _ => vec![None],
+    }
+}
+
+/// The volumes that a draft asks for, as far as they are known.
+pub fn known_volumes(draft: &Draft) -> Result<Vec<nova::Volume>> {
+    let known = draft.items("Volumes").into_iter().map(|item| draft.known::<Volume>(&item));
+    known.filter_map(Result::transpose).map(|volume| Ok(volume?.attached())).collect()
+}
+
 impl Instance {
-    /// The interfaces, by device index.
     pub fn nics(&self) -> Result<Vec<Nic>> {
-        if self.network_interfaces.is_empty() {
-            return Ok(vec![Nic { subnet: given(&self.subnet_id).map(From::from), ..Nic::any() }]);
-        }
-        let mut interfaces = Vec::new();
-        for (device_index, entry) in self.network_interfaces.iter().enumerate() {
-            interfaces.push(match entry.as_str() {
-                Some(id) => Interface { network_interface_id: id.to_owned(), device_index },
-                None => Interface::from_value(entry)
-                    .map_err(|error| error.context(&format!("NetworkInterfaces.{device_index}")))?,
-            });
-        }
-        interfaces.sort_by_key(|interface| interface.device_index);
-        Ok(interfaces.iter().map(|interface| Nic::port(&interface.network_interface_id)).collect())
+        nics(&self.network_interfaces, &self.subnet_id)
     }
 
     pub fn groups(&self) -> Vec<String> {
@@ -181,10 +208,8 @@ impl Instance {
         hints
     }
 
-    pub fn data_volumes(&self) -> Vec<DataVolume> {
-        let volume =
-            |it: &Volume| DataVolume { id: it.volume_id.clone(), device: Some(it.device.clone()) };
-        self.volumes.iter().map(volume).collect()
+    pub fn data_volumes(&self) -> Vec<nova::Volume> {
+        self.volumes.iter().map(Volume::attached).collect()
     }
 
     pub fn disks(&self) -> Result<Vec<Disk>> {

@@ -1,7 +1,9 @@
 //! `AWS::EC2::VolumeAttachment`.
 
-use cinder::attachment::{self, Attachment};
+use cinder::attachment::Attachment;
+use cinder::mount;
 use cresset_sdk::prelude::*;
+use planning::Edits;
 
 /// Attaches a volume to an instance.
 ///
@@ -30,33 +32,50 @@ impl VolumeAttachment {
 #[resource]
 impl Resource for VolumeAttachment {
     const NAME: &str = "AWS::EC2::VolumeAttachment";
-    const CAPABILITIES: &[Capability] = &[attachment::TO_NAMED_SERVER];
+    const CAPABILITIES: &[Capability] = &[mount::RIGHTS];
 
     fn create(&self) -> Result<Outcome> {
-        self.attachment().create()
+        mount::create(&self.attachment())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let mut verdict = plan.proposal.clone();
-        verdict.change = match verdict.change {
-            // An attachment that is gone, as with its volume, has nothing to protect.
-            Change::Refuse if !plan.failed && self.attachment().exists()? => Change::Refuse,
-            Change::Unchanged => Change::Unchanged,
-            // The volume must leave one instance before it can join the next.
-            _ => Change::ReplaceDeleteFirst,
-        };
-        Ok(verdict)
+        let mut verdict = Edits::of(plan).verdict_or_update::<Self>();
+        // An attachment that is gone, as with its volume, has nothing to protect.
+        if verdict.change == Change::Refuse && !self.attachment().exists()? {
+            verdict.change = Change::Replace;
+        }
+        Ok(mount::plan(verdict))
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        mount::claims(draft, held, "InstanceId", "VolumeId")
+    }
+
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        mount::update(&old.attachment(), &self.attachment())
     }
 
     fn observe(&self) -> Result<Observation> {
-        self.attachment().observe()
+        mount::observe(&self.attachment(), "InstanceId")
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        self.attachment().import(existing)
+        mount::import(&self.attachment(), existing)
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        mount::let_go(&self.attachment())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        self.attachment().ensure()
     }
 
     fn delete(&self) -> Result<()> {
-        self.attachment().delete()
+        mount::let_go(&self.attachment())
     }
 }

@@ -2,6 +2,7 @@
 
 use cinder::{VOLUME, volume};
 use cresset_sdk::prelude::*;
+use planning::Edits;
 
 /// A Cinder volume, described as CloudFormation describes an EBS volume.
 ///
@@ -38,6 +39,26 @@ struct VolumeAttributes {
     show: Object,
 }
 
+impl Volume {
+    fn metadata(&self) -> Object {
+        self.tags.iter().map(|tag| (tag.key.clone(), tag.value.to_value())).collect()
+    }
+
+    fn drift(&self, body: &Value) -> Observation {
+        let mut seen = Observation::present();
+        // A volume is at least as large as the backup that fills it.
+        if self.snapshot_id.as_ref().is_none_or(String::is_empty) && self.size.is_some() {
+            seen = seen.property("Size", body["size"].clone());
+        }
+        let metadata = volume::user_metadata(body);
+        if metadata != self.metadata() {
+            let tag = |(key, value): (String, Value)| Tag { key, value: value.text("").into() };
+            seen = seen.property("Tags", Vec::from_iter(metadata.into_iter().map(tag)).to_value());
+        }
+        seen
+    }
+}
+
 #[resource]
 impl Resource for Volume {
     const NAME: &str = "AWS::EC2::Volume";
@@ -59,18 +80,33 @@ impl Resource for Volume {
             "backup_id": backup,
             "availability_zone": Some(&self.availability_zone).filter(|zone| !zone.is_empty()),
         });
-        let tags = self.tags.iter().map(|tag| (tag.key.clone(), tag.value.to_value()));
-        volume::create(fields, &tags.collect(), &Object::new())?;
+        volume::create(fields, &self.metadata(), &Object::new())?;
         Ok(Outcome::new())
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        Ok(volume::replacement(plan)?.unwrap_or_else(|| plan.if_healthy::<Self>()))
+        let mut edits = Edits::of(plan);
+        volume::ignore_same_zone(&mut edits, "AvailabilityZone")?;
+        edits.ignore_if("Size", |_, new| {
+            Ok(volume::current()?.is_some_and(|body| body["size"] == *new))
+        })?;
+        Ok(edits.verdict_or_update::<Self>())
     }
 
-    // It reports no drift, since an update could only refuse to undo it.
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["show"]))
+    }
+
+    /// Puts back tags that were changed by hand. A volume that was grown stays as it is.
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        if old.metadata() != self.metadata() {
+            volume::set_metadata(&VOLUME.physical()?, &self.metadata())?;
+        }
+        Ok(Outcome::new())
+    }
+
     fn observe(&self) -> Result<Observation> {
-        volume::observe(&|_| Ok(Observation::present()))
+        volume::observe(&|body| Ok(self.drift(body)))
     }
 
     fn attribute(&self, _show: &str) -> Result<Value> {

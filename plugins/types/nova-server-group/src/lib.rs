@@ -1,6 +1,7 @@
 //! `OS::Nova::ServerGroup`: a rule for where Nova places a set of servers.
 
 use cresset_sdk::prelude::*;
+use planning::Edits;
 
 /// At the first microversion with the soft policies.
 const GROUP: Kind = Kind::new("group", "compute", "/os-server-groups")
@@ -104,15 +105,11 @@ impl Resource for ServerGroup {
         GROUP.delete_owned()
     }
 
-    /// Replacing a group replaces its members, so one that still exists is kept.
+    /// Replacing a group replaces its members, so what Nova is never told does not count.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let may_be_sound = plan.failed && context::status() != "CHECK_FAILED";
-        match context::physical_id() {
-            Some(id) if may_be_sound && GROUP.at(&id).get()?.is_some() => {
-                Ok(plan.if_healthy::<Self>())
-            }
-            _ => Ok(plan.proposal.clone()),
-        }
+        let mut edits = Edits::of(plan);
+        edits.ignore_if("policies", |old, new| Ok(old.at("/0") == new.at("/0")))?;
+        Ok(edits.verdict::<Self>())
     }
 
     fn observe(&self) -> Result<Observation> {

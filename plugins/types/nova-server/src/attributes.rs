@@ -32,6 +32,7 @@ pub struct ServerAttributes {
     /// Its name.
     name: String,
     /// A list of its addresses for each network, under the network's name and under its id.
+    #[attribute(refreshed)]
     networks: Object,
     /// The same, where each address is a map of `addr`, `version`, `port`, `network`,
     /// `subnets`, `OS-EXT-IPS:type` and `OS-EXT-IPS-MAC:mac_addr`. A port's floating
@@ -39,7 +40,7 @@ pub struct ServerAttributes {
     #[attribute(live)]
     addresses: Object,
     /// One of its addresses, or an empty text.
-    #[attribute(hidden = "Use networks.", type = "any")]
+    #[attribute(refreshed, hidden = "Use networks.", type = "any")]
     first_address: String,
     /// The hypervisor's name for it, which only an administrator sees.
     instance_name: Option<String>,
@@ -63,14 +64,17 @@ pub struct ServerAttributes {
     show: Object,
 }
 
-pub fn outcome(server: &Server) -> Result<Outcome> {
+fn networks(addresses: &[Address]) -> Result<Value> {
+    addresses::by_network(addresses, |it| Ok(it.addr.as_str().into()))
+}
+
+pub fn outcome(server: &Server, addresses: &[Address]) -> Result<Outcome> {
     let body = server.body();
-    let networks = addresses::by_network(&nics::addresses()?, |it| Ok(it.addr.as_str().into()))?;
     Ok(Outcome::new().attributes(&ServerAttributes {
         name: body.text("name").to_owned(),
-        networks: Object::from_value(&networks)?,
+        networks: Object::from_value(&networks(addresses)?)?,
         addresses: Object::new(),
-        first_address: addresses::first(body).unwrap_or_default().to_owned(),
+        first_address: addresses::first(addresses).unwrap_or_default().to_owned(),
         instance_name: body.read("OS-EXT-SRV-ATTR:instance_name")?,
         access_v4: body.text("accessIPv4").to_owned(),
         access_v6: body.text("accessIPv6").to_owned(),
@@ -83,6 +87,8 @@ pub fn outcome(server: &Server) -> Result<Outcome> {
 
 pub fn live(name: &str, path: &[Value]) -> Result<Value> {
     let value = match name {
+        "networks" => networks(&nics::current_addresses()?)?,
+        "first_address" => addresses::first(&nics::current_addresses()?).unwrap_or_default().into(),
         "addresses" => described_addresses(path)?,
         "console_urls" => console_urls(path.first())?,
         "os_collect_config" => Object::from_value(context::metadata().at(agent::SETTINGS))?.into(),
@@ -92,8 +98,7 @@ pub fn live(name: &str, path: &[Value]) -> Result<Value> {
     Ok(select(&value, path))
 }
 
-/// The addresses are those of the last action, so that a floating IP that another
-/// resource adds does not shift them. Neutron is asked only for what the path leads to.
+/// Neutron is asked only for the subnets and networks that the path leads to.
 fn described_addresses(path: &[Value]) -> Result<Value> {
     let wants = |key: &str| path.get(2).is_none_or(|wanted| wanted == key);
     let mut bodies = BTreeMap::new();
@@ -105,7 +110,7 @@ fn described_addresses(path: &[Value]) -> Result<Value> {
             }
         })
     };
-    addresses::by_network(&floating_first(nics::addresses()?), |address| {
+    addresses::by_network(&floating_first(nics::current_addresses()?), |address| {
         let mut entry = address.shown();
         if wants("subnets") {
             let subnets = address.subnet_ids.iter().map(|id| body(SUBNET, id));
@@ -120,7 +125,7 @@ fn described_addresses(path: &[Value]) -> Result<Value> {
 
 fn floating_first(mut addresses: Vec<Address>) -> Vec<Address> {
     for of_port in addresses.chunk_by_mut(|one, next| one.port == next.port) {
-        of_port.sort_by_key(|address| address.kind != "floating");
+        of_port.sort_by_key(|address| !address.is_floating());
     }
     addresses
 }

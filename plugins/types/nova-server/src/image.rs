@@ -14,6 +14,8 @@ const KEY: &str = "image";
 pub struct BuiltFrom {
     /// As the template names it.
     given: Option<String>,
+    /// The name that the template had for it before, to which a rollback goes back.
+    formerly: Option<String>,
     /// Its id.
     id: Option<String>,
     /// The snapshot image that has been restored in its place.
@@ -26,7 +28,12 @@ impl BuiltFrom {
     }
 
     pub fn save(given: Option<&str>, id: Option<&str>) -> Result<()> {
-        let built = Self { given: given.map(From::from), id: id.map(From::from), restored: None };
+        let (given, id) = (given.map(From::from), id.map(From::from));
+        let same = Some(Self::load()?).filter(|old| old.id == id);
+        let (formerly, restored) = same.map_or((None, None), |old| {
+            (if old.given == given { old.formerly } else { old.given }, old.restored)
+        });
+        let built = Self { given, formerly, id, restored };
         context::set_data(KEY, built.to_value())
     }
 
@@ -39,7 +46,8 @@ impl BuiltFrom {
 
     /// The id that this name stood for, if the server was built from it.
     pub fn remembered(&self, image: &str) -> Option<&str> {
-        self.id.as_deref().filter(|_| self.given.as_deref() == Some(image))
+        let formerly = self.formerly.as_deref().filter(|_| context::is_rolling_back());
+        self.id.as_deref().filter(|_| [self.given.as_deref(), formerly].contains(&Some(image)))
     }
 
     /// The id of an image that the template names.

@@ -2,11 +2,15 @@
 
 mod agent;
 mod attributes;
+mod claims;
+mod drift;
+mod effects;
 mod image;
 mod mappings;
 mod networks;
 mod plan;
 mod properties;
+mod same_disks;
 mod snapshot;
 mod update;
 mod validate;
@@ -16,7 +20,8 @@ use attributes::{ServerAttributes, outcome};
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use image::BuiltFrom;
-use nova::catalog::{IMAGE, image_id, observed_flavor};
+use nova::catalog::{IMAGE, image_id};
+use nova::nics::{current_addresses, recorded_addresses};
 use nova::{Boot, Server, given};
 use properties::NovaServer;
 
@@ -29,8 +34,10 @@ impl Resource for NovaServer {
     const CAPABILITIES: &[Capability] = &[
         nova::CAPABILITIES,
         nova::nics::IN_FULL,
+        nova::volumes::TO_SPARE,
         agent::CAPABILITIES,
         attributes::CAPABILITIES,
+        plan::CAPABILITIES,
         snapshot::CAPABILITIES,
         update::CAPABILITIES,
         validate::CAPABILITIES,
@@ -72,14 +79,14 @@ impl Resource for NovaServer {
         };
         let server = boot.run()?;
         agent::listen(self)?;
-        outcome(&server)
+        outcome(&server, &recorded_addresses()?)
     }
 
     fn delete(&self) -> Result<()> {
         if context::snapshot_on_delete() {
             snapshot::keep_image()?;
         }
-        nova::delete()?;
+        nova::delete(&self.volumes())?;
         agent::disconnect(self)
     }
 
@@ -87,36 +94,20 @@ impl Resource for NovaServer {
         plan::plan(self, plan)
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        effects::effects(self, plan)
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        claims::claims(draft, held)
+    }
+
     fn update(&self, old: &Self) -> Result<Outcome> {
-        outcome(&update::update(self, old)?)
+        outcome(&update::update(self, old)?, &current_addresses()?)
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(server) = Server::find()? else { return Ok(Observation::gone()) };
-        let body = server.body();
-        let mut observation =
-            nova::observe(&server).property("flavor", observed_flavor(body, &self.flavor)?);
-        if given(&self.name).is_some() {
-            observation = observation.property("name", body.text("name"));
-        }
-        if let Some(image) = given(&self.image)
-            && !BuiltFrom::load()?.runs(&server, image)?
-        {
-            observation = observation.property("image", image_id(body));
-        }
-        if let Some(metadata) = self.drifted_metadata(body.read("metadata")?) {
-            observation = observation.property("metadata", metadata);
-        }
-        let tags = server.tags();
-        if tags.iter().any(|it| !self.tags.contains(it))
-            || self.tags.iter().any(|it| !tags.contains(it))
-        {
-            observation = observation.property("tags", tags);
-        }
-        if let Some(networks) = self.drifted_networks(&server)? {
-            observation = observation.property("networks", networks);
-        }
-        Ok(observation)
+        Server::find()?.map_or(Ok(Observation::gone()), |server| drift::observe(self, &server))
     }
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
@@ -132,7 +123,7 @@ impl Resource for NovaServer {
             agent::connect(self, None)?;
             agent::listen(self)?;
         }
-        outcome(&server)
+        outcome(&server, &recorded_addresses()?)
     }
 
     fn suspend(&self) -> Result<()> {
@@ -149,7 +140,8 @@ impl Resource for NovaServer {
     }
 
     fn restore(&self, saved: &Value) -> Result<Outcome> {
-        outcome(&snapshot::restore(self, &saved.read::<String>(SNAPSHOT_IMAGE)?)?)
+        let server = snapshot::restore(self, &saved.read::<String>(SNAPSHOT_IMAGE)?)?;
+        outcome(&server, &current_addresses()?)
     }
 
     fn delete_snapshot(&self, _saved: &Value) -> Result<()> {
@@ -157,11 +149,11 @@ impl Resource for NovaServer {
     }
 
     fn prepare_replace(&self) -> Result<()> {
-        nova::prepare_replace(&self.data_volumes())
+        nova::prepare_replace(&self.volumes())
     }
 
     fn undo_replace(&self) -> Result<()> {
-        nova::undo_replace(&self.nics(), &self.security_groups, &self.data_volumes())?;
+        nova::undo_replace(&self.nics(), &self.security_groups, &self.volumes())?;
         agent::connect(self, None)
     }
 

@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 use nova::catalog::IMAGE;
-use nova::{DataVolume, Disk, Source, given};
+use nova::{Disk, Server, Source, Volume, given};
 
 use crate::properties::NovaServer;
 
@@ -116,11 +116,34 @@ impl MappingV2 {
     }
 }
 
+fn disks(older: &[Mapping], newer: &[MappingV2]) -> Vec<Disk> {
+    let older = older.iter().filter_map(Mapping::disk);
+    older.chain(newer.iter().filter_map(MappingV2::disk)).collect()
+}
+
+/// The disks that the values of the two properties describe.
+pub fn disks_of(older: &Value, newer: &Value) -> Result<Vec<Disk>> {
+    Ok(disks(&older.read::<Vec<_>>("")?, &newer.read::<Vec<_>>("")?))
+}
+
+/// The volume behind a disk, if it exists apart from the server.
+fn volume(disk: Disk) -> Option<Volume> {
+    let Source::Volume(id) = disk.source else { return None };
+    let (is_root, goes_with_server) = (disk.boot_index == 0, disk.delete_on_termination);
+    Some(Volume { id, device: disk.device_name, is_root, goes_with_server })
+}
+
+/// The volumes of those mappings that are known.
+pub fn known_volumes(draft: &Draft) -> Result<Vec<Volume>> {
+    let known = |list| draft.items(list).into_iter().filter(|item| draft.is_known(item));
+    let values = |list| Value::from_iter(known(list).map(|item| draft.get(&item).clone()));
+    Ok(disks_of(&values(OLDER), &values(NEWER))?.into_iter().filter_map(volume).collect())
+}
+
 impl NovaServer {
     /// The disks, with images as the template names them.
     pub fn disks(&self) -> Vec<Disk> {
-        let older = self.block_device_mapping.iter().filter_map(Mapping::disk);
-        older.chain(self.block_device_mapping_v2.iter().filter_map(MappingV2::disk)).collect()
+        disks(&self.block_device_mapping, &self.block_device_mapping_v2)
     }
 
     /// The disks, with images by id.
@@ -134,15 +157,22 @@ impl NovaServer {
         Ok(disks)
     }
 
-    /// The volumes that can be handed over to a replacement.
-    pub fn data_volumes(&self) -> Vec<DataVolume> {
-        let volume = |disk: Disk| match disk.source {
-            Source::Volume(id) if disk.boot_index != 0 && !disk.delete_on_termination => {
-                Some(DataVolume { id, device: disk.device_name })
-            }
-            _ => None,
-        };
+    /// The volumes that exist apart from the server.
+    pub fn volumes(&self) -> Vec<Volume> {
         self.disks().into_iter().filter_map(volume).collect()
+    }
+
+    /// The property with the mappings whose volumes the server has, if it lacks one.
+    pub fn drifted_mappings(&self, server: &Server) -> Option<(&'static str, Value)> {
+        let volumes = self.volumes();
+        let missing = Vec::from_iter(volumes.iter().filter(|volume| !volume.is_attached(server)));
+        let (property, mappings) = match self.block_device_mapping.is_empty() {
+            true => (NEWER, self.block_device_mapping_v2.to_value()),
+            false => (OLDER, self.block_device_mapping.to_value()),
+        };
+        let is_there = |mapping: &&Value| missing.iter().all(|it| mapping["volume_id"] != it.id);
+        let present = mappings.items("").iter().filter(is_there).cloned();
+        (!missing.is_empty()).then(|| (property, present.collect()))
     }
 
     /// The image that the root volume was made from, as the template names it.
@@ -225,14 +255,15 @@ mod tests {
     }
 
     #[test]
-    fn only_a_data_volume_that_outlives_the_server_is_handed_over() {
+    fn only_the_volumes_that_exist_and_are_known_are_claimed() {
         let disks = json!([
             {"volume_id": "root"},
+            {"volume_id": null, "boot_index": -1},
+            {"image": "cirros", "boot_index": -1},
             {"volume_id": "data", "boot_index": -1},
-            {"volume_id": "scratch", "boot_index": -1, "delete_on_termination": true},
         ]);
-        let server = NovaServer::from_value(&json!({"flavor": "f", NEWER: disks})).unwrap();
-        let volumes: Vec<_> = server.data_volumes().into_iter().map(|volume| volume.id).collect();
-        assert_eq!(volumes, ["data"]);
+        let draft = Draft::new(json!({NEWER: disks}), &["/block_device_mapping_v2/1/volume_id"]);
+        let volumes = known_volumes(&draft).unwrap().into_iter().map(|it| (it.id, it.is_root));
+        assert_eq!(Vec::from_iter(volumes), [("root".into(), true), ("data".into(), false)]);
     }
 }

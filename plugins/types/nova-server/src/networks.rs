@@ -3,8 +3,8 @@
 use cresset_sdk::prelude::*;
 use neutron::order;
 use neutron::ports::Extras;
-use nova::nics::{self, Nic};
-use nova::{Server, given};
+use nova::given;
+use nova::nics::{Deviation, Nic, Plugged};
 
 use crate::properties::NovaServer;
 use crate::validate::known_items;
@@ -12,7 +12,7 @@ use crate::validate::known_items;
 const NETWORKS: &str = "networks";
 
 /// An interface: a port that exists, or one to be made on a network or a subnet.
-#[derive(Properties)]
+#[derive(Default, Properties)]
 pub struct Network {
     /// The name or id of a port that exists. A replacement of the server takes it over.
     #[property(custom = "neutron.port")]
@@ -56,6 +56,25 @@ impl Network {
         };
         (given(&self.allocate_network) != Some("none")).then_some(nic)
     }
+
+    /// The entry that describes a port which deviates from this one.
+    fn observed(&self, deviation: &Deviation) -> Value {
+        let mut entry = self.to_value();
+        if deviation.is_unbound {
+            entry["floating_ip"] = Value::Null;
+        }
+        for (field, live) in &deviation.fields {
+            let extras = &mut entry["port_extra_properties"];
+            match field.as_str() {
+                _ if extras.at("value_specs").get(field).is_some() => {
+                    extras["value_specs"][field] = live.clone();
+                }
+                "qos_policy_id" => extras["qos_policy"] = live.clone(),
+                _ => extras[field] = live.clone(),
+            }
+        }
+        entry.without_nulls()
+    }
 }
 
 impl NovaServer {
@@ -67,15 +86,40 @@ impl NovaServer {
     }
 
     /// The entries that the server has, then its other ports, if that is not what was asked for.
-    pub fn drifted_networks(&self, server: &Server) -> Result<Option<Value>> {
-        if self.networks.is_empty() {
-            return Ok(None);
+    pub fn drifted_networks(&self, plugged: &Plugged) -> Option<Value> {
+        let is_intact = |it: &Option<Deviation>| *it == Some(Deviation::default());
+        // Without entries, the template says nothing against further ports.
+        let has_no_others = plugged.others.is_empty() || self.networks.is_empty();
+        if has_no_others && plugged.entries.iter().all(is_intact) {
+            return None;
         }
-        let plugged = nics::observe(server, &self.nics())?;
-        let present = plugged.filter(&self.networks).map(Network::to_value);
-        let entries = present.chain(plugged.others.iter().map(|port| json!({"port": port})));
-        Ok((!plugged.is_as_wanted()).then(|| entries.collect()))
+        let unstated = [Network { allocate_network: Some("auto".into()), ..Network::default() }];
+        let written = if self.networks.is_empty() { &unstated[..] } else { &self.networks };
+        let pairs = written.iter().zip(&plugged.entries);
+        let present = pairs.filter_map(|(entry, port)| Some(entry.observed(port.as_ref()?)));
+        let others = plugged.others.iter().map(|port| json!({"port": port}));
+        let entries = Vec::from_iter(present.chain(others));
+        Some(if entries.is_empty() {
+            json!([{"allocate_network": "none"}])
+        } else {
+            entries.into()
+        })
     }
+}
+
+/// The interfaces that a draft asks for, with none for each that is not known yet.
+pub fn known_nics(draft: &Draft) -> Result<Vec<Option<Nic>>> {
+    let mut nics = Vec::new();
+    for item in draft.items(NETWORKS) {
+        match draft.known::<Network>(&item)? {
+            Some(entry) => nics.extend(entry.nic().map(Some)),
+            None => nics.push(None),
+        }
+    }
+    if draft.items(NETWORKS).is_empty() {
+        nics.push(draft.is_known(NETWORKS).then(Nic::any));
+    }
+    Ok(nics)
 }
 
 pub fn validate(draft: &mut Draft) -> Result<()> {

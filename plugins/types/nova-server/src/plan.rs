@@ -2,27 +2,57 @@
 
 use cresset_sdk::prelude::*;
 use nova::catalog::has_flavor;
-use nova::{Changes, Server, Source};
+use nova::{Changes, Server, nics, volumes};
+use planning::Edits;
 
 use crate::image::BuiltFrom;
-use crate::mappings::{NEWER, OLDER};
 use crate::properties::{FlavorPolicy, ImagePolicy, NovaServer, UserDataPolicy};
+use crate::{mappings, same_disks};
 
-const WIPES: &str = "the server is rebuilt, which wipes its root disk";
+pub const CAPABILITIES: Capability = cinder::TYPE.look_up();
+
+pub const WIPES: &str = "the server is rebuilt, which wipes its root disk";
 
 pub fn plan(old: &NovaServer, plan: &Plan) -> Result<Verdict> {
-    let mut verdict = nova::plan::<NovaServer>(plan, &old.data_volumes())?;
+    let edits = edits(plan)?;
+    let mut verdict = edits.verdict_or_update::<NovaServer>();
     if verdict.change < Change::Replace {
-        verdict = by_policies(old, plan)?.into_iter().fold(verdict, |worst, it| it.or_worse(worst));
+        let by_policies = by_policies(old, plan, &edits)?;
+        verdict = by_policies.into_iter().fold(verdict, |worst, it| it.or_worse(worst));
     }
     if verdict.change >= Change::Replace {
-        verdict = around_fixed_volumes(old, plan, verdict)?;
+        verdict = around_root_volume(old, plan, nova::clear_the_way(verdict)?)?;
     }
     Ok(verdict)
 }
 
+/// Whether an update in place rebuilds the server, or may.
+pub fn rebuilds(old: &NovaServer, plan: &Plan) -> Result<bool> {
+    let verdicts = by_policies(old, plan, &Edits::of(plan))?;
+    Ok(verdicts.iter().any(|verdict| verdict.change == Change::Destructive))
+}
+
+/// The edits, without those that ask for what the server has.
+fn edits(plan: &Plan) -> Result<Edits> {
+    let mut edits = Edits::of(plan);
+    edits.ignore("admin_user");
+    edits.ignore("reservation_id");
+    edits.ignore_if("config_drive", |old, new| Ok((old == true) == (new == true)))?;
+    let has = |field: &str, new: &Value| {
+        let is_so = |server: Server| server.body().at(field) == new;
+        Ok(new.text("").is_empty() || Server::find()?.is_some_and(is_so))
+    };
+    edits.ignore_if("availability_zone", |_, new| has(nova::ZONE, new))?;
+    edits.ignore_if("diskConfig", |_, new| has("OS-DCF:diskConfig", new))?;
+    edits.ignore_if("security_groups", |old, new| {
+        nics::has_groups(&old.read::<Vec<_>>("")?, &new.read::<Vec<_>>("")?)
+    })?;
+    same_disks::ignore(&mut edits, &plan.new)?;
+    Ok(edits)
+}
+
 /// A policy that is not known yet counts as its most drastic value.
-fn by_policies(old: &NovaServer, plan: &Plan) -> Result<Vec<Verdict>> {
+fn by_policies(old: &NovaServer, plan: &Plan, edits: &Edits) -> Result<Vec<Verdict>> {
     let unfinished = Changes::unfinished()?;
     let is_open = |name: &str| plan.changes(name) || unfinished.iter().any(|it| it == name);
     let server = if is_open("flavor") || is_open("image") { Server::find()? } else { None };
@@ -30,11 +60,11 @@ fn by_policies(old: &NovaServer, plan: &Plan) -> Result<Vec<Verdict>> {
 
     if is_open("flavor") && !already(&server, plan, "flavor", |it, new| has_flavor(it.body(), new))?
     {
-        verdicts.push(match plan.new.known("flavor_update_policy")? {
-            Some(FlavorPolicy::Resize) => {
-                because(Change::InPlace, "flavor", "the server is resized, which restarts it")
-            }
-            _ => replaced_by_policy("flavor"),
+        // The policy is about edits, so a resize by hand is put back by another.
+        let resizes = plan.new.known("flavor_update_policy")? == Some(FlavorPolicy::Resize);
+        verdicts.push(match resizes || !edits.has("flavor") {
+            true => because(Change::InPlace, "flavor", "the server is resized, which restarts it"),
+            false => replaced_by_policy("flavor"),
         });
     }
     if is_open("user_data") {
@@ -86,23 +116,18 @@ fn rebuild_for_user_data(old: &NovaServer, plan: &Plan) -> Verdict {
     because(Change::Refuse, "user_data", obstacle)
 }
 
-/// A replacement cannot be handed a root volume, or one that goes with the old server.
-fn around_fixed_volumes(old: &NovaServer, plan: &Plan, mut verdict: Verdict) -> Result<Verdict> {
-    let mappings = || [OLDER, NEWER].into_iter().flat_map(|list| plan.new.get(list).items(""));
-    for disk in old.disks() {
-        let Source::Volume(id) = &disk.source else { continue };
-        let is_fixed = disk.boot_index == 0 || disk.delete_on_termination;
-        let is_needed = mappings().any(|mapping| mapping.text("volume_id") == id);
-        if !is_fixed || !is_needed || Server::find()?.is_none() {
-            continue;
-        }
-        if disk.delete_on_termination {
-            verdict.change = Change::Refuse;
-            let reason = format!("the new server needs volume {id}, which would go with the old");
-            return Ok(verdict.reason(reason));
-        }
-        verdict.change = Change::ReplaceDeleteFirst;
-        verdict = verdict.reason(format!("the new server needs the old one's root volume {id}"));
+/// Only deleting a server frees its root volume, which an older Nova may delete with it.
+fn around_root_volume(old: &NovaServer, plan: &Plan, mut verdict: Verdict) -> Result<Verdict> {
+    let needed = mappings::known_volumes(&plan.new)?;
+    let mut doomed = old.volumes().into_iter().filter(|it| it.is_root && it.goes_with_server);
+    if let Some(root) = doomed.find(|root| needed.iter().any(|it| it.id == root.id))
+        && !volumes::can_spare()?
+        && Server::find()?.is_some()
+    {
+        verdict.change = Change::Refuse;
+        let reason =
+            format!("the new server needs volume {}, which would go with the old", root.id);
+        verdict = verdict.reason(reason);
     }
     Ok(verdict)
 }

@@ -145,6 +145,12 @@ impl NovaServer {
         nova::given(&self.name).map_or_else(nova::generated_name, From::from)
     }
 
+    /// The name that it should be found with. Where the template gives none, that is the one
+    /// which the last action left: an adopted server has Heat's.
+    pub fn expected_name(&self) -> String {
+        nova::given(&self.name).unwrap_or(context::attributes().text("name")).to_owned()
+    }
+
     /// The metadata as Nova stores it.
     pub fn nova_metadata(&self) -> Object {
         let text = |value: &Value| value.as_str().map_or_else(|| python::dumps(value), From::from);

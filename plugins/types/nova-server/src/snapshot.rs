@@ -17,6 +17,9 @@ const VOLUME_SNAPSHOT: Kind = Kind::new("volume-snapshot", cinder::SERVICE, "/sn
     .belongs_to(&["/volume_id"])
     .delete_failures(&["error_deleting"]);
 
+/// The statuses in which Nova makes an image of a server.
+const CAN_BE_COPIED: [&str; 4] = ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"];
+
 pub const CAPABILITIES: Capability = Capability::all(&[
     SERVER.allow("POST", "/{own:server}/action").actions(&["createImage"]),
     IMAGE.allow("GET DELETE", "/{own:image}"),
@@ -77,12 +80,28 @@ fn claim_volume_snapshots(image: &Value) -> Result<Vec<Handle>> {
     ids.map(claim).collect()
 }
 
-/// Makes an image that outlives the stack, of a server that can give one.
+/// Makes an image that outlives the stack. Only a server that never came into service may
+/// go without.
 pub fn keep_image() -> Result<()> {
-    let sound = Server::find()?.filter(|server| !["ERROR", "BUILD"].contains(&server.status()));
-    let Some(mut server) = sound else { return Ok(()) };
+    let Some(mut server) = Server::find()? else { return Ok(()) };
+    if nova::is_in_service()? {
+        server.wait_idle()?;
+    }
+    if !CAN_BE_COPIED.contains(&server.status()) {
+        return if nova::is_in_service()? { Err(no_copy(&server)) } else { Ok(()) };
+    }
     let (image, snapshots) = take(&mut server)?;
     snapshots.iter().chain([&image]).try_for_each(Handle::release)
+}
+
+fn no_copy(server: &Server) -> Error {
+    Error::failed(format!(
+        "the deletion policy is Snapshot, and Nova cannot make an image of server {} in the \
+         status {}; get it to run or to stop, or delete the server yourself to go without an \
+         image, and then try again",
+        server.id(),
+        server.status()
+    ))
 }
 
 pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {

@@ -4,6 +4,7 @@ use cresset_sdk::prelude::*;
 use nova::{Changes, Rebuild, SERVER, Server, given, nics};
 
 use crate::image::BuiltFrom;
+use crate::mappings::{NEWER, OLDER};
 use crate::properties::{ImagePolicy, NovaServer, UserDataPolicy};
 use crate::{agent, volumes};
 
@@ -18,13 +19,23 @@ pub fn update(new: &NovaServer, old: &NovaServer) -> Result<Server> {
     let mut changes = Changes::between(old, new)?;
     let mut server = Server::idle()?;
     changes.apply("flavor", || server.resize(&new.flavor))?;
-    // As in Heat, a server whose name is taken out of the template keeps it.
-    changes.apply("name", || given(&new.name).map_or(Ok(()), |name| server.rename(name)))?;
+    changes.apply("name", || server.rename(&new.server_name()))?;
     changes.apply("metadata", || server.set_metadata(&new.nova_metadata()))?;
     changes.apply("tags", || server.set_tags(&new.tags))?;
+    if nics::are_disturbed() {
+        changes.note("networks")?;
+    }
     changes.apply("networks", || {
         nics::update(&mut server, &new.nics(), &old.nics(), &new.security_groups)
     })?;
+    changes.apply("security_groups", || nics::secure(&server, &new.security_groups))?;
+    let has_yielded = !claims::yielded().is_empty();
+    if has_yielded || changes.has(OLDER) || changes.has(NEWER) {
+        nova::volumes::attach(&server, &new.volumes())?;
+    }
+    if has_yielded {
+        changes.note("deployment_swift_data")?;
+    }
     let transport = "software_config_transport";
     let cause = if changes.has(transport) { transport } else { "deployment_swift_data" };
     changes.apply(cause, || agent::connect(new, Some(old)).and_then(|()| agent::listen(new)))?;

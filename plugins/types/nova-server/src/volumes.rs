@@ -12,9 +12,8 @@ pub const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes
 /// How often a request is sent again after waiting for the volumes.
 const REFUSALS: u32 = 8;
 
-fn attached(server: &Server) -> Vec<Handle> {
-    let volumes = server.body().items("os-extended-volumes:volumes_attached");
-    let mut ids = Vec::from_iter(volumes.iter().map(|volume| volume.text("id")));
+pub fn attached(server: &Server) -> Vec<Handle> {
+    let mut ids = server.volume_ids();
     // Servers that share volumes must lock them in one order.
     ids.sort_unstable();
     ids.into_iter().map(|id| VOLUME.at(id)).collect()

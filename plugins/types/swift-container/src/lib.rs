@@ -1,7 +1,10 @@
 //! `OS::Swift::Container`.
 
+mod metadata;
+
 use cresset_sdk::cloud::{Path, Response};
 use cresset_sdk::prelude::*;
+use planning::Edits;
 
 const SERVICE: &str = "object-store";
 
@@ -66,8 +69,11 @@ fn request(method: Method, container: &str) -> Request {
     Request::new(SERVICE, method, path!("/{}", container))
 }
 
-fn head(container: &str) -> Result<Option<Response>> {
-    let request = request(Method::Head, container);
+fn read(container: &str) -> Result<Option<Response>> {
+    head(&request(Method::Head, container))
+}
+
+fn head(request: &Request) -> Result<Option<Response>> {
     match request.send()? {
         response if response.is_success() => Ok(Some(response)),
         response if response.status == 404 => Ok(None),
@@ -75,16 +81,12 @@ fn head(container: &str) -> Result<Option<Response>> {
     }
 }
 
-fn is_own(container: &Response) -> bool {
-    container.header(OWNER) == Some(&cloud::marker("container")) || !ADOPTED.owned().is_empty()
+fn claim_key(container: &str) -> String {
+    format!("swift:container:{container}")
 }
 
-/// Adds the headers that set `new`, and that clear what only `old` has.
-fn with_metadata(request: Request, prefix: &str, old: &Object, new: &Object) -> Request {
-    let cleared = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key, String::new()));
-    let headers = cleared.chain(new.iter().map(|(key, value)| (key, python::str(value))));
-    headers
-        .fold(request, |request, (key, value)| request.header(&format!("{prefix}-{key}"), &value))
+fn is_own(container: &Response) -> bool {
+    container.header(OWNER) == Some(&cloud::marker("container")) || !ADOPTED.owned().is_empty()
 }
 
 fn outcome(container: &str) -> Result<Outcome> {
@@ -97,25 +99,37 @@ fn outcome(container: &str) -> Result<Outcome> {
 }
 
 impl Container {
-    /// Makes the container, or gives one that exists these settings.
-    fn put(&self, container: &str, old: Option<&Self>) -> Result<Outcome> {
-        let none = Object::new();
+    /// Makes the container, or gives one that exists these settings in place of the old.
+    fn put(&self, container: &str, old_meta: &Object, old_account: &Object) -> Result<Outcome> {
         let mut put = request(Method::Put, container).header(OWNER, &cloud::marker("container"));
         for (header, value) in [(READ, &self.read), (WRITE, &self.write)] {
             put = put.header(header, value.as_deref().unwrap_or_default());
         }
-        with_metadata(
-            put,
-            CONTAINER_META,
-            old.map_or(&none, |old| &old.container_meta),
-            &self.container_meta,
-        )
-        .repeatable()?;
-        if !self.account_meta.is_empty() {
+        metadata::set(put, CONTAINER_META, old_meta, &self.container_meta).repeatable()?;
+        if !self.account_meta.is_empty() || !old_account.is_empty() {
             let post = Request::new(SERVICE, Method::Post, path!("/"));
-            with_metadata(post, ACCOUNT_META, &none, &self.account_meta).repeatable()?;
+            metadata::set(post, ACCOUNT_META, old_account, &self.account_meta).repeatable()?;
         }
         outcome(container)
+    }
+
+    /// Makes the container, or takes over one that another resource has handed over.
+    fn establish(&self, container: &str, existing: Option<Response>) -> Result<Outcome> {
+        let none = Object::new();
+        let found = existing.map(|it| metadata::live(&it, CONTAINER_META, &none));
+        self.put(container, &found.unwrap_or_default(), &none)
+    }
+
+    /// The account is shared, so only the keys that the template gives are compared.
+    fn live_account_meta(&self) -> Result<Object> {
+        if self.account_meta.is_empty() {
+            return Ok(Object::new());
+        }
+        let live = head(&Request::new(SERVICE, Method::Head, path!("/")))?
+            .map(|it| metadata::live(&it, ACCOUNT_META, &self.account_meta));
+        let mut live = live.unwrap_or_default();
+        live.retain(|key, _| self.account_meta.contains_key(key));
+        Ok(live)
     }
 
     fn empty(&self, container: &str) -> Result<()> {
@@ -150,6 +164,7 @@ impl Resource for Container {
             "X-Container-Meta-*",
         ]),
         Capability::route(SERVICE, "POST", "/").headers(&["X-Account-Meta-*"]),
+        Capability::route(SERVICE, "HEAD", "/"),
         ADOPTED.allow("DELETE", "/{marked|ref|own:container}/**"),
     ];
     type Attributes = ContainerAttributes;
@@ -160,32 +175,50 @@ impl Resource for Container {
             format!("{name}-{}", cloud::marker("container"))
         };
         let container = self.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(generated);
-        if let Some(existing) = head(&container)?
-            && !is_own(&existing)
-        {
+        let existing = read(&container)?;
+        let is_inherited = claims::inherited().contains(&claim_key(&container));
+        if !is_inherited && existing.as_ref().is_some_and(|it| !is_own(it)) {
             return Err(Error::invalid(format!(
                 "a container named {container} exists already: use it with external_id"
             )));
         }
         context::set_physical_id(&container)?;
-        self.put(&container, None)
+        self.establish(&container, existing)
     }
 
-    /// A replacement of the same name would be the same container, and then be deleted.
+    /// Only another name calls for another container, which would lack the objects.
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
-        let keeps_its_name =
-            self.name.as_ref().is_some_and(|name| !name.is_empty()) && !plan.changes("name");
-        let in_place =
-            Verdict::new(Change::InPlace).property(plan.changed().first().unwrap_or(&"name"));
-        Ok(if keeps_its_name { in_place } else { plan.proposal.clone() })
+        let mut edits = Edits::of(plan);
+        edits.ignore_if("name", |_, new| Ok(new.as_str() == context::physical_id().as_deref()))?;
+        let can_be_another = !plan.new.is_given("name") && context::health() == Health::Marked;
+        if edits.has("name") || can_be_another {
+            return Ok(plan.proposal.clone());
+        }
+        let in_place = Verdict::new(Change::InPlace);
+        Ok(plan.changed().first().map_or(in_place.clone(), |name| in_place.property(name)))
+    }
+
+    fn effects(&self, _: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(&["HeadContainer", "show"]))
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let name = if held { context::physical_id() } else { draft.known("name")? };
+        let claim = |name: String| Claim::new(claim_key(&name), "container").whole();
+        Ok(Vec::from_iter(name.filter(|name| !name.is_empty()).map(claim)))
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
-        self.put(&context::require_physical_id()?, Some(old))
+        self.put(&context::require_physical_id()?, &old.container_meta, &old.account_meta)
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        let container = context::require_physical_id()?;
+        self.establish(&container, read(&container)?).map(drop)
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        head(&existing.id)?
+        read(&existing.id)?
             .ok_or_else(|| Error::not_found(format!("no container is named {}", existing.id)))?;
         if !existing.external {
             ADOPTED.at(&existing.id).claim()?;
@@ -194,30 +227,22 @@ impl Resource for Container {
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(container) = head(&context::require_physical_id()?)? else {
+        let Some(container) = read(&context::require_physical_id()?)? else {
             return Ok(Observation::gone());
         };
-        let live = |(key, wanted): (&String, &Value)| {
-            let value = container.header(&format!("{CONTAINER_META}-{key}"))?;
-            Some((
-                key.clone(),
-                if value == python::str(wanted) { wanted.clone() } else { value.into() },
-            ))
-        };
+        let live = metadata::live(&container, CONTAINER_META, &self.container_meta);
         let acl = |header, wanted: &Option<String>| {
             container.header(header).or(wanted.as_ref().map(|_| ""))
         };
         Ok(Observation::present()
             .property(READ, acl(READ, &self.read))
             .property(WRITE, acl(WRITE, &self.write))
-            .property(
-                CONTAINER_META,
-                self.container_meta.iter().filter_map(live).collect::<Object>(),
-            ))
+            .property(CONTAINER_META, live)
+            .property(ACCOUNT_META, self.live_account_meta()?))
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        let Some(container) = head(&context::require_physical_id()?)? else {
+        let Some(container) = read(&context::require_physical_id()?)? else {
             return Ok(Value::Null);
         };
         Ok(match name {
@@ -229,7 +254,8 @@ impl Resource for Container {
 
     fn delete(&self) -> Result<()> {
         let Some(container) = context::physical_id() else { return Ok(()) };
-        if head(&container)?.is_some_and(|existing| is_own(&existing)) {
+        let is_yielded = claims::yielded().contains(&claim_key(&container));
+        if !is_yielded && read(&container)?.is_some_and(|existing| is_own(&existing)) {
             self.empty(&container)?;
             request(Method::Delete, &container).remove()?;
         }

@@ -4,7 +4,16 @@ use std::net::IpAddr;
 
 use cresset_sdk::prelude::*;
 
-use super::{Nic, Plug};
+use super::plug::{Nic, Plug};
+
+/// The fields that a port can do without again.
+const UNDOABLE: [&str; 5] = [
+    "admin_state_up",
+    "allowed_address_pairs",
+    "mac_address",
+    "port_security_enabled",
+    "qos_policy_id",
+];
 
 /// Whether a port is on the network, subnet and address that an entry asks for.
 pub(super) fn fits(nic: &Nic, port: &Value) -> bool {
@@ -42,12 +51,20 @@ pub(super) fn can_stay(nic: &Nic, plug: &Plug, port: &Value) -> bool {
     old.port.is_none()
         && nic.is_any() == old.is_any()
         && (&nic.tag, &nic.floating_ip) == (&old.tag, &old.floating_ip)
-        && (nic.fields == old.fields || can_change_fields(nic, old))
+        && (nic.fields == old.fields || can_change_fields(nic, old, port))
 }
 
-fn can_change_fields(nic: &Nic, old: &Nic) -> bool {
-    let same = |field| nic.fields.at(field) == old.fields.at(field);
-    old.needs_own_port() && !nic.fields.is_null() && same("mac_address") && same("fixed_ips")
+fn can_change_fields(nic: &Nic, old: &Nic, port: &Value) -> bool {
+    let mac = nic.fields.at("mac_address").as_str();
+    let has_mac = mac.is_none_or(|mac| mac.eq_ignore_ascii_case(port.text("mac_address")));
+    let can_undo = |(name, value): (&String, &Value)| match name.as_str() {
+        "binding:vnic_type" => value == "normal",
+        name => UNDOABLE.contains(&name),
+    };
+    let mut old_fields = old.fields.as_object().into_iter().flatten();
+    has_mac
+        && nic.fields.at("fixed_ips") == old.fields.at("fixed_ips")
+        && (!nic.fields.is_null() || old_fields.all(can_undo))
 }
 
 /// For each of `wanted` entries, which of `offered` things it gets, so that as
@@ -104,11 +121,11 @@ mod tests {
 
     fn port(id: &str, address: &str) -> Value {
         let fixed_ips = [json!({"subnet_id": "sub", "ip_address": address})];
-        json!({"id": id, "network_id": "net", "fixed_ips": fixed_ips})
+        json!({"id": id, "network_id": "net", "fixed_ips": fixed_ips, "mac_address": "aa"})
     }
 
     fn stays(old: Value, new: Value) -> bool {
-        let plug = Plug { port: "p".into(), entry: nic(old.clone()), nic: nic(old) };
+        let plug = Plug::new("p", &nic(old.clone()), nic(old));
         can_stay(&nic(new), &plug, &port("p", "fd00::5"))
     }
 
@@ -133,6 +150,14 @@ mod tests {
         let old = with(json!({"admin_state_up": true}));
         assert!(stays(old.clone(), with(json!({"admin_state_up": false}))));
         assert!(!stays(old.clone(), with(json!({"mac_address": "fa:16:3e:00:00:01"}))));
+        assert!(stays(old.clone(), with(json!({"mac_address": "AA"}))));
+        assert!(stays(old.clone(), json!({"network": "net"})));
+        assert!(stays(json!({"network": "net"}), old));
+    }
+
+    #[test]
+    fn a_port_goes_with_the_last_of_its_extra_fields_if_one_cannot_be_undone() {
+        let old = json!({"network": "net", "fields": {"dns_name": "web"}});
         assert!(!stays(old, json!({"network": "net"})));
     }
 

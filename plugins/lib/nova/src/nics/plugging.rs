@@ -3,11 +3,69 @@
 use cresset_sdk::prelude::*;
 use neutron::PORT;
 
-use super::{Nic, Plug, matching, plugs, ports, ports_of, record_addresses, save};
+use super::plug::{self, Nic, Plug, plugs, save};
+use super::record::{self, ports_of};
+use super::{matching, moving, ports};
 use crate::Server;
 
 /// Nova gives up without a word on a guest that will not let go of an interface.
 const DETACH_PATIENCE: Duration = Duration::from_secs(300);
+
+/// Which of a server's ports stay for which entries.
+pub(super) struct Pairing {
+    /// For each entry, the plug whose port stays for it.
+    pub kept: Vec<Option<Plug>>,
+    /// The plugs whose ports are to be detached.
+    pub going: Vec<Plug>,
+}
+
+impl Pairing {
+    /// Pairs entries, as written and as resolved, with the `live` ports. Of those that someone
+    /// else attached, it takes in only the ones that the entries or `old` name.
+    pub fn new(entries: &[Nic], nics: &[Nic], known: &[Plug], live: &[Value], old: &[Nic]) -> Self {
+        let managed = |port: &Value| {
+            let id = port.text("id");
+            let named = old.iter().chain(nics).find(|nic| nic.port.as_deref() == Some(id));
+            let named = named.map(|nic| Plug::new(id, nic, nic.clone()));
+            let plug = known.iter().find(|plug| plug.port == id).cloned().or(named)?;
+            let mut body = port.clone();
+            body["fixed_ips"] = plug.addresses(port).into();
+            Some((plug, body))
+        };
+        let (plugs, bodies): (Vec<_>, Vec<_>) = live.iter().filter_map(managed).unzip();
+        let kept = matching::assign(
+            nics.len(),
+            plugs.len(),
+            |entry, plug| matching::can_stay(&nics[entry], &plugs[plug], &bodies[plug]),
+            |entry, plug| entries[entry] == plugs[plug].entry,
+        );
+        let going = plugs.iter().enumerate().filter(|(plug, _)| !kept.contains(&Some(*plug)));
+        Self {
+            going: going.map(|(_, plug)| plug.clone()).collect(),
+            kept: kept.into_iter().map(|plug| plug.map(|plug| plugs[plug].clone())).collect(),
+        }
+    }
+}
+
+/// Whether the interfaces need an update although their entries may be the same: they have
+/// let go of something, or are in a subnet that is to be deleted.
+pub fn are_disturbed() -> bool {
+    !claims::yielded().is_empty() || !claims::departing().is_empty()
+}
+
+/// Whether an update to these entries would leave every port and floating IP as it is.
+pub fn are_in_place(entries: &[Nic]) -> Result<bool> {
+    let (live, known) = (record::attached_ports()?, plugs()?);
+    let nics = entries.iter().map(|entry| plug::resolve(entry, &known)).collect::<Result<Vec<_>>>();
+    let Some(nics) = planning::found(nics.unless(ErrorKind::Invalid))?.flatten() else {
+        return Ok(false);
+    };
+    let Pairing { kept, going } = Pairing::new(entries, &nics, &known, &live, &[]);
+    let stays = |(nic, kept): (&Nic, &Option<Plug>)| {
+        kept.as_ref().is_some_and(|plug| plug.nic.floating_ip == nic.floating_ip)
+    };
+    Ok(going.is_empty() && live.len() == nics.len() && nics.iter().zip(&kept).all(stays))
+}
 
 /// Gives the server the interfaces of `entries`, keeping each port that still fits.
 ///
@@ -18,97 +76,74 @@ pub fn update(
     old: &[Nic],
     security_groups: &[String],
 ) -> Result<()> {
-    let live = ports_of(server)?;
-    let known = plugs()?;
-    let nics = resolve(entries, &known)?;
-    let (mut plugs, bodies) = managed(&live, known, &[old, &nics].concat());
-    let kept = matching::assign(
-        nics.len(),
-        plugs.len(),
-        |entry, plug| matching::can_stay(&nics[entry], &plugs[plug], bodies[plug]),
-        |entry, plug| entries[entry] == plugs[plug].entry,
-    );
-    let kept: Vec<_> = kept.into_iter().map(|plug| plug.map(|plug| plugs[plug].clone())).collect();
+    let (live, known) = (ports_of(server)?, plugs()?);
+    let nics: Vec<_> = entries.iter().map(|it| plug::resolve(it, &known)).collect::<Result<_>>()?;
+    let Pairing { kept, going } = Pairing::new(entries, &nics, &known, &live, old);
+    // Only `observe` gives entries that no port was ever plugged in for.
+    let has_drifted = old.iter().any(|entry| known.iter().all(|plug| plug.entry != *entry));
 
     // What goes, goes first: a new port may want an old one's address.
-    let stays = |plug: &Plug| kept.iter().flatten().any(|kept| kept.port == plug.port);
-    plugs.iter().filter(|plug| !stays(plug)).try_for_each(ports::unbind_floating_ip)?;
-    let mut is_changed = unplug(server, &mut plugs, stays)?;
+    let mut plugs = Vec::from_iter(kept.iter().flatten().cloned());
+    let gone = known.iter().filter(|plug| plugs.iter().all(|kept| kept.port != plug.port));
+    for plug in gone {
+        ports::drop_floating_ip(plug)?;
+    }
+    unplug(server, &going, &live)?;
+    save(&plugs)?;
+    ports::delete_unplugged(&plugs)?;
 
+    let mut is_changed = !going.is_empty();
     for (position, ((entry, nic), kept)) in entries.iter().zip(nics).zip(kept).enumerate() {
-        let mut plug = Plug { port: String::new(), entry: entry.clone(), nic };
-        if let Some(old) = kept {
-            plug.port.clone_from(&old.port);
-            carry_over(&old, &plug)?;
-            plugs.retain(|other| other.port != plug.port);
-            plugs.push(plug);
-        } else {
-            plug_in(server, plug, &mut plugs, position, security_groups)?;
+        let Some((old, port)) = kept.as_ref().and_then(|it| Some((it, it.among(&live)?))) else {
+            plug_in(server, Plug::new("", entry, nic), &mut plugs, position, security_groups)?;
             is_changed = true;
+            continue;
+        };
+        let mut plug = Plug { entry: entry.clone(), nic, ..old.clone() };
+        if old.nic.floating_ip != plug.nic.floating_ip {
+            ports::drop_floating_ip(old)?;
         }
+        if plug.is_own() {
+            ports::change(port, &old.nic, &plug.nic, has_drifted, security_groups)?;
+        }
+        is_changed |= old.is_own() && moving::settle(&mut plug, port)?;
+        is_changed |= plug.nic.floating_ip.is_some() || old.nic.floating_ip.is_some();
+        plugs.retain(|other| other.port != plug.port);
+        plugs.push(plug.clone());
         save(&plugs)?;
+        ports::bind_floating_ip(&plug)?;
     }
-    if is_changed { catch_up(server) } else { record_addresses(server, &live) }
-}
-
-/// Detaches the ports that a replacement could need, and deletes those that were made
-/// for the server, since their addresses are needed. Floating IPs stay with their ports.
-pub(crate) fn release_exclusive(server: &mut Server) -> Result<()> {
-    let (mut plugs, _) = managed(&ports_of(server)?, plugs()?, &[]);
-    // A port that the template has come to name is no longer the server's to delete.
-    for plug in plugs.iter().filter(|plug| plug.nic.port.is_some()) {
-        PORT.at(&plug.port).release()?;
+    if !is_changed {
+        return record::note(server, &live, &plugs);
     }
-    unplug(server, &mut plugs, |plug| !plug.nic.is_exclusive()).map(drop)
-}
-
-/// An entry that has not changed keeps the ids that it had, whatever its names mean now.
-fn resolve(entries: &[Nic], known: &[Plug]) -> Result<Vec<Nic>> {
-    let resolve = |entry: &Nic| match known.iter().find(|plug| plug.entry == *entry) {
-        Some(plug) => Ok(plug.nic.clone()),
-        None => entry.resolve(),
-    };
-    entries.iter().map(resolve).collect()
-}
-
-/// The server's ports that were plugged in for an entry, or that one of `naming` names,
-/// and the body of each.
-fn managed<'a>(live: &'a [Value], known: Vec<Plug>, naming: &[Nic]) -> (Vec<Plug>, Vec<&'a Value>) {
-    let plug_of = |port: &'a Value| {
-        let id = port.text("id");
-        let named = naming.iter().find(|nic| nic.port.as_deref() == Some(id));
-        let named =
-            named.map(|nic| Plug { port: id.to_owned(), entry: nic.clone(), nic: nic.clone() });
-        Some((known.iter().find(|plug| plug.port == id).cloned().or(named)?, port))
-    };
-    live.iter().filter_map(plug_of).unzip()
-}
-
-/// Detaches the plugs that do not stay, and says whether there were any.
-fn unplug(
-    server: &mut Server,
-    plugs: &mut Vec<Plug>,
-    stays: impl Fn(&Plug) -> bool,
-) -> Result<bool> {
-    let going: Vec<_> =
-        plugs.iter().filter(|plug| !stays(plug)).map(|it| it.port.clone()).collect();
-    for port in &going {
-        detach(server, port)?;
-    }
-    plugs.retain(stays);
-    save(plugs)?;
-    ports::delete_unplugged(plugs)?;
-    // Nova forgets a port a moment after Neutron does, and refuses it until then.
-    if !going.is_empty() {
-        catch_up(server)?;
-    }
-    Ok(!going.is_empty())
-}
-
-fn catch_up(server: &mut Server) -> Result<()> {
     server.refresh()?;
     let ports = ports_of(server)?;
-    record_addresses(server, &ports)
+    record::note(server, &ports, &plugs)
+}
+
+/// Detaches the ports of these plugs, which are among the `live` ones.
+pub(super) fn unplug(server: &mut Server, going: &[Plug], live: &[Value]) -> Result<()> {
+    for plug in going {
+        match plug.among(live).filter(|_| plug.is_own()) {
+            Some(port) => moving::remember(plug, port)?,
+            // A port that the template has come to name is not the server's to delete.
+            None => PORT.at(&plug.port).release()?,
+        }
+        detach(server, &plug.port)?;
+    }
+    if going.is_empty() {
+        return Ok(());
+    }
+    // Nova forgets a port a moment after Neutron does, and refuses it until then.
+    server.refresh()?;
+    let ports = ports_of(server)?;
+    record::await_nova(server, &ports)
+}
+
+/// Undoes what is left of the interfaces of a server that is gone.
+pub(crate) fn delete() -> Result<()> {
+    plugs()?.iter().filter(|plug| !plug.is_own()).try_for_each(ports::drop_floating_ip)?;
+    ports::delete_unplugged(&[])
 }
 
 fn detach(server: &mut Server, port: &str) -> Result<()> {
@@ -120,18 +155,6 @@ fn detach(server: &mut Server, port: &str) -> Result<()> {
     let waited = free.timeout(DETACH_PATIENCE).wait().unless(ErrorKind::Timeout)?;
     let stuck = || Error::failed(format!("port {port} stays attached to server {}", server.id()));
     waited.map(drop).ok_or_else(stuck)
-}
-
-/// Makes a port that stays answer to its new entry.
-fn carry_over(old: &Plug, new: &Plug) -> Result<()> {
-    if new.nic.port.is_none() {
-        ports::change(&new.port, &old.nic.fields, &new.nic.fields)?;
-    }
-    if old.nic.floating_ip != new.nic.floating_ip {
-        ports::unbind_floating_ip(old)?;
-    }
-    // Even an unchanged one: a replacement may have taken it.
-    ports::bind_floating_ip(new)
 }
 
 /// Attaches a port for an entry. Even where Nova could make the port, it is made here,
@@ -146,11 +169,17 @@ fn plug_in(
     if plug.nic.is_any() {
         plugs.push(Plug { port: attach_anywhere(server)?, ..plug });
         save(plugs)?;
-        return plugs.last().map_or(Ok(()), |plug| secure(&plug.port, security_groups));
+        let secure = |plug: &Plug| ports::set_groups(&plug.port, security_groups);
+        return plugs.last().filter(|_| !security_groups.is_empty()).map_or(Ok(()), secure);
     }
     plug.port = match &plug.entry.port {
         Some(port) => PORT.find(port)?,
-        None => ports::make(&plug.nic, position, security_groups)?,
+        None => {
+            plug.former = moving::recall(&plug.nic, plugs)?;
+            let network = plug.nic.network.as_deref().unwrap_or_default();
+            let addresses = moving::still_possible(network, &plug.former)?;
+            ports::make(&plug.nic, position, security_groups, &addresses)?
+        }
     };
     // Noted first: a plug whose port never arrives is dropped, but a port without one stays.
     plugs.push(plug.clone());
@@ -195,12 +224,4 @@ fn has_no_network() -> Result<bool> {
     let is_usable =
         |network: &Value| network["shared"] == true || network["project_id"] == *project;
     Ok(!neutron::NETWORK.list(&[])?.iter().any(is_usable))
-}
-
-fn secure(port: &str, security_groups: &[String]) -> Result<()> {
-    if security_groups.is_empty() {
-        return Ok(());
-    }
-    let groups = neutron::ports::security_group_ids(security_groups)?;
-    PORT.at(port).update(json!({"security_groups": groups})).map(drop)
 }

@@ -1,10 +1,10 @@
-//! Lives of servers that the simulator and a real cloud must both allow.
+//! Lives of servers, from the create to the delete.
 
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{id_of, lone, port_ids, ports, server, smoke_test, template, web};
 use crate::harness::{Site, wait_until};
+use crate::servers::{id_of, lone, port_ids, ports, server, smoke_test, template, web};
 
 fn instance(properties: &str) -> String {
     let base = "ImageId: cirros, InstanceType: m1.tiny";

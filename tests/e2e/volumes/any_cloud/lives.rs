@@ -1,9 +1,9 @@
-//! What holds on the simulator and on a real cloud alike.
+//! Lives of volumes, from the create to the delete.
 
 use serde_json::json;
 
-use super::{ATTACHED, backups, lone, servers, volume};
 use crate::harness::Site;
+use crate::volumes::{ATTACHED, backups, lone, servers, volume};
 
 const EC2: &str = "
 HeatTemplateFormatVersion: '2012-12-12'

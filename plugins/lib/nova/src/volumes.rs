@@ -1,0 +1,97 @@
+//! The volumes that exist apart from a server, and that its own properties attach to it.
+
+use cinder::attachment::Attachment;
+use cinder::{MARKER_KEY, VOLUME};
+use cresset_sdk::prelude::*;
+
+use crate::{COMPUTE, Server};
+
+/// The right that a [`Volume`] which goes with its server takes.
+pub const TO_SPARE: Capability =
+    Capability::route(COMPUTE, "PUT", "/servers/{own:server}/os-volume_attachments/{ref}");
+
+/// The first version of Nova's API that can change whether a volume goes with its server.
+const CAN_SPARE: &str = "2.85";
+
+/// A volume that the properties name.
+#[derive(Debug, Clone, Default)]
+pub struct Volume {
+    /// The volume's id.
+    pub id: String,
+    /// The device to ask for.
+    pub device: Option<String>,
+    /// The server boots from it, so Nova never detaches it.
+    pub is_root: bool,
+    /// Nova is to delete it with the server.
+    pub goes_with_server: bool,
+}
+
+impl Volume {
+    fn on(&self, server: &str) -> Attachment {
+        Attachment::new(server, &self.id, self.device.as_deref())
+    }
+
+    /// Whether the server has it.
+    pub fn is_attached(&self, server: &Server) -> bool {
+        server.volume_ids().contains(&self.id.as_str())
+    }
+
+    /// Its claim, for the server that `holder` stands for.
+    ///
+    /// A root volume is all that lasts of a server. So with `can_move`, a server that
+    /// gets another name in the template is kept, and not deleted to free its volume.
+    pub(crate) fn claim(&self, holder: &str, can_move: bool) -> Result<Claim> {
+        let attachment = self.on(holder);
+        Ok(match (self.is_root, can_move) {
+            (true, true) => attachment.claim("root")?.fixed().whole(),
+            (true, false) => attachment.claim(holder)?.fixed(),
+            (false, _) => attachment.claim(holder)?,
+        })
+    }
+
+    fn set_goes_with(&self, server: &str, goes: bool) -> Result<()> {
+        let fields = json!({"volumeId": self.id, "delete_on_termination": goes});
+        let request = self.on(server).request(Method::Put).microversion(CAN_SPARE);
+        let sent = request.json(&json!({"volumeAttachment": fields})).repeatable();
+        sent.unless(ErrorKind::NotFound).map(drop)
+    }
+}
+
+/// Whether the cloud lets a volume that was to go with its server outlive it.
+pub fn can_spare() -> Result<bool> {
+    cloud::supports(COMPUTE, CAN_SPARE)
+}
+
+/// Attaches those that the server lacks.
+pub fn attach(server: &Server, volumes: &[Volume]) -> Result<()> {
+    for volume in volumes.iter().filter(|it| !it.is_root && !it.is_attached(server)) {
+        let attachment = volume.on(server.id());
+        attachment.begin()?;
+        attachment.finish()?;
+        if volume.goes_with_server && can_spare()? {
+            volume.set_goes_with(server.id(), true)?;
+        }
+    }
+    Ok(())
+}
+
+/// Detaches those whose claims have these keys.
+pub(crate) fn let_go(server: &Server, volumes: &[Volume], keys: &[String]) -> Result<()> {
+    let attachments = volumes.iter().map(|volume| volume.on(server.id()));
+    attachments.filter(|it| it.is_among(keys)).try_for_each(|it| it.detach())
+}
+
+/// Keeps Nova from deleting, with the server, a volume that is still needed.
+///
+/// In an update the template may go on using any of them. A stack's own volume is
+/// for its resource to delete, which has a deletion policy to follow.
+pub(crate) fn spare(server: &str, volumes: &[Volume]) -> Result<()> {
+    for volume in volumes.iter().filter(|volume| volume.goes_with_server) {
+        let Some(body) = VOLUME.at(&volume.id).get()? else { continue };
+        let is_a_resource = body.at("metadata").get(MARKER_KEY).is_some();
+        if (is_a_resource || context::operation() != "DELETE") && can_spare()? {
+            volume.set_goes_with(server, false)?;
+        }
+    }
+    Ok(())
+}
