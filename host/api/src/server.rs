@@ -34,6 +34,8 @@ pub struct Dependencies {
 pub enum StartError {
     #[error(transparent)]
     Plugins(#[from] cresset_sandbox::Error),
+    #[error("the store cannot be migrated: {0}")]
+    Migration(cresset_engine::Error),
     #[error("the service account cannot log in: {0}")]
     ServiceAccount(cresset_cloud::Error),
     #[error("cannot listen on {address}: {cause}")]
@@ -53,6 +55,7 @@ impl ApiServer {
     /// Starts the engine. It listens only if `guests.listen` is set, and carries on no stack unasked.
     pub async fn open(config: Config, dependencies: Dependencies) -> Result<Self, StartError> {
         let Dependencies { store, mut sandbox, service } = dependencies;
+        cresset_engine::migrate(&store).await.map_err(StartError::Migration)?;
         let client = Client::new(config.cloud.clone());
         let service = match service {
             Some(cloud) => {

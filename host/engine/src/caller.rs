@@ -5,6 +5,7 @@ use cresset_cloud::Session;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ids::{ResourceId, StackId};
 use crate::text::digest;
 
 /// The user behind a request.
@@ -82,13 +83,13 @@ pub struct Guest {
     /// The stack's tenant.
     pub tenant: Tenant,
     /// The stack's id.
-    pub stack_id: String,
+    pub stack_id: StackId,
     /// The stack's name.
     pub stack_name: String,
     /// The resource's name.
     pub resource_name: String,
     /// The id of the incarnation that the key opens.
-    pub resource_id: String,
+    pub resource_id: ResourceId,
 }
 
 /// Turns a guest's key into URLs and credentials for the address that the host

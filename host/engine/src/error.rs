@@ -6,7 +6,7 @@ use cresset_contract::Fault;
 use cresset_template::{Diagnostic, Diagnostics};
 use serde::{Deserialize, Serialize};
 
-use crate::Action;
+use crate::status::Action;
 
 /// The result of a request to the engine.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -129,6 +129,8 @@ impl fmt::Display for Failure {
 pub(crate) enum Stop {
     /// It failed, and the failure is to be recorded.
     Failed(Failure),
+    /// A cancel, a delete or a rollback has stopped a task at a wait.
+    Cancelled,
     /// A newer operation has taken over the stack.
     Superseded,
     /// This host cannot go on. Nothing is recorded, and whoever next holds the
@@ -142,6 +144,15 @@ pub(crate) type Work<T = ()> = std::result::Result<T, Stop>;
 impl Stop {
     pub(crate) fn failed(message: impl Into<String>) -> Self {
         Self::Failed(Failure::new(message))
+    }
+}
+
+/// Lets work go on past a failure that is recorded elsewhere, or that does not matter.
+pub(crate) fn unless_failed<T>(result: Work<T>) -> Work<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(Stop::Failed(_)) => Ok(None),
+        Err(stop) => Err(stop),
     }
 }
 
@@ -176,7 +187,9 @@ impl From<Stop> for Error {
     fn from(stop: Stop) -> Self {
         match stop {
             Stop::Failed(failure) => Self::BadRequest(failure.to_string()),
-            Stop::Superseded => Self::Internal("a request was superseded".to_owned()),
+            Stop::Cancelled | Stop::Superseded => {
+                Self::Internal("a request was superseded".to_owned())
+            }
             Stop::Interrupted(error) => error,
         }
     }

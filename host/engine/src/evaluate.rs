@@ -4,9 +4,10 @@
 //! fetched, and the evaluation repeated.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use cresset_contract::{Export, Invocation, Object, TypeManifest};
-use cresset_template::{Lookup, Scope, select_path};
+use cresset_template::{Implementation, Lookup, Scope, select_path};
 use futures::future::{BoxFuture, try_join_all};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -14,36 +15,28 @@ use serde_json::Value;
 use crate::error::{Stop, Work};
 use crate::records::{Driver, PluginPin, ResourceRecord};
 use crate::secrets::Secrets;
-use crate::state::{Compiled, Context};
-use crate::task::query;
+use crate::state::{Compiled, Context, Foreseen};
+use crate::task::{FETCHED_AT_ONCE, REFERENCE_OUTPUT, query};
 
-/// Which of a stack's live values an evaluation sees.
-#[derive(Clone, Copy)]
-pub(crate) enum Sight<'a> {
-    /// None, as before anything is created.
-    Blind,
-    /// All of them.
-    Live,
-    /// Those that a previewed update would leave as they are.
-    Ahead(&'a Changing),
-}
-
-/// The resources whose values a previewed update may change.
-#[derive(Default)]
-pub(crate) struct Changing {
-    pub references: HashSet<String>,
-    pub attributes: HashSet<String>,
+/// Whether an evaluation is given the values of a stack's resources.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Values {
+    /// None is known, as before anything is created.
+    Withheld,
+    /// They are as they are now, or in a preview as they will be.
+    Given,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Want {
+    Reference(String),
     Attribute(String, Vec<Value>),
     Zones,
 }
 
 struct Lookups<'a> {
     context: &'a Context,
-    sight: Sight<'a>,
+    values: Values,
     fetched: HashMap<Want, Lookup>,
     wanted: Mutex<HashSet<Want>>,
     secrets: Mutex<Secrets>,
@@ -52,11 +45,11 @@ struct Lookups<'a> {
 /// Runs an evaluation to its end. Also gives the secrets that it looked up.
 pub(crate) async fn evaluate<T>(
     context: &Context,
-    sight: Sight<'_>,
+    values: Values,
     evaluation: impl Fn(&dyn Scope) -> T,
 ) -> Work<(T, Secrets)> {
     let (wanted, secrets) = Default::default();
-    let mut lookups = Lookups { context, sight, fetched: HashMap::new(), wanted, secrets };
+    let mut lookups = Lookups { context, values, fetched: HashMap::new(), wanted, secrets };
     loop {
         let wanted: Vec<Want> = {
             let value = evaluation(&lookups);
@@ -71,9 +64,6 @@ pub(crate) async fn evaluate<T>(
         }
     }
 }
-
-/// Each fetch may hold an instance, and these take no slot.
-pub(crate) const FETCHED_AT_ONCE: usize = 8;
 
 impl Lookups<'_> {
     fn want(&self, want: Want) -> Lookup {
@@ -93,39 +83,30 @@ impl Lookups<'_> {
 
 impl Scope for Lookups<'_> {
     fn reference(&self, resource: &str) -> Lookup {
-        match self.sight {
-            Sight::Blind => return Lookup::Unknown,
-            Sight::Ahead(changing) if changing.references.contains(resource) => {
-                return Lookup::Unknown;
-            }
-            _ => {}
+        if self.values == Values::Withheld {
+            return Lookup::Unknown;
         }
-        self.noted(reference(self.context, resource))
+        let want = || self.want(Want::Reference(resource.to_owned()));
+        self.noted(stored_reference(self.context, resource).unwrap_or_else(want))
     }
 
     fn attribute(&self, resource: &str, path: &[Value]) -> Lookup {
-        match self.sight {
-            Sight::Blind => return Lookup::Unknown,
-            Sight::Ahead(changing) if changing.attributes.contains(resource) => {
-                return Lookup::Unknown;
-            }
-            _ => {}
+        if self.values == Values::Withheld {
+            return Lookup::Unknown;
         }
-        let Some(cell) = self.context.stack.current(resource) else { return plain(Value::Null) };
-        let record = cell.record();
-        let newest = match &record.driver {
-            Driver::Plugin(pin) => self.context.access.catalog.get(&pin.type_name),
-            Driver::Template => None,
-        };
-        let stored = newest.and_then(|plugin| stored(&record, &plugin.manifest, path));
+        let incarnation =
+            self.context.stack.current(resource).filter(|_| self.context.foresight.is_none());
+        let stored = incarnation
+            .map(|incarnation| incarnation.record())
+            .and_then(|record| stored(&record, &self.context.newest_of(&record)?.manifest, path));
         let want = || self.want(Want::Attribute(resource.to_owned(), path.to_vec()));
         self.noted(stored.unwrap_or_else(want))
     }
 
     fn availability_zones(&self) -> Lookup {
-        match self.sight {
-            Sight::Blind => Lookup::Unknown,
-            _ => self.want(Want::Zones),
+        match self.values {
+            Values::Withheld => Lookup::Unknown,
+            Values::Given => self.want(Want::Zones),
         }
     }
 }
@@ -134,20 +115,68 @@ fn plain(value: Value) -> Lookup {
     Lookup::Known { value, sensitive: false }
 }
 
-/// What `get_resource` gives.
-pub(crate) fn reference(context: &Context, resource: &str) -> Lookup {
-    let Some(cell) = context.stack.current(resource) else { return plain(resource.into()) };
-    let record = cell.record();
+/// What a name means: in a preview what is foreseen, else its current incarnation.
+fn meaning(context: &Context, resource: &str) -> Option<Foreseen> {
+    context.foreseen(resource).or_else(|| {
+        Some(Foreseen {
+            record: Some(context.stack.current(resource)?.record()),
+            ..Foreseen::default()
+        })
+    })
+}
+
+/// A reference that can be told without evaluating a child stack.
+fn stored_reference(context: &Context, resource: &str) -> Option<Lookup> {
+    let Some(meant) = meaning(context, resource) else { return Some(plain(resource.into())) };
+    let has_template = meant.record.as_ref().is_none_or(|it| it.driver == Driver::Template);
+    let is_chosen_by_output = |(_, child): &(_, Arc<Compiled>)| {
+        child.blueprint.outputs().iter().any(|output| output.name == REFERENCE_OUTPUT)
+    };
+    if has_template && meant.child.as_ref().is_some_and(is_chosen_by_output) {
+        return None;
+    }
+    let Some(record) = meant.record else { return Some(Lookup::Unknown) };
+    // A reference that is not the physical id may be made from anything.
+    let is_derived = record.kept.child.is_none()
+        && Some(record.reference()) != record.kept.physical_id.as_deref()
+        && record.reference() != record.name;
+    if is_derived && meant.effects.is_some_and(|effects| !effects.keeps("")) {
+        return Some(Lookup::Unknown);
+    }
     let value = record.reference().into();
-    Lookup::Known { sensitive: Secrets::of(&record).are_in(&value), value }
+    Some(Lookup::Known { sensitive: record.secrets().are_in(&value), value })
+}
+
+/// What `get_resource` gives.
+pub(crate) fn reference<'a>(
+    context: &'a Context,
+    resource: &'a str,
+) -> BoxFuture<'a, Work<Lookup>> {
+    Box::pin(async move {
+        if let Some(lookup) = stored_reference(context, resource) {
+            return Ok(lookup);
+        }
+        let Some((stack, compiled)) = context.foreseen(resource).and_then(|it| it.child) else {
+            return Ok(Lookup::Unknown);
+        };
+        let child = context.with(stack).surveying(&compiled);
+        Ok(match output(&child, &compiled, REFERENCE_OUTPUT).await? {
+            Some(chosen @ Lookup::Known { value: Value::String(_), .. }) => chosen,
+            Some(Lookup::Known { .. }) if !child.stack.record().definition.is_empty() => {
+                plain(child.stack.record().arn().into())
+            }
+            _ => Lookup::Unknown,
+        })
+    })
 }
 
 async fn fetch(context: &Context, want: &Want) -> Work<Lookup> {
     match want {
+        Want::Reference(resource) => reference(context, resource).await,
         Want::Attribute(resource, path) => attribute(context, resource, path).await,
         Want::Zones => {
-            let ask = async { Ok(context.access.session()?.availability_zones().await?.into()) };
-            let zones = context.access.remember("zones".to_owned(), ask).await;
+            let ask = async { Ok(context.services.session()?.availability_zones().await?.into()) };
+            let zones = context.services.remember("zones".to_owned(), ask).await;
             Ok(zones.map_or_else(|fault| Lookup::Failed(fault.message), plain))
         }
     }
@@ -159,11 +188,10 @@ fn stored(record: &ResourceRecord, schema: &TypeManifest, path: &[Value]) -> Opt
     let name = name.as_str().unwrap_or_default();
     let declared = schema.attributes.get(name);
     let is_live = declared.is_some_and(|attribute| attribute.live);
-    // A failed group has members to show, and a failed deployment its output.
     let can_ask = schema.has(Export::Attribute)
-        && (record.made || record.child.is_some() || !record.software.is_empty())
+        && record.has_something_to_show()
         && (declared.is_some() || schema.open_attributes);
-    let value = match record.attributes.get(name) {
+    let value = match record.kept.attributes.get(name) {
         Some(value) if !(is_live && can_ask) => select_path(value, rest),
         None if !can_ask => Value::Null,
         _ => return None,
@@ -173,7 +201,7 @@ fn stored(record: &ResourceRecord, schema: &TypeManifest, path: &[Value]) -> Opt
 
 fn known(record: &ResourceRecord, schema: &TypeManifest, name: &str, value: Value) -> Lookup {
     let is_marked = schema.attributes.get(name).is_some_and(|attribute| attribute.sensitive);
-    let sensitive = is_marked || Secrets::of(record).overlap(&value);
+    let sensitive = is_marked || record.secrets().overlap(&value);
     Lookup::Known { value, sensitive }
 }
 
@@ -184,13 +212,17 @@ pub(crate) fn attribute<'a>(
     path: &'a [Value],
 ) -> BoxFuture<'a, Work<Lookup>> {
     Box::pin(async move {
-        let Some(cell) = context.stack.current(resource) else { return Ok(plain(Value::Null)) };
-        let record = cell.record();
+        let Some(meant) = meaning(context, resource) else { return Ok(plain(Value::Null)) };
+        let Some(record) = meant.record.clone().or_else(|| unmade_template(context, resource))
+        else {
+            return Ok(Lookup::Unknown);
+        };
         let found = match path.split_first() {
             None => all_attributes(context, &record).await,
             Some((name, rest)) => {
                 let name = name.as_str().unwrap_or_default();
                 match &record.driver {
+                    _ if may_change(context, &meant, name) => Ok(Lookup::Unknown),
                     Driver::Template => child_attribute(context, &record, name, rest).await,
                     Driver::Plugin(pin) => {
                         plugin_attribute(context, &record, pin, name, path).await
@@ -199,12 +231,31 @@ pub(crate) fn attribute<'a>(
             }
         };
         match found {
+            Err(Stop::Failed(_)) | Ok(Lookup::Failed(_)) if meant.effects.is_some() => {
+                Ok(Lookup::Unknown)
+            }
             Err(Stop::Failed(failure)) => {
                 Ok(Lookup::Failed(context.secrets(&record).message(&failure.to_string())))
             }
             other => other,
         }
     })
+}
+
+/// A stand-in for a nested template that a preview will make, some of whose outputs may be known.
+fn unmade_template(context: &Context, resource: &str) -> Option<Arc<ResourceRecord>> {
+    context.foreseen(resource)?.child?;
+    let written = context.surveyed.as_ref()?.resource(resource)?;
+    let is_template = matches!(written.implementation, Implementation::Template(_));
+    is_template.then(|| ResourceRecord::new(resource, &written.type_name, Driver::Template).into())
+}
+
+/// Whether the update that is being previewed may change an attribute.
+fn may_change(context: &Context, meant: &Foreseen, name: &str) -> bool {
+    let plugin = meant.record.as_ref().and_then(|record| context.newest_of(record));
+    let is_refreshed =
+        plugin.is_some_and(|it| it.manifest.attributes.get(name).is_some_and(|it| it.refreshed));
+    (meant.is_stale && is_refreshed) || meant.effects.as_ref().is_some_and(|it| !it.keeps(name))
 }
 
 async fn plugin_attribute(
@@ -221,6 +272,9 @@ async fn plugin_attribute(
     let properties = record.properties.clone();
     let invocation = Invocation::Attribute { properties, path: path.to_vec() };
     let reply = query(context, record, &plugin, invocation).await?;
+    if reply.is_unknown {
+        return Ok(Lookup::Unknown);
+    }
     let value = reply.result?;
     if reply.secrets.overlap(&value) {
         return Ok(Lookup::Known { value, sensitive: true });
@@ -236,8 +290,8 @@ async fn child_attribute(
     name: &str,
     rest: &[Value],
 ) -> Work<Lookup> {
-    let Some(child) = context.child(record).await? else { return Ok(plain(Value::Null)) };
-    let compiled = child.compiled().await?;
+    let Some(child) = context.foreseen_child(record).await? else { return Ok(plain(Value::Null)) };
+    let compiled = child.target().await?;
     if let Some(lookup) = output(&child, &compiled, name).await? {
         return Ok(match lookup {
             Lookup::Known { value, sensitive } => {
@@ -251,18 +305,17 @@ async fn child_attribute(
     }
     let Some(member) = name.strip_prefix("resource.") else { return Ok(plain(Value::Null)) };
     let (member, inner) = member.split_once('.').map_or((member, None), |(a, b)| (a, Some(b)));
-    if child.stack.current(member).is_none() {
+    if meaning(&child, member).is_none() {
         let cause = format!("The Referenced Attribute ({} {name}) is incorrect.", record.name);
         return Ok(Lookup::Failed(cause));
     }
-    let blueprint = &compiled.blueprint;
-    let definition = blueprint.position(member).and_then(|at| blueprint.resources().get(at));
+    let definition = compiled.resource(member);
     if let Some(Err(unknown)) = definition.zip(inner).map(|(it, name)| it.check_attribute(name)) {
         return Ok(Lookup::Failed(unknown.to_string()));
     }
     let path: Vec<Value> = inner.map(Value::from).into_iter().chain(rest.to_vec()).collect();
     if path.is_empty() {
-        return Ok(reference(&child, member));
+        return reference(&child, member).await;
     }
     attribute(&child, member, &path).await
 }
@@ -272,12 +325,12 @@ pub(crate) async fn attribute_names(
     context: &Context,
     record: &ResourceRecord,
 ) -> Work<Vec<String>> {
-    let mut names: Vec<String> = match (&record.driver, context.child(record).await?) {
+    let mut names: Vec<String> = match (&record.driver, context.foreseen_child(record).await?) {
         (Driver::Plugin(pin), _) => {
             context.reader(pin).await?.manifest.attributes.keys().cloned().collect()
         }
         (Driver::Template, Some(child)) => {
-            let compiled = child.compiled().await?;
+            let compiled = child.target().await?;
             compiled.blueprint.outputs().iter().map(|output| output.name.clone()).collect()
         }
         (Driver::Template, None) => Vec::new(),
@@ -311,13 +364,14 @@ pub(crate) async fn output(
         return Ok(None);
     };
     let evaluation = |scope: &dyn Scope| blueprint.output_lookup(output, scope);
-    let (lookup, mut secrets) = evaluate(context, Sight::Live, evaluation).await?;
+    let (lookup, mut secrets) = evaluate(context, Values::Given, evaluation).await?;
     secrets.extend(&compiled.secrets);
     Ok(Some(match lookup {
         Lookup::Known { value, sensitive } => {
             Lookup::Known { sensitive: sensitive || secrets.are_in(&value), value }
         }
         Lookup::Failed(cause) => Lookup::Failed(secrets.message(&cause)),
+        Lookup::Unknown if context.foresight.is_some() => Lookup::Unknown,
         Lookup::Unknown => plain(Value::Null),
     }))
 }

@@ -80,6 +80,11 @@ impl Graph {
         false
     }
 
+    /// Whether a node has to wait for another, directly or not.
+    pub fn waits_for(&self, node: usize, other: usize) -> bool {
+        node != other && self.reaches(node, other, &vec![0; self.before.len()])
+    }
+
     /// The same nodes with every edge turned round.
     pub fn reversed(&self) -> Self {
         let mut after = vec![Vec::new(); self.before.len()];

@@ -1,16 +1,28 @@
 //! Plans, schedules and journals the operations on stacks. It knows no resource type.
 //!
-//! [`Engine`] takes a request, checks it (`survey`), stores an operation and returns.
-//! The `operation` then walks the stack's graph, and gives each resource the `task`s
-//! that its `plan` calls for. A task runs a plugin and journals its calls. All of
-//! them work on the `state` of one root stack, under that stack's lease.
+//! The modules stand in layers, and each uses only those before it:
+//!
+//! | Layer | Modules | Job |
+//! |---|---|---|
+//! | Records | `records`, `plan` | What is stored, and pure decisions about it |
+//! | State | `state`, `software` | One root stack in memory, under its lease |
+//! | Tasks | `task` | Runs a plugin on one incarnation, and journals its calls |
+//! | Questions | `evaluate`, `prepare`, `assess`, `survey` | What the template asks, and what that would take |
+//! | Operations | `operation`, `snapshot` | Walks a stack's graph, commits and cleans up |
+//! | The public face | [`Engine`] | Checks a request, stores an operation, and returns |
 
+mod allowance;
+mod assess;
 mod caller;
+mod describe;
 mod engine;
 mod error;
 mod evaluate;
 mod graph;
-mod inbox;
+mod ids;
+mod locks;
+mod migration;
+mod nesting;
 mod observer;
 mod operation;
 mod options;
@@ -19,7 +31,6 @@ mod prepare;
 mod records;
 mod requests;
 mod secrets;
-mod share;
 mod snapshot;
 mod software;
 mod state;
@@ -30,13 +41,16 @@ mod text;
 mod views;
 
 pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
-pub use engine::{Activity, Engine, Parts, Stalled};
+pub use engine::{Activity, Engine, Stalled};
 pub use error::{Entity, Error, Failure, Result};
+pub use ids::{ResourceId, SnapshotId, StackId};
+pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{Doubt, Drift, Event, Parent, Snapshot, StackRecord};
 pub use requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
 pub use software::{Software, SoftwareConfig, SoftwareDeployment};
+pub use state::Parts;
 pub use status::{Action, State, Status};
 pub use views::{
     Difference, EventQuery, GuestView, Listing, OutputView, Planned, Preview, Progress, Resolve,

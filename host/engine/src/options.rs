@@ -3,8 +3,9 @@
 use cresset_template::Limits;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result};
+use crate::requests::Settings;
 use crate::text::now;
-use crate::{Error, Result, Settings};
 
 /// How the engine behaves.
 #[derive(Debug, Clone, Serialize, Deserialize)]

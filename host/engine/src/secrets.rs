@@ -7,7 +7,6 @@ use cresset_contract::Object;
 use cresset_template::{Diagnostic, Diagnostics};
 use serde_json::Value;
 
-use crate::records::ResourceRecord;
 use crate::text::{at_pointer, leaves, shorten, split_pointer, strings};
 
 /// What stands for a secret, as in Heat.
@@ -22,16 +21,6 @@ const SHORTEST_INSIDE_WORDS: usize = 6;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// All that a resource knows to be secret.
-    pub fn of(record: &ResourceRecord) -> Self {
-        let mut secrets = Self(record.secrets.clone());
-        secrets.add_at(&record.properties, &record.sensitive);
-        if let Some(crate::records::Task::Update { new, .. }) = record.task() {
-            secrets.add_at(new, &record.sensitive);
-        }
-        secrets
-    }
-
     /// Adds each text and number in a value.
     pub fn add(&mut self, value: &Value) {
         for leaf in leaves([value]) {

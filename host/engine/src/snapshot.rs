@@ -9,19 +9,17 @@ use std::sync::Arc;
 use cresset_store::Scan;
 use futures::future::join_all;
 
-use crate::error::{Stop, Work};
-use crate::records::{Goal, ResourceRecord, Standing, Task, keys};
-use crate::state::{Cell, Context, Write};
-use crate::{Action, Entity, Error, Result, Snapshot, StackRecord, task};
+use crate::error::{Entity, Error, Result, Stop, Work, unless_failed};
+use crate::ids::{SnapshotId, StackId};
+use crate::prepare::upgrade;
+use crate::records::{Goal, ResourceRecord, Snapshot, StackRecord, Standing, Task, keys};
+use crate::state::{Context, Incarnation, Write};
+use crate::status::Action;
+use crate::task::{self, part_name};
 
-/// The name of a part. No resource's name holds a slash.
-pub fn part_name(snapshot: &str, path: &[String]) -> String {
-    format!("{snapshot}/{}", path.join("/"))
-}
-
-pub fn parts(context: &Context, id: &str) -> Vec<Arc<Cell>> {
-    let is_part = |cell: &Arc<Cell>| matches!(&cell.record().standing, Standing::Saved { snapshot, .. } if snapshot == id);
-    context.stack.cells().into_iter().filter(is_part).collect()
+pub fn parts(context: &Context, id: &SnapshotId) -> Vec<Arc<Incarnation>> {
+    let is_part = |incarnation: &Arc<Incarnation>| matches!(incarnation.record().life.standing(), Standing::Saved { snapshot, .. } if snapshot == id);
+    context.stack.incarnations().into_iter().filter(is_part).collect()
 }
 
 pub async fn get(context: &Context, id: &str) -> Result<Snapshot> {
@@ -38,7 +36,7 @@ pub async fn all(context: &Context) -> Result<Vec<Snapshot>> {
     Ok(found.into_iter().map(|(_, snapshot)| snapshot).collect())
 }
 
-pub fn put(stack_id: &str, snapshot: &Snapshot, write: &mut Write<'_>) {
+pub fn put(stack_id: &StackId, snapshot: &Snapshot, write: &mut Write<'_>) {
     write.batch.put(keys::snapshots(stack_id) + &snapshot.id, snapshot);
 }
 
@@ -65,21 +63,21 @@ pub fn interrupt(stack: &StackRecord, write: &mut Write<'_>) {
 /// The task that restores a resource, if the snapshot saved anything of it.
 pub async fn restore_task(
     context: &Context,
-    snapshot: &str,
+    snapshot: &SnapshotId,
     record: &ResourceRecord,
 ) -> Result<Option<Task>> {
     let Some(root) = context.tree.stack(&context.tree.root_id).await? else { return Ok(None) };
-    let part = root.incarnations(&part_name(snapshot, &context.path_to(&record.name))).pop();
+    let part = root.named(&part_name(snapshot, &context.path_to(&record.name))).pop();
     let Some(part) = part.map(|part| part.record()) else { return Ok(None) };
-    let Standing::Saved { saved, .. } = &part.standing else { return Ok(None) };
-    Ok(Some(Task::Restore { saved: *saved.clone(), objects: part.ledger.clone() }))
+    let Standing::Saved { saved, .. } = part.life.standing() else { return Ok(None) };
+    Ok(Some(Task::Restore { saved: *saved.clone(), objects: part.ledger.objects.clone() }))
 }
 
 /// Marks a snapshot as being deleted, and deletes it in the background.
 pub async fn begin_delete(context: &Context, id: &str) -> Result<()> {
     let snapshot = get(context, id).await?;
     let stack = context.stack.record();
-    let is_in_use = matches!(&stack.operation.goal, Goal::Snapshot { snapshot } | Goal::Restore { snapshot } if snapshot == id);
+    let is_in_use = matches!(&stack.operation.goal, Goal::Snapshot { snapshot } | Goal::Restore { snapshot } if **snapshot == *id);
     if is_in_use && stack.status.is_in_progress() {
         return Err(Error::NotSupported(
             "Deleting a snapshot that is being taken or restored".to_owned(),
@@ -138,17 +136,17 @@ async fn delete(context: &Context, snapshot: Snapshot, task: Task) -> Work {
     }
 }
 
-async fn delete_part(context: &Context, part: &Arc<Cell>, task: Task) -> Work {
+async fn delete_part(context: &Context, part: &Arc<Incarnation>, task: Task) -> Work {
     let _name = context.tree.unless_halted(context.stack.names.lock(&part.name)).await?;
-    let mut slot = context.access.share.slot().await;
+    let mut slot = context.services.allowance.slot().await;
     if !context.stack.holds(part) {
         return Ok(());
     }
-    if part.record().running.is_none() {
-        if let Err(Stop::Interrupted(error)) = crate::operation::upgrade(context, part).await {
-            return Err(Stop::Interrupted(error));
-        }
-        context.tree.write(|write| task::begin(context, part, None, task, write));
+    if part.record().life.running().is_none() {
+        unless_failed(upgrade(context, part).await)?;
+        context
+            .tree
+            .write(|write| task::begin(context, part, task::by_itself(context, task), write))?;
     }
     task::finish(context, part, &mut slot).await
 }

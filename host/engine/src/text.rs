@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The longest message that is stored. A service can answer with megabytes.
 const LONGEST_MESSAGE: usize = 2_000;
@@ -22,6 +22,18 @@ pub fn digest<T: Serialize + ?Sized>(value: &T) -> String {
 pub fn digest_bytes<T: Serialize + ?Sized>(value: &T) -> [u8; 16] {
     let hash = Sha256::digest(serde_json::to_vec(value).unwrap_or_default());
     std::array::from_fn(|at| hash[at])
+}
+
+/// A digest of properties in which the order of keys does not count.
+pub fn digest_unordered(values: &cresset_contract::Object) -> String {
+    let mut values = Value::from(values.clone());
+    values.sort_all_objects();
+    digest(&values)
+}
+
+/// Lets serde leave out a field that has its default value.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The length of a value's JSON form.

@@ -7,14 +7,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Doubt, Drift, Event, StackRecord, Status};
+use crate::ids::StackId;
+use crate::records::{Doubt, Drift, Event, StackRecord};
+use crate::status::Status;
 
 /// One resource of a stack. One that is in the template but not yet begun has
 /// the status `INIT_COMPLETE`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ResourceView {
     /// The id of the stack that it is in.
-    pub stack_id: String,
+    pub stack_id: StackId,
     /// That stack's name.
     pub stack_name: String,
     /// The names of the resources that lead from the root to that stack.
@@ -38,7 +40,7 @@ pub struct ResourceView {
     /// The names of the resources that depend on it.
     pub required_by: Vec<String>,
     /// The id and name of its child stack.
-    pub child: Option<(String, String)>,
+    pub child: Option<(StackId, String)>,
     /// Its properties, with secrets masked.
     pub properties: Object,
     /// Requests whose outcome is unknown, from all of its incarnations.
@@ -144,6 +146,8 @@ pub struct Progress {
     pub running_here: bool,
     /// What running tasks say that they are doing, by the resource's path of names.
     pub activity: Vec<(Vec<String>, String)>,
+    /// The paths of the resources that have signals to handle, if this host is working on it.
+    pub signalled: Vec<Vec<String>>,
 }
 
 /// What a create or an update would do.
@@ -174,6 +178,12 @@ pub struct Planned {
     pub reason: Option<String>,
     /// A disk or a volume would be lost.
     pub loses_data: bool,
+    /// Less may happen: the step, or the loss, depends on a value that only the update can tell.
+    #[serde(default)]
+    pub uncertain: bool,
+    /// A rollback does not undo it.
+    #[serde(default)]
+    pub irreversible: bool,
     /// The properties that differ.
     pub differences: Vec<Difference>,
     /// The changing siblings whose values it takes. If a difference is not yet

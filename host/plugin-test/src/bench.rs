@@ -138,7 +138,7 @@ impl Bench {
             Order::Create(submission) => {
                 let (name, submission) = (self.name.clone(), submission.clone());
                 let new = NewStack { name, submission, settings, adopt: None };
-                self.id = Some(engine.create(caller, new).await?.id);
+                self.id = Some(engine.create(caller, new).await?.id.into());
                 Ok(())
             }
             Order::Update(submission) => {
@@ -182,7 +182,7 @@ impl Bench {
 
     pub async fn snapshot_id(&self) -> Result<String> {
         let snapshots = self.engine.snapshots(&self.stack().await?).await?;
-        Ok(snapshots.into_iter().map(|snapshot| snapshot.id).next().unwrap_or_default())
+        Ok(snapshots.into_iter().map(|snapshot| snapshot.id.to_string()).next().unwrap_or_default())
     }
 
     /// Fails if an output cannot be worked out.
@@ -228,7 +228,7 @@ impl Gateway for Nowhere {
             ("project_id", guest.tenant.project_id.clone()),
             ("region_name", guest.tenant.region.clone()),
             ("stack_name", guest.stack_name.clone()),
-            ("stack_id", guest.stack_id.clone()),
+            ("stack_id", guest.stack_id.to_string()),
             ("resource_name", guest.resource_name.clone()),
         ];
         Ok(urls

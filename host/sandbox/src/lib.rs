@@ -1,7 +1,7 @@
 //! Runs plugins within their grants and limits.
 //!
 //! The [`Registry`] knows which plugins there are and who may use them. A
-//! [`ResourceType`] starts a [`Guest`], which suspends at each call to the host.
+//! [`ResourceType`] starts a [`Instance`], which suspends at each call to the host.
 //! The sandbox answers none of those calls: its caller does, once [`Rights`] allow it.
 
 mod describe;
@@ -34,6 +34,6 @@ pub use rights::call::Power;
 pub use rights::names::route_rights;
 pub use rights::rule::{Grants, Rule};
 pub use rights::{Bindings, Rights};
-pub use runtime::guest::{Guest, Step};
+pub use runtime::instance::{Instance, Step};
 pub use runtime::memory::MemoryBudget;
 pub use runtime::worker::Worker;

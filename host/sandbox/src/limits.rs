@@ -56,7 +56,7 @@ limits! {
     log_lines = 1_000,
 }
 
-/// The guest's call stack. The host's side of each call runs on the same fiber,
+/// The instance's call stack. The host's side of each call runs on the same fiber,
 /// in what is left of [`FIBER_STACK_BYTES`].
 pub const GUEST_STACK_BYTES: usize = 512 << 10;
 pub const FIBER_STACK_BYTES: usize = 2 << 20;
@@ -83,10 +83,10 @@ pub const RANDOM_BYTES: u64 = 65_536;
 /// One write to standard output or error, and the longest line logged from them.
 pub const STREAM_BYTES: usize = 4_096;
 
-/// How long a guest runs before it lets other tasks have the thread.
+/// How long an instance runs before it lets other tasks have the thread.
 pub const SLICE: Duration = Duration::from_millis(2);
-/// The processor time after which a guest queues for each further slice, so
-/// that any number of busy guests leave threads free for other work.
+/// The processor time after which an instance queues for each further slice, so
+/// that any number of busy instances leave threads free for other work.
 pub const BURST: Duration = Duration::from_millis(5);
 
 /// Compilation cannot be interrupted or metered, so a third party's component

@@ -17,6 +17,9 @@ pub(crate) struct Header {
     /// Set until the last record of a backup has been loaded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub restoring: bool,
+    /// The format that some records still have, until a migration has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub migrating_from: Option<u32>,
 }
 
 pub(crate) fn check_format(found: u32) -> Result<(), Error> {
@@ -35,7 +38,7 @@ pub(crate) fn check_format_of(json: &[u8]) -> Result<(), Error> {
 impl Header {
     pub(crate) fn new(keyring: &Keyring, key: KeyId) -> Result<Self, Error> {
         let proof = hex::encode(keyring.get(key)?.seal(HEADER_KEY, b"cresset")?);
-        Ok(Self { format: FORMAT, key, proof, restoring: false })
+        Ok(Self { format: FORMAT, key, proof, restoring: false, migrating_from: None })
     }
 
     pub(crate) fn while_restoring(&self) -> Self {

@@ -37,4 +37,4 @@ pub use upkeep::Report;
 
 /// The format of stores and backups that this release writes, and the latest that it reads. It covers
 /// the records too: raise it when an older release would misread one.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;

@@ -11,7 +11,7 @@ use crate::group::Changes;
 use crate::header::{HEADER_KEY, Header};
 use crate::keyring::{Envelope, Keyring};
 use crate::store::blocking;
-use crate::{Batch, Error, KeyId, Scan, Store};
+use crate::{Batch, Error, FORMAT, KeyId, Scan, Store};
 
 const PAGE: usize = 256;
 const MAX_PROBLEMS: usize = 20;
@@ -78,6 +78,33 @@ impl Store {
         Ok(Some(rows))
     }
 
+    /// The oldest format that a record may have. Below [`FORMAT`], they need a migration.
+    pub async fn format_of_records(&self) -> Result<u32, Error> {
+        let header = self.header().await?;
+        Ok(header.migrating_from.unwrap_or(header.format))
+    }
+
+    /// Has earlier releases refuse the store from now on, since its records are about to change.
+    pub async fn begin_migration(&self) -> Result<(), Error> {
+        self.set_format(Some(self.format_of_records().await?)).await
+    }
+
+    /// Records that every record has the current format.
+    pub async fn end_migration(&self) -> Result<(), Error> {
+        self.set_format(None).await
+    }
+
+    async fn set_format(&self, migrating_from: Option<u32>) -> Result<(), Error> {
+        let mut header = self.header().await?;
+        (header.format, header.migrating_from) = (FORMAT, migrating_from);
+        let bytes = header.to_bytes()?;
+        let write = self.inner.queue.run(move |writer| {
+            writer.load(Changes::header(bytes))?;
+            writer.sync()
+        });
+        write.await
+    }
+
     /// Reads, decrypts and parses every record.
     pub async fn verify(&self) -> Result<Report, Error> {
         let (mut report, mut rest) = (Report::new(self.header().await?.key), Scan::prefix(""));
@@ -102,11 +129,14 @@ impl Store {
     /// Encrypts every record with a new key: the one from [`Store::add_key`], or else one made now.
     /// It is safe to interrupt. The old keys stay in the file, for the backups that need them.
     pub async fn rotate_key(&self) -> Result<Report, Error> {
-        let (current, keyring) = (self.header().await?.key, self.inner.keyring.clone());
+        let Header { key: current, format, migrating_from, .. } = self.header().await?;
+        let keyring = self.inner.keyring.clone();
         let switch = self.inner.queue.run(move |writer| {
             let newest = keyring.newest()?;
             let key = if newest == current { keyring.add()? } else { newest };
-            writer.load(Changes::header(Header::new(&keyring, key)?.to_bytes()?))?;
+            let mut header = Header::new(&keyring, key)?;
+            (header.format, header.migrating_from) = (format, migrating_from);
+            writer.load(Changes::header(header.to_bytes()?))?;
             writer.sync()
         });
         switch.await?;

@@ -116,7 +116,7 @@ pub(super) async fn query(
 
 async fn describe(app: &App, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {
     let arn = Address::from(guest).arn();
-    let names = [&guest.stack_name, &guest.stack_id, &arn].map(|name| Some(name.as_str()));
+    let names = [&*guest.stack_name, &guest.stack_id, &arn].map(Some);
     if !names.contains(&parameters.get("StackName"))
         || parameters.get("LogicalResourceId") != Some(&guest.resource_name)
     {

@@ -99,7 +99,7 @@ impl<'a> Selection<'a> {
         let mut stacks = match self.named().await? {
             Some(stacks) => stacks,
             None if keys.first().is_none_or(|key| *key == "creation_time") => {
-                return self.by_age(descending, marker.map(|stack| stack.id), limit).await;
+                return self.by_age(descending, marker.map(|stack| stack.id.into()), limit).await;
             }
             None => self.by_age(false, None, usize::MAX).await?,
         };
@@ -160,7 +160,7 @@ impl<'a> Selection<'a> {
         while found.len() < limit {
             let batch = self.app.engine().stacks(self.caller, &page).await?;
             let is_last = batch.len() < page.limit;
-            (page.marker, page.limit) = (batch.last().map(|stack| stack.id.clone()), BATCH);
+            (page.marker, page.limit) = (batch.last().map(|stack| stack.id.to_string()), BATCH);
             found.extend(batch.into_iter().filter(|stack| self.admits(stack)));
             if is_last {
                 break;

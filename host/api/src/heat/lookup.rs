@@ -37,14 +37,14 @@ impl InStack {
     /// Both the name and the id must fit. A deleted stack is found too.
     pub async fn find(&self, app: &App, caller: &Caller) -> Reply<StackRecord> {
         match app.engine().find_stack(caller, &self.id).await {
-            Ok(stack) if stack.id == self.id && stack.name == self.stack => Ok(stack),
+            Ok(stack) if *stack.id == self.id && stack.name == self.stack => Ok(stack),
             Ok(_) | Err(Error::NotFound { entity: Entity::Stack, .. }) => Err(missing(&self.stack)),
             Err(error) => Err(error.into()),
         }
     }
 
     pub fn holds(&self, guest: &Guest) -> bool {
-        self.id == guest.stack_id && self.stack == guest.stack_name
+        self.id == *guest.stack_id && self.stack == guest.stack_name
     }
 }
 
@@ -109,7 +109,7 @@ pub(super) async fn redirect(
 ) -> Reply<impl IntoResponse> {
     let Some((name, rest)) = split(uri.path()) else { return Err(ApiError::no_such_route()) };
     let stack = match principal {
-        Principal::Guest(guest) if [&guest.stack_name, &guest.stack_id].contains(&&name) => {
+        Principal::Guest(guest) if [&*guest.stack_name, &guest.stack_id].contains(&&*name) => {
             Address::from(&*guest).url(&origin.base)
         }
         Principal::Guest(_) => return Err(ApiError::out_of_bounds()),

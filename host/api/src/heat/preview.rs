@@ -31,10 +31,10 @@ pub(super) async fn create(
     let caller = user.caller()?;
     let new = body.into_new_stack(&app, caller).await?;
     let mut preview = app.engine().preview_create(caller, new).await?;
-    let id = std::mem::replace(&mut preview.stack.id, NO_ID.to_owned());
+    let id = std::mem::replace(&mut preview.stack.id, NO_ID.into());
     for value in preview.parameters.values_mut() {
         if let Value::String(text) = value {
-            *text = text.replace(&id, NO_ID);
+            *text = text.replace(&*id, NO_ID);
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Painter<'a> {
             if !children.is_empty() {
                 return self.tree(children, &format!("{stack_name}-{}", resource.name));
             }
-            (resource.stack_id, resource.stack_name) = (NO_ID.to_owned(), stack_name.to_owned());
+            (resource.stack_id, resource.stack_name) = (NO_ID.into(), stack_name.to_owned());
             let mut view = self.resource(&resource);
             view["properties"] = self.properties(resource).into();
             view

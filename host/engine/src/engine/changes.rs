@@ -6,18 +6,21 @@ use std::sync::Arc;
 use cresset_cloud::Session;
 use cresset_template::{Diagnostic, Diagnostics, Library};
 
+use super::Engine;
 use super::commands::{Command, Order, Update, admit};
 use super::ownership::{self, dispatch};
-use super::{Engine, describe};
+use crate::caller::Caller;
+use crate::describe;
+use crate::error::{Error, Result};
+use crate::ids::{FilesId, OperationId, StackId};
 use crate::operation::{self, Launch};
-use crate::records::{Definition, Goal, Operation, Source, keys, new_id};
-use crate::state::{Access, Compiled, Context, Partial, Stack, Tree, compile};
+use crate::plan::Mode;
+use crate::records::{Definition, Goal, Operation, Snapshot, Source, StackRecord, keys};
+use crate::requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
+use crate::state::{Compiled, Context, Partial, Services, Stack, Tree, compile};
 use crate::survey::{self, Survey};
 use crate::text::check_stack_name;
-use crate::{
-    Caller, Error, NewStack, Preview, ResourceAction, Result, Settings, Snapshot, StackAction,
-    StackRecord, StackUpdate, Submission,
-};
+use crate::views::Preview;
 
 /// Heat's limit on a tag.
 const LONGEST_TAG: usize = 80;
@@ -49,7 +52,7 @@ impl Engine {
     ) -> Vec<Diagnostic> {
         let tenant = caller.map(Caller::tenant).unwrap_or_default();
         let record = StackRecord::unbegun(
-            new_id(),
+            StackId::generate(),
             "stack".to_owned(),
             tenant,
             Default::default(),
@@ -60,7 +63,8 @@ impl Engine {
         let unknown = parameters.iter().map(pointer).collect();
         let partial = Partial { missing: true, lenient: true, unknown };
         let found = async {
-            let compiled = self.compile(&context, submission.clone(), new_id(), partial).await?;
+            let compiled =
+                self.compile(&context, submission.clone(), FilesId::generate(), partial).await?;
             Ok(Diagnostics(survey::validate(&context, &compiled).await?.diagnostics).tidied().0)
         };
         found.await.unwrap_or_else(|error| match error {
@@ -81,15 +85,18 @@ impl Engine {
         let record = StackRecord::clone(&context.stack.record());
         let (session, delegation) = self.credentials(caller, &record, true).await?;
         let goal = if adoption.is_some() { Goal::Adopt } else { Goal::Create };
-        let mut operation =
-            Operation::new(new_id(), goal, self.host.options.deadline(&record.settings));
+        let mut operation = Operation::new(
+            OperationId::generate(),
+            goal,
+            self.host.options.deadline(&record.settings),
+        );
         operation.request.clone_from(&caller.request);
         let launch =
             Launch { adoption, delegation: delegation.clone(), ..Launch::to(operation, compiled) };
 
         // A task of its own, so that a client that hangs up cannot stop it half way.
         let engine = self.clone();
-        let stored = self.host.tasks.spawn(async move {
+        let stored = self.host.lifetime.tasks.spawn(async move {
             engine.store_root(record, session, launch, survey.resources).await
         });
         let stored = stored.await.map_err(|error| Error::Internal(error.to_string()))?;
@@ -107,11 +114,11 @@ impl Engine {
         let owned = ownership::own(&self.host, &record.id).await?;
         let tree =
             owned.ok_or_else(|| Error::Internal("a new stack's lease is taken".to_owned()))?.tree;
-        let access = Access::new(&self.host, &record.tenant, Some(session));
-        *tree.access.lock() = Some(access.clone());
+        let services = Services::new(&self.host, &record.tenant, Some(session));
+        *tree.services.lock() = Some(services.clone());
         let (root_key, compiled) =
             (keys::roots(&record.tenant) + &record.id, launch.compiled.clone());
-        let context = Context { stack: tree.insert(Stack::new(record, [])), tree, access };
+        let context = Context::new(tree.clone(), tree.insert(Stack::new(record, [])), services);
         operation::launch_root(&context, launch, |write| {
             write.batch.put(root_key, &size);
             if let Some(compiled) = compiled {
@@ -134,7 +141,7 @@ impl Engine {
     ) -> Result<()> {
         let (settings, converge) = (update.settings.clone(), update.converge);
         // Held, so that the operation finds what the survey has vetted.
-        let _share = self.host.share_of(&stack.tenant);
+        let _allowance = self.host.allowance_of(&stack.tenant);
         let Checked { compiled, survey, .. } = self.check_update(caller, stack, update).await?;
         let _counting = self.check_quotas(stack, survey.resources).await?;
         let update = Update {
@@ -188,10 +195,10 @@ impl Engine {
         let mut snapshots = self.snapshots(stack).await?;
         // A repeated request took none, and is answered with the one that it took before.
         let position =
-            snapshots.iter().position(|it| it.id == id).or(snapshots.len().checked_sub(1));
+            snapshots.iter().position(|it| *it.id == *id).or(snapshots.len().checked_sub(1));
         position
             .map(|position| snapshots.swap_remove(position))
-            .ok_or_else(|| crate::Entity::Snapshot.missing(&id))
+            .ok_or_else(|| crate::error::Entity::Snapshot.missing(&id))
     }
 
     /// Does something to one resource. A signal is on disk when this returns.
@@ -214,7 +221,7 @@ impl Engine {
         stack: &StackRecord,
         command: Command,
         compiled: Option<Arc<Compiled>>,
-    ) -> Result<String> {
+    ) -> Result<OperationId> {
         let keeps_delegation = matches!(
             command,
             Command::Update(_)
@@ -239,18 +246,16 @@ impl Engine {
     }
 
     fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {
-        Context {
-            tree: Arc::new(Tree::for_reading(&self.host, &record.id)),
-            access: Access::new(&self.host, &record.tenant, session),
-            stack: Arc::new(Stack::new(record, [])),
-        }
+        let tree = Arc::new(Tree::for_reading(&self.host, &record.id));
+        let services = Services::new(&self.host, &record.tenant, session);
+        Context::new(tree, Arc::new(Stack::new(record, [])), services)
     }
 
     async fn compile(
         &self,
         context: &Context,
         submission: Submission,
-        files_id: String,
+        files_id: FilesId,
         partial: Partial,
     ) -> Result<Arc<Compiled>> {
         let Submission { template_name, template, environment, files } = submission;
@@ -261,10 +266,11 @@ impl Engine {
             facade: None,
             sensitive_parameters: Default::default(),
             secrets: Vec::new(),
-            vouched: None,
+            user_texts: None,
+            is_all_mutable: false,
         };
         let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
-        compile(definition, library, &context.stack.record(), &context.access, partial).await
+        compile(definition, library, &context.stack.record(), &context.services, partial).await
     }
 
     async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
@@ -273,9 +279,16 @@ impl Engine {
         check_settings(&new.settings)?;
         let identity = caller.session.identity();
         let owner = (identity.user_id.clone(), identity.user_name.clone());
-        let record = StackRecord::unbegun(new_id(), new.name, caller.tenant(), owner, new.settings);
+        let record = StackRecord::unbegun(
+            StackId::generate(),
+            new.name,
+            caller.tenant(),
+            owner,
+            new.settings,
+        );
         let context = self.unstored(record, Some(caller.session.clone()));
-        let compiled = self.compile(&context, new.submission, new_id(), Partial::default()).await?;
+        let compiled =
+            self.compile(&context, new.submission, FilesId::generate(), Partial::default()).await?;
         let survey = survey::validate(&context, &compiled).await?.passed()?;
         Ok(Checked { context, compiled, survey })
     }
@@ -292,7 +305,7 @@ impl Engine {
         let current = context.definition(&context.stack.record().definition).await?;
         let has_same_files =
             *context.tree.library(&current.files).await?.files() == update.submission.files;
-        let files_id = if has_same_files { current.files } else { new_id() };
+        let files_id = if has_same_files { current.files } else { FilesId::generate() };
         let compiled =
             self.compile(&context, update.submission, files_id, Partial::default()).await?;
         check_immutable(&context, &compiled).await?;
@@ -305,8 +318,9 @@ impl Checked {
     async fn preview(self, converge: bool) -> Result<Preview> {
         let Self { context, compiled, survey } = self;
         let description = compiled.blueprint.template().description();
+        let mode = Mode::of(&Goal::Update { converge }, context.tree.epoch());
         Ok(Preview {
-            resources: survey::preview(&context, &compiled, converge).await?,
+            resources: survey::preview(&context, &compiled, mode).await?,
             stack: StackRecord { description, ..StackRecord::clone(&context.stack.record()) },
             parameters: compiled.blueprint.shown_parameters(),
             outputs: describe::outputs(&compiled),
@@ -328,9 +342,8 @@ fn check_settings(settings: &Settings) -> Result<()> {
 async fn check_immutable(context: &Context, new: &Compiled) -> Result<()> {
     let stack = context.stack.record();
     let old = context.definition(&stack.definition).await?;
-    let mentions_it = |it: &Definition| !matches!(&it.template, Source::Text { text, .. } if !text.contains("immutable"));
     // Most templates have none, and need not be compiled a second time.
-    if !mentions_it(&old) && !mentions_it(&new.definition) {
+    if old.is_all_mutable && new.definition.is_all_mutable {
         return Ok(());
     }
     let Ok(old) = context.compiled().await else { return Ok(()) };

@@ -9,23 +9,25 @@ use cresset_store::Scan;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Host, ownership};
+use crate::error::{Entity, Error, Failure, Result};
+use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
 use crate::operation::{self, Launch};
-use crate::records::{Definition, Delegation, Goal, Location, Operation, keys, new_id};
-use crate::state::{Cell, Compiled, Context, Write};
-use crate::text::shorten;
-use crate::{
-    Action, Entity, Error, Failure, ResourceAction, Result, Settings, Snapshot, StackAction,
-    StackRecord, inbox, snapshot, task,
+use crate::records::{
+    Definition, Delegation, Goal, Location, Operation, Snapshot, StackRecord, Transition, keys,
 };
+use crate::requests::{ResourceAction, Settings, StackAction};
+use crate::snapshot;
+use crate::state::{Compiled, Context, Incarnation, Write, inbox};
+use crate::status::Action;
+use crate::text::shorten;
 
 /// A command with its address. Carrying one out twice does no more than once,
 /// except that a signal is then delivered twice.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Order {
-    pub id: String,
-    pub root_id: String,
-    pub stack_id: String,
+    pub id: OperationId,
+    pub root_id: StackId,
+    pub stack_id: StackId,
     /// The client's id for its request.
     pub request: Option<String>,
     /// A new right to act for the user, to keep with the stack.
@@ -55,17 +57,17 @@ pub(super) struct Update {
 }
 
 impl Order {
-    pub fn new(root_id: &str, stack_id: &str, command: Command) -> Self {
-        let (root_id, stack_id) = (root_id.to_owned(), stack_id.to_owned());
-        Self { id: new_id(), root_id, stack_id, request: None, delegation: None, command }
+    pub fn new(root_id: &StackId, stack_id: &StackId, command: Command) -> Self {
+        let (root_id, stack_id) = (root_id.clone(), stack_id.clone());
+        Self {
+            id: OperationId::generate(),
+            root_id,
+            stack_id,
+            request: None,
+            delegation: None,
+            command,
+        }
     }
-}
-
-/// Puts a message in an incarnation's inbox, wherever its stack is held.
-pub(crate) async fn deliver(host: &Arc<Host>, location: Location, message: Message) -> Result<()> {
-    let (root_id, stack_id) = (location.root_id.clone(), location.stack_id.clone());
-    let order = Order::new(&root_id, &stack_id, Command::Deliver { location, message });
-    ownership::dispatch(host, order, None, None).await
 }
 
 pub(super) async fn carry_out(
@@ -74,7 +76,7 @@ pub(super) async fn carry_out(
     compiled: Option<Arc<Compiled>>,
 ) -> Result<()> {
     let Order { id, stack_id, request, delegation, command, .. } = order;
-    let context = &Context::open(root.tree.clone(), &stack_id, root.access.clone()).await?;
+    let context = &Context::open(root.tree.clone(), &stack_id, root.services.clone()).await?;
     let stack = context.stack.record();
     let is_repeat =
         stack.operation.id == id || (request.is_some() && stack.operation.request == request);
@@ -94,11 +96,12 @@ pub(super) async fn carry_out(
     match command {
         Command::Resource { name, action } => act_on_resource(context, &name, action),
         Command::Deliver { location, message } => {
-            let incarnations = context.stack.incarnations(&location.resource_name);
-            let cell = incarnations.into_iter().find(|cell| cell.id == location.resource_id);
+            let named = context.stack.named(&location.resource_name);
+            let incarnation =
+                named.into_iter().find(|incarnation| incarnation.id == location.resource_id);
             inbox::deliver(
                 context,
-                &cell.ok_or_else(|| Entity::Resource.missing(&location.resource_name))?,
+                &incarnation.ok_or_else(|| Entity::Resource.missing(&location.resource_name))?,
                 &message,
             )
         }
@@ -115,7 +118,7 @@ pub(super) async fn carry_out(
         Command::Snapshot { name } => {
             begin_snapshot(
                 context,
-                launch(Goal::Snapshot { snapshot: id.clone() }, &stack.settings),
+                launch(Goal::Snapshot { snapshot: SnapshotId::from(&*id) }, &stack.settings),
                 name,
             )
             .await
@@ -145,8 +148,12 @@ async fn act(
         StackAction::Resume => Goal::Resume,
         StackAction::Cancel { rollback } => return cancel(context, rollback, request),
         StackAction::Restore(id) => {
-            return begin_restore(context, launch(Goal::Restore { snapshot: id.clone() }), &id)
-                .await;
+            return begin_restore(
+                context,
+                launch(Goal::Restore { snapshot: id.as_str().into() }),
+                &id,
+            )
+            .await;
         }
         StackAction::DeleteSnapshot(id) => return snapshot::begin_delete(context, &id).await,
     };
@@ -229,12 +236,12 @@ async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<Stri
     }
     let definition = context.definition(&stack.definition).await?;
     let snapshot = Snapshot {
-        id: launch.operation.id.clone(),
+        id: SnapshotId::from(&*launch.operation.id),
         name,
         status: Action::Snapshot.in_progress(),
         reason: "Stack SNAPSHOT started".to_owned(),
         created_at: Timestamp::now(),
-        definition: new_id(),
+        definition: DefinitionId::generate(),
     };
     launch.operation.taking = Some(snapshot.clone());
     begin(context, launch, |write| {
@@ -279,58 +286,61 @@ fn act_on_resource(context: &Context, name: &str, action: ResourceAction) -> Res
     match action {
         ResourceAction::ClearHook(hook) => operation::clear_hook(context, name, &hook),
         ResourceAction::Signal(body) => {
-            let cell = context.stack.current(name).ok_or_else(missing)?;
-            inbox::deliver(context, &cell, &Message { source: inbox::USER.to_owned(), body })
+            let incarnation = context.stack.current(name).ok_or_else(missing)?;
+            inbox::deliver(context, &incarnation, &Message { source: inbox::USER.to_owned(), body })
         }
         ResourceAction::MarkUnhealthy { unhealthy, reason } => {
-            let has_id = |cell: &Arc<Cell>| {
-                let record = cell.record();
-                record.physical_id.as_deref() == Some(name) || record.reference() == name
+            let has_id = |incarnation: &Arc<Incarnation>| {
+                let record = incarnation.record();
+                record.kept.physical_id.as_deref() == Some(name) || record.reference() == name
             };
-            let cell = context
+            let incarnation = context
                 .stack
                 .current(name)
-                .or_else(|| context.stack.current_cells().into_iter().find(has_id));
-            mark(context, &*cell.ok_or_else(missing)?, unhealthy, reason)
+                .or_else(|| context.stack.current_incarnations().into_iter().find(has_id));
+            mark(context, &*incarnation.ok_or_else(missing)?, unhealthy, reason)
         }
         ResourceAction::Settle(id) => settle(context, name, id.as_deref()),
     }
 }
 
-fn mark(context: &Context, cell: &Cell, unhealthy: bool, reason: Option<String>) -> Result<()> {
-    context.edit(cell, |record, write| {
-        if record.status.is_in_progress() || record.status.action == Action::Delete {
-            return Err(Error::InProgress {
-                stack: context.stack.record().name.clone(),
-                action: record.status.action,
-            });
+fn mark(
+    context: &Context,
+    incarnation: &Incarnation,
+    unhealthy: bool,
+    reason: Option<String>,
+) -> Result<()> {
+    let reason =
+        reason.unwrap_or_else(|| "state changed by resource_mark_unhealthy api".to_owned());
+    let cause = Failure::new(shorten(reason));
+    context.tree.write(|write| {
+        let status = incarnation.record().life.status();
+        if status.is_in_progress() || status.action == Action::Delete {
+            let stack = context.stack.record().name.clone();
+            return Err(Error::InProgress { stack, action: status.action });
         }
-        let cause = Failure::new(shorten(
-            reason.unwrap_or_else(|| "state changed by resource_mark_unhealthy api".to_owned()),
-        ));
-        if unhealthy {
-            task::set_status(context, record, Action::Check.failed(), Some(cause), write);
-        } else if record.status == Action::Check.failed() {
-            task::set_status(context, record, Action::Check.complete(), Some(cause), write);
-        }
-        Ok(())
+        let transition =
+            if unhealthy { Transition::Mark(cause) } else { Transition::Unmark(cause) };
+        context.advance(incarnation, transition, write)
     })
 }
 
 fn settle(context: &Context, name: &str, id: Option<&str>) -> Result<()> {
-    let is_meant = |doubt: &crate::Doubt| !doubt.settled && id.is_none_or(|id| doubt.id == id);
-    let mut cells = context.stack.incarnations(name);
-    if cells.is_empty() {
+    let is_meant =
+        |doubt: &crate::records::Doubt| !doubt.settled && id.is_none_or(|id| doubt.id == id);
+    let mut incarnations = context.stack.named(name);
+    if incarnations.is_empty() {
         return Err(Entity::Resource.missing(name));
     }
-    cells.retain(|cell| {
-        cell.record().running.is_none() && cell.record().doubts.iter().any(is_meant)
+    incarnations.retain(|incarnation| {
+        incarnation.record().life.running().is_none()
+            && incarnation.record().ledger.doubts.iter().any(is_meant)
     });
-    if cells.is_empty() {
+    if incarnations.is_empty() {
         return Err(Error::BadRequest(format!("resource {name:?} has no such request in doubt")));
     }
-    for cell in cells {
-        context.edit(&cell, |record, _| record.doubts.retain(|doubt| !is_meant(doubt)));
+    for incarnation in incarnations {
+        context.edit(&incarnation, |record| record.ledger.doubts.retain(|doubt| !is_meant(doubt)));
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 use cresset_cloud::Session;
 
 use super::Engine;
-use crate::records::Delegation;
-use crate::{Caller, Error, Result, StackRecord};
+use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::records::{Delegation, StackRecord};
 
 impl Engine {
     /// The session for work on a root stack, and a new delegation if one was needed
@@ -19,7 +20,7 @@ impl Engine {
             return Ok((self.session_for(caller, root).await?, None));
         }
         let Some(delegate) = &self.host.delegate else {
-            self.host.sessions.lock().insert(root.tenant.clone(), caller.session.clone());
+            self.host.leases.sessions.lock().insert(root.tenant.clone(), caller.session.clone());
             return Ok((caller.session.clone(), None));
         };
         let user_id = &caller.session.identity().user_id;
@@ -40,7 +41,7 @@ impl Engine {
             match delegated.await {
                 Ok(delegated) => return Ok(delegated),
                 Err(cause) => tracing::warn!(
-                    stack = root.id,
+                    stack = %root.id,
                     cause,
                     "work will last only as long as the caller's token"
                 ),

@@ -4,9 +4,11 @@ use cresset_contract::Object;
 use serde_json::{Value, json};
 
 use super::Engine;
-use crate::records::{Definition, ResourceRecord, Standing};
+use crate::error::Result;
+use crate::records::{Definition, ResourceRecord, Snapshot, StackRecord, Standing};
 use crate::state::Context;
-use crate::{Result, Snapshot, StackRecord, Status, snapshot, software};
+use crate::status::Status;
+use crate::{snapshot, software};
 
 impl Engine {
     /// All that is needed to adopt a stack elsewhere, secrets included.
@@ -23,9 +25,9 @@ impl Engine {
         let context = self.open(stack, None).await?;
         let snapshot = snapshot::get(&context, id).await?;
         let mut resources = Object::new();
-        for part in snapshot::parts(&context, id) {
+        for part in snapshot::parts(&context, &snapshot.id) {
             let record = part.record();
-            let Standing::Saved { saved, .. } = &record.standing else { continue };
+            let Standing::Saved { saved, .. } = record.life.standing() else { continue };
             let name = record.name.split_once('/').map_or("", |(_, path)| path);
             resources.insert(name.to_owned(), entry(name, &record, *saved.clone(), Object::new()));
         }
@@ -40,17 +42,17 @@ impl Engine {
 async fn export(context: &Context) -> Result<Value> {
     let stack = context.stack.record();
     let mut resources = Object::new();
-    for cell in context.stack.current_cells() {
-        let record = cell.record();
+    for incarnation in context.stack.current_incarnations() {
+        let record = incarnation.record();
         let exported = match context.child(&record).await? {
             Some(child) => {
                 let mut exported = Box::pin(export(&child)).await?;
-                exported["resource_data"] = record.data.clone().into();
+                exported["resource_data"] = record.kept.data.clone().into();
                 exported
             }
             None => {
                 let metadata = software::metadata(context.host(), &stack.tenant, &record).await?;
-                entry(&record.name, &record, record.data.clone().into(), metadata)
+                entry(&record.name, &record, record.kept.data.clone().into(), metadata)
             }
         };
         resources.insert(record.name.clone(), exported);
@@ -88,10 +90,10 @@ async fn outline(
 fn entry(name: &str, record: &ResourceRecord, data: Value, metadata: Object) -> Value {
     json!({
         "name": name,
-        "type": record.type_name,
-        "resource_id": record.physical_id,
-        "action": record.status.action.as_str(),
-        "status": record.status.state.as_str(),
+        "type": record.spec.type_name,
+        "resource_id": record.kept.physical_id,
+        "action": record.life.status().action.as_str(),
+        "status": record.life.status().state.as_str(),
         "metadata": metadata,
         "resource_data": data,
     })

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use cresset_contract::{Message, Request, Response};
 use serde_json::Value;
 
-use super::{Engine, commands, ownership};
-use crate::records::{Driver, Location, ResourceRecord, keys};
-use crate::state::{Cell, Context};
-use crate::{Entity, Error, Guest, GuestView, Result, StackRecord, inbox, software, task};
+use super::{Engine, ownership};
+use crate::caller::Guest;
+use crate::error::{Entity, Error, Result};
+use crate::records::{Driver, Location, ResourceRecord, StackRecord, keys};
+use crate::state::{Context, Incarnation, inbox};
+use crate::views::GuestView;
+use crate::{software, task};
 
 impl Engine {
-    /// The guest with this access key, for as long as its resource exists.
+    /// The guest with this services key, for as long as its resource exists.
     pub async fn guest(&self, access_key: &str) -> Result<Option<Guest>> {
         if access_key.len() != 32 || !access_key.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
@@ -35,26 +38,26 @@ impl Engine {
             resource_name: guest.resource_name.clone(),
             resource_id: guest.resource_id.clone(),
         };
-        commands::deliver(&self.host, location, Message { source: inbox::GUEST.to_owned(), body })
+        ownership::deliver(&self.host, location, Message { source: inbox::GUEST.to_owned(), body })
             .await
     }
 
     /// A guest's resource. Guests poll, so this costs the same in a stack of any size.
     pub async fn guest_view(&self, guest: &Guest) -> Result<GuestView> {
         let stack = self.guest_stack(guest).await?;
-        let record = if self.host.trees.get(&stack.root_id).is_some() {
-            cell_of(&self.open(&stack, None).await?, guest)?.record()
+        let record = if self.host.leases.trees.get(&stack.root_id).is_some() {
+            incarnation_of(&self.open(&stack, None).await?, guest)?.record()
         } else {
             let key = keys::resources(&stack.id) + &guest.resource_id;
             let stored: Option<ResourceRecord> = self.host.store.get(&key).await?;
             stored.ok_or_else(|| Entity::Resource.missing(&guest.resource_name))?.into()
         };
         Ok(GuestView {
-            type_name: record.type_name.clone(),
-            status: record.status,
-            reason: record.reason(),
-            physical_id: record.physical_id.clone(),
-            changed_at: record.updated_at.unwrap_or(record.created_at),
+            type_name: record.spec.type_name.clone(),
+            status: record.life.status(),
+            reason: record.life.reason(),
+            physical_id: record.kept.physical_id.clone(),
+            changed_at: record.life.updated_at().unwrap_or(record.created_at),
             metadata: software::metadata(&self.host, &guest.tenant, &record).await?,
         })
     }
@@ -64,21 +67,21 @@ impl Engine {
         let stack = self.guest_stack(guest).await?;
         let session = ownership::unattended_session(&self.host, &self.root_of(&stack).await?).await;
         let context = self.open(&stack, session).await?;
-        let record = cell_of(&context, guest)?.record();
+        let record = incarnation_of(&context, guest)?.record();
         let Driver::Plugin(pin) = &record.driver else {
             return Err(Entity::Resource.missing(&record.name));
         };
         let denied =
             task::permit_at_rest(&record, &*context.reader(pin).await?, &stack.tenant, request);
         denied.map_err(|fault| Error::BadRequest(fault.message))?;
-        let sent = async { context.access.session()?.send(request).await };
+        let sent = async { context.services.session()?.send(request).await };
         sent.await.map_err(|fault| Error::Cloud(fault.message))
     }
 }
 
-fn cell_of(context: &Context, guest: &Guest) -> Result<Arc<Cell>> {
-    let mut incarnations = context.stack.incarnations(&guest.resource_name).into_iter();
-    incarnations
-        .find(|cell| cell.id == guest.resource_id)
+fn incarnation_of(context: &Context, guest: &Guest) -> Result<Arc<Incarnation>> {
+    let mut named = context.stack.named(&guest.resource_name).into_iter();
+    named
+        .find(|incarnation| incarnation.id == guest.resource_id)
         .ok_or_else(|| Entity::Resource.missing(&guest.resource_name))
 }

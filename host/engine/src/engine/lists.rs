@@ -4,8 +4,10 @@ use cresset_store::Scan;
 use futures::future::try_join_all;
 
 use super::Engine;
-use crate::records::keys;
-use crate::{Caller, Listing, Result, StackPage, StackRecord};
+use crate::caller::Caller;
+use crate::error::Result;
+use crate::records::{StackRecord, keys};
+use crate::views::{Listing, StackPage};
 
 impl Engine {
     /// A page of stacks in the order of their creation. A short one is the last.

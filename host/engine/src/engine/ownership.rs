@@ -4,16 +4,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use async_trait::async_trait;
 use cresset_cloud::Session;
+use cresset_contract::Message;
 use cresset_store::Batch;
 use futures::future::BoxFuture;
 use tokio::sync::broadcast::error::RecvError;
 
-use super::Host;
-use super::commands::{self, Order};
-use crate::records::keys;
-use crate::state::{Access, Compiled, Context, Tree};
-use crate::{Entity, Error, Result, StackRecord, inbox, operation, snapshot, task};
+use super::commands::{self, Command, Order};
+use crate::error::{Entity, Error, Result};
+use crate::ids::StackId;
+use crate::records::{Location, StackRecord, keys};
+use crate::state::{Compiled, Context, Courier, Host, Incarnation, Services, Tree};
+use crate::{operation, snapshot};
 
 /// The topic on which hosts hear of mail. The payload is `ROOT/ORDER`, by their ids.
 /// A sender repeats it until it has an answer, and mail is read only upon it, so what
@@ -34,12 +37,12 @@ pub(super) struct Owned {
 }
 
 /// Takes a root stack's lease, unless this host has it. None while another has it.
-pub(super) async fn own(host: &Arc<Host>, root_id: &str) -> Result<Option<Owned>> {
-    if host.closing.is_cancelled() {
+pub(super) async fn own(host: &Arc<Host>, root_id: &StackId) -> Result<Option<Owned>> {
+    if host.lifetime.closing.is_cancelled() {
         return Err(Error::ShuttingDown);
     }
-    let _admission = host.admissions.lock(root_id).await;
-    if let Some(tree) = host.trees.get(root_id) {
+    let _admission = host.leases.admissions.lock(root_id).await;
+    if let Some(tree) = host.leases.trees.get(root_id) {
         return Ok(tree.check().is_ok().then_some(Owned { tree, is_interrupted: false }));
     }
     let lease = match host.store.lease(root_id).await {
@@ -48,8 +51,34 @@ pub(super) async fn own(host: &Arc<Host>, root_id: &str) -> Result<Option<Owned>
     };
     let is_interrupted = host.store.get::<()>(&keys::active(root_id)).await?.is_some();
     let tree = Tree::leased(host, root_id, lease).await?;
-    host.interruptions.lock().remove(root_id);
-    Ok(Some(Owned { tree: host.trees.get_or(root_id, || tree), is_interrupted }))
+    host.leases.interruptions.lock().remove(root_id);
+    Ok(Some(Owned { tree: host.leases.trees.get_or(root_id, || tree), is_interrupted }))
+}
+
+/// The engine's side of the [`Courier`] port.
+pub(super) struct Post;
+
+#[async_trait]
+impl Courier for Post {
+    async fn deliver(&self, host: &Arc<Host>, to: Location, message: Message) -> Result<()> {
+        deliver(host, to, message).await
+    }
+
+    fn wake(&self, context: &Context, incarnation: &Arc<Incarnation>) {
+        operation::signals::work_off(context, incarnation);
+    }
+}
+
+/// Puts a message in an incarnation's inbox, wherever its stack is held.
+pub(super) async fn deliver(host: &Arc<Host>, location: Location, message: Message) -> Result<()> {
+    let (root_id, stack_id) = (location.root_id.clone(), location.stack_id.clone());
+    dispatch(
+        host,
+        Order::new(&root_id, &stack_id, Command::Deliver { location, message }),
+        None,
+        None,
+    )
+    .await
 }
 
 /// Has an order carried out, and on disk. `session` is the one that its work is to use.
@@ -60,7 +89,7 @@ pub(super) fn dispatch(
     compiled: Option<Arc<Compiled>>,
 ) -> BoxFuture<'static, Result<()>> {
     // A task of its own, so that a client that hangs up cannot stop it half way.
-    let task = host.tasks.spawn(route(host.clone(), order, session, compiled));
+    let task = host.lifetime.tasks.spawn(route(host.clone(), order, session, compiled));
     Box::pin(async { task.await.map_err(|error| Error::Internal(error.to_string()))? })
 }
 
@@ -89,7 +118,7 @@ async fn route(
                 "the host that holds stack {root_id} does not answer"
             )));
         }
-        if began.elapsed() > BEFORE_MAILING && host.trees.get(&root_id).is_none() {
+        if began.elapsed() > BEFORE_MAILING && host.leases.trees.get(&root_id).is_none() {
             if !std::mem::replace(&mut is_mailed, true) {
                 let mut batch = Batch::new();
                 batch.put(keys::mail(&root_id) + &order.id, &order);
@@ -130,7 +159,7 @@ pub(super) async fn execute(
             return Err(error);
         }
     };
-    let can_work = root.access.session().is_ok();
+    let can_work = root.services.session().is_ok();
     if !can_work {
         // Work would only fail. What is stored waits for a caller or a delegation.
         tree.set_aside();
@@ -152,16 +181,17 @@ async fn root_context(
     let stack =
         tree.stack(&tree.root_id).await?.ok_or_else(|| Entity::Stack.missing(&tree.root_id))?;
     let record = stack.record();
-    let current = tree.access.lock().clone().and_then(|access| access.session().ok().cloned());
+    let current =
+        tree.services.lock().clone().and_then(|services| services.session().ok().cloned());
     let session = match (session, &order.delegation, &tree.host.delegate) {
         (Some(session), ..) => Some(session),
         (None, Some(new), Some(delegate)) => delegate.open(&new.value).await.ok().or(current),
         _ if current.is_some() => current,
         _ => unattended_session(&tree.host, &record).await,
     };
-    let access = Access::new(&tree.host, &record.tenant, session);
-    *tree.access.lock() = Some(access.clone());
-    Ok(Context { tree: tree.clone(), stack, access })
+    let services = Services::new(&tree.host, &record.tenant, session);
+    *tree.services.lock() = Some(services.clone());
+    Ok(Context::new(tree.clone(), stack, services))
 }
 
 /// A session for work on a root stack that no caller is behind.
@@ -169,10 +199,10 @@ pub(super) async fn unattended_session(host: &Host, root: &StackRecord) -> Optio
     if let Some((delegate, delegation)) = host.delegate.as_ref().zip(root.delegations.last()) {
         match delegate.open(&delegation.value).await {
             Ok(session) => return Some(session),
-            Err(cause) => tracing::warn!(stack = root.id, cause, "cannot act for a stack's user"),
+            Err(cause) => tracing::warn!(stack = %root.id, cause, "cannot act for a stack's user"),
         }
     }
-    host.sessions.lock().get(&root.tenant).cloned()
+    host.leases.sessions.lock().get(&root.tenant).cloned()
 }
 
 /// Starts again all that an earlier host left unfinished in a tree.
@@ -180,20 +210,14 @@ async fn revive(root: &Context) -> Result<()> {
     snapshot::all(root).await?.into_iter().for_each(|it| snapshot::carry_on(root, it));
     let mut pending = vec![root.clone()];
     while let Some(context) = pending.pop() {
-        for cell in context.stack.cells() {
-            let record = cell.record();
+        for incarnation in context.stack.incarnations() {
+            let record = incarnation.record();
             pending.extend(context.child(&record).await?);
-            inbox::drain(&context, &cell);
-            if record.running.is_some() {
-                let context = context.clone();
-                root.tree.spawn(async move {
-                    let _name =
-                        context.tree.unless_halted(context.stack.names.lock(&cell.name)).await?;
-                    let mut slot = context.access.share.slot().await;
-                    task::finish_leftovers(&context, &cell.name, &mut slot).await
-                });
+            if record.life.running().is_some() || !record.inbox.is_empty() {
+                operation::signals::work_off(&context, &incarnation);
             }
         }
+        operation::refresh_in_background(&context);
         operation::carry_on(&context);
     }
     Ok(())
@@ -201,7 +225,7 @@ async fn revive(root: &Context) -> Result<()> {
 
 /// Carries out, for as long as the engine lives, what other hosts mail to this one.
 pub(super) fn answer_mail(host: &Arc<Host>) {
-    let (mut notices, closing) = (host.store.subscribe(MAIL), host.closing.clone());
+    let (mut notices, closing) = (host.store.subscribe(MAIL), host.lifetime.closing.clone());
     let host = Arc::downgrade(host);
     tokio::spawn(closing.run_until_cancelled_owned(async move {
         loop {
@@ -212,7 +236,7 @@ pub(super) fn answer_mail(host: &Arc<Host>) {
             };
             let Some(host) = host.upgrade() else { return };
             let Some((root_id, order_id)) = notice.split_once('/') else { continue };
-            if let Some(tree) = host.trees.get(root_id).filter(|tree| tree.check().is_ok()) {
+            if let Some(tree) = host.leases.trees.get(root_id).filter(|tree| tree.check().is_ok()) {
                 let order_id = order_id.to_owned();
                 tree.clone().spawn(async move { Ok(read_mail(&tree, &order_id).await?) });
             }
@@ -222,7 +246,7 @@ pub(super) fn answer_mail(host: &Arc<Host>) {
 
 async fn read_mail(tree: &Arc<Tree>, order_id: &str) -> Result<()> {
     let key = keys::mail(&tree.root_id) + order_id;
-    let _one_reader = tree.host.admissions.lock(&key).await;
+    let _one_reader = tree.host.leases.admissions.lock(&key).await;
     let Some(order) = tree.host.store.get(&key).await? else { return Ok(()) };
     let owned = Owned { tree: tree.clone(), is_interrupted: false };
     let answer = execute(owned, order, None, None).await;

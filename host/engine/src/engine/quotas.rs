@@ -3,9 +3,10 @@
 use cresset_store::Scan;
 
 use super::Engine;
-use crate::records::keys;
-use crate::share::Held;
-use crate::{Error, Result, StackRecord, Tenant};
+use crate::caller::Tenant;
+use crate::error::{Error, Result};
+use crate::locks::Held;
+use crate::records::{StackRecord, keys};
 
 impl Engine {
     /// Refuses a root stack of this size if its tenant has no room for it. While the
@@ -19,10 +20,10 @@ impl Engine {
         if quotas.stacks.is_none() && quotas.resources.is_none() {
             return Ok(None);
         }
-        let held = self.host.admissions.lock(&stack.tenant.key()).await;
+        let held = self.host.leases.admissions.lock(&stack.tenant.key()).await;
         let mut others = self.root_sizes(&stack.tenant).await?;
-        let is_new = others.iter().all(|(key, _)| keys::last_part(key) != stack.id);
-        others.retain(|(key, _)| keys::last_part(key) != stack.id);
+        let is_new = others.iter().all(|(key, _)| keys::last_part(key) != &*stack.id);
+        others.retain(|(key, _)| keys::last_part(key) != &*stack.id);
         if let Some(limit) = quotas.stacks.filter(|limit| is_new && others.len() >= *limit) {
             return Err(Error::OverLimit(format!(
                 "a project may have {limit} stacks: delete some first"

@@ -10,15 +10,18 @@ use cresset_template::{Environment, Library, Lookup, parse_value};
 use futures::future::try_join_all;
 use serde_json::Value;
 
-use super::describe::{self, Describer};
 use super::{Engine, ownership};
-use crate::records::{Definition, Source, keys};
+use crate::caller::{Caller, Tenant};
+use crate::describe::{self, Describer};
+use crate::error::{Entity, Error, Result};
+use crate::records::{Definition, Snapshot, Source, StackRecord, keys};
+use crate::requests::Submission;
 use crate::secrets::{MASK, Secrets};
-use crate::state::{Access, Compiled, Context, Tree};
-use crate::{
-    Action, Caller, Entity, Error, OutputView, Resolve, ResourceView, Result, Snapshot,
-    StackRecord, Submission, Tenant, evaluate, snapshot, software,
-};
+use crate::state::{Compiled, Context, Services, Tree};
+use crate::status::Action;
+use crate::task::FETCHED_AT_ONCE;
+use crate::views::{OutputView, Resolve, ResourceView};
+use crate::{evaluate, snapshot, software};
 
 impl Engine {
     /// The caller's live stack with this name, or their stack with this id, which may
@@ -49,7 +52,7 @@ impl Engine {
         if uuid::Uuid::try_parse(id).is_err() {
             return Ok(None);
         }
-        Ok(self.host.store.get(&keys::stack(id)).await?)
+        Ok(self.host.store.get(&keys::stack(&id.into())).await?)
     }
 
     pub(super) async fn stack_named(
@@ -76,12 +79,12 @@ impl Engine {
         stack: &StackRecord,
         session: Option<Session>,
     ) -> Result<Context> {
-        let access = Access::new(&self.host, &stack.tenant, session);
-        Context::open(self.tree_of(stack), &stack.id, access).await
+        let services = Services::new(&self.host, &stack.tenant, session);
+        Context::open(self.tree_of(stack), &stack.id, services).await
     }
 
     fn tree_of(&self, stack: &StackRecord) -> Arc<Tree> {
-        let live = self.host.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
+        let live = self.host.leases.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
         live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)))
     }
 
@@ -177,11 +180,8 @@ impl Engine {
     ) -> Result<(Object, Vec<OutputView>)> {
         let tree = self.tree_of(stack);
         let outline = tree.outline(&stack.id).await?;
-        let outline = Context {
-            stack: outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?,
-            access: Access::new(&self.host, &stack.tenant, None),
-            tree,
-        };
+        let outline = outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?;
+        let outline = Context::new(tree, outline, Services::new(&self.host, &stack.tenant, None));
         let Some(compiled) = readable(&outline).await? else { return Ok(Default::default()) };
         let mut outputs = describe::outputs(&compiled);
         if stack.is_emptied() && stack.status.action == Action::Rollback {
@@ -247,10 +247,11 @@ impl Engine {
     ) -> Result<Vec<Object>> {
         let top = &self.open_as(caller, stack).await?;
         let mut all = Vec::new();
-        for some in resources.chunks(evaluate::FETCHED_AT_ONCE) {
+        for some in resources.chunks(FETCHED_AT_ONCE) {
             let fetches = some.iter().map(async |resource| {
                 let holder =
-                    Context::open(top.tree.clone(), &resource.stack_id, top.access.clone()).await?;
+                    Context::open(top.tree.clone(), &resource.stack_id, top.services.clone())
+                        .await?;
                 describe::attributes(&holder, resource, extra).await
             });
             all.extend(try_join_all(Vec::from_iter(fetches)).await?);
@@ -261,7 +262,9 @@ impl Engine {
     /// A resource's metadata, as its guest sees it.
     pub async fn metadata(&self, stack: &StackRecord, name: &str) -> Result<Object> {
         match self.open(stack, None).await?.stack.current(name) {
-            Some(cell) => software::metadata(&self.host, &stack.tenant, &cell.record()).await,
+            Some(incarnation) => {
+                software::metadata(&self.host, &stack.tenant, &incarnation.record()).await
+            }
             None => self.resource(stack, name).await.map(|_| Object::new()),
         }
     }
@@ -322,8 +325,8 @@ async fn list_resources(
         tokio::task::coop::consume_budget().await;
         // One that was deleted just now is no longer there to describe.
         views.extend(describer.resource(&name).await.ok());
-        if let Some(cell) = context.stack.current(&name).filter(|_| depth > 0)
-            && let Some(child) = context.child(&cell.record()).await?
+        if let Some(incarnation) = context.stack.current(&name).filter(|_| depth > 0)
+            && let Some(child) = context.child(&incarnation.record()).await?
         {
             Box::pin(list_resources(&child, depth - 1, views)).await?;
         }

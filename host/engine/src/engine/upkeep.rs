@@ -10,8 +10,10 @@ use jiff::Timestamp;
 use super::Engine;
 use super::commands::{Command, Order};
 use super::ownership::{execute, own, unattended_session};
+use crate::error::Result;
+use crate::ids::StackId;
 use crate::records::{Driver, ResourceRecord, keys};
-use crate::{Result, StackAction};
+use crate::requests::StackAction;
 
 /// Each stack that is taken up needs a log-in, which is slow, and work for Keystone.
 const TAKEN_UP_AT_ONCE: usize = 8;
@@ -22,7 +24,7 @@ const PAUSES: (Duration, Duration) = (Duration::from_secs(2), Duration::from_sec
 /// The stacks that could not be carried on, as when their users are gone: when to try each
 /// again, and the pause before that.
 #[derive(Default)]
-pub struct Stalled(HashMap<String, (Instant, Duration)>);
+pub struct Stalled(HashMap<StackId, (Instant, Duration)>);
 
 enum Attempt {
     TakenUp,
@@ -37,9 +39,9 @@ impl Engine {
     pub async fn carry_on_all(&self, stalled: &mut Stalled) -> Result<usize> {
         let (earlier, mut due) = (std::mem::take(&mut stalled.0), Vec::new());
         for key in self.host.store.keys(Scan::prefix(keys::ACTIVE)).await? {
-            let id = keys::last_part(&key).to_owned();
+            let id = StackId::from(keys::last_part(&key));
             match earlier.get(&id) {
-                _ if self.host.trees.get(&id).is_some() => {}
+                _ if self.host.leases.trees.get(&id).is_some() => {}
                 Some(retry) if retry.0 > Instant::now() => drop(stalled.0.insert(id, *retry)),
                 _ => due.push(id),
             }
@@ -48,9 +50,9 @@ impl Engine {
         let (mut attempts, mut taken) = (attempts.buffer_unordered(TAKEN_UP_AT_ONCE), 0);
         while let Some((attempt, id)) = attempts.next().await {
             if let Err(error) = &attempt
-                && !self.host.closing.is_cancelled()
+                && !self.host.lifetime.closing.is_cancelled()
             {
-                tracing::warn!(stack = id, %error, "could not carry on a stack");
+                tracing::warn!(stack = %id, %error, "could not carry on a stack");
             }
             match attempt {
                 Ok(Attempt::TakenUp) => taken += 1,
@@ -64,7 +66,7 @@ impl Engine {
         Ok(taken)
     }
 
-    async fn take_up(&self, root_id: &str) -> Result<Attempt> {
+    async fn take_up(&self, root_id: &StackId) -> Result<Attempt> {
         let Some(owned) = own(&self.host, root_id).await? else { return Ok(Attempt::Needless) };
         // With no record, its create was refused, and letting go clears the mark.
         let root = self.stack_by_id(root_id).await.inspect_err(|_| owned.tree.set_aside())?;

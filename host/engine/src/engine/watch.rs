@@ -7,8 +7,11 @@ use tokio::time::Instant;
 
 use super::Engine;
 use super::lists::beyond;
-use crate::records::keys;
-use crate::{Entity, Error, Event, EventQuery, Progress, Result, StackRecord};
+use crate::error::{Entity, Error, Result};
+use crate::ids::StackId;
+use crate::records::{Event, StackRecord, Task, keys};
+use crate::state::Tree;
+use crate::views::{EventQuery, Progress};
 
 /// How many events are read from the store at a time.
 const PAGE: usize = 2_000;
@@ -55,7 +58,7 @@ impl Engine {
 
     async fn page(
         &self,
-        root_id: &str,
+        root_id: &StackId,
         marker: Option<u64>,
         reverse: bool,
         size: usize,
@@ -71,10 +74,11 @@ impl Engine {
         let give_up = Instant::now() + patience;
         let (mut progress, mut is_first) = (None::<Progress>, true);
         loop {
-            let settled = self.host.settled.notified();
+            let at_rest = self.host.lifetime.at_rest.notified();
             let now = self.progress(stack_id, after).await?;
-            let has_news =
-                progress.is_some_and(|old| old.activity != now.activity) || now.cursor > after;
+            let has_news = progress
+                .is_some_and(|old| old.activity != now.activity || old.signalled != now.signalled)
+                || now.cursor > after;
             let is_at_rest = !now.busy && !now.stack.status.is_in_progress();
             // A first look waits a moment, so that news comes in batches.
             if is_at_rest || now.more || (has_news && !is_first) || Instant::now() >= give_up {
@@ -85,12 +89,12 @@ impl Engine {
                 return Ok(now);
             }
             (progress, is_first) = (Some(now), false);
-            tokio::time::timeout(GLANCE.min(patience), settled).await.ok();
+            tokio::time::timeout(GLANCE.min(patience), at_rest).await.ok();
         }
     }
 
     async fn progress(&self, stack_id: &str, after: u64) -> Result<Progress> {
-        if self.host.closing.is_cancelled() {
+        if self.host.lifetime.closing.is_cancelled() {
             return Err(Error::ShuttingDown);
         }
         let missing = || Entity::Stack.missing(stack_id);
@@ -99,15 +103,29 @@ impl Engine {
             return Err(error);
         }
         // In this order, so that a stack at rest comes with all of its events.
-        let running_here = self.host.trees.get(&root_id).is_some();
+        let signalled = self.host.leases.trees.get(&root_id).map(|tree| signalled(&tree));
+        let (running_here, signalled) = (signalled.is_some(), signalled.unwrap_or_default());
         let busy = self.host.store.get::<()>(&keys::active(&root_id)).await?.is_some();
         let stack = self.stack_by_id(stack_id).await?.ok_or_else(missing)?;
         let mut events = self.page(&root_id, Some(after), false, PAGE).await?;
         let (more, cursor) = (events.len() == PAGE, events.last().map_or(after, |it| it.sequence));
         let path = stack.path();
         events.retain(|event| event.path.starts_with(&path));
-        let activity = self.host.trees.get(&root_id).map(|tree| tree.activity.lock().clone());
+        let activity =
+            self.host.leases.trees.get(&root_id).map(|tree| tree.activity.lock().clone());
         let activity = activity.unwrap_or_default().into_iter().collect();
-        Ok(Progress { stack, events, cursor, more, busy, running_here, activity })
+        Ok(Progress { stack, events, cursor, more, busy, running_here, activity, signalled })
     }
+}
+
+/// The paths of the resources that have signals to handle.
+fn signalled(tree: &Tree) -> Vec<Vec<String>> {
+    let mut all = tree.signalled.lock();
+    all.retain(|_, (_, incarnation)| {
+        let record = incarnation.record();
+        !record.inbox.is_empty() || matches!(record.life.task(), Some(Task::Signal(_)))
+    });
+    let mut paths: Vec<_> = all.values().map(|(path, _)| path.clone()).collect();
+    paths.sort_unstable();
+    paths
 }

@@ -1,70 +1,84 @@
-//! Deletes the incarnations that a definition no longer holds, dependants first.
+//! The second phase: deletes the incarnations that are no longer wanted, dependants first.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use cresset_template::{DeletionPolicy, Hook};
-
-use super::node::{Node, upgrade};
-use super::{Pass, graph_of, lifecycle};
-use crate::error::{Stop, Work};
-use crate::records::{Goal, Standing, Task};
-use crate::state::{Cell, Compiled};
+use super::turn::{Turn, take_turns};
+use super::walk::Walk;
+use super::{making_way, removal};
+use crate::assess::claims;
+use crate::error::Work;
+use crate::plan::{self, Leaver};
+use crate::records::Departure;
+use crate::state::{Context, Incarnation};
 use crate::task;
 
-/// With no definition, every incarnation goes.
-pub(super) async fn clean_up(pass: &Arc<Pass>, compiled: Option<&Compiled>) -> Work {
-    let context = &pass.context;
-    let mut doomed = context.stack.cells();
-    doomed.retain(|cell| match cell.record().standing {
-        Standing::Current => compiled.is_none_or(|it| it.blueprint.position(&cell.name).is_none()),
-        Standing::Replaced => true,
-        Standing::Saved { .. } => false,
-    });
-    if doomed.is_empty() {
-        return Ok(());
-    }
-    match compiled {
-        Some(_) => lifecycle::commit(pass)?,
-        None => pass.check_wanted()?,
-    }
-    for cell in &doomed {
-        if !matches!(cell.record().task(), Some(Task::Delete | Task::Forget)) {
-            task::abort(context, cell);
-        }
-    }
-    let doomed = Arc::new(doomed);
-    let cells = doomed.clone();
-    let work = move |mut node: Node, position: usize| {
-        let cell = cells[position].clone();
-        async move { Box::pin(delete(&mut node, &cell)).await }
-    };
-    pass.walk(&graph_of(&doomed).reversed(), |position| doomed[position].name.clone(), work).await
+/// Deletes every incarnation of a stack that is meant to be empty.
+pub(super) async fn delete_all(walk: &Arc<Walk>) -> Work {
+    let incarnations =
+        walk.context.stack.incarnations().into_iter().filter(|it| !it.record().life.is_saved());
+    delete(walk, incarnations.map(|incarnation| (walk.context.clone(), incarnation)).collect())
+        .await
 }
 
-/// Deletes one incarnation, as far as its policy allows.
-pub(super) async fn delete(node: &mut Node, cell: &Arc<Cell>) -> Work {
-    let context = node.context().clone();
-    if !context.stack.holds(cell) {
-        return Ok(());
+/// Deletes what has been replaced or dropped in a stack that has committed, and below it.
+pub(super) async fn delete_departed(walk: &Arc<Walk>) -> Work {
+    let Walk { context, operation } = &**walk;
+    let is_root = context.stack.record().parent().is_none();
+    // What earlier operations have left waits for the root, whose rollback may want it back.
+    let is_due = |departure: Departure| is_root || departure.after_event >= operation.first_event;
+    let held = operation.held.iter().filter_map(|name| context.stack.current(name));
+    let in_use: HashSet<_> =
+        held.flat_map(|incarnation| incarnation.record().requires.clone()).collect();
+    let mut leavers = Vec::new();
+    for context in context.subtree(|holder| holder.life.departure().is_none()).await? {
+        let mut incarnations = context.stack.incarnations();
+        incarnations.retain(|it| {
+            it.record().life.departure().is_some_and(is_due) && !in_use.contains(&it.id)
+        });
+        leavers.extend(incarnations.into_iter().map(|incarnation| (context.clone(), incarnation)));
     }
-    let record = cell.record();
-    if record.status == crate::Action::Delete.failed() {
-        node.has_dealt_with(&record)?;
-    }
-    let is_abandoned = node.pass.operation.goal == Goal::Abandon;
-    let stays = is_abandoned
-        || record.deletion_policy == DeletionPolicy::Retain
-        || record.external_id.is_some();
-    let task = if stays || record.is_untouched() { Task::Forget } else { Task::Delete };
-    if task == Task::Delete {
-        // If the newest version cannot read its state, the one that wrote it still can.
-        match upgrade(&context, cell).await {
-            Ok(()) | Err(Stop::Failed(_)) => {}
-            Err(stop) => return Err(stop),
+    delete(walk, leavers).await
+}
+
+async fn delete(walk: &Arc<Walk>, leavers: Vec<(Context, Arc<Incarnation>)>) -> Work {
+    walk.check_wanted()?;
+    let mut ordered = Vec::with_capacity(leavers.len());
+    for (context, incarnation) in &leavers {
+        if !incarnation.record().life.task().is_some_and(|task| task.is_last()) {
+            task::abort(context, incarnation);
         }
+        let is_below = context.stack.id != walk.context.stack.id;
+        let holders = if is_below { context.holders() } else { Vec::new() };
+        let holders = holders.iter().map(|holder| holder.id.clone()).collect();
+        ordered.push(Leaver { record: incarnation.record(), holders });
     }
-    let hooks: &[Hook] = if is_abandoned { &[] } else { &record.hooks };
-    node.pause_at(Hook::PreDelete, hooks, &record).await?;
-    node.run(cell, task).await?;
-    node.pause_at(Hook::PostDelete, hooks, &cell.record()).await
+    let graph = plan::deletion_order(&ordered);
+    drop(ordered);
+    let leavers = Arc::new(leavers);
+    let shared = leavers.clone();
+    let work = move |turn: Turn, position: usize| {
+        let incarnation = shared.get(position).map(|(_, incarnation)| incarnation.clone());
+        async move {
+            let Some(incarnation) = incarnation else { return Ok(()) };
+            Box::pin(delete_one(turn, incarnation)).await
+        }
+    };
+    let place_of = |position| {
+        leavers.get(position).map(|(context, incarnation): &(Context, Arc<Incarnation>)| {
+            (context.clone(), incarnation.name.clone())
+        })
+    };
+    take_turns(walk, &graph, place_of, work).await
+}
+
+async fn delete_one(mut turn: Turn, incarnation: Arc<Incarnation>) -> Work {
+    let operation = &turn.walk.operation;
+    // A batch deletes before the stacks above have had their turns, so they may still use it.
+    if operation.commits && operation.task.is_some() && operation.origin.is_some() {
+        let mut resting = claims::resting_on(&turn.context, &incarnation.record()).await?;
+        resting.retain(|it| !it.yielding.must_go);
+        making_way::clear(&mut turn, resting).await?;
+    }
+    removal::remove(&mut turn, &incarnation).await
 }

@@ -1,317 +1,134 @@
-//! Brings each resource of a definition in line with it.
+//! The forward phase: brings each resource of a definition in line with it.
 
 use std::sync::Arc;
 
-use cresset_contract::{Change, Export, Message};
 use cresset_template::{Hook, ResourceDef};
 use serde_json::Value;
 
-use super::node::{Node, upgrade};
-use super::{Pass, cleanup, lifecycle, order};
-use crate::error::{Stop, Work};
-use crate::evaluate::Sight;
-use crate::graph::Graph;
-use crate::plan::{Plan, plan, predecessor, wanted_again};
-use crate::prepare::{Prepared, driver_of, plugin_of, prepare};
-use crate::records::{Driver, Goal, Handover, ResourceRecord, Standing, Task, keys};
-use crate::state::{Cell, Compiled, Context};
-use crate::{Action, Failure, inbox, snapshot, task};
+use super::lifecycle;
+use super::reach::{Reach, Target};
+use super::turn::{Turn, take_turns};
+use super::walk::Walk;
+use crate::error::{Failure, Stop, Work};
+use crate::records::{ClaimFacts, Goal, Standing, Transition, keys};
+use crate::state::{Compiled, Incarnation};
+use crate::status::Action;
+use crate::{prepare, snapshot};
 
-/// What all nodes of one walk share.
-struct Target {
-    compiled: Arc<Compiled>,
-    graph: Graph,
-    /// The export that is being adopted.
-    adoption: Option<Value>,
-}
-
-pub(super) async fn converge_all(pass: &Arc<Pass>, compiled: &Arc<Compiled>) -> Work {
-    let context = &pass.context;
-    let adoption = match pass.operation.goal {
+pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> Work {
+    let context = &walk.context;
+    let adoption: Option<Value> = match walk.operation.goal {
         Goal::Adopt => context.host().store.get(&keys::adoption(&context.stack.id)).await?,
         _ => None,
     };
-    if pass.operation.goal == Goal::Rollback {
-        lifecycle::describe(pass, compiled)?;
+    if walk.operation.goal == Goal::Rollback {
+        lifecycle::describe(walk, compiled)?;
     }
     let resources = compiled.blueprint.resources();
     context.tree.resize(&context.stack.id, resources.len())?;
-    let graph = order::graph(context, compiled).await?;
-    let target = Arc::new(Target { compiled: compiled.clone(), graph, adoption });
-    let shared = target.clone();
-    let work = move |node, position: usize| {
-        let target = shared.clone();
+    let graph = Arc::new(prepare::graph(context, compiled).await?);
+    *context.stack.graph.lock() = Some((compiled.clone(), graph.clone()));
+    record_who_leaves(walk, compiled)?;
+
+    let target = Arc::new(Target { compiled: compiled.clone(), graph: graph.clone(), adoption });
+    let work = move |turn, position: usize| {
+        let target = target.clone();
         async move {
-            let resource = &target.compiled.blueprint.resources()[position];
-            Turn { node, target: &target, resource, position, is_forbidden: false }.converge().await
+            let Some(resource) = target.compiled.blueprint.resources().get(position) else {
+                return Ok(());
+            };
+            converge(Reach::new(turn, &target, resource, position)).await
         }
     };
-    pass.walk(&target.graph, |position| resources[position].name.clone(), work).await
+    let place_of = |position| {
+        Some((context.clone(), resources.get(position).map(|it: &ResourceDef| it.name.clone())?))
+    };
+    take_turns(walk, &graph, place_of, work).await
 }
 
-struct Turn<'a> {
-    node: Node,
-    target: &'a Target,
-    resource: &'a ResourceDef,
-    position: usize,
-    /// Its plan [is forbidden](Plan::is_forbidden).
-    is_forbidden: bool,
+/// Records first of all which names have left the template and which are back, so that every
+/// turn can tell whose claims are free to take.
+fn record_who_leaves(walk: &Walk, compiled: &Compiled) -> Work {
+    let context = &walk.context;
+    for incarnation in context.stack.current_incarnations() {
+        let is_dropped = matches!(incarnation.record().life.standing(), Standing::Dropped(_));
+        if compiled.resource(&incarnation.name).is_some() != is_dropped {
+            continue;
+        }
+        context.tree.write(|write| {
+            walk.check_wanted()?;
+            if is_dropped {
+                return Ok(context.advance(&incarnation, Transition::Return, write)?);
+            }
+            for other in
+                context.stack.named(&incarnation.name).iter().filter(|it| it.id != incarnation.id)
+            {
+                context.dismiss(other, Transition::Replace, write)?;
+            }
+            Ok::<_, Stop>(context.dismiss(&incarnation, Transition::Drop, write)?)
+        })?;
+    }
+    Ok(())
 }
 
-impl Turn<'_> {
-    fn context(&self) -> &Context {
-        self.node.context()
+async fn converge(mut reach: Reach<'_>) -> Work {
+    let (resource, current) = (reach.resource, reach.current());
+    if current.is_some() && reach.turn.walk.operation.held.contains(&resource.name) {
+        return Ok(());
     }
-
-    fn current(&self) -> Option<Arc<Cell>> {
-        self.context().stack.current(&self.resource.name)
-    }
-
-    async fn converge(mut self) -> Work {
-        let cell = match self.current() {
-            Some(cell) if self.node.has_dealt_with(&cell.record())? => cell,
-            _ => match Box::pin(self.reach()).await {
-                Err(Stop::Failed(failure)) => return Err(self.record_failure(failure)),
-                reached => reached?,
-            },
+    let reached = async {
+        let incarnation = match current {
+            Some(incarnation) if reach.turn.has_finished(&incarnation.record())? => incarnation,
+            _ => reach.reach().await?,
         };
-        self.restore(&cell).await?;
-        let record = cell.record();
-        if self.node.has_dealt_with(&record)? {
-            let hook = if record.status.action == Action::Update {
-                Hook::PostUpdate
-            } else {
-                Hook::PostCreate
-            };
-            self.node.pause_at(hook, &self.resource.hooks, &record).await?;
-        }
-        Ok(())
+        reach.move_off_departing(&incarnation).await.map(|()| incarnation)
+    };
+    let incarnation = match Box::pin(reached).await {
+        Err(Stop::Failed(failure)) => return Err(record_failure(&reach, failure)),
+        reached => reached?,
+    };
+    let turn = &mut reach.turn;
+    restore(turn, &incarnation).await?;
+    let record = incarnation.record();
+    if turn.has_finished(&record)? {
+        let is_update = record.life.status().action == Action::Update;
+        let hook = if is_update { Hook::PostUpdate } else { Hook::PostCreate };
+        turn.pause_at(hook, &resource.hooks, &record).await?;
     }
+    Ok(())
+}
 
-    /// Makes sure that a failure shows on the resource, even if no task ran. As in Heat,
-    /// a forbidden change shows only as an event.
-    fn record_failure(&self, failure: Failure) -> Stop {
-        let current = self.current();
-        match &current {
-            Some(cell) if self.node.has_dealt_with(&cell.record()).is_err() => {
-                Stop::Failed(failure)
-            }
-            Some(cell) if self.is_forbidden => {
-                let (context, status) = (self.context(), Action::Update.failed());
-                let (stack, reason) = (context.stack.record(), failure.to_string());
-                context
-                    .tree
-                    .write(|write| write.resource_event(&stack, &cell.record(), status, reason));
-                Stop::Failed(failure)
-            }
-            Some(cell) if cell.record().made => self.node.refuse(Ok(cell), Action::Update, failure),
-            Some(cell) => self.node.refuse(Ok(cell), Action::Create, failure),
-            None => self.node.refuse(Err(self.unbegun()), Action::Create, failure),
+/// Makes sure that a failure shows on the resource, even if no task ran. As in Heat,
+/// a forbidden change shows only as an event.
+fn record_failure(reach: &Reach<'_>, failure: Failure) -> Stop {
+    let turn = &reach.turn;
+    match &reach.current() {
+        Some(incarnation) if turn.has_finished(&incarnation.record()).is_err() => {
+            Stop::Failed(failure)
         }
-    }
-
-    fn unbegun(&self) -> ResourceRecord {
-        let plugin = plugin_of(self.context(), self.resource).ok().flatten();
-        ResourceRecord::new(
-            &self.resource.name,
-            &self.resource.type_name,
-            driver_of(plugin.as_ref()),
-        )
-    }
-
-    async fn reach(&mut self) -> Work<Arc<Cell>> {
-        let hooks = &self.resource.hooks;
-        match self.current().map(|cell| cell.record()).filter(|record| record.made) {
-            Some(record) => self.node.pause_at(Hook::PreUpdate, hooks, &record).await?,
-            None if !hooks.is_empty() => {
-                self.node.pause_at(Hook::PreCreate, hooks, &self.unbegun()).await?
-            }
-            None => {}
+        Some(incarnation) if reach.is_forbidden => {
+            let (stack, reason) = (turn.context.stack.record(), failure.to_string());
+            let (record, status) = (incarnation.record(), Action::Update.failed());
+            turn.context.tree.write(|write| write.resource_event(&stack, &record, status, reason));
+            Stop::Failed(failure)
         }
-        if self.node.pass.operation.goal == Goal::Rollback {
-            self.revive(predecessor(self.context(), &self.resource.name, |_| true)).await?;
+        Some(incarnation) if incarnation.record().life.is_made() => {
+            turn.refuse(Ok(incarnation), Action::Update, failure)
         }
-        if let Some(cell) = self.current() {
-            upgrade(self.context(), &cell).await?;
-        }
-        let prepared = self.prepare().await?;
-        self.revive(wanted_again(self.context(), &self.resource.name, &prepared)).await?;
-        match self.current() {
-            Some(cell) => self.change(cell, &prepared).await,
-            None => self.create(&prepared).await,
-        }
-    }
-
-    async fn prepare(&self) -> Work<Prepared> {
-        let existing = self.current().map(|cell| cell.record());
-        let compiled = &self.target.compiled;
-        Ok(prepare(self.context(), compiled, self.resource, Sight::Live, existing.as_deref())
-            .await??)
-    }
-
-    /// Makes an earlier incarnation, if there is one, the current one again.
-    async fn revive(&mut self, earlier: Option<Arc<Cell>>) -> Work {
-        let Some(earlier) = earlier else { return Ok(()) };
-        if let Some(current) = self.current() {
-            self.retire(&current).await?;
-        }
-        self.context().edit(&earlier, |record, _| record.standing = Standing::Current);
-        upgrade(self.context(), &earlier).await
-    }
-
-    /// Has an incarnation make way for another. It is deleted once the update has succeeded.
-    async fn retire(&mut self, cell: &Arc<Cell>) -> Work {
-        let record = cell.record();
-        let can_prepare = match &record.driver {
-            Driver::Plugin(pin) => self
-                .context()
-                .pinned(pin)
-                .await
-                .is_ok_and(|it| it.manifest.has(Export::PrepareReplace)),
-            Driver::Template => false,
-        };
-        if can_prepare && !record.is_untouched() && record.handover != Handover::Done {
-            self.node
-                .run_with(cell, Task::PrepareReplace, |record| record.handover = Handover::Begun)
-                .await?;
-        }
-        self.context().edit(cell, |record, _| {
-            (record.standing, record.handover) = (Standing::Replaced, Handover::Done);
-        });
-        Ok(())
-    }
-
-    async fn change(&mut self, cell: Arc<Cell>, prepared: &Prepared) -> Work<Arc<Cell>> {
-        let record = cell.record();
-        let goal = &self.node.pass.operation.goal;
-        let is_back =
-            *goal == Goal::Rollback && record.handover != Handover::None && record.child.is_none();
-        let plan = if is_back && record.fingerprint == prepared.fingerprint && !record.is_broken() {
-            // Even a type that is replaced at every update is not replaced by a rollback.
-            Plan::unchanged()
-        } else {
-            let converge = *goal == Goal::Update { converge: true };
-            plan(self.context(), self.resource, &record, prepared, converge).await?
-        };
-        self.is_forbidden = plan.is_forbidden;
-        match plan.verdict.change {
-            Change::Refuse => return Err(Stop::failed(plan.verdict.reason.unwrap_or_default())),
-            Change::Replace | Change::ReplaceDeleteFirst => {
-                self.node.pause_at(Hook::PreCreate, &self.resource.hooks, &self.unbegun()).await?;
-                match plan.verdict.change {
-                    Change::Replace => self.retire(&cell).await?,
-                    _ => cleanup::delete(&mut self.node, &cell).await?,
-                }
-                return self.create(prepared).await;
-            }
-            Change::Unchanged | Change::InPlace | Change::Destructive => {}
-        }
-        if record.handover != Handover::None {
-            self.node.run(&cell, Task::UndoReplace).await?;
-        }
-        let is_restated = plan.is_nominal && plan.verdict.change != Change::Unchanged;
-        if !plan.is_nominal {
-            self.update(&cell, prepared, plan).await?;
-        }
-        self.settle(&cell, prepared, is_restated);
-        Ok(cell)
-    }
-
-    async fn create(&mut self, prepared: &Prepared) -> Work<Arc<Cell>> {
-        let mut record = prepared.incarnate(&self.target.compiled, self.resource);
-        record.requires = self.requires();
-        let task = match (&record.external_id, &self.target.adoption) {
-            (Some(id), _) => {
-                record.physical_id = Some(id.clone());
-                Task::Borrow
-            }
-            (None, Some(export)) => Task::Adopt(adopted(export, prepared, &mut record)?),
-            (None, None) => Task::Create,
-        };
-        self.node.run_new(record, task).await
-    }
-
-    async fn update(&mut self, cell: &Arc<Cell>, prepared: &Prepared, plan: Plan) -> Work {
-        let (compiled, resource, requires) =
-            (&self.target.compiled, self.resource, self.requires());
-        let has_new_metadata = cell.record().template_metadata != prepared.metadata;
-        let task = Task::Update { observed: plan.observed, new: prepared.draft.values.clone() };
-        // Until it has succeeded, it may be using both old and new dependencies.
-        let in_between = |record: &mut ResourceRecord| {
-            prepared.describe(compiled, resource, record);
-            record.fingerprint = None;
-            record.requires.retain(|id| !requires.contains(id));
-            record.requires.extend(requires);
-        };
-        self.node.run_with(cell, task, in_between).await?;
-        if has_new_metadata && cell.record().deployments_to.is_some() {
-            let message = Message { source: inbox::DEPLOYMENTS.to_owned(), body: Value::Null };
-            inbox::deliver(self.context(), cell, &message).ok();
-        }
-        Ok(())
-    }
-
-    /// Records that an incarnation is what the template asks, if that is news.
-    fn settle(&self, cell: &Cell, prepared: &Prepared, is_restated: bool) {
-        let (old, requires) = (cell.record(), self.requires());
-        let settle = |record: &mut ResourceRecord| {
-            prepared.describe(&self.target.compiled, self.resource, record);
-            record.fingerprint.clone_from(&prepared.fingerprint);
-            record.requires.clone_from(&requires);
-            if record.properties != prepared.draft.values {
-                record.properties.clone_from(&prepared.draft.values);
-            }
-        };
-        let mut new = ResourceRecord::clone(&old);
-        settle(&mut new);
-        if new == *old && !old.status.is_failed() && !is_restated {
-            return;
-        }
-        self.context().edit(cell, |record, write| {
-            settle(record);
-            if is_restated {
-                task::set_status(self.context(), record, Action::Update.in_progress(), None, write);
-                record.operation = Some(self.node.pass.operation.id.clone());
-            }
-            if is_restated || record.status.is_failed() {
-                task::set_status(self.context(), record, Action::Update.complete(), None, write);
-            }
-        });
-    }
-
-    /// The ids of the incarnations that this resource depends on.
-    fn requires(&self) -> Vec<String> {
-        let resources = self.target.compiled.blueprint.resources();
-        let before =
-            self.target.graph.before(self.position).iter().filter_map(|at| resources.get(*at));
-        before
-            .filter_map(|other| Some(self.context().stack.current(&other.name)?.id.clone()))
-            .collect()
-    }
-
-    /// In a restore, puts back what the snapshot saved of this resource.
-    async fn restore(&mut self, cell: &Arc<Cell>) -> Work {
-        let operation = &self.node.pass.operation;
-        let Goal::Restore { snapshot } = &operation.goal else { return Ok(()) };
-        if cell.record().restored_by.as_ref() == Some(&operation.id) {
-            return Ok(());
-        }
-        match snapshot::restore_task(self.context(), snapshot, &cell.record()).await? {
-            Some(task) => self.node.run(cell, task).await,
-            None => Ok(()),
-        }
+        Some(incarnation) => turn.refuse(Ok(incarnation), Action::Create, failure),
+        None => turn.refuse(Err(reach.unbegun()), Action::Create, failure),
     }
 }
 
-/// A resource's part of an export. What the export says of it goes into the record.
-fn adopted(export: &Value, prepared: &Prepared, record: &mut ResourceRecord) -> Work<Value> {
-    let entry = export.get("resources").and_then(|resources| resources.get(&record.name));
-    let entry = entry.filter(|entry| entry.is_object());
-    let entry = entry.ok_or_else(|| Stop::failed("the export says nothing of this resource"))?;
-    record.physical_id = entry.get("resource_id").and_then(Value::as_str).map(str::to_owned);
-    if prepared.plugin.as_ref().is_some_and(|plugin| !plugin.manifest.has(Export::ImportExisting)) {
-        record.data =
-            entry.get("resource_data").and_then(Value::as_object).cloned().unwrap_or_default();
+/// In a restore, puts back what the snapshot saved of a resource.
+async fn restore(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> Work {
+    let operation = &turn.walk.operation;
+    let Goal::Restore { snapshot } = &operation.goal else { return Ok(()) };
+    if incarnation.record().life.is_restored_by(&operation.id) {
+        return Ok(());
     }
-    Ok(entry.clone())
+    match snapshot::restore_task(&turn.context, snapshot, &incarnation.record()).await? {
+        Some(task) => turn.run(incarnation, task, ClaimFacts::default()).await,
+        None => Ok(()),
+    }
 }

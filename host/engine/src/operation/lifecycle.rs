@@ -6,11 +6,14 @@ use cresset_store::Scan;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Pass, carry_on};
-use crate::error::{Stop, Work};
-use crate::records::{Definition, Delegation, Goal, Operation, keys, new_id};
+use super::walk::Walk;
+use crate::error::{Failure, Result, Stop, Work};
+use crate::ids::{DefinitionId, OperationId};
+use crate::records::{Definition, Delegation, Goal, Operation, StackRecord, keys};
+use crate::requests::Settings;
 use crate::state::{Compiled, Context, Stack, Write};
-use crate::{Error, Failure, Result, Settings, StackRecord, Status, snapshot, task};
+use crate::status::Status;
+use crate::{snapshot, task};
 
 /// An operation to begin, and what changes with it.
 pub(crate) struct Launch {
@@ -49,9 +52,9 @@ impl Launch {
         }
     }
 
-    fn apply(self, stack: &Stack, record: &mut StackRecord, write: &mut Write<'_>) {
+    pub(super) fn apply(self, stack: &Stack, record: &mut StackRecord, write: &mut Write<'_>) {
         if let Some(definition) = self.definition {
-            let id = new_id();
+            let id = DefinitionId::generate();
             write.batch.put(keys::definitions(&record.id) + &id, &definition);
             *stack.compiled.lock() = self.compiled.map(|compiled| (id.clone(), compiled));
             point_to(record, id, record.last_good.clone(), write);
@@ -90,8 +93,8 @@ fn set_status(
 /// Points a stack at definitions, and drops those that it no longer needs.
 fn point_to(
     record: &mut StackRecord,
-    definition: String,
-    last_good: Option<String>,
+    definition: DefinitionId,
+    last_good: Option<DefinitionId>,
     write: &mut Write<'_>,
 ) {
     let old_definition = std::mem::replace(&mut record.definition, definition);
@@ -103,25 +106,8 @@ fn point_to(
     }
 }
 
-/// Begins an operation on a stored stack, in place of any that is under way.
-/// `admit` may refuse it, or add to its write.
-pub(crate) fn launch(
-    context: &Context,
-    launch: Launch,
-    admit: impl FnOnce((&StackRecord, &mut Write<'_>)) -> Result<()>,
-) -> Result<()> {
-    context.edit_stack(|record, write| {
-        admit((record, write))?;
-        snapshot::interrupt(record, write);
-        launch.apply(&context.stack, record, write);
-        Ok::<_, Error>(())
-    })?;
-    carry_on(context);
-    Ok(())
-}
-
 /// Stores a stack that is new, and begins its first operation.
-fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) -> StackRecord {
+pub(super) fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) -> StackRecord {
     let mut record = StackRecord::clone(&stack.record());
     launch.apply(stack, &mut record, write);
     write.batch.put(keys::stack(&record.id), &record);
@@ -129,33 +115,6 @@ fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) -> StackRecor
     write.batch.put(keys::tenant_stacks(&record.tenant) + &record.id, &());
     stack.set_record(record.clone());
     record
-}
-
-/// Begins a child stack of one of `parent`'s resources.
-pub(crate) fn launch_nested(parent: &Context, record: StackRecord, launch: Launch) -> Context {
-    let child = parent.with(parent.tree.insert(Stack::new(record, [])));
-    parent.tree.write(|write| store_new(&child.stack, launch, write));
-    carry_on(&child);
-    child
-}
-
-/// Begins a root stack, unless its name is taken. It is on disk when this returns.
-pub(crate) async fn launch_root(
-    context: &Context,
-    launch: Launch,
-    more: impl FnOnce(&mut Write<'_>),
-) -> Result<()> {
-    let stored = context.tree.write_checked(|write| {
-        let record = store_new(&context.stack, launch, write);
-        write.batch.require_absent(keys::name(&record.name, &record.tenant));
-        more(write);
-    });
-    match stored.await {
-        Err(cresset_store::Error::Conflict) => {
-            Err(Error::StackExists(context.stack.record().name.clone()))
-        }
-        stored => Ok(stored.map(|()| carry_on(context))?),
-    }
 }
 
 /// Stops the operation that is under way, if one is, and each task that is running.
@@ -167,38 +126,41 @@ pub(crate) fn cancel(context: &Context) {
         fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
         Ok(())
     });
-    context.stack.cells().iter().for_each(|cell| task::abort(context, cell));
+    context.stack.incarnations().iter().for_each(|incarnation| task::abort(context, incarnation));
     if cancelled.is_ok() {
-        context.host().settled.notify_waiters();
+        context.host().lifetime.at_rest.notify_waiters();
     }
 }
 
-/// Cancels the operation that is under way, and goes back to the last good definition.
-pub(crate) fn roll_back(context: &Context, request: Option<String>) {
-    context.stack.cells().iter().for_each(|cell| task::abort(context, cell));
-    let rolled = context.edit_stack(|record, write| {
-        if !record.status.is_in_progress() {
-            return Err(());
-        }
-        fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
-        record.operation.request = request;
-        begin_rollback(context, record, write);
-        Ok(())
-    });
-    if rolled.is_ok() {
-        carry_on(context);
-    }
+/// Cancels the operation that is under way, if one is, and stores a rollback in its place.
+pub(super) fn turn_back(context: &Context, request: Option<String>) {
+    context.stack.incarnations().iter().for_each(|incarnation| task::abort(context, incarnation));
+    context
+        .edit_stack(|record, write| {
+            if !record.status.is_in_progress() {
+                return Err(());
+            }
+            fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
+            record.operation.request = request;
+            begin_rollback(context, record, write);
+            Ok(())
+        })
+        .ok();
 }
 
 fn begin_rollback(context: &Context, record: &mut StackRecord, write: &mut Write<'_>) {
     if let Some(last_good) = record.last_good.clone() {
         point_to(record, last_good.clone(), Some(last_good), write);
     }
+    if let Some(good) = record.good_settings.clone() {
+        // Whether to roll back was the user's wish for this operation, which is not undone.
+        record.settings = Settings { rollback: record.settings.rollback, ..good };
+    }
     let deadline = context.host().options.deadline(&record.settings);
     let Operation { request, first_event, failure, .. } = record.operation.clone();
     begin(
         record,
-        Operation { request, ..Operation::new(new_id(), Goal::Rollback, deadline) },
+        Operation { request, ..Operation::new(OperationId::generate(), Goal::Rollback, deadline) },
         write,
     );
     // To whoever watches, the rollback is the end of the same story.
@@ -217,71 +179,57 @@ fn fail(record: &mut StackRecord, failure: Failure, write: &mut Write<'_>) {
     snapshot::note_end(record, write);
 }
 
-/// Notes that every resource has reached the definition, so that no later failure
-/// rolls back past it.
-pub(super) fn commit(pass: &Pass) -> Work {
-    pass.context.edit_stack(|record, write| {
-        check_current(pass, record)?;
-        point_to(record, record.definition.clone(), Some(record.definition.clone()), write);
-        Ok(())
-    })
+/// Makes a stack's definition and settings those that a later rollback returns to.
+pub(super) fn make_good(record: &mut StackRecord, write: &mut Write<'_>) {
+    point_to(record, record.definition.clone(), Some(record.definition.clone()), write);
+    record.good_settings = Some(record.settings.clone()).filter(|_| record.parent().is_none());
 }
 
 /// Gives the stack the description of the definition that it is heading for.
-pub(super) fn describe(pass: &Pass, compiled: &Compiled) -> Work {
-    pass.context.edit_stack(|record, _| {
-        check_current(pass, record)?;
+pub(super) fn describe(walk: &Walk, compiled: &Compiled) -> Work {
+    walk.context.edit_stack(|record, _| {
+        walk.check_current(record)?;
         record.description = compiled.blueprint.template().description();
         Ok(())
     })
 }
 
-fn check_current(pass: &Pass, record: &StackRecord) -> Work {
-    if record.operation.id == pass.operation.id && record.status.is_in_progress() {
-        return Ok(());
-    }
-    Err(Stop::Superseded)
-}
-
-/// Records how an operation ended, unless another has taken its place.
-pub(super) async fn end(pass: &Pass, failure: Option<Failure>, may_roll_back: bool) -> Work {
-    let context = &pass.context;
-    let is_root = context.stack.record().parent().is_none();
-    let unused_files = match is_root && failure.is_none() {
+/// Records how an operation ended, unless another has taken its place. Says whether it did.
+pub(super) async fn end(walk: &Walk, failure: Option<Failure>) -> Work<bool> {
+    let context = &walk.context;
+    let unused_files = match context.stack.record().parent().is_none() && failure.is_none() {
         true => unused_files(context).await?,
         false => Vec::new(),
     };
     let ended = context.edit_stack(|record, write| {
-        check_current(pass, record)?;
+        walk.check_current(record)?;
         let Some(failure) = failure else {
             unused_files.into_iter().for_each(|key| write.batch.delete(key));
             complete(record, write);
             return Ok(());
         };
         fail(record, failure, write);
-        let can_go_back = matches!(
-            record.operation.goal,
-            Goal::Create | Goal::Update { .. } | Goal::Restore { .. }
-        );
-        if may_roll_back && can_go_back && record.settings.rollback {
+        let Operation { goal, has_committed, .. } = &record.operation;
+        let can_go_back = matches!(goal, Goal::Create | Goal::Update { .. } | Goal::Restore { .. });
+        if can_go_back && !has_committed && record.settings.rollback {
             begin_rollback(context, record, write);
         }
         Ok::<_, Stop>(())
     });
-    if ended.is_err() {
-        return Ok(());
-    }
-    carry_on(context);
-    let record = context.stack.record();
+    Ok(ended.is_ok())
+}
+
+/// Tells those who wait for a root stack that its operation has ended, once that is on disk, and
+/// gives up what a deleted stack no longer needs.
+pub(super) async fn announce_end(context: &Context) -> Work {
+    let (record, host) = (context.stack.record(), context.host());
     if record.deleted_at.is_some() {
         context.tree.resize(&record.id, 0).ok();
     }
-    if is_root {
+    if record.parent().is_none() {
         context.tree.sync().await?;
-        context.host().settled.notify_waiters();
-        if let Some(delegate) =
-            context.host().delegate.as_ref().filter(|_| record.deleted_at.is_some())
-        {
+        host.lifetime.at_rest.notify_waiters();
+        if let Some(delegate) = host.delegate.as_ref().filter(|_| record.deleted_at.is_some()) {
             for delegation in &record.delegations {
                 delegate.revoke(&delegation.value).await;
             }
@@ -301,9 +249,8 @@ fn complete(record: &mut StackRecord, write: &mut Write<'_>) {
             }
             write.batch.put(keys::deleted(&record.id), &record.deleted_at);
         }
-        Goal::Create | Goal::Adopt | Goal::Update { .. } | Goal::Restore { .. } => {
-            point_to(record, record.definition.clone(), Some(record.definition.clone()), write);
-        }
+        // A new nested stack has nothing earlier to go back to.
+        Goal::Create | Goal::Adopt => make_good(record, write),
         _ => {}
     }
     if record.operation.goal == Goal::Adopt {
@@ -325,6 +272,6 @@ async fn unused_files(context: &Context) -> Result<Vec<String>> {
         return Ok(Vec::new());
     };
     let snapshots = store.keys(Scan::prefix(keys::snapshots(&stack.id)).limit(1)).await?;
-    stored.retain(|key| snapshots.is_empty() && keys::last_part(key) != in_use);
+    stored.retain(|key| snapshots.is_empty() && keys::last_part(key) != &*in_use);
     Ok(stored)
 }

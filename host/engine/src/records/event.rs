@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::Status;
+use crate::ids::StackId;
+use crate::status::Status;
 
 /// Something that happened to a stack or to one of its resources.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub struct Event {
     /// When it happened.
     pub time: Timestamp,
     /// The stack's id.
-    pub stack_id: String,
+    pub stack_id: StackId,
     /// The stack's name.
     pub stack_name: String,
     /// The names of the resources that lead from the root to that stack.

@@ -1,6 +1,7 @@
-//! The layout of the store. Keys are not encrypted, so they hold ids and names only.
+//! The layout of the store. Keys are not encrypted, so they hold only ids, and digests of names.
 
-use crate::Tenant;
+use crate::caller::Tenant;
+use crate::ids::{ResourceId, StackId};
 use crate::text::digest;
 
 /// Each [`StackRecord`](super::StackRecord), by id.
@@ -12,15 +13,15 @@ pub const DELETED: &str = "deleted/";
 /// Each [`ResourceRecord`](super::ResourceRecord), by stack and id.
 pub const RESOURCES: &str = "resource/";
 
-pub fn stack(id: &str) -> String {
+pub fn stack(id: &StackId) -> String {
     format!("{STACKS}{id}")
 }
 
-pub fn active(root: &str) -> String {
+pub fn active(root: &StackId) -> String {
     format!("{ACTIVE}{root}")
 }
 
-pub fn deleted(id: &str) -> String {
+pub fn deleted(id: &StackId) -> String {
     format!("{DELETED}{id}")
 }
 
@@ -44,48 +45,48 @@ pub fn tenant_stacks(tenant: &Tenant) -> String {
 }
 
 /// A stack's [`Definition`](super::Definition)s, by id.
-pub fn definitions(stack: &str) -> String {
+pub fn definitions(stack: &StackId) -> String {
     format!("definition/{stack}/")
 }
 
 /// The sets of files that a root stack and its nested stacks share, by id.
-pub fn files(root: &str) -> String {
+pub fn files(root: &StackId) -> String {
     format!("files/{root}/")
 }
 
 /// The export that a stack is adopting.
-pub fn adoption(stack: &str) -> String {
+pub fn adoption(stack: &StackId) -> String {
     format!("adoption/{stack}")
 }
 
-pub fn resources(stack: &str) -> String {
+pub fn resources(stack: &StackId) -> String {
     format!("{RESOURCES}{stack}/")
 }
 
 /// The pieces of the journal of an incarnation's running task, in order.
-pub fn journals(resource: &str) -> String {
+pub fn journals(resource: &ResourceId) -> String {
     format!("journal/{resource}/")
 }
 
-pub fn journal(resource: &str, segment: u32) -> String {
+pub fn journal(resource: &ResourceId, segment: u32) -> String {
     format!("journal/{resource}/{segment:08x}")
 }
 
-pub fn inbox(resource: &str, position: u64) -> String {
+pub fn inbox(resource: &ResourceId, position: u64) -> String {
     format!("inbox/{resource}/{position:016x}")
 }
 
 /// The events of a root stack and its nested stacks, in order.
-pub fn events(root: &str) -> String {
+pub fn events(root: &StackId) -> String {
     format!("event/{root}/")
 }
 
-pub fn event(root: &str, sequence: u64) -> String {
+pub fn event(root: &StackId, sequence: u64) -> String {
     format!("event/{root}/{sequence:016x}")
 }
 
 /// A root stack's [`Snapshot`](super::Snapshot)s, by id.
-pub fn snapshots(root: &str) -> String {
+pub fn snapshots(root: &StackId) -> String {
     format!("snapshot/{root}/")
 }
 
@@ -116,12 +117,12 @@ pub fn listener(tenant: &Tenant, server: &str) -> String {
 }
 
 /// Commands for the host that holds a root stack's lease, by id.
-pub fn mail(root: &str) -> String {
+pub fn mail(root: &StackId) -> String {
     format!("mail/{root}/")
 }
 
 /// The answers to them, by id.
-pub fn replies(root: &str) -> String {
+pub fn replies(root: &StackId) -> String {
     format!("reply/{root}/")
 }
 

@@ -1,27 +1,26 @@
 //! Everything that the engine stores, and the keys that it is stored under.
 //!
-//! These types are the stored format. A new field needs a default, and no field
-//! or variant may be renamed.
+//! These types are the stored format. A new field needs a default. Any other change takes a
+//! new format version and a step in `migration`.
 
+mod claims;
 mod event;
 pub(crate) mod keys;
+mod ledger;
+mod life;
 mod resource;
 mod stack;
 mod task;
 
+pub(crate) use claims::{ClaimFacts, Claims, Parting};
 pub use event::Event;
-pub use resource::{Doubt, Drift};
-pub(crate) use resource::{Driver, Handover, Location, PluginPin, ResourceRecord, Standing};
-pub(crate) use stack::{Definition, Delegation, Goal, HookState, Operation, Source};
+pub use ledger::Doubt;
+pub(crate) use ledger::Ledger;
+pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
+pub use resource::Drift;
+pub(crate) use resource::{
+    Baseline, Driver, HolderState, Kept, Location, PluginPin, ResourceRecord, Spec,
+};
+pub(crate) use stack::{Definition, Delegation, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
-pub(crate) use task::{Running, Task};
-
-/// Lets serde leave out a field that has its default value.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// A new id. Later ones sort after earlier ones, which orders lists by age.
-pub(crate) fn new_id() -> String {
-    uuid::Uuid::now_v7().to_string()
-}
+pub(crate) use task::{Cause, Entry, Goal, Running, Task, Update};

@@ -7,14 +7,20 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::is_default;
-use crate::{Action, Failure, Settings, Status, Tenant};
+use super::resource::ResourceRecord;
+use super::task::{Cause, Goal};
+use crate::caller::Tenant;
+use crate::error::Failure;
+use crate::ids::{DefinitionId, Epoch, FilesId, OperationId, SnapshotId, StackId, TaskId};
+use crate::requests::Settings;
+use crate::status::Status;
+use crate::text::{is_default, physical_name};
 
 /// A stack's state. It stays small however many resources the stack has.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StackRecord {
     /// Its id. Later stacks have greater ids.
-    pub id: String,
+    pub id: StackId,
     /// Its name.
     pub name: String,
     /// Where it lives.
@@ -24,7 +30,7 @@ pub struct StackRecord {
     /// That user's name.
     pub owner_name: String,
     /// The id of the root stack, which is its own if it is not nested.
-    pub root_id: String,
+    pub root_id: StackId,
     /// The stacks above it, from the root down.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Vec<Parent>,
@@ -44,9 +50,19 @@ pub struct StackRecord {
     pub deleted_at: Option<Timestamp>,
 
     /// The id of the definition that it has or is heading for.
-    pub(crate) definition: String,
-    /// The id of the last definition that it reached, to which a rollback returns.
-    pub(crate) last_good: Option<String>,
+    pub(crate) definition: DefinitionId,
+    /// The id of the last definition that was committed, to which a rollback returns.
+    pub(crate) last_good: Option<DefinitionId>,
+    /// The settings that went with that one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) good_settings: Option<Settings>,
+    /// Kept for a root stack only.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) epoch: Epoch,
+    /// How many signals have been handled in or below it since its resources' metadata was
+    /// last evaluated.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) signals_unseen: u64,
     /// The latest operation, which is under way if the status says so.
     pub(crate) operation: Operation,
     /// The rights to act for its users. The last is in use.
@@ -57,7 +73,7 @@ pub struct StackRecord {
 impl StackRecord {
     /// A root stack that no operation has been launched on.
     pub(crate) fn unbegun(
-        id: String,
+        id: StackId,
         name: String,
         tenant: Tenant,
         (owner_id, owner_name): (String, String),
@@ -78,11 +94,34 @@ impl StackRecord {
             created_at: Timestamp::now(),
             updated_at: None,
             deleted_at: None,
-            definition: String::new(),
+            definition: DefinitionId::default(),
             last_good: None,
-            operation: Operation::new(String::new(), Goal::Create, 0),
+            good_settings: None,
+            epoch: Epoch::default(),
+            signals_unseen: 0,
+            operation: Operation::new(OperationId::default(), Goal::Create, 0),
             delegations: Vec::new(),
         }
+    }
+
+    /// A child has no tags, and only the root rolls back.
+    pub(crate) fn nested_settings(&self) -> Settings {
+        Settings { timeout_mins: self.settings.timeout_mins, ..Settings::default() }
+    }
+
+    /// The first record of the child stack of one of this stack's resources.
+    pub(crate) fn nested(&self, resource: &ResourceRecord) -> Self {
+        let mut parents = self.parents.clone();
+        parents.push(Parent {
+            stack_id: self.id.clone(),
+            stack_name: self.name.clone(),
+            resource_name: resource.name.clone(),
+        });
+        let name = physical_name(&self.name, &resource.name, &resource.id);
+        let (id, settings) = (StackId::generate(), self.nested_settings());
+        let owner = (self.owner_id.clone(), self.owner_name.clone());
+        let unbegun = Self::unbegun(id, name, self.tenant.clone(), owner, settings);
+        Self { root_id: self.root_id.clone(), parents, ..unbegun }
     }
 
     /// The stack and resource that hold it, if it is nested.
@@ -119,7 +158,7 @@ impl StackRecord {
     pub(crate) fn is_emptied(&self) -> bool {
         match self.operation.goal {
             Goal::Delete | Goal::Abandon => true,
-            Goal::Rollback => self.last_good.is_none(),
+            Goal::Rollback => self.last_good.is_none() && self.parent().is_none(),
             _ => false,
         }
     }
@@ -129,7 +168,7 @@ impl StackRecord {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parent {
     /// The id of the stack that the resource is in.
-    pub stack_id: String,
+    pub stack_id: StackId,
     /// That stack's name.
     pub stack_name: String,
     /// The resource's name.
@@ -145,8 +184,23 @@ pub(crate) struct Delegation {
 /// One run of a stack towards a goal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Operation {
-    pub id: String,
+    pub id: OperationId,
     pub goal: Goal,
+    /// For a nested stack: the task of its holder that began it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub task: Option<TaskId>,
+    /// The root stack's operation that it is part of. None for what a signal has set off.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub origin: Option<OperationId>,
+    /// It deletes what it replaces or drops. Otherwise that is left to the root stack.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commits: bool,
+    /// Its forward phase is over, and there is no way back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_committed: bool,
+    /// The names of the resources that it leaves as they are.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: BTreeSet<String>,
     /// Milliseconds since the epoch, so that a restart does not extend it.
     pub deadline: u64,
     #[serde(default)]
@@ -168,8 +222,14 @@ pub(crate) struct Operation {
 }
 
 impl Operation {
-    pub fn new(id: String, goal: Goal, deadline: u64) -> Self {
+    /// An operation on a root stack.
+    pub fn new(id: OperationId, goal: Goal, deadline: u64) -> Self {
         Self {
+            origin: Some(id.clone()),
+            task: None,
+            commits: true,
+            has_committed: false,
+            held: BTreeSet::new(),
             id,
             goal,
             deadline,
@@ -181,38 +241,11 @@ impl Operation {
             taking: None,
         }
     }
-}
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Goal {
-    Create,
-    Adopt,
-    Update { converge: bool },
-    Rollback,
-    Restore { snapshot: String },
-    Delete,
-    Abandon,
-    Check,
-    Suspend,
-    Resume,
-    Snapshot { snapshot: String },
-}
-
-impl Goal {
-    pub fn action(&self) -> Action {
-        match self {
-            Self::Create => Action::Create,
-            Self::Adopt => Action::Adopt,
-            Self::Update { .. } => Action::Update,
-            Self::Rollback => Action::Rollback,
-            Self::Restore { .. } => Action::Restore,
-            Self::Delete | Self::Abandon => Action::Delete,
-            Self::Check => Action::Check,
-            Self::Suspend => Action::Suspend,
-            Self::Resume => Action::Resume,
-            Self::Snapshot { .. } => Action::Snapshot,
-        }
+    /// What its tasks are part of.
+    pub fn cause(&self) -> Cause {
+        let (operation, origin) = (Some(self.id.clone()), self.origin.clone());
+        Cause { operation, origin, goal: self.goal.clone(), deadline: self.deadline }
     }
 }
 
@@ -230,7 +263,7 @@ pub(crate) struct Definition {
     pub template: Source,
     pub environment: Environment,
     /// The id of the root stack's set of files.
-    pub files: String,
+    pub files: FilesId,
     #[serde(default, skip_serializing_if = "is_default")]
     pub facade: Option<Facade>,
     /// Parameters that the parent built from secrets.
@@ -241,8 +274,11 @@ pub(crate) struct Definition {
     pub secrets: Vec<String>,
     /// If a plugin wrote this template or one above it: the texts in it that
     /// the user is known to have written. Only those can name a child's types.
+    #[serde(default, rename = "vouched", skip_serializing_if = "is_default")]
+    pub user_texts: Option<BTreeSet<String>>,
+    /// It is known to have no immutable parameter, so an update need not compile it.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub vouched: Option<BTreeSet<String>>,
+    pub is_all_mutable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -256,7 +292,7 @@ pub(crate) enum Source {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Snapshot {
     /// Its id.
-    pub id: String,
+    pub id: SnapshotId,
     /// The name that the user gave it.
     pub name: Option<String>,
     /// Its action is `Snapshot`, or `Delete` once it is being deleted.
@@ -265,5 +301,5 @@ pub struct Snapshot {
     pub reason: String,
     /// When it was begun.
     pub created_at: Timestamp,
-    pub(crate) definition: String,
+    pub(crate) definition: DefinitionId,
 }

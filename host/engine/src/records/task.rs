@@ -1,37 +1,60 @@
-//! The task that an incarnation is in the middle of.
+//! The task that an incarnation is in the middle of, and that task's journal.
 
-use cresset_contract::{Message, Object, Owned};
+use cresset_contract::{Answer, Claim, Message, Object, Owned};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::is_default;
-use crate::Action;
+use super::claims::ClaimFacts;
+use crate::ids::{OperationId, ResourceId, SnapshotId, TaskId};
+use crate::status::Action;
+use crate::text::is_default;
 
 /// A task under way. With the record and the journal, it is all that a host
-/// needs to finish the task.
+/// needs to finish the task and to record all that follows from it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Running {
-    pub id: String,
+    pub id: TaskId,
     pub task: Task,
-    /// The id of the operation that it is part of, if any.
-    pub operation: Option<String>,
-    /// That operation's goal.
-    pub goal: super::Goal,
-    pub deadline: u64,
-    /// The resource was broken before it began.
+    pub cause: Cause,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub was_broken: bool,
+    pub claims: ClaimFacts,
     /// It is to fail at its next wait.
     #[serde(default, skip_serializing_if = "is_default")]
     pub aborted: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub progress: Progress,
+}
+
+impl Running {
+    pub fn new(task: Task, cause: Cause, claims: ClaimFacts) -> Self {
+        let (id, progress) = (TaskId::generate(), Progress::default());
+        Self { id, task, cause, claims, aborted: false, progress }
+    }
+}
+
+/// What a task is part of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    /// The operation that gave it, if one did.
+    pub operation: Option<OperationId>,
+    /// The root stack's operation behind that one. None for what a signal has set off.
+    pub origin: Option<OperationId>,
+    pub goal: Goal,
+    /// Milliseconds since the epoch, so that a restart does not extend it.
+    pub deadline: u64,
+}
+
+/// How far a task's plugin has got.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Progress {
     /// How many pieces of its journal are stored.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub segments: u32,
-    /// What entered the ledger during it.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// What has entered the ledger.
+    #[serde(skip_serializing_if = "is_default")]
     pub made: Vec<Owned>,
-    /// What left the ledger during it, so that a replay has the same rights.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// What has left the ledger, so that a replay has the same rights.
+    #[serde(skip_serializing_if = "is_default")]
     pub released: Vec<Owned>,
 }
 
@@ -43,43 +66,120 @@ pub(crate) enum Task {
     Adopt(Value),
     /// Read the object that `external_id` names.
     Borrow,
-    Update {
-        /// What the cloud has, if that differs from the record.
-        observed: Option<Object>,
-        new: Object,
-    },
+    Update(Box<Update>),
     Delete,
     /// Drop the records, and leave the cloud objects.
     Forget,
     Check,
     Suspend,
     Resume,
-    Snapshot(String),
+    Snapshot(SnapshotId),
     Restore {
         saved: Value,
         /// The snapshot's objects.
         objects: Vec<Owned>,
     },
     DeleteSnapshot,
-    PrepareReplace,
-    UndoReplace,
+    LetGo(Vec<Claim>),
+    TakeBack(Vec<Claim>),
     Signal(Message),
+}
+
+/// An update in place, and what the record is to say once it has succeeded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Update {
+    /// The properties to start from, if they are not the record's.
+    pub from: Option<Object>,
+    pub new: Object,
+    pub fingerprint: Option<String>,
+    pub requires: Vec<ResourceId>,
 }
 
 impl Task {
     /// The action that the resource's status shows for it. The others leave the
-    /// status alone.
+    /// status alone unless they fail.
     pub fn action(&self) -> Option<Action> {
         Some(match self {
             Self::Create => Action::Create,
             Self::Adopt(_) => Action::Adopt,
             Self::Borrow | Self::Check => Action::Check,
-            Self::Update { .. } | Self::Restore { .. } | Self::UndoReplace => Action::Update,
+            Self::Update(_) | Self::Restore { .. } | Self::TakeBack(_) => Action::Update,
             Self::Delete | Self::Forget => Action::Delete,
             Self::Suspend => Action::Suspend,
             Self::Resume => Action::Resume,
             Self::Snapshot(_) => Action::Snapshot,
-            Self::DeleteSnapshot | Self::PrepareReplace | Self::Signal(_) => return None,
+            Self::DeleteSnapshot | Self::LetGo(_) | Self::Signal(_) => return None,
         })
     }
+
+    /// Whether it brings an incarnation into being.
+    pub fn is_first(&self) -> bool {
+        matches!(self, Self::Create | Self::Adopt(_) | Self::Borrow)
+    }
+
+    /// Whether its success ends the incarnation.
+    pub fn is_last(&self) -> bool {
+        matches!(self, Self::Delete | Self::Forget | Self::DeleteSnapshot)
+    }
+}
+
+/// Where an operation takes a stack.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Goal {
+    Create,
+    Adopt,
+    Update { converge: bool },
+    Rollback,
+    Restore { snapshot: SnapshotId },
+    Delete,
+    Abandon,
+    Check,
+    Suspend,
+    Resume,
+    Snapshot { snapshot: SnapshotId },
+}
+
+impl Goal {
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Create => Action::Create,
+            Self::Adopt => Action::Adopt,
+            Self::Update { .. } => Action::Update,
+            Self::Rollback => Action::Rollback,
+            Self::Restore { .. } => Action::Restore,
+            Self::Delete | Self::Abandon => Action::Delete,
+            Self::Check => Action::Check,
+            Self::Suspend => Action::Suspend,
+            Self::Resume => Action::Resume,
+            Self::Snapshot { .. } => Action::Snapshot,
+        }
+    }
+
+    /// Whether it brings a stack's resources in line with a definition.
+    pub fn reshapes(&self) -> bool {
+        matches!(
+            self,
+            Self::Create
+                | Self::Adopt
+                | Self::Update { .. }
+                | Self::Rollback
+                | Self::Restore { .. }
+        )
+    }
+}
+
+/// One line of a task's journal. `call` is a digest of the plugin's call.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    /// The host has started on a call whose effect or end must not be repeated.
+    Begun {
+        call: String,
+        at: u64,
+    },
+    Answered {
+        call: String,
+        answer: Answer,
+    },
 }

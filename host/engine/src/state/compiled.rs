@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use cresset_template::{Blueprint, Diagnostic, Diagnostics, Inputs, Library, Pseudo, Template};
+use cresset_template::{
+    Blueprint, Diagnostic, Diagnostics, Inputs, Library, Pseudo, ResourceDef, Template,
+};
 
-use super::Access;
-use crate::records::{Definition, Source};
+use super::Services;
+use crate::error::{Error, Result};
+use crate::records::{Definition, Source, StackRecord};
 use crate::secrets::Secrets;
-use crate::{Error, Result, StackRecord};
 
 /// A template of more bytes takes long enough to hold up other tenants' tasks.
 const COMPILE_IN_PLACE: usize = 64 << 10;
@@ -34,6 +36,13 @@ pub(crate) struct Partial {
     pub lenient: bool,
 }
 
+impl Compiled {
+    /// The resource of this name.
+    pub fn resource(&self, name: &str) -> Option<&ResourceDef> {
+        self.blueprint.resources().get(self.blueprint.position(name)?)
+    }
+}
+
 impl Definition {
     /// Its template, parsed.
     pub fn parse(&self, library: &Library) -> Result<Arc<Template>, Diagnostics> {
@@ -58,18 +67,18 @@ pub(crate) async fn compile(
     definition: Definition,
     library: Arc<Library>,
     stack: &StackRecord,
-    access: &Arc<Access>,
+    services: &Arc<Services>,
     partial: Partial,
 ) -> Result<Arc<Compiled>> {
     let pseudo = Pseudo {
         stack_name: stack.name.clone(),
-        stack_id: stack.id.clone(),
+        stack_id: stack.id.to_string(),
         project_id: stack.tenant.project_id.clone(),
         region: stack.tenant.region.clone(),
     };
     let is_small = definition.size(&library) <= COMPILE_IN_PLACE;
-    let access = access.clone();
-    let work = move || bind(definition, library, pseudo, &access, partial);
+    let services = services.clone();
+    let work = move || bind(definition, library, pseudo, &services, partial);
     if is_small {
         return work();
     }
@@ -77,10 +86,10 @@ pub(crate) async fn compile(
 }
 
 fn bind(
-    definition: Definition,
+    mut definition: Definition,
     library: Arc<Library>,
     pseudo: Pseudo,
-    access: &Access,
+    services: &Services,
     partial: Partial,
 ) -> Result<Arc<Compiled>> {
     let mut secrets = Secrets::from(definition.secrets.clone());
@@ -96,12 +105,13 @@ fn bind(
             allow_missing_parameters: partial.missing,
         };
         if partial.lenient {
-            return Ok(Blueprint::compile_leniently(inputs, access));
+            return Ok(Blueprint::compile_leniently(inputs, services));
         }
-        Ok((Blueprint::compile(inputs, access)?, Vec::new()))
+        Ok((Blueprint::compile(inputs, services)?, Vec::new()))
     });
     let (blueprint, errors) = blueprint.map_err(|errors| secrets.scrub_diagnostics(errors))?;
     let hidden = blueprint.parameters().iter().filter(|parameter| parameter.hidden);
     hidden.filter_map(|parameter| parameter.value.as_ref()).for_each(|value| secrets.add(value));
+    definition.is_all_mutable = blueprint.parameters().iter().all(|it| !it.immutable);
     Ok(Arc::new(Compiled { definition, library, blueprint, secrets, errors }))
 }

@@ -1,30 +1,43 @@
-//! A stack in its tree, with the access that work on it runs with.
+//! A stack in its tree, with the services that work on it runs with.
 
 use std::sync::Arc;
 
 use cresset_sandbox::ResourceType;
 use cresset_store::Batch;
 
-use super::{Access, Cell, Compiled, Partial, Stack, Tree, Write, compile};
-use crate::engine::Host;
-use crate::error::{Stop, Work};
-use crate::records::{Definition, PluginPin, ResourceRecord, keys};
+use super::{
+    Compiled, Foreseen, Foresight, Host, Incarnation, Partial, Placed, Services, Stack, Tree,
+    Write, compile,
+};
+use crate::error::{Entity, Error, Result, Stop, Work};
+use crate::ids::{DefinitionId, StackId};
+use crate::records::{
+    Definition, Departure, Location, Parent, PluginPin, ResourceRecord, StackRecord, Transition,
+    keys,
+};
 use crate::secrets::Secrets;
-use crate::{Entity, Error, Result, StackRecord};
 
 /// What nearly every function that works on a stack needs.
 #[derive(Clone)]
 pub(crate) struct Context {
     pub tree: Arc<Tree>,
     pub stack: Arc<Stack>,
-    pub access: Arc<Access>,
+    pub services: Arc<Services>,
+    /// In a survey: the definition under survey, which the stack does not have yet.
+    pub surveyed: Option<Arc<Compiled>>,
+    /// In a preview: what the update will have done, for all stacks of the tree.
+    pub foresight: Option<Arc<Foresight>>,
 }
 
 impl Context {
+    pub fn new(tree: Arc<Tree>, stack: Arc<Stack>, services: Arc<Services>) -> Self {
+        Self { tree, stack, services, surveyed: None, foresight: None }
+    }
+
     /// The context of a stored stack.
-    pub async fn open(tree: Arc<Tree>, stack_id: &str, access: Arc<Access>) -> Result<Self> {
-        let stack = tree.stack(stack_id).await?.ok_or_else(|| Entity::Stack.missing(stack_id))?;
-        Ok(Self { tree, stack, access })
+    pub async fn open(tree: Arc<Tree>, id: &StackId, services: Arc<Services>) -> Result<Self> {
+        let stack = tree.stack(id).await?.ok_or_else(|| Entity::Stack.missing(id))?;
+        Ok(Self::new(tree, stack, services))
     }
 
     pub fn host(&self) -> &Arc<Host> {
@@ -33,14 +46,77 @@ impl Context {
 
     /// The context of another stack of the tree.
     pub fn with(&self, stack: Arc<Stack>) -> Self {
-        Self { tree: self.tree.clone(), stack, access: self.access.clone() }
+        Self { stack, surveyed: None, ..self.clone() }
+    }
+
+    /// The same stack, as it would be with another definition.
+    pub fn surveying(&self, compiled: &Arc<Compiled>) -> Self {
+        Self { surveyed: Some(compiled.clone()), ..self.clone() }
     }
 
     /// The context of a resource's child stack, if it has a live one.
     pub async fn child(&self, resource: &ResourceRecord) -> Result<Option<Self>> {
-        let Some(id) = &resource.child else { return Ok(None) };
+        let Some(id) = &resource.kept.child else { return Ok(None) };
         let child = self.tree.stack(id).await?.filter(|child| child.record().deleted_at.is_none());
         Ok(child.map(|child| self.with(child)))
+    }
+
+    /// The same, as a preview under way has foreseen it, if one has.
+    pub async fn foreseen_child(&self, resource: &ResourceRecord) -> Result<Option<Self>> {
+        match self.foreseen(&resource.name).and_then(|foreseen| foreseen.child) {
+            Some((stack, compiled)) => Ok(Some(self.with(stack).surveying(&compiled))),
+            None => self.child(resource).await,
+        }
+    }
+
+    /// What a preview under way has worked out for one of the stack's resources.
+    pub fn foreseen(&self, resource: &str) -> Option<Foreseen> {
+        self.foresight.as_ref()?.of(&self.stack.id, resource)
+    }
+
+    /// The context of the stack above, if there is one.
+    pub async fn parent(&self) -> Result<Option<Self>> {
+        let Some(parent) = self.stack.record().parent().cloned() else { return Ok(None) };
+        Ok(self.tree.stack(&parent.stack_id).await?.map(|stack| self.with(stack)))
+    }
+
+    /// This stack and the live ones below it, each after its parent. `enters` picks the
+    /// incarnations whose children count.
+    pub async fn subtree(&self, enters: impl Fn(&ResourceRecord) -> bool) -> Result<Vec<Self>> {
+        let (mut all, mut next) = (vec![self.clone()], 0);
+        while let Some(context) = all.get(next).cloned() {
+            for record in context.stack.holders().into_iter().filter(|record| enters(record)) {
+                all.extend(context.child(&record).await?);
+            }
+            next += 1;
+        }
+        Ok(all)
+    }
+
+    /// The incarnations whose child stacks this one is in, from the root down. Those stacks
+    /// must be in memory.
+    pub fn holders(&self) -> Vec<Arc<ResourceRecord>> {
+        let stack = self.stack.record();
+        let children = stack.parents.iter().skip(1).map(|it| &it.stack_id).chain([&stack.id]);
+        let holder = |(parent, child): (&Parent, &StackId)| {
+            let named = self.tree.loaded(&parent.stack_id)?.named(&parent.resource_name);
+            named
+                .iter()
+                .map(|incarnation| incarnation.record())
+                .find(|it| it.kept.child.as_ref() == Some(child))
+        };
+        stack.parents.iter().zip(children).filter_map(holder).collect()
+    }
+
+    /// Whether one of this stack's incarnations is to be deleted, by itself or with its stack.
+    pub fn is_leaving(&self, record: &ResourceRecord) -> bool {
+        let leaves = |record: &ResourceRecord| match &self.foresight {
+            Some(foresight) => foresight.is_leaving(&record.id),
+            None => record.life.departure().is_some(),
+        };
+        leaves(record)
+            || self.stack.record().is_emptied()
+            || self.holders().iter().any(|it| leaves(it))
     }
 
     /// The names that lead from the root stack to one of this stack's resources.
@@ -50,55 +126,102 @@ impl Context {
         path
     }
 
+    pub fn location_of(&self, incarnation: &Incarnation) -> Location {
+        Location {
+            root_id: self.tree.root_id.clone(),
+            stack_id: self.stack.id.clone(),
+            resource_name: incarnation.name.clone(),
+            resource_id: incarnation.id.clone(),
+        }
+    }
+
     /// Changes the stack's record and stores it, unless `change` refuses.
     pub fn edit_stack<T, E>(
         &self,
         change: impl FnOnce(&mut StackRecord, &mut Write<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.tree.write(|write| {
-            let mut record = StackRecord::clone(&self.stack.record());
-            let value = change(&mut record, write)?;
-            write.batch.put(keys::stack(&record.id), &record);
-            self.stack.set_record(record);
-            Ok(value)
-        })
+        self.tree.write(|write| self.edit_stack_in(write, change))
+    }
+
+    /// The same, as part of a larger write.
+    pub fn edit_stack_in<T, E>(
+        &self,
+        write: &mut Write<'_>,
+        change: impl FnOnce(&mut StackRecord, &mut Write<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut record = StackRecord::clone(&self.stack.record());
+        let value = change(&mut record, write)?;
+        write.batch.put(keys::stack(&record.id), &record);
+        self.stack.set_record(record);
+        Ok(value)
     }
 
     /// Changes an incarnation's record and stores it.
     pub fn edit<T>(
         &self,
-        cell: &Cell,
-        change: impl FnOnce(&mut ResourceRecord, &mut Write<'_>) -> T,
+        incarnation: &Incarnation,
+        change: impl FnOnce(&mut ResourceRecord) -> T,
     ) -> T {
         self.tree.write(|write| {
-            let value = cell.amend(|record, _| change(record, write));
-            self.save(cell, &mut write.batch);
+            let value = incarnation.amend(|record, _| change(record));
+            self.save(incarnation, &mut write.batch);
             value
         })
     }
 
+    /// Takes an incarnation through one step of its life, and stores it with the events.
+    pub fn advance(
+        &self,
+        incarnation: &Incarnation,
+        transition: Transition,
+        write: &mut Write<'_>,
+    ) -> Result<()> {
+        let stack = self.stack.record();
+        incarnation.amend(|record, _| write.advance(&stack, record, transition))?;
+        self.save(incarnation, &mut write.batch);
+        Ok(())
+    }
+
+    /// Drops or replaces an incarnation. It takes on the edges of the resources that hold its
+    /// stack, which are about to get new ones, so that the clean-up can follow the old graph.
+    pub fn dismiss(
+        &self,
+        incarnation: &Incarnation,
+        how: fn(Departure) -> Transition,
+        write: &mut Write<'_>,
+    ) -> Result<()> {
+        let (holders, epoch) = (self.holders(), self.tree.epoch());
+        incarnation.amend(|record, _| {
+            record.requires.extend(holders.iter().flat_map(|holder| holder.requires.clone()));
+            record.requires.sort_unstable();
+            record.requires.dedup();
+        });
+        self.advance(incarnation, how(Departure { epoch, after_event: write.last_event() }), write)
+    }
+
     /// Adds an incarnation's record to a batch. One that is deleted stays deleted.
-    pub fn save(&self, cell: &Cell, batch: &mut Batch) {
-        if self.stack.holds(cell) {
-            cell.save(&self.stack.id, batch);
+    pub fn save(&self, incarnation: &Incarnation, batch: &mut Batch) {
+        if let Some(incarnation) = self.stack.own_copy(incarnation) {
+            incarnation.save(&self.stack.id, batch);
+            self.tree.note(Placed { stack: self.stack.clone(), incarnation });
         }
     }
 
     /// Queues the journal entries that were waiting for the record's next write.
-    pub fn write_journal(&self, cell: &Cell) {
-        if cell.has_unwritten() {
-            self.edit(cell, |_, _| {});
+    pub fn write_journal(&self, incarnation: &Incarnation) {
+        if incarnation.has_unwritten() {
+            self.edit(incarnation, |_| {});
         }
     }
 
     /// Drops an incarnation's record.
-    pub fn remove(&self, cell: &Cell, write: &mut Write<'_>) {
-        write.batch.delete(keys::resources(&self.stack.id) + &cell.id);
-        self.stack.remove(cell);
+    pub fn remove(&self, incarnation: &Incarnation, write: &mut Write<'_>) {
+        write.batch.delete(keys::resources(&self.stack.id) + &incarnation.id);
+        self.stack.remove(incarnation);
     }
 
     /// One of the stack's stored definitions.
-    pub async fn definition(&self, id: &str) -> Result<Definition> {
+    pub async fn definition(&self, id: &DefinitionId) -> Result<Definition> {
         if let Some(compiled) = self.cached(id) {
             return Ok(compiled.definition.clone());
         }
@@ -106,28 +229,40 @@ impl Context {
         definition.ok_or_else(|| Error::Store(format!("the definition {id} is missing")))
     }
 
-    /// The blueprint of the stack's definition.
+    /// The blueprint of the stack's stored definition.
     pub async fn compiled(&self) -> Result<Arc<Compiled>> {
-        let record = self.stack.record();
-        if let Some(compiled) = self.cached(&record.definition) {
-            return Ok(compiled);
-        }
-        let definition = self.definition(&record.definition).await?;
-        let library = self.tree.library(&definition.files).await?;
-        let compiled =
-            compile(definition, library, &record, &self.access, Partial::default()).await?;
-        *self.stack.compiled.lock() = Some((record.definition.clone(), compiled.clone()));
+        let id = self.stack.record().definition.clone();
+        let compiled = self.compile(&id).await?;
+        *self.stack.compiled.lock() = Some((id, compiled.clone()));
         Ok(compiled)
     }
 
-    fn cached(&self, definition: &str) -> Option<Arc<Compiled>> {
+    /// The blueprint of the definition under survey, or else of the stored one.
+    pub async fn target(&self) -> Result<Arc<Compiled>> {
+        match &self.surveyed {
+            Some(compiled) => Ok(compiled.clone()),
+            None => self.compiled().await,
+        }
+    }
+
+    /// The blueprint of any of the stack's stored definitions.
+    pub async fn compile(&self, id: &DefinitionId) -> Result<Arc<Compiled>> {
+        if let Some(compiled) = self.cached(id) {
+            return Ok(compiled);
+        }
+        let definition = self.definition(id).await?;
+        let library = self.tree.library(&definition.files).await?;
+        compile(definition, library, &self.stack.record(), &self.services, Partial::default()).await
+    }
+
+    fn cached(&self, definition: &DefinitionId) -> Option<Arc<Compiled>> {
         let cached = self.stack.compiled.lock();
         cached.as_ref().filter(|(id, _)| id == definition).map(|(_, compiled)| compiled.clone())
     }
 
     /// The secrets that a message about a resource must not hold.
     pub fn secrets(&self, resource: &ResourceRecord) -> Secrets {
-        let mut secrets = Secrets::of(resource);
+        let mut secrets = resource.secrets();
         if let Some((_, compiled)) = &*self.stack.compiled.lock() {
             secrets.extend(&compiled.secrets);
         }
@@ -137,12 +272,17 @@ impl Context {
     /// The newest version of a type.
     pub fn newest(&self, type_name: &str) -> Work<Arc<ResourceType>> {
         let missing = || Stop::failed(format!("no installed plugin has the type {type_name}"));
-        self.access.catalog.get(type_name).ok_or_else(missing)
+        self.services.catalog.get(type_name).ok_or_else(missing)
+    }
+
+    /// The newest version of an incarnation's type, if it has a plugin that is installed.
+    pub fn newest_of(&self, record: &ResourceRecord) -> Option<Arc<ResourceType>> {
+        self.services.catalog.get(&record.driver.pin()?.type_name)
     }
 
     /// The very component that a resource is pinned to.
     pub async fn pinned(&self, pin: &PluginPin) -> Work<Arc<ResourceType>> {
-        let newest = self.access.catalog.get(&pin.type_name);
+        let newest = self.services.catalog.get(&pin.type_name);
         if let Some(newest) = newest.filter(|newest| newest.digest == pin.digest) {
             return Ok(newest);
         }
@@ -153,7 +293,7 @@ impl Context {
 
     /// A component that can read a resource's state as it is stored.
     pub async fn reader(&self, pin: &PluginPin) -> Work<Arc<ResourceType>> {
-        match self.access.catalog.get(&pin.type_name) {
+        match self.services.catalog.get(&pin.type_name) {
             Some(newest) if newest.version == pin.version => Ok(newest),
             _ => self.pinned(pin).await,
         }

@@ -4,15 +4,30 @@
 //! writes each change through. Writes are ordered, so what survives a crash is
 //! always the state at some earlier instant, and nothing waits for the disk except
 //! a request to the cloud and a reply to a user.
+//!
+//! Locks are taken in this order: a resource's name, the tree's write lock, the tree's index,
+//! a stack's list of incarnations, one incarnation's record. No one holds two names.
 
-mod access;
 mod compiled;
 mod context;
+mod foresight;
+mod host;
+pub(crate) mod inbox;
+mod index;
+mod ports;
+mod services;
 mod stack;
 mod tree;
+mod write;
 
-pub(crate) use access::Access;
 pub(crate) use compiled::{Compiled, Partial, compile};
 pub(crate) use context::Context;
-pub(crate) use stack::{Cell, Stack};
-pub(crate) use tree::{Tree, Write};
+pub(crate) use foresight::{Foreseen, Foresight, Outlook};
+pub(crate) use host::Host;
+pub use host::Parts;
+pub(crate) use index::Placed;
+pub(crate) use ports::{ChildSpec, Children, Courier, Ports, Written};
+pub(crate) use services::Services;
+pub(crate) use stack::{Incarnation, Stack};
+pub(crate) use tree::Tree;
+pub(crate) use write::Write;

@@ -8,24 +8,26 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::Compiled;
-use crate::StackRecord;
-use crate::records::{ResourceRecord, Standing, keys};
-use crate::share::Locks;
-use crate::task::journal::Entry;
+use crate::graph::Graph;
+use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
+use crate::locks::Locks;
+use crate::records::{Entry, ResourceRecord, StackRecord, Standing, keys};
 
 /// A stack's record and its resources. Change them through a [`Context`](super::Context).
 pub(crate) struct Stack {
-    pub id: String,
+    pub id: StackId,
     record: Mutex<Arc<StackRecord>>,
     /// The incarnations of each name, oldest first.
-    cells: Mutex<HashMap<String, Vec<Arc<Cell>>>>,
+    incarnations: Mutex<HashMap<String, Vec<Arc<Incarnation>>>>,
     /// Whoever works on a resource holds its name, so that a new operation takes
     /// over each one only when an older operation's task has ended.
     pub names: Locks,
     /// The blueprint of a definition, with that definition's id.
-    pub compiled: Mutex<Option<(String, Arc<Compiled>)>>,
+    pub compiled: Mutex<Option<(DefinitionId, Arc<Compiled>)>>,
     /// The id of the last operation that a task of this host began to run.
-    pub started: Mutex<Option<String>>,
+    pub started: Mutex<Option<OperationId>>,
+    /// The definition that its last forward phase on this host headed for, and the order of that.
+    pub graph: Mutex<Option<(Arc<Compiled>, Arc<Graph>)>>,
     changed: Notify,
 }
 
@@ -37,10 +39,11 @@ impl Stack {
         let stack = Self {
             id: record.id.clone(),
             record: Mutex::new(Arc::new(record)),
-            cells: Mutex::default(),
+            incarnations: Mutex::default(),
             names: Locks::default(),
             compiled: Mutex::default(),
             started: Mutex::default(),
+            graph: Mutex::default(),
             changed: Notify::new(),
         };
         for resource in resources {
@@ -70,84 +73,105 @@ impl Stack {
     }
 
     /// Adds an incarnation, which is stored when it is first changed.
-    pub fn add(&self, record: impl Into<Arc<ResourceRecord>>) -> Arc<Cell> {
-        let cell = Arc::new(Cell::new(record));
-        self.cells.lock().entry(cell.name.clone()).or_default().push(cell.clone());
-        cell
+    pub fn add(&self, record: impl Into<Arc<ResourceRecord>>) -> Arc<Incarnation> {
+        let incarnation = Arc::new(Incarnation::new(record));
+        let mut incarnations = self.incarnations.lock();
+        let named = incarnations.entry(incarnation.name.clone()).or_default();
+        named.insert(named.partition_point(|other| other.id < incarnation.id), incarnation.clone());
+        incarnation
     }
 
-    pub(super) fn remove(&self, cell: &Cell) {
-        let mut cells = self.cells.lock();
-        let Some(named) = cells.get_mut(&cell.name) else { return };
-        named.retain(|other| other.id != cell.id);
+    pub(super) fn remove(&self, incarnation: &Incarnation) {
+        let mut incarnations = self.incarnations.lock();
+        let Some(named) = incarnations.get_mut(&incarnation.name) else { return };
+        named.retain(|other| other.id != incarnation.id);
         if named.is_empty() {
-            cells.remove(&cell.name);
+            incarnations.remove(&incarnation.name);
         }
     }
 
-    /// Whether the incarnation has not been deleted.
-    pub fn holds(&self, cell: &Cell) -> bool {
-        let cells = self.cells.lock();
-        cells.get(&cell.name).is_some_and(|named| named.iter().any(|other| other.id == cell.id))
+    /// Whether the incarnation has been neither deleted nor moved.
+    pub fn holds(&self, incarnation: &Incarnation) -> bool {
+        self.own_copy(incarnation).is_some()
+    }
+
+    pub(super) fn own_copy(&self, incarnation: &Incarnation) -> Option<Arc<Incarnation>> {
+        let incarnations = self.incarnations.lock();
+        incarnations
+            .get(&incarnation.name)?
+            .iter()
+            .find(|other| std::ptr::eq(&***other, incarnation))
+            .cloned()
+    }
+
+    /// The incarnations that have child stacks, in no particular order.
+    pub fn holders(&self) -> Vec<Arc<ResourceRecord>> {
+        let incarnations = self.incarnations.lock();
+        let records = incarnations.values().flatten().map(|incarnation| incarnation.record());
+        records.filter(|record| record.kept.child.is_some()).collect()
     }
 
     /// The incarnations of a name, oldest first.
-    pub fn incarnations(&self, name: &str) -> Vec<Arc<Cell>> {
-        self.cells.lock().get(name).cloned().unwrap_or_default()
+    pub fn named(&self, name: &str) -> Vec<Arc<Incarnation>> {
+        self.incarnations.lock().get(name).cloned().unwrap_or_default()
     }
 
-    /// The incarnation that a name means.
-    pub fn current(&self, name: &str) -> Option<Arc<Cell>> {
-        self.incarnations(name).into_iter().rfind(|cell| cell.is_current())
+    /// The incarnation that a name means, or meant until it left the template.
+    pub fn current(&self, name: &str) -> Option<Arc<Incarnation>> {
+        self.named(name).into_iter().rfind(|incarnation| incarnation.is_current())
     }
 
     /// Every incarnation, oldest first.
-    pub fn cells(&self) -> Vec<Arc<Cell>> {
-        let mut cells: Vec<_> = self.cells.lock().values().flatten().cloned().collect();
-        cells.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-        cells
+    pub fn incarnations(&self) -> Vec<Arc<Incarnation>> {
+        let mut incarnations: Vec<_> =
+            self.incarnations.lock().values().flatten().cloned().collect();
+        incarnations.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        incarnations
     }
 
     /// The incarnation that each name means, oldest first.
-    pub fn current_cells(&self) -> Vec<Arc<Cell>> {
-        let mut cells = self.cells();
-        cells.retain(|cell| cell.is_current());
-        cells
+    pub fn current_incarnations(&self) -> Vec<Arc<Incarnation>> {
+        let mut incarnations = self.incarnations();
+        incarnations.retain(|incarnation| incarnation.is_current());
+        incarnations
     }
 }
 
 /// One incarnation in memory.
-pub(crate) struct Cell {
-    pub id: String,
+pub(crate) struct Incarnation {
+    pub id: ResourceId,
     pub name: String,
-    held: Mutex<Held>,
+    latest: Mutex<Latest>,
     changed: Notify,
 }
 
-struct Held {
+struct Latest {
     record: Arc<ResourceRecord>,
     /// Journal entries that the record already reflects. They go to the store
     /// together with it, whoever writes it.
     unwritten: Vec<Entry>,
 }
 
-impl Cell {
+impl Incarnation {
     pub fn new(record: impl Into<Arc<ResourceRecord>>) -> Self {
         let record = record.into();
         Self {
             id: record.id.clone(),
             name: record.name.clone(),
-            held: Mutex::new(Held { record, unwritten: Vec::new() }),
+            latest: Mutex::new(Latest { record, unwritten: Vec::new() }),
             changed: Notify::new(),
         }
     }
 
     pub fn record(&self) -> Arc<ResourceRecord> {
-        self.held.lock().record.clone()
+        self.latest.lock().record.clone()
     }
 
     pub fn is_current(&self) -> bool {
-        self.held.lock().record.standing == Standing::Current
+        matches!(
+            self.latest.lock().record.life.standing(),
+            Standing::Current | Standing::Dropped(_)
+        )
     }
 
     /// Waits until `test` finds something in the record.
@@ -163,26 +187,26 @@ impl Cell {
 
     /// Changes the record and its journal in memory, as one step.
     pub fn amend<T>(&self, change: impl FnOnce(&mut ResourceRecord, &mut Vec<Entry>) -> T) -> T {
-        let held = &mut *self.held.lock();
-        let value = change(Arc::make_mut(&mut held.record), &mut held.unwritten);
+        let latest = &mut *self.latest.lock();
+        let value = change(Arc::make_mut(&mut latest.record), &mut latest.unwritten);
         self.changed.notify_waiters();
         value
     }
 
     pub fn has_unwritten(&self) -> bool {
-        !self.held.lock().unwritten.is_empty()
+        !self.latest.lock().unwritten.is_empty()
     }
 
     /// Puts the record in a batch, with the journal entries that led to it.
-    pub(super) fn save(&self, stack_id: &str, batch: &mut Batch) {
-        let held = &mut *self.held.lock();
-        let entries = std::mem::take(&mut held.unwritten);
+    pub(super) fn save(&self, stack_id: &StackId, batch: &mut Batch) {
+        let latest = &mut *self.latest.lock();
+        let entries = std::mem::take(&mut latest.unwritten);
         if !entries.is_empty()
-            && let Some(running) = &mut Arc::make_mut(&mut held.record).running
+            && let Some(progress) = Arc::make_mut(&mut latest.record).life.progress_mut()
         {
-            batch.put(keys::journal(&self.id, running.segments), &entries);
-            running.segments += 1;
+            batch.put(keys::journal(&self.id, progress.segments), &entries);
+            progress.segments += 1;
         }
-        batch.put(keys::resources(stack_id) + &self.id, &*held.record);
+        batch.put(keys::resources(stack_id) + &self.id, &*latest.record);
     }
 }

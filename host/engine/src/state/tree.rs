@@ -9,62 +9,69 @@ use cresset_cloud::Fence;
 use cresset_store::{Batch, Lease, Receipt, Scan};
 use cresset_template::Library;
 use futures::FutureExt;
-use jiff::Timestamp;
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
-use super::{Access, Stack};
-use crate::engine::Host;
-use crate::error::{Stop, Work};
-use crate::records::{ResourceRecord, keys};
-use crate::{Error, Event, Result, StackRecord, Status};
+use super::index::Index;
+use super::{Host, Incarnation, Outlook, Placed, Services, Stack, Write};
+use crate::error::{Error, Result, Stop, Work};
+use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId};
+use crate::records::{Event, StackRecord, keys};
+
+/// Incarnations, each with its path from the root.
+type WithPaths = HashMap<ResourceId, (Vec<String>, Arc<Incarnation>)>;
 
 /// The stacks below one root, loaded as they are needed. With a lease it can be
 /// changed, and it lives for as long as any task works on it. Without one it is a
 /// reader's private copy.
 pub(crate) struct Tree {
     pub host: Arc<Host>,
-    pub root_id: String,
+    pub root_id: StackId,
     lease: Option<Lease>,
     /// The sequence of the last event. Its lock orders all writes.
     last_event: Mutex<u64>,
-    stacks: Mutex<HashMap<String, Arc<Stack>>>,
-    libraries: Mutex<HashMap<String, Arc<Library>>>,
-    /// The latest request's access, for work that a guest or a peer causes.
-    pub access: Mutex<Option<Arc<Access>>>,
+    stacks: Mutex<HashMap<StackId, Arc<Stack>>>,
+    libraries: Mutex<HashMap<FilesId, Arc<Library>>>,
+    /// The latest request's services, for work that a guest or a peer causes.
+    pub services: Mutex<Option<Arc<Services>>>,
+    index: Mutex<Option<Index>>,
+    /// Held while plugins are asked for their claims, so that each is asked once.
+    pub asking: tokio::sync::Mutex<()>,
+    /// For one of the root stack's operations. It is worked out when claims first conflict.
+    pub outlook: tokio::sync::Mutex<Option<(OperationId, Arc<Outlook>)>>,
+    /// The incarnations that have been sent messages, and may not have handled them all.
+    pub signalled: Mutex<WithPaths>,
     /// What running tasks say that they are doing, by the resource's path.
     pub activity: Mutex<BTreeMap<Vec<String>, String>>,
     /// How many resources each stack is heading for, and the sum.
-    sizes: Mutex<(HashMap<String, usize>, usize)>,
+    sizes: Mutex<(HashMap<StackId, usize>, usize)>,
     /// Cancelled when this host can no longer work on the tree.
     halt: CancellationToken,
 }
 
-/// One atomic change to the store.
-pub(crate) struct Write<'a> {
-    pub batch: Batch,
-    last_event: &'a mut u64,
-}
-
 impl Tree {
     /// A copy for reading.
-    pub fn for_reading(host: &Arc<Host>, root_id: &str) -> Self {
+    pub fn for_reading(host: &Arc<Host>, root_id: &StackId) -> Self {
         Self {
             host: host.clone(),
-            root_id: root_id.to_owned(),
+            root_id: root_id.clone(),
             lease: None,
             last_event: Mutex::new(0),
             stacks: Mutex::default(),
             libraries: Mutex::default(),
-            access: Mutex::default(),
+            services: Mutex::default(),
+            index: Mutex::default(),
+            asking: Default::default(),
+            outlook: Default::default(),
+            signalled: Mutex::default(),
             activity: Mutex::default(),
             sizes: Mutex::default(),
-            halt: host.closing.child_token(),
+            halt: host.lifetime.closing.child_token(),
         }
     }
 
     /// The tree of a lease. It counts as unfinished until it is dropped in good order.
-    pub async fn leased(host: &Arc<Host>, root_id: &str, lease: Lease) -> Result<Self> {
+    pub async fn leased(host: &Arc<Host>, root_id: &StackId, lease: Lease) -> Result<Self> {
         let newest = Scan::prefix(keys::events(root_id)).reverse().limit(1);
         let newest = host.store.scan::<Event>(newest).await?.pop();
         let mut tree = Self::for_reading(host, root_id);
@@ -77,7 +84,7 @@ impl Tree {
     /// Makes one change. It is on disk before any later one is.
     pub fn write<T>(&self, change: impl FnOnce(&mut Write<'_>) -> T) -> T {
         let mut last_event = self.last_event.lock();
-        let mut write = Write { batch: Batch::new(), last_event: &mut last_event };
+        let mut write = Write::new(&mut last_event);
         let value = change(&mut write);
         if !write.batch.is_empty() {
             self.submit(write.batch);
@@ -97,7 +104,7 @@ impl Tree {
     ) -> Result<(), cresset_store::Error> {
         let receipt = {
             let mut last_event = self.last_event.lock();
-            let mut write = Write { batch: Batch::new(), last_event: &mut last_event };
+            let mut write = Write::new(&mut last_event);
             change(&mut write);
             self.submit(write.batch)
         };
@@ -105,7 +112,8 @@ impl Tree {
     }
 
     fn submit(&self, batch: Batch) -> Option<Receipt> {
-        let lease = self.lease.as_ref().filter(|_| !self.host.crashed.load(Ordering::SeqCst))?;
+        let lease =
+            self.lease.as_ref().filter(|_| !self.host.lifetime.crashed.load(Ordering::SeqCst))?;
         Some(lease.submit(batch))
     }
 
@@ -158,7 +166,7 @@ impl Tree {
         F: Future<Output = Work>,
     {
         let tree = self.clone();
-        self.host.tasks.track_future(async move {
+        self.host.lifetime.tasks.track_future(async move {
             let panicked = || Err(Stop::Interrupted(Error::Internal("a task panicked".into())));
             let result = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| panicked());
             if let Err(Stop::Interrupted(error)) = &result {
@@ -176,13 +184,13 @@ impl Tree {
     /// Stops all work on the tree, and leaves it marked as unfinished.
     pub fn interrupt(&self, error: &Error) {
         if !self.halt.is_cancelled() {
-            tracing::error!(stack = self.root_id, %error, "work on a stack was interrupted");
+            tracing::error!(stack = %self.root_id, %error, "work on a stack was interrupted");
             // A lease that ran out is no news to a watcher: some host is about to take over.
             if self.check_lease().is_ok() || self.host.store.failure().is_some() {
-                self.host.interruptions.lock().insert(self.root_id.clone(), error.clone());
+                self.host.leases.interruptions.lock().insert(self.root_id.clone(), error.clone());
             }
             self.halt.cancel();
-            self.host.settled.notify_waiters();
+            self.host.lifetime.at_rest.notify_waiters();
         }
     }
 
@@ -191,10 +199,59 @@ impl Tree {
         self.halt.cancel();
     }
 
+    /// The root stack's epoch. Whoever changes or previews a tree has its root in memory.
+    pub fn epoch(&self) -> Epoch {
+        self.loaded(&self.root_id).map(|root| root.record().epoch).unwrap_or_default()
+    }
+
+    /// Builds the index, unless it has been. That loads every stack of the tree.
+    pub async fn build_index(&self) -> Result<()> {
+        if self.index.lock().is_some() {
+            return Ok(());
+        }
+        let mut pending = vec![self.root_id.clone()];
+        while let Some(id) = pending.pop() {
+            let holders = self.stack(&id).await?.map(|stack| stack.holders()).unwrap_or_default();
+            pending.extend(holders.iter().filter_map(|holder| holder.kept.child.clone()));
+        }
+        // Under the write lock, so that no change falls between the scan and the index's start.
+        self.write(|_| {
+            let stacks: Vec<_> = self.stacks.lock().values().cloned().collect();
+            self.index.lock().get_or_insert_with(|| {
+                let mut index = Index::default();
+                for (stack, incarnation) in
+                    stacks.iter().flat_map(|it| std::iter::repeat(it).zip(it.incarnations()))
+                {
+                    let record = incarnation.record();
+                    index.note(&Placed { stack: stack.clone(), incarnation }, &record);
+                }
+                index
+            });
+        });
+        Ok(())
+    }
+
+    /// The index, which must have been built.
+    pub fn index(&self) -> MappedMutexGuard<'_, Index> {
+        MutexGuard::map(self.index.lock(), Option::get_or_insert_default)
+    }
+
+    /// Keeps the index, if there is one, up with a record that has changed.
+    pub(super) fn note(&self, placed: Placed) {
+        if let Some(index) = &mut *self.index.lock() {
+            index.note(&placed, &placed.incarnation.record());
+        }
+    }
+
+    /// A stack that is in memory.
+    pub fn loaded(&self, id: &StackId) -> Option<Arc<Stack>> {
+        self.stacks.lock().get(id).cloned()
+    }
+
     /// A stack of this tree, if it has been stored.
-    pub async fn stack(&self, id: &str) -> Result<Option<Arc<Stack>>> {
-        if let Some(stack) = self.stacks.lock().get(id) {
-            return Ok(Some(stack.clone()));
+    pub async fn stack(&self, id: &StackId) -> Result<Option<Arc<Stack>>> {
+        if let Some(stack) = self.loaded(id) {
+            return Ok(Some(stack));
         }
         let Some(record) = self.stored(id).await? else { return Ok(None) };
         let resources = self.host.store.scan(Scan::prefix(keys::resources(id))).await?;
@@ -202,14 +259,14 @@ impl Tree {
     }
 
     /// The same, but without its resources if they would have to be read from the store.
-    pub async fn outline(&self, id: &str) -> Result<Option<Arc<Stack>>> {
-        if let Some(stack) = self.stacks.lock().get(id) {
-            return Ok(Some(stack.clone()));
+    pub async fn outline(&self, id: &StackId) -> Result<Option<Arc<Stack>>> {
+        if let Some(stack) = self.loaded(id) {
+            return Ok(Some(stack));
         }
         Ok(self.stored(id).await?.map(|record| Arc::new(Stack::new(record, []))))
     }
 
-    async fn stored(&self, id: &str) -> Result<Option<StackRecord>> {
+    async fn stored(&self, id: &StackId) -> Result<Option<StackRecord>> {
         let record = self.host.store.get::<StackRecord>(&keys::stack(id)).await?;
         Ok(record.filter(|record| record.root_id == self.root_id))
     }
@@ -220,19 +277,19 @@ impl Tree {
     }
 
     /// One of the root stack's sets of files.
-    pub async fn library(&self, id: &str) -> Result<Arc<Library>> {
+    pub async fn library(&self, id: &FilesId) -> Result<Arc<Library>> {
         if let Some(library) = self.libraries.lock().get(id) {
             return Ok(library.clone());
         }
         let files = self.host.store.get(&(keys::files(&self.root_id) + id)).await?;
         let files = files.ok_or_else(|| Error::Store(format!("the files {id} are missing")))?;
         let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
-        Ok(self.libraries.lock().entry(id.to_owned()).or_insert(library).clone())
+        Ok(self.libraries.lock().entry(id.clone()).or_insert(library).clone())
     }
 
     /// The id of the set of files that every live stack in memory uses, if there
     /// is such a set. After an update has succeeded, that is all of the tree.
-    pub fn only_files_in_use(&self) -> Option<String> {
+    pub fn only_files_in_use(&self) -> Option<FilesId> {
         let stacks = self.stacks.lock();
         let live = stacks.values().filter(|stack| stack.record().deleted_at.is_none());
         let mut used = live.map(|stack| {
@@ -244,7 +301,7 @@ impl Tree {
 
     /// Notes how many resources a stack is heading for, unless that takes the
     /// tree past its limits. Plugins can grow child stacks after validation.
-    pub fn resize(&self, stack_id: &str, resources: usize) -> Result<()> {
+    pub fn resize(&self, stack_id: &StackId, resources: usize) -> Result<()> {
         let (sizes, total) = &mut *self.sizes.lock();
         let new_total = *total - sizes.get(stack_id).copied().unwrap_or(0) + resources;
         self.host.options.check_size(new_total, sizes.len())?;
@@ -252,7 +309,7 @@ impl Tree {
         if resources == 0 {
             sizes.remove(stack_id);
         } else {
-            sizes.insert(stack_id.to_owned(), resources);
+            sizes.insert(stack_id.clone(), resources);
         }
         Ok(())
     }
@@ -265,50 +322,7 @@ impl Drop for Tree {
                 self.write(|write| write.batch.delete(keys::active(&self.root_id)));
             }
             self.lease = None;
-            self.host.settled.notify_waiters();
+            self.host.lifetime.at_rest.notify_waiters();
         }
-    }
-}
-
-impl Write<'_> {
-    /// Records that a stack has reached its status, and gives the event's sequence.
-    pub fn stack_event(&mut self, stack: &StackRecord) -> u64 {
-        self.event(stack, None, Some(stack.id.clone()), stack.status, stack.reason.clone())
-    }
-
-    /// Records something that happened to a resource.
-    pub fn resource_event(
-        &mut self,
-        stack: &StackRecord,
-        resource: &ResourceRecord,
-        status: Status,
-        reason: String,
-    ) {
-        let name_and_type = (resource.name.clone(), resource.type_name.clone());
-        self.event(stack, Some(name_and_type), resource.physical_id.clone(), status, reason);
-    }
-
-    fn event(
-        &mut self,
-        stack: &StackRecord,
-        resource: Option<(String, String)>,
-        physical_id: Option<String>,
-        status: Status,
-        reason: String,
-    ) -> u64 {
-        *self.last_event += 1;
-        let event = Event {
-            sequence: *self.last_event,
-            time: Timestamp::now(),
-            stack_id: stack.id.clone(),
-            stack_name: stack.name.clone(),
-            path: stack.path(),
-            resource,
-            physical_id,
-            status,
-            reason,
-        };
-        self.batch.put(keys::event(&stack.root_id, event.sequence), &event);
-        event.sequence
     }
 }

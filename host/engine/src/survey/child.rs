@@ -3,79 +3,64 @@
 use std::sync::Arc;
 
 use cresset_contract::{Export, Invocation, Object};
+use cresset_sandbox::ResourceType;
 use cresset_template::{Diagnostic, ResourceDef};
 use serde_json::Value;
 
-use crate::Error;
-use crate::error::{Stop, Work};
+use crate::assess::at_baseline;
+use crate::error::{Error, Stop, Work};
+use crate::nesting::{check_types, child_definition};
 use crate::prepare::Prepared;
-use crate::records::{Definition, Driver, ResourceRecord, new_id};
-use crate::state::{Compiled, Context, Partial, Stack, compile};
-use crate::task::{ChildSpec, child_definition, query};
+use crate::records::{Definition, Driver, ResourceRecord};
+use crate::state::{ChildSpec, Compiled, Context, Partial, Stack, Written, compile};
+use crate::task::query;
 use crate::text::{split_pointer, strings};
 
 /// A child stack, stored or not, and the definition that it would get.
-pub(super) type Child = (Context, Arc<Compiled>);
+pub(super) struct Child {
+    pub context: Context,
+    pub compiled: Arc<Compiled>,
+    /// What its plugin says of how it would be applied.
+    pub written: Option<Written>,
+}
 
-/// The child stack that a resource would have, if that can be told.
+/// None if the child cannot be told.
+type Told = Work<Result<Option<Child>, Vec<Diagnostic>>>;
+
+/// The child stack that a resource would have.
 pub(super) async fn child_of(
     context: &Context,
     compiled: &Compiled,
     resource: &ResourceDef,
     prepared: &Prepared,
     existing: Option<&ResourceRecord>,
-) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
-    let has_child =
-        prepared.plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
+) -> Told {
+    let Prepared { plugin, wanted, .. } = prepared;
+    let has_child = plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
     if !has_child || resource.external_id.is_some() {
         return Ok(Ok(None));
     }
-    let existing = existing.filter(|record| record.driver.is(prepared.plugin.as_deref()));
-    let mut record = existing.cloned().unwrap_or_else(|| prepared.incarnate(compiled, resource));
-    prepared.describe(compiled, resource, &mut record);
-    match Box::pin(expand(context, compiled, resource, prepared, &record)).await {
-        Ok(child) => Ok(child),
+    let existing = existing.filter(|record| record.driver.is_like(&wanted.driver));
+    let mut record =
+        existing.map_or_else(|| wanted.incarnate(), |it| at_baseline(it, context.tree.epoch()));
+    record.spec.renew(&wanted.spec);
+    let holder =
+        Holder { context, compiled, resource, record: &record, properties: &wanted.draft.values };
+    let told = async {
+        let Some(plugin) = plugin else {
+            return holder.child(ChildSpec::Template, wanted.draft.unknown.clone()).await;
+        };
+        let invocation = Invocation::Expand { properties: wanted.draft.clone() };
+        let reply = query(context, &record, plugin, invocation).await?;
+        holder.written_child(plugin, reply.result?).await
+    };
+    match Box::pin(told).await {
         Err(Stop::Failed(failure)) => {
             let error = Diagnostic::error(context.secrets(&record).message(&failure.message));
             Ok(Err(vec![compiled.blueprint.at(resource, None, error)]))
         }
-        Err(stop) => Err(stop),
+        other => other,
     }
-}
-
-async fn expand(
-    context: &Context,
-    compiled: &Compiled,
-    resource: &ResourceDef,
-    prepared: &Prepared,
-    record: &ResourceRecord,
-) -> Work<Result<Option<Child>, Vec<Diagnostic>>> {
-    let mut partial = Partial::default();
-    let spec = match &prepared.plugin {
-        None => {
-            partial.unknown = prepared.draft.unknown.clone();
-            ChildSpec::Template
-        }
-        Some(plugin) => {
-            let invocation = Invocation::Expand { properties: prepared.draft.clone() };
-            let mut child = query(context, record, plugin, invocation).await?.result?;
-            if child.is_null() {
-                return Ok(Ok(None));
-            }
-            let unknown: Vec<String> = strings(child.get("unknown")).map(str::to_owned).collect();
-            match lift_unknown(&mut child, &unknown) {
-                Some(parameters) => partial.unknown = parameters,
-                None => return Ok(Ok(None)),
-            }
-            ChildSpec::of_plugin(&child, plugin)?
-        }
-    };
-    let definition = child_definition(compiled, resource, record, &prepared.draft.values, &spec)?;
-    let child = open(context, compiled, record, definition, partial).await?;
-    if let Ok((_, compiled)) = &child {
-        spec.check_types(compiled)?;
-    }
-    Ok(child.map(Some))
 }
 
 /// A nested template by itself, for a resource whose properties are wrong.
@@ -84,28 +69,65 @@ pub(super) async fn unbound(
     compiled: &Compiled,
     resource: &ResourceDef,
 ) -> Option<Child> {
-    let record = ResourceRecord::new(&resource.name, &resource.type_name, Driver::Template);
-    let definition =
-        child_definition(compiled, resource, &record, &Object::new(), &ChildSpec::Template).ok()?;
+    let record = &ResourceRecord::new(&resource.name, &resource.type_name, Driver::Template);
+    let holder = Holder { context, compiled, resource, record, properties: &Object::new() };
+    let definition = holder.definition(&ChildSpec::Template).ok()?;
     let partial = Partial { missing: true, lenient: true, ..Partial::default() };
-    open(context, compiled, &record, definition, partial).await.ok()?.ok()
+    holder.open(definition, partial).await.ok()?.ok()
 }
 
-async fn open(
-    context: &Context,
-    parent: &Compiled,
-    record: &ResourceRecord,
-    definition: Definition,
-    partial: Partial,
-) -> Work<Result<Child, Vec<Diagnostic>>> {
-    let unstored = || Arc::new(Stack::new(context.stack.record().nested(record, new_id()), []));
-    let child = context.child(record).await?.unwrap_or_else(|| context.with(unstored()));
-    let stack = child.stack.record();
-    context.host().options.check_depth(stack.parents.len())?;
-    match compile(definition, parent.library.clone(), &stack, &context.access, partial).await {
-        Ok(compiled) => Ok(Ok((child, compiled))),
-        Err(Error::Invalid(errors)) => Ok(Err(errors)),
-        Err(error) => Err(error.into()),
+/// A resource that is to hold a child stack, with the properties that it is to have.
+pub(super) struct Holder<'a> {
+    pub context: &'a Context,
+    pub compiled: &'a Compiled,
+    pub resource: &'a ResourceDef,
+    pub record: &'a ResourceRecord,
+    pub properties: &'a Object,
+}
+
+impl Holder<'_> {
+    /// The child that a plugin has written, in the form that `expand` gives.
+    pub async fn written_child(&self, plugin: &ResourceType, mut child: Value) -> Told {
+        let unknown: Vec<String> = strings(child.get("unknown")).map(str::to_owned).collect();
+        match lift_unknown(&mut child, &unknown).filter(|_| !child.is_null()) {
+            Some(unknown) => {
+                self.child(ChildSpec::Written(plugin, Written::read(&child)?), unknown).await
+            }
+            None => Ok(Ok(None)),
+        }
+    }
+
+    async fn child(&self, spec: ChildSpec<'_>, unknown: Vec<String>) -> Told {
+        let partial = Partial { unknown, ..Partial::default() };
+        let child = match self.open(self.definition(&spec)?, partial).await? {
+            Ok(child) => child,
+            Err(errors) => return Ok(Err(errors)),
+        };
+        check_types(&spec, &child.compiled)?;
+        Ok(Ok(Some(Child { written: spec.written().cloned(), ..child })))
+    }
+
+    fn definition(&self, spec: &ChildSpec<'_>) -> Work<Definition> {
+        child_definition(self.compiled, self.resource, self.record, self.properties, spec)
+    }
+
+    async fn open(
+        &self,
+        definition: Definition,
+        partial: Partial,
+    ) -> Work<Result<Child, Vec<Diagnostic>>> {
+        let Self { context, record, .. } = *self;
+        let unstored = || Arc::new(Stack::new(context.stack.record().nested(record), []));
+        let child = context.child(record).await?.unwrap_or_else(|| context.with(unstored()));
+        let (stack, library) = (child.stack.record(), self.compiled.library.clone());
+        context.host().options.check_depth(stack.parents.len())?;
+        match compile(definition, library, &stack, &context.services, partial).await {
+            Ok(compiled) => {
+                Ok(Ok(Child { context: child.surveying(&compiled), compiled, written: None }))
+            }
+            Err(Error::Invalid(errors)) => Ok(Err(errors)),
+            Err(error) => Err(error.into()),
+        }
     }
 }
 

@@ -3,36 +3,26 @@
 
 mod child;
 mod preview;
+mod summary;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use cresset_contract::Export;
-use cresset_template::{Diagnostic, Library, ResourceDef};
+use cresset_template::{Diagnostic, Diagnostics, ResourceDef};
 use futures::future::BoxFuture;
 
+pub(crate) use preview::{outdated, outlook, preview};
+
 use self::child::child_of;
-use crate::error::{Stop, Work};
-use crate::evaluate::Sight;
+use crate::error::{Error, Result, Stop, Work};
+use crate::evaluate::Values;
+use crate::nesting::written_name;
+use crate::plan::preference;
 use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};
 use crate::records::ResourceRecord;
-use crate::state::{Access, Compiled, Context};
-use crate::task::written_name;
+use crate::state::{Compiled, Context, Services};
 use crate::text::{digest, split_pointer};
-use crate::{Error, Planned, Result};
-
-tokio::task_local! {
-    /// The files of the definition under survey. The stack does not have them yet.
-    static FILES: Arc<Library>;
-}
-
-/// The files that a plugin is shown: in a survey the definition's, else the stack's.
-pub(crate) async fn files(context: &Context) -> Result<Arc<Library>> {
-    match FILES.try_with(Arc::clone) {
-        Ok(library) => Ok(library),
-        Err(_) => Ok(context.compiled().await?.library.clone()),
-    }
-}
 
 /// More would only bury the first ones.
 const MOST_DIAGNOSTICS: usize = 200;
@@ -47,41 +37,32 @@ pub(crate) struct Survey {
     nested_stacks: usize,
     /// Set once the cloud has objected to a value in a nested stack. The other nested
     /// stacks are then surveyed without it, since a group's members would all ask again.
-    offline: Option<Arc<Access>>,
+    offline: Option<Arc<Services>>,
 }
 
 /// Finds all that is wrong with a definition. `context` is the stack that it is for,
 /// stored or not.
-pub(crate) async fn validate(context: &Context, compiled: &Compiled) -> Result<Survey> {
+pub(crate) async fn validate(context: &Context, compiled: &Arc<Compiled>) -> Result<Survey> {
     let mut survey = Survey::default();
-    match FILES.scope(compiled.library.clone(), survey.stack(context, compiled)).await {
+    match survey.stack(context, compiled).await {
         Ok(()) => Ok(survey),
         Err(Stop::Failed(failure)) => Err(Error::Cloud(compiled.secrets.message(&failure.message))),
         Err(stop) => Err(stop.into()),
     }
 }
 
-/// Plans the way from a stack as it is to a definition that has passed validation.
-pub(crate) async fn preview(
-    context: &Context,
-    compiled: &Compiled,
-    converge: bool,
-) -> Work<Vec<Planned>> {
-    FILES.scope(compiled.library.clone(), preview::preview(context, compiled, converge)).await
-}
-
 /// Asks the cloud about a child's definition when its turn has come, so that a wrong
 /// name stops it before any member is touched. `context` is the child, stored or not.
-pub(crate) async fn check_child(context: &Context, compiled: &Compiled) -> Work {
+pub(crate) async fn check_child(context: &Context, compiled: &Arc<Compiled>) -> Work {
+    let context = &context.surveying(compiled);
     let errors = check_parameters(context, compiled).await?;
     if !errors.is_empty() {
         return Err(Error::Invalid(errors).into());
     }
     let resources = compiled.blueprint.resources().iter();
     for resource in resources.filter(|it| !it.schema.capabilities.cloud.is_empty()) {
-        let existing = context.stack.current(&resource.name).map(|cell| cell.record());
-        let prepared = prepare(context, compiled, resource, Sight::Blind, existing.as_deref());
-        FILES.scope(compiled.library.clone(), prepared).await??;
+        let existing = earlier(context, &resource.name);
+        prepare(context, compiled, resource, Values::Withheld, existing.as_deref()).await??;
     }
     Ok(())
 }
@@ -118,7 +99,7 @@ impl Survey {
     fn stack<'a>(
         &'a mut self,
         context: &'a Context,
-        compiled: &'a Compiled,
+        compiled: &'a Arc<Compiled>,
     ) -> BoxFuture<'a, Work> {
         Box::pin(async move {
             if !self.count(context, compiled) {
@@ -128,8 +109,8 @@ impl Survey {
             let found =
                 [&compiled.errors, compiled.blueprint.warnings(), &compiled.blueprint.check()]
                     .concat();
-            self.report(compiled.secrets.scrub_diagnostics(cresset_template::Diagnostics(found)).0);
-            let context = &self.sighted(context);
+            self.report(compiled.secrets.scrub_diagnostics(Diagnostics(found)).0);
+            let context = &self.context_for(context).surveying(compiled);
             let errors = check_parameters(context, compiled).await?;
             self.report_from_cloud(context, errors);
             for resource in compiled.blueprint.resources() {
@@ -152,7 +133,7 @@ impl Survey {
         compiled: &Compiled,
         resource: &ResourceDef,
     ) -> Work {
-        let existing = context.stack.current(&resource.name).map(|cell| cell.record());
+        let existing = earlier(context, &resource.name);
         let child = match self.prepare(context, compiled, resource, existing.as_deref()).await? {
             Some(mut prepared) => {
                 self.report(std::mem::take(&mut prepared.warnings));
@@ -162,7 +143,7 @@ impl Survey {
         };
         let first = self.diagnostics.len();
         match child {
-            Ok(Some((child, compiled))) => self.stack(&child, &compiled).await?,
+            Ok(Some(child)) => self.stack(&child.context, &child.compiled).await?,
             Ok(None) => return Ok(()),
             Err(errors) => self.report(errors),
         }
@@ -190,9 +171,9 @@ impl Survey {
     }
 
     /// The context to survey a stack in.
-    fn sighted(&self, context: &Context) -> Context {
+    fn context_for(&self, context: &Context) -> Context {
         let offline = self.offline.as_ref().filter(|_| is_nested(context));
-        Context { access: offline.unwrap_or(&context.access).clone(), ..context.clone() }
+        Context { services: offline.unwrap_or(&context.services).clone(), ..context.clone() }
     }
 
     /// Reports what the cloud objects to. In a nested stack that is only a warning, as
@@ -203,7 +184,7 @@ impl Survey {
         }
         let help = "this fails the nested stack, unless another resource has made it true by then";
         self.report(errors.into_iter().map(|error| error.into_warning().with_help(help)));
-        self.offline = Some(without_cloud(context).access);
+        self.offline = Some(without_cloud(context).services);
     }
 
     /// Prepares a resource, or reports why that cannot be done.
@@ -214,15 +195,15 @@ impl Survey {
         resource: &ResourceDef,
         existing: Option<&ResourceRecord>,
     ) -> Work<Option<Prepared>> {
-        let context = &self.sighted(context);
-        let errors = match prepare(context, compiled, resource, Sight::Blind, existing).await? {
+        let context = &self.context_for(context);
+        let errors = match prepare(context, compiled, resource, Values::Withheld, existing).await? {
             Ok(prepared) => return Ok(Some(prepared)),
             Err(errors) => errors.0,
         };
-        if is_nested(context) && context.access.session().is_ok() {
+        if is_nested(context) && context.services.session().is_ok() {
             let offline = &without_cloud(context);
             if let Ok(prepared) =
-                prepare(offline, compiled, resource, Sight::Blind, existing).await?
+                prepare(offline, compiled, resource, Values::Withheld, existing).await?
             {
                 self.report_from_cloud(context, errors);
                 return Ok(Some(prepared));
@@ -238,7 +219,7 @@ impl Survey {
 fn warm_up(context: &Context, compiled: &Compiled) {
     let is_needed = |resource: &&ResourceDef| {
         let schema = &resource.schema;
-        context.access.session().is_ok()
+        context.services.session().is_ok()
             || schema.has(Export::Validate)
             || schema.has(Export::Expand)
     };
@@ -246,13 +227,19 @@ fn warm_up(context: &Context, compiled: &Compiled) {
     needed.filter_map(|resource| plugin_of(context, resource).ok()?).for_each(|it| it.warm_up());
 }
 
+/// The incarnation of a name that an update would try first. Its values need no checking again.
+fn earlier(context: &Context, name: &str) -> Option<Arc<ResourceRecord>> {
+    let records = context.stack.named(name).into_iter().map(|incarnation| incarnation.record());
+    records.min_by_key(|record| preference(record, context.tree.epoch()))
+}
+
 fn is_nested(context: &Context) -> bool {
     context.stack.record().parent().is_some()
 }
 
 fn without_cloud(context: &Context) -> Context {
-    let access = Access::new(context.host(), &context.stack.record().tenant, None);
-    Context { access, ..context.clone() }
+    let services = Services::new(context.host(), &context.stack.record().tenant, None);
+    Context { services, ..context.clone() }
 }
 
 /// Checks in the cloud the parameters whose values are new to a stack.
@@ -266,7 +253,7 @@ async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Di
         if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value) {
             continue;
         }
-        if let Some(error) = check_in_cloud(&context.access, check).await? {
+        if let Some(error) = check_in_cloud(&context.services, check).await? {
             let error = error.map_text(|text| compiled.secrets.message(text));
             errors.push(compiled.blueprint.at_parameter(&split_pointer(&check.pointer).0, error));
         }

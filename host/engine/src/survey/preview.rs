@@ -1,190 +1,379 @@
-//! Says what an operation would do to each resource.
+//! Says what an operation would do to each resource, by assessing each in turn with the values
+//! that the ones before it will have.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use cresset_contract::Change;
-use cresset_template::{DeletionPolicy, ResourceDef};
+use cresset_contract::{Change, Draft, Effects, Export, Invocation, Object};
+use cresset_sandbox::ResourceType;
+use cresset_template::{Diagnostics, ResourceDef};
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use serde_json::Value;
 
-use super::child_of;
-use crate::engine::describe::Describer;
-use crate::error::{Stop, Work};
-use crate::evaluate::{Changing, Sight};
-use crate::graph::Graph;
-use crate::plan::{differences, plan, wanted_again};
-use crate::prepare::{Prepared, prepare, upgraded};
-use crate::records::{Driver, ResourceRecord, Standing};
-use crate::state::{Compiled, Context};
-use crate::{Planned, ResourceView, Step};
+use super::child::{Holder, child_of};
+use super::summary::{Fates, loses_data, removal};
+use crate::assess::claims::{self, Obstacle};
+use crate::assess::{
+    Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed,
+};
+use crate::describe::Describer;
+use crate::error::{Stop, Work, unless_failed};
+use crate::ids::ResourceId;
+use crate::plan::{self, Health, Mode, Plan, differences};
+use crate::prepare::{self, Prepared};
+use crate::records::{Driver, Goal, ResourceRecord};
+use crate::secrets::Secrets;
+use crate::state::{Compiled, Context, Foreseen, Foresight, Outlook, Placed};
+use crate::task::{parse, query};
+use crate::text::strings;
+use crate::views::{Planned, Step};
 
 /// Plans the way from a stack as it is to a definition that has passed validation.
-pub(crate) fn preview<'a>(
+pub(crate) async fn preview(
+    context: &Context,
+    compiled: &Arc<Compiled>,
+    mode: Mode,
+) -> Work<Vec<Planned>> {
+    let preview = Preview::new(mode);
+    let mut all = preview.stack(context, compiled).await?;
+    preview.fates.into_inner().apply(&mut all, false);
+    Ok(all)
+}
+
+/// What the rest of the way to a definition will do to the incarnations that exist.
+pub(crate) async fn outlook(
+    context: &Context,
+    compiled: &Arc<Compiled>,
+    mode: Mode,
+) -> Work<Outlook> {
+    let preview = Preview::new(mode);
+    preview.stack(context, compiled).await?;
+    Ok(preview.outlook.into_inner())
+}
+
+/// The members of a resource's child stack that would change if it applied this one.
+pub(crate) async fn outdated(
+    context: &Context,
+    (record, properties): (&ResourceRecord, &Object),
+    plugin: &ResourceType,
+    child: Value,
+) -> Work<Vec<String>> {
+    // Validation knows no reference, so it would take every member for outdated.
+    if context.surveyed.is_some() && context.foresight.is_none() {
+        return Ok(Vec::new());
+    }
+    let compiled = &context.target().await?;
+    let resource = compiled.resource(&record.name);
+    let resource = resource.ok_or_else(|| Stop::failed("the resource has left the template"))?;
+    let holder = Holder { context, compiled, resource, record, properties };
+    let child = Box::pin(holder.written_child(plugin, child)).await?.map_err(Diagnostics)?;
+    let child = child.ok_or_else(|| Stop::failed("too little is known of the child stack"))?;
+    let goal = record.life.running().map(|running| &running.cause.goal);
+    let mode = Mode::of(goal.unwrap_or(&Goal::Create), context.tree.epoch());
+    let all = Preview::new(mode).stack(&child.context, &child.compiled).await?;
+    let changes =
+        |it: &Planned| matches!(it.step, Step::Change(change) if change != Change::Unchanged);
+    Ok(all.into_iter().filter(changes).map(|it| it.resource.name).collect())
+}
+
+struct Preview {
+    mode: Mode,
+    foresight: Arc<Foresight>,
+    fates: Mutex<Fates>,
+    outlook: Mutex<Outlook>,
+}
+
+/// One resource of a definition under preview.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
     context: &'a Context,
     compiled: &'a Compiled,
-    converge: bool,
-) -> BoxFuture<'a, Work<Vec<Planned>>> {
-    Box::pin(async move {
-        let resources = compiled.blueprint.resources();
-        let describer = Describer::new(context, Some(compiled));
-        let (changing, revived) = Default::default();
-        let mut ahead = Ahead { context, compiled, converge, changing, revived };
-        let mut all = Vec::with_capacity(resources.len());
-        let graph = Graph::new(resources.iter().map(|it| it.depends_on.clone()).collect());
-        for resource in graph.sorted().into_iter().filter_map(|position| resources.get(position)) {
-            tokio::task::coop::consume_budget().await;
-            let mut planned = Planned::new(describer.resource(&resource.name).await?, Step::Create);
-            match ahead.resource(resource, &mut planned).await {
-                Err(Stop::Failed(failure)) => {
-                    planned.step = Step::Change(Change::Refuse);
-                    planned.reason = Some(compiled.secrets.message(&failure.message));
+    resource: &'a ResourceDef,
+    prepared: &'a Prepared,
+}
+
+impl Preview {
+    fn new(mode: Mode) -> Self {
+        let (foresight, fates, outlook) = Default::default();
+        Self { mode, foresight, fates, outlook }
+    }
+
+    fn stack<'a>(
+        &'a self,
+        context: &'a Context,
+        compiled: &'a Arc<Compiled>,
+    ) -> BoxFuture<'a, Work<Vec<Planned>>> {
+        Box::pin(async move {
+            let context =
+                &Context { foresight: Some(self.foresight.clone()), ..context.surveying(compiled) };
+            let (resources, incarnations) =
+                (compiled.blueprint.resources(), context.stack.incarnations());
+            for incarnation in &incarnations {
+                if !incarnation.is_current() || compiled.resource(&incarnation.name).is_none() {
+                    self.foresight.dismiss(&incarnation.record());
                 }
-                other => other?,
             }
-            ahead.note(&planned);
-            all.push(planned);
-        }
-        for cell in context.stack.cells() {
-            let record = cell.record();
-            let goes = match record.standing {
-                Standing::Current => compiled.blueprint.position(&cell.name).is_none(),
-                Standing::Replaced => !ahead.revived.contains(&cell.id),
-                Standing::Saved { .. } => false,
-            };
-            if goes {
-                all.push(removal(context, &record, &describer).await?);
+            let describer = Describer::new(context, Some(compiled));
+            let (mut all, mut changing) = (Vec::with_capacity(resources.len()), HashSet::new());
+            let order = prepare::graph(context, compiled).await?.sorted();
+            let mut shown = HashSet::new();
+            for (position, resource) in
+                order.into_iter().filter_map(|at| Some((at, resources.get(at)?)))
+            {
+                tokio::task::coop::consume_budget().await;
+                let mut planned =
+                    Planned::new(describer.resource(&resource.name).await?, Step::Create);
+                let followed = resource.referenced.iter().filter(|at| changing.contains(*at));
+                planned.follows =
+                    followed.filter_map(|at| Some(resources.get(*at)?.name.clone())).collect();
+                match self.resource(context, compiled, resource, &mut planned).await {
+                    Ok(subject) => shown.extend(subject),
+                    Err(Stop::Failed(failure)) => {
+                        shown.extend(
+                            context.stack.named(&resource.name).iter().map(|it| it.id.clone()),
+                        );
+                        planned.step = Step::Change(Change::Refuse);
+                        planned.reason = Some(compiled.secrets.message(&failure.message));
+                        self.foresight.foresee(
+                            &context.stack.id,
+                            &resource.name,
+                            Foreseen::default(),
+                        );
+                    }
+                    Err(stop) => return Err(stop),
+                }
+                if !planned.is_unchanged() {
+                    changing.insert(position);
+                }
+                all.push(planned);
             }
-        }
-        Ok(all)
-    })
-}
-
-impl Planned {
-    fn new(resource: ResourceView, step: Step) -> Self {
-        Self {
-            resource,
-            step,
-            property: None,
-            reason: None,
-            loses_data: false,
-            differences: Vec::new(),
-            follows: Vec::new(),
-            children: Vec::new(),
-        }
-    }
-
-    fn is_unchanged(&self) -> bool {
-        self.step == Step::Change(Change::Unchanged)
-    }
-
-    /// Whether it or anything in it becomes a new object.
-    fn makes_something(&self) -> bool {
-        self.is_new() || self.children.iter().any(Self::makes_something)
-    }
-
-    fn is_new(&self) -> bool {
-        matches!(
-            self.step,
-            Step::Create | Step::Change(Change::Replace | Change::ReplaceDeleteFirst)
-        )
-    }
-}
-
-struct Ahead<'a> {
-    context: &'a Context,
-    compiled: &'a Compiled,
-    converge: bool,
-    changing: Changing,
-    /// The ids of the replaced incarnations that would be the current ones again.
-    revived: HashSet<String>,
-}
-
-impl Ahead<'_> {
-    fn note(&mut self, planned: &Planned) {
-        let name = &planned.resource.name;
-        if !planned.is_unchanged() {
-            self.changing.attributes.insert(name.clone());
-        }
-        // A reference that is not the physical id may be made from anything.
-        let record = self.context.stack.current(name).map(|cell| cell.record());
-        let is_derived = record.is_some_and(|record| match record.driver {
-            Driver::Template => {
-                !record.reference().starts_with("arn:") && planned.makes_something()
+            for record in incarnations.iter().map(|incarnation| incarnation.record()) {
+                if !record.life.is_saved() && !shown.contains(&record.id) {
+                    self.outlook.lock().leaving.insert(record.id.clone());
+                    all.push(removal(context, &record, &describer).await?);
+                }
             }
-            Driver::Plugin(_) => {
-                record.child.is_none()
-                    && Some(record.reference()) != record.physical_id.as_deref()
-                    && record.reference() != record.name
-            }
-        });
-        if planned.is_new() || (is_derived && !planned.is_unchanged()) {
-            self.changing.references.insert(name.clone());
-        }
+            Ok(all)
+        })
     }
 
-    async fn resource(&mut self, resource: &ResourceDef, planned: &mut Planned) -> Work {
-        let Self { context, compiled, .. } = *self;
-        let existing = match context.stack.current(&resource.name).map(|cell| cell.record()) {
-            Some(record) => Some(
-                upgraded(context, &record).await?.unwrap_or_else(|| ResourceRecord::clone(&record)),
-            ),
-            None => None,
+    /// Fills in one resource's plan, and gives the incarnation that the plan speaks of.
+    async fn resource(
+        &self,
+        context: &Context,
+        compiled: &Compiled,
+        resource: &ResourceDef,
+        planned: &mut Planned,
+    ) -> Work<Option<ResourceId>> {
+        let Assessment { prepared, choice } =
+            Box::pin(assess(context, compiled, resource, self.mode)).await?;
+        let subject = Subject { context, compiled, resource, prepared: &prepared };
+        let old = match &choice {
+            Choice::Keep(old) | Choice::Refuse(old) => Some(old),
+            Choice::Create(all) => {
+                all.first().filter(|it| !plan::is_doomed(&it.record, self.mode.epoch))
+            }
         };
-        let sight = Sight::Ahead(&self.changing);
-        let prepared = prepare(context, compiled, resource, sight, existing.as_ref()).await??;
-        let mut secrets =
-            existing.as_ref().map(|record| context.secrets(record)).unwrap_or_default();
-        secrets.extend(&compiled.secrets);
-        secrets.extend(&prepared.secrets);
-        planned.resource.properties = secrets.mask(&prepared.draft.values, &prepared.sensitive);
-        let referenced =
-            resource.referenced.iter().filter_map(|at| compiled.blueprint.resources().get(*at));
-        let follows = referenced.filter(|other| self.changing.attributes.contains(&other.name));
-        planned.follows = follows.map(|other| other.name.clone()).collect();
-
-        let mut from = prepared.incarnate(compiled, resource);
-        from.properties.clear();
-        if let Some(record) = &existing {
-            let mut plan = plan(context, resource, record, &prepared, self.converge).await?;
-            if let Some(earlier) = wanted_again(context, &resource.name, &prepared) {
-                self.revived.insert(earlier.id.clone());
-                plan.verdict.change = Change::Replace;
-                plan.verdict.reason =
-                    Some("the one that a failed update replaced comes back".into());
+        describe(subject, old, planned);
+        let mut foreseen = match &choice {
+            Choice::Keep(kept) => Box::pin(self.keep(subject, kept, planned)).await?,
+            Choice::Refuse(old) => {
+                Foreseen { record: Some(old.record.clone()), ..Foreseen::default() }
             }
-            from = ResourceRecord {
-                properties: plan.observed.unwrap_or_else(|| record.properties.clone()),
-                ..record.clone()
-            };
-            planned.step = Step::Change(plan.verdict.change);
-            planned.property = plan.verdict.property;
-            planned.reason = plan.verdict.reason.map(|reason| secrets.message(&reason));
-            let is_lost = planned.is_new() && loses_data(context, record).await?;
-            planned.loses_data = plan.verdict.change == Change::Destructive || is_lost;
+            Choice::Create(rejected) => Box::pin(self.create(subject, rejected, planned)).await?,
+        };
+        if let Some(old) = old {
+            let is_lost = planned.is_new()
+                && old.plan.health != Health::Gone
+                && loses_data(context, &old.record).await?;
+            planned.loses_data |= is_lost;
+            planned.uncertain = Box::pin(self.is_uncertain(subject, old)).await?;
+            if planned.is_new() && !(is_lost && planned.uncertain) {
+                self.outlook.lock().leaving.insert(old.record.id.clone());
+            }
         }
-        planned.differences = differences(&from, &prepared.draft, &prepared.sensitive, &secrets);
-        let kept = existing.as_ref().filter(|_| !planned.is_new());
-        self.children(resource, &prepared, kept, planned).await
+        Box::pin(self.children(subject, &mut foreseen, planned)).await?;
+        if let Choice::Keep(kept) = &choice {
+            if !kept.plan.needs_task {
+                self.outlook.lock().untouched.insert(kept.record.id.clone());
+            }
+            if !kept.incarnation.is_current() && planned.is_unchanged() {
+                planned.step = Step::Change(Change::InPlace);
+            }
+        }
+        self.foresight.foresee(&context.stack.id, &resource.name, foreseen);
+        Ok(old.map(|old| old.record.id.clone()))
+    }
+
+    async fn keep(
+        &self,
+        subject: Subject<'_>,
+        kept: &Candidate,
+        planned: &mut Planned,
+    ) -> Work<Foreseen> {
+        let Subject { context, prepared, .. } = subject;
+        let Candidate { incarnation, record, plan } = kept;
+        let others = context.stack.named(&record.name).into_iter().filter(|it| it.id != record.id);
+        others.for_each(|other| self.foresight.dismiss(&other.record()));
+        if !incarnation.is_current() {
+            planned.reason.get_or_insert_with(|| {
+                "the one that a failed update replaced comes back".to_owned()
+            });
+        }
+        if plan.needs_task {
+            let wanted = claims::wanted(context, record, prepared).await?;
+            self.make_way(context, claims::obstacles(context, &wanted, &record.id).await?).await?;
+        }
+        let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };
+        let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
+        let is_disturbed =
+            self.fates.lock().is_disturbed(&record.id) || !record.claims.yielded.is_empty();
+        if (must_move || is_disturbed) && !plan.needs_task {
+            planned.step = Step::Change(Change::InPlace);
+            planned.reason = Some(match must_move {
+                true => "it moves off an object that is deleted".to_owned(),
+                false => "it lets go of what it holds for a while".to_owned(),
+            });
+        }
+        let mut foreseen = self.foresee(subject, record, plan, planned).await?;
+        if must_move {
+            foreseen.effects = Some(Arc::default());
+        }
+        Ok(foreseen)
+    }
+
+    /// What can be told of an incarnation's values once it has been brought in line.
+    async fn foresee(
+        &self,
+        subject: Subject<'_>,
+        record: &Arc<ResourceRecord>,
+        plan: &Plan,
+        planned: &mut Planned,
+    ) -> Work<Foreseen> {
+        let Subject { context, prepared, .. } = subject;
+        let mut foreseen = Foreseen { record: Some(record.clone()), ..Foreseen::default() };
+        let Some(plugin) = &prepared.plugin else { return Ok(foreseen) };
+        foreseen.is_stale =
+            strings(record.properties.values()).any(|id| self.foresight.is_spreading(id));
+        if self.mode.converge || is_stale(context, record, plugin).await? {
+            let mut record = ResourceRecord::clone(record);
+            record.kept.attributes = refreshed(context, &record, plugin).await?;
+            foreseen.record = Some(Arc::new(record));
+        }
+        if plan.needs_task {
+            let effects = effects_of(subject, record, plan, plugin).await?;
+            if let Some(why) = &effects.irreversible {
+                planned.irreversible = true;
+                planned.reason.get_or_insert_with(|| context.secrets(record).message(why));
+            }
+            foreseen.effects = Some(Arc::new(effects));
+        }
+        Ok(foreseen)
+    }
+
+    async fn create(
+        &self,
+        subject: Subject<'_>,
+        rejected: &[Candidate],
+        planned: &mut Planned,
+    ) -> Work<Foreseen> {
+        let Subject { context, prepared, .. } = subject;
+        for Candidate { record, plan, .. } in rejected {
+            self.foresight.dismiss(record);
+            if plan.verdict.change == Change::ReplaceDeleteFirst
+                && record.life.is_made()
+                && plan.health != Health::Gone
+            {
+                planned.irreversible = true;
+                self.make_way(context, claims::resting_on(context, record).await?).await?;
+            }
+        }
+        // A stack that is not stored yet has no one to be in its way.
+        if context.tree.loaded(&context.tree.root_id).is_none() {
+            return Ok(Foreseen::default());
+        }
+        let new = prepared.wanted.incarnate();
+        let wanted = claims::wanted(context, &new, prepared).await?;
+        let obstacles = claims::obstacles(context, &wanted, &new.id).await?;
+        if let Some((old, plan)) =
+            claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode).await?
+        {
+            let path = context.with(old.holder.stack.clone()).path_to(&old.record.name).join("/");
+            planned.reason = Some(format!("it takes over the object of {path}"));
+            self.fates.lock().take_over(&old.holder, context.path_to(&new.name).join("/"));
+            return self.foresee(subject, &old.record, &plan, planned).await;
+        }
+        self.make_way(context, obstacles).await?;
+        Ok(Foreseen::default())
+    }
+
+    /// Notes what becomes of the incarnations that are in a resource's way.
+    async fn make_way(&self, context: &Context, obstacles: Vec<Obstacle>) -> Work {
+        for obstacle in obstacles {
+            let resting = match obstacle.yielding.must_go && obstacle.evicted_from.is_none() {
+                true => claims::resting_on(context, &obstacle.record).await?,
+                false => Vec::new(),
+            };
+            resting.iter().chain([&obstacle]).for_each(|it| self.fates.lock().yields(it));
+        }
+        Ok(())
+    }
+
+    /// Whether a plan would be milder if the values that are not known yet turned out to be the
+    /// old ones. One that holds the id of an object that goes cannot.
+    async fn is_uncertain(&self, subject: Subject<'_>, old: &Candidate) -> Work<bool> {
+        let Subject { context, prepared, .. } = subject;
+        let (Candidate { record, plan, .. }, Draft { values, unknown }) =
+            (old, &prepared.wanted.draft);
+        if unknown.is_empty()
+            || plan.verdict.change == Change::Unchanged
+            || plan::foregone(record, &prepared.wanted).is_some()
+        {
+            return Ok(false);
+        }
+        let from = plan.from.as_ref().unwrap_or(&record.properties);
+        let (mut hoped, mut left) = (Value::from(values.clone()), Vec::new());
+        let was = Value::from(from.clone());
+        for pointer in unknown {
+            let old = was
+                .pointer(pointer)
+                .filter(|old| !strings([*old]).any(|it| self.foresight.is_expiring(it)));
+            match old.zip(hoped.pointer_mut(pointer)) {
+                Some((old, new)) => new.clone_from(old),
+                None => left.push(pointer.clone()),
+            }
+        }
+        let mut hoping = prepared.clone();
+        hoping.wanted.draft =
+            Draft { values: hoped.as_object().cloned().unwrap_or_default(), unknown: left };
+        let milder = unless_failed(decide(context, record, &hoping, from, plan.health).await)?;
+        Ok(milder.is_none_or(|milder| milder.change < plan.verdict.change))
     }
 
     async fn children(
         &self,
-        resource: &ResourceDef,
-        prepared: &Prepared,
-        kept: Option<&ResourceRecord>,
+        subject: Subject<'_>,
+        foreseen: &mut Foreseen,
         planned: &mut Planned,
     ) -> Work {
-        let child = child_of(self.context, self.compiled, resource, prepared, kept).await?;
-        let Some((child, compiled)) = child.map_err(cresset_template::Diagnostics)? else {
-            if let Some(record) = kept.filter(|record| record.child.is_some()) {
-                planned.reason = Some(
-                    "what happens to its members is not known until the update runs".to_owned(),
-                );
-                planned.loses_data |= loses_data(self.context, record).await?;
+        let Subject { context, compiled, resource, prepared } = subject;
+        let kept = foreseen.record.as_deref();
+        let child = child_of(context, compiled, resource, prepared, kept).await?;
+        let Some(child) = child.map_err(Diagnostics)? else {
+            if let Some(record) = kept.filter(|record| record.kept.child.is_some()) {
+                let reason = "what happens to its members is not known until the update runs";
+                (planned.reason, planned.uncertain) = (Some(reason.to_owned()), true);
+                planned.loses_data |= loses_data(context, record).await?;
+                foreseen.effects = Some(Arc::default());
             }
             return Ok(());
         };
-        planned.children = preview(&child, &compiled, self.converge).await?;
-        planned.loses_data |= planned.children.iter().any(|child| child.loses_data);
+        planned.children = self.stack(&child.context, &child.compiled).await?;
+        foreseen.child = Some((child.context.stack.clone(), child.compiled.clone()));
+        if let Some(written) = &child.written {
+            self.fates.lock().applies(&child.context.stack.id, written);
+        }
 
         // Every update reaches a child stack, but that is no change in itself.
         let is_same = planned.step == Step::Change(Change::InPlace)
@@ -194,13 +383,59 @@ impl Ahead<'_> {
         if !is_same {
             return Ok(());
         }
-        if child.compiled().await.is_ok_and(|old| has_same_outputs(&old, &compiled)) {
+        if child.context.compiled().await.is_ok_and(|old| has_same_outputs(&old, &child.compiled)) {
             planned.step = Step::Change(Change::Unchanged);
+            // Then a plugin's attributes stay too, though it may have said nothing of them.
+            foreseen.effects = foreseen.effects.take().filter(|_| {
+                foreseen.record.as_ref().is_none_or(|it| it.driver == Driver::Template)
+            });
         } else {
             planned.reason = Some("its template or its parameters change".to_owned());
         }
         Ok(())
     }
+}
+
+/// Shows the new properties, how they differ from an old incarnation's, and the verdict on that.
+fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned) {
+    let Subject { context, compiled, prepared, .. } = subject;
+    let plan::Wanted { draft, spec, .. } = &prepared.wanted;
+    let mut secrets = old.map(|old| context.secrets(&old.record)).unwrap_or_default();
+    secrets.extend(&compiled.secrets);
+    secrets.extend(&Secrets::from(spec.secrets.clone()));
+    planned.resource.properties = secrets.mask(&draft.values, &spec.sensitive);
+    let Some(Candidate { record, plan, .. }) = old else {
+        planned.differences = differences(&Object::new(), draft, &spec.sensitive, &secrets);
+        return;
+    };
+    let sensitive = [&record.spec.sensitive[..], &spec.sensitive].concat();
+    let from = plan.from.as_ref().unwrap_or(&record.properties);
+    planned.differences = differences(from, draft, &sensitive, &secrets);
+    planned.resource.physical_id.clone_from(&record.kept.physical_id);
+    planned.step = Step::Change(plan.verdict.change);
+    planned.property.clone_from(&plan.verdict.property);
+    planned.reason = plan.verdict.reason.as_ref().map(|reason| secrets.message(reason));
+    let is_destructive = plan.verdict.change == Change::Destructive;
+    (planned.loses_data, planned.irreversible) = (is_destructive, is_destructive);
+}
+
+async fn effects_of(
+    subject: Subject<'_>,
+    record: &ResourceRecord,
+    plan: &Plan,
+    plugin: &ResourceType,
+) -> Work<Effects> {
+    let Subject { context, prepared, .. } = subject;
+    if !plugin.manifest.has(Export::Effects) {
+        return Ok(Effects::default());
+    }
+    let old = plan.from.as_ref().unwrap_or(&record.properties).clone();
+    let invocation = Invocation::Effects { old, new: prepared.wanted.draft.clone() };
+    let mut record = at_baseline(record, context.tree.epoch());
+    record.spec.renew(&prepared.wanted.spec);
+    // If it cannot tell, anything may change.
+    let reply = query(context, &record, plugin, invocation).await?;
+    reply.result.map_or_else(|_| Ok(Effects::default()), |effects| parse(effects, "effects"))
 }
 
 /// Whether two definitions with the same resources give the same outputs.
@@ -211,46 +446,4 @@ fn has_same_outputs(old: &Compiled, new: &Compiled) -> bool {
     };
     parameters(old) == parameters(new)
         && old.blueprint.template().to_value() == new.blueprint.template().to_value()
-}
-
-async fn removal(
-    context: &Context,
-    record: &ResourceRecord,
-    describer: &Describer<'_>,
-) -> Work<Planned> {
-    let stays = record.deletion_policy == DeletionPolicy::Retain || record.external_id.is_some();
-    let step = if stays { Step::Retain } else { Step::Delete };
-    let mut planned = Planned::new(describer.resource(&record.name).await?, step);
-    if record.standing == Standing::Replaced {
-        planned.resource.physical_id.clone_from(&record.physical_id);
-        planned.resource.type_name.clone_from(&record.type_name);
-        planned.reason = Some("this is the one that a failed update replaced".to_owned());
-    }
-    planned.loses_data = loses_data(context, record).await?;
-    if let Some(child) = context.child(record).await?.filter(|_| !stays) {
-        let describer = Describer::new(&child, None);
-        for cell in child.stack.cells() {
-            planned.children.push(Box::pin(removal(&child, &cell.record(), &describer)).await?);
-        }
-    }
-    Ok(planned)
-}
-
-/// Whether deleting an incarnation would destroy users' data.
-async fn loses_data(context: &Context, record: &ResourceRecord) -> Work<bool> {
-    if !record.made && record.child.is_none()
-        || record.deletion_policy != DeletionPolicy::Delete
-        || record.external_id.is_some()
-    {
-        return Ok(false);
-    }
-    if let Some(child) = context.child(record).await? {
-        for cell in child.stack.cells() {
-            if Box::pin(loses_data(&child, &cell.record())).await? {
-                return Ok(true);
-            }
-        }
-    }
-    let Driver::Plugin(pin) = &record.driver else { return Ok(false) };
-    Ok(context.access.catalog.get(&pin.type_name).is_none_or(|plugin| plugin.manifest.holds_data))
 }

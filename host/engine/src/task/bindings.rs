@@ -11,6 +11,7 @@ use cresset_sandbox::Bindings;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::caller::Tenant;
 use crate::records::{ResourceRecord, Task};
 use crate::text::{digest, strings};
 
@@ -64,25 +65,28 @@ impl Bound<'_> {
         let record = &self.record;
         // The old properties of a plan or an update may be what `observe` said.
         let given = match self.invocation {
-            Invocation::Plan { new, .. } => vec![&new.values],
+            Invocation::Plan { new, .. } | Invocation::Effects { new, .. } => vec![&new.values],
             Invocation::Update { new, .. } => vec![new],
             other => other.properties(),
         };
-        let all = given.into_iter().chain([&record.properties]).chain(record.attempted.as_deref());
+        let all = given
+            .into_iter()
+            .chain([&record.properties])
+            .chain(record.history.attempted.as_deref());
         strings(all.flat_map(|values| values.values())).any(|named| named == text)
-            && record.unvouched.iter().all(|unvouched| unvouched != text)
+            && record.spec.plugin_texts.iter().all(|own| own != text)
     }
 
     /// Whether the export that is being adopted holds this id.
     pub fn is_exported(&self, id: &str) -> bool {
-        let Some(Task::Adopt(export)) = self.record.task() else { return false };
+        let Some(Task::Adopt(export)) = self.record.life.task() else { return false };
         strings([export])
             .any(|text| text == id || (id.len() >= SHORTEST_EMBEDDED_ID && text.contains(id)))
     }
 
     fn owned(&self) -> impl Iterator<Item = &Owned> {
-        let released = self.record.running.iter().flat_map(|running| &running.released);
-        self.record.ledger.iter().chain(released)
+        let released = self.record.life.running().into_iter().flat_map(|it| &it.progress.released);
+        self.record.ledger.objects.iter().chain(released)
     }
 
     /// Takes note of what an answer shows.
@@ -157,12 +161,12 @@ impl Bindings for Bound<'_> {
 
     fn refers_to(&self, id: &str) -> bool {
         let is_saved = matches!(
-            self.record.task(),
+            self.record.life.task(),
             Some(Task::Restore { objects, .. }) if objects.iter().any(|object| object.id == id)
         );
         self.learnt.found.contains(id)
-            || self.record.found.iter().any(|(name, found)| found == id && self.is_named(name))
-            || self.record.external_id.as_deref() == Some(id)
+            || self.record.kept.found.iter().any(|(name, found)| found == id && self.is_named(name))
+            || self.record.spec.external_id.as_deref() == Some(id)
             || self.is_named(id)
             || self.is_exported(id)
             || is_saved
@@ -185,7 +189,7 @@ impl Bindings for Bound<'_> {
 pub(crate) fn permit_at_rest(
     record: &Arc<ResourceRecord>,
     plugin: &cresset_sandbox::ResourceType,
-    tenant: &crate::Tenant,
+    tenant: &Tenant,
     request: &cresset_contract::Request,
 ) -> Result<(), cresset_contract::Fault> {
     let bound = Bound {

@@ -1,163 +1,161 @@
-//! Records how a task ended, in one write.
+//! Records how a task ended, and all that is owed because of it, in one write.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::perform::Done;
-use super::set_status;
-use crate::error::{Stop, Work};
-use crate::records::{Driver, Handover, ResourceRecord, Running, Standing, Task, keys};
-use crate::state::{Cell, Context, Write};
-use crate::{Action, Failure, inbox, snapshot};
+use crate::error::{Error, Failure, Stop, Work};
+use crate::ids::SnapshotId;
+use crate::records::{
+    Claims, Driver, Kept, Ledger, Life, Parting, ResourceRecord, Running, Spec, Task, Transition,
+    keys,
+};
+use crate::state::{Context, Incarnation, Write, inbox};
 
 pub(super) async fn conclude(
     context: &Context,
-    cell: &Arc<Cell>,
+    incarnation: &Arc<Incarnation>,
     running: &Running,
     result: Result<Done, Failure>,
 ) -> Work {
-    // These change nothing that the next update cannot take back. A check that could
-    // not ask the cloud says nothing of the resource.
-    let is_harmless =
-        matches!(running.task, Task::Snapshot(_) | Task::PrepareReplace | Task::Check)
-            && result.is_err()
-            && !running.was_broken;
-    let result = match result {
-        Ok(Done::Unfit(cause)) => Err(explain(context, cell, running, Failure::new(cause)).await?),
-        Ok(done) => Ok(done),
-        Err(failure) => Err(explain(context, cell, running, failure).await?),
+    let scrubbed = |failure: Failure| Failure {
+        message: context.secrets(&incarnation.record()).message(&failure.message),
+        ..failure
     };
-    let root = match running.task {
-        Task::Snapshot(_) => context.tree.stack(&context.tree.root_id).await?,
-        _ => None,
+    let result = result.map_err(scrubbed);
+    let (transition, failure) = match &result {
+        Ok(Done::Checked(_, Some(cause))) => {
+            let failure = scrubbed(Failure::new(cause));
+            (Transition::FindUnfit(failure.clone()), Some(failure))
+        }
+        Ok(Done::Signalled(news)) => (Transition::Succeed(news.clone()), None),
+        Ok(_) => (Transition::Succeed(None), None),
+        Err(failure) => (Transition::Fail(failure.clone()), Some(failure.clone())),
     };
-    let failure = result.as_ref().err().cloned();
-    let is_gone = result.is_ok()
-        && matches!(running.task, Task::Delete | Task::Forget | Task::DeleteSnapshot);
+    let is_gone = failure.is_none() && running.task.is_last();
+    let (above, has_applied) = surroundings(context, incarnation, running).await?;
 
     context.tree.write(|write| {
-        let part = cell.amend(|record, unwritten| {
+        let stack = context.stack.record();
+        let part = incarnation.amend(|record, unwritten| {
             unwritten.clear();
-            let ended = record.running.take()?;
-            for segment in 0..ended.segments {
-                write.batch.delete(keys::journal(&record.id, segment));
+            let segments = record.life.running().map_or(0, |it| it.progress.segments);
+            (0..segments)
+                .for_each(|segment| write.batch.delete(keys::journal(&record.id, segment)));
+            let part = saved_part(context, record, &result);
+            record_result(record, &running.task, result.ok());
+            if has_applied {
+                // What a signal does to a child is a commit, and no update starts from before it.
+                record.history.baseline = None;
             }
-            let part = saved_part(context, record, &ended, &result);
-            match result {
-                Ok(done) => succeed(context, record, *ended, done, write),
-                Err(failure) => {
-                    fail(context, record, *ended, failure, write);
-                    record.intact |= is_harmless && record.made;
-                }
-            }
-            part
-        });
-        if let Some((root, part)) = root.zip(part) {
-            let part = root.add(part);
-            context.with(root).save(&part, &mut write.batch);
+            write.advance(&stack, record, transition).map(|()| part)
+        })?;
+        if let Some((root, part)) = above.last().zip(part) {
+            root.save(&root.stack.add(part), &mut write.batch);
+        }
+        if is_outside_signal(&running.task) {
+            above.iter().try_for_each(|it| note_signal(it, write))?;
         }
         if is_gone {
-            erase(context, cell, write);
+            erase(context, incarnation, write)
         } else {
-            context.save(cell, &mut write.batch);
+            context.save(incarnation, &mut write.batch)
         }
-    });
+        Ok::<_, Error>(())
+    })?;
 
     let mut activity = context.tree.activity.lock();
     if !activity.is_empty() {
-        activity.remove(&context.path_to(&cell.name));
+        activity.remove(&context.path_to(&incarnation.name));
     }
     drop(activity);
     if !is_gone && !matches!(running.task, Task::Signal(_)) {
-        inbox::drain(context, cell);
+        inbox::wake(context, incarnation);
     }
     failure.map_or(Ok(()), |failure| Err(Stop::Failed(failure)))
 }
 
-/// A failure with no secret in it. If a plugin has only passed on its child's
-/// failure, that is given instead, for the sake of its path.
-async fn explain(
+/// Whether it is a signal that may change what other resources' metadata is built from.
+fn is_outside_signal(task: &Task) -> bool {
+    matches!(task, Task::Signal(message) if message.source != inbox::DEPLOYMENTS)
+}
+
+/// For a task whose end concerns other stacks: its own and those above it, up to the root.
+/// Also whether it is a signal that has changed the resource's child.
+async fn surroundings(
     context: &Context,
-    cell: &Cell,
+    incarnation: &Incarnation,
     running: &Running,
-    mut failure: Failure,
-) -> Work<Failure> {
-    let record = cell.record();
-    if let Some(child) = context.child(&record).await? {
-        let child = child.stack.record();
-        let cause = child.failure().filter(|_| child.operation.id.starts_with(&running.id));
-        if let Some(cause) = cause.filter(|cause| failure.message.contains(&cause.to_string())) {
-            failure = cause.clone();
-        }
+) -> Work<(Vec<Context>, bool)> {
+    let is_signal = is_outside_signal(&running.task);
+    if !is_signal && !matches!(running.task, Task::Snapshot(_)) {
+        return Ok((Vec::new(), false));
     }
-    failure.message = context.secrets(&record).message(&failure.message);
-    Ok(failure)
+    let (mut above, mut next) = (Vec::new(), Some(context.clone()));
+    while let Some(context) = next {
+        next = context.parent().await?;
+        above.push(context);
+    }
+    let child = context.child(&incarnation.record()).await?.map(|child| child.stack.record());
+    let has_applied = child.is_some_and(|it| it.operation.task.as_ref() == Some(&running.id));
+    Ok((above, is_signal && has_applied))
 }
 
-fn succeed(
-    context: &Context,
-    record: &mut ResourceRecord,
-    ended: Running,
-    done: Done,
-    write: &mut Write<'_>,
-) {
-    let action = ended.task.action();
-    record.doubts.retain(|doubt| doubt.is_sweepable() || doubt.may_leak);
+fn note_signal(context: &Context, write: &mut Write<'_>) -> Result<(), Error> {
+    context.edit_stack_in(write, |stack, _| {
+        stack.signals_unseen += 1;
+        Ok(())
+    })
+}
+
+/// Records what a task has done, or with none what it may have done before it failed.
+fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
+    let has_succeeded = done.is_some();
+    if has_succeeded {
+        record.ledger.doubts.retain(|doubt| doubt.is_sweepable() || doubt.may_leak);
+    }
     match done {
-        Done::Outcome(outcome) => {
-            (record.reference, record.attributes) = (outcome.reference, outcome.attributes);
+        Some(Done::Outcome(outcome)) => {
+            (record.kept.reference, record.kept.attributes) =
+                (outcome.reference, outcome.attributes);
         }
-        Done::Checked(drift) => record.drift = drift,
-        Done::Signalled(Some(reason)) => {
-            write.resource_event(
-                &context.stack.record(),
-                record,
-                Action::Signal.complete(),
-                reason,
-            );
-        }
-        Done::Signalled(None) | Done::Unfit(_) | Done::Saved(_) | Done::Nothing => {}
+        Some(Done::Checked(drift, _)) => record.history.drift = drift,
+        _ => {}
     }
-    match ended.task {
-        Task::PrepareReplace => record.handover = Handover::Done,
-        Task::UndoReplace => record.handover = Handover::None,
-        Task::Restore { .. } => record.restored_by = ended.operation,
-        Task::Signal(_) | Task::DeleteSnapshot => {}
-        Task::Update { new, .. } => {
-            (record.properties, record.attempted) = (new, None);
-            record.drift.clear();
-            record.operation = ended.operation;
+    match (task, has_succeeded) {
+        (Task::Update(update), true) => {
+            record.properties.clone_from(&update.new);
+            record.requires.clone_from(&update.requires);
+            record.history.fingerprint.clone_from(&update.fingerprint);
+            (record.history.attempted, record.history.drift) = (None, Vec::new());
+            record.claims = Claims::default();
         }
-        _ => record.operation = ended.operation,
+        (Task::Update(update), false) => {
+            // It may be using both old and new dependencies.
+            record.requires.retain(|id| !update.requires.contains(id));
+            record.requires.extend(update.requires.iter().cloned());
+            record.history.attempted = Some(Box::new(update.new.clone()));
+            // It may have taken anew some of what it had given up.
+            let (sought, yielded) = (&record.claims.sought, &mut record.claims.yielded);
+            let retaken =
+                yielded.iter_mut().filter(|(it, _)| sought.iter().any(|new| new.key == it.key));
+            retaken.for_each(|(_, parting)| *parting = Parting::Begun);
+        }
+        (Task::LetGo(claims), true) => record.claims.part_with(claims, Parting::LetGo),
+        (Task::TakeBack(claims), true) => record.claims.take_back(claims),
+        (Task::TakeBack(claims), false) => record.claims.part_with(claims, Parting::Begun),
+        (task, true) if task.is_first() => record.claims = Claims::default(),
+        _ => {}
     }
-    if let Some(action) = action {
-        set_status(context, record, action.complete(), None, write);
-        record.made = true;
+    if task.is_first() || matches!(task, Task::Restore { .. }) {
+        record.claims.held = None;
     }
 }
 
-fn fail(
-    context: &Context,
-    record: &mut ResourceRecord,
-    ended: Running,
-    failure: Failure,
-    write: &mut Write<'_>,
-) {
-    if let Task::Signal(_) = ended.task {
-        let stack = context.stack.record();
-        write.resource_event(&stack, record, Action::Signal.failed(), failure.to_string());
-        return;
-    }
-    let action = ended.task.action().unwrap_or(match ended.task {
-        Task::DeleteSnapshot => Action::Delete,
-        _ => Action::Update,
-    });
-    if let Task::Update { new, .. } = ended.task {
-        record.attempted = Some(Box::new(new));
-    }
-    record.operation = ended.operation;
-    set_status(context, record, action.failed(), Some(failure), write);
+/// The name under which a snapshot keeps what it saved of a resource. No resource's name holds a slash.
+pub(crate) fn part_name(snapshot: &SnapshotId, path: &[String]) -> String {
+    format!("{snapshot}/{}", path.join("/"))
 }
 
 /// Moves what a snapshot task made out of the resource, into a record of its own.
@@ -165,46 +163,40 @@ fn fail(
 fn saved_part(
     context: &Context,
     record: &mut ResourceRecord,
-    ended: &Running,
     result: &Result<Done, Failure>,
 ) -> Option<ResourceRecord> {
-    let (Task::Snapshot(snapshot), Driver::Plugin(_)) = (&ended.task, &record.driver) else {
+    let running = record.life.running()?;
+    let (Task::Snapshot(snapshot), Driver::Plugin(_)) = (&running.task, &record.driver) else {
         return None;
     };
-    let objects: Vec<_> =
-        ended.made.iter().filter(|it| record.ledger.contains(it)).cloned().collect();
+    let (snapshot, mut objects) = (snapshot.clone(), running.progress.made.clone());
+    objects.retain(|object| record.ledger.objects.contains(object));
     let saved = match result {
         Ok(Done::Saved(saved)) => saved.clone(),
         _ if objects.is_empty() => return None,
         _ => Value::Null,
     };
     objects.iter().for_each(|object| record.release(object));
-    let name = snapshot::part_name(snapshot, &context.path_to(&record.name));
+    let name = part_name(&snapshot, &context.path_to(&record.name));
+    let Spec { type_name, plugin_texts, sensitive, secrets, .. } = record.spec.clone();
     Some(ResourceRecord {
-        standing: Standing::Saved { snapshot: snapshot.clone(), saved: Box::new(saved) },
-        status: Action::Snapshot.complete(),
-        made: true,
+        life: Life::saved(snapshot, saved),
         properties: record.properties.clone(),
-        unvouched: record.unvouched.clone(),
-        sensitive: record.sensitive.clone(),
-        secrets: record.secrets.clone(),
-        physical_id: record.physical_id.clone(),
-        ledger: objects,
-        ..ResourceRecord::new(&name, &record.type_name, record.driver.clone())
+        spec: Spec { type_name, plugin_texts, sensitive, secrets, ..Spec::default() },
+        kept: Kept { physical_id: record.kept.physical_id.clone(), ..Kept::default() },
+        ledger: Ledger { objects, ..Ledger::default() },
+        ..ResourceRecord::new(&name, "", record.driver.clone())
     })
 }
 
 /// Drops an incarnation's record, and all that is stored for it elsewhere.
-fn erase(context: &Context, cell: &Cell, write: &mut Write<'_>) {
-    let record = cell.record();
-    if let Some(access_key) = &record.guest {
+fn erase(context: &Context, incarnation: &Incarnation, write: &mut Write<'_>) {
+    let record = incarnation.record();
+    if let Some(access_key) = &record.kept.guest {
         write.batch.delete(keys::guest(access_key));
-    }
-    if let Some(server) = &record.deployments_to {
-        write.batch.delete(keys::listener(&context.stack.record().tenant, server));
     }
     for position in record.inbox.clone() {
         write.batch.delete(keys::inbox(&record.id, position));
     }
-    context.remove(cell, write);
+    context.remove(incarnation, write);
 }

@@ -5,26 +5,11 @@
 
 use cresset_contract::Answer;
 use cresset_store::{Scan, Store};
-use serde::{Deserialize, Serialize};
 
-use crate::error::{Stop, Work};
-use crate::records::{Running, keys};
+use crate::error::{Error, Stop, Work};
+use crate::ids::ResourceId;
+use crate::records::{Entry, Running, keys};
 use crate::text::json_size;
-
-/// What is stored. `call` is a digest of the call.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Entry {
-    /// The host has started on a call whose effect or end must not be repeated.
-    Begun {
-        call: String,
-        at: u64,
-    },
-    Answered {
-        call: String,
-        answer: Answer,
-    },
-}
 
 /// A journal in memory, and the place that a run of the plugin has reached in it.
 #[derive(Debug, Default)]
@@ -45,16 +30,16 @@ pub(super) enum Replay {
 }
 
 impl Journal {
-    pub async fn load(store: &Store, resource_id: &str, running: &Running) -> Work<Self> {
+    pub async fn load(store: &Store, resource_id: &ResourceId, running: &Running) -> Work<Self> {
         let mut journal = Self::default();
-        if running.segments == 0 {
+        if running.progress.segments == 0 {
             return Ok(journal);
         }
         let segments: Vec<(String, Vec<Entry>)> =
             store.scan(Scan::prefix(keys::journals(resource_id))).await?;
-        if segments.len() != running.segments as usize {
+        if segments.len() != running.progress.segments as usize {
             let damage = format!("the journal of resource {resource_id} is incomplete");
-            return Err(Stop::Interrupted(crate::Error::Store(damage)));
+            return Err(Stop::Interrupted(Error::Store(damage)));
         }
         for entry in segments.into_iter().flat_map(|(_, entries)| entries) {
             match entry {

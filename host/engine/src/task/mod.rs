@@ -1,122 +1,102 @@
 //! One thing done to one incarnation, durably.
 //!
 //! [`begin`] stores a task in the incarnation's record, and [`finish`] takes whatever
-//! task a record holds to its end. After a crash the same `finish` runs again, so
-//! there is no separate path for recovery. Callers hold the resource's name.
+//! task a record holds to its end. After a crash the same `finish` runs again, and all that
+//! must follow a task is written together with its end. Callers hold the resource's name.
 
 mod bindings;
 mod calls;
 mod child;
 mod conclude;
-pub(crate) mod journal;
+mod invoke;
+mod journal;
 mod perform;
+mod query;
 mod run;
 mod sweep;
 mod wait;
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 pub(crate) use bindings::permit_at_rest;
-pub(crate) use child::{ChildSpec, child_definition, written_name};
-pub(crate) use perform::observe;
-pub(crate) use run::{parse, query};
+pub(crate) use child::REFERENCE_OUTPUT;
+pub(crate) use conclude::part_name;
+pub(crate) use query::{observe, parse, query, query_with_health};
 pub(crate) use wait::sleep_until;
 
-use crate::error::{Stop, Work};
-use crate::records::{Goal, Operation, ResourceRecord, Running, Task, new_id};
-use crate::share::Slot;
-use crate::state::{Cell, Context, Write};
-use crate::{Failure, Status};
+use crate::allowance::Slot;
+use crate::error::{Failure, Result, Stop, Work, unless_failed};
+use crate::records::{Cause, ClaimFacts, Goal, Parting, Running, Task, Transition};
+use crate::state::{Context, Incarnation, Write};
+
+/// How many attributes are fetched at a time. Each may hold an instance, and these take no slot.
+pub(crate) const FETCHED_AT_ONCE: usize = 8;
 
 /// Stores a task, and the status that goes with it.
 pub(crate) fn begin(
     context: &Context,
-    cell: &Cell,
-    operation: Option<&Operation>,
-    task: Task,
+    incarnation: &Incarnation,
+    running: Running,
     write: &mut Write<'_>,
-) {
-    let stack = context.stack.record();
-    let (goal, deadline) = match operation {
-        Some(operation) => (operation.goal.clone(), operation.deadline),
-        None => {
-            (Goal::Update { converge: false }, context.host().options.deadline(&stack.settings))
+) -> Result<()> {
+    let epoch = context.tree.epoch();
+    incarnation.amend(|record, _| {
+        if let Task::LetGo(claims) = &running.task {
+            record.claims.part_with(claims, Parting::Begun);
         }
-    };
-    cell.amend(|record, _| {
-        let was_broken = record.is_broken();
-        if let Some(action) = task.action() {
-            set_status(context, record, action.in_progress(), None, write);
+        match running.task {
+            Task::Create | Task::Adopt(_) | Task::Borrow => record.history.born = epoch,
+            Task::Update(_) | Task::LetGo(_) | Task::TakeBack(_) => {
+                record.history.changed = Some(epoch)
+            }
+            _ => {}
         }
-        record.running = Some(Box::new(Running {
-            id: new_id(),
-            task,
-            operation: operation.map(|operation| operation.id.clone()),
-            goal,
-            deadline,
-            was_broken,
-            aborted: false,
-            segments: 0,
-            made: Vec::new(),
-            released: Vec::new(),
-        }));
     });
-    context.save(cell, &mut write.batch);
+    context.advance(incarnation, Transition::Begin(running), write)
+}
+
+/// A task that is part of no operation.
+pub(crate) fn by_itself(context: &Context, task: Task) -> Running {
+    let deadline = context.host().options.deadline(&context.stack.record().settings);
+    let goal = Goal::Update { converge: false };
+    Running::new(
+        task,
+        Cause { operation: None, origin: None, goal, deadline },
+        ClaimFacts::default(),
+    )
 }
 
 /// Takes an incarnation's task, if it has one, to its end and records the result.
-pub(crate) async fn finish(context: &Context, cell: &Arc<Cell>, slot: &mut Slot) -> Work {
-    let Some(running) = cell.record().running.clone() else { return Ok(()) };
+pub(crate) async fn finish(
+    context: &Context,
+    incarnation: &Arc<Incarnation>,
+    slot: &mut Slot,
+) -> Work {
+    let Some(running) = incarnation.record().life.running().cloned() else { return Ok(()) };
     context.tree.check()?;
     // Boxed, so that the many tasks that never get here stay small.
-    let result = match Box::pin(perform::perform(context, cell, &running, slot)).await {
+    let result = match Box::pin(perform::perform(context, incarnation, &running, slot)).await {
         Ok(done) => Ok(done),
         Err(Stop::Failed(failure)) => Err(failure),
+        Err(Stop::Cancelled) => Err(Failure::new("the action was cancelled")),
         Err(stop) => return Err(stop),
     };
-    conclude::conclude(context, cell, &running, result).await
+    conclude::conclude(context, incarnation, &running, result).await
 }
 
 /// Finishes what an earlier operation or an earlier host left running under a
 /// name. How that ends is in the records.
 pub(crate) async fn finish_leftovers(context: &Context, name: &str, slot: &mut Slot) -> Work {
-    for cell in context.stack.incarnations(name) {
-        match finish(context, &cell, slot).await {
-            Ok(()) | Err(Stop::Failed(_)) => {}
-            Err(stop) => return Err(stop),
-        }
+    for incarnation in context.stack.named(name) {
+        unless_failed(finish(context, &incarnation, slot).await)?;
     }
     Ok(())
 }
 
 /// Has an incarnation's task, if it has one, fail at its next wait.
-pub(crate) fn abort(context: &Context, cell: &Cell) {
-    if cell.record().running.is_some() {
-        context.edit(cell, |record, _| {
-            if let Some(running) = &mut record.running {
-                running.aborted = true;
-            }
-        });
+pub(crate) fn abort(context: &Context, incarnation: &Incarnation) {
+    if incarnation.record().life.running().is_some() {
+        // It is legal in every state.
+        context.tree.write(|write| context.advance(incarnation, Transition::Abort, write)).ok();
     }
-}
-
-/// Gives a record a status, with the event that says so. Every status is set here.
-pub(crate) fn set_status(
-    context: &Context,
-    record: &mut ResourceRecord,
-    status: Status,
-    cause: Option<Failure>,
-    write: &mut Write<'_>,
-) {
-    let is_first = record.status == Status::INIT || !record.made;
-    record.status = status;
-    record.cause = cause;
-    record.intact = false;
-    record.revision += 1;
-    if !is_first {
-        record.updated_at = Some(Timestamp::now());
-    }
-    write.resource_event(&context.stack.record(), record, status, record.reason());
 }

@@ -4,7 +4,7 @@
 use cresset_cloud::{error_message, object_request};
 use cresset_contract::{Condition, Fault, Method, Owned};
 
-use super::calls::Refusal;
+use super::calls::effect::Refusal;
 use super::run::Run;
 use super::wait::Waiter;
 use crate::error::{Stop, Work};
@@ -14,33 +14,24 @@ use crate::text::now;
 /// or is still in use, often refuses for a while.
 const PATIENCE_MS: u64 = 60_000;
 
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Fault(fault) => fault.into(),
-            Refusal::Stop(stop) => stop,
-        }
-    }
-}
-
 impl Run<'_> {
     /// Looks for what each marked request in doubt made. If the plugin has not
     /// settled the doubt, that enters the ledger. If it has, that is a twin, and
     /// is deleted.
     pub(super) async fn sweep_doubts(&self, waiter: &mut Waiter<'_>) -> Work {
-        for doubt in self.cell.record().doubts.clone() {
+        for doubt in self.incarnation.record().ledger.doubts.clone() {
             let (Some(kind), Some(marker)) = (&doubt.kind, &doubt.marker) else { continue };
             let found = self.marked(kind, marker).await?;
-            let record = self.cell.record();
+            let record = self.incarnation.record();
             let objects = found.iter().map(|id| Owned { kind: kind.clone(), id: id.clone() });
             let (tracked, strays): (Vec<_>, Vec<_>) =
-                objects.partition(|object| record.ledger.contains(object));
+                objects.partition(|object| record.ledger.objects.contains(object));
             let mut strays = strays.into_iter();
             if !doubt.settled && !found.is_empty() {
                 let first = if tracked.is_empty() { strays.next() } else { None };
-                self.context.edit(self.cell, |record, _| {
+                self.context.edit(self.incarnation, |record| {
                     first.into_iter().for_each(|object| record.own(object));
-                    let same = record.doubts.iter_mut().filter(|other| other.id == doubt.id);
+                    let same = record.ledger.doubts.iter_mut().filter(|other| other.id == doubt.id);
                     same.for_each(|doubt| doubt.settled = true);
                 });
             }
@@ -54,17 +45,17 @@ impl Run<'_> {
 
     /// Deletes all that is still in the ledger, newest first.
     pub(super) async fn sweep_ledger(&self, waiter: &mut Waiter<'_>) -> Work {
-        for object in self.cell.record().ledger.clone().iter().rev() {
+        for object in self.incarnation.record().ledger.objects.clone().iter().rev() {
             self.remove(object, waiter).await?;
-            self.context.edit(self.cell, |record, _| record.release(object));
+            self.context.edit(self.incarnation, |record| record.release(object));
         }
         Ok(())
     }
 
     /// Fails if a request in doubt may have made something that cannot be found.
     pub(super) fn check_no_leak(&self) -> Work {
-        let record = self.cell.record();
-        let mut doubts = record.doubts.iter();
+        let record = self.incarnation.record();
+        let mut doubts = record.ledger.doubts.iter();
         match doubts.find(|doubt| doubt.may_leak && !doubt.settled && !doubt.is_sweepable()) {
             None => Ok(()),
             Some(doubt) => Err(Stop::failed(format!(

@@ -5,13 +5,13 @@ use std::pin::pin;
 use std::time::Duration;
 
 use cresset_contract::Method;
-use cresset_sandbox::Guest;
+use cresset_sandbox::Instance;
 use futures::FutureExt;
 
-use crate::Doubt;
+use crate::allowance::Slot;
 use crate::error::{Stop, Work};
-use crate::share::Slot;
-use crate::state::{Cell, Context};
+use crate::records::Doubt;
+use crate::state::{Context, Incarnation};
 use crate::text::now;
 
 /// How long an instance stays in memory during a wait. After that, replaying its
@@ -21,30 +21,27 @@ const KEEP_INSTANCE: Duration = Duration::from_secs(2);
 /// How long a cancel is put off for a plugin that is finding out what a request made.
 const SETTLING_MS: u64 = 10_000;
 
-/// The message of a task that a cancel, a delete or a rollback has stopped.
-pub(super) const CANCELLED: &str = "the action was cancelled";
-
 /// What a task gives up while it waits.
 pub(super) struct Waiter<'a> {
     context: &'a Context,
-    cell: &'a Cell,
+    incarnation: &'a Incarnation,
     deadline: u64,
     /// When a cancel stops being put off, once one has been.
     settle_by: Option<u64>,
     /// None in a query, which has no slot and no journal to replay.
     slot: Option<&'a mut Slot>,
     /// The instance that is waiting, until it is dropped.
-    pub guest: Option<Guest>,
+    pub instance: Option<Instance>,
 }
 
 impl<'a> Waiter<'a> {
     pub fn new(
         context: &'a Context,
-        cell: &'a Cell,
+        incarnation: &'a Incarnation,
         deadline: u64,
         slot: Option<&'a mut Slot>,
     ) -> Self {
-        Self { context, cell, deadline, settle_by: None, slot, guest: None }
+        Self { context, incarnation, deadline, settle_by: None, slot, instance: None }
     }
 
     /// Waits for something, and gives none if the time `until` comes first.
@@ -72,10 +69,13 @@ impl<'a> Waiter<'a> {
 
     /// Waits for something that has its own time-out.
     pub async fn untimed<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
-        let (cell, mut settle_by) = (self.cell, self.settle_by);
+        let (incarnation, mut settle_by) = (self.incarnation, self.settle_by);
+        let is_task = self.slot.is_some();
         let aborted = async {
-            cell.until(|record| record.running.as_ref()?.aborted.then_some(())).await;
-            if cell.record().doubts.iter().any(needs_plugin) {
+            incarnation
+                .until(|record| (is_task && record.life.running()?.aborted).then_some(()))
+                .await;
+            if incarnation.record().ledger.doubts.iter().any(needs_plugin) {
                 sleep_until(*settle_by.get_or_insert_with(|| now() + SETTLING_MS)).await;
             }
         };
@@ -83,7 +83,7 @@ impl<'a> Waiter<'a> {
             tokio::select! {
                 biased;
                 value = event => Ok(value),
-                () = aborted => Err(Stop::failed(CANCELLED)),
+                () = aborted => Err(Stop::Cancelled),
             }
         };
         let result = self.idle(unless_aborted).await;
@@ -97,22 +97,22 @@ impl<'a> Waiter<'a> {
     }
 
     async fn idle<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
-        let (context, cell) = (self.context, self.cell);
+        let (context, incarnation) = (self.context, self.incarnation);
         let mut waiting = pin!(context.tree.unless_halted(event));
         if let Some(result) = waiting.as_mut().now_or_never() {
             return result;
         }
         let Some(slot) = &mut self.slot else { return waiting.await };
-        context.write_journal(cell);
-        let guest = &mut self.guest;
+        context.write_journal(incarnation);
+        let instance = &mut self.instance;
         slot.idle(async {
-            if guest.is_some()
-                && let Ok(_room) = context.host().waiting_instances.try_acquire()
+            if instance.is_some()
+                && let Ok(_room) = context.host().capacity.waiting_instances.try_acquire()
                 && let Ok(result) = tokio::time::timeout(KEEP_INSTANCE, &mut waiting).await
             {
                 return result;
             }
-            *guest = None;
+            *instance = None;
             waiting.await
         })
         .await

@@ -105,7 +105,7 @@ impl Registry {
         Ok(Report::new(&plugin.manifest(), &plugin.address.digest, signer, &grants))
     }
 
-    /// Stops the selected plugins on every host, running guests too, or lets them run again.
+    /// Stops the selected plugins on every host, running instances too, or lets them run again.
     /// `project` is the one whose own they are. Resources and their ledgers stay as they are.
     pub async fn set_revoked(
         &self,

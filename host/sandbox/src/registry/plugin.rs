@@ -13,7 +13,7 @@ use tokio::sync::{OnceCell, watch};
 
 use super::records::{self, Address};
 use crate::runtime::code::{Bytes, Compiler, Linked};
-use crate::{Error, Guest, Limits, MemoryBudget, Policy, Rights};
+use crate::{Error, Instance, Limits, MemoryBudget, Policy, Rights};
 
 /// A resource type as one version of a plugin implements it, under the operator's policy.
 pub struct ResourceType {
@@ -41,7 +41,7 @@ impl ResourceType {
     }
 
     /// Begins to [`prepare`](Self::prepare) in the background, so that several plugins compile
-    /// at once. An error comes again to whoever starts a guest.
+    /// at once. An error comes again to whoever starts an instance.
     pub fn warm_up(&self) {
         if !self.source.is_wanted.swap(true, Relaxed) {
             let plugin = Arc::clone(&self.source);
@@ -49,14 +49,14 @@ impl ResourceType {
         }
     }
 
-    /// A guest that will run the invocation in a fresh instance when it is resumed.
+    /// A fresh instance that will run the invocation when it is resumed.
     pub async fn start(
         &self,
         invocation: &Invocation,
         budget: &MemoryBudget,
-    ) -> Result<Guest, Error> {
+    ) -> Result<Instance, Error> {
         self.source.check_standing()?;
-        Guest::new(&*self.source.linked().await?, self, invocation, budget)
+        Instance::new(&*self.source.linked().await?, self, invocation, budget)
     }
 
     /// Whether the operator has revoked the plugin.

@@ -11,7 +11,7 @@ use crate::error::excerpt;
 
 pub type Pairs = Vec<(String, String)>;
 
-/// Parses JSON from the guest. `what` names it in the message.
+/// Parses JSON from the instance. `what` names it in the message.
 pub fn parse<T: DeserializeOwned>(what: &str, text: &str) -> Result<T> {
     crate::json::parse(text.as_bytes()).map_err(|fault| stop(format!("gave {what} that {fault}")))
 }

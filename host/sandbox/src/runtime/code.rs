@@ -112,7 +112,7 @@ impl Linked {
         Ok(Self { types, plain, pooled: OnceLock::new(), starts: AtomicUsize::new(0) })
     }
 
-    /// The code for one more guest, and its seat if that is in the pool.
+    /// The code for one more instance, and its seat if that is in the pool.
     pub(super) fn place(&self) -> (Arc<Exports>, Option<Seat>) {
         match self.in_pool() {
             Some((pooled, seat)) => (pooled, Some(seat)),

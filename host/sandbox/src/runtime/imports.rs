@@ -1,5 +1,5 @@
 //! The contract's imports. Each turns its arguments into a [`Call`], suspends the
-//! guest, and turns the answer into its result.
+//! instance, and turns the answer into its result.
 
 use cresset_contract::{self as contract, Answer, Call, Owned};
 use serde::de::DeserializeOwned;

@@ -1,4 +1,4 @@
-//! Counts a guest's memories and tables against its own limit and its tenant's.
+//! Counts an instance's memories and tables against its own limit and its tenant's.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -11,7 +11,7 @@ use super::schedule::processors;
 use super::state::stop;
 use crate::limits::{INSTANCES, MEMORIES, TABLE_ELEMENTS, TABLES, size};
 
-/// What all the guests of one tenant share: memory, and turns on the processors.
+/// What all the instances of one tenant share: memory, and turns on the processors.
 #[derive(Debug, Clone)]
 pub struct MemoryBudget(Arc<Share>);
 
@@ -29,7 +29,7 @@ impl MemoryBudget {
         Self(Arc::new(Share { bytes, used: AtomicU64::new(0), lanes }))
     }
 
-    /// The bytes that live guests hold now.
+    /// The bytes that live instances hold now.
     pub fn used(&self) -> u64 {
         self.0.used.load(Relaxed)
     }
@@ -40,7 +40,7 @@ impl MemoryBudget {
     }
 }
 
-/// One guest's account.
+/// One instance's account.
 pub(super) struct Meter {
     limit: u64,
     used: u64,
@@ -52,7 +52,7 @@ impl Meter {
         Self { limit, used: 0, budget }
     }
 
-    /// Traps rather than refuses: a refusal would end in the guest's own abort,
+    /// Traps rather than refuses: a refusal would end in the instance's own abort,
     /// which names no cause.
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         let bytes = bytes as u64;

@@ -4,8 +4,8 @@ mod abi;
 mod cache;
 pub(crate) mod code;
 mod exports;
-pub(crate) mod guest;
 mod imports;
+pub(crate) mod instance;
 pub(crate) mod memory;
 mod pool;
 mod schedule;
@@ -57,7 +57,7 @@ fn config() -> Config {
     config.max_wasm_stack(GUEST_STACK_BYTES).async_stack_size(FIBER_STACK_BYTES);
     // A replay may run on another processor, and must compute the same bits.
     config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    // No message shows a guest's frames, and the tables would double the machine code.
+    // No message shows an instance's frames, and the tables would double the machine code.
     config.wasm_backtrace_max_frames(None).generate_address_map(false);
     config
 }

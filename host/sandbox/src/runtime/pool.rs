@@ -1,7 +1,7 @@
 //! Address space that is mapped once and reused, for the plugins that run often.
 //!
 //! Mapping a memory and a stack for each instance costs several times a short action, and stalls
-//! the other threads. A pool has a fixed size and shape, so it is only a fast path: a guest that
+//! the other threads. A pool has a fixed size and shape, so it is only a fast path: an instance that
 //! does not fit, or finds it full, gets mappings of its own and behaves the same.
 
 use std::sync::OnceLock;
@@ -14,7 +14,7 @@ use super::imports;
 use super::state::State;
 use crate::limits::TABLE_ELEMENTS;
 
-/// How many guests fit at once. Each reserves 4 GiB of address space.
+/// How many instances fit at once. Each reserves 4 GiB of address space.
 const SEATS: u32 = 32;
 /// What one of them may hold. A Rust plugin has one memory, two tables and three instances.
 const TABLES: u32 = 4;
@@ -22,7 +22,7 @@ const INSTANCES: u32 = 8;
 /// So much of a memory or table is wiped by hand and stays mapped. It covers a Rust plugin's
 /// stack, data and first heap.
 const RESIDENT_BYTES: usize = 512 << 10;
-/// Code is copied to enter the pool, on the thread of the guest that is starting.
+/// Code is copied to enter the pool, on the thread of the instance that is starting.
 const MOST_CODE_BYTES: usize = 8 << 20;
 
 static POOL: OnceLock<Option<Pool>> = OnceLock::new();
@@ -34,7 +34,7 @@ pub(super) struct Pool {
     seats: Semaphore,
 }
 
-/// Room in the pool for one guest. Drop it after the guest's store.
+/// Room in the pool for one instance. Drop it after the instance's store.
 pub(super) type Seat = SemaphorePermit<'static>;
 
 impl Pool {

@@ -1,5 +1,5 @@
-//! Shares the processors among guests. Each is interrupted once a slice, and the
-//! clock that does so stops while no guest runs.
+//! Shares the processors among instances. Each is interrupted once a slice, and the
+//! clock that does so stops while no instance runs.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -13,8 +13,8 @@ use crate::limits::SLICE;
 pub struct Scheduler {
     activity: Arc<Activity>,
     ticker: Thread,
-    /// A guest past its burst takes one of these for each slice. One processor
-    /// stays free of such guests.
+    /// An instance past its burst takes one of these for each slice. One processor
+    /// stays free of such instances.
     pub lanes: Semaphore,
 }
 
@@ -24,7 +24,7 @@ struct Activity {
     parked: AtomicBool,
 }
 
-/// Keeps the clock going while a guest is on a thread.
+/// Keeps the clock going while an instance is on a thread.
 pub struct Running<'a>(&'a Activity);
 
 pub fn processors() -> usize {
@@ -34,13 +34,13 @@ pub fn processors() -> usize {
 }
 
 impl Scheduler {
-    /// `tick` ends the slice of every running guest.
+    /// `tick` ends the slice of every running instance.
     pub fn start(tick: impl Fn() + Send + 'static) -> std::io::Result<Self> {
         let activity = Arc::new(Activity::default());
         let shared = Arc::clone(&activity);
         let ticker = thread::Builder::new().name("plugin-clock".into()).spawn(move || {
             loop {
-                // A guest that starts after this store sees it, and one that
+                // An instance that starts after this store sees it, and one that
                 // started before is seen by the load.
                 shared.parked.store(true, SeqCst);
                 if shared.running.load(SeqCst) == 0 {

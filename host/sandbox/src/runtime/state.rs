@@ -17,7 +17,7 @@ use super::wasi::Wasi;
 use crate::error::excerpt;
 use crate::limits::RANDOM_BYTES;
 
-/// Ends a guest. The text follows "the plugin", or is a sentence of the engine's.
+/// Ends an instance. The text follows "the plugin", or is a sentence of the engine's.
 #[derive(Debug, thiserror::Error)]
 pub enum Stop {
     #[error("the plugin {0}")]
@@ -30,12 +30,12 @@ pub fn stop(deed: impl Into<String>) -> wasmtime::Error {
     Stop::Plugin(deed.into()).into()
 }
 
-/// The guest leaves a call here and suspends; its driver leaves the answer and polls again.
+/// The instance leaves a call here and suspends; its driver leaves the answer and polls again.
 #[derive(Default)]
 pub struct Hatch {
     pub call: Option<Call>,
     pub answer: Option<Answer>,
-    /// The last error that the guest logged, which may explain a trap.
+    /// The last error that the instance logged, which may explain a trap.
     pub last_words: Option<String>,
 }
 

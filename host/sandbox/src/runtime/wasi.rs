@@ -56,7 +56,7 @@ struct Datetime {
 }
 
 /// Defines every WASI 0.2 interface that the component imports, whatever its
-/// patch version. A function that is not provided stops the guest when called.
+/// patch version. A function that is not provided stops the instance when called.
 pub fn link(linker: &mut Linker<State>, component: &Component) -> Result<()> {
     let engine = component.engine();
     linker.allow_shadowing(true);
@@ -223,7 +223,7 @@ fn datetime(milliseconds: u64) -> Datetime {
     Datetime { seconds: milliseconds / 1_000, nanoseconds }
 }
 
-/// The engine's time, which for one guest never goes back.
+/// The engine's time, which for one instance never goes back.
 async fn now(state: &mut State) -> Result<u64> {
     let now: u64 = certain(state.ask(Call::Now).await)?;
     state.wasi.last_now = state.wasi.last_now.max(now);

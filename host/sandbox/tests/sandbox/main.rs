@@ -3,7 +3,7 @@
 // Clippy allows this in tests, but does not count their helpers among them.
 #![allow(clippy::unwrap_used)]
 
-mod guests;
+mod instances;
 mod pool;
 mod registry;
 
@@ -31,18 +31,18 @@ fn create(steps: Value) -> Invocation {
     Invocation::Create { properties: [("script".to_owned(), script.into())].into_iter().collect() }
 }
 
-/// Drives a guest to its end.
+/// Drives an instance to its end.
 async fn drive(
     of: &ResourceType,
     invocation: &Invocation,
     mut host: impl FnMut(Call) -> Answer,
 ) -> Step {
     let budget = MemoryBudget::new(u64::MAX);
-    let mut guest = of.start(invocation, &budget).await.unwrap();
-    let mut step = guest.resume(None).await;
+    let mut instance = of.start(invocation, &budget).await.unwrap();
+    let mut step = instance.resume(None).await;
     while let Step::Call(call) = step {
-        step = guest.resume(Some(host(call))).await;
+        step = instance.resume(Some(host(call))).await;
     }
-    assert_eq!(budget.used(), 0, "an ended guest holds no memory");
+    assert_eq!(budget.used(), 0, "an ended instance holds no memory");
     step
 }

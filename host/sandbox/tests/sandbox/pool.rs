@@ -1,4 +1,4 @@
-//! A plugin that runs often, and so has its guests in the pool, behaves as it did at first.
+//! A plugin that runs often, and so has its instances in the pool, behaves as it did at first.
 
 use std::sync::Arc;
 
@@ -6,30 +6,30 @@ use cresset_contract::Call;
 use cresset_sandbox::{Builtin, MemoryBudget, Registry, ResourceType, Step};
 use serde_json::json;
 
-use crate::guests::{puppet, still_host};
+use crate::instances::{puppet, still_host};
 use crate::{create, drive, options, wrap};
 
-/// More guests than the pool has seats, and than a plugin starts before it enters the pool.
+/// More instances than the pool has seats, and than a plugin starts before it enters the pool.
 const CROWD: usize = 50;
 
 #[tokio::test]
-async fn a_crowd_of_guests_is_served_in_and_beside_the_pool() {
+async fn a_crowd_of_instances_is_served_in_and_beside_the_pool() {
     let (of, budget) = (puppet(""), MemoryBudget::new(u64::MAX));
     let echo = create(json!([["let", "it", ["context.now"]], ["return", {"out": "${it}"}]]));
-    let mut guests = Vec::new();
+    let mut instances = Vec::new();
     for _ in 0..CROWD {
-        let mut guest = of.start(&echo, &budget).await.unwrap();
-        assert_eq!(guest.resume(None).await, Step::Call(Call::Now));
-        guests.push(guest);
+        let mut instance = of.start(&echo, &budget).await.unwrap();
+        assert_eq!(instance.resume(None).await, Step::Call(Call::Now));
+        instances.push(instance);
     }
-    for (number, mut guest) in guests.into_iter().enumerate() {
+    for (number, mut instance) in instances.into_iter().enumerate() {
         let outcome = json!({"reference": null, "attributes": {"out": number}});
-        assert_eq!(guest.resume(Some(Ok(json!(number)))).await, Step::Done(Ok(outcome)));
+        assert_eq!(instance.resume(Some(Ok(json!(number)))).await, Step::Done(Ok(outcome)));
     }
 }
 
 #[tokio::test]
-async fn no_guest_finds_what_an_earlier_one_left() {
+async fn no_instance_finds_what_an_earlier_one_left() {
     // It traps unless a low word, a word of a new page and a global are zero, and then sets them.
     let checks = "(drop (memory.grow (i32.const 15)))
         (if (i32.or (global.get $seen) (i32.or (i32.load (i32.const 8)) (i32.load (i32.const 1000000))))

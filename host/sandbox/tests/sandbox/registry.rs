@@ -148,7 +148,7 @@ async fn a_projects_own_plugin_is_private_and_within_the_ceiling() {
 }
 
 #[tokio::test]
-async fn revoking_stops_a_running_guest_on_another_host() {
+async fn revoking_stops_a_running_instance_on_another_host() {
     let host = Host::new("").await;
     let other = open(&host.store, "[limits]\ncpu_milliseconds = 86400000", "1.0.0").await;
     let report = host.install(plain("dns", "1.0.0", "A::Dns"), None).await.unwrap();

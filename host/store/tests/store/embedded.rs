@@ -62,9 +62,9 @@ async fn long_values_stay_out_of_blob_files() {
 #[tokio::test]
 async fn a_newer_store_is_refused_untouched() {
     let place = used_place().await;
-    fs::write(place.path("store/format"), "2\n").unwrap();
+    fs::write(place.path("store/format"), "3\n").unwrap();
     let before = files(place.home());
-    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 2, supported: 1 });
+    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 3, supported: 2 });
     assert!(files(place.home()) == before);
 }
 

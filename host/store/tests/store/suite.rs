@@ -260,7 +260,7 @@ async fn a_bad_backup_restores_nothing(place: Place) {
         (without_line(0), "is not a Cresset backup"),
         (without_line(1), "checksum does not match"),
         (without_line(4), "cut short at line 5"),
-        (text.replace("\"cresset_backup\":1", "\"cresset_backup\":2"), "has format 2"),
+        (text.replace("\"cresset_backup\":2", "\"cresset_backup\":3"), "has format 3"),
     ];
     for (altered, message) in cases {
         fs::write(&backup, altered).unwrap();

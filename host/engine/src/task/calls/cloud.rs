@@ -4,7 +4,7 @@ use cresset_cloud::{list_request, object_request};
 use cresset_contract::{Call, Condition, Fault, Method, ObjectKind, Owned};
 use serde_json::Value;
 
-use super::{Effect, Handled, Refusal, refuse};
+use super::effect::{Effect, Handled, Refusal, refuse};
 use crate::error::Work;
 use crate::task::bindings::marker_in;
 use crate::task::run::Run;
@@ -31,7 +31,7 @@ impl Run<'_> {
     ) -> Result<Vec<Value>, Refusal> {
         let kind = self.kind(kind)?;
         self.permit(&list_request(kind, query))?;
-        let listing = self.context.access.session()?.list(kind, query);
+        let listing = self.context.services.session()?.list(kind, query);
         Ok(self.context.tree.unless_halted(listing).await??)
     }
 
@@ -39,18 +39,18 @@ impl Run<'_> {
         let kind = self.kind(name)?;
         // Whatever a look-up by id could show, the list shows too.
         self.permit(&list_request(kind, &[]))?;
-        let session = self.context.access.session()?;
+        let session = self.context.services.session()?;
         let ask = async { session.find(name, kind, name_or_id).await.map(Value::from) };
-        let finding = self.context.access.remember(digest(&(kind, name_or_id)), ask);
+        let finding = self.context.services.remember(digest(&(kind, name_or_id)), ask);
         let id = self.context.tree.unless_halted(finding).await??;
         let found = (name_or_id.to_owned(), id.as_str().unwrap_or_default().to_owned());
         if found.0 == found.1 || !self.bound(|bound| bound.is_named(name_or_id)) {
             return Ok(Effect::value(id));
         }
         Ok(Effect::value(id).with(|record, _| {
-            record.found.retain(|known| *known != found);
-            record.found.push(found);
-            record.found.drain(..record.found.len().saturating_sub(MOST_FOUND));
+            record.kept.found.retain(|known| *known != found);
+            record.kept.found.push(found);
+            record.kept.found.drain(..record.kept.found.len().saturating_sub(MOST_FOUND));
         }))
     }
 
@@ -65,26 +65,26 @@ impl Run<'_> {
             |(key, value): &(String, String)| (key.clone(), value.replace("{marker}", marker));
         let query: Vec<_> = kind.marker_query.iter().map(fill).collect();
         let objects = self.list(name, &query).await?;
-        let record = self.cell.record();
+        let record = self.incarnation.record();
         let carries_marker = |object: &&Value| {
             let in_keys = object.to_string().contains(&format!("\"{marker}\":"));
             in_keys || strings([*object]).any(|text| text.contains(marker))
         };
         let ids = objects.iter().filter(carries_marker).filter_map(|object| kind.id_of(object));
-        Ok(ids.filter(|id| !record.spared.contains(id)).collect())
+        Ok(ids.filter(|id| !record.ledger.released.contains(id)).collect())
     }
 
     pub(super) async fn find_marked(&self, kind: &str, marker: &str) -> Handled {
-        if marker_in(&self.cell.id, marker).as_deref() != Some(marker) {
+        if marker_in(&self.incarnation.id, marker).as_deref() != Some(marker) {
             return refuse(Fault::DENIED, format!("{marker:?} is no marker of this resource"));
         }
         let ids = self.marked(kind, marker).await?;
-        let record = self.cell.record();
-        let is_new = |id: &&String| record.ledger.iter().all(|owned| owned.id != **id);
+        let record = self.incarnation.record();
+        let is_new = |id: &&String| record.ledger.objects.iter().all(|owned| owned.id != **id);
         let found = ids.iter().find(is_new).or(ids.first()).cloned();
         let (kind, marker) = (kind.to_owned(), marker.to_owned());
         Ok(Effect::value(found.clone()).urgent().with(move |record, _| {
-            record.watch_for(&kind, &marker);
+            record.ledger.watch_for(&kind, &marker);
             found.into_iter().for_each(|id| record.own(Owned { kind: kind.clone(), id }));
         }))
     }
@@ -103,7 +103,7 @@ impl Run<'_> {
             self.permit(&object_request(self.kind(&target.kind)?, Method::Get, &target.id))?;
         }
         let kinds = &self.plugin.manifest.capabilities.objects;
-        let polling = self.context.access.session()?.wait(kinds, condition);
+        let polling = self.context.services.session()?.wait(kinds, condition);
         match self.wait(waiter, until, polling).await? {
             Some(bodies) => Ok(Effect::value(bodies?)),
             None => {
@@ -124,8 +124,8 @@ impl Run<'_> {
 
     pub(super) async fn service(&self, name: &str) -> Handled {
         self.check_service(name)?;
-        let ask = self.context.access.session()?.service(name);
-        Ok(Effect::answer(self.context.access.remember(format!("service {name}"), ask).await))
+        let ask = self.context.services.session()?.service(name);
+        Ok(Effect::answer(self.context.services.remember(format!("service {name}"), ask).await))
     }
 
     fn lock_key(&self, service: &str, id: &str) -> String {
@@ -160,7 +160,8 @@ impl Run<'_> {
                 locks.iter().filter(|(_, held)| held.is_none()).map(|(key, _)| key).min().cloned()
             };
             let Some(key) = missing else { return Ok(()) };
-            let held = self.wait(waiter, None, self.context.host().objects.lock(&key)).await?;
+            let held =
+                self.wait(waiter, None, self.context.host().capacity.objects.lock(&key)).await?;
             self.locks.lock().insert(key, held);
         }
     }

@@ -7,8 +7,9 @@
 use cresset_contract::Fault;
 use serde_json::Value;
 
-use super::{Effect, Handled, Turn, refuse, to_json};
-use crate::records::{Location, keys};
+use super::effect::{Effect, Handled, refuse, to_json};
+use super::position::Position;
+use crate::records::keys;
 use crate::software::Software;
 use crate::task::run::Run;
 use crate::text::json_size;
@@ -18,11 +19,11 @@ const MOST_OWNED: usize = 64;
 
 impl Run<'_> {
     fn software(&self) -> Software {
-        Software::of_resource(self.context, self.cell)
+        Software::of_resource(self.context, self.incarnation)
     }
 
     fn check_made(&self, id: &str) -> Result<(), Fault> {
-        if self.cell.record().software.iter().any(|made| made == id) {
+        if self.incarnation.record().software.made.iter().any(|made| made == id) {
             return Ok(());
         }
         let cause = format!("this resource made no software config or deployment {id:?}");
@@ -30,7 +31,7 @@ impl Run<'_> {
     }
 
     fn check_readable(&self, config_id: &str) -> Result<(), Fault> {
-        let is_external = self.cell.record().external_id.as_deref() == Some(config_id);
+        let is_external = self.incarnation.record().spec.external_id.as_deref() == Some(config_id);
         if is_external || self.bound(|bound| bound.is_named(config_id)) {
             Ok(())
         } else {
@@ -39,20 +40,24 @@ impl Run<'_> {
     }
 
     /// Records the id of what a call is about to make, so that it goes with the resource.
-    fn reserve(&self, body: &Value, turn: &Turn<'_>) -> Result<String, super::Refusal> {
+    fn reserve(
+        &self,
+        body: &Value,
+        position: &Position<'_>,
+    ) -> Result<String, super::effect::Refusal> {
         let limits = &self.plugin.limits;
         self.check_limit(json_size(body), limits.data_bytes, "bytes of software config")?;
-        if turn.begun.is_none() && self.cell.record().software.len() >= MOST_OWNED {
+        if position.begun.is_none() && self.incarnation.record().software.made.len() >= MOST_OWNED {
             let cause = format!("a resource may keep {MOST_OWNED} configs and deployments");
             return refuse(Fault::DENIED, cause);
         }
-        let id = self.id_for(turn)?;
-        self.begin_with(turn, |record| record.software.push(id.clone()));
+        let id = self.id_for(position)?;
+        self.begin_with(position, |record| record.software.made.push(id.clone()));
         Ok(id)
     }
 
-    pub(super) async fn create_config(&self, config: &Value, turn: &Turn<'_>) -> Handled {
-        let id = self.reserve(config, turn)?;
+    pub(super) async fn create_config(&self, config: &Value, position: &Position<'_>) -> Handled {
+        let id = self.reserve(config, position)?;
         Ok(Effect::value(self.software().put_config(id, config.clone()).await?.id))
     }
 
@@ -61,13 +66,17 @@ impl Run<'_> {
         Ok(Effect::value(to_json(self.software().config(id).await?)))
     }
 
-    pub(super) async fn create_deployment(&self, deployment: &Value, turn: &Turn<'_>) -> Handled {
+    pub(super) async fn create_deployment(
+        &self,
+        deployment: &Value,
+        position: &Position<'_>,
+    ) -> Handled {
         let field = |name| deployment.get(name).and_then(Value::as_str).unwrap_or_default();
         if !self.bound(|bound| bound.is_named(field("server_id"))) {
             return refuse(Fault::DENIED, "a deployment's server must be named in the properties");
         }
         self.check_readable(field("config_id"))?;
-        let id = self.reserve(deployment, turn)?;
+        let id = self.reserve(deployment, position)?;
         Ok(Effect::value(self.software().put_deployment(id, deployment.clone()).await?.id))
     }
 
@@ -80,34 +89,34 @@ impl Run<'_> {
         &self,
         id: &str,
         changes: &Value,
-        turn: &Turn<'_>,
+        position: &Position<'_>,
     ) -> Handled {
         self.check_made(id)?;
         self.check_limit(json_size(changes), self.plugin.limits.data_bytes, "bytes of deployment")?;
         if let Some(config_id) = changes.get("config_id").and_then(Value::as_str) {
             self.check_readable(config_id)?;
         }
-        self.begin(turn);
+        self.begin(position);
         self.software().update_deployment(id, changes.clone()).await?;
         Ok(Effect::done())
     }
 
-    pub(super) async fn delete_software(&self, id: &str, turn: &Turn<'_>) -> Handled {
+    pub(super) async fn delete_software(&self, id: &str, position: &Position<'_>) -> Handled {
         self.check_made(id)?;
-        self.begin(turn);
+        self.begin(position);
         self.software().discard(id).await?;
         let id = id.to_owned();
-        Ok(Effect::done().with(move |record, _| record.software.retain(|made| *made != id)))
+        Ok(Effect::done().with(move |record, _| record.software.made.retain(|made| *made != id)))
     }
 
     pub(super) fn accept_deployments(&self, notify: bool) -> Handled {
-        let (record, stack) = (self.cell.record(), self.context.stack.record());
-        let is_own = |id: &String| record.ledger.iter().any(|owned| owned.id == *id);
+        let (record, stack) = (self.incarnation.record(), self.context.stack.record());
+        let is_own = |id: &String| record.ledger.has_id(id);
         // Deployments hold secrets, so naming another's server must not show them.
-        let Some(server) = record.physical_id.clone().filter(is_own) else {
+        let Some(server) = record.kept.physical_id.clone().filter(is_own) else {
             return refuse(Fault::DENIED, "the physical id must be that of an owned object");
         };
-        let location = Location::of(&stack, self.cell);
+        let location = self.context.location_of(self.incarnation);
         Ok(Effect::done().with(move |record, batch| {
             let key = keys::listener(&stack.tenant, &server);
             if notify {
@@ -115,7 +124,7 @@ impl Run<'_> {
             } else {
                 batch.delete(key);
             }
-            record.deployments_to = Some(server);
+            record.software.server = Some(server);
             record.revision += 1;
         }))
     }

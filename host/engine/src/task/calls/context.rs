@@ -1,10 +1,11 @@
 //! The `context` import: facts, the ledger, private data, metadata and logs.
 
 use cresset_contract::{Fault, Owned};
+use cresset_sandbox::Bindings;
 use cresset_template::DeletionPolicy;
 use serde_json::{Value, json};
 
-use super::{Effect, Handled, refuse, to_json};
+use super::effect::{Effect, Handled, refuse, to_json};
 use crate::software;
 use crate::task::run::Run;
 use crate::text::{json_size, physical_name};
@@ -14,20 +15,20 @@ const LONGEST_PHYSICAL_ID: usize = 255;
 
 impl Run<'_> {
     pub(super) fn fact(&self, name: &str) -> Value {
-        let (record, stack) = (self.cell.record(), self.context.stack.record());
-        let goal = self.running.map_or(&stack.operation.goal, |running| &running.goal);
+        let (record, stack) = (self.incarnation.record(), self.context.stack.record());
+        let goal = self.running.map_or(&stack.operation.goal, |running| &running.cause.goal);
         match name {
             "resource-name" => json!(record.name),
             "resource-id" => json!(record.id),
-            "physical-id" => json!(record.physical_id),
+            "physical-id" => json!(record.kept.physical_id),
             "physical-name" => json!(physical_name(&stack.name, &record.name, &record.id)),
-            "status" => json!(record.status.to_string()),
-            "attributes" => json!(record.attributes),
-            "deletion-policy" => match record.deletion_policy {
+            "status" => json!(record.life.status().to_string()),
+            "attributes" => json!(record.kept.attributes),
+            "deletion-policy" => match record.spec.deletion_policy {
                 DeletionPolicy::Snapshot => json!("Snapshot"),
                 DeletionPolicy::Delete | DeletionPolicy::Retain => json!("Delete"),
             },
-            "update-policy" => json!(record.update_policy),
+            "update-policy" => json!(record.spec.update_policy),
             "operation" => json!(goal.action().as_str()),
             "stack-name" => json!(stack.name),
             "stack-id" => json!(stack.id),
@@ -36,12 +37,17 @@ impl Run<'_> {
                 to_json(above.chain([(&stack.name, &record.name)]).collect::<Vec<_>>())
             }
             "root-stack-id" => json!(stack.root_id),
-            "deadline" => json!(self.running.map(|running| running.deadline)),
+            "deadline" => json!(self.running.map(|running| running.cause.deadline)),
             "project-id" => json!(stack.tenant.project_id),
             "region" => json!(stack.tenant.region),
             "user-id" => {
-                json!(self.context.access.session().ok().map(|session| &session.identity().user_id))
+                json!(
+                    self.context.services.session().ok().map(|session| &session.identity().user_id)
+                )
             }
+            "properties" => json!(record.properties),
+            "health" => to_json(self.health),
+            "claims" => to_json(self.running.map(|running| &running.claims)),
             "settings" => self.plugin.settings.clone(),
             _ => Value::Null,
         }
@@ -52,7 +58,7 @@ impl Run<'_> {
             let cause = format!("a physical id may have {LONGEST_PHYSICAL_ID} characters");
             return refuse(Fault::INVALID, cause);
         }
-        Ok(Effect::done().with(|record, _| record.physical_id = id))
+        Ok(Effect::done().with(|record, _| record.kept.physical_id = id))
     }
 
     pub(super) fn release(object: Owned) -> Effect {
@@ -61,12 +67,15 @@ impl Run<'_> {
 
     pub(super) fn claim(&self, object: Owned) -> Handled {
         self.kind(&object.kind)?;
+        // A rule that its group has handed over belongs to that group, which is only referred to.
+        let has_inherited = self.running.is_some_and(|it| !it.claims.inherited.is_empty());
         let is_allowed = self.bound(|bound| {
-            bound.record.ledger.contains(&object)
+            bound.record.ledger.objects.contains(&object)
                 || bound.learnt.dependants.contains(&object)
                 || bound.is_exported(&object.id)
+                || (has_inherited && bound.is_related(&object.kind, &object.id))
         });
-        if !is_allowed || self.cell.record().external_id.is_some() {
+        if !is_allowed || self.incarnation.record().spec.external_id.is_some() {
             let Owned { kind, id } = object;
             let why = "it belongs to no owned object, and is not being adopted";
             return refuse(Fault::DENIED, format!("the claim to {kind} {id} is denied: {why}"));
@@ -79,32 +88,36 @@ impl Run<'_> {
     }
 
     pub(super) fn set_data(&self, key: String, value: Value) -> Handled {
-        let record = self.cell.record();
-        let others = record.data.iter().filter(|(other, _)| **other != key);
+        let record = self.incarnation.record();
+        let others = record.kept.data.iter().filter(|(other, _)| **other != key);
         let kept: u64 = others.map(|entry| json_size(&entry)).sum();
         self.check_size(kept + json_size(&(&key, &value)), "private data")?;
         Ok(Effect::done().with(|record, _| {
             if value.is_null() {
-                record.data.shift_remove(&key);
+                record.kept.data.shift_remove(&key);
             } else {
-                record.data.insert(key, value);
+                record.kept.data.insert(key, value);
             }
         }))
     }
 
     pub(super) fn conceal(&self, secret: String) -> Handled {
-        self.check_size(json_size(&self.cell.record().secrets) + secret.len() as u64, "secrets")?;
+        self.check_size(
+            json_size(&self.incarnation.record().spec.secrets) + secret.len() as u64,
+            "secrets",
+        )?;
         self.secrets.lock().add_text(&secret);
         Ok(Effect::done().with(|record, _| {
-            if !secret.is_empty() && !record.secrets.contains(&secret) {
-                record.secrets.push(secret);
+            if !secret.is_empty() && !record.spec.secrets.contains(&secret) {
+                record.spec.secrets.push(secret);
             }
         }))
     }
 
     pub(super) async fn metadata(&self) -> Handled {
         let tenant = self.context.stack.record().tenant.clone();
-        let merged = software::metadata(self.context.host(), &tenant, &self.cell.record()).await?;
+        let merged =
+            software::metadata(self.context.host(), &tenant, &self.incarnation.record()).await?;
         Ok(Effect::value(merged))
     }
 
@@ -114,14 +127,14 @@ impl Run<'_> {
         };
         self.check_size(json_size(&layer), "metadata")?;
         Ok(Effect::done().with(|record, _| {
-            record.plugin_metadata = layer;
+            record.kept.metadata = layer;
             record.revision += 1;
         }))
     }
 
     pub(super) fn log(&self, level: &str, message: &str) -> Effect {
         let stack = self.context.stack.record();
-        let (stack, resource) = (&stack.name, &self.cell.name);
+        let (stack, resource) = (&stack.name, &self.incarnation.name);
         // As a field, the text is quoted, so it cannot forge a line or move a cursor.
         let text = self.scrub(message);
         match level {
@@ -135,7 +148,7 @@ impl Run<'_> {
 
     pub(super) fn progress(&self, message: &str) -> Effect {
         if self.running.is_some() {
-            let (path, text) = (self.context.path_to(&self.cell.name), self.scrub(message));
+            let (path, text) = (self.context.path_to(&self.incarnation.name), self.scrub(message));
             self.context.tree.activity.lock().insert(path, text);
         }
         Effect::done()

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use cresset_contract::{Fault, Message};
 use serde_json::{Value, json};
 
-use super::{Effect, Handled, refuse};
-use crate::state::Cell;
+use super::effect::{Effect, Handled, refuse};
+use crate::software;
+use crate::state::{Incarnation, inbox};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::{inbox, software};
 
 impl Run<'_> {
-    pub(super) fn peer(&self, address: &str) -> Result<Arc<Cell>, Fault> {
-        let record = self.cell.record();
-        let mut peers = record.peers.iter().filter_map(|name| self.context.stack.current(name));
-        let is_addressed = |peer: &Arc<Cell>| {
+    pub(super) fn peer(&self, address: &str) -> Result<Arc<Incarnation>, Fault> {
+        let record = self.incarnation.record();
+        let mut peers =
+            record.spec.peers.iter().filter_map(|name| self.context.stack.current(name));
+        let is_addressed = |peer: &Arc<Incarnation>| {
             let peer = peer.record();
-            peer.reference() == address || peer.physical_id.as_deref() == Some(address)
+            peer.reference() == address || peer.kept.physical_id.as_deref() == Some(address)
         };
         peers.find(is_addressed).ok_or_else(|| {
             let cause = format!("{address:?} is no resource that the properties refer to");
@@ -25,18 +26,15 @@ impl Run<'_> {
         })
     }
 
-    pub(super) async fn read_peer(&self, peer: &Cell) -> Handled {
+    pub(super) async fn read_peer(&self, peer: &Incarnation) -> Handled {
         let (record, stack) = (peer.record(), self.context.stack.record());
-        let type_name = match &record.driver {
-            crate::records::Driver::Plugin(pin) => &pin.type_name,
-            crate::records::Driver::Template => &record.type_name,
-        };
+        let type_name = record.driver.pin().map_or(&*record.spec.type_name, |pin| &pin.type_name);
         let metadata = software::metadata(self.context.host(), &stack.tenant, &record).await?;
         Ok(Effect::value(json!({
             "name": record.name,
             "type": type_name,
-            "status": record.status.to_string(),
-            "physical_id": record.physical_id,
+            "status": record.life.status().to_string(),
+            "physical_id": record.kept.physical_id,
             "metadata": metadata,
             "revision": record.revision,
         })))

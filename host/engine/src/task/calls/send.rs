@@ -8,14 +8,16 @@ use cresset_contract::{Fault, Invocation, Method, Owned, Request, Response};
 use cresset_sandbox::Bindings;
 use jiff::Timestamp;
 
-use super::{Effect, Handled, Turn, refuse, to_json};
+use super::effect::{Effect, Handled, refuse, to_json};
+use super::position::Position;
 use crate::error::Work;
+use crate::observer::Interference;
+use crate::records::Doubt;
 use crate::state::Context;
 use crate::task::bindings::marker_in;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
 use crate::text::{digest, now};
-use crate::{Doubt, Interference};
 
 /// Bounds a record. A plugin that settles nothing is stopped here.
 const MOST_DOUBTS: usize = 64;
@@ -24,17 +26,17 @@ impl Run<'_> {
     pub(super) async fn send(
         &self,
         request: &Request,
-        turn: &Turn<'_>,
+        position: &Position<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        if turn.begun.is_some() {
+        if position.begun.is_some() {
             self.audit(request, Fault::IN_DOUBT);
             self.let_land(waiter).await?;
             let what = format!("{} {}", request.method, request.path);
             return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
         self.permit(request)?;
-        let session = self.context.access.session()?;
+        let session = self.context.services.session()?;
         if request.method.mutates() && !self.changes_cloud(request) {
             return Ok(Effect::answer(self.mutate(request).await?.map(to_json)));
         }
@@ -47,15 +49,15 @@ impl Run<'_> {
             };
             return Ok(Effect::answer(answer));
         }
-        if self.cell.record().doubts.len() >= MOST_DOUBTS {
+        if self.incarnation.record().ledger.doubts.len() >= MOST_DOUBTS {
             let cause = format!("{MOST_DOUBTS} requests are in doubt already: settle them first");
             return refuse(Fault::DENIED, cause);
         }
 
         self.context.tree.check()?;
-        let doubt = self.doubt_about(request, self.id_for(turn)?);
+        let doubt = self.doubt_about(request, self.id_for(position)?);
         let (id, kind) = (doubt.id.clone(), doubt.kind.clone());
-        self.begin_with(turn, |record| record.doubts.push(doubt));
+        self.begin_with(position, |record| record.ledger.doubts.push(doubt));
         self.context.tree.sync().await?;
         let result = self.mutate(request).await?;
 
@@ -74,18 +76,20 @@ impl Run<'_> {
             }
             _ => None,
         };
+        let has_written = result.as_ref().is_ok_and(Response::is_success);
         Ok(Effect::answer(result.map(to_json)).urgent().with(move |record, _| {
-            record.doubts.retain(|doubt| doubt.id != id);
+            record.ledger.has_written |= has_written;
+            record.ledger.doubts.retain(|doubt| doubt.id != id);
             made.into_iter().for_each(|made| record.own(made));
         }))
     }
 
     /// Sends a permitted mutating request. Nothing interrupts it once it has left.
     pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Result<Response, Fault>> {
-        let Context { tree, access, .. } = self.context;
+        let Context { tree, services, .. } = self.context;
         tree.check_lease()?;
         self.observe(|observer, name| observer.sending(name, request))?;
-        let mut result = access.session()?.send_fenced(request, &tree.fence()).await;
+        let mut result = services.session()?.send_fenced(request, &tree.fence()).await;
         if self.observe(|observer, name| observer.sent(name, request))? == Interference::LoseReply {
             result = Err(Fault::new(Fault::IN_DOUBT, "the reply was lost"));
         }
@@ -111,7 +115,7 @@ impl Run<'_> {
             failure = Some(response);
             Err(Fault::new(Fault::FAILED, "not worth keeping"))
         };
-        let answer = self.context.access.remember(digest(request), only_success).await;
+        let answer = self.context.services.remember(digest(request), only_success).await;
         failure.map_or(answer, Ok)
     }
 
@@ -145,7 +149,7 @@ impl Run<'_> {
             method: request.method,
             path: self.scrub(&request.path),
             sent_at: Timestamp::now(),
-            marker: marker_in(&self.cell.id, &body).filter(|_| is_post),
+            marker: marker_in(&self.incarnation.id, &body).filter(|_| is_post),
             may_leak: kind.is_some() || (is_post && !is_below_known),
             kind,
             settled: false,
@@ -160,15 +164,15 @@ impl Run<'_> {
 
     pub(super) fn settle() -> Effect {
         Effect::done().with(|record, _| {
-            let Some(latest) = record.doubts.iter().rposition(|doubt| !doubt.settled) else {
+            let Some(latest) = record.ledger.doubts.iter().rposition(|doubt| !doubt.settled) else {
                 return;
             };
-            let mut doubt = record.doubts.remove(latest);
-            doubt.settled = true;
+            let mut doubt = record.ledger.doubts.remove(latest);
+            (doubt.settled, record.ledger.has_written) = (true, true);
             let is_watched =
                 |other: &Doubt| other.marker == doubt.marker && other.kind == doubt.kind;
-            if doubt.is_sweepable() && !record.doubts.iter().any(is_watched) {
-                record.doubts.push(doubt);
+            if doubt.is_sweepable() && !record.ledger.doubts.iter().any(is_watched) {
+                record.ledger.doubts.push(doubt);
             }
         })
     }

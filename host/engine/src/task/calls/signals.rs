@@ -3,12 +3,14 @@
 use cresset_contract::Fault;
 use serde_json::Value;
 
-use super::{Effect, Handled, refuse, to_json};
+use super::effect::{Effect, Handled, refuse, to_json};
+use crate::caller::Guest;
+use crate::error::{Error, Result};
 use crate::records::keys;
+use crate::state::inbox;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
 use crate::text::random_hex;
-use crate::{Error, Guest, inbox};
 
 impl Run<'_> {
     pub(super) async fn issue(&self) -> Handled {
@@ -18,7 +20,7 @@ impl Run<'_> {
                 "a guest needs an address to signal: add --listen ADDR, or use cresset serve";
             return refuse(Fault::UNAVAILABLE, cause);
         };
-        let stored: Option<Guest> = match &self.cell.record().guest {
+        let stored: Option<Guest> = match &self.incarnation.record().kept.guest {
             Some(key) => host.store.get(&keys::guest(key)).await.map_err(Error::from)?,
             None if self.running.is_none() => {
                 return refuse(Fault::NOT_FOUND, "no action has issued a credential yet");
@@ -28,15 +30,15 @@ impl Run<'_> {
         let guest = stored.map_or_else(|| self.new_guest(), Ok)?;
         let issued = gateway.issue(&guest).map_err(|why| Fault::new(Fault::UNAVAILABLE, why))?;
         Ok(Effect::value(issued).with(move |record, batch| {
-            if record.guest.is_none() {
+            if record.kept.guest.is_none() {
                 batch.put(keys::guest(&guest.access_key), &guest);
-                record.guest = Some(guest.access_key);
-                record.secrets.push(guest.secret_key);
+                record.kept.guest = Some(guest.access_key);
+                record.spec.secrets.push(guest.secret_key);
             }
         }))
     }
 
-    fn new_guest(&self) -> crate::Result<Guest> {
+    fn new_guest(&self) -> Result<Guest> {
         let stack = self.context.stack.record();
         Ok(Guest {
             access_key: random_hex::<16>()?,
@@ -44,17 +46,17 @@ impl Run<'_> {
             tenant: stack.tenant.clone(),
             stack_id: stack.id.clone(),
             stack_name: stack.name.clone(),
-            resource_name: self.cell.name.clone(),
-            resource_id: self.cell.id.clone(),
+            resource_name: self.incarnation.name.clone(),
+            resource_id: self.incarnation.id.clone(),
         })
     }
 
     pub(super) async fn receive(&self, deadline: Option<u64>, waiter: &mut Waiter<'_>) -> Handled {
-        let arrived = self.cell.until(|record| (!record.inbox.is_empty()).then_some(()));
+        let arrived = self.incarnation.until(|record| (!record.inbox.is_empty()).then_some(()));
         if self.wait(waiter, deadline, arrived).await?.is_none() {
             return Ok(Effect::value(Value::Null));
         }
-        let message = inbox::first(self.context, self.cell).await?;
+        let message = inbox::first(self.context, self.incarnation).await?;
         Ok(Effect::value(to_json(message)).with(inbox::take_first))
     }
 }

@@ -1,61 +1,83 @@
 //! The `stacks` import: a resource's one child stack.
 
-use cresset_contract::Fault;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cresset_contract::{Fault, Invocation};
 use cresset_template::Lookup;
 use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{Effect, Handled, Refusal, Turn, refuse};
+use super::effect::{Effect, Handled, Refusal, refuse};
+use super::position::Position;
 use crate::error::Stop;
-use crate::evaluate::{FETCHED_AT_ONCE, attribute, output, reference};
 use crate::records::{Goal, ResourceRecord};
-use crate::state::Context;
-use crate::survey;
-use crate::task::child::{Child, ChildSpec};
+use crate::state::{ChildSpec, Compiled, Context, Written};
+use crate::task::FETCHED_AT_ONCE;
+use crate::task::child::Child;
 use crate::task::run::Run;
-use crate::task::wait::{CANCELLED, Waiter};
+use crate::task::wait::Waiter;
 use crate::text::millis;
 
 impl Run<'_> {
-    fn child_operation(&self, turn: &Turn<'_>) -> Result<Child<'_>, Fault> {
+    fn child_operation(&self, position: &Position<'_>) -> Result<Child<'_>, Fault> {
         let running = self.task()?;
         // The journal must lead here before the child can show that it did.
-        self.begin(turn);
-        let operation = format!("{}/{}", running.id, turn.number);
-        Ok(Child { context: self.context, cell: self.cell, running, operation })
+        self.begin(position);
+        let operation = running.id.operation(position.number);
+        Ok(Child { context: self.context, incarnation: self.incarnation, running, operation })
     }
 
     pub(super) async fn apply_child(
         &self,
         child: &Value,
-        turn: &Turn<'_>,
+        position: &Position<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        let spec = ChildSpec::of_plugin(child, self.plugin)?;
-        self.child_operation(turn)?.apply(spec, waiter).await.map_err(told_to_plugin)?;
-        Ok(Effect::value(self.cell.record().child.clone()).urgent())
+        let spec = ChildSpec::Written(self.plugin, Written::read(child)?);
+        self.child_operation(position)?.apply(&spec, waiter).await.map_err(told_to_plugin)?;
+        Ok(Effect::value(self.incarnation.record().kept.child.clone().map(String::from)).urgent())
     }
 
-    pub(super) async fn delete_child(&self, turn: &Turn<'_>, waiter: &mut Waiter<'_>) -> Handled {
-        self.child_operation(turn)?.pass_on(Goal::Delete, waiter).await.map_err(told_to_plugin)?;
-        Ok(Effect::done().urgent().with(|record, _| record.child = None))
+    pub(super) async fn delete_child(
+        &self,
+        position: &Position<'_>,
+        waiter: &mut Waiter<'_>,
+    ) -> Handled {
+        let child = self.child_operation(position)?;
+        child.pass_on(Goal::Delete, waiter).await.map_err(told_to_plugin)?;
+        Ok(Effect::done().urgent().with(|record, _| record.kept.child = None))
     }
 
+    pub(super) async fn outdated_members(&self, child: &Value) -> Handled {
+        let record = self.incarnation.record();
+        let properties = self.invocation.properties().pop().unwrap_or(&record.properties);
+        let children = self.context.host().ports.children;
+        let names =
+            children.outdated(self.context, (&record, properties), self.plugin, child.clone());
+        Ok(Effect::value(names.await.map_err(told_to_plugin)?))
+    }
+
+    /// The child, as a preview under way has foreseen it.
     async fn child(&self) -> Result<Context, Refusal> {
-        match self.context.child(&self.cell.record()).await? {
+        match self.context.foreseen_child(&self.incarnation.record()).await? {
             Some(child) => Ok(child),
             None => refuse(Fault::NOT_FOUND, "the resource has no child stack"),
         }
     }
 
     pub(super) async fn read_child(&self) -> Handled {
-        let Some(child) = self.context.child(&self.cell.record()).await? else {
+        let Some(child) = self.context.child(&self.incarnation.record()).await? else {
             return Ok(Effect::done());
         };
-        let (stack, compiled) = (child.stack.record(), child.compiled().await?);
+        let (stack, compiled) = (child.stack.record(), self.shown_definition(&child).await?);
         let outputs: Vec<_> = compiled.blueprint.outputs().iter().map(|it| &it.name).collect();
-        let cells = child.stack.current_cells();
-        let resources: Vec<_> = cells.iter().map(|cell| member(&cell.record())).collect();
+        let (mut resources, mut dropped) = (Vec::new(), Vec::new());
+        for incarnation in child.stack.current_incarnations() {
+            let is_member = compiled.resource(&incarnation.name).is_some();
+            if is_member { &mut resources } else { &mut dropped }
+                .push(member(&incarnation.record()));
+        }
         Ok(Effect::value(json!({
             "id": stack.id,
             "name": stack.name,
@@ -63,38 +85,52 @@ impl Run<'_> {
             "template": compiled.blueprint.template().to_value(),
             "outputs": outputs,
             "resources": resources,
+            "dropped": dropped,
         })))
+    }
+
+    /// An update starts from the child's last committed definition, if its resource starts from
+    /// its own committed state. So it chooses members as if no update had failed since.
+    async fn shown_definition(&self, child: &Context) -> Result<Arc<Compiled>, Refusal> {
+        use Invocation::{Effects, Expand, Plan, Update};
+        let (stack, record) = (child.stack.record(), self.incarnation.record());
+        let starts_over =
+            matches!(self.invocation, Update { .. } | Plan { .. } | Effects { .. } | Expand { .. })
+                && record.baseline(self.context.tree.epoch()).is_some_and(|it| it.holder.is_some())
+                && self.running.is_none_or(|it| stack.operation.task.as_ref() != Some(&it.id));
+        Ok(match stack.last_good.as_ref().filter(|_| starts_over) {
+            Some(committed) => child.compile(committed).await?,
+            None => child.compiled().await?,
+        })
     }
 
     pub(super) async fn child_output(&self, name: &str) -> Handled {
         let child = self.child().await?;
-        match output(&child, &*child.compiled().await?, name).await? {
+        match self.context.host().ports.children.output(&child, name).await? {
             Some(lookup) => Ok(Effect::value(self.reveal(lookup)?)),
             None => refuse(Fault::NOT_FOUND, format!("the child stack has no output {name:?}")),
         }
     }
 
     pub(super) async fn child_attributes(&self, members: &[String], path: &[Value]) -> Handled {
-        let child = self.child().await?;
-        if path == [Value::Null] {
-            let references = members.iter().map(|member| self.reveal(reference(&child, member)));
-            return Ok(Effect::value(references.collect::<Result<Vec<_>, _>>()?));
-        }
-        let compiled = child.compiled().await?;
+        let (child, children) = (self.child().await?, self.context.host().ports.children);
+        let path = Some(path).filter(|path| *path != [Value::Null]);
         let mut values = Vec::with_capacity(members.len());
         for some in members.chunks(FETCHED_AT_ONCE) {
-            for member in some {
-                check_attribute(&compiled.blueprint, member, path)?;
+            if let Some(path) = path {
+                let compiled = child.target().await?;
+                some.iter().try_for_each(|member| check_attribute(&compiled, member, path))?;
             }
-            let lookups = try_join_all(some.iter().map(|member| attribute(&child, member, path)));
-            for lookup in lookups.await? {
+            let lookups = some.iter().map(|member| children.value(&child, member, path));
+            for lookup in try_join_all(lookups).await? {
                 values.push(self.reveal(lookup)?);
             }
         }
         Ok(Effect::value(values))
     }
 
-    /// A child's value for the plugin. What the plugin builds from a secret is secret too.
+    /// A child's value for the plugin. What the plugin builds from a secret is secret too, and
+    /// what it builds from an unknown value is unknown.
     fn reveal(&self, lookup: Lookup) -> Result<Value, Fault> {
         match lookup {
             Lookup::Known { value, sensitive } => {
@@ -103,7 +139,10 @@ impl Run<'_> {
                 }
                 Ok(value)
             }
-            Lookup::Unknown => Ok(Value::Null),
+            Lookup::Unknown => {
+                self.has_met_unknown.store(true, Relaxed);
+                Ok(Value::Null)
+            }
             Lookup::Failed(cause) => Err(Fault::new(Fault::FAILED, cause)),
         }
     }
@@ -112,7 +151,7 @@ impl Run<'_> {
         if !self.bound(|bound| bound.is_named(name)) {
             return refuse(Fault::DENIED, format!("the properties do not name the file {name:?}"));
         }
-        match survey::files(self.context).await?.files().get(name) {
+        match self.context.target().await?.library.files().get(name) {
             Some(text) => Ok(Effect::value(text.as_str())),
             None => refuse(Fault::NOT_FOUND, format!("the stack's files do not hold {name:?}")),
         }
@@ -122,9 +161,7 @@ impl Run<'_> {
 /// A failed child is the plugin's to deal with. A cancel is not.
 fn told_to_plugin(stop: Stop) -> Refusal {
     match stop {
-        Stop::Failed(failure) if !failure.path.is_empty() || failure.message != CANCELLED => {
-            Fault::new(Fault::FAILED, failure.to_string()).into()
-        }
+        Stop::Failed(failure) => Fault::new(Fault::FAILED, failure.to_string()).into(),
         stop => stop.into(),
     }
 }
@@ -132,24 +169,21 @@ fn told_to_plugin(stop: Stop) -> Refusal {
 fn member(record: &ResourceRecord) -> Value {
     json!({
         "name": record.name,
-        "type": record.type_name,
-        "status": record.status.to_string(),
-        "physical_id": record.physical_id,
+        "type": record.spec.type_name,
+        "status": record.life.status().to_string(),
+        "physical_id": record.kept.physical_id,
         "reference": record.reference(),
         "created_at": millis(record.created_at),
-        "updated_at": record.updated_at.map(millis),
+        "updated_at": record.life.updated_at().map(millis),
     })
 }
 
 /// Refuses an attribute that the member's type does not have, as a template's
 /// `get_attr` would be refused.
-fn check_attribute(
-    blueprint: &cresset_template::Blueprint,
-    member: &str,
-    path: &[Value],
-) -> Result<(), Fault> {
-    let resource = blueprint.position(member).and_then(|at| blueprint.resources().get(at));
-    let (Some(resource), Some(name)) = (resource, path.first()) else { return Ok(()) };
+fn check_attribute(compiled: &Compiled, member: &str, path: &[Value]) -> Result<(), Fault> {
+    let (Some(resource), Some(name)) = (compiled.resource(member), path.first()) else {
+        return Ok(());
+    };
     let (schema, name) = (&resource.schema, name.as_str().unwrap_or_default());
     let is_builtin = name == "show" || name.starts_with("resource.");
     if schema.open_attributes || is_builtin || schema.attributes.contains_key(name) {

@@ -3,11 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use cresset_contract::Object;
-use cresset_template::Lookup;
+use cresset_template::{Lookup, OutputDef};
 use serde_json::Value;
 
+use crate::error::{Entity, Error, Result};
+use crate::evaluate;
+use crate::ids::ResourceId;
 use crate::state::{Compiled, Context};
-use crate::{Action, Entity, Error, OutputView, ResourceView, Result, Status, evaluate};
+use crate::status::{Action, Status};
+use crate::text::physical_name;
+use crate::views::{OutputView, ResourceView};
 
 /// Describes the resources of one stack.
 pub(crate) struct Describer<'a> {
@@ -30,12 +35,14 @@ impl<'a> Describer<'a> {
             }
         }
         // The records also have the edges that plugins added.
-        let cells = context.stack.current_cells();
-        let names: HashMap<&str, &str> =
-            cells.iter().map(|cell| (cell.id.as_str(), cell.name.as_str())).collect();
-        for cell in &cells {
-            for required in cell.record().requires.iter().filter_map(|id| names.get(id.as_str())) {
-                add(required, &cell.name);
+        let incarnations = context.stack.current_incarnations();
+        let names: HashMap<&ResourceId, &str> = incarnations
+            .iter()
+            .map(|incarnation| (&incarnation.id, incarnation.name.as_str()))
+            .collect();
+        for incarnation in &incarnations {
+            for required in incarnation.record().requires.iter().filter_map(|id| names.get(id)) {
+                add(required, &incarnation.name);
             }
         }
         Self { context, compiled, required_by }
@@ -47,10 +54,13 @@ impl<'a> Describer<'a> {
         let mut names: Vec<String> =
             blueprint.iter().flat_map(|it| it.resources()).map(|it| it.name.clone()).collect();
         let mut seen = BTreeSet::new();
-        for cell in self.context.stack.cells() {
-            let is_listed = blueprint.is_some_and(|it| it.position(&cell.name).is_some());
-            if !is_listed && !cell.record().is_saved() && seen.insert(cell.name.clone()) {
-                names.push(cell.name.clone());
+        for incarnation in self.context.stack.incarnations() {
+            let is_listed = blueprint.is_some_and(|it| it.position(&incarnation.name).is_some());
+            if !is_listed
+                && !incarnation.record().life.is_saved()
+                && seen.insert(incarnation.name.clone())
+            {
+                names.push(incarnation.name.clone());
             }
         }
         names
@@ -58,13 +68,13 @@ impl<'a> Describer<'a> {
 
     pub async fn resource(&self, name: &str) -> Result<ResourceView> {
         let stack = self.context.stack.record();
-        let blueprint = self.compiled.map(|compiled| &compiled.blueprint);
-        let written = blueprint.and_then(|it| it.resources().get(it.position(name)?));
-        let mut incarnations = self.context.stack.incarnations(name);
-        incarnations.retain(|cell| !cell.record().is_saved());
-        let shown = self.context.stack.current(name).or_else(|| incarnations.last().cloned());
-        let shown = shown.map(|cell| cell.record());
-        let type_name = shown.as_ref().map(|it| &it.type_name).or(written.map(|it| &it.type_name));
+        let written = self.compiled.and_then(|compiled| compiled.resource(name));
+        let mut named = self.context.stack.named(name);
+        named.retain(|incarnation| !incarnation.record().life.is_saved());
+        let shown = self.context.stack.current(name).or_else(|| named.last().cloned());
+        let shown = shown.map(|incarnation| incarnation.record());
+        let type_name =
+            shown.as_ref().map(|it| &it.spec.type_name).or(written.map(|it| &it.type_name));
         let mut view = ResourceView {
             stack_id: stack.id.clone(),
             stack_name: stack.name.clone(),
@@ -80,17 +90,21 @@ impl<'a> Describer<'a> {
             required_by: self.required_by.get(name).into_iter().flatten().cloned().collect(),
             child: None,
             properties: Default::default(),
-            doubts: incarnations.iter().flat_map(|cell| cell.record().open_doubts()).collect(),
+            doubts: named
+                .iter()
+                .flat_map(|incarnation| incarnation.record().open_doubts())
+                .collect(),
             drift: Vec::new(),
         };
         let Some(record) = shown else { return Ok(view) };
-        (view.status, view.reason) = (record.status, record.reason());
-        (view.created_at, view.updated_at) = (record.created_at, record.updated_at);
-        view.physical_id.clone_from(&record.physical_id);
-        view.properties = self.context.secrets(&record).mask(&record.properties, &record.sensitive);
-        view.drift.clone_from(&record.drift);
-        let child_name = || crate::text::physical_name(&stack.name, name, &record.id);
-        view.child = record.child.clone().map(|id| (id, child_name()));
+        (view.status, view.reason) = (record.life.status(), record.life.reason());
+        (view.created_at, view.updated_at) = (record.created_at, record.life.updated_at());
+        view.physical_id.clone_from(&record.kept.physical_id);
+        view.properties =
+            self.context.secrets(&record).mask(&record.properties, &record.spec.sensitive);
+        view.drift.clone_from(&record.history.drift);
+        let child_name = || physical_name(&stack.name, name, &record.id);
+        view.child = record.kept.child.clone().map(|id| (id, child_name()));
         Ok(view)
     }
 }
@@ -113,12 +127,12 @@ pub(crate) async fn attributes(
     };
     let (mut attributes, own) = match (fetch(SHOW).await?, context.stack.current(&resource.name)) {
         (Value::Object(shown), _) => (shown, Vec::new()),
-        (_, Some(cell)) => {
-            let names = evaluate::attribute_names(context, &cell.record()).await;
+        (_, Some(incarnation)) => {
+            let names = evaluate::attribute_names(context, &incarnation.record()).await;
             (Object::new(), names.unwrap_or_default())
         }
         (_, None) => {
-            let plugin = context.access.catalog.get(&resource.type_name);
+            let plugin = context.services.catalog.get(&resource.type_name);
             let names = plugin.iter().flat_map(|plugin| plugin.manifest.attributes.keys());
             (Object::new(), names.filter(|name| *name != SHOW).cloned().collect())
         }
@@ -134,7 +148,7 @@ pub(crate) async fn attributes(
 
 /// A definition's outputs, without values.
 pub(crate) fn outputs(compiled: &Compiled) -> Vec<OutputView> {
-    let view = |output: &cresset_template::OutputDef| OutputView {
+    let view = |output: &OutputDef| OutputView {
         name: output.name.clone(),
         description: output.description.clone(),
         value: Value::Null,

@@ -1,4 +1,4 @@
-//! The rights and caches that one request's work runs with.
+//! The cloud, the types and the caches that one request's work runs with.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,24 +10,24 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use crate::Tenant;
-use crate::engine::Host;
-use crate::share::Share;
+use super::Host;
+use crate::allowance::Allowance;
+use crate::caller::Tenant;
 
 /// A session, the types as they were when the request came, and its look-ups.
-pub(crate) struct Access {
+pub(crate) struct Services {
     session: Option<Session>,
     pub catalog: Arc<Catalog>,
-    pub share: Arc<Share>,
+    pub allowance: Arc<Allowance>,
     answers: Mutex<HashMap<String, Arc<OnceCell<Value>>>>,
 }
 
-impl Access {
+impl Services {
     pub fn new(host: &Host, tenant: &Tenant, session: Option<Session>) -> Arc<Self> {
         Arc::new(Self {
             session,
             catalog: host.registry.catalog(&tenant.project_id),
-            share: host.share_of(tenant),
+            allowance: host.allowance_of(tenant),
             answers: Mutex::default(),
         })
     }
@@ -45,7 +45,7 @@ impl Access {
     }
 }
 
-impl cresset_template::Catalog for Access {
+impl cresset_template::Catalog for Services {
     fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
         self.catalog.get(type_name).map(|plugin| plugin.manifest.clone())
     }

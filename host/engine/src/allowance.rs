@@ -1,72 +1,25 @@
-//! Divides the host among tenants, and orders work on one thing.
+//! Divides the host among tenants.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Weak};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use cresset_sandbox::MemoryBudget;
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::Quotas;
-
-/// Values that exist for as long as anyone uses them, by key.
-pub struct Shared<T>(Mutex<HashMap<String, Weak<T>>>);
-
-impl<T> Default for Shared<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T> Shared<T> {
-    pub fn get(&self, key: &str) -> Option<Arc<T>> {
-        self.0.lock().get(key)?.upgrade()
-    }
-
-    pub fn get_or(&self, key: &str, make: impl FnOnce() -> T) -> Arc<T> {
-        let mut values = self.0.lock();
-        if let Some(value) = values.get(key).and_then(Weak::upgrade) {
-            return value;
-        }
-        // Clearing out only when the map would grow keeps the cost per key constant.
-        if values.len() == values.capacity() {
-            values.retain(|_, value| value.strong_count() > 0);
-            let live = values.len();
-            values.reserve(live);
-        }
-        let value = Arc::new(make());
-        values.insert(key.to_owned(), Arc::downgrade(&value));
-        value
-    }
-
-    pub fn all(&self) -> Vec<Arc<T>> {
-        self.0.lock().values().filter_map(Weak::upgrade).collect()
-    }
-}
-
-/// A lock for each key.
-pub type Locks = Shared<tokio::sync::Mutex<()>>;
-
-/// Holds one of [`Locks`].
-pub type Held = OwnedMutexGuard<()>;
-
-impl Locks {
-    pub fn lock(&self, key: &str) -> impl Future<Output = Held> + use<> {
-        self.get_or(key, Default::default).lock_owned()
-    }
-}
+use crate::options::Quotas;
 
 /// One tenant's part of the host. Each tenant has the same number of slots, so
 /// however much work one has queued, another's starts at once.
-pub struct Share {
+pub struct Allowance {
     slots: Arc<Semaphore>,
     size: usize,
     pub memory: MemoryBudget,
     pub vetted: Vetted,
 }
 
-/// Digests of the `validate` calls that asked the host nothing and objected to nothing. A guest has
+/// Digests of the `validate` calls that asked the host nothing and objected to nothing. A plugin has
 /// no other input, so such a call would end the same again, as it would when an operation follows
 /// its survey, or for each member of a group.
 #[derive(Default)]
@@ -89,7 +42,7 @@ impl Vetted {
     }
 }
 
-impl Share {
+impl Allowance {
     pub fn new(quotas: &Quotas) -> Self {
         let size = quotas.running_actions.clamp(1, Semaphore::MAX_PERMITS);
         Self {

@@ -3,20 +3,19 @@
 use std::collections::HashMap;
 
 use cresset_contract::{Draft, Export, Invocation, Ordering};
-use cresset_template::{ResourceDef, Scope};
+use cresset_template::{Implementation, ResourceDef, Scope};
 
 use crate::error::{Stop, Work};
-use crate::evaluate::{Sight, evaluate};
+use crate::evaluate::{Values, evaluate};
 use crate::graph::Graph;
-use crate::prepare::{driver_of, plugin_of};
-use crate::records::ResourceRecord;
+use crate::records::{Driver, ResourceRecord};
 use crate::state::{Compiled, Context};
 use crate::task::{parse, query};
 
 /// Bounds the edges that one plugin's answer can cause.
 const MOST_LABELS: usize = 256;
 
-pub(super) async fn graph(context: &Context, compiled: &Compiled) -> Work<Graph> {
+pub(crate) async fn graph(context: &Context, compiled: &Compiled) -> Work<Graph> {
     let resources = compiled.blueprint.resources();
     let mut providers: HashMap<String, Vec<usize>> = HashMap::new();
     let mut followers = Vec::new();
@@ -49,10 +48,14 @@ async fn ordering(
     compiled: &Compiled,
     resource: &ResourceDef,
 ) -> Work<Ordering> {
-    let Some(plugin) = plugin_of(context, resource)? else { return Ok(Ordering::default()) };
+    let Implementation::Plugin(type_name) = &resource.implementation else {
+        return Ok(Ordering::default());
+    };
+    let plugin = context.newest(type_name)?;
     let evaluation = |scope: &dyn Scope| compiled.blueprint.properties(resource, scope);
-    let resolved = evaluate(context, Sight::Blind, evaluation).await?.0?;
-    let record = ResourceRecord::new(&resource.name, &resource.type_name, driver_of(Some(&plugin)));
+    let resolved = evaluate(context, Values::Withheld, evaluation).await?.0?;
+    let record =
+        ResourceRecord::new(&resource.name, &resource.type_name, Driver::of(Some(&plugin)));
     let properties = Draft { values: resolved.values, unknown: resolved.unknown };
     let invocation = Invocation::Order { properties, references: resolved.references };
     parse(query(context, &record, &plugin, invocation).await?.result?, "order")

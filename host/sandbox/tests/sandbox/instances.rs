@@ -1,4 +1,4 @@
-//! One guest at a time: the contract, the limits and WASI.
+//! One instance at a time: the contract, the limits and WASI.
 
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ async fn value_of(step: Value, host: impl FnMut(Call) -> Answer) -> Value {
 
 #[tokio::test]
 async fn each_import_becomes_its_call_and_gets_its_answer() {
-    // The step, the call that it makes, the answer, and what the guest sees if that differs.
+    // The step, the call that it makes, the answer, and what the instance sees if that differs.
     let cases: Vec<Value> = serde_json::from_str(include_str!("imports.json")).unwrap();
     for case in cases {
         let mut calls = Vec::new();
@@ -62,7 +62,7 @@ async fn each_export_is_reached_with_its_arguments() {
     let script: Value =
         EXPORTS.split(' ').chain(["delete"]).map(|name| (name, echo.clone())).collect();
     let properties = json!({"script": script.to_string()}).to_string();
-    // The invocation, the argument that the guest sees, and its result.
+    // The invocation, the argument that the instance sees, and its result.
     let cases = include_str!("exports.json").replace("\"PROPERTIES\"", &properties);
     for case in serde_json::from_str::<Vec<Value>>(&cases).unwrap() {
         let invocation: Invocation = serde_json::from_value(case[0].clone()).unwrap();
@@ -77,7 +77,7 @@ async fn each_export_is_reached_with_its_arguments() {
 }
 
 #[tokio::test]
-async fn a_fault_reaches_the_guest_or_ends_it() {
+async fn a_fault_reaches_the_instance_or_ends_it() {
     let refuse = |_| Err(Fault::new(Fault::DENIED, "not today"));
     let seen = value_of(json!(["try", ["stacks.read"]]), refuse).await;
     assert_eq!(seen, json!({"error": "denied"}));
@@ -86,7 +86,7 @@ async fn a_fault_reaches_the_guest_or_ends_it() {
 }
 
 #[tokio::test]
-async fn each_limit_stops_the_guest_and_is_named() {
+async fn each_limit_stops_the_instance_and_is_named() {
     let limits = "memory_bytes = 16777216\ncall_bytes = 100000";
     let big = json!(["let", "big", ["text", "x", 100_001]]);
     let cases = [
@@ -113,7 +113,7 @@ async fn each_limit_stops_the_guest_and_is_named() {
 }
 
 #[tokio::test]
-async fn a_spinning_guest_shares_its_thread_until_its_time_is_up() {
+async fn a_spinning_instance_shares_its_thread_until_its_time_is_up() {
     let (hasty, patient) = (puppet("cpu_milliseconds = 50"), puppet("cpu_milliseconds = 86400000"));
     let (spin, quick) = (create(json!([["spin"]])), create(json!([["context.now"]])));
     patient.prepare().await.unwrap();
@@ -131,7 +131,7 @@ async fn a_spinning_guest_shares_its_thread_until_its_time_is_up() {
 }
 
 #[tokio::test]
-async fn a_tenants_guests_share_one_budget() {
+async fn a_tenants_instances_share_one_budget() {
     let (of, waits) = (puppet(""), create(json!([["context.now"]])));
     let gauge = MemoryBudget::new(u64::MAX);
     let mut alone = of.start(&waits, &gauge).await.unwrap();

@@ -2,7 +2,7 @@
 //!
 //! A member runs with its own type's rights, so a plugin that could choose any type
 //! would have every plugin's rights. It may choose from those that its manifest lists,
-//! and from the texts that the user is known to have written: the *vouched* ones.
+//! and from the texts that the user is known to have written.
 
 use std::collections::BTreeSet;
 
@@ -12,8 +12,7 @@ use cresset_template::{Library, Scope};
 use serde_json::Value;
 
 use crate::error::{Stop, Work};
-use crate::evaluate::{Sight, evaluate};
-use crate::records::{ResourceRecord, Task};
+use crate::evaluate::{Values, evaluate};
 use crate::state::{Compiled, Context};
 use crate::text::strings;
 
@@ -23,29 +22,33 @@ const LONGEST_TYPE_NAME: usize = 1024;
 type Texts = BTreeSet<String>;
 
 /// For a written child: the user's texts in the properties, and in the templates that those name.
-pub(super) fn by_properties(parent: &Compiled, properties: &Object, unvouched: &[String]) -> Texts {
-    let inherited = parent.definition.vouched.as_ref();
-    let mut vouched = short_texts(strings(properties.values()));
-    vouched.retain(|text| !unvouched.contains(text));
-    vouched.retain(|text| inherited.is_none_or(|inherited| inherited.contains(text)));
-    with_their_files(vouched, &parent.library)
+pub(super) fn by_properties(
+    parent: &Compiled,
+    properties: &Object,
+    plugin_texts: &[String],
+) -> Texts {
+    let inherited = parent.definition.user_texts.as_ref();
+    let mut user_texts = short_texts(strings(properties.values()));
+    user_texts.retain(|text| !plugin_texts.contains(text));
+    user_texts.retain(|text| inherited.is_none_or(|inherited| inherited.contains(text)));
+    with_their_files(user_texts, &parent.library)
 }
 
 /// For a nested template. None if no plugin has written any template above it.
 pub(super) fn by_file(parent: &Compiled, file: &str, properties: &Object) -> Option<Texts> {
-    parent.definition.vouched.as_ref()?;
+    parent.definition.user_texts.as_ref()?;
     let defaults = &parent.blueprint.environment().parameter_defaults;
-    let mut vouched = by_properties(parent, properties, &[]);
-    vouched.extend(texts_of_file(&parent.library, file));
-    vouched.extend(short_texts(strings(defaults.values())));
-    Some(vouched)
+    let mut user_texts = by_properties(parent, properties, &[]);
+    user_texts.extend(texts_of_file(&parent.library, file));
+    user_texts.extend(short_texts(strings(defaults.values())));
+    Some(user_texts)
 }
 
-/// The texts that were vouched for the old child, are no longer, and still stand in
+/// The texts that were the user's in the old child, are no longer, and still stand in
 /// the new one. So a rolling update can leave members as they are until their turn.
-pub(super) fn carried_over(old: &Compiled, vouched: &Texts, template: &str) -> Texts {
-    let before = old.definition.vouched.iter().flatten();
-    let mut lapsed: Texts = before.filter(|text| !vouched.contains(*text)).cloned().collect();
+pub(super) fn carried_over(old: &Compiled, user_texts: &Texts, template: &str) -> Texts {
+    let before = old.definition.user_texts.iter().flatten();
+    let mut lapsed: Texts = before.filter(|text| !user_texts.contains(*text)).cloned().collect();
     if !lapsed.is_empty() {
         let written = short_texts(strings(&serde_json::from_str::<Value>(template)));
         lapsed.retain(|text| written.contains(text));
@@ -68,17 +71,17 @@ fn denial(plugin: &ResourceType, type_name: &str, why: &str) -> Stop {
     ))
 }
 
-/// Refuses a child that holds a type for which no one vouches.
+/// Refuses a child that holds a type that neither the manifest nor the user names.
 pub(super) fn check_types(plugin: &ResourceType, child: &Compiled) -> Work {
-    let is_vouched = |name: &str| child.definition.vouched.iter().any(|it| it.contains(name));
+    let is_users = |name: &str| child.definition.user_texts.iter().any(|it| it.contains(name));
     let why = "neither its manifest nor the resource's properties name that type";
-    let stranger = unlisted(plugin, child).into_iter().find(|name| !is_vouched(name));
+    let stranger = unlisted(plugin, child).into_iter().find(|name| !is_users(name));
     stranger.map_or(Ok(()), |name| Err(denial(plugin, name, why)))
 }
 
 /// Refuses a child whose type has reached the properties, here or in a stack above,
 /// as another resource's attribute or reference. A plugin chose that text, not the user.
-pub(super) async fn check_origins(
+pub(crate) async fn check_origins(
     context: &Context,
     resource: &str,
     plugin: &ResourceType,
@@ -107,15 +110,16 @@ async fn computed<'a>(
 ) -> Work<Option<&'a str>> {
     let compiled = context.compiled().await?;
     let blueprint = &compiled.blueprint;
-    let resource = blueprint.position(name).and_then(|at| blueprint.resources().get(at));
-    let resource = resource.filter(|resource| !resource.referenced.is_empty());
-    let Some((resource, cell)) = resource.zip(context.stack.current(name)) else { return Ok(None) };
-    let record = cell.record();
-    let given = strings(newest_properties(&record).values());
+    let resource = compiled.resource(name).filter(|resource| !resource.referenced.is_empty());
+    let Some((resource, incarnation)) = resource.zip(context.stack.current(name)) else {
+        return Ok(None);
+    };
+    let record = incarnation.record();
+    let given = strings(record.newest_properties().values());
     let mut suspects: BTreeSet<&str> = given.filter_map(|text| texts.get(text).copied()).collect();
 
     let evaluation = |scope: &dyn Scope| blueprint.properties(resource, scope);
-    let alone = evaluate(context, Sight::Blind, evaluation).await?.0.map(|it| it.values);
+    let alone = evaluate(context, Values::Withheld, evaluation).await?.0.map(|it| it.values);
     for text in strings(alone.iter().flat_map(Object::values)) {
         suspects.remove(text);
     }
@@ -129,14 +133,6 @@ async fn computed<'a>(
         }
     }
     Ok(suspects.pop_first())
-}
-
-/// The properties that a resource has, or is being updated to.
-pub(super) fn newest_properties(record: &ResourceRecord) -> &Object {
-    match record.task() {
-        Some(Task::Update { new, .. }) => new,
-        _ => &record.properties,
-    }
 }
 
 fn with_their_files(mut texts: Texts, library: &Library) -> Texts {

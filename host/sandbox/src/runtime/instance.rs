@@ -24,7 +24,7 @@ use crate::{Error, Limits, ResourceType};
 
 type Run = Pin<Box<dyn Future<Output = wasmtime::Result<Answer>> + Send>>;
 
-/// Where a guest has got to.
+/// Where an instance has got to.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
     /// It waits for the answer to a call.
@@ -35,9 +35,9 @@ pub enum Step {
     Stopped(String),
 }
 
-/// One invocation in one fresh instance, which is dropped with it.
-pub struct Guest {
-    /// None once it has ended. The mutex is never locked: it makes the guest `Sync`.
+/// One invocation, in memory of its own that is dropped with it.
+pub struct Instance {
+    /// None once it has ended. The mutex is never locked: it makes the instance `Sync`.
     run: Mutex<Option<Run>>,
     /// It stands after `run`, to be dropped after it.
     seat: Option<Seat>,
@@ -49,7 +49,7 @@ pub struct Guest {
     cpu: Duration,
 }
 
-impl Guest {
+impl Instance {
     pub(crate) fn new(
         linked: &Linked,
         of: &ResourceType,

@@ -1,53 +1,20 @@
-//! Software configs and deployments: what guests are told to run, and how it went.
-//! They belong to a tenant, since a deployment may be for a server of another stack.
+//! Stores a tenant's configs and deployments, and tells the resources that a change concerns.
 
 use std::sync::Arc;
 
-use cresset_contract::{Message, Object};
 use cresset_store::{Batch, Scan};
-use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::engine::{Host, commands};
-use crate::records::{Location, ResourceRecord, keys, new_id};
-use crate::state::{Cell, Context, Tree};
-use crate::{Entity, Error, Result, Tenant, inbox};
-
-/// A script or other configuration for a guest. It never changes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[allow(missing_docs)]
-pub struct SoftwareConfig {
-    pub id: String,
-    pub name: Option<String>,
-    /// Which of the guest's tools it is for.
-    pub group: Option<String>,
-    pub config: Value,
-    pub inputs: Option<Vec<Value>>,
-    pub outputs: Option<Vec<Value>>,
-    pub options: Value,
-    pub creation_time: Timestamp,
-}
-
-/// A config on its way to one server.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[allow(missing_docs)]
-pub struct SoftwareDeployment {
-    pub id: String,
-    pub server_id: String,
-    pub config_id: String,
-    pub input_values: Value,
-    pub output_values: Value,
-    pub action: Option<String>,
-    pub status: Option<String>,
-    pub status_reason: Option<String>,
-    pub creation_time: Timestamp,
-    pub updated_time: Option<Timestamp>,
-}
+use super::records::{SoftwareConfig, SoftwareDeployment};
+use crate::caller::Tenant;
+use crate::error::{Entity, Error, Result};
+use crate::ids::new_id;
+use crate::locks::Held;
+use crate::records::{Location, keys};
+use crate::state::{Context, Host, Incarnation, Tree, inbox};
 
 #[derive(Serialize, Deserialize)]
 struct StoredDeployment {
@@ -69,9 +36,9 @@ impl Software {
         Self { host: host.clone(), tenant: tenant.clone(), actor: None }
     }
 
-    pub(crate) fn of_resource(context: &Context, cell: &Cell) -> Self {
+    pub(crate) fn of_resource(context: &Context, incarnation: &Incarnation) -> Self {
         let stack = context.stack.record();
-        let actor = Some((context.tree.clone(), Location::of(&stack, cell)));
+        let actor = Some((context.tree.clone(), context.location_of(incarnation)));
         Self { actor, ..Self::of_tenant(context.host(), &stack.tenant) }
     }
 
@@ -164,6 +131,7 @@ impl Software {
 
     /// Changes the fields that are given and not null. The server cannot change.
     pub async fn update_deployment(&self, id: &str, changes: Value) -> Result<SoftwareDeployment> {
+        let lock = self.lock(id).await;
         let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
         let new: SoftwareDeployment = read(changes)?;
         let given = |new: Value, old: Value| if new.is_null() { old } else { new };
@@ -183,6 +151,7 @@ impl Software {
         };
         let deployment =
             self.store_deployment(StoredDeployment { deployment, owner: owner.clone() }).await?;
+        drop(lock);
         // A guest is given only the config.
         if has_config {
             self.tell_server(&deployment.server_id).await?;
@@ -219,7 +188,11 @@ impl Software {
                 .await?;
             self.tell_server(server).await?;
         }
+        let _lock = self.lock(id).await;
         self.write(|batch| {
+            server
+                .iter()
+                .for_each(|it| batch.delete(keys::server_deployments(&self.tenant, it) + id));
             batch.delete(keys::deployments(&self.tenant) + id);
             batch.delete(keys::configs(&self.tenant) + id);
         })
@@ -246,17 +219,17 @@ impl Software {
     }
 
     /// Tells a resource that deployments have changed, unless it is past hearing.
-    fn tell(&self, resource: Option<Location>) -> BoxFuture<'_, Result<()>> {
-        Box::pin(async move {
-            let Some(location) = resource else { return Ok(()) };
-            let message = Message { source: inbox::DEPLOYMENTS.to_owned(), body: Value::Null };
-            match commands::deliver(&self.host, location, message).await {
-                Err(Error::NotFound { .. } | Error::NotSupported(_) | Error::OverLimit(_)) => {
-                    Ok(())
-                }
-                delivered => delivered,
-            }
-        })
+    async fn tell(&self, resource: Option<Location>) -> Result<()> {
+        let Some(location) = resource else { return Ok(()) };
+        match self.host.ports.courier.deliver(&self.host, location, inbox::notice()).await {
+            Err(Error::NotFound { .. } | Error::NotSupported(_) | Error::OverLimit(_)) => Ok(()),
+            delivered => delivered,
+        }
+    }
+
+    /// Keeps this host's other writers off a deployment between a read and the write that follows.
+    async fn lock(&self, id: &str) -> Held {
+        self.host.capacity.objects.lock(&(keys::deployments(&self.tenant) + id)).await
     }
 
     async fn get<T: DeserializeOwned>(&self, prefix: String, id: &str) -> Result<Option<T>> {
@@ -293,30 +266,4 @@ fn read<T: DeserializeOwned>(mut body: Value) -> Result<T> {
     }
     serde_json::from_value(body)
         .map_err(|error| Error::BadRequest(format!("invalid request: {error}")))
-}
-
-/// A resource's metadata as its guest sees it. Each writer has a layer of its own,
-/// so none can undo another's change.
-pub(crate) async fn metadata(
-    host: &Arc<Host>,
-    tenant: &Tenant,
-    record: &ResourceRecord,
-) -> Result<Object> {
-    let mut merged = record.template_metadata.clone();
-    lay_over(&mut merged, &record.plugin_metadata);
-    if let Some(server) = &record.deployments_to {
-        let configs = Software::of_tenant(host, tenant).server_metadata(server).await?;
-        merged.insert("deployments".to_owned(), serde_json::to_value(configs).unwrap_or_default());
-    }
-    Ok(merged)
-}
-
-/// Both are JSON that was parsed within a depth limit, which bounds the recursion.
-fn lay_over(under: &mut Object, over: &Object) {
-    for (key, value) in over {
-        match (under.get_mut(key), value) {
-            (Some(Value::Object(under)), Value::Object(over)) => lay_over(under, over),
-            _ => drop(under.insert(key.clone(), value.clone())),
-        }
-    }
 }

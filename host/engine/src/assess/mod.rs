@@ -1,0 +1,141 @@
+//! Gathers what the planner needs to know of one resource, from its plugin and the cloud, and
+//! has it decide. It changes nothing, and both a preview and the update itself come here, so
+//! an update never does more than its preview said.
+
+pub(crate) mod claims;
+mod refresh;
+
+use std::sync::Arc;
+
+use cresset_contract::{Change, Export, Invocation, Verdict};
+use cresset_template::ResourceDef;
+
+pub(crate) use refresh::{is_stale, refreshed};
+
+use crate::error::Work;
+use crate::evaluate::Values;
+use crate::ids::Epoch;
+use crate::plan::{self, Health, Mode, Plan, Reading};
+use crate::prepare::{Prepared, prepare, upgraded};
+use crate::records::ResourceRecord;
+use crate::state::{Compiled, Context, Incarnation};
+use crate::task::{observe, parse, query_with_health};
+
+/// An incarnation, and what it would take to keep it.
+pub(crate) struct Candidate {
+    pub incarnation: Arc<Incarnation>,
+    /// Its record, as the newest version of its plugin would have it.
+    pub record: Arc<ResourceRecord>,
+    pub plan: Plan,
+}
+
+/// What an update does about one resource.
+pub(crate) struct Assessment {
+    pub prepared: Prepared,
+    pub choice: Choice,
+}
+
+pub(crate) enum Choice {
+    Keep(Candidate),
+    Refuse(Candidate),
+    /// A new incarnation is made. These are the ones that could not be kept, the oldest first.
+    Create(Vec<Candidate>),
+}
+
+/// Tries a name's incarnations in turn, and keeps the first that needs no replacement.
+pub(crate) async fn assess(
+    context: &Context,
+    compiled: &Compiled,
+    resource: &ResourceDef,
+    mode: Mode,
+) -> Work<Assessment> {
+    let mut incarnations = context.stack.named(&resource.name);
+    incarnations
+        .sort_by_cached_key(|incarnation| plan::preference(&incarnation.record(), mode.epoch));
+    let (mut rejected, mut last) = (Vec::new(), None);
+    for incarnation in incarnations {
+        let record = upgraded(context, &incarnation.record())
+            .await?
+            .map_or_else(|| incarnation.record(), Arc::new);
+        let prepared = prepare(context, compiled, resource, Values::Given, Some(&record)).await??;
+        let plan = Box::pin(plan_for(context, &record, &prepared, mode)).await?;
+        // What a failed update has made cannot forbid a change that the original allows.
+        let is_refused = plan.verdict.change == Change::Refuse
+            && rejected.is_empty()
+            && !plan::is_doomed(&record, mode.epoch);
+        let candidate = Candidate { incarnation, record, plan };
+        if candidate.plan.keeps() {
+            return Ok(Assessment { prepared, choice: Choice::Keep(candidate) });
+        } else if is_refused {
+            return Ok(Assessment { prepared, choice: Choice::Refuse(candidate) });
+        }
+        rejected.push(candidate);
+        last = Some(prepared);
+    }
+    let prepared = match last {
+        Some(prepared) => prepared,
+        None => prepare(context, compiled, resource, Values::Given, None).await??,
+    };
+    Ok(Assessment { prepared, choice: Choice::Create(rejected) })
+}
+
+/// Plans the way from one incarnation to what the template asks.
+pub(crate) async fn plan_for(
+    context: &Context,
+    record: &ResourceRecord,
+    prepared: &Prepared,
+    mode: Mode,
+) -> Work<Plan> {
+    let Prepared { plugin, wanted, .. } = prepared;
+    if let Some(verdict) = plan::foregone(record, wanted) {
+        return Ok(plan::conclude(record, wanted, verdict, (Health::Sound, None), mode));
+    }
+    let reading = match plugin {
+        Some(plugin) if plan::needs_reading(record, &plugin.manifest, mode) => {
+            observe(context, record, plugin).await?
+        }
+        _ => Reading::Unread,
+    };
+    let schema = plugin.as_ref().map(|plugin| &*plugin.manifest);
+    let health = plan::health(record, schema, &reading, mode);
+    let from = schema
+        .and_then(|it| plan::starting_point(record, it, &reading, &wanted.draft.values, mode));
+    let old = from.as_ref().unwrap_or(&record.properties);
+    let verdict = decide(context, record, prepared, old, health).await?;
+    Ok(plan::conclude(record, wanted, verdict, (health, from), mode))
+}
+
+/// What the schema and the plugin say of the way from these properties.
+pub(crate) async fn decide(
+    context: &Context,
+    record: &ResourceRecord,
+    prepared: &Prepared,
+    old: &cresset_contract::Object,
+    health: Health,
+) -> Work<Verdict> {
+    let Prepared { plugin, wanted, .. } = prepared;
+    let schema = plugin.as_ref().map(|plugin| &*plugin.manifest);
+    let proposal = plan::propose(schema, (old, &wanted.draft), &record.kept.found, health);
+    let failed = health != Health::Sound;
+    let is_asked = |plugin: &&Arc<cresset_sandbox::ResourceType>| {
+        let has_changed = plan::changed(old, &wanted.draft).next().is_some();
+        plugin.manifest.has(Export::Plan)
+            && health != Health::Gone
+            && (failed || has_changed || plugin.manifest.always_plan)
+    };
+    let Some(plugin) = plugin.as_ref().filter(is_asked) else { return Ok(proposal) };
+    let mut record = at_baseline(record, context.tree.epoch());
+    record.spec.plugin_texts.clone_from(&wanted.spec.plugin_texts);
+    let invocation =
+        Invocation::Plan { old: old.clone(), new: wanted.draft.clone(), failed, proposal };
+    parse(query_with_health(context, &record, plugin, invocation, health).await?.result?, "plan")
+}
+
+/// A record with the private data that an update of it would start from.
+pub(crate) fn at_baseline(record: &ResourceRecord, epoch: Epoch) -> ResourceRecord {
+    let mut rewound = record.clone();
+    if let Some(holder) = record.baseline(epoch).and_then(|baseline| baseline.holder.as_ref()) {
+        rewound.kept.data.clone_from(&holder.data);
+    }
+    rewound
+}

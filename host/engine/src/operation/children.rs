@@ -1,0 +1,158 @@
+//! Starts operations on child stacks and reads their values, for the tasks of their holders.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use cresset_contract::Object;
+use cresset_sandbox::ResourceType;
+use cresset_template::Lookup;
+use serde_json::Value;
+
+use super::lifecycle::{self, Launch};
+use super::run::{carry_on, launch};
+use crate::error::{Stop, Work};
+use crate::ids::OperationId;
+use crate::records::{Goal, Operation, ResourceRecord, Running, StackRecord, Task};
+use crate::state::{ChildSpec, Children, Compiled, Context, Incarnation, Partial, Stack, compile};
+use crate::{evaluate, nesting, survey};
+
+/// The engine's side of the [`Children`] port.
+pub(crate) struct Nested;
+
+#[async_trait]
+impl Children for Nested {
+    async fn apply(
+        &self,
+        context: &Context,
+        (incarnation, running): (&Incarnation, &Running),
+        id: OperationId,
+        spec: &ChildSpec<'_>,
+    ) -> Work<Context> {
+        let record = incarnation.record();
+        let existing = context.child(&record).await?;
+        let stack = match &existing {
+            Some(child) => StackRecord::clone(&child.stack.record()),
+            None => context.stack.record().nested(&record),
+        };
+        let compiled = checked(context, &record, (&stack, existing.as_ref()), spec).await?;
+        context.tree.resize(&stack.id, compiled.blueprint.resources().len())?;
+        let begun = launch_for(context, (running, id), existing.is_some(), spec, compiled);
+        if let Some(child) = existing {
+            launch(&child, begun, |_| Ok(()))?;
+            return Ok(child);
+        }
+        // The parent is written first, so that no child is ever without one.
+        context.edit(incarnation, |record| {
+            let kept = &mut record.kept;
+            if kept.physical_id.is_none() || kept.physical_id.as_deref() == kept.child.as_deref() {
+                kept.physical_id = Some(stack.id.to_string());
+            }
+            kept.child = Some(stack.id.clone());
+        });
+        let child = context.with(context.tree.insert(Stack::new(stack, [])));
+        context.tree.write(|write| lifecycle::store_new(&child.stack, begun, write));
+        Ok(child)
+    }
+
+    fn pass_on(&self, child: &Context, running: &Running, id: OperationId, goal: Goal) -> Work {
+        Ok(launch(child, Launch::new(operation_of(running, id, goal)), |_| Ok(()))?)
+    }
+
+    fn carry_on(&self, child: &Context) {
+        carry_on(child);
+    }
+
+    fn cancel(&self, child: &Context) {
+        lifecycle::cancel(child);
+    }
+
+    async fn output(&self, child: &Context, name: &str) -> Work<Option<Lookup>> {
+        evaluate::output(child, &*child.target().await?, name).await
+    }
+
+    async fn value(&self, child: &Context, member: &str, path: Option<&[Value]>) -> Work<Lookup> {
+        match path {
+            Some(path) => evaluate::attribute(child, member, path).await,
+            None => evaluate::reference(child, member).await,
+        }
+    }
+
+    async fn outdated(
+        &self,
+        context: &Context,
+        holder: (&ResourceRecord, &Object),
+        plugin: &ResourceType,
+        child: Value,
+    ) -> Work<Vec<String>> {
+        survey::outdated(context, holder, plugin, child).await
+    }
+}
+
+/// A child's operation, which leaves the commit to the root stack.
+fn operation_of(running: &Running, id: OperationId, goal: Goal) -> Operation {
+    Operation {
+        task: Some(running.id.clone()),
+        origin: running.cause.origin.clone(),
+        commits: false,
+        ..Operation::new(id, goal, running.cause.deadline)
+    }
+}
+
+/// The operation that takes a child, stored or not, to a definition.
+fn launch_for(
+    context: &Context,
+    (running, id): (&Running, OperationId),
+    is_stored: bool,
+    spec: &ChildSpec<'_>,
+    compiled: Arc<Compiled>,
+) -> Launch {
+    let (goal, adoption) = match (is_stored, &running.task, &running.cause.goal) {
+        (false, Task::Adopt(export), _) => (Goal::Adopt, Some(export.clone())),
+        (_, _, goal @ Goal::Restore { .. }) => (goal.clone(), None),
+        (false, ..) => (Goal::Create, None),
+        (true, _, goal @ (Goal::Update { .. } | Goal::Rollback)) => (goal.clone(), None),
+        (true, ..) => (Goal::Update { converge: false }, None),
+    };
+    let mut settings = context.stack.record().nested_settings();
+    let mut operation = operation_of(running, id, goal);
+    if let Some(written) = spec.written() {
+        // No operation of the root stack follows a signal, so no one else would commit.
+        operation.commits = written.commits || running.cause.operation.is_none();
+        operation.held.clone_from(&written.held);
+        if written.timeout_mins.is_some() {
+            settings.timeout_mins = written.timeout_mins;
+            operation.deadline = operation.deadline.min(context.host().options.deadline(&settings));
+        }
+    }
+    Launch { adoption, settings: Some(settings), ..Launch::to(operation, compiled) }
+}
+
+/// The definition of a resource's child, compiled and checked.
+async fn checked(
+    context: &Context,
+    record: &ResourceRecord,
+    (stack, existing): (&StackRecord, Option<&Context>),
+    spec: &ChildSpec<'_>,
+) -> Work<Arc<Compiled>> {
+    context.host().options.check_depth(stack.parents.len())?;
+    let parent = context.compiled().await?;
+    let resource = parent.resource(&record.name);
+    let resource = resource.ok_or_else(|| Stop::failed("the resource has left the template"))?;
+    let properties = record.newest_properties();
+    let mut definition = nesting::child_definition(&parent, resource, record, properties, spec)?;
+    let library = match existing {
+        Some(child) => {
+            nesting::keep_old_members(child, &mut definition, parent.library.clone()).await?
+        }
+        None => parent.library.clone(),
+    };
+    let compiled =
+        compile(definition, library, stack, &context.services, Partial::default()).await?;
+    nesting::check_types(spec, &compiled)?;
+    if let ChildSpec::Written(plugin, _) = spec {
+        nesting::check_origins(context, &record.name, plugin, &compiled).await?;
+    }
+    let unstored = || context.with(Arc::new(Stack::new(stack.clone(), [])));
+    Box::pin(survey::check_child(&existing.cloned().unwrap_or_else(unstored), &compiled)).await?;
+    Ok(compiled)
+}

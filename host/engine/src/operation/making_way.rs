@@ -1,0 +1,239 @@
+//! Has other incarnations give up the claims that a resource needs, wherever in the tree they are.
+//!
+//! Only a holder that the operation is going to delete, or has yet to come to, is disturbed.
+//! If the template really asks for two holders of one thing, the cloud refuses, as in a create.
+
+use std::sync::Arc;
+
+use cresset_contract::Claim;
+
+use super::removal;
+use super::turn::Turn;
+use crate::assess::claims::{self, Obstacle};
+use crate::error::{Failure, Stop, Work};
+use crate::plan::{self, Mode};
+use crate::prepare::upgrade;
+use crate::records::{ClaimFacts, Parting, ResourceRecord, Task, Transition};
+use crate::state::{Context, Outlook, Placed, Write};
+use crate::status::Action;
+use crate::survey;
+
+/// The claims that are to pass to a resource, with no cloud write, as its task begins.
+#[derive(Default)]
+pub(super) struct Handover(Vec<Obstacle>);
+
+impl Handover {
+    /// Records the hand-over and gives its keys, unless a holder has changed meanwhile.
+    pub fn record(&self, context: &Context, write: &mut Write<'_>) -> Option<Vec<String>> {
+        let is_unchanged = |it: &Obstacle| {
+            let now = it.holder.incarnation.record();
+            it.holder.stack.holds(&it.holder.incarnation)
+                && now.life.running().is_none()
+                && now.claims == it.record.claims
+        };
+        if !self.0.iter().all(is_unchanged) {
+            return None;
+        }
+        for Obstacle { holder, yielding, .. } in &self.0 {
+            holder
+                .incarnation
+                .amend(|it, _| it.claims.part_with(&yielding.handed_over, Parting::HandedOver));
+            context.with(holder.stack.clone()).save(&holder.incarnation, &mut write.batch);
+        }
+        Some(
+            self.0
+                .iter()
+                .flat_map(|it| &it.yielding.handed_over)
+                .map(|it| it.key.clone())
+                .collect(),
+        )
+    }
+}
+
+/// Gives what is left to hand over if the way is clear. Otherwise it clears the way, for which
+/// the turn may have to give up its name, and gives none: the caller must then look again.
+pub(super) async fn clear(turn: &mut Turn, obstacles: Vec<Obstacle>) -> Work<Option<Handover>> {
+    let (mut handover, mut in_the_way) = (Handover::default(), Vec::new());
+    for obstacle in obstacles {
+        let Obstacle { record, yielding, .. } = &obstacle;
+        let cannot_go =
+            yielding.must_go && record.life.is_made() && !plan::is_deleted_in_cloud(record);
+        if cannot_go || !may_disturb(turn, &obstacle).await? {
+            continue;
+        }
+        if yielding.must_go || !yielding.let_go.is_empty() || record.life.running().is_some() {
+            in_the_way.push(obstacle);
+        } else {
+            handover.0.push(obstacle);
+        }
+    }
+    if in_the_way.is_empty() {
+        return Ok(Some(handover));
+    }
+    dislodge(turn, in_the_way).await.map(|()| None)
+}
+
+/// Has holders let go or be deleted, each after those that depend on it.
+pub(super) async fn dislodge(turn: &mut Turn, mut obstacles: Vec<Obstacle>) -> Work {
+    let is_doomed = |it: &&Obstacle| it.yielding.must_go && it.record.life.is_made();
+    let doomed: Vec<_> = obstacles.iter().filter(is_doomed).map(|it| it.record.clone()).collect();
+    for record in doomed.iter().filter(|record| plan::is_deleted_in_cloud(record)) {
+        for resting in claims::resting_on(&turn.context, record).await? {
+            if may_disturb(turn, &resting).await? {
+                obstacles.insert(0, resting);
+            }
+        }
+    }
+    let records: Vec<_> = obstacles.iter().map(|it| it.record.clone()).collect();
+    let mut order = plan::graph_of(&records).reversed().sorted();
+    // Letting go can be undone, so all of that comes before the first delete.
+    order.sort_by_key(|at| obstacles.get(*at).is_some_and(|it| it.yielding.must_go));
+    let home = (turn.context.clone(), turn.name.clone());
+    let mut result = Ok(());
+    for obstacle in order.into_iter().filter_map(|at| obstacles.get(at)) {
+        result = dislodge_one(turn, obstacle).await;
+        if let Err(Stop::Failed(failure)) = &mut result
+            && (turn.context.stack.id != home.0.stack.id || turn.name != home.1)
+        {
+            let path = turn.context.path_to(&turn.name).join("/");
+            *failure = Failure::new(format!("{path} is in its way: {failure}"));
+        }
+        if result.is_err() {
+            break;
+        }
+    }
+    turn.go_to(home.0, home.1).await.and(result)
+}
+
+async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
+    let Obstacle { holder: Placed { stack, incarnation }, record, yielding, evicted_from } =
+        obstacle;
+    turn.go_to(turn.context.with(stack.clone()), incarnation.name.clone()).await?;
+    let now = incarnation.record();
+    if !stack.holds(incarnation) || now.revision != record.revision {
+        return Ok(());
+    } else if yielding.must_go {
+        return Box::pin(removal::remove(turn, incarnation)).await;
+    }
+    if let Some(id) = evicted_from.as_ref().filter(|id| !now.claims.evicted_from.contains(id)) {
+        turn.context.edit(incarnation, |record| record.claims.evicted_from.push(id.clone()));
+    }
+    let mut claims = yielding.let_go.clone();
+    claims.retain(|claim| !now.claims.has_parted_with(claim));
+    if claims.is_empty() {
+        return Ok(());
+    }
+    upgrade(&turn.context, incarnation).await?;
+    let facts = ClaimFacts { at_stake: keys_of(&claims), ..ClaimFacts::default() };
+    turn.run(incarnation, Task::LetGo(claims), facts).await
+}
+
+pub(super) fn keys_of(claims: &[Claim]) -> Vec<String> {
+    claims.iter().map(|claim| claim.key.clone()).collect()
+}
+
+/// Moves a departing incarnation to the turn's name, as one that the resource may choose.
+/// Says whether the operation may do that.
+pub(super) async fn take_over(turn: &mut Turn, old: &Obstacle) -> Work<bool> {
+    if !is_bound_to_leave(turn, old).await? {
+        return Ok(false);
+    }
+    let (home, name) = (turn.context.clone(), turn.name.clone());
+    let Placed { stack, incarnation } = &old.holder;
+    let source = home.with(stack.clone());
+    turn.go_to(source.clone(), incarnation.name.clone()).await?;
+    turn.write(|write| {
+        let record = incarnation.record();
+        if !stack.holds(incarnation) || record.revision != old.record.revision {
+            return Ok(());
+        }
+        let (from, to) =
+            (source.path_to(&incarnation.name).join("/"), home.path_to(&name).join("/"));
+        let reason = format!("{to} has taken over its object");
+        write.resource_event(&stack.record(), &record, Action::Delete.complete(), reason);
+        source.remove(incarnation, write);
+        let moved =
+            home.stack.add(ResourceRecord { name: name.clone(), ..Arc::unwrap_or_clone(record) });
+        let cause = Failure::new(format!("it takes over the object of {from}"));
+        home.advance(&moved, Transition::Rename(cause), write)?;
+        Ok(home.dismiss(&moved, Transition::Replace, write)?)
+    })?;
+    turn.go_to(home, name).await.map(|()| true)
+}
+
+async fn may_disturb(turn: &Turn, obstacle: &Obstacle) -> Work<bool> {
+    if is_bound_to_leave(turn, obstacle).await? {
+        return Ok(true);
+    }
+    let Obstacle { holder, record, yielding, .. } = obstacle;
+    let Some(outlook) = outlook(turn).await?.filter(|_| !yielding.must_go) else {
+        return Ok(false);
+    };
+    let operation = &holder.stack.record().operation;
+    let has_had_its_turn = operation.origin == turn.walk.operation.origin
+        && record.life.result_of(&operation.id).is_some();
+    Ok(!has_had_its_turn && (!outlook.untouched.contains(&record.id) || waits_for(holder, turn)))
+}
+
+/// Whether a holder is one of the turn's own incarnations, or is going to be deleted anyway.
+async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstacle) -> Work<bool> {
+    let theirs = turn.context.with(holder.stack.clone());
+    let is_own = holder.stack.id == turn.context.stack.id && record.name == turn.name;
+    // Its name is held for as long as this stack's operation runs.
+    if turn.context.holders().iter().any(|above| above.id == record.id) {
+        return Ok(false);
+    }
+    // One that has departed may yet come back at its own turn, and so must not be deleted.
+    let is_final = record.life.departure().is_none()
+        || !record.life.is_made()
+        || holder
+            .stack
+            .graph
+            .lock()
+            .as_ref()
+            .is_some_and(|(compiled, _)| compiled.resource(&record.name).is_none());
+    if is_own || (theirs.is_leaving(record) && is_final) {
+        return Ok(true);
+    }
+    let Some(outlook) = outlook(turn).await? else { return Ok(false) };
+    let mut ids = theirs.holders().into_iter().chain([record.clone()]).map(|it| it.id.clone());
+    Ok(ids.any(|id| outlook.leaving.contains(&id)))
+}
+
+/// What the rest of the root stack's operation will do. None if the turn is no part of that.
+async fn outlook(turn: &Turn) -> Work<Option<Arc<Outlook>>> {
+    let tree = &turn.context.tree;
+    let Some(root) = tree.loaded(&tree.root_id).map(|root| turn.context.with(root)) else {
+        return Ok(None);
+    };
+    let operation = root.stack.record().operation.clone();
+    if turn.walk.operation.origin.as_ref() != Some(&operation.id) {
+        return Ok(None);
+    }
+    let mut known = tree.outlook.lock().await;
+    if known.as_ref().is_none_or(|(id, _)| *id != operation.id) {
+        let (compiled, mode) = (root.compiled().await?, Mode::of(&operation.goal, tree.epoch()));
+        *known = Some((
+            operation.id,
+            Arc::new(Box::pin(survey::outlook(&root, &compiled, mode)).await?),
+        ));
+    }
+    Ok(known.as_ref().map(|(_, outlook)| outlook.clone()))
+}
+
+/// Whether a holder's turn is sure to come after this one, in the stack where their paths part.
+fn waits_for(holder: &Placed, turn: &Turn) -> bool {
+    let theirs = turn.context.with(holder.stack.clone()).path_to(&holder.incarnation.name);
+    let (own, stack) = (turn.context.path_to(&turn.name), turn.context.stack.record());
+    let stacks = stack.parents.iter().map(|parent| &parent.stack_id).chain([&stack.id]);
+    let parting = stacks.zip(theirs.iter().zip(&own)).find(|(_, (theirs, own))| theirs != own);
+    let waits = || {
+        let (id, (theirs, own)) = parting?;
+        let (compiled, graph) = turn.context.tree.loaded(id)?.graph.lock().clone()?;
+        Some(
+            graph
+                .waits_for(compiled.blueprint.position(theirs)?, compiled.blueprint.position(own)?),
+        )
+    };
+    waits().unwrap_or(false)
+}

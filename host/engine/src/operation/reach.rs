@@ -1,0 +1,437 @@
+//! Carries out the assessment of one resource: keeps an incarnation and updates it, or makes a new one.
+
+use std::sync::Arc;
+
+use cresset_contract::{Change, Claim, Export};
+use cresset_template::{Hook, ResourceDef};
+use serde_json::Value;
+
+use super::making_way::{self, Handover, keys_of};
+use super::removal;
+use super::turn::Turn;
+use crate::assess::claims::{self, Obstacle};
+use crate::assess::{Assessment, Candidate, Choice, assess, is_stale, refreshed};
+use crate::error::{Stop, Work};
+use crate::graph::Graph;
+use crate::ids::{Epoch, ResourceId};
+use crate::plan::{Health, Yielding};
+use crate::prepare::{Prepared, plugin_of, upgrade};
+use crate::records::{
+    Baseline, ClaimFacts, Claims, Condition, Driver, Goal, HolderState, Parting, ResourceRecord,
+    Task, Transition, Update,
+};
+use crate::state::{Compiled, Context, Incarnation, Placed, Write, inbox};
+use crate::text::digest_unordered;
+
+/// How often a resource is assessed again after others have made way for it. Once is the rule,
+/// and more means that other turns are changing the same holders.
+const MOST_ROUNDS: usize = 32;
+
+/// How often a resource is asked to move off objects that are to be deleted.
+const MOST_MOVES: usize = 3;
+
+/// What all turns of one forward phase share.
+pub(super) struct Target {
+    pub compiled: Arc<Compiled>,
+    pub graph: Arc<Graph>,
+    /// The export that is being adopted.
+    pub adoption: Option<Value>,
+}
+
+pub(super) struct Reach<'a> {
+    pub turn: Turn,
+    pub resource: &'a ResourceDef,
+    /// Its plan is a refusal that [leaves its status alone](crate::plan::Plan::is_forbidden).
+    pub is_forbidden: bool,
+    /// Its own stack, which the turn may leave for a while.
+    context: Context,
+    target: &'a Target,
+    position: usize,
+}
+
+/// An incarnation that is what the template asks, or none if the resource must be assessed again.
+type Round = Work<Option<Arc<Incarnation>>>;
+
+impl<'a> Reach<'a> {
+    pub fn new(turn: Turn, target: &'a Target, resource: &'a ResourceDef, position: usize) -> Self {
+        Self {
+            context: turn.context.clone(),
+            turn,
+            resource,
+            is_forbidden: false,
+            target,
+            position,
+        }
+    }
+
+    pub fn current(&self) -> Option<Arc<Incarnation>> {
+        self.context.stack.current(&self.resource.name)
+    }
+
+    pub fn unbegun(&self) -> ResourceRecord {
+        let plugin = plugin_of(&self.context, self.resource).ok().flatten();
+        ResourceRecord::new(
+            &self.resource.name,
+            &self.resource.type_name,
+            Driver::of(plugin.as_deref()),
+        )
+    }
+
+    pub async fn reach(&mut self) -> Work<Arc<Incarnation>> {
+        let ResourceDef { name, hooks, .. } = self.resource;
+        match self
+            .current()
+            .map(|incarnation| incarnation.record())
+            .filter(|record| record.life.is_made())
+        {
+            Some(record) => self.turn.pause_at(Hook::PreUpdate, hooks, &record).await?,
+            None => self.pause_before_create().await?,
+        }
+        for _ in 0..MOST_ROUNDS {
+            for incarnation in self.context.stack.named(name) {
+                upgrade(&self.context, &incarnation).await?;
+            }
+            let (compiled, mode) = (&self.target.compiled, self.turn.walk.mode());
+            let Assessment { prepared, choice } =
+                assess(&self.context, compiled, self.resource, mode).await?;
+            let reached = match choice {
+                Choice::Keep(kept) => Box::pin(self.keep(&prepared, kept)).await?,
+                Choice::Create(rejected) => Box::pin(self.create(&prepared, rejected)).await?,
+                Choice::Refuse(Candidate { plan, .. }) => {
+                    self.is_forbidden = plan.is_forbidden;
+                    return Err(Stop::failed(plan.verdict.reason.unwrap_or_default()));
+                }
+            };
+            if let Some(incarnation) = reached {
+                return Ok(incarnation);
+            }
+        }
+        Err(Stop::failed("other resources keep taking what this one needs"))
+    }
+
+    async fn pause_before_create(&mut self) -> Work {
+        if self.resource.hooks.is_empty() {
+            return Ok(());
+        }
+        self.turn.pause_at(Hook::PreCreate, &self.resource.hooks, &self.unbegun()).await
+    }
+
+    /// Whether the root stack is being created, so that nothing can be in anything's way.
+    fn is_first_operation(&self) -> bool {
+        let tree = &self.context.tree;
+        let root = tree.loaded(&tree.root_id).map(|root| root.record());
+        root.is_some_and(|root| {
+            matches!(root.operation.goal, Goal::Create | Goal::Adopt)
+                && self.turn.walk.operation.origin.as_ref() == Some(&root.operation.id)
+        })
+    }
+
+    async fn create(&mut self, prepared: &Prepared, rejected: Vec<Candidate>) -> Round {
+        if !rejected.is_empty() {
+            self.pause_before_create().await?;
+        }
+        let mut record = prepared.wanted.incarnate();
+        if !self.is_first_operation() {
+            record.claims.sought = claims::wanted(&self.context, &record, prepared).await?;
+        }
+        let wanted = &record.claims.sought;
+        let obstacles = claims::obstacles(&self.context, wanted, &record.id).await?;
+        let mode = self.turn.walk.mode();
+        if let Some((old, _)) =
+            claims::predecessor(&self.context, prepared, (wanted, &obstacles), mode).await?
+            && making_way::take_over(&mut self.turn, old).await?
+        {
+            return Ok(None);
+        }
+        if self.delete_first(&rejected).await? {
+            return Ok(None);
+        }
+        let Some(handover) = making_way::clear(&mut self.turn, obstacles).await? else {
+            return Ok(None);
+        };
+        self.tell_of_successor(None).await?;
+
+        record.requires = self.requires();
+        let task = self.first_task(prepared, &mut record)?;
+        let begun = self.turn.write(|write| {
+            let Some(inherited) = handover.record(&self.context, write) else { return Ok(None) };
+            self.replace_all_but(None, write)?;
+            let incarnation = self.context.stack.add(record);
+            self.turn.begin(
+                &incarnation,
+                task,
+                ClaimFacts { inherited, ..ClaimFacts::default() },
+                write,
+            )?;
+            Ok(Some(incarnation))
+        })?;
+        let Some(incarnation) = begun else { return Ok(None) };
+        self.turn.finish(&incarnation).await.map(|()| Some(incarnation))
+    }
+
+    /// Deletes the rejected incarnations that cannot stand beside a new one. Says whether there were any.
+    async fn delete_first(&mut self, rejected: &[Candidate]) -> Work<bool> {
+        let obstacle = |Candidate { incarnation, .. }: &Candidate| Obstacle {
+            holder: Placed { stack: self.context.stack.clone(), incarnation: incarnation.clone() },
+            record: incarnation.record(),
+            yielding: Yielding { must_go: true, ..Yielding::default() },
+            evicted_from: None,
+        };
+        let first =
+            rejected.iter().filter(|it| it.plan.verdict.change == Change::ReplaceDeleteFirst);
+        let (gone, present): (Vec<_>, Vec<_>) =
+            first.partition(|it| it.plan.health == Health::Gone);
+        let present: Vec<_> = present.into_iter().map(obstacle).collect();
+        let has_any = !gone.is_empty() || !present.is_empty();
+        for Candidate { incarnation, .. } in gone {
+            removal::remove(&mut self.turn, incarnation).await?;
+        }
+        making_way::dislodge(&mut self.turn, present).await.map(|()| has_any)
+    }
+
+    fn first_task(&self, prepared: &Prepared, record: &mut ResourceRecord) -> Work<Task> {
+        if let Some(id) = &record.spec.external_id {
+            record.kept.physical_id = Some(id.clone());
+            return Ok(Task::Borrow);
+        }
+        let Some(export) = &self.target.adoption else { return Ok(Task::Create) };
+        let entry = export.get("resources").and_then(|resources| resources.get(&record.name));
+        let entry = entry.filter(|entry| entry.is_object());
+        let entry =
+            entry.ok_or_else(|| Stop::failed("the export says nothing of this resource"))?;
+        record.kept.physical_id =
+            entry.get("resource_id").and_then(Value::as_str).map(str::to_owned);
+        if prepared.plugin.as_ref().is_some_and(|it| !it.manifest.has(Export::ImportExisting)) {
+            let data = entry.get("resource_data").and_then(Value::as_object);
+            record.kept.data = data.cloned().unwrap_or_default();
+        }
+        Ok(Task::Adopt(entry.clone()))
+    }
+
+    /// Has the name's other incarnations let go of its place, if their type states no claims
+    /// and yet wants to know.
+    async fn tell_of_successor(&mut self, successor: Option<&ResourceId>) -> Work {
+        for incarnation in self.context.stack.named(&self.resource.name) {
+            let record = incarnation.record();
+            let Some(pin) = record.driver.pin().filter(|_| Some(&record.id) != successor) else {
+                continue;
+            };
+            let plugin = self.context.pinned(pin).await;
+            let wants_to_know = plugin.is_ok_and(|it| {
+                it.manifest.has(Export::PrepareReplace) && !it.manifest.has(Export::Claims)
+            });
+            if wants_to_know
+                && record.life.condition() != Condition::Untouched
+                && !record.claims.has_parted_with(&Claims::place())
+            {
+                self.turn
+                    .run(&incarnation, Task::LetGo(vec![Claims::place()]), ClaimFacts::default())
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn replace_all_but(&self, kept: Option<&ResourceId>, write: &mut Write<'_>) -> Work {
+        for incarnation in self.context.stack.named(&self.resource.name) {
+            if incarnation.is_current() && Some(&incarnation.id) != kept {
+                self.context.dismiss(&incarnation, Transition::Replace, write)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn keep(&mut self, prepared: &Prepared, kept: Candidate) -> Round {
+        let (context, incarnation) = (self.context.clone(), kept.incarnation.clone());
+        if !incarnation.is_current() {
+            self.tell_of_successor(Some(&incarnation.id)).await?;
+            self.turn.write(|write| {
+                self.replace_all_but(Some(&incarnation.id), write)?;
+                Ok(context.advance(&incarnation, Transition::Return, write)?)
+            })?;
+        }
+        let departing = self.departing(&incarnation).await?;
+        let has = |export| prepared.plugin.as_ref().is_some_and(|it| it.manifest.has(export));
+        let has_yielded = !incarnation.record().claims.yielded.is_empty();
+        let needs_task = kept.plan.needs_task
+            || (has(Export::Update) && !departing.is_empty())
+            || (has_yielded && has(Export::Claims) && !has(Export::UndoReplace));
+        // An update by a type that states its claims takes anew whatever it needs.
+        if has_yielded
+            && !(needs_task && has(Export::Claims))
+            && !self.take_back(&incarnation).await?
+        {
+            return Ok(None);
+        }
+        if needs_task {
+            return self.update(prepared, kept, departing).await;
+        }
+        self.confirm(prepared, &kept).await.map(|()| Some(incarnation))
+    }
+
+    async fn departing(&self, incarnation: &Arc<Incarnation>) -> Work<Vec<String>> {
+        if self.is_first_operation() {
+            return Ok(Vec::new());
+        }
+        let placed = Placed { stack: self.context.stack.clone(), incarnation: incarnation.clone() };
+        claims::departing_supports(&self.context, &placed).await
+    }
+
+    /// Has others make way for an incarnation's claims.
+    async fn clear_way(
+        &mut self,
+        incarnation: &Incarnation,
+        wanted: &[Claim],
+    ) -> Work<Option<Handover>> {
+        let obstacles = claims::obstacles(&self.context, wanted, &incarnation.id).await?;
+        making_way::clear(&mut self.turn, obstacles).await
+    }
+
+    /// Has an incarnation take back all that it gave up. Says whether the way was clear.
+    async fn take_back(&mut self, incarnation: &Arc<Incarnation>) -> Work<bool> {
+        if claims::are_stated(&self.context, &incarnation.record()) {
+            claims::learn_all(&self.context).await?;
+        }
+        let all = incarnation.record().claims.parted(&[
+            Parting::Begun,
+            Parting::LetGo,
+            Parting::HandedOver,
+        ]);
+        let stated: Vec<_> = all.iter().filter(|it| **it != Claims::place()).cloned().collect();
+        let Some(handover) = self.clear_way(incarnation, &stated).await? else { return Ok(false) };
+        let has_begun = self.turn.write(|write| {
+            let Some(inherited) = handover.record(&self.context, write) else { return Ok(false) };
+            let facts =
+                ClaimFacts { at_stake: keys_of(&stated), inherited, ..ClaimFacts::default() };
+            self.turn.begin(incarnation, Task::TakeBack(all), facts, write).map(|()| true)
+        })?;
+        self.turn.finish(incarnation).await.map(|()| has_begun)
+    }
+
+    async fn update(
+        &mut self,
+        prepared: &Prepared,
+        kept: Candidate,
+        departing: Vec<String>,
+    ) -> Round {
+        let (Candidate { incarnation, plan, .. }, wanted) = (kept, &prepared.wanted);
+        let sought = claims::wanted(&self.context, &incarnation.record(), prepared).await?;
+        let Some(handover) = self.clear_way(&incarnation, &sought).await? else { return Ok(None) };
+        let update = Update {
+            from: plan.from,
+            new: wanted.draft.values.clone(),
+            fingerprint: wanted.fingerprint.clone(),
+            requires: self.requires(),
+        };
+        let has_begun = self.turn.write(|write| {
+            let Some(inherited) = handover.record(&self.context, write) else { return Ok(false) };
+            let before = incarnation.record();
+            // What it only began to let go of is its own to undo, unless it needs that again.
+            let mut yielded = before.claims.parted(&[Parting::Begun]);
+            yielded.retain(|begun| sought.iter().any(|claim| claim.key == begun.key));
+            yielded.extend(before.claims.parted(&[Parting::LetGo, Parting::HandedOver]));
+            let facts = ClaimFacts {
+                inherited,
+                yielded: keys_of(&yielded),
+                departing,
+                ..ClaimFacts::default()
+            };
+            incarnation.amend(|record, _| {
+                start_from_baseline(record, prepared, self.context.tree.epoch());
+                record.spec.renew(&wanted.spec);
+                record.history.fingerprint = None;
+                record.claims.sought.retain(|old| !sought.contains(old));
+                record.claims.sought.extend(sought);
+            });
+            self.turn.begin(&incarnation, Task::Update(Box::new(update)), facts, write)?;
+            if before.spec.metadata != wanted.spec.metadata {
+                inbox::post_notice(&self.context, &incarnation, &mut write.batch);
+            }
+            Ok(true)
+        })?;
+        self.turn.finish(&incarnation).await.map(|()| has_begun.then_some(incarnation))
+    }
+
+    /// Records that an incarnation is what the template asks with no work by its plugin, if that is news.
+    async fn confirm(&self, prepared: &Prepared, kept: &Candidate) -> Work {
+        let (context, Candidate { incarnation, plan, .. }, wanted) =
+            (&self.context, kept, &prepared.wanted);
+        let (old, requires, mode) = (incarnation.record(), self.requires(), self.turn.walk.mode());
+        let attributes = match &prepared.plugin {
+            Some(plugin) if mode.converge || is_stale(context, &old, plugin).await? => {
+                Some(refreshed(context, &old, plugin).await?)
+            }
+            _ => None,
+        };
+        let restate = |record: &mut ResourceRecord| {
+            if record.properties != wanted.draft.values {
+                start_from_baseline(record, prepared, mode.epoch);
+                record.properties.clone_from(&wanted.draft.values);
+            }
+            record.spec.renew(&wanted.spec);
+            record.requires.clone_from(&requires);
+            (record.history.fingerprint, record.history.attempted) =
+                (wanted.fingerprint.clone(), None);
+            record.claims.evicted_from.clear();
+            attributes.iter().for_each(|attributes| record.kept.attributes.clone_from(attributes));
+        };
+        let mut new = ResourceRecord::clone(&old);
+        restate(&mut new);
+        let counts_as_update = plan.verdict.change != Change::Unchanged;
+        let is_well = !old.life.status().is_failed() && old.life.condition() == Condition::Sound;
+        if new == *old && is_well && !counts_as_update {
+            return Ok(());
+        }
+        let operation = counts_as_update.then(|| self.turn.walk.operation.id.clone());
+        self.turn.write(|write| {
+            incarnation.amend(|record, _| restate(record));
+            Ok(context.advance(incarnation, Transition::Confirm(operation), write)?)
+        })
+    }
+
+    /// The cloud may have given a resource a place on an object that is on its way out, as when
+    /// a new port gets its address from the old subnet.
+    pub async fn move_off_departing(&mut self, incarnation: &Arc<Incarnation>) -> Work {
+        for _ in 0..MOST_MOVES {
+            let departing = self.departing(incarnation).await?;
+            if departing.is_empty() {
+                break;
+            }
+            let record = incarnation.record();
+            let (new, fingerprint) =
+                (record.properties.clone(), record.history.fingerprint.clone());
+            let update = Update { from: None, new, fingerprint, requires: self.requires() };
+            let facts = ClaimFacts { departing, ..ClaimFacts::default() };
+            self.turn.run(incarnation, Task::Update(Box::new(update)), facts).await?;
+        }
+        Ok(())
+    }
+
+    /// The ids of the incarnations that this resource depends on.
+    fn requires(&self) -> Vec<ResourceId> {
+        let resources = self.target.compiled.blueprint.resources();
+        let before =
+            self.target.graph.before(self.position).iter().filter_map(|at| resources.get(*at));
+        before
+            .filter_map(|other| Some(self.context.stack.current(&other.name)?.id.clone()))
+            .collect()
+    }
+}
+
+/// Notes what an incarnation is before its first change in an epoch. At a later one, it puts
+/// back the private data of a resource that is nothing but its child stack.
+fn start_from_baseline(record: &mut ResourceRecord, prepared: &Prepared, epoch: Epoch) {
+    if let Some(baseline) = record.baseline(epoch) {
+        if let Some(data) = baseline.holder.as_ref().map(|holder| holder.data.clone()) {
+            record.kept.data = data;
+        }
+        return;
+    }
+    let is_cloudless =
+        prepared.plugin.as_ref().is_some_and(|it| it.manifest.capabilities.cloud.is_empty());
+    let is_holder = is_cloudless && record.kept.child.is_some() && record.life.is_made();
+    let state =
+        || HolderState { properties: record.properties.clone(), data: record.kept.data.clone() };
+    let (digest, holder) = (digest_unordered(&record.properties), is_holder.then(state));
+    record.history.baseline = Some(Box::new(Baseline { epoch, digest, holder }));
+}

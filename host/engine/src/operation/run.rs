@@ -1,0 +1,125 @@
+//! Starts operations in the background, and takes each through its phases.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+
+use super::lifecycle::{self, Launch};
+use super::walk::Walk;
+use super::{cleanup, commit, converge, metadata, visit};
+use crate::error::{Error, Result, Stop, Work};
+use crate::records::{Goal, StackRecord, Task, keys};
+use crate::state::{Context, Write};
+use crate::{snapshot, task};
+
+/// Begins an operation on a stored stack, in place of any that is under way.
+/// `admit` may refuse it, or add to its write.
+pub(crate) fn launch(
+    context: &Context,
+    launch: Launch,
+    admit: impl FnOnce((&StackRecord, &mut Write<'_>)) -> Result<()>,
+) -> Result<()> {
+    context.edit_stack(|record, write| {
+        admit((record, write))?;
+        snapshot::interrupt(record, write);
+        launch.apply(&context.stack, record, write);
+        Ok::<_, Error>(())
+    })?;
+    carry_on(context);
+    Ok(())
+}
+
+/// Begins a root stack, unless its name is taken. It is on disk when this returns.
+pub(crate) async fn launch_root(
+    context: &Context,
+    launch: Launch,
+    more: impl FnOnce(&mut Write<'_>),
+) -> Result<()> {
+    let stored = context.tree.write_checked(|write| {
+        let record = lifecycle::store_new(&context.stack, launch, write);
+        write.batch.require_absent(keys::name(&record.name, &record.tenant));
+        more(write);
+    });
+    match stored.await {
+        Err(cresset_store::Error::Conflict) => {
+            Err(Error::StackExists(context.stack.record().name.clone()))
+        }
+        stored => Ok(stored.map(|()| carry_on(context))?),
+    }
+}
+
+/// Cancels the operation that is under way, and goes back to the last good definition.
+pub(crate) fn roll_back(context: &Context, request: Option<String>) {
+    lifecycle::turn_back(context, request);
+    carry_on(context);
+}
+
+/// Runs the stack's operation in the background, unless it has ended or is running.
+pub(crate) fn carry_on(context: &Context) {
+    let stack = context.stack.record();
+    let id = Some(stack.operation.id.clone());
+    if stack.status.is_in_progress()
+        && std::mem::replace(&mut *context.stack.started.lock(), id.clone()) != id
+    {
+        let walk = Walk { context: context.clone(), operation: stack.operation.clone() };
+        context.tree.spawn(run(Arc::new(walk)));
+    }
+}
+
+fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
+    Box::pin(async move {
+        let result = match &walk.operation.goal {
+            Goal::Check | Goal::Suspend | Goal::Resume | Goal::Snapshot { .. } => {
+                visit::visit_all(&walk).await
+            }
+            _ => reshape(&walk).await,
+        };
+        let failure = match result {
+            Ok(()) => None,
+            Err(Stop::Failed(failure)) => Some(failure),
+            Err(Stop::Superseded | Stop::Cancelled) => return Ok(()),
+            Err(stop) => return Err(stop),
+        };
+        if lifecycle::end(&walk, failure).await? {
+            // The end of a failed operation may be the start of its rollback.
+            carry_on(&walk.context);
+            lifecycle::announce_end(&walk.context).await?;
+            metadata::refresh(&walk.context).await?;
+        }
+        Ok(())
+    })
+}
+
+async fn reshape(walk: &Arc<Walk>) -> Work {
+    let Walk { context, operation } = &**walk;
+    let stack = context.stack.record();
+    if operation.goal == Goal::Rollback {
+        abort_what_is_being_made(walk);
+    }
+    if stack.is_emptied() {
+        if operation.goal != Goal::Rollback && stack.parent().is_none() {
+            snapshot::delete_all(context, operation.goal == Goal::Abandon).await?;
+        }
+        return cleanup::delete_all(walk).await;
+    }
+    if !operation.has_committed {
+        converge::converge_all(walk, &context.compiled().await?).await?;
+        if !operation.commits {
+            return Ok(());
+        }
+        commit::commit(walk).await?;
+    }
+    cleanup::delete_departed(walk).await
+}
+
+/// What the failed operation is still making is about to be deleted.
+fn abort_what_is_being_made(walk: &Walk) {
+    for incarnation in walk.context.stack.incarnations() {
+        let record = incarnation.record();
+        let running = record.life.running();
+        let earlier = running.filter(|it| it.cause.operation.as_ref() != Some(&walk.operation.id));
+        if earlier.is_some_and(|it| it.task == Task::Create || record.kept.child.is_some()) {
+            task::abort(&walk.context, &incarnation);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! One operation on one stack, as its resources' turns see it.
+
+use crate::allowance::Slot;
+use crate::error::{Stop, Work};
+use crate::plan::Mode;
+use crate::records::{Operation, StackRecord};
+use crate::state::Context;
+use crate::task;
+
+pub(super) struct Walk {
+    pub context: Context,
+    /// As it was when this host took it up.
+    pub operation: Operation,
+}
+
+impl Walk {
+    pub fn mode(&self) -> Mode {
+        Mode::of(&self.operation.goal, self.context.tree.epoch())
+    }
+
+    /// Fails once a newer operation or a cancel has taken this one's place. A
+    /// resource's failure does not: those that were ready with it still start.
+    pub fn check_wanted(&self) -> Work {
+        let stack = self.context.stack.record();
+        let is_over =
+            !stack.status.is_in_progress() && stack.failure().is_none_or(|it| it.path.is_empty());
+        if stack.operation.id != self.operation.id || is_over {
+            return Err(Stop::Superseded);
+        }
+        Ok(())
+    }
+
+    /// Fails unless a stack's record has this operation under way.
+    pub fn check_current(&self, stack: &StackRecord) -> Work {
+        if stack.operation.id == self.operation.id && stack.status.is_in_progress() {
+            return Ok(());
+        }
+        Err(Stop::Superseded)
+    }
+
+    /// Waits for something, unless the operation ends or times out first.
+    pub async fn wait<T>(&self, slot: &mut Slot, event: impl Future<Output = T>) -> Work<T> {
+        let ended = self.context.stack.until(|stack| self.check_current(stack).err());
+        let waiting = async {
+            tokio::select! {
+                biased;
+                value = event => Ok(value),
+                superseded = ended => Err(superseded),
+                () = task::sleep_until(self.operation.deadline) => Err(Stop::failed("Timed out")),
+            }
+        };
+        slot.idle(self.context.tree.unless_halted(waiting)).await?
+    }
+}

@@ -1,0 +1,62 @@
+//! Software configs and deployments: what guests are told to run, and how it went.
+//!
+//! Heat's API makes the host store these. They belong to a tenant, since a deployment may be
+//! for a server of another stack. Apart from the `configs` import and the API, the engine
+//! reaches them through two hooks: [`metadata`] and [`resource_gone`].
+
+mod records;
+mod store;
+
+use std::sync::Arc;
+
+use cresset_contract::Object;
+use serde_json::Value;
+
+pub use records::{SoftwareConfig, SoftwareDeployment};
+pub use store::Software;
+
+use crate::caller::Tenant;
+use crate::error::Result;
+use crate::records::{ResourceRecord, keys};
+use crate::state::{Context, Host, Incarnation};
+
+/// A resource's metadata as its guest sees it. Each writer has a layer of its own,
+/// so none can undo another's change.
+pub(crate) async fn metadata(
+    host: &Arc<Host>,
+    tenant: &Tenant,
+    record: &ResourceRecord,
+) -> Result<Object> {
+    let mut merged = record.spec.metadata.clone();
+    lay_over(&mut merged, &record.kept.metadata);
+    if let Some(server) = &record.software.server {
+        let configs = Software::of_tenant(host, tenant).server_metadata(server).await?;
+        merged.insert("deployments".to_owned(), serde_json::to_value(configs).unwrap_or_default());
+    }
+    Ok(merged)
+}
+
+/// Drops what is stored for an incarnation whose record is about to go. It can be repeated.
+pub(crate) async fn resource_gone(context: &Context, incarnation: &Incarnation) -> Result<()> {
+    let record = incarnation.record();
+    if record.spec.deletion_policy != cresset_template::DeletionPolicy::Retain {
+        for id in &record.software.made {
+            Software::of_resource(context, incarnation).discard(id).await?;
+        }
+    }
+    if let Some(server) = &record.software.server {
+        let key = keys::listener(&context.stack.record().tenant, server);
+        context.tree.write(|write| write.batch.delete(key));
+    }
+    Ok(())
+}
+
+/// Both are JSON that was parsed within a depth limit, which bounds the recursion.
+fn lay_over(under: &mut Object, over: &Object) {
+    for (key, value) in over {
+        match (under.get_mut(key), value) {
+            (Some(Value::Object(under)), Value::Object(over)) => lay_over(under, over),
+            _ => drop(under.insert(key.clone(), value.clone())),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Each resource's durable, bounded queue of signals. A running task may take messages
+//! itself, and `operation::signals` handles those that are left.
+
+use std::sync::Arc;
+
+use cresset_contract::{Export, Import, Message};
+use cresset_store::Batch;
+use serde_json::Value;
+
+use super::{Context, Incarnation};
+use crate::error::{Error, Result};
+use crate::records::{ResourceRecord, keys};
+use crate::status::Action;
+
+/// The sources of messages, as plugins see them.
+pub const USER: &str = "user";
+pub const GUEST: &str = "guest";
+pub const PEER: &str = "peer";
+pub const DEPLOYMENTS: &str = "deployments";
+
+/// The message that says that a resource's metadata or one of its deployments has changed.
+pub fn notice() -> Message {
+    Message { source: DEPLOYMENTS.to_owned(), body: Value::Null }
+}
+
+/// Refuses a message unless the resource can take one now.
+pub fn check(context: &Context, record: &ResourceRecord) -> Result<()> {
+    let listens = context.newest_of(record).is_some_and(|plugin| {
+        plugin.manifest.has(Export::Signal) || plugin.rights.allows(Import::Signals)
+    });
+    if !listens {
+        let type_name = &record.spec.type_name;
+        return Err(Error::NotSupported(format!("A signal to a resource of type {type_name}")));
+    }
+    let action = record.life.status().action;
+    if record.life.running().is_none() && matches!(action, Action::Suspend | Action::Delete) {
+        return Err(Error::NotSupported(format!("Signal resource during {action}")));
+    }
+    let limit = context.host().options.inbox_messages;
+    if record.inbox.end - record.inbox.start >= limit {
+        return Err(Error::OverLimit(format!(
+            "{limit} signals are waiting for resource {} already",
+            record.name
+        )));
+    }
+    Ok(())
+}
+
+/// Adds a message to a batch of the tree's, and has it handled.
+pub fn post(
+    context: &Context,
+    incarnation: &Arc<Incarnation>,
+    message: &Message,
+    batch: &mut Batch,
+) {
+    incarnation.amend(|record, _| {
+        batch.put(keys::inbox(&record.id, record.inbox.end), message);
+        record.inbox.end += 1;
+    });
+    context.save(incarnation, batch);
+    wake(context, incarnation);
+}
+
+/// Tells a resource that its metadata has changed, if it passes that on to a guest. It goes in
+/// the batch that changes the metadata, so that no crash can come between the two.
+pub fn post_notice(context: &Context, incarnation: &Arc<Incarnation>, batch: &mut Batch) {
+    let record = incarnation.record();
+    // A full inbox has such a message already.
+    if record.relays_metadata() && check(context, &record).is_ok() {
+        post(context, incarnation, &notice(), batch);
+    }
+}
+
+/// Checks a message, and posts it.
+pub fn deliver(context: &Context, incarnation: &Arc<Incarnation>, message: &Message) -> Result<()> {
+    check(context, &incarnation.record())?;
+    context.tree.write(|write| post(context, incarnation, message, &mut write.batch));
+    Ok(())
+}
+
+/// Has a resource's waiting messages, if it has any, handled in the background.
+pub fn wake(context: &Context, incarnation: &Arc<Incarnation>) {
+    if !incarnation.record().inbox.is_empty() {
+        context.host().ports.courier.wake(context, incarnation);
+    }
+}
+
+/// The oldest message, of which there must be one.
+pub async fn first(context: &Context, incarnation: &Incarnation) -> Result<Message> {
+    // The write that added it may not have been handed to the store yet.
+    context.tree.write(|_| {});
+    let key = keys::inbox(&incarnation.id, incarnation.record().inbox.start);
+    let message = context.host().store.get(&key).await?;
+    message.ok_or_else(|| Error::Store(format!("the signal {key} is missing")))
+}
+
+/// Drops the oldest message.
+pub fn take_first(record: &mut ResourceRecord, batch: &mut Batch) {
+    batch.delete(keys::inbox(&record.id, record.inbox.start));
+    record.inbox.start += 1;
+}

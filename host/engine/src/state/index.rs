@@ -1,0 +1,113 @@
+//! Finds a tree's incarnations by what they hold, across all of its stacks.
+//!
+//! It is built when an update first needs it, and from then on each write adds to it. Nothing
+//! is taken out, so an entry is a hint, which each look-up checks against the record.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound;
+use std::sync::Arc;
+
+use cresset_contract::Claim;
+
+use super::{Incarnation, Stack};
+use crate::ids::ResourceId;
+use crate::records::ResourceRecord;
+
+/// An incarnation, and the stack that it is in.
+#[derive(Clone)]
+pub(crate) struct Placed {
+    pub stack: Arc<Stack>,
+    pub incarnation: Arc<Incarnation>,
+}
+
+type Set = BTreeMap<ResourceId, Placed>;
+
+#[derive(Default)]
+pub(crate) struct Index {
+    by_physical_id: HashMap<String, Set>,
+    by_key: BTreeMap<String, Set>,
+    /// By the ids that their claims are on.
+    by_support: HashMap<String, Set>,
+    /// Those whose plugins have not been asked for their claims since their last task.
+    unasked: Set,
+    has_departures: bool,
+    has_prefix_keys: bool,
+}
+
+impl Index {
+    pub fn note(&mut self, placed: &Placed, record: &ResourceRecord) {
+        if record.life.is_saved() {
+            return;
+        }
+        let add = |set: &mut Set| drop(set.insert(record.id.clone(), placed.clone()));
+        if let Some(id) = &record.kept.physical_id {
+            add(self.by_physical_id.entry(id.clone()).or_default());
+        }
+        for claim in record.claims.holding() {
+            self.has_prefix_keys |= claim.key.ends_with('*');
+            add(self.by_key.entry(claim.key.clone()).or_default());
+            claim.on.iter().for_each(|id| add(self.by_support.entry(id.clone()).or_default()));
+        }
+        if record.claims.held.is_none() {
+            add(&mut self.unasked);
+        }
+        self.has_departures |= record.life.departure().is_some();
+    }
+
+    /// Whether any incarnation has been dropped or replaced.
+    pub fn has_departures(&self) -> bool {
+        self.has_departures
+    }
+
+    /// One of those that have yet to be asked for their claims. It is listed until it has been.
+    pub fn next_unasked(&mut self, is_due: impl Fn(&ResourceRecord) -> bool) -> Option<Placed> {
+        loop {
+            let entry = self.unasked.first_entry()?;
+            let Placed { stack, incarnation } = entry.get();
+            let record = incarnation.record();
+            if record.claims.held.is_none() && stack.holds(incarnation) && is_due(&record) {
+                return Some(entry.get().clone());
+            }
+            entry.remove();
+        }
+    }
+
+    pub fn with_physical_id(&self, id: &str) -> Vec<Placed> {
+        live(self.by_physical_id.get(id), |record| record.kept.physical_id.as_deref() == Some(id))
+    }
+
+    /// Those that hold a claim on the object with this id.
+    pub fn resting_on(&self, id: &str) -> Vec<Placed> {
+        let is_on = |claim: &Claim| claim.on.iter().any(|on| on == id);
+        live(self.by_support.get(id), |record| record.claims.holding().any(is_on))
+    }
+
+    /// Those that hold a claim which overlaps one of these.
+    pub fn holding(&self, wanted: &[Claim]) -> Vec<Placed> {
+        let mut sets = Vec::new();
+        for Claim { key, .. } in wanted {
+            sets.extend(self.by_key.get(key));
+            if let Some(start) = key.strip_suffix('*') {
+                let from = self.by_key.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+                sets.extend(from.take_while(|(key, _)| key.starts_with(start)).map(|(_, set)| set));
+            }
+            if self.has_prefix_keys {
+                let starts = key.char_indices().map(|(at, _)| &key[..at]).chain([key.as_str()]);
+                sets.extend(starts.filter_map(|start| self.by_key.get(&format!("{start}*"))));
+            }
+        }
+        let overlaps = |held: &Claim| wanted.iter().any(|claim| claim.overlaps(held));
+        live(sets, |record| record.claims.holding().any(overlaps))
+    }
+}
+
+/// The members of some sets that still exist and pass a test, oldest first.
+fn live<'a>(
+    sets: impl IntoIterator<Item = &'a Set>,
+    test: impl Fn(&ResourceRecord) -> bool,
+) -> Vec<Placed> {
+    let all = sets.into_iter().flatten();
+    let found =
+        all.filter(|(_, it)| it.stack.holds(&it.incarnation) && test(&it.incarnation.record()));
+    found.collect::<BTreeMap<_, _>>().into_values().cloned().collect()
+}
