@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::fleet::{servers, widest};
 use crate::harness::Site;
 
 const FLEET: &str = "
@@ -34,29 +35,6 @@ fn site() -> Site {
     let site = Site::new();
     site.write("member.yaml", MEMBER);
     site
-}
-
-/// One field of each server, sorted.
-fn servers(site: &Site, field: &str) -> Vec<String> {
-    let listed = site.cloud().get("compute", "/servers/detail");
-    let field = |server: &Value| server[field].as_str().unwrap().to_owned();
-    let mut values: Vec<_> = listed["servers"].as_array().unwrap().iter().map(field).collect();
-    values.sort();
-    values
-}
-
-/// The most servers that were being made at one time, by the latest operation's events.
-fn widest(progress: &str) -> i32 {
-    let step = |line: &str| match line {
-        _ if line.contains("server]: CREATE_IN_PROGRESS") => 1,
-        _ if line.contains("server]: CREATE_COMPLETE") => -1,
-        _ => 0,
-    };
-    let running = progress.lines().scan(0, |sum, line| {
-        *sum += step(line);
-        Some(*sum)
-    });
-    running.max().unwrap()
 }
 
 #[test]

@@ -1,14 +1,18 @@
 //! What the group types share: a child stack of like members, changed all at once or
 //! a batch at a time.
 
+mod attributes;
+mod definition;
 mod members;
-mod named;
 mod rollout;
 pub mod scaling;
+mod transition;
 
-pub use members::{Definition, Members, Slot, member_attribute};
-pub use named::{Batches, Named};
-pub use rollout::Rollout;
+pub use attributes::{changing_members, member_attribute};
+pub use definition::Definition;
+pub use members::{Members, Slot, State};
+pub use rollout::{Batches, Rollout};
+pub use transition::{Transition, Turns};
 
 /// Refuses an absurd size before any memory is spent on it. The host has a lower limit.
 pub const MOST_MEMBERS: usize = 1_000_000;

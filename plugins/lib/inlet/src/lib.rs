@@ -8,6 +8,9 @@ use transport::{swift, zaqar};
 /// How long to wait for the inbox before asking Swift or Zaqar again.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Ends the reading of a queue that a guest fills as fast as it is read.
+const MOST_PAGES: usize = 100;
+
 /// The private data that says that the resource has a Swift object.
 const HAS_OBJECT: &str = "has_signal_object";
 
@@ -99,6 +102,19 @@ impl Inlet {
         }
         let next_poll = self.is_polled().then(|| context::after(POLL_INTERVAL));
         Ok(signals::receive(deadline.into_iter().chain(next_poll).min())?.into_iter().collect())
+    }
+
+    /// Takes all that Swift or Zaqar holds, without waiting.
+    pub fn unread(self) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let page = self.fetch()?;
+            if page.is_empty() {
+                break;
+            }
+            all.extend(page);
+        }
+        Ok(all)
     }
 
     fn fetch(self) -> Result<Vec<Value>> {

@@ -138,9 +138,18 @@ impl Header {
     }
 }
 
+fn stored() -> Result<Option<Value>> {
+    let Some(id) = context::physical_id() else { return Ok(None) };
+    configs::config(&id).unless(ErrorKind::NotFound)
+}
+
+/// Whether the resource's config is still stored. The API can delete it, and not change it.
+pub fn observe() -> Result<Observation> {
+    Ok(stored()?.map_or_else(Observation::gone, |_| Observation::present()))
+}
+
 /// An attribute of the resource's config.
 pub fn attribute(name: &str) -> Result<Value> {
-    let stored = context::physical_id().map(|id| configs::config(&id).unless(ErrorKind::NotFound));
-    let stored = stored.transpose()?.flatten().unwrap_or_default();
+    let stored = stored()?.unwrap_or_default();
     Ok(if name == "show" { stored } else { stored.at("config").clone() })
 }

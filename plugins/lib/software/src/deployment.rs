@@ -6,7 +6,7 @@ use cresset_sdk::signals::Sender;
 use inlet::Inlet;
 
 use crate::config::UNGROUPED;
-use crate::{inputs, outputs};
+use crate::{guest, inputs, outputs};
 
 /// The rights that a deployment takes. It reads its server only to learn whether
 /// there is still a guest to wait for.
@@ -17,8 +17,18 @@ pub const CAPABILITIES: Capability = Capability::all(&[
     Capability::route("compute", "GET", "/servers/{ref}"),
 ]);
 
-/// How often a delete looks whether the server that it waits for still exists.
+/// How often a delete looks whether the server that it waits for still runs.
 const SERVER_CHECK: Duration = Duration::from_secs(60);
+
+/// How long a delete waits for a guest that has let it down before.
+const LAST_CHANCE: Duration = Duration::from_secs(120);
+
+/// The private data that says that a delete has tried to run the config.
+const DELETE_TRIED: &str = "delete_tried";
+
+/// The private data that says that the server takes no deployments. Once that server has
+/// been replaced, it is no peer that could be asked.
+const WAS_REFUSED: &str = "was_refused";
 
 /// The properties of a deployment, apart from its server.
 #[derive(Properties)]
@@ -94,64 +104,70 @@ fn source(id: Option<&str>) -> Result<Value> {
     id.filter(|id| !id.is_empty()).map_or(Ok(Value::Null), configs::config)
 }
 
+/// Whether a deployment with these `actions` has the guest run the config at `action`.
+fn runs_at(action: &str, actions: &[String], config: &Value) -> bool {
+    if config.text("group") == "component" {
+        let parts = config.items("/config/configs");
+        return parts.iter().any(|part| part.items("actions").contains(&action.into()));
+    }
+    actions.iter().any(|listed| listed == action)
+}
+
 impl Deployment<'_> {
     /// Has the guest run the config, if it is meant to at this action, and waits for its answer.
     pub fn run(&self, action: &str) -> Result<Outcome> {
-        if action == "CREATE" {
-            self.check_server()?;
+        if action == "CREATE"
+            && let Err(refusal) = guest::check_polls(self.server)
+        {
+            context::set_data(WAS_REFUSED, true)?;
+            return Err(refusal);
         }
-        self.deploy(action, &source(self.options.config.as_deref())?)?;
+        let config = source(self.options.config.as_deref())?;
+        if runs_at(action, &self.options.actions, &config) {
+            self.deploy(action, &config, None)?;
+        }
         Ok(Outcome::new())
     }
 
     /// Runs the config one last time, if it is meant to and there is a guest, and cleans up.
+    ///
+    /// A run that fails stops the delete once, so that the user learns of it. The next
+    /// delete tries again and goes on whatever happens, or the stack could never be deleted.
     pub fn delete(&self) -> Result<()> {
-        if let Some(config) = source(self.options.config.as_deref()).unless(ErrorKind::NotFound)?
-            && self.runs_at("DELETE", &config)
-            && self.server_exists()?
-        {
-            self.deploy("DELETE", &config)?;
+        let config = source(self.options.config.as_deref()).unless(ErrorKind::NotFound)?;
+        if let Some(config) = config.filter(|it| runs_at("DELETE", &self.options.actions, it)) {
+            let never_answered = stored()?.is_some_and(|it| it.text("status") == "IN_PROGRESS");
+            if never_answered || context::data::<Option<bool>>(DELETE_TRIED)?.is_some() {
+                if let Err(error) = self.run_at_delete(&config, Some(last_chance())) {
+                    context::progress(&format!("going on without the config for DELETE: {error}"));
+                }
+            } else {
+                context::set_data(DELETE_TRIED, true)?;
+                self.run_at_delete(&config, None)?;
+            }
         }
         inlet::close()
     }
 
-    /// Fails at once where waiting would be in vain.
-    fn check_server(&self) -> Result<()> {
-        match peers::read(self.server).unless(ErrorKind::NotFound)? {
-            Some(peer)
-                if peer.type_name == "OS::Nova::Server"
-                    && peer.metadata.get("deployments").is_none() =>
-            {
-                let cause = format!(
-                    "server {} takes no deployments: set its user_data_format to SOFTWARE_CONFIG",
-                    peer.name
-                );
-                Err(Error::invalid(cause))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn server_exists(&self) -> Result<bool> {
-        Ok(Request::new("compute", Method::Get, path!("/servers/{}", self.server))
-            .fetch()?
-            .is_some())
-    }
-
-    fn runs_at(&self, action: &str, config: &Value) -> bool {
-        if config.text("group") == "component" {
-            return config
-                .items("/config/configs")
-                .iter()
-                .any(|part| part.items("actions").contains(&action.into()));
-        }
-        self.options.actions.iter().any(|listed| listed == action)
-    }
-
-    fn deploy(&self, action: &str, config: &Value) -> Result<()> {
-        if !self.runs_at(action, config) {
+    fn run_at_delete(&self, config: &Value, deadline: Option<u64>) -> Result<()> {
+        let polls = context::data::<Option<bool>>(WAS_REFUSED)?.is_none()
+            && guest::check_polls(self.server).unless(ErrorKind::Invalid)?.is_some();
+        if !polls || !guest::is_running(self.server)? {
             return Ok(());
         }
+        // A config that cannot be filled in is the same at every try.
+        let inputs = inputs::given(config, self.options.input_values.as_ref());
+        let all = [inputs, inputs::for_agent(self.server, "DELETE", self.options)?].concat();
+        match (self.derive)(config.at("config"), &all) {
+            Ok(_) => self.deploy("DELETE", config, deadline),
+            Err(error) => {
+                context::progress(&format!("going on without the config for DELETE: {error}"));
+                Ok(())
+            }
+        }
+    }
+
+    fn deploy(&self, action: &str, config: &Value, deadline: Option<u64>) -> Result<()> {
         let waits = self.options.inlet() != Inlet::None;
         let fields = json!({
             "server_id": self.server,
@@ -163,6 +179,8 @@ impl Deployment<'_> {
         });
         let id = match stored()? {
             Some(old) => {
+                // What Swift or Zaqar still holds is the answer to an earlier run.
+                self.options.inlet().unread()?;
                 configs::update_deployment(old.text("id"), &fields)?;
                 configs::delete_config(old.text("config_id")).unless(ErrorKind::NotFound)?;
                 old.text("id").to_owned()
@@ -170,7 +188,7 @@ impl Deployment<'_> {
             None => configs::create_deployment(&fields)?,
         };
         context::set_physical_id(&id)?;
-        if waits { self.wait(&id, action, config.items("outputs")) } else { Ok(()) }
+        if waits { self.wait(&id, action, config.items("outputs"), deadline) } else { Ok(()) }
     }
 
     fn derived(&self, action: &str, config: &Value) -> Result<Value> {
@@ -187,14 +205,19 @@ impl Deployment<'_> {
         }))
     }
 
-    fn wait(&self, id: &str, action: &str, declared: &[Value]) -> Result<()> {
+    fn wait(&self, id: &str, action: &str, declared: &[Value], end: Option<u64>) -> Result<()> {
         context::progress("waiting for the guest");
         let next_check = || (action == "DELETE").then(|| context::after(SERVER_CHECK));
+        let has_come = |time: Option<u64>| time.is_some_and(|time| context::now() >= time);
         let mut check_at = next_check();
         loop {
-            let Some(message) = self.options.inlet().receive(check_at)?.into_iter().next() else {
-                if check_at.is_some_and(|time| context::now() >= time) {
-                    if !self.server_exists()? {
+            let until = check_at.into_iter().chain(end).min();
+            let Some(message) = self.options.inlet().receive(until)?.into_iter().next() else {
+                if has_come(end) {
+                    return Err(Error::new(ErrorKind::Timeout, "the guest has not answered"));
+                }
+                if has_come(check_at) {
+                    if !guest::is_running(self.server)? {
                         return Ok(());
                     }
                     check_at = next_check();
@@ -222,6 +245,34 @@ impl Deployment<'_> {
             }
         }
     }
+}
+
+/// When a delete stops waiting for a guest that has let it down before. It leaves half
+/// of the operation's time for the rest.
+fn last_chance() -> u64 {
+    let halfway = context::deadline().map(|end| context::now().midpoint(end));
+    context::after(LAST_CHANCE).min(halfway.unwrap_or(u64::MAX))
+}
+
+/// Whether the resource's deployment is still stored, if the guest was ever given one.
+pub fn observe() -> Result<Observation> {
+    let is_gone = context::physical_id().is_some() && stored()?.is_none();
+    Ok(if is_gone { Observation::gone() } else { Observation::present() })
+}
+
+/// The outputs stay as they are unless the update has the guest run the config.
+pub fn effects(plan: &Plan) -> Result<Effects> {
+    let Some(actions) = plan.new.known::<Vec<String>>("actions")? else {
+        return Ok(Effects::unknown());
+    };
+    // A config that is not made yet is most likely the old one with new text.
+    let side = if plan.new.is_known("config") { plan.new.get("") } else { &plan.old };
+    let config = source(side.at("config").as_str()).unless(ErrorKind::NotFound)?;
+    let may_run = config.is_none_or(|config| {
+        let may_gain_a_part = !plan.new.is_known("config") && config.text("group") == "component";
+        may_gain_a_part || runs_at("UPDATE", &actions, &config)
+    });
+    Ok(Effects::contained().changing(if may_run { &["*"] } else { &[] }))
 }
 
 /// Replaces a deployment when an input that asks for that changes.

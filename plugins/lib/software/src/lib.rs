@@ -2,5 +2,6 @@
 
 pub mod config;
 pub mod deployment;
+mod guest;
 mod inputs;
 mod outputs;

@@ -3,7 +3,7 @@
 use cresset_sdk::peers::Peer;
 use cresset_sdk::prelude::*;
 
-use crate::{CFN, FETCH_UNTIL, HOT, SUCCESS, Words};
+use crate::{AWAITED, CFN, FETCH_UNTIL, HOT, Words};
 
 /// How long a handle is asked to go on fetching from Swift or Zaqar at a time.
 const ROUND: Duration = Duration::from_secs(60);
@@ -28,15 +28,15 @@ impl Signals {
     }
 
     fn reasons(&self, succeeded: bool) -> Vec<String> {
-        let chosen =
-            self.all.values().filter(|it| (it.text(self.words.status) == SUCCESS) == succeeded);
+        let chosen = self.all.values().filter(|it| self.words.is_success(it) == succeeded);
         chosen.map(|signal| python::str(signal.at(self.words.reason))).collect()
     }
 
-    /// The data of each signal by its id, as JSON text.
+    /// The data of each signal of success by its id, as JSON text. A failure is left
+    /// out, or the handle's forgetting it would change what was built from this.
     fn data(&self) -> String {
-        let data =
-            self.all.iter().map(|(id, signal)| (id.clone(), signal.at(self.words.data).clone()));
+        let successes = self.all.iter().filter(|(_, signal)| self.words.is_success(signal));
+        let data = successes.map(|(id, signal)| (id.clone(), signal.at(self.words.data).clone()));
         python::dumps(&Value::Object(data.collect()))
     }
 }
@@ -54,6 +54,23 @@ pub fn data(handle: &str) -> Result<Value> {
         .transpose()?
         .map_or_else(String::new, |it| it.data())
         .into())
+}
+
+/// What an update to `count` means for others. The data stays if no signal is lacking.
+pub fn effects(handle: &str, count: Option<u64>) -> Result<Effects> {
+    let handle = peers::read(handle).unless(ErrorKind::NotFound)?;
+    let received = handle.as_ref().map(Signals::of).transpose()?.map(|it| it.reasons(true).len());
+    let is_met = count.zip(received).is_some_and(|(count, received)| received as u64 >= count);
+    Ok(Effects::contained().changing(if is_met { &[] } else { &["*"] }))
+}
+
+/// Waits for a new `count`. A rollback goes back to a count that has been reached.
+pub fn update(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
+    if context::is_rolling_back() {
+        Ok(Outcome::new())
+    } else {
+        wait(handle, count, timeout_seconds)
+    }
 }
 
 /// Waits until the handle has `count` signals of success. One signal of failure fails it.
@@ -84,7 +101,7 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
             context::progress(&so_far);
         }
         let until = deadline.min(context::after(ROUND));
-        peers::signal(handle, &json!({FETCH_UNTIL: until}))?;
+        peers::signal(handle, &json!({FETCH_UNTIL: until, AWAITED: count}))?;
         let changed = peers::wait(handle, peer.revision, Some(until));
         peer = changed.unless(ErrorKind::Timeout)?.unwrap_or(peer);
     }

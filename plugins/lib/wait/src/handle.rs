@@ -4,12 +4,36 @@ use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use inlet::Inlet;
 
-use crate::{CFN, FAILURE, FETCH_UNTIL, SUCCESS, Words};
+use crate::{AWAITED, CFN, FAILURE, FETCH_UNTIL, SUCCESS, Words};
 
 /// Gives the handle its physical id, and the signals that an export holds.
 pub fn begin(exported: &Value) -> Result<()> {
     context::set_physical_id(&context::resource_id().replace('-', ""))?;
     if exported.is_object() { context::set_metadata(exported) } else { Ok(()) }
+}
+
+/// Asks for an update if the handle has a signal of failure to forget, or if Swift or
+/// Zaqar may hold one that came after a wait had given up.
+pub fn plan(plan: &Plan, words: &Words) -> Result<Verdict> {
+    let all = words.signals_in(&context::metadata());
+    let successes = all.values().filter(|signal| words.is_success(signal)).count();
+    let awaited = context::data::<Option<usize>>(AWAITED)?.unwrap_or(0);
+    let forgetting = match successes < all.len().max(awaited) {
+        true => Verdict::new(Change::InPlace).reason("it forgets earlier signals of failure"),
+        false => Verdict::new(Change::Unchanged),
+    };
+    Ok(plan.proposal.clone().or_worse(forgetting))
+}
+
+/// Forgets each signal of failure, and keeps the others.
+pub fn forget_failures(inlet: Inlet, words: &Words) -> Result<()> {
+    for body in inlet.unread()? {
+        record(&body, words).unless(ErrorKind::Invalid)?;
+    }
+    let mut all = words.signals_in(&context::metadata());
+    all.retain(|_, signal| words.is_success(signal));
+    context::set_metadata(&all.into())?;
+    context::set_data(AWAITED, Value::Null)
 }
 
 /// Deals with a signal, or with a request from the handle's condition.
@@ -20,7 +44,10 @@ pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<S
     match inlet {
         // Nothing will ever come, so each request counts as a success.
         Inlet::None => record(&Value::Null, words).map(Some),
-        _ if inlet.is_polled() => fetch(inlet, end_of(message), words),
+        _ if inlet.is_polled() => {
+            context::set_data(AWAITED, message.body.at(AWAITED).as_u64())?;
+            fetch(inlet, end_of(message), words)
+        }
         _ => Ok(None),
     }
 }
@@ -49,7 +76,7 @@ fn fetch(inlet: Inlet, mut until: u64, words: &Words) -> Result<Option<String>> 
 /// Keeps a signal, in place of an earlier one with the same id.
 fn record(body: &Value, words: &Words) -> Result<String> {
     let mut all = words.signals_in(&context::metadata());
-    let (id, entry) = parse(body, words, all.len() + 1)?;
+    let (id, entry) = parse(body, words, next_number(&all))?;
     let summary = format!(
         "status:{} reason:{}",
         entry.text(words.status),
@@ -58,6 +85,13 @@ fn record(body: &Value, words: &Words) -> Result<String> {
     all.insert(id, entry);
     context::set_metadata(&all.into())?;
     Ok(summary)
+}
+
+/// The number of the next signal. Forgotten failures leave gaps, so the one that follows
+/// from the count may be the id of another signal.
+fn next_number(all: &Object) -> usize {
+    let is_free = |number: &usize| !all.contains_key(&number.to_string());
+    (1..=all.len() + 1).rfind(is_free).unwrap_or(1)
 }
 
 /// A signal's id and its other parts. `number` says that it is the first, or the second.
@@ -99,6 +133,13 @@ mod tests {
             entry,
             json!({"status": "SUCCESS", "reason": "Signal 2 received", "data": null})
         );
+    }
+
+    #[test]
+    fn a_signal_without_an_id_never_takes_the_place_of_another() {
+        let with = |ids: &[&str]| ids.iter().map(|id| ((*id).to_owned(), Value::Null)).collect();
+        assert_eq!(next_number(&with(&["1", "db"])), 3);
+        assert_eq!(next_number(&with(&["2"])), 1);
     }
 
     #[test]

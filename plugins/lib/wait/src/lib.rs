@@ -2,6 +2,10 @@
 //!
 //! A handle keeps each signal in its metadata, under the signal's id. A condition
 //! watches that, so a signal counts whether it comes before the wait or during it.
+//!
+//! A signal of failure counts until the next update, in which the handle forgets it. The
+//! handle's turn comes before that of its condition and of any server that is given its
+//! URL, so a failure that a new server reports is never forgotten with the old ones.
 
 pub mod condition;
 pub mod handle;
@@ -28,6 +32,10 @@ impl Words {
         let signals = all.filter(|(_, entry)| entry.get(self.status).is_some());
         signals.map(|(id, signal)| (id.clone(), signal.clone())).collect()
     }
+
+    fn is_success(&self, signal: &Value) -> bool {
+        signal.get(self.status).is_some_and(|status| status == SUCCESS)
+    }
 }
 
 /// The words of `OS::Heat::WaitConditionHandle`.
@@ -41,3 +49,6 @@ const FAILURE: &str = "FAILURE";
 
 /// What a condition asks of its handle: to fetch signals until the time that follows.
 const FETCH_UNTIL: &str = "fetch_until";
+
+/// In that request, and in the handle's private data: how many signals the wait needs.
+const AWAITED: &str = "awaited";

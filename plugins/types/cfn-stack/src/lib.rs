@@ -59,6 +59,11 @@ impl Resource for NestedStack {
         Ok(Some(Child::new(template).parameters(parameters).unknown(unknown)))
     }
 
+    // A preview answers for each output with the value that it will have.
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::unknown().stable(&["Outputs.*"]))
+    }
+
     fn create(&self) -> Result<Outcome> {
         let url = &self.template_url;
         let template = template(url)?.ok_or_else(|| Error::not_found(missing(url)))?;

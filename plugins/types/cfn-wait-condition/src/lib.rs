@@ -19,7 +19,7 @@ struct WaitCondition {
 
 #[derive(Attributes)]
 struct ConditionAttributes {
-    /// The data of each signal by its id, as JSON text.
+    /// The data of each signal of success by its id, as JSON text.
     #[attribute(live, rename = "Data")]
     data: String,
 }
@@ -34,8 +34,12 @@ impl Resource for WaitCondition {
         condition::wait(&self.handle, self.count, self.timeout.into())
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        condition::effects(&self.handle, plan.new.known("Count")?)
+    }
+
     fn update(&self, _old: &Self) -> Result<Outcome> {
-        self.create()
+        condition::update(&self.handle, self.count, self.timeout.into())
     }
 
     fn import_existing(&self, _existing: &Existing) -> Result<Outcome> {

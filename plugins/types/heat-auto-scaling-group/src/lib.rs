@@ -1,10 +1,14 @@
 //! `OS::Heat::AutoScalingGroup`.
 
+mod roster;
+
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use cresset_sdk::stacks::Child;
 use group::scaling::Adjustment;
-use group::{Definition, MOST_MEMBERS, Members, Rollout};
+use group::{Definition, MOST_MEMBERS, Members, Rollout, Transition, Turns};
+
+use self::roster::Roster;
 
 /// The private data that holds the time until which signals are ignored.
 const COOL_UNTIL: &str = "cool_until";
@@ -30,7 +34,7 @@ struct AutoScalingGroup {
     /// The size that a create or an update gives it. Without it, a create gives it
     /// `min_size`, and an update keeps its size.
     desired_capacity: Option<i64>,
-    /// How the members change when `resource` does.
+    /// How the members change when `resource` does, or a file that it names.
     #[property(default = {"min_in_service": 0, "max_batch_size": 1, "pause_time": 0})]
     rolling_updates: Rollout,
 }
@@ -54,19 +58,42 @@ struct GroupAttributes {
     refs_map: Object,
 }
 
-/// A name that no other member has had: 12 letters and digits, starting with a letter.
-fn new_name(_: &Members) -> String {
-    const SYMBOLS: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
-    let symbol = |(position, byte): (usize, u8)| {
-        char::from(SYMBOLS[usize::from(byte) % if position == 0 { 16 } else { 32 }])
-    };
-    context::random(12).into_iter().enumerate().map(symbol).collect()
-}
-
 impl AutoScalingGroup {
-    fn define(&self) -> impl Fn(&str) -> Definition + use<> {
-        let definition = Definition::new(&self.resource.clone().into());
-        move |_| definition.clone()
+    /// The group that a draft describes, with the pointers into `resource` of the values
+    /// that are not known yet. None if its members cannot be told.
+    fn of_draft(draft: &Draft) -> Result<Option<(Self, Vec<String>)>> {
+        let in_member =
+            |pointer: &String| Some(format!("/{}", pointer.strip_prefix("/resource/")?));
+        let relevant = draft.unknown().iter().filter(|pointer| *pointer != "/cooldown");
+        let Some(unknown) = relevant.map(in_member).collect() else { return Ok(None) };
+        Ok(Some((Self::from_value(draft.get(""))?, unknown)))
+    }
+
+    fn at_once(&self, names: Vec<String>, unknown: &[String]) -> Transition<'static> {
+        let definition = Definition::new(&self.resource.clone().into(), unknown);
+        Transition::to(names, move |_| definition.clone())
+    }
+
+    /// The way that an update takes. The size changes after the last batch, since a
+    /// rollback could not tell the members that a batch has added from the others.
+    fn transition(
+        &self,
+        members: &Members,
+        roster: &Roster,
+        unknown: &[String],
+    ) -> Result<Transition<'static>> {
+        let transition = self.at_once(roster.names(), unknown);
+        let mut outdated = transition.outdated(members)?;
+        outdated.retain(|name| !roster.joining.contains(name));
+        if outdated.is_empty() {
+            return Ok(transition);
+        }
+        let turns = Turns {
+            outdated,
+            spare_names: &mut roster.leaving.iter().cloned().chain(roster::spare_names()),
+            deferred: roster.leaving.iter().chain(&roster.joining).cloned().collect(),
+        };
+        Ok(transition.rolling(&self.rolling_updates, members, turns))
     }
 
     fn within_bounds(&self, size: usize) -> usize {
@@ -78,14 +105,22 @@ impl AutoScalingGroup {
         self.desired_capacity.and_then(|size| usize::try_from(size).ok()).filter(|size| *size > 0)
     }
 
-    /// The size that a create or an update gives a group with these members.
-    fn size_for(&self, members: &Members) -> usize {
-        self.within_bounds(self.desired().unwrap_or_else(|| members.in_service().len()))
+    /// The members that a create or an update gives a group that has these.
+    fn roster(&self, members: &Members) -> Result<Roster> {
+        let size = self.desired().unwrap_or_else(|| roster::size(members));
+        Roster::of(members, self.within_bounds(size))
     }
 
-    fn resize(&self, mut members: Members, size: usize, cooldown: f64) -> Result<()> {
-        members.step(size, 0, &self.define(), &mut new_name);
-        members.apply()?;
+    fn converge(&self) -> Result<Outcome> {
+        let members = Members::read()?;
+        let roster = self.roster(&members)?;
+        roster.reserve_names()?;
+        self.transition(&members, &roster, &[])?.apply()?;
+        self.cool_down(0.0)?;
+        Ok(Outcome::new())
+    }
+
+    fn cool_down(&self, cooldown: f64) -> Result<()> {
         let cooldown = context::seconds(cooldown.max(self.cooldown.unwrap_or(0) as f64));
         let earlier: Option<u64> = context::data(COOL_UNTIL)?;
         context::set_data(
@@ -116,44 +151,51 @@ impl Resource for AutoScalingGroup {
     }
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
-        let in_members =
-            |pointer: &String| Some(format!("/{}", pointer.strip_prefix("/resource/")?));
-        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>()
-        else {
-            return Ok(None);
+        let Some((group, unknown)) = Self::of_draft(draft)? else { return Ok(None) };
+        let members = Members::read()?;
+        Ok(Some(group.transition(&members, &group.roster(&members)?, &unknown)?.expanded()))
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let Some((group, unknown)) = Self::of_draft(&plan.new)? else {
+            return Ok(Effects::unknown());
         };
-        let (group, mut members) = (Self::from_value(draft.get(""))?, Members::read()?);
-        members.step(group.size_for(&members), usize::MAX, &group.define(), &mut new_name);
-        Ok(Some(members.expanded(&|_| unknown.clone())))
+        let members = Members::read()?;
+        let (before, after) = (members.in_service(), group.roster(&members)?.names());
+        let mut effects = Effects::unknown();
+        if before.len() == after.len() {
+            effects = effects.stable(&["current_size"]);
+        }
+        if !after.starts_with(&before) {
+            return Ok(effects);
+        }
+        let is_same = before == after;
+        // A member that is replaced becomes the youngest, which renumbers the others.
+        let kept = group.at_once(before.clone(), &unknown);
+        if before.len() == 1 || kept.outdated(&members)?.is_empty() {
+            effects = effects.stable(&["resource.*"]);
+        }
+        let joining = (before.len()..after.len()).map(|number| number.to_string());
+        Ok(if is_same {
+            effects.stable(&["refs", "refs_map", "outputs", "outputs_list"])
+        } else {
+            group::changing_members(effects, joining)
+        })
     }
 
     fn create(&self) -> Result<Outcome> {
-        self.resize(Members::default(), self.size_for(&Members::default()), 0.0)?;
-        Ok(Outcome::new())
+        self.converge()
     }
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
-        let (mut members, define) = (Members::read()?, self.define());
-        if members.has_outdated(&define) {
-            let size = members.0.len();
-            let target = self.desired().map_or(size, |desired| desired.min(size));
-            self.rolling_updates.run((size, target), true, &mut |size, changes| {
-                members.triage(&define);
-                members.step(size, changes, &define, &mut new_name);
-                members.apply()
-            })?;
-            members = Members::read()?;
-        }
-        let size = self.size_for(&members);
-        self.resize(members, size, 0.0)?;
-        Ok(Outcome::new())
+        self.converge()
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         if !existing.external {
             let names =
                 existing.template.at("resources").as_object().into_iter().flat_map(Object::keys);
-            Members::of(names.cloned(), &self.define()).apply()?;
+            self.at_once(names.cloned().collect(), &[]).apply()?;
         }
         Ok(Outcome::new())
     }
@@ -165,11 +207,12 @@ impl Resource for AutoScalingGroup {
             ));
         }
         let (adjustment, status) = (Adjustment::from_value(&message.body)?, context::status());
-        if !status.ends_with("_COMPLETE") {
+        // A check changes nothing, so what it found does not stop the scaling.
+        if !matches!(status.split_once('_'), Some((_, "COMPLETE") | ("CHECK", "FAILED"))) {
             return Ok(Some(format!("not scaled: the group is {status}")));
         }
         let members = Members::read()?;
-        let size = members.in_service().len();
+        let size = roster::size(&members);
         let wanted = self.within_bounds(adjustment.size_from(size));
         if wanted == size {
             return Ok(Some(format!("not scaled: the size stays {size}")));
@@ -177,7 +220,13 @@ impl Resource for AutoScalingGroup {
         if context::data::<Option<u64>>(COOL_UNTIL)?.is_some_and(|end| context::now() < end) {
             return Ok(Some("not scaled: the cooldown has not ended".to_owned()));
         }
-        self.resize(members, wanted, adjustment.cooldown.unwrap_or(0.0))?;
+        let roster = Roster::of(&members, wanted)?;
+        roster.reserve_names()?;
+        // A failed update may have brought new files, which only a rolling update may apply.
+        let mut held = members.in_service();
+        held.retain(|name| !roster.leaving.contains(name));
+        stacks::apply(self.at_once(roster.names(), &[]).child().hold(held))?;
+        self.cool_down(adjustment.cooldown.unwrap_or(0.0))?;
         Ok(Some(format!("scaled from {size} to {wanted}")))
     }
 

@@ -23,6 +23,14 @@ impl Resource for CloudConfig {
         Header::of_group(config::UNGROUPED).store(format!("#cloud-config\n{document}").into())
     }
 
+    fn observe(&self) -> Result<Observation> {
+        config::observe()
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn attribute(&self, name: &str) -> Result<Value> {
         config::attribute(name)
     }

@@ -74,6 +74,14 @@ impl Resource for MultipartMime {
         Header::of_group(&self.group).store(mime::join(&parts.concat()).into())
     }
 
+    fn observe(&self) -> Result<Observation> {
+        config::observe()
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn attribute(&self, name: &str) -> Result<Value> {
         config::attribute(name)
     }

@@ -24,6 +24,10 @@ impl Resource for Nothing {
         Ok(Verdict::new(if plan.failed { Change::Replace } else { Change::Unchanged }))
     }
 
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn attribute(&self, _: &str) -> Result<Value> {
         Ok(Value::Null)
     }

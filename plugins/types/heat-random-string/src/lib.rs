@@ -158,6 +158,15 @@ impl Resource for RandomString {
         outcome(value)
     }
 
+    // Nothing can happen to the string, so no failure is a reason to make another.
+    fn observe(&self) -> Result<Observation> {
+        Ok(Observation::present())
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         let Some(value) = existing.data["value"].as_str() else {
             return Err(Error::invalid("only an export that holds the string can be taken over"));

@@ -1,13 +1,14 @@
 //! `OS::Heat::ResourceGroup`.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod removed;
+
+use std::collections::BTreeSet;
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::stacks::Child;
-use group::{Batches, Definition, MOST_MEMBERS, Members, Named, Rollout};
+use group::{Batches, Definition, MOST_MEMBERS, Members, Rollout, Transition, Turns};
 
-/// The private data that lists the removed members' names, as Heat's export has it.
-const REMOVED: &str = "name_blacklist";
+use self::removed::Removed;
 
 /// Makes a number of like resources, named `0`, `1` and so on, in a nested stack.
 ///
@@ -80,25 +81,6 @@ struct GroupAttributes {
     removed_rsrc_list: Vec<Value>,
 }
 
-/// The names that have been removed so far.
-fn removed() -> Result<BTreeSet<String>> {
-    let list: Option<String> = context::data(REMOVED)?;
-    Ok(list
-        .iter()
-        .flat_map(|list| list.split(','))
-        .filter(|name| !name.is_empty())
-        .map(From::from)
-        .collect())
-}
-
-fn names(removed: &BTreeSet<String>, count: usize) -> Vec<String> {
-    (0u64..)
-        .map(|index| index.to_string())
-        .filter(|name| !removed.contains(name))
-        .take(count)
-        .collect()
-}
-
 /// Puts a member's name in each text of its properties, but not in their keys.
 fn with_name(mut value: Value, variable: &str, name: &str) -> Value {
     let mut pending = vec![&mut value];
@@ -114,6 +96,20 @@ fn with_name(mut value: Value, variable: &str, name: &str) -> Value {
 }
 
 impl ResourceGroup {
+    /// The group that a draft describes, with the pointers into `resource_def` of the
+    /// values that are not known yet. None if its members cannot be told.
+    fn of_draft(draft: &Draft) -> Result<Option<(Self, Vec<String>)>> {
+        let in_member = |pointer: &String| {
+            let rest = pointer.strip_prefix("/resource_def")?;
+            (rest.starts_with("/properties/") || rest.starts_with("/metadata/"))
+                .then(|| rest.to_owned())
+        };
+        let Some(unknown) = draft.unknown().iter().map(in_member).collect() else {
+            return Ok(None);
+        };
+        Ok(Some((Self::from_value(draft.get(""))?, unknown)))
+    }
+
     fn size(&self) -> Result<usize> {
         let size = usize::try_from(self.count).ok().filter(|size| *size <= MOST_MEMBERS);
         size.ok_or_else(|| {
@@ -121,61 +117,48 @@ impl ResourceGroup {
         })
     }
 
-    fn define(&self, name: &str) -> Definition {
+    fn define(&self, name: &str, unknown: &[String]) -> Definition {
         let MemberSpec { type_name, properties, metadata } = &self.resource_def;
         let given = |it| with_name(Value::Object(it).without_nulls(), &self.index_var, name);
         let properties = properties.clone().map(given);
-        Definition::new(
-            &json!({"type": type_name, "properties": properties, "metadata": metadata})
-                .without_nulls(),
-        )
+        let entry = json!({"type": type_name, "properties": properties, "metadata": metadata});
+        Definition::new(&entry.without_nulls(), unknown)
+    }
+
+    fn names(&self, removed: &Removed) -> Result<Vec<String>> {
+        Ok(removed.free_names().take(self.size()?).collect())
     }
 
     /// The names that are removed once these properties hold.
-    fn to_remove(&self) -> Result<BTreeSet<String>> {
-        let before = removed()?;
-        let mut after = if self.removal_policies_mode == RemovalMode::Append {
-            before.clone()
-        } else {
-            BTreeSet::new()
-        };
+    fn to_remove(&self) -> Result<Removed> {
         let listed = self.removal_policies.iter().flat_map(|policy| &policy.resource_list);
-        let (known, fresh): (Vec<_>, Vec<_>) =
-            listed.map(python::str).partition(|text| before.contains(text));
-        after.extend(known);
-        let child = if fresh.is_empty() { None } else { stacks::read()? };
-        let Some(child) = child else {
-            after.extend(fresh);
-            return Ok(after);
-        };
-        let members = child.resources.iter();
-        let by_reference =
-            members.clone().filter_map(|it| Some((it.reference.as_ref()?, &it.name)));
-        let names: BTreeMap<_, _> =
-            by_reference.chain(members.map(|it| (&it.name, &it.name))).collect();
-        after.extend(fresh.iter().filter_map(|text| names.get(text).copied().cloned()));
-        Ok(after)
+        let appends = self.removal_policies_mode == RemovalMode::Append;
+        Removed::stored()?.after(listed.map(python::str).collect(), appends, self.size()?)
     }
 
-    /// Makes the child what the properties say, by a rollout if `rollout` gives one
-    /// for the members that there are.
-    fn apply(
-        &self,
-        rollout: impl FnOnce(&Named<'_>, &BTreeSet<String>) -> Result<Option<(Members, Rollout)>>,
-    ) -> Result<Outcome> {
-        let removed = self.to_remove()?;
-        let list: Vec<&str> = removed.iter().map(String::as_str).collect();
-        context::set_data(REMOVED, (!list.is_empty()).then(|| list.join(",")))?;
-        let group = Named {
-            size: self.size()?,
-            names: &|count| names(&removed, count),
-            define: &|name| self.define(name),
+    fn at_once<'a>(&'a self, removed: &Removed, unknown: &'a [String]) -> Result<Transition<'a>> {
+        Ok(Transition::to(self.names(removed)?, |name| self.define(name, unknown)))
+    }
+
+    /// The way that an update takes. In a rolling update the highest names go first.
+    fn transition<'a>(
+        &'a self,
+        removed: &Removed,
+        unknown: &'a [String],
+    ) -> Result<Transition<'a>> {
+        let transition = self.at_once(removed, unknown)?;
+        let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else {
+            return Ok(transition);
         };
-        match rollout(&group, &removed)? {
-            Some((members, rollout)) => group.roll(members, &rollout)?,
-            None => group.members().apply()?,
+        let members = Members::read()?;
+        let mut outdated = transition.outdated(&members)?;
+        if outdated.is_empty() {
+            return Ok(transition);
         }
-        Ok(Outcome::new())
+        outdated.reverse();
+        let spare_names = &mut removed.free_names().skip(self.size()?);
+        let turns = Turns { outdated, spare_names, deferred: BTreeSet::new() };
+        Ok(transition.rolling(&rollout, &members, turns))
     }
 }
 
@@ -188,43 +171,45 @@ impl Resource for ResourceGroup {
     type UpdatePolicy = Policy;
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
-        let in_members = |pointer: &String| {
-            let rest = pointer.strip_prefix("/resource_def")?;
-            (rest.starts_with("/properties/") || rest.starts_with("/metadata/"))
-                .then(|| rest.to_owned())
-        };
-        let Some(unknown) = draft.unknown().iter().map(in_members).collect::<Option<Vec<_>>>()
-        else {
-            return Ok(None);
-        };
-        let group = Self::from_value(draft.get(""))?;
-        let members =
-            Members::of(names(&group.to_remove()?, group.size()?), &|name| group.define(name));
-        Ok(Some(members.expanded(&|_| unknown.clone())))
+        let Some((group, unknown)) = Self::of_draft(draft)? else { return Ok(None) };
+        Ok(Some(group.transition(&group.to_remove()?, &unknown)?.expanded()))
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let Some((group, _)) = Self::of_draft(&plan.new)? else { return Ok(Effects::unknown()) };
+        let (before, after) = (Removed::stored()?, group.to_remove()?);
+        let old = BTreeSet::from_iter(self.names(&before)?);
+        let new = BTreeSet::from_iter(group.names(&after)?);
+        let effects = Effects::unknown().stable(&[if old == new { "*" } else { "resource.*" }]);
+        let effects = group::changing_members(effects, old.symmetric_difference(&new).cloned());
+        let list = &["removed_rsrc_list"];
+        Ok(if before.names == after.names { effects.stable(list) } else { effects.changing(list) })
     }
 
     fn create(&self) -> Result<Outcome> {
-        let batches = context::update_policy::<Policy>()?.batch_create;
+        let removed = self.to_remove()?;
+        removed.store()?;
+        let transition = self.at_once(&removed, &[])?;
         // An adoption takes over all the members at once.
-        let batches = batches.filter(|_| context::operation() != "ADOPT");
-        self.apply(|_, _| Ok(batches.map(|batches| (Members::default(), batches.into()))))
+        match context::update_policy::<Policy>()?.batch_create {
+            Some(batches) if context::operation() != "ADOPT" => {
+                transition.in_batches(&batches.into()).apply()?;
+            }
+            _ => transition.apply()?,
+        }
+        Ok(Outcome::new())
     }
 
-    fn update(&self, old: &Self) -> Result<Outcome> {
-        self.apply(|group, removed| {
-            let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else {
-                return Ok(None);
-            };
-            let mut members = Members::read()?;
-            members.0.retain(|slot| !removed.contains(&slot.name));
-            let is_changed = self.resource_def.to_value() != old.resource_def.to_value();
-            Ok((is_changed || members.has_outdated(group.define)).then_some((members, rollout)))
-        })
+    fn update(&self, _old: &Self) -> Result<Outcome> {
+        let removed = self.to_remove()?;
+        removed.store()?;
+        self.transition(&removed, &[])?.apply()?;
+        Ok(Outcome::new())
     }
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
-        let removed = removed()?;
-        let names = names(&removed, self.size()?);
+        let removed = Removed::stored()?;
+        let names = self.names(&removed)?;
         let by_name =
             |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
         if let Some(address) = name.strip_prefix("resource.") {
@@ -235,7 +220,7 @@ impl Resource for ResourceGroup {
         let whole = match name {
             "refs" => stacks::references(&names)?.into(),
             "refs_map" => by_name(stacks::references(&names)?),
-            "removed_rsrc_list" => removed.into_iter().collect(),
+            "removed_rsrc_list" => removed.names.into_iter().collect(),
             "attributes" if path.is_empty() => Value::Null,
             "attributes" => return stacks::attributes(&names, path).map(by_name),
             _ => return Ok(stacks::attributes(&names, &[&[name.into()], path].concat())?.into()),

@@ -62,6 +62,15 @@ impl Resource for ScalingPolicy {
         Ok(Outcome::new())
     }
 
+    // Alarms hold its URL, so no failure is a reason to make another.
+    fn observe(&self) -> Result<Observation> {
+        Ok(Observation::present())
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn signal(&self, _message: &Message) -> Result<Option<String>> {
         peers::signal(&self.auto_scaling_group_id, &self.adjustment.to_value())?;
         let Adjustment { adjustment_type, scaling_adjustment, .. } = &self.adjustment;

@@ -22,6 +22,14 @@ impl Resource for SoftwareConfig {
         self.header.store(self.config.clone().into())
     }
 
+    fn observe(&self) -> Result<Observation> {
+        config::observe()
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
     fn attribute(&self, name: &str) -> Result<Value> {
         config::attribute(name)
     }

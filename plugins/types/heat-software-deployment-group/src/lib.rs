@@ -1,8 +1,10 @@
 //! `OS::Heat::SoftwareDeploymentGroup`.
 
+use std::collections::BTreeSet;
+
 use cresset_sdk::prelude::*;
 use cresset_sdk::stacks::Child;
-use group::{Batches, Definition, Members, Named};
+use group::{Batches, Definition, Members, Transition, Turns};
 use software::deployment::Options;
 
 const MEMBER: &str = "OS::Heat::SoftwareDeployment";
@@ -42,36 +44,41 @@ struct GroupAttributes {
 }
 
 /// The deployment to one server, of a group with these properties.
-fn define(properties: &Value, name: &str) -> Definition {
-    let shared = properties.as_object().into_iter().flatten().filter(|it| it.0 != "servers");
+fn define(draft: &Draft, name: &str) -> Definition {
+    let shared = draft.get("").as_object().into_iter().flatten().filter(|it| it.0 != "servers");
     let mut member: Object = shared.map(|(key, value)| (key.clone(), value.clone())).collect();
-    let server = properties.at("servers").get(name).cloned();
+    let server = draft.get("servers").get(name).cloned();
     member.insert("server".to_owned(), server.unwrap_or_default());
-    Definition::new(&json!({"type": MEMBER, "properties": Value::Object(member).without_nulls()}))
+
+    let own = format!("/servers/{}", name.replace('~', "~0").replace('/', "~1"));
+    let in_member = |pointer: &String| match pointer.starts_with("/servers/") {
+        true => (*pointer == own).then(|| "/properties/server".to_owned()),
+        false => Some(format!("/properties{pointer}")),
+    };
+    let unknown: Vec<_> = draft.unknown().iter().filter_map(in_member).collect();
+    let entry = json!({"type": MEMBER, "properties": Value::Object(member).without_nulls()});
+    Definition::new(&entry, &unknown)
 }
 
-impl DeploymentGroup {
-    fn names(&self, count: usize) -> Vec<String> {
-        self.servers.keys().take(count).cloned().collect()
-    }
+fn names(servers: &Value) -> Vec<String> {
+    servers.as_object().into_iter().flat_map(Object::keys).cloned().collect()
+}
 
-    fn apply(&self, batches: Option<Batches>) -> Result<Outcome> {
-        let properties = self.to_value();
-        let group = Named {
-            size: self.servers.len(),
-            names: &|count| self.names(count),
-            define: &|name| define(&properties, name),
-        };
-        match batches.filter(|_| context::operation() != "ADOPT") {
-            Some(batches) => {
-                let mut members = Members::read()?;
-                members.0.retain(|slot| self.servers.contains_key(&slot.name));
-                group.roll(members, &batches.into())?;
-            }
-            None => group.members().apply()?,
-        }
-        Ok(Outcome::new())
-    }
+fn at_once(draft: &Draft) -> Transition<'_> {
+    Transition::to(names(draft.get("servers")), |name| define(draft, name))
+}
+
+/// The way that an update takes. In a rolling update the last servers go first.
+fn transition(draft: &Draft) -> Result<Transition<'_>> {
+    let transition = at_once(draft);
+    let Some(batches) = context::update_policy::<Policy>()?.rolling_update else {
+        return Ok(transition);
+    };
+    let members = Members::read()?;
+    let mut outdated = transition.outdated(&members)?;
+    outdated.reverse();
+    let turns = Turns { outdated, spare_names: &mut std::iter::empty(), deferred: BTreeSet::new() };
+    Ok(transition.rolling(&batches.into(), &members, turns))
 }
 
 #[resource]
@@ -84,26 +91,33 @@ impl Resource for DeploymentGroup {
     type UpdatePolicy = Policy;
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
-        let Some(servers) = draft.get("servers").as_object() else { return Ok(None) };
-        let shared = draft.unknown().iter().filter(|pointer| !pointer.starts_with("/servers/"));
-        let shared: Vec<String> = shared.map(|pointer| format!("/properties{pointer}")).collect();
-        let unknown = |name: &str| {
-            let server = servers
-                .get(name)
-                .is_some_and(Value::is_null)
-                .then(|| "/properties/server".to_owned());
-            shared.iter().cloned().chain(server).collect()
-        };
-        let members = Members::of(servers.keys().cloned(), &|name| define(draft.get(""), name));
-        Ok(Some(members.expanded(&unknown)))
+        if !draft.get("servers").is_object() {
+            return Ok(None);
+        }
+        Ok(Some(transition(draft)?.expanded()))
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let servers = plan.new.get("servers");
+        let is_same = servers.is_object() && self.servers.keys().eq(&names(servers));
+        Ok(if is_same { Effects::contained() } else { Effects::unknown() })
     }
 
     fn create(&self) -> Result<Outcome> {
-        self.apply(context::update_policy::<Policy>()?.batch_create)
+        let draft = Draft::new(self.to_value(), &[]);
+        // An adoption takes over all the members at once.
+        match context::update_policy::<Policy>()?.batch_create {
+            Some(batches) if context::operation() != "ADOPT" => {
+                at_once(&draft).in_batches(&batches.into()).apply()?;
+            }
+            _ => at_once(&draft).apply()?,
+        }
+        Ok(Outcome::new())
     }
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
-        self.apply(context::update_policy::<Policy>()?.rolling_update)
+        transition(&Draft::new(self.to_value(), &[]))?.apply()?;
+        Ok(Outcome::new())
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
@@ -113,7 +127,7 @@ impl Resource for DeploymentGroup {
             }
             output => output,
         };
-        let names = self.names(usize::MAX);
+        let names: Vec<_> = self.servers.keys().cloned().collect();
         let values = stacks::attributes(&names, &[of_one.into()])?;
         Ok(Value::Object(names.into_iter().zip(values).collect()))
     }

@@ -36,6 +36,14 @@ impl Resource for SoftwareDeployment {
         deployment::plan(plan)
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        deployment::effects(plan)
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        deployment::observe()
+    }
+
     fn update(&self, _old: &Self) -> Result<Outcome> {
         self.deployment().run("UPDATE")
     }

@@ -102,6 +102,10 @@ impl Resource for TestResource {
         Ok(plan.proposal.clone().or_worse(plan.if_changed(&["value"], change)))
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(if plan.changes("value") { &["output"] } else { &[] }))
+    }
+
     fn update(&self, old: &Self) -> Result<Outcome> {
         if self.value != old.value {
             self.wait(|waits| waits.update)?;

@@ -76,6 +76,10 @@ impl Resource for Holder {
         self.outcome()
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained().changing(if plan.changes("value") { &["value"] } else { &[] }))
+    }
+
     fn update(&self, _: &Self) -> Result<Outcome> {
         self.outcome()
     }

@@ -88,10 +88,30 @@ fn curl(Access { token, endpoint, .. }: &Access) -> String {
 impl Resource for Handle {
     const NAME: &str = "OS::Heat::WaitConditionHandle";
     const CAPABILITIES: &[Capability] = &[inlet::CAPABILITIES];
+    const ALWAYS_PLAN: bool = true;
     type Attributes = HandleAttributes;
 
     fn create(&self) -> Result<Outcome> {
         self.open(&Value::Null)
+    }
+
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        handle::plan(plan, &HOT)
+    }
+
+    fn effects(&self, _plan: &Plan) -> Result<Effects> {
+        Ok(Effects::contained())
+    }
+
+    // Servers hold its URL, so no failure is a reason to make another.
+    fn observe(&self) -> Result<Observation> {
+        Ok(Observation::present())
+    }
+
+    fn update(&self, _old: &Self) -> Result<Outcome> {
+        handle::forget_failures(self.inlet(), &HOT)?;
+        // Issued again, the URLs would follow the address that this host listens on.
+        Ok(Outcome::new().pick::<HandleAttributes>(&context::attributes()))
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

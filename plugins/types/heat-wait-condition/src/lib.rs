@@ -18,7 +18,7 @@ struct WaitCondition {
 
 #[derive(Attributes)]
 struct ConditionAttributes {
-    /// The data of each signal by its id, as JSON text.
+    /// The data of each signal of success by its id, as JSON text.
     #[attribute(live)]
     data: String,
 }
@@ -33,8 +33,12 @@ impl Resource for WaitCondition {
         condition::wait(&self.handle, self.count, self.timeout)
     }
 
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        condition::effects(&self.handle, plan.new.known("count")?)
+    }
+
     fn update(&self, _old: &Self) -> Result<Outcome> {
-        self.create()
+        condition::update(&self.handle, self.count, self.timeout)
     }
 
     fn import_existing(&self, _existing: &Existing) -> Result<Outcome> {

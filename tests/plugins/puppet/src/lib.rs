@@ -76,6 +76,8 @@ export_as! {
     plan(old: String, new: Draft, _failed: bool, proposal: Verdict) -> Verdict {
         run("plan", &new.values, parse(&old)).map(|_| proposal)
     }
+    effects(old: String, new: Draft) -> String { text("effects", &new.values, parse(&old), "{}") }
+    claims(draft: Draft, held: bool) -> String { text("claims", &draft.values, held.into(), "[]") }
     order(draft: Draft, references: Vec<(String, String)>) -> Ordering {
         let (provides, follows) = references.into_iter().unzip();
         done("order", &draft.values).map(|()| Ordering { provides, follows })

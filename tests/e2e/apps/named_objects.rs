@@ -1,0 +1,136 @@
+//! A third party's object that is made by a PUT to its name, and deleted by that name,
+//! is never deleted by another incarnation or another resource that had the same name.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::fleet::{AT_THE_GATE, BROKEN, ROLLED_BACK, around};
+use crate::harness::{Reply, Site, Stack};
+use crate::sandbox::puppet::{asking, install, plugin};
+
+/// The same Swift container, from a plugin that states no claims and from one that does.
+const TYPES: [&str; 2] = ["Test::Plain", "Test::Claiming"];
+
+fn site() -> Site {
+    let of = |name: &str, exports: Value| {
+        let mut of = asking(name, &["object-store PUT,DELETE /{ref}"]);
+        let text = json!({"type": "string"});
+        of["properties"] = json!({"name": text, "class": text, "typo": {"type": "boolean"}});
+        of["exports"] = exports;
+        of
+    };
+    let types = vec![of(TYPES[0], json!([])), of(TYPES[1], json!(["claims"]))];
+    let site = Site::new();
+    install(&site, &plugin("boxes", "1.0.0", types)).ok();
+    site
+}
+
+/// Any change replaces it. With the class `typo`, its create fails once it has set its id.
+fn container(type_name: &str, name: &str, class: &str) -> Value {
+    let send = |method| json!(["cloud.send", "object-store", method, "/${properties/name}"]);
+    let script = json!({
+        "create": [
+            ["context.set-physical-id", "${properties/name}"],
+            ["if", "${properties/typo}", ["fail", "no such class"]],
+            send("PUT"),
+        ],
+        "delete": [send("DELETE")],
+        "claims": [["return", [{"key": "boxes:${properties/name}", "value": "", "whole": true}]]],
+    });
+    let properties = json!({"name": name, "class": class, "typo": class == "typo", "script": script.to_string()});
+    json!({"type": type_name, "properties": properties})
+}
+
+fn template(type_name: &str, class: &str) -> String {
+    around(&container(type_name, "box", class)).to_string()
+}
+
+fn renamed(type_name: &str, class: &str) -> String {
+    template(type_name, class).replace("\"fleet\"", "\"renamed\"")
+}
+
+fn exists(site: &Site, name: &str) -> bool {
+    site.cloud().exists("object-store", &format!("/{name}"))
+}
+
+/// Runs a story for each type, on a stack whose container a user has marked. The mark
+/// would not outlive a delete of the container.
+fn keeps_the_container(story: impl Fn(&Stack<'_>, &str)) {
+    const MARK: &str = "X-Container-Meta-Mark";
+    let site = site();
+    for type_name in TYPES {
+        let stack = site.stack("s");
+        let request = |method| site.cloud().request(method, "object-store", "/box");
+        stack.create(&template(type_name, "cold")).ok();
+        Reply::of(request(Method::PUT).header(MARK, "kept")).ok();
+        story(&stack, type_name);
+        assert!(exists(&site, "box"), "{type_name}");
+        assert_eq!(Reply::of(request(Method::HEAD)).header(MARK), "kept", "{type_name}");
+        stack.delete().ok();
+        assert!(!exists(&site, "box"), "{type_name}");
+    }
+}
+
+#[test]
+fn a_predecessor_does_not_delete_it() {
+    keeps_the_container(|stack, of| drop(stack.update(&template(of, "warm")).ok()));
+}
+
+#[test]
+fn a_failed_successor_does_not_delete_it_when_the_typo_is_corrected_or_taken_back() {
+    keeps_the_container(|stack, of| {
+        for class in ["cold", "warm"] {
+            stack.update(&template(of, "typo")).fails("no such class");
+            stack.update(&template(of, class)).ok();
+        }
+    });
+}
+
+#[test]
+fn a_rollback_does_not_delete_it() {
+    keeps_the_container(|stack, of| {
+        stack.update_with(&template(of, "typo"), "--rollback enabled").fails("no such class");
+        stack.update_with(&template(of, "warm"), ROLLED_BACK).fails(AT_THE_GATE);
+        assert_eq!(stack.status(), "ROLLBACK_COMPLETE");
+    });
+}
+
+#[test]
+fn a_renamed_resource_keeps_it() {
+    keeps_the_container(|stack, of| {
+        stack.update(&renamed(of, "cold")).ok();
+        stack.update(&template(of, "warm")).ok();
+    });
+}
+
+#[test]
+fn a_rename_that_fails_keeps_it() {
+    keeps_the_container(|stack, of| {
+        stack.update_with(&renamed(of, "cold"), ROLLED_BACK).fails(AT_THE_GATE);
+        stack.update_with(&renamed(of, "typo"), "--rollback enabled").fails("no such class");
+        stack.update_with(&renamed(of, "warm"), BROKEN).fails(AT_THE_GATE);
+        stack.update(&renamed(of, "typo")).fails("no such class");
+        stack.update(&renamed(of, "cold")).ok();
+    });
+}
+
+#[test]
+fn a_move_into_a_group_keeps_it() {
+    keeps_the_container(|stack, of| {
+        let properties = json!({"resource_def": container(of, "box", "cold")});
+        let group = json!({"type": "OS::Heat::ResourceGroup", "properties": properties});
+        stack.update(&around(&group).to_string()).ok();
+    });
+}
+
+#[test]
+fn one_with_another_name_is_deleted() {
+    let site = site();
+    for of in TYPES {
+        let stack = site.stack("s");
+        stack.create(&template(of, "cold")).ok();
+        stack.update(&around(&container(of, "crate", "cold")).to_string()).ok();
+        assert_eq!([exists(&site, "box"), exists(&site, "crate")], [false, true], "{of}");
+        stack.delete().ok();
+    }
+}
