@@ -1,6 +1,8 @@
 //! Project chores: `cargo xtask --help`.
 
 mod dist;
+#[cfg(test)]
+mod layers;
 mod plugins;
 mod sources;
 mod stage;
