@@ -59,6 +59,9 @@ pub struct Watch {
     pub events: Vec<WatchEvent>,
     /// What the running actions say that they are doing.
     pub progress: Vec<Progress>,
+    /// The paths of the resources that have signals left to handle, if this host is at work on it.
+    #[serde(default)]
+    pub signalled: Vec<Vec<String>>,
 }
 
 /// One change of status.

@@ -55,6 +55,26 @@ fn losing_a_volume_or_a_stack_takes_a_yes() {
 }
 
 #[test]
+fn the_question_tells_a_certain_loss_from_a_possible_one() {
+    const PAIR: &str = "
+heat_template_version: wallaby
+parameters:
+  script: {type: string, default: one}
+resources:
+  db:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, user_data: {get_param: script}}
+  web:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, user_data: {get_attr: [db, first_address]}}
+";
+    let site = Site::new();
+    site.stack("s").create(PAIR).ok();
+    on_terminal(&site, "stack update s --existing --parameter script=two", "\n")
+        .fails("This update destroys the data of db, and may destroy the data of web. Go ahead?");
+}
+
+#[test]
 fn control_characters_reach_a_pipe_and_never_a_terminal() {
     let site = Site::new();
     let (stack, hostile) = (site.stack("s"), "\u{1b}]0;title\u{7}");

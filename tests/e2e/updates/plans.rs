@@ -30,3 +30,43 @@ fn a_server_is_not_threatened_by_a_change_that_leaves_its_input_alone() {
     let plan = Story::begin(PAIR).set("owner=bob --dry-run").ok().stdout;
     assert!(plan.ends_with("Plan: 1 to update in place, 1 unchanged.\n"), "{plan}");
 }
+
+#[test]
+fn a_loss_is_certain_only_if_no_unknown_value_could_avert_it() {
+    let story = Story::begin(PAIR);
+    let plan = story.set("script=two --dry-run").ok().stdout;
+    assert!(plan.contains("db (OS::Nova::Server): replace, DATA IS LOST\n"), "{plan}");
+    assert!(plan.contains("web (OS::Nova::Server): may be replaced, data may be lost\n"), "{plan}");
+    assert!(plan.ends_with("Plan: 1 to replace, 1 that may be replaced.\n"), "{plan}");
+    // The originals stay until the whole update has succeeded.
+    assert!(!plan.contains(IRREVERSIBLE), "{plan}");
+
+    let plan = story.set("script=two --dry-run -f json").json();
+    assert_eq!([&plan[0]["uncertain"], &plan[1]["uncertain"]], [false, true]);
+}
+
+const IRREVERSIBLE: &str = "    a rollback does not undo this\n";
+
+#[test]
+fn growing_a_nested_volume_is_marked_as_irreversible_once() {
+    let disk = "
+parameters:
+  gb: {type: number}
+resources:
+  data: {type: OS::Cinder::Volume, properties: {size: {get_param: gb}}}
+";
+    let parent = "
+parameters:
+  gb: {type: number, default: 1}
+resources:
+  store: {type: disk.yaml, properties: {gb: {get_param: gb}}}
+";
+    let story = Story::with_files(&[("disk.yaml", disk)]).create(parent, "");
+    let plan = story.set("gb=2 --dry-run").ok().stdout;
+    assert!(plan.contains(&format!("    size: 1 -> 2\n{IRREVERSIBLE}")), "{plan}");
+    assert_eq!(plan.matches(IRREVERSIBLE).count(), 1, "{plan}");
+
+    let store = &story.set("gb=2 --dry-run -f json").json()[0];
+    assert_eq!([&store["irreversible"], &store["children"][0]["irreversible"]], [true, true]);
+    assert_eq!(store["loses_data"], false);
+}

@@ -70,6 +70,15 @@ fn the_command_does_not_wait_for_an_operation_that_needs_another_signal() {
 }
 
 #[test]
+fn the_command_reports_a_bad_signal_to_an_operation_that_another_is_running() {
+    let story = Story::with_files(&[]);
+    let mut create = story.stack().start_with("create", &template(TWO_SIGNALS), LISTEN);
+    create.until_printed("ready]: CREATE_IN_PROGRESS");
+    let sent = story.stack().run("resource signal", r#"handle --data {"status":"PERHAPS"}"#);
+    sent.fails("error: the signal failed at handle");
+}
+
+#[test]
 fn a_signal_to_an_interrupted_operation_is_kept_and_says_how_to_carry_on() {
     let story = Story::with_files(&[]);
     let mut create = story.stack().start_with("create", &template(TWO_SIGNALS), LISTEN);

@@ -37,6 +37,7 @@ pub(super) async fn watch(
         stack_status_reason: news.stack.reason,
         running: news.running_here,
         more: news.more,
+        signalled: news.signalled,
         cursor: news.cursor,
         events: news.events.into_iter().map(event).collect(),
         progress: news

@@ -191,8 +191,7 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
         let plan = Plan(field(&mut answer, "plan")?);
         if let Some(losses) = plan.losses() {
             output::eprint(plan.render());
-            prompt::confirm(&format!("This update destroys the data of {losses}. Go ahead?"))
-                .await?;
+            prompt::confirm(&format!("{losses} Go ahead?")).await?;
         }
     }
     let cursor = stack.now().await?;

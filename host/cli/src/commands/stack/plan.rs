@@ -9,21 +9,64 @@ use crate::output::{diff, safe};
 
 pub struct Plan(pub Vec<Planned>);
 
-/// The kinds of step, in the order of the summary: the mark, the words beside a resource, and those in the summary.
-const KINDS: [(Step, &str, &str, &str); 8] = [
-    (Step::Create, "+", "create", "to create"),
-    (Step::Change(Change::InPlace), "~", "update in place", "to update in place"),
-    (Step::Change(Change::Destructive), "!", "update destructively", "to update destructively"),
-    (Step::Change(Change::Replace), "+/-", "replace", "to replace"),
-    (
-        Step::Change(Change::ReplaceDeleteFirst),
-        "-/+",
-        "delete, then create again",
-        "to delete and create again",
-    ),
-    (Step::Delete, "-", "delete", "to delete"),
-    (Step::Retain, "/", "forget, and keep in the cloud", "to forget"),
-    (Step::Change(Change::Refuse), "x", "refused", "refused"),
+/// How one kind of step is shown.
+struct Kind {
+    step: Step,
+    mark: &'static str,
+    /// Beside a resource.
+    words: &'static str,
+    /// In the summary, after a number.
+    counted: &'static str,
+    /// After "may be", in both places, if the step is uncertain.
+    done: &'static str,
+}
+
+/// In the order of the summary.
+const KINDS: [Kind; 8] = [
+    Kind { step: Step::Create, mark: "+", words: "create", counted: "to create", done: "created" },
+    Kind {
+        step: Step::Change(Change::InPlace),
+        mark: "~",
+        words: "update in place",
+        counted: "to update in place",
+        done: "updated in place",
+    },
+    Kind {
+        step: Step::Change(Change::Destructive),
+        mark: "!",
+        words: "update destructively",
+        counted: "to update destructively",
+        done: "updated destructively",
+    },
+    Kind {
+        step: Step::Change(Change::Replace),
+        mark: "+/-",
+        words: "replace",
+        counted: "to replace",
+        done: "replaced",
+    },
+    Kind {
+        step: Step::Change(Change::ReplaceDeleteFirst),
+        mark: "-/+",
+        words: "delete, then create again",
+        counted: "to delete and create again",
+        done: "deleted and created again",
+    },
+    Kind { step: Step::Delete, mark: "-", words: "delete", counted: "to delete", done: "deleted" },
+    Kind {
+        step: Step::Retain,
+        mark: "/",
+        words: "forget, and keep in the cloud",
+        counted: "to forget",
+        done: "forgotten",
+    },
+    Kind {
+        step: Step::Change(Change::Refuse),
+        mark: "x",
+        words: "refused",
+        counted: "refused",
+        done: "refused",
+    },
 ];
 
 fn colour(step: Step) -> Style {
@@ -39,6 +82,17 @@ fn name(planned: &Planned) -> String {
         .join(".")
 }
 
+/// The first few names, if there are any.
+fn list(resources: &[&Planned]) -> Option<String> {
+    const NAMED: usize = 5;
+    let names = Vec::from_iter(resources.iter().take(NAMED).copied().map(name)).join(", ");
+    match resources.len() {
+        0 => None,
+        1..=NAMED => Some(names),
+        count => Some(format!("{names} and {} more", count - NAMED)),
+    }
+}
+
 impl Plan {
     /// Every resource at any depth, each before those that it holds.
     fn all(&self) -> Vec<&Planned> {
@@ -50,24 +104,23 @@ impl Plan {
         all
     }
 
-    /// The resources whose disks or volumes would be lost, if there are any.
+    /// A sentence that names the resources whose disks or volumes are at stake, if there are any.
     pub fn losses(&self) -> Option<String> {
-        const NAMED: usize = 5;
         let is_cause = |planned: &&Planned| {
             planned.loses_data && !planned.children.iter().any(|child| child.loses_data)
         };
-        let names = Vec::from_iter(self.all().into_iter().filter(is_cause).map(name));
-        match names.split_at_checked(NAMED) {
-            Some((first, rest @ [_, ..])) => {
-                Some(format!("{} and {} more", first.join(", "), rest.len()))
-            }
-            _ => Some(names.join(", ")).filter(|_| !names.is_empty()),
-        }
+        let (possible, certain): (Vec<_>, Vec<_>) =
+            self.all().into_iter().filter(is_cause).partition(|planned| planned.uncertain);
+        let clauses = [("destroys", certain), ("may destroy", possible)]
+            .map(|(verb, resources)| Some(format!("{verb} the data of {}", list(&resources)?)));
+        let clauses = Vec::from_iter(clauses.into_iter().flatten());
+        (!clauses.is_empty()).then(|| format!("This update {}.", clauses.join(", and ")))
     }
 
-    /// Fails if the update would.
+    /// Fails if the update is certain to.
     pub fn check(&self) -> Result<()> {
-        match self.all().into_iter().rfind(|planned| planned.step == Step::Change(Change::Refuse)) {
+        let is_refused = |it: &&Planned| it.step == Step::Change(Change::Refuse) && !it.uncertain;
+        match self.all().into_iter().rfind(is_refused) {
             Some(refused) => {
                 bail!("the update would fail: the change to {} is refused", name(refused))
             }
@@ -77,15 +130,22 @@ impl Plan {
 
     pub fn render(&self) -> String {
         let all = self.all();
-        let count = |step| all.iter().filter(|planned| planned.step == step).count();
-        let counts = KINDS.iter().map(|(step, .., words)| (count(*step), *words));
+        let count = |step, uncertain| {
+            all.iter().filter(|it| it.step == step && it.uncertain == uncertain).count()
+        };
+        let counts = KINDS.iter().flat_map(|kind| {
+            [
+                (count(kind.step, false), kind.counted.to_owned()),
+                (count(kind.step, true), format!("that may be {}", kind.done)),
+            ]
+        });
         let mut summary = Vec::from_iter(
             counts.filter(|(count, _)| *count > 0).map(|(n, words)| format!("{n} {words}")),
         );
         if summary.is_empty() {
             return "No changes.\n".to_owned();
         }
-        let unchanged = count(Step::Change(Change::Unchanged));
+        let unchanged = all.iter().filter(|it| it.step == Step::Change(Change::Unchanged)).count();
         summary.extend((unchanged > 0).then(|| format!("{unchanged} unchanged")));
         let entries: String = all.iter().filter_map(|planned| entry(planned)).collect();
         format!("{entries}Plan: {}.\n", summary.join(", "))
@@ -94,11 +154,15 @@ impl Plan {
 
 /// None for a resource that is left alone.
 fn entry(planned: &Planned) -> Option<String> {
-    let (_, mark, words, _) = KINDS.iter().find(|(step, ..)| *step == planned.step)?;
+    let Kind { mark, words, done, .. } = KINDS.iter().find(|kind| kind.step == planned.step)?;
+    let (words, loss) = match planned.uncertain {
+        true => (format!("may be {done}"), ", data may be lost"),
+        false => ((*words).to_owned(), ", DATA IS LOST"),
+    };
     let heading = format!("{mark} {} ({}): {words}", name(planned), planned.resource.type_name);
     let mut text = colour(planned.step).bold().apply_to(safe(&heading)).to_string();
     if planned.loses_data {
-        text += &Style::new().red().bold().apply_to(", DATA IS LOST").to_string();
+        text += &Style::new().red().bold().apply_to(loss).to_string();
     }
     text.push('\n');
     text.extend(planned.reason.iter().map(|reason| format!("    {}\n", safe(reason))));
@@ -119,6 +183,10 @@ fn entry(planned: &Planned) -> Option<String> {
             (true, false) => "  (the cause)",
             (true, true) => "  (the cause, if it turns out to differ)",
         });
+    }
+    // A holder is irreversible whenever a member is, and the member says so itself.
+    if planned.irreversible && !planned.children.iter().any(|child| child.irreversible) {
+        text += &format!("    {}\n", Style::new().bold().apply_to("a rollback does not undo this"));
     }
     text.push('\n');
     Some(text)

@@ -57,15 +57,25 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
     }
 
     let is_in_process = stack.api.is_in_process().await;
+    // A signal may be passed on, as a policy's is to its group. So its work is all that is done for
+    // signals from now on, except by other resources that had some to handle already.
+    let is_ours = |path: &Vec<String>| {
+        path.last() == Some(&args.resource) || !before.signalled.contains(path)
+    };
     let mut failure = None::<WatchEvent>;
     let inspect = |now: &Watch| {
-        let failed = now.events.iter().find(|it| it.resource_status == Action::Signal.failed());
-        failure = failure.take().or(failed.cloned());
+        let mut failures =
+            now.events.iter().filter(|it| it.resource_status == Action::Signal.failed());
+        failure = failure.take().or(failures.find(|event| is_ours(&event.path)).cloned());
         // An operation, or scaling that another process began, may be waiting for further signals
         // from this very user, so neither is followed to its end.
         let is_all_ours =
             !now.stack_status.is_in_progress() && (before.finished || is_in_process && now.running);
-        if is_all_ours { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if is_all_ours || now.signalled.iter().any(is_ours) {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     };
     let last = follow::show_news(&root, Some(before.cursor), context, inspect).await?;
     if !last.finished {
