@@ -7,10 +7,11 @@ use cresset_contract::Object;
 use cresset_sandbox::ResourceType;
 use cresset_template::Lookup;
 use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::lifecycle::{self, Launch};
 use super::run::{carry_on, launch};
-use crate::error::{Stop, Work};
+use crate::error::{Error, Stop, Work};
 use crate::ids::OperationId;
 use crate::records::{Goal, Operation, ResourceRecord, Running, StackRecord, Task};
 use crate::state::{ChildSpec, Children, Compiled, Context, Incarnation, Partial, Stack, compile};
@@ -67,14 +68,14 @@ impl Children for Nested {
     }
 
     async fn output(&self, child: &Context, name: &str) -> Work<Option<Lookup>> {
-        evaluate::output(child, &*child.target().await?, name).await
+        let (child, name) = (child.clone(), name.to_owned());
+        apart(async move { evaluate::output(&child, &*child.target().await?, &name).await }).await
     }
 
     async fn value(&self, child: &Context, member: &str, path: Option<&[Value]>) -> Work<Lookup> {
-        match path {
-            Some(path) => evaluate::attribute(child, member, path).await,
-            None => evaluate::reference(child, member).await,
-        }
+        let Some(path) = path else { return evaluate::reference(child, member).await };
+        let (child, member, path) = (child.clone(), member.to_owned(), path.to_vec());
+        apart(async move { evaluate::attribute(&child, &member, &path).await }).await
     }
 
     async fn outdated(
@@ -86,6 +87,13 @@ impl Children for Nested {
     ) -> Work<Vec<String>> {
         survey::outdated(context, holder, plugin, child).await
     }
+}
+
+/// Runs an evaluation as a task of its own. Otherwise each level of nested groups would add its
+/// plugin's whole call to one thread's stack.
+async fn apart<T: Send + 'static>(work: impl Future<Output = Work<T>> + Send + 'static) -> Work<T> {
+    let ended = AbortOnDropHandle::new(tokio::spawn(work)).await;
+    ended.map_err(|error| Stop::Interrupted(Error::Internal(error.to_string())))?
 }
 
 /// A child's operation, which leaves the commit to the root stack.
