@@ -108,7 +108,7 @@ pub(super) async fn dislodge(turn: &mut Turn, mut obstacles: Vec<Obstacle>) -> W
 async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
     let Obstacle { holder: Placed { stack, incarnation }, record, yielding, evicted_from } =
         obstacle;
-    turn.go_to(turn.context.with(stack.clone()), incarnation.name.clone()).await?;
+    turn.visit(&obstacle.holder).await?;
     let now = incarnation.record();
     if !stack.holds(incarnation) || now.revision != record.revision {
         return Ok(());
@@ -141,7 +141,7 @@ pub(super) async fn take_over(turn: &mut Turn, old: &Obstacle) -> Work<bool> {
     let (home, name) = (turn.context.clone(), turn.name.clone());
     let Placed { stack, incarnation } = &old.holder;
     let source = home.with(stack.clone());
-    turn.go_to(source.clone(), incarnation.name.clone()).await?;
+    turn.visit(&old.holder).await?;
     turn.write(|write| {
         let record = incarnation.record();
         if !stack.holds(incarnation) || record.revision != old.record.revision {

@@ -259,7 +259,7 @@ impl<'a> Reach<'a> {
         // An update by a type that states its claims takes anew whatever it needs.
         if has_yielded
             && !(needs_task && has(Export::Claims))
-            && !self.take_back(&incarnation).await?
+            && !self.take_back(&incarnation, prepared).await?
         {
             return Ok(None);
         }
@@ -288,7 +288,11 @@ impl<'a> Reach<'a> {
     }
 
     /// Has an incarnation take back all that it gave up. Says whether the way was clear.
-    async fn take_back(&mut self, incarnation: &Arc<Incarnation>) -> Work<bool> {
+    async fn take_back(
+        &mut self,
+        incarnation: &Arc<Incarnation>,
+        prepared: &Prepared,
+    ) -> Work<bool> {
         if claims::are_stated(&self.context, &incarnation.record()) {
             claims::learn_all(&self.context).await?;
         }
@@ -298,7 +302,10 @@ impl<'a> Reach<'a> {
             Parting::HandedOver,
         ]);
         let stated: Vec<_> = all.iter().filter(|it| **it != Claims::place()).cloned().collect();
-        let Some(handover) = self.clear_way(incarnation, &stated).await? else { return Ok(false) };
+        // What it wants may go beyond what it held, to have others out of the way meanwhile.
+        let mut wanted = claims::wanted(&self.context, &incarnation.record(), prepared).await?;
+        wanted.extend(stated.iter().cloned());
+        let Some(handover) = self.clear_way(incarnation, &wanted).await? else { return Ok(false) };
         let has_begun = self.turn.write(|write| {
             let Some(inherited) = handover.record(&self.context, write) else { return Ok(false) };
             let facts =

@@ -28,7 +28,7 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
     let stays = is_abandoned
         || !plan::is_deleted_in_cloud(&record)
         || record.life.condition() == Condition::Untouched
-        || is_anothers(&context, &record).await?;
+        || is_anothers(&context, incarnation).await?;
     if stays {
         turn.run(incarnation, Task::Forget, ClaimFacts::default()).await?;
     } else {
@@ -47,7 +47,8 @@ fn is_all_going(context: &Context) -> bool {
 }
 
 /// Whether all that an incarnation's delete could reach belongs to another incarnation.
-async fn is_anothers(context: &Context, record: &ResourceRecord) -> Work<bool> {
+async fn is_anothers(context: &Context, incarnation: &Incarnation) -> Work<bool> {
+    let record = &incarnation.record();
     let are_stated = claims::are_stated(context, record);
     let mut namesakes: Vec<_> =
         context.stack.named(&record.name).iter().map(|it| it.record()).collect();
@@ -68,6 +69,10 @@ async fn is_anothers(context: &Context, record: &ResourceRecord) -> Work<bool> {
     };
     context.tree.build_index().await?;
     let others = context.tree.index().with_physical_id(id);
+    if are_stated && others.len() > 1 {
+        claims::learn_all(context).await?;
+    }
+    let record = &incarnation.record();
     Ok(others
         .iter()
         .filter(|other| other.incarnation.id != record.id && stays(context, other))

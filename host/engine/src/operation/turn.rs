@@ -1,16 +1,21 @@
 //! One resource's turn in an operation, and the walk of a graph that gives out the turns.
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::walk::Walk;
 use crate::allowance::Slot;
-use crate::error::{Failure, Stop, Work};
+use crate::error::{Failure, Stop, Work, unless_failed};
 use crate::graph::Graph;
 use crate::locks::Held;
 use crate::records::{ClaimFacts, ResourceRecord, Running, Task, Transition};
-use crate::state::{Context, Incarnation, Write};
+use crate::state::{Context, Incarnation, Placed, Stack, Write};
 use crate::status::Action;
 use crate::task;
+
+/// How often a visitor that waits for a name looks at what it is held for.
+const GLANCE: Duration = Duration::from_millis(50);
 
 /// Holds a resource's name, and a slot to work in.
 pub(super) struct Turn {
@@ -19,7 +24,9 @@ pub(super) struct Turn {
     pub context: Context,
     pub name: String,
     pub slot: Slot,
-    lock: Option<Held>,
+    locks: Vec<Held>,
+    /// It is away from its own resource.
+    is_visiting: bool,
 }
 
 /// Runs `work` for each node of a graph, in its turn. `place_of` gives a node's stack and name,
@@ -39,8 +46,14 @@ where
         let (walk, place, work) = (walk.clone(), place_of(index), work.clone());
         tree.guard(async move {
             let Some((context, name)) = place else { return Ok(()) };
-            let mut turn =
-                Turn { walk, context: context.clone(), name: name.clone(), slot, lock: None };
+            let mut turn = Turn {
+                walk,
+                context: context.clone(),
+                name: name.clone(),
+                slot,
+                locks: Vec::new(),
+                is_visiting: false,
+            };
             let result = match turn.go_to(context.clone(), name.clone()).await {
                 Ok(()) => work(turn, index).await,
                 Err(stop) => Err(stop),
@@ -62,18 +75,60 @@ where
 }
 
 impl Turn {
-    /// Gives up its name, waits for another, and finishes what was left running under that.
+    /// Takes a name in place of the one that it has, and finishes what was left running under it.
     /// Since no turn holds two names, two that need each other's cannot block.
     pub async fn go_to(&mut self, context: Context, name: String) -> Work {
-        if self.lock.is_some() && self.context.stack.id == context.stack.id && self.name == name {
+        if self.is_at(&context.stack, &name) && !self.is_visiting {
             return Ok(());
         }
-        (self.lock, self.context, self.name) = (None, context, name);
-        self.context.tree.check()?;
-        self.walk.check_wanted()?;
+        self.leave_for(context, name, false)?;
         let lock = self.context.stack.names.lock(&self.name);
-        self.lock = Some(self.walk.wait(&mut self.slot, lock).await?);
+        self.locks.push(self.walk.wait(&mut self.slot, lock).await?);
         task::finish_leftovers(&self.context, &self.name, &mut self.slot).await
+    }
+
+    /// Gives up its name to work on one incarnation of another resource.
+    ///
+    /// That resource's name may be held for a new child stack, which this turn is part of or which
+    /// waits for it. Such a task leaves the name's older incarnations alone, so visitors then do
+    /// without the name, and only keep each other out.
+    pub async fn visit(&mut self, Placed { stack, incarnation }: &Placed) -> Work {
+        if self.is_at(stack, &incarnation.name) && !self.is_visiting {
+            return Ok(());
+        }
+        self.leave_for(self.context.with(stack.clone()), incarnation.name.clone(), true)?;
+        let is_held_for_a_child = || {
+            let others = stack.named(&incarnation.name).into_iter().map(|other| other.record());
+            others.filter(|other| other.id != incarnation.id).any(|other| {
+                other.kept.child.is_some() && other.life.task().is_some_and(|it| !it.is_last())
+            })
+        };
+        let locks = async {
+            let mut name = pin!(stack.names.lock(&incarnation.name));
+            loop {
+                if is_held_for_a_child() {
+                    break None;
+                } else if let Ok(held) = tokio::time::timeout(GLANCE, &mut name).await {
+                    break Some(held);
+                }
+            }
+        };
+        let name = self.walk.wait(&mut self.slot, locks).await?;
+        self.locks.extend(name);
+        let own = stack.names.lock(&format!("/{}", incarnation.id));
+        self.locks.push(self.walk.wait(&mut self.slot, own).await?);
+        unless_failed(self.finish(incarnation).await).map(drop)
+    }
+
+    fn is_at(&self, stack: &Stack, name: &str) -> bool {
+        !self.locks.is_empty() && self.context.stack.id == stack.id && self.name == name
+    }
+
+    fn leave_for(&mut self, context: Context, name: String, is_visiting: bool) -> Work {
+        self.locks.clear();
+        (self.context, self.name, self.is_visiting) = (context, name, is_visiting);
+        self.context.tree.check()?;
+        self.walk.check_wanted()
     }
 
     /// Whether this operation has finished with the incarnation already, as it may have

@@ -2,7 +2,7 @@
 
 use cresset_contract::{Claim, Export, TypeManifest};
 
-use crate::records::{Condition, ResourceRecord};
+use crate::records::{Condition, Parting, ResourceRecord};
 use crate::text::strings;
 
 /// How a holder gives up the claims that are in another's way.
@@ -73,8 +73,12 @@ pub(crate) fn shares_object(
         stayer.history.born >= departure.epoch || leaver.history.born >= departure.epoch
     });
     // An attachment takes its volume's id, and says by its claims what it really holds.
-    let is_identity =
-        !states_claims || leaver.ledger.has_id(id) || stayer.spec.external_id.is_some();
+    let handed_over = leaver.claims.parted(&[Parting::HandedOver]);
+    let mut whole = handed_over.iter().chain(leaver.claims.holding()).filter(|claim| claim.whole);
+    let is_identity = whole.any(|it| stayer.claims.holding().any(|theirs| theirs.matches(it)))
+        || !states_claims
+        || leaver.ledger.has_id(id)
+        || stayer.spec.external_id.is_some();
     leaver.kept.physical_id.as_deref() == Some(id)
         && is_identity
         && (is_successor || never_coexisted || leaver.ledger.has_id(id))

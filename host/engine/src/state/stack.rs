@@ -141,6 +141,8 @@ impl Stack {
 pub(crate) struct Incarnation {
     pub id: ResourceId,
     pub name: String,
+    /// Held while its task is being run, so that whoever else comes to finish it only waits.
+    pub working: tokio::sync::Mutex<()>,
     latest: Mutex<Latest>,
     changed: Notify,
 }
@@ -158,6 +160,7 @@ impl Incarnation {
         Self {
             id: record.id.clone(),
             name: record.name.clone(),
+            working: Default::default(),
             latest: Mutex::new(Latest { record, unwritten: Vec::new() }),
             changed: Notify::new(),
         }

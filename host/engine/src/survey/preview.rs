@@ -221,8 +221,9 @@ impl Preview {
                 "the one that a failed update replaced comes back".to_owned()
             });
         }
-        if plan.needs_task {
-            let wanted = claims::wanted(context, record, prepared).await?;
+        if plan.needs_task || !record.claims.yielded.is_empty() {
+            let mut wanted = claims::wanted(context, record, prepared).await?;
+            wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
             self.make_way(context, claims::obstacles(context, &wanted, &record.id).await?).await?;
         }
         let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };

@@ -72,6 +72,10 @@ pub(crate) async fn finish(
     incarnation: &Arc<Incarnation>,
     slot: &mut Slot,
 ) -> Work {
+    if incarnation.record().life.running().is_none() {
+        return Ok(());
+    }
+    let _working = slot.idle(context.tree.unless_halted(incarnation.working.lock())).await?;
     let Some(running) = incarnation.record().life.running().cloned() else { return Ok(()) };
     context.tree.check()?;
     // Boxed, so that the many tasks that never get here stay small.
