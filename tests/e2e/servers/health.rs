@@ -41,6 +41,18 @@ fn a_server_that_does_not_run_fails_a_check_and_is_kept() {
 }
 
 #[test]
+fn suspending_and_resuming_a_stack_leave_a_stopped_server_stopped() {
+    let site = Site::new();
+    let stack = site.stack("web");
+    stack.create(&lone(json!({}))).ok();
+    put(&site, &stack, json!({"os-stop": null}), "SHUTOFF");
+    for verb in ["suspend", "resume"] {
+        stack.run(verb, "").ok();
+        assert_eq!(server(&site, &stack)["status"], "SHUTOFF");
+    }
+}
+
+#[test]
 fn a_server_in_error_is_replaced_and_its_port_and_attachment_follow() {
     let site = Site::new();
     let stack = site.stack("web");

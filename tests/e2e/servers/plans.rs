@@ -150,7 +150,7 @@ fn a_server_that_a_failed_update_replaced_is_in_the_next_plan() {
 
     let onward = stack.update_with(&version("two", false), "--dry-run").ok().stdout;
     let expected = "- web (OS::Nova::Server): delete, DATA IS LOST\n    \
-        this is the one that a failed update replaced";
+        this one is left over from a failed update";
     assert!(onward.contains(expected), "{onward}");
 
     let back = stack.update_with(&version("one", false), "--dry-run").ok().stdout;

@@ -24,4 +24,18 @@ steps:
     set: {resources.data.properties.metadata: {tier: silver}, resources.data.properties.read_only: false}
   - do: update
     remove: [resources.data.properties.metadata, resources.data.properties.name]
+    why: Heat leaves the old name, which a new volume from this template would not have.
+    unlike_heat:
+      outputs.label: [<generated name>, first]
+      "cloud.data#1":
+        kind: "volume"
+        status: "available"
+        size: 1
+        bootable: "false"
+        multiattach: false
+        source_volid: null
+        snapshot_id: null
+        image: null
+        metadata: {}
+        servers: []
   - do: delete

@@ -16,6 +16,8 @@ const TASK: &str = "/OS-EXT-STS:task_state";
 const CONFLICTS: u32 = 20;
 /// The statuses in which a change leaves a server that it has worked on.
 const AT_REST: &[&str] = &["ACTIVE", "SHUTOFF"];
+/// The statuses of a server that its owner has turned off.
+const PUT_AWAY: &[&str] = &["SHUTOFF", "SHELVED", "SHELVED_OFFLOADED"];
 
 /// The tag by which the resource's server is found if the answer to its create is lost.
 pub(crate) fn marker() -> String {
@@ -195,14 +197,14 @@ impl Server {
 
 /// Changes.
 impl Server {
-    /// Suspends it, unless it is suspended.
+    /// Suspends it, unless it is suspended, or its owner has stopped or shelved it.
     pub fn suspend(&mut self) -> Result<()> {
-        self.move_to("suspend", &["SUSPENDED"])
+        self.move_to("suspend", &[&["SUSPENDED"], PUT_AWAY].concat())
     }
 
-    /// Lets it run again, unless it runs.
+    /// Lets it run again, unless it runs, or its owner has stopped or shelved it.
     pub fn resume(&mut self) -> Result<()> {
-        self.move_to("resume", &["ACTIVE"])
+        self.move_to("resume", &[&["ACTIVE"], PUT_AWAY].concat())
     }
 
     /// Replaces all its metadata.

@@ -56,12 +56,8 @@ fn change(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
     if let Some(id) = given(&new.backup_id).filter(|_| is_new) {
         overwrite(volume, id, new)?;
     }
-    // As in Heat, a volume whose name is taken out of the template keeps it.
-    let name = match (given(&new.name), given(&old.name)) {
-        (None, None) => body.text("name").to_owned(),
-        (None, Some(_)) if context::is_rolling_back() => new.name(),
-        _ => expected_name(new),
-    };
+    let is_named = given(&new.name).or(given(&old.name)).is_some();
+    let name = if is_named { new.name() } else { body.text("name").to_owned() };
     if old.description != new.description || body.text("name") != name {
         set_label(volume, &name, new)?;
     }

@@ -10,6 +10,10 @@ const SERVICE: &str = "object-store";
 
 /// Tells a container that this resource made from one that had the name before.
 const OWNER: &str = "x-container-meta-cresset-owner";
+/// Follows the marker of a resource that has let go of its container.
+const FREE: &str = "-free";
+/// Private data: the container was another resource's, and the create has not finished.
+const ON_TRIAL: &str = "on_trial";
 const READ: &str = "X-Container-Read";
 const WRITE: &str = "X-Container-Write";
 const CONTAINER_META: &str = "X-Container-Meta";
@@ -81,12 +85,14 @@ fn head(request: &Request) -> Result<Option<Response>> {
     }
 }
 
-fn claim_key(container: &str) -> String {
-    format!("swift:container:{container}")
+/// Whether the resource has made the container or taken it over, and no other has since.
+fn is_own(container: &Response) -> bool {
+    let is_marked = container.header(OWNER).is_some_and(|it| it.starts_with(&marker()));
+    is_marked || (!ADOPTED.owned().is_empty() && claims::yielded().is_empty())
 }
 
-fn is_own(container: &Response) -> bool {
-    container.header(OWNER) == Some(&cloud::marker("container")) || !ADOPTED.owned().is_empty()
+fn marker() -> String {
+    cloud::marker("container")
 }
 
 fn outcome(container: &str) -> Result<Outcome> {
@@ -101,7 +107,7 @@ fn outcome(container: &str) -> Result<Outcome> {
 impl Container {
     /// Makes the container, or gives one that exists these settings in place of the old.
     fn put(&self, container: &str, old_meta: &Object, old_account: &Object) -> Result<Outcome> {
-        let mut put = request(Method::Put, container).header(OWNER, &cloud::marker("container"));
+        let mut put = request(Method::Put, container).header(OWNER, &marker());
         for (header, value) in [(READ, &self.read), (WRITE, &self.write)] {
             put = put.header(header, value.as_deref().unwrap_or_default());
         }
@@ -172,18 +178,21 @@ impl Resource for Container {
     fn create(&self) -> Result<Outcome> {
         let generated = || {
             let name: String = context::resource_name().chars().take(48).collect();
-            format!("{name}-{}", cloud::marker("container"))
+            format!("{name}-{}", marker())
         };
         let container = self.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(generated);
         let existing = read(&container)?;
-        let is_inherited = claims::inherited().contains(&claim_key(&container));
-        if !is_inherited && existing.as_ref().is_some_and(|it| !is_own(it)) {
+        let foreign = existing.as_ref().filter(|it| !is_own(it));
+        let is_free = |it: &Response| it.header(OWNER).is_some_and(|owner| owner.ends_with(FREE));
+        if foreign.is_some_and(|it| !is_free(it)) && claims::inherited().is_empty() {
             return Err(Error::invalid(format!(
                 "a container named {container} exists already: use it with external_id"
             )));
         }
+        context::set_data(ON_TRIAL, foreign.map(|_| true))?;
         context::set_physical_id(&container)?;
-        self.establish(&container, existing)
+        let outcome = self.establish(&container, existing)?;
+        context::set_data(ON_TRIAL, Value::Null).map(|()| outcome)
     }
 
     /// Only another name calls for another container, which would lack the objects.
@@ -204,12 +213,21 @@ impl Resource for Container {
 
     fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
         let name = if held { context::physical_id() } else { draft.known("name")? };
-        let claim = |name: String| Claim::new(claim_key(&name), "container").whole();
+        let claim = |name: String| Claim::new(format!("swift:container:{name}"), "held").whole();
         Ok(Vec::from_iter(name.filter(|name| !name.is_empty()).map(claim)))
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
         self.put(&context::require_physical_id()?, &old.container_meta, &old.account_meta)
+    }
+
+    /// Without this, the host could free the name only by deleting the container.
+    fn prepare_replace(&self) -> Result<()> {
+        let container = context::require_physical_id()?;
+        if read(&container)?.is_some_and(|existing| is_own(&existing)) {
+            request(Method::Put, &container).header(OWNER, &(marker() + FREE)).repeatable()?;
+        }
+        Ok(())
     }
 
     fn undo_replace(&self) -> Result<()> {
@@ -254,8 +272,9 @@ impl Resource for Container {
 
     fn delete(&self) -> Result<()> {
         let Some(container) = context::physical_id() else { return Ok(()) };
-        let is_yielded = claims::yielded().contains(&claim_key(&container));
-        if !is_yielded && read(&container)?.is_some_and(|existing| is_own(&existing)) {
+        // The objects in a container that a failed create took over are its last holder's.
+        let is_on_trial = context::data::<Option<bool>>(ON_TRIAL)?.is_some();
+        if !is_on_trial && read(&container)?.is_some_and(|existing| is_own(&existing)) {
             self.empty(&container)?;
             request(Method::Delete, &container).remove()?;
         }

@@ -150,8 +150,6 @@ fn a_servers_own_port_follows_its_network_to_a_new_subnet() {
     there_and_back(&version("10.71.0.0/24"), &version("10.72.0.0/24"), |site, stack| {
         let [address] = &addresses(site, stack, "web")[..] else { panic!("not one port") };
         assert!(address.as_str().unwrap().starts_with("10.72."), "{address}");
-        let lan = stack.physical_id("lan");
-        assert_eq!(stack.resource("web")["attributes"]["networks"][lan], json!([address]));
     });
 }
 

@@ -20,16 +20,20 @@ fn public_key(site: &Site, stack: &Stack) -> Value {
 fn a_generated_pair_survives_a_rename_and_a_respelling() {
     let site = Site::any_cloud();
     let stack = site.stack("renamed-key");
-    stack.create(&template(&pair(&stack, "old", "save_private_key: true"))).ok();
-    let (made, attributes) =
-        (public_key(&site, &stack), stack.resource("old")["attributes"].take());
+    let telling = |resources: &str, name: &str| {
+        let output = json!({"private": {"value": {"get_attr": [name, "private_key"]}}});
+        format!("{}outputs: {output}", template(resources))
+    };
+    stack.create(&telling(&pair(&stack, "old", "save_private_key: true"), "old")).ok();
+    let (made, private_key) = (public_key(&site, &stack), stack.output("private"));
+    assert!(private_key.as_str().unwrap().contains("PRIVATE KEY"));
 
     let renamed = pair(&stack, "new", "save_private_key: true, type: ssh, public_key: ''");
     stack.update_with(&failing(&renamed), "--enable-rollback").fails("smoke");
     assert_eq!(public_key(&site, &stack), made);
-    stack.update(&template(&renamed)).ok();
+    stack.update(&telling(&renamed, "new")).ok();
     assert_eq!(public_key(&site, &stack), made);
-    assert_eq!(stack.resource("new")["attributes"], attributes);
+    assert_eq!(stack.output("private"), private_key);
     stack.delete().ok();
     assert!(!site.cloud().exists("compute", &format!("/os-keypairs/{}", stack.name)));
 }

@@ -47,5 +47,6 @@ pub const IN_FULL: Capability = Capability::all(&[
     neutron::ports::TRANSLATE,
     PORT.allow("PUT", "/{own:port}/tags"),
     FLOATING_IP.look_up(),
+    neutron::floating::RIGHTS,
     FLOATING_IP.allow("PUT", "/{ref|related:floatingip}"),
 ]);
