@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cresset_sim::{Effect, Fault};
 use serde_json::{Value, json};
 
 use crate::harness::{Site, wait_until};
@@ -30,7 +31,7 @@ pub fn around(fleet: &Value) -> Value {
 }
 
 /// The arguments of an update that fails at `gate`.
-pub const BROKEN: &str = "--parameter broken=true";
+pub const BROKEN: &str = "--parameter broken=true --rollback disabled";
 /// The arguments of one that is then rolled back.
 pub const ROLLED_BACK: &str = "--parameter broken=true --rollback enabled";
 /// What such an update says.
@@ -48,6 +49,12 @@ pub fn servers(site: &Site, field: &str) -> Vec<String> {
 /// How many of these servers still exist.
 pub fn survivors(site: &Site, ids: &[String]) -> usize {
     servers(site, "id").iter().filter(|id| ids.contains(id)).count()
+}
+
+/// A fault by which a new server ends in error.
+pub fn failed_boot() -> Fault {
+    let effect = Effect::EndsInError { message: "no valid host".to_owned() };
+    Fault::new(effect).method("POST").path("/servers$")
 }
 
 /// Starts or stops a server behind the stack's back.

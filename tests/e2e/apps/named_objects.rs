@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::fleet::{AT_THE_GATE, BROKEN, ROLLED_BACK, around};
-use crate::harness::{Reply, Site, Stack};
+use crate::harness::{Reply, Site};
 use crate::sandbox::puppet::{asking, install, plugin};
 
 /// The same Swift container, from a plugin that states no claims and from one that does.
@@ -34,7 +34,10 @@ fn container(type_name: &str, name: &str, class: &str) -> Value {
             ["if", "${properties/typo}", ["fail", "no such class"]],
             send("PUT"),
         ],
-        "delete": [send("DELETE")],
+        "delete": [
+            ["let", "claims", ["context.fact", "claims"]],
+            ["if", "${claims/yielded/0}", null, send("DELETE")],
+        ],
         "claims": [["return", [{"key": "boxes:${properties/name}", "value": "", "whole": true}]]],
     });
     let properties = json!({"name": name, "class": class, "typo": class == "typo", "script": script.to_string()});
@@ -53,9 +56,16 @@ fn exists(site: &Site, name: &str) -> bool {
     site.cloud().exists("object-store", &format!("/{name}"))
 }
 
-/// Runs a story for each type, on a stack whose container a user has marked. The mark
+/// The template of an update, its arguments, and what it fails with.
+type Update = (String, &'static str, Option<&'static str>);
+
+const NO_ROLLBACK: &str = "--rollback disabled";
+const ROLLBACK: &str = "--rollback enabled";
+const TYPO: Option<&str> = Some("no such class");
+
+/// Runs updates for each type, on a stack whose container a user has marked. The mark
 /// would not outlive a delete of the container.
-fn keeps_the_container(story: impl Fn(&Stack<'_>, &str)) {
+fn keeps_the_container(updates: impl Fn(&str) -> Vec<Update>) {
     const MARK: &str = "X-Container-Meta-Mark";
     let site = site();
     for type_name in TYPES {
@@ -63,9 +73,16 @@ fn keeps_the_container(story: impl Fn(&Stack<'_>, &str)) {
         let request = |method| site.cloud().request(method, "object-store", "/box");
         stack.create(&template(type_name, "cold")).ok();
         Reply::of(request(Method::PUT).header(MARK, "kept")).ok();
-        story(&stack, type_name);
-        assert!(exists(&site, "box"), "{type_name}");
-        assert_eq!(Reply::of(request(Method::HEAD)).header(MARK), "kept", "{type_name}");
+        for (number, (template, args, failure)) in updates(type_name).into_iter().enumerate() {
+            let outcome = stack.update_with(&template, args);
+            let progress = match failure {
+                Some(message) => outcome.fails(message).stderr,
+                None => outcome.ok().stderr,
+            };
+            let is_kept = Reply::of(request(Method::HEAD)).headers.contains_key(MARK);
+            assert!(is_kept, "{type_name}, update {number}:\n{progress}");
+            assert!(!progress.contains("ROLLBACK_FAILED"), "{progress}");
+        }
         stack.delete().ok();
         assert!(!exists(&site, "box"), "{type_name}");
     }
@@ -73,53 +90,62 @@ fn keeps_the_container(story: impl Fn(&Stack<'_>, &str)) {
 
 #[test]
 fn a_predecessor_does_not_delete_it() {
-    keeps_the_container(|stack, of| drop(stack.update(&template(of, "warm")).ok()));
+    keeps_the_container(|of| vec![(template(of, "warm"), "", None)]);
 }
 
 #[test]
 fn a_failed_successor_does_not_delete_it_when_the_typo_is_corrected_or_taken_back() {
-    keeps_the_container(|stack, of| {
-        for class in ["cold", "warm"] {
-            stack.update(&template(of, "typo")).fails("no such class");
-            stack.update(&template(of, class)).ok();
-        }
+    keeps_the_container(|of| {
+        let typo = (template(of, "typo"), "", TYPO);
+        vec![typo.clone(), (template(of, "cold"), "", None), typo, (template(of, "warm"), "", None)]
     });
 }
 
 #[test]
 fn a_rollback_does_not_delete_it() {
-    keeps_the_container(|stack, of| {
-        stack.update_with(&template(of, "typo"), "--rollback enabled").fails("no such class");
-        stack.update_with(&template(of, "warm"), ROLLED_BACK).fails(AT_THE_GATE);
-        assert_eq!(stack.status(), "ROLLBACK_COMPLETE");
+    keeps_the_container(|of| {
+        vec![
+            (template(of, "typo"), ROLLBACK, TYPO),
+            (template(of, "warm"), ROLLED_BACK, Some(AT_THE_GATE)),
+        ]
     });
 }
 
 #[test]
 fn a_renamed_resource_keeps_it() {
-    keeps_the_container(|stack, of| {
-        stack.update(&renamed(of, "cold")).ok();
-        stack.update(&template(of, "warm")).ok();
+    keeps_the_container(|of| {
+        vec![(renamed(of, "cold"), "", None), (template(of, "warm"), "", None)]
     });
 }
 
 #[test]
-fn a_rename_that_fails_keeps_it() {
-    keeps_the_container(|stack, of| {
-        stack.update_with(&renamed(of, "cold"), ROLLED_BACK).fails(AT_THE_GATE);
-        stack.update_with(&renamed(of, "typo"), "--rollback enabled").fails("no such class");
-        stack.update_with(&renamed(of, "warm"), BROKEN).fails(AT_THE_GATE);
-        stack.update(&renamed(of, "typo")).fails("no such class");
-        stack.update(&renamed(of, "cold")).ok();
+fn a_rename_that_is_rolled_back_keeps_it() {
+    keeps_the_container(|of| {
+        vec![
+            (renamed(of, "cold"), ROLLED_BACK, Some(AT_THE_GATE)),
+            (renamed(of, "typo"), ROLLBACK, TYPO),
+        ]
+    });
+}
+
+#[test]
+fn a_rename_that_is_retried_keeps_it() {
+    keeps_the_container(|of| {
+        vec![
+            (renamed(of, "typo"), NO_ROLLBACK, TYPO),
+            (renamed(of, "warm"), BROKEN, Some(AT_THE_GATE)),
+            (renamed(of, "typo"), NO_ROLLBACK, TYPO),
+            (renamed(of, "cold"), "", None),
+        ]
     });
 }
 
 #[test]
 fn a_move_into_a_group_keeps_it() {
-    keeps_the_container(|stack, of| {
+    keeps_the_container(|of| {
         let properties = json!({"resource_def": container(of, "box", "cold")});
         let group = json!({"type": "OS::Heat::ResourceGroup", "properties": properties});
-        stack.update(&around(&group).to_string()).ok();
+        vec![(around(&group).to_string(), "", None), (template(of, "cold"), "", None)]
     });
 }
 

@@ -108,7 +108,7 @@ fn a_rollback_keeps_every_server_if_no_batch_has_ended() {
         let template = |script| around(&group(&fleet::server(script), 0)).to_string();
         stack.create(&template("one")).ok();
         let before = site.inventory();
-        site.run("sim fault add ends-in-error --method POST --path /servers$").ok();
+        site.sim().inject(fleet::failed_boot()).unwrap();
         stack.update_with(&template("two"), "--rollback enabled").exits(1);
         assert_eq!(stack.status(), "ROLLBACK_COMPLETE");
         assert_eq!(site.inventory(), before);

@@ -137,7 +137,7 @@ fn a_member_that_a_signal_failed_to_make_is_dropped_by_the_next_update() {
     let (stack, template) = (site.stack("s"), template(&fleet::server("boot"), None));
     stack.create(&template).ok();
     let before = servers(&site, "id");
-    site.run("sim fault add ends-in-error --method POST --path /servers$ --always").ok();
+    site.sim().inject(fleet::failed_boot().always()).unwrap();
     let _ = stack.run("resource signal", "grow");
     assert!(stack.events().contains(&"fleet SIGNAL_FAILED".to_owned()));
     stack.update(&template).ok();

@@ -42,14 +42,20 @@ pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<S
         return record(&message.body, words).map(Some);
     }
     match inlet {
-        // Nothing will ever come, so each request counts as a success.
-        Inlet::None => record(&Value::Null, words).map(Some),
+        // Nothing will ever come, so a request counts as a success while one is lacking.
+        Inlet::None if is_lacking(message, words) => record(&Value::Null, words).map(Some),
         _ if inlet.is_polled() => {
             context::set_data(AWAITED, message.body.at(AWAITED).as_u64())?;
             fetch(inlet, end_of(message), words)
         }
         _ => Ok(None),
     }
+}
+
+/// Whether the handle has fewer signals than a condition's request awaits.
+fn is_lacking(request: &Message, words: &Words) -> bool {
+    let received = words.signals_in(&context::metadata()).len() as u64;
+    request.body.at(AWAITED).as_u64().is_none_or(|awaited| received < awaited)
 }
 
 /// The time until which a condition's request says to fetch.

@@ -2,6 +2,8 @@
 
 mod roster;
 
+use std::collections::BTreeSet;
+
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use cresset_sdk::stacks::Child;
@@ -58,6 +60,13 @@ struct GroupAttributes {
     refs_map: Object,
 }
 
+/// A group's members, and what an update makes of them.
+struct Survey {
+    members: Members,
+    outdated: BTreeSet<String>,
+    roster: Roster,
+}
+
 impl AutoScalingGroup {
     /// The group that a draft describes, with the pointers into `resource` of the values
     /// that are not known yet. None if its members cannot be told.
@@ -74,26 +83,32 @@ impl AutoScalingGroup {
         Transition::to(names, move |_| definition.clone())
     }
 
+    /// What a create or an update would do, as far as these `unknown` values let it be told.
+    fn survey(&self, unknown: &[String]) -> Result<Survey> {
+        let members = Members::read()?;
+        let existing = self.at_once(roster::candidates(&members), unknown);
+        let outdated = BTreeSet::from_iter(existing.outdated(&members)?);
+        let size = self.desired().unwrap_or_else(|| roster::size(&members));
+        let roster = Roster::of(&members, self.within_bounds(size), &outdated)?;
+        Ok(Survey { members, outdated, roster })
+    }
+
     /// The way that an update takes. The size changes after the last batch, since a
     /// rollback could not tell the members that a batch has added from the others.
-    fn transition(
-        &self,
-        members: &Members,
-        roster: &Roster,
-        unknown: &[String],
-    ) -> Result<Transition<'static>> {
+    fn transition(&self, survey: &Survey, unknown: &[String]) -> Transition<'static> {
+        let Survey { members, outdated, roster } = survey;
         let transition = self.at_once(roster.names(), unknown);
-        let mut outdated = transition.outdated(members)?;
-        outdated.retain(|name| !roster.joining.contains(name));
+        let outdated: Vec<_> =
+            roster.staying.iter().filter(|name| outdated.contains(*name)).cloned().collect();
         if outdated.is_empty() {
-            return Ok(transition);
+            return transition;
         }
         let turns = Turns {
             outdated,
             spare_names: &mut roster.leaving.iter().cloned().chain(roster::spare_names()),
             deferred: roster.leaving.iter().chain(&roster.joining).cloned().collect(),
         };
-        Ok(transition.rolling(&self.rolling_updates, members, turns))
+        transition.rolling(&self.rolling_updates, members, turns)
     }
 
     fn within_bounds(&self, size: usize) -> usize {
@@ -105,17 +120,10 @@ impl AutoScalingGroup {
         self.desired_capacity.and_then(|size| usize::try_from(size).ok()).filter(|size| *size > 0)
     }
 
-    /// The members that a create or an update gives a group that has these.
-    fn roster(&self, members: &Members) -> Result<Roster> {
-        let size = self.desired().unwrap_or_else(|| roster::size(members));
-        Roster::of(members, self.within_bounds(size))
-    }
-
     fn converge(&self) -> Result<Outcome> {
-        let members = Members::read()?;
-        let roster = self.roster(&members)?;
-        roster.reserve_names()?;
-        self.transition(&members, &roster, &[])?.apply()?;
+        let survey = self.survey(&[])?;
+        survey.roster.reserve_names()?;
+        self.transition(&survey, &[]).apply()?;
         self.cool_down(0.0)?;
         Ok(Outcome::new())
     }
@@ -152,16 +160,20 @@ impl Resource for AutoScalingGroup {
 
     fn expand(draft: &Draft) -> Result<Option<Child>> {
         let Some((group, unknown)) = Self::of_draft(draft)? else { return Ok(None) };
-        let members = Members::read()?;
-        Ok(Some(group.transition(&members, &group.roster(&members)?, &unknown)?.expanded()))
+        let survey = group.survey(&unknown)?;
+        // Who leaves depends on who is outdated, and that on the values that are not known.
+        if !unknown.is_empty() && !survey.outdated.is_empty() && !survey.roster.leaving.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(group.transition(&survey, &unknown).expanded()))
     }
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {
         let Some((group, unknown)) = Self::of_draft(&plan.new)? else {
             return Ok(Effects::unknown());
         };
-        let members = Members::read()?;
-        let (before, after) = (members.in_service(), group.roster(&members)?.names());
+        let Survey { members, outdated, roster } = group.survey(&unknown)?;
+        let (before, after) = (members.in_service(), roster.names());
         let mut effects = Effects::unknown();
         if before.len() == after.len() {
             effects = effects.stable(&["current_size"]);
@@ -171,8 +183,7 @@ impl Resource for AutoScalingGroup {
         }
         let is_same = before == after;
         // A member that is replaced becomes the youngest, which renumbers the others.
-        let kept = group.at_once(before.clone(), &unknown);
-        if before.len() == 1 || kept.outdated(&members)?.is_empty() {
+        if before.len() == 1 || outdated.is_empty() {
             effects = effects.stable(&["resource.*"]);
         }
         let joining = (before.len()..after.len()).map(|number| number.to_string());
@@ -220,7 +231,7 @@ impl Resource for AutoScalingGroup {
         if context::data::<Option<u64>>(COOL_UNTIL)?.is_some_and(|end| context::now() < end) {
             return Ok(Some("not scaled: the cooldown has not ended".to_owned()));
         }
-        let roster = Roster::of(&members, wanted)?;
+        let roster = Roster::of(&members, wanted, &BTreeSet::new())?;
         roster.reserve_names()?;
         // A failed update may have brought new files, which only a rolling update may apply.
         let mut held = members.in_service();

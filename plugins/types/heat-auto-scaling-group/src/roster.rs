@@ -17,7 +17,7 @@ pub fn spare_names() -> impl Iterator<Item = String> {
 }
 
 /// These without the spares that a failed rolling update has left.
-fn regular(slots: &[Slot]) -> impl DoubleEndedIterator<Item = &Slot> {
+fn regular(slots: &[Slot]) -> impl Iterator<Item = &Slot> {
     slots.iter().filter(|slot| !slot.name.starts_with(SPARE))
 }
 
@@ -26,23 +26,37 @@ pub fn size(members: &Members) -> usize {
     regular(&members.listed).filter(|slot| slot.state >= State::Failed).count()
 }
 
+/// The names of the members that could stay.
+pub fn candidates(members: &Members) -> Vec<String> {
+    regular(&members.listed).chain(regular(&members.dropped)).map(|it| it.name.clone()).collect()
+}
+
 /// Who stays, leaves and joins.
 pub struct Roster {
-    /// The members that exist and stay, in the order in which they would leave.
+    /// The members that exist and stay: the failed ones, then from the oldest.
     pub staying: Vec<String>,
     /// The members that leave.
-    pub leaving: Vec<String>,
+    pub leaving: BTreeSet<String>,
     /// The members to be made.
     pub joining: Vec<String>,
     names_given: u64,
 }
 
 impl Roster {
-    /// For a group that has these members and is to have `size`.
-    pub fn of(members: &Members, size: usize) -> Result<Self> {
+    /// For a group that has these members and is to have `size`. Failed members leave
+    /// first. Then come the `outdated` ones that a rolling update would reach last, and
+    /// then the oldest.
+    pub fn of(members: &Members, size: usize, outdated: &BTreeSet<String>) -> Result<Self> {
         let name = |slot: &Slot| slot.name.clone();
-        let mut leaving: Vec<_> = regular(&members.listed).map(name).collect();
-        let mut staying = leaving.split_off(leaving.len().saturating_sub(size));
+        let listed = || regular(&members.listed);
+        let (failed, serving): (Vec<_>, Vec<_>) =
+            listed().partition(|slot| slot.state != State::InService);
+        let (stale, current): (Vec<_>, Vec<_>) =
+            serving.into_iter().partition(|slot| outdated.contains(&slot.name));
+        let in_order = failed.into_iter().chain(stale.into_iter().rev()).chain(current);
+        let leaving: BTreeSet<_> =
+            in_order.take(listed().count().saturating_sub(size)).map(name).collect();
+        let mut staying: Vec<_> = listed().map(name).filter(|it| !leaving.contains(it)).collect();
         let returning = regular(&members.dropped).filter(|slot| slot.state == State::InService);
         staying.extend(returning.take(size - staying.len()).map(name));
 
