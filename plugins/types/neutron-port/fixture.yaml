@@ -12,3 +12,4 @@ cases:
 untested:
   network GET /qos/policies: the simulator has no QoS
   network GET /qos/policies/{ref}: the simulator has no QoS
+  network PUT /floatingips/{related:floatingip}: only to take floating IPs along, and none can be bound before the port

@@ -8,3 +8,4 @@ cases:
     properties: { router: { get_resource: router }, subnet: { get_resource: subnet } }
 untested:
   network GET /ports/{ref}: removing the interface deletes its port, so the case could not be repeated
+  network GET /floatingips: only to move floating IPs out of the way, and none can be bound before the interface

@@ -8,3 +8,4 @@ cases:
       port_range_max: 22
     updates:
       - { remote_group: { get_resource: group } }
+      - { description: administrators }
