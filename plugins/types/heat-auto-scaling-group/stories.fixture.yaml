@@ -4,3 +4,4 @@ forms:
     resource:
       properties:
         {min_size: 0, max_size: 4, desired_capacity: $count, resource: {type: $type, properties: $properties}}
+sticks: [desired_capacity]

@@ -29,6 +29,13 @@ pub fn draw(seed: u64, has_faults: bool) -> Story {
         _ => author.marked(&first),
     };
     let mut story = Story { seed, first, acts, wrappers: Vec::new() };
+    if author.chance(0.2) {
+        // A record that an update left wrong shows only when the cloud is next read.
+        let reached = story.updates().filter(|update| update.failure.is_none()).last();
+        let design = reached.map_or(&story.first, |update| &update.design).clone();
+        let update = Update { design, converge: true, ..Update::default() };
+        story.acts.extend([Act::Check, Act::Update(Box::new(update))]);
+    }
     while story.wrappers.len() < 2 && author.chance(0.25) {
         let (_, mut nest) = author.editor.nest(None);
         (nest.count, nest.has_parameters) = (1, false);

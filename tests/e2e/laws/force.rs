@@ -48,14 +48,17 @@ impl<'a> Passage<'a> {
         kept.product()
     }
 
-    /// Whether it changes no immutable property, and shrinks nothing that can only grow.
+    /// Whether it changes no immutable property, shrinks nothing that can only grow, and takes
+    /// out no property that sticks.
     pub fn is_possible(&self) -> bool {
         self.old.design.parts.iter().all(|(id, part)| {
             let (Some(next), Some(of)) = (self.successor(*id), part.of_type()) else { return true };
             let later = &self.new.design.parts[&next];
             let mut fixed = of.manifest.properties.iter().filter(|(_, schema)| schema.immutable);
+            let has = |part: &Part, name| part.properties.contains_key(name);
             let size = |part: &Part, name| part.properties.get(name).and_then(Value::as_u64);
             fixed.all(|(name, _)| self.old.meaning(part, name) == self.new.meaning(later, name))
+                && of.notes.sticks.iter().all(|name| has(part, name) <= has(later, name))
                 && of.notes.grows.iter().all(|name| size(part, name) <= size(later, name))
         })
     }

@@ -37,12 +37,16 @@ const NOISE: &[&str] = &[
 /// Lists whose order means something, and that the cloud keeps in order.
 const ORDERED: &[&str] = &["dns_nameservers"];
 
+/// The input that tells a guest whether its deployment is being created or updated.
+const ACTION_INPUT: &str = "deploy_action";
+
 const SHOWN_DIFFERENCES: usize = 6;
 
 /// What may differ from run to run, most specific first.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
-        r"(?<marker>-?cresset-[0-9a-f]{32}-[0-9a-f]{12})",
+        // A server's own port has a generated name, or none if Nova made it.
+        r"(?<marker>-?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]+$)",
         r"(?<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})",
         r"(?<name>st(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12})",
         r"(?<secret>[0-9a-f]{32,})",
@@ -85,7 +89,9 @@ impl Likeness {
                 "required_by": if is_member { &[][..] } else { &resource.view.required_by },
             });
             note(&resource.address, "resource", &facts);
-            note(&resource.address, "metadata", &json!(resource.metadata));
+            if !resource.of_type().is_some_and(|of| of.notes.keeps_signals) {
+                note(&resource.address, "metadata", &json!(resource.metadata));
+            }
             // A nest's properties hold its members', and are masked as a whole.
             if resource.view.child.is_none() {
                 note(&resource.address, "property", &json!(resource.view.properties));
@@ -123,6 +129,7 @@ impl Likeness {
         for key @ (subject, aspect) in keys {
             let [is, should] =
                 [(self, model), (model, self)].map(|(one, other)| one.beyond(other, key));
+            let [is, should] = from_first_difference([&is, &should]);
             lines.push(match (has(self, subject), has(model, subject)) {
                 (true, false) => format!("{subject}: should not be there"),
                 (false, true) => format!("{subject}: is missing"),
@@ -133,6 +140,14 @@ impl Likeness {
         lines.truncate(SHOWN_DIFFERENCES);
         (!lines.is_empty()).then(|| lines.join("\n    "))
     }
+}
+
+/// The parts of two long texts that show how they differ.
+fn from_first_difference(texts: [&str; 2]) -> [String; 2] {
+    const BEFORE: usize = 80;
+    const SHOWN: usize = 400;
+    let shared = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+    texts.map(|text| text.chars().skip(shared.saturating_sub(BEFORE)).take(SHOWN).collect())
 }
 
 /// The attributes that the root's output has gathered, by their resources' addresses.
@@ -224,7 +239,8 @@ impl Glossary {
         match value {
             Value::String(text) => self.text(text).into(),
             Value::Array(items) => {
-                let items = items.iter().map(|item| self.translate(item, ""));
+                let items = items.iter().filter(|item| item["name"] != ACTION_INPUT);
+                let items = items.map(|item| self.translate(item, ""));
                 // A marker leaves an empty tag.
                 let mut items: Vec<_> = items.filter(|item| item != "").collect();
                 if !ORDERED.contains(&field) {
@@ -255,7 +271,8 @@ impl Glossary {
             None if found.name("address").is_some() => found[0].to_owned(),
             None => "<fresh>".to_owned(),
         };
-        TOKEN.replace_all(text, words).into_owned()
+        // A stack is known by its name and its id, and only the root's name is not generated.
+        TOKEN.replace_all(text, words).replace("<a generated name>/<fresh>", "stack/<fresh>")
     }
 }
 

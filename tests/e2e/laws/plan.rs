@@ -88,7 +88,9 @@ impl<'a> Plan<'a> {
             }
             let is_threatened =
                 self.at(address).chain(self.unlisted_around(address)).any(|it| it.loses_data);
-            if resource.holds_data() && self.course.has_destroyed(resource) && !is_threatened {
+            // What never came to be has no data.
+            let has_data = resource.holds_data() && resource.view.status != Action::Create.failed();
+            if has_data && self.course.has_destroyed(resource) && !is_threatened {
                 return Err(Law::Plan.broken("data was lost with no warning", address));
             }
         }

@@ -134,6 +134,7 @@ async fn perform<'a>(
         stage,
         view,
         law: Law::Arrival,
+        is_as_designed: true,
         updates: 0,
         arrivals: Vec::new(),
         coverage: Coverage::default(),
@@ -144,6 +145,10 @@ async fn perform<'a>(
             Act::ByHand { part, name, is_undone } => {
                 player.by_hand(*part, name, *is_undone).await.map(|()| true)?
             }
+            Act::Check if player.is_as_designed => {
+                player.require_no_report().await.map(|()| true)?
+            }
+            Act::Check => false,
             Act::MarkUnhealthy { part } => player.mark(*part).await.map(|()| true)?,
         };
         if !goes_on {
@@ -203,6 +208,8 @@ struct Player<'a, 'b> {
     view: View,
     /// The law that says where the next update must arrive.
     law: Law,
+    /// No failure has left anything behind.
+    is_as_designed: bool,
     updates: usize,
     arrivals: Vec<Arrival<'a>>,
     coverage: Coverage,
@@ -276,6 +283,7 @@ impl<'a> Player<'a, '_> {
         self.expect(design, Ok(Likeness::of(&course.after, design, &self.stage.venue)));
         self.good = Good::at(design, &course.after, &self.stage.venue);
         self.law = Law::Arrival;
+        self.is_as_designed = true;
         Ok(())
     }
 
@@ -294,6 +302,7 @@ impl<'a> Player<'a, '_> {
             return Err(Law::Return.broken("it is not as it was", detail));
         }
         self.coverage.laws.insert(Law::Return);
+        self.is_as_designed = irreversible.is_empty();
         self.good = Good::at(self.good.design, &course.after, &self.stage.venue);
         Ok(())
     }
@@ -318,6 +327,7 @@ impl<'a> Player<'a, '_> {
             return Err(Law::Retry.broken("a failed update destroyed data", address));
         }
         self.law = Law::Retry;
+        self.is_as_designed = false;
         Ok(())
     }
 
@@ -337,9 +347,7 @@ impl<'a> Player<'a, '_> {
         let address = design.address(part);
         let mut hands = design.parts[&part].of_type().into_iter().flat_map(|of| &of.notes.by_hand);
         let hand = hands.find(|hand| hand.name == name).context("no such change by hand")?;
-        if let Some(report) = self.check().await? {
-            bail!(Law::Check.broken("a check failed with nothing changed", report));
-        }
+        self.require_no_report().await?;
         let Some(resource) = self.view.at(&address).next() else { return Ok(()) };
         if !meddle(self.stage, &self.view, resource, &hand.send).await? {
             return Ok(());
@@ -362,6 +370,13 @@ impl<'a> Player<'a, '_> {
         self.view = View::of(self.stage, depth).await?;
         self.law = Law::Check;
         Ok(())
+    }
+
+    async fn require_no_report(&mut self) -> Result<()> {
+        match self.check().await? {
+            Some(report) => bail!(Law::Check.broken("a check failed with nothing changed", report)),
+            None => Ok(()),
+        }
     }
 
     /// Checks the stack, and gives what that reports.

@@ -54,10 +54,11 @@ impl Project {
         let pair = json!({"keypair": {"name": "key", "public_key": PUBLIC_KEY}});
         send(session, "compute", Method::Post, "/os-keypairs", &pair).await?;
         self.delete_later("compute", "/os-keypairs/key".to_owned());
-        let group = id_by_name(session, "network", "security-groups", "default").await?;
-        self.delete_later("network", format!("/security-groups/{group}"));
 
         let network = make(session, "network", "network", json!({"name": "private"})).await?;
+        // Neutron makes the default group with a project's first network.
+        let group = id_by_name(session, "network", "security-groups", "default").await?;
+        self.delete_later("network", format!("/security-groups/{group}"));
         self.delete_later("network", format!("/networks/{network}"));
         // Neutron allocates at random, so its pool keeps clear of the addresses that stories state.
         let subnet = json!({

@@ -83,6 +83,7 @@ fn is_coherent(story: &Story) -> bool {
         Act::ByHand { part, .. } | Act::MarkUnhealthy { part } => {
             story.first.parts.contains_key(part)
         }
+        Act::Check => true,
         Act::Update(update) => match update.failure {
             Some(Failure::Resource(id)) => update.design.parts.contains_key(&id),
             _ => true,

@@ -34,6 +34,8 @@ pub enum Act {
     MarkUnhealthy {
         part: Id,
     },
+    /// The stack is checked with nothing changed by hand.
+    Check,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -171,6 +173,7 @@ impl fmt::Display for Story {
                     let then = if *is_undone { ", then take that back" } else { "" };
                     writeln!(f, "by hand, {}: {name}; check{then}", last.address(*part))?;
                 }
+                Act::Check => writeln!(f, "check")?,
                 Act::MarkUnhealthy { part } => {
                     writeln!(f, "mark {} unhealthy", last.address(*part))?
                 }

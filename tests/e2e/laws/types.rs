@@ -51,6 +51,10 @@ pub struct Notes {
     pub forces: Vec<String>,
     /// Numbers that the cloud can only raise.
     pub grows: Vec<String>,
+    /// Properties that set what also changes by other means, so that leaving one out sets nothing.
+    pub sticks: Vec<String>,
+    /// Its metadata is the signals that it has had, and not what a template says.
+    pub keeps_signals: bool,
     /// What the cloud chooses for a property that is left out.
     pub implied: Object,
     /// The property that `get_resource` gives, if that is not a fresh id.

@@ -135,8 +135,8 @@ impl Host {
             Order::Restore | Order::DeleteSnapshot => {
                 let Some(snapshot) = engine.snapshots(stack).await?.pop() else { return Ok(()) };
                 let action = match order {
-                    Order::Restore => StackAction::Restore(snapshot.id),
-                    _ => StackAction::DeleteSnapshot(snapshot.id),
+                    Order::Restore => StackAction::Restore(snapshot.id.to_string()),
+                    _ => StackAction::DeleteSnapshot(snapshot.id.to_string()),
                 };
                 match engine.act(caller, stack, action).await {
                     // The same order, given before a crash, has just ended.

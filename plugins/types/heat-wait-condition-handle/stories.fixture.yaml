@@ -1,0 +1,2 @@
+keeps_signals: true
+fresh: [token, curl_cli]
