@@ -2,6 +2,8 @@
 //!
 //! `freeze` writes a release's folder once. Its key guards nothing but these fixtures.
 
+mod troubled;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
