@@ -155,8 +155,7 @@ pub(super) async fn take_over(turn: &mut Turn, old: &Obstacle) -> Work<bool> {
         let moved =
             home.stack.add(ResourceRecord { name: name.clone(), ..Arc::unwrap_or_clone(record) });
         let cause = Failure::new(format!("it takes over the object of {from}"));
-        home.advance(&moved, Transition::Rename(cause), write)?;
-        Ok(home.dismiss(&moved, Transition::Replace, write)?)
+        Ok(home.dismiss(&moved, |departure| Transition::Move(cause, departure), write)?)
     })?;
     turn.go_to(home, name).await.map(|()| true)
 }

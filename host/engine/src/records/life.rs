@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::task::{Goal, Progress, Running, Task};
 use crate::error::{Error, Failure, Result};
 use crate::ids::{Epoch, OperationId, SnapshotId};
-use crate::status::{Action, Status};
+use crate::status::{Action, State, Status};
 use crate::text::is_default;
 
 /// What is known of an incarnation's objects in the cloud.
@@ -43,6 +43,8 @@ pub(crate) enum Standing {
     Dropped(Departure),
     /// Another incarnation has taken its name. The clean-up owes it a delete.
     Replaced(Departure),
+    /// It has come from another name, and counts as departed until this one's turn keeps it.
+    Moved(Departure),
     /// It is what a snapshot saved of a resource, and owns the objects made for that.
     Saved { snapshot: SnapshotId, saved: Box<Value> },
 }
@@ -82,7 +84,7 @@ pub(crate) enum Transition {
     /// It is what its name means again.
     Return,
     /// It has been given another name, for this reason.
-    Rename(Failure),
+    Move(Failure, Departure),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -235,8 +237,18 @@ impl Life {
             T::Unmark(_) => {}
             T::Drop(departure) => self.standing = Standing::Dropped(departure),
             T::Replace(departure) => self.standing = Standing::Replaced(departure),
-            T::Return => self.standing = Standing::Current,
-            T::Rename(cause) => {
+            T::Return => {
+                // As in Heat, coming back counts as an update.
+                if matches!(self.standing, Standing::Replaced(_))
+                    && self.status.state == State::Complete
+                {
+                    reports.push(self.show(Action::Update.in_progress(), None));
+                    reports.push(self.show(Action::Update.complete(), None));
+                }
+                self.standing = Standing::Current;
+            }
+            T::Move(cause, departure) => {
+                self.standing = Standing::Moved(departure);
                 reports.push(self.show(Action::Create.in_progress(), Some(cause)));
                 reports.push(self.show(Action::Create.complete(), None));
             }
@@ -252,7 +264,7 @@ impl Life {
             (T::Abort, _) => true,
             (T::Succeed(_) | T::Fail(_), Some(_)) | (T::FindUnfit(_), Some(Task::Check)) => true,
             (T::Refuse { .. }, None) => true,
-            (T::Confirm(_) | T::Rename(_), None) => self.condition.is_made(),
+            (T::Confirm(_) | T::Move(..), None) => self.condition.is_made(),
             (T::Mark(_) | T::Unmark(_), _) => !self.status.is_in_progress(),
             (T::Drop(_) | T::Replace(_) | T::Return, _) => !is_saved,
             _ => false,
@@ -314,7 +326,9 @@ impl Life {
     /// When it was dropped or replaced, if it was.
     pub fn departure(&self) -> Option<Departure> {
         match self.standing {
-            Standing::Dropped(departure) | Standing::Replaced(departure) => Some(departure),
+            Standing::Dropped(departure)
+            | Standing::Replaced(departure)
+            | Standing::Moved(departure) => Some(departure),
             Standing::Current | Standing::Saved { .. } => None,
         }
     }

@@ -187,7 +187,7 @@ impl Context {
     pub fn dismiss(
         &self,
         incarnation: &Incarnation,
-        how: fn(Departure) -> Transition,
+        how: impl FnOnce(Departure) -> Transition,
         write: &mut Write<'_>,
     ) -> Result<()> {
         let (holders, epoch) = (self.holders(), self.tree.epoch());

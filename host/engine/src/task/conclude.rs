@@ -148,7 +148,7 @@ fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
         (task, true) if task.is_first() => record.claims = Claims::default(),
         _ => {}
     }
-    if task.is_first() || matches!(task, Task::Restore { .. }) {
+    if task.is_first() || matches!(task, Task::Restore { .. } | Task::TakeBack(_)) {
         record.claims.held = None;
     }
 }
