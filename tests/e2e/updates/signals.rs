@@ -91,6 +91,20 @@ fn a_signal_to_an_interrupted_operation_is_kept_and_says_how_to_carry_on() {
 }
 
 #[test]
+fn clearing_a_hook_of_an_interrupted_operation_says_how_to_carry_on() {
+    let story = Story::with_files(&[]);
+    let sections = "resources: {first: {type: OS::Heat::None}, last: {type: OS::Heat::None}}";
+    let hooks = "--pre-create first --pre-create last";
+    let mut create = story.stack().start_with("create", &template(sections), hooks);
+    create.until("both hooks", |create| create.printed().matches("paused until").count() == 2);
+    create.kill();
+    let said = story.stack().run("hook clear", "first").ok().stderr;
+    assert!(said.contains("To carry on: cresset stack wait s"), "{said}");
+    story.stack().run("hook clear", "last").ok();
+    story.stack().run("wait", "").ok();
+}
+
+#[test]
 fn a_signal_lets_a_delete_that_waits_for_a_deployment_end() {
     let sections = "
 resources:
