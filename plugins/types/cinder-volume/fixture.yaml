@@ -8,7 +8,7 @@ untested:
   image GET /images/{ref}: only for an image that is given by its id
   block-storage POST /volumes/{own:volume}/action os-retype: &retype only an admin can make a second volume type
   block-storage GET /types: *retype
-  block-storage GET /types/{ref}: *retype
+  block-storage GET /types/*: *retype
   compute GET /servers/*/os-volume_attachments/{own:volume}: &attached only once another resource has attached it
   compute DELETE /servers/*/os-volume_attachments/{own:volume}: *attached
   compute POST /servers/*/os-volume_attachments: *attached

@@ -8,6 +8,8 @@ changes:
   - {name: null, description: null}
   - {metadata: {tier: gold}}
   - {metadata: null}
+  - {read_only: true}
+  - {read_only: null}
 grows: [size]
 implied: {availability_zone: nova, volume_type: __DEFAULT__}
 by_hand:

@@ -20,5 +20,5 @@ cases:
 untested:
   compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
   compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
-  network GET /networks: only in a project with no network
+  network PUT /floatingips/{related:floatingip}: only when another resource needs its address
   network GET /auto-allocated-topology/*: only in a project with no network

@@ -22,13 +22,18 @@ cases:
     properties:
       flavor: m1.tiny
       networks: [{ network: private }]
-      block_device_mapping_v2: [{ volume_id: { get_resource: disk } }]
+      block_device_mapping_v2: [{ volume_id: { get_resource: disk }, delete_on_termination: true }]
+    updates:
+      - { key_name: key }
     skip_restore: true
   - name: boots from a volume that Nova makes
     properties:
       flavor: m1.tiny
       networks: [{ allocate_network: none }]
       block_device_mapping_v2: [{ image: cirros, volume_size: 1, delete_on_termination: true }]
+    updates:
+      - block_device_mapping_v2:
+          - { image: cirros, volume_size: 1, delete_on_termination: true, volume_type: __DEFAULT__ }
     skip_restore: true
   - name: polls a temporary URL
     properties:
@@ -56,7 +61,7 @@ cases:
       - { networks: [{ network: private, port_extra_properties: { admin_state_up: false } }] }
       - { key_name: key }
 untested:
-  compute POST /servers/{own:server}/os-volume_attachments: only in the rollback of a replacement
+  compute POST /servers/{own:server}/os-volume_attachments: only in a rollback, or to put back drift
   compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
   compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
   network GET /auto-allocated-topology/*: only in a project with no network

@@ -8,11 +8,16 @@ starts:
       - {networks: [{network: private, fixed_ip: "10.0.0.{n}"}]}
       - {networks: [port: {$ref: port, sole: device}], security_groups: null}
       - networks: [network: private, {network: {$ref: subnet, via: [network]}, subnet: {$ref: subnet}}]
-      - {networks: [{network: private, floating_ip: {$ref: address, sole: binding}}]}
+      - {networks: [{subnet: private-subnet, floating_ip: {$ref: address, sole: binding}}]}
       - {networks: [{network: private, port_extra_properties: {admin_state_up: false}}]}
       - {networks: [network: private], security_groups: [{$ref: firewall}]}
       - {networks: [network: private], security_groups: [default]}
+      - {networks: [port: {$ref: port, sole: device}, port: {$ref: inner-port, sole: device}], security_groups: null}
+      - {block_device_mapping_v2: [{volume_id: {$ref: volume, sole: attachment}, boot_index: -1}]}
+      - {block_device_mapping_v2: null}
       - {image: fedora}
+      - {image: fedora, image_update_policy: REPLACE}
+      - {user_data: three, user_data_update_policy: REBUILD}
       - {image: cirros}
   - role: server
     weight: 4
@@ -67,6 +72,8 @@ follows: {first_address: [networks]}
 fresh: [instance_name]
 wiped_by: rebuild
 by_hand:
+  - name: add a tag
+    send: {service: compute, method: PUT, path: "/servers/{id}/tags/by-hand"}
   - name: stop
     is_outage: true
     send: {service: compute, method: POST, path: "/servers/{id}/action", body: {os-stop: null}}

@@ -75,6 +75,7 @@ fn the_snapshot_policy_holds_for_a_volume_that_was_to_go_with_its_server() {
     let db = vm("db", &format!("networks: [network: private], block_device_mapping_v2: [{disk}]"));
     let data = "data: {type: OS::Cinder::Volume, deletion_policy: Snapshot, properties: {size: 1}}";
     stack.create(&template(&(db + data))).ok();
+    stack.run("snapshot create", "").ok();
     stack.delete().ok();
     assert_eq!(site.inventory().added_since(&before), ["backups"]);
 }

@@ -153,7 +153,11 @@ impl Resource for Volume {
     }
 
     fn snapshot(&self) -> Result<Value> {
-        Ok(json!({"backup_id": backup::create(&VOLUME.physical()?)?.id()}))
+        let volume = VOLUME.physical()?;
+        let backup = backup::create(&volume)?;
+        // The backup took the marker off, by which a server knows to leave the volume to its stack.
+        volume::set_metadata(&volume, &volume::user_metadata(&volume.read()?))?;
+        Ok(json!({"backup_id": backup.id()}))
     }
 
     fn restore(&self, saved: &Value) -> Result<Outcome> {
