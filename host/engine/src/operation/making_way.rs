@@ -14,7 +14,7 @@ use crate::error::{Failure, Stop, Work};
 use crate::plan::{self, Mode};
 use crate::prepare::upgrade;
 use crate::records::{ClaimFacts, Parting, ResourceRecord, Task, Transition};
-use crate::state::{Context, Outlook, Placed, Write};
+use crate::state::{Compiled, Context, Outlook, Placed, Stack, Write};
 use crate::status::Action;
 use crate::survey;
 
@@ -168,10 +168,19 @@ async fn may_disturb(turn: &Turn, obstacle: &Obstacle) -> Work<bool> {
     let Some(outlook) = outlook(turn).await?.filter(|_| !yielding.must_go) else {
         return Ok(false);
     };
-    let operation = &holder.stack.record().operation;
-    let has_had_its_turn = operation.origin == turn.walk.operation.origin
-        && record.life.result_of(&operation.id).is_some();
-    Ok(!has_had_its_turn && (!outlook.untouched.contains(&record.id) || waits_for(holder, turn)))
+    let is_to_change = !outlook.untouched.contains(&record.id) || waits_for(holder, turn);
+    Ok(is_to_change && !has_had_its_turn(turn, &holder.stack, record))
+}
+
+/// Whether the root stack's operation has run a task on an incarnation, or is running one.
+fn has_had_its_turn(turn: &Turn, stack: &Stack, record: &ResourceRecord) -> bool {
+    let operation = &stack.record().operation;
+    let is_begun = record
+        .life
+        .running()
+        .is_some_and(|it| it.task.is_first() && it.cause.operation.as_ref() == Some(&operation.id));
+    operation.origin == turn.walk.operation.origin
+        && (is_begun || record.life.result_of(&operation.id).is_some())
 }
 
 /// Whether a holder is one of the turn's own incarnations, or is going to be deleted anyway.
@@ -183,14 +192,12 @@ async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstac
         return Ok(false);
     }
     // One that has departed may yet come back at its own turn, and so must not be deleted.
+    let is_dropped = |(compiled, _): &(Arc<Compiled>, _)| compiled.resource(&record.name).is_none();
+    let successor = holder.stack.current(&record.name).filter(|it| it.id != record.id);
     let is_final = record.life.departure().is_none()
         || !record.life.is_made()
-        || holder
-            .stack
-            .graph
-            .lock()
-            .as_ref()
-            .is_some_and(|(compiled, _)| compiled.resource(&record.name).is_none());
+        || holder.stack.graph.lock().as_ref().is_some_and(is_dropped)
+        || successor.is_some_and(|it| has_had_its_turn(turn, &holder.stack, &it.record()));
     if is_own || (theirs.is_leaving(record) && is_final) {
         return Ok(true);
     }

@@ -7,13 +7,14 @@ use parking_lot::Mutex;
 
 use super::turn::{Turn, take_turns};
 use super::walk::Walk;
-use crate::error::{Failure, Stop, Work};
+use crate::error::{Failure, Stop, Work, unless_failed};
 use crate::graph::Graph;
-use crate::plan::graph_of;
+use crate::plan::{Reading, graph_of};
 use crate::prepare::upgrade;
-use crate::records::{ClaimFacts, Goal, Task};
-use crate::state::Incarnation;
+use crate::records::{ClaimFacts, Goal, ResourceRecord, Task};
+use crate::state::{Context, Incarnation};
 use crate::status::Action;
+use crate::task::observe;
 
 pub(super) async fn visit_all(walk: &Arc<Walk>) -> Work {
     let incarnations = walk.context.stack.current_incarnations();
@@ -41,17 +42,18 @@ struct Round {
     incarnations: Vec<Arc<Incarnation>>,
     task: Task,
     graph: Graph,
-    /// The positions that failed, each with its failure, and those that depend on one.
+    /// The positions that failed, each with its failure, and those that were passed over.
     missed: Mutex<BTreeMap<usize, Option<Failure>>>,
 }
 
 impl Round {
-    /// A check or a snapshot goes on after a failure. As in Heat, a check passes over what
-    /// depends on a failed resource, so the next update changes that and replaces only the cause.
+    /// A check or a snapshot goes on after a failure. A check passes over only what has gone
+    /// together with a failed resource, as an attachment does with its server.
     async fn take(self: Arc<Self>, turn: Turn, position: usize) -> Work {
         let incarnation = &self.incarnations[position];
         let is_missed = |position: &usize| self.missed.lock().contains_key(position);
-        let failure = if self.graph.before(position).iter().any(is_missed) {
+        let follows_a_failure = self.graph.before(position).iter().any(is_missed);
+        let failure = if follows_a_failure && is_gone(&turn.context, &incarnation.record()).await? {
             None
         } else {
             let goes_on = matches!(self.task, Task::Check | Task::Snapshot(_));
@@ -63,6 +65,20 @@ impl Round {
         self.missed.lock().insert(position, failure);
         Ok(())
     }
+}
+
+async fn is_gone(context: &Context, record: &ResourceRecord) -> Work<bool> {
+    let Some(pin) = record.driver.pin() else { return Ok(false) };
+    let reading = async {
+        let plugin = context.reader(pin).await?;
+        // An object with data does not go by itself, so its loss is news of its own.
+        if plugin.manifest.holds_data {
+            Ok(Reading::Unread)
+        } else {
+            observe(context, record, &plugin).await
+        }
+    };
+    Ok(!record.life.is_made() || matches!(unless_failed(reading.await)?, Some(Reading::Gone)))
 }
 
 async fn visit(mut turn: Turn, incarnation: &Arc<Incarnation>, task: Task) -> Work {

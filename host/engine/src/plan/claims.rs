@@ -23,10 +23,9 @@ pub(crate) fn yielding(
     wanted: &[Claim],
     is_in_the_way: impl Fn(&Claim) -> bool,
 ) -> Yielding {
-    // After a failure, a claim may be in effect only in part.
-    let is_reliable = holder.life.is_made()
-        && !matches!(holder.life.condition(), Condition::Unfinished(_) | Condition::Suspect)
-        && holder.claims.sought.is_empty();
+    // After a failure or a mark, a claim may be in effect only in part.
+    let is_reliable =
+        holder.life.condition() == Condition::Sound && holder.claims.sought.is_empty();
     let mut yielding = Yielding::default();
     for claim in holder.claims.holding().filter(|claim| is_in_the_way(claim)) {
         let is_begun = holder.claims.yielded.iter().any(|(begun, _)| begun.key == claim.key);

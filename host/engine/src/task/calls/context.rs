@@ -45,6 +45,7 @@ impl Run<'_> {
                     self.context.services.session().ok().map(|session| &session.identity().user_id)
                 )
             }
+            "reference" => json!(record.kept.reference),
             "properties" => json!(record.properties),
             "health" => to_json(self.health),
             "claims" => to_json(self.running.map(|running| &running.claims)),
