@@ -23,7 +23,8 @@ fn routes() -> [BTreeSet<Route>; 3] {
     let site = Site::without_grace();
     let stack = site.stack("site");
     let pattern = |path: &str| {
-        let parts = path.split('/').map(|part| if part.len() == 36 { "[^/]+" } else { part });
+        let varies = |part: &str| part.len() == 36 || part.starts_with("cresset-");
+        let parts = path.split('/').map(|part| if varies(part) { "[^/]+" } else { part });
         parts.collect::<Vec<_>>().join("/") + "$"
     };
     STEPS.map(|step| {
