@@ -5,6 +5,8 @@ changes:
   - {name: two, tags: [a, b]}
   - {name: null, tags: null}
 by_hand:
+  - name: add a tag
+    send: {service: network, method: PUT, path: "/networks/{id}/tags/by-hand"}
   - name: rename
     send: {service: network, method: PUT, path: "/networks/{id}", body: {network: {name: other}}}
   - name: take down

@@ -27,6 +27,8 @@ changes:
   - {allowed_address_pairs: [ip_address: 192.0.2.0/24]}
   - {mac_address: "fa:16:3e:00:00:{x}"}
 by_hand:
+  - name: add a tag
+    send: {service: network, method: PUT, path: "/ports/{id}/tags/by-hand"}
   - name: rename
     send: {service: network, method: PUT, path: "/ports/{id}", body: {port: {name: other}}}
   - name: clear the security groups

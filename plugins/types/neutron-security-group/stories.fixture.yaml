@@ -11,6 +11,8 @@ changes:
   - {rules: [{direction: egress, protocol: udp, remote_ip_prefix: "10.{n}.0.0/16"}]}
   - {rules: null}
 by_hand:
+  - name: rename
+    send: {service: network, method: PUT, path: "/security-groups/{id}", body: {security_group: {name: other}}}
   - name: open a port
     send:
       service: network

@@ -23,8 +23,8 @@ pub fn draw(seed: u64, has_faults: bool) -> Story {
     let first = author.first();
     let acts = match author.editor.rng.random_range(0..100) {
         0..28 => vec![Act::Update(Box::new(author.update(&[&first])))],
-        28..55 => author.rolled_back(&first),
-        55..82 => author.retried(&first),
+        28..55 => author.failures(&first, true),
+        55..82 => author.failures(&first, false),
         82..96 => author.by_hand(&first),
         _ => author.marked(&first),
     };
@@ -94,7 +94,9 @@ impl Author {
         let wanted = *[1, 1, 1, 2, 2, 3].choose(&mut self.editor.rng).unwrap();
         for _ in 0..TRIES {
             let edit = *Edit::ALL.choose_weighted(&mut self.editor.rng, |it| it.weight()).unwrap();
-            let Some(design) = edit.apply(&mut self.editor, &update.design) else { continue };
+            let Some(design) = edit.apply(&mut self.editor, &update.design) else {
+                continue;
+            };
             let is_reachable = earlier.iter().all(|old| Passage::new(old, &design).is_possible());
             if is_reachable && design.parts.len() <= MOST_PARTS + 2 {
                 update.design = design;
@@ -120,17 +122,24 @@ impl Author {
         }
     }
 
-    fn failing(&mut self, first: &Design, rollback: bool) -> Update {
-        let mut update = Update { rollback, ..self.update(&[first]) };
-        let steps = steps(first, &update.design);
+    /// Gives an update a failure, at about the size of the way from an earlier design.
+    fn failing(&mut self, earlier: &Design, mut update: Update, rollback: bool) -> Update {
+        let steps = steps(earlier, &update.design);
+        // Only what holds data is slow to make or change, and so can end in an error.
+        let changed = Passage::new(earlier, &update.design).changed();
+        let types = changed.iter().filter_map(|id| update.design.parts[id].of_type());
+        let slow = types.filter(|of| of.manifest.holds_data).count() as u64;
         let rng = &mut self.editor.rng;
-        update.failure = Some(match rng.random_range(0..10) {
+        let failure = match rng.random_range(0..12) {
             0..3 if self.has_faults => Failure::Refusal(rng.random_range(1..=steps + 1)),
-            3..5 if self.has_faults => Failure::EndsInError(rng.random_range(1..=steps.min(2))),
-            5 | 6 => Failure::Cancel(rng.random_range(1..=3 * steps)),
-            _ => self.failing_resource(first, &mut update.design),
-        });
-        update
+            3..7 if self.has_faults && slow > 0 => Failure::EndsInError(rng.random_range(1..=slow)),
+            7 | 8 => Failure::Cancel(rng.random_range(1..=3 * steps)),
+            _ => self.failing_resource(earlier, &mut update.design),
+        };
+        if rollback && update.kill.is_some() {
+            update.kill = Some(self.kill(2 * steps));
+        }
+        Update { rollback, failure: Some(failure), ..update }
     }
 
     /// Adds a resource that fails once some or all of the changed ones have been dealt with.
@@ -157,26 +166,40 @@ impl Author {
         Failure::Resource(id)
     }
 
-    fn rolled_back(&mut self, first: &Design) -> Vec<Act> {
-        let failing = self.failing(first, true);
-        let again = self.chance(0.25).then(|| self.next(first, &failing));
-        [failing].into_iter().chain(again).map(|it| Act::Update(Box::new(it))).collect()
-    }
-
-    fn retried(&mut self, first: &Design) -> Vec<Act> {
-        let failing = self.failing(first, false);
-        let next = self.next(first, &failing);
-        vec![Act::Update(Box::new(failing)), Act::Update(Box::new(next))]
+    /// An update that fails. Another follows unless it is rolled back, and may fail too.
+    fn failures(&mut self, first: &Design, rollback: bool) -> Vec<Act> {
+        let update = self.update(&[first]);
+        let (mut designs, mut updates) = (vec![first.clone()], Vec::new());
+        let mut failed = self.failing(first, update, rollback);
+        loop {
+            let mut design = failed.design.clone();
+            if let Some(Failure::Resource(id)) = failed.failure {
+                design.remove(id);
+            }
+            designs.push(design);
+            let is_over = failed.rollback && self.chance(0.75);
+            updates.push(failed);
+            if is_over {
+                break;
+            }
+            let next = self.next(&designs);
+            if updates.len() > 1 || self.chance(0.8) {
+                updates.push(next);
+                break;
+            }
+            let rollback = self.chance(0.5);
+            failed = self.failing(&designs[1], next, rollback);
+        }
+        updates.into_iter().map(|update| Act::Update(Box::new(update))).collect()
     }
 
     /// What follows a failed update: the same again, the way back, or an edit of either.
-    fn next(&mut self, first: &Design, failed: &Update) -> Update {
-        let mut second = failed.design.clone();
-        if let Some(Failure::Resource(id)) = failed.failure {
-            second.remove(id);
+    fn next(&mut self, designs: &[Design]) -> Update {
+        let mut from = Vec::from_iter(designs);
+        let can_go_back = designs.iter().all(|it| Passage::new(it, &designs[0]).is_possible());
+        if !can_go_back || self.chance(0.4) {
+            from.reverse();
         }
-        let goes_back = self.chance(0.6) && Passage::new(&second, first).is_possible();
-        let from = if goes_back { [first, &second] } else { [&second, first] };
         match self.chance(0.55) {
             true => self.update(&from),
             false => Update { design: from[0].clone(), ..Update::default() },
@@ -191,7 +214,9 @@ impl Author {
                 all.filter(|it| it.needs.iter().all(|it| part.properties.contains_key(it)));
             hands.extend(fitting.map(|hand| (*id, hand)));
         }
-        let Some((part, hand)) = self.editor.pick(hands) else { return self.marked(first) };
+        let Some((part, hand)) = self.editor.pick(hands) else {
+            return self.marked(first);
+        };
         let is_undone = hand.undo.is_some() && (hand.is_outage || self.chance(0.5));
         let update = Update { converge: !is_undone, ..self.same_or_edited(first) };
         vec![

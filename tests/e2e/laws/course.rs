@@ -151,7 +151,9 @@ fn disarm(stage: &Stage, update: &Update) -> Result<(bool, Option<String>)> {
     };
     let has_struck = sim.faults()?.is_empty();
     sim.clear_faults()?;
-    let Failure::EndsInError(nth) = failure else { return Ok((has_struck, None)) };
+    let Failure::EndsInError(nth) = failure else {
+        return Ok((has_struck, None));
+    };
     let is_slow =
         |path: &String| ["/servers", "/volumes", "/action"].iter().any(|end| path.ends_with(end));
     let posts = sim.requests().into_iter().filter(|request| request.method == "POST");

@@ -259,7 +259,9 @@ impl Design {
 
     /// Moves what a nest holds into the template around it.
     pub fn flatten(&mut self, id: Id) {
-        let Some(nest) = self.nests.remove(&id) else { return };
+        let Some(nest) = self.nests.remove(&id) else {
+            return;
+        };
         let parts = self.parts.values_mut().map(|part| &mut part.home);
         let homes = parts.chain(self.nests.values_mut().map(|inner| &mut inner.home));
         homes.filter(|home| **home == Some(id)).for_each(|home| *home = nest.home);
@@ -296,7 +298,9 @@ impl Design {
     fn reaches_its_needs(&self, part: &Part) -> bool {
         let groups = self.groups_of(part);
         let reaches = |link: &Link| {
-            let Some(target) = link.target.and_then(|id| self.parts.get(&id)) else { return false };
+            let Some(target) = link.target.and_then(|id| self.parts.get(&id)) else {
+                return false;
+            };
             let its = self.groups_of(target);
             (link.via.is_empty() || self.follow(link).is_some())
                 && if link.sole.is_some() { its == groups } else { groups.starts_with(&its) }

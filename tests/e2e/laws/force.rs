@@ -37,7 +37,9 @@ impl<'a> Passage<'a> {
 
     /// How many of an old part's objects must keep their data. A part in a group has several.
     pub fn survivors(&self, id: Id) -> usize {
-        let Some(next) = self.successor(id) else { return 0 };
+        let Some(next) = self.successor(id) else {
+            return 0;
+        };
         if self.old.identity(id) != self.new.identity(next) {
             return 0;
         }
@@ -52,7 +54,9 @@ impl<'a> Passage<'a> {
     /// out no property that sticks.
     pub fn is_possible(&self) -> bool {
         self.old.design.parts.iter().all(|(id, part)| {
-            let (Some(next), Some(of)) = (self.successor(*id), part.of_type()) else { return true };
+            let (Some(next), Some(of)) = (self.successor(*id), part.of_type()) else {
+                return true;
+            };
             let later = &self.new.design.parts[&next];
             let mut fixed = of.manifest.properties.iter().filter(|(_, schema)| schema.immutable);
             let has = |part: &Part, name| part.properties.contains_key(name);

@@ -48,7 +48,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         // A server's own port has a generated name, or none if Nova made it.
         r"(?<marker>-?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]+$)",
         r"(?<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})",
-        r"(?<name>st(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12})",
+        // The root stack's name stands where a nested one's generated name would.
+        r"(?<name>st(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12}|\bstack\b)",
         r"(?<secret>[0-9a-f]{32,})",
         r"(?<origin>127\.0\.0\.1:[0-9]+)",
         r"(?<time>temp_url_expires=[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z?)",
@@ -271,8 +272,7 @@ impl Glossary {
             None if found.name("address").is_some() => found[0].to_owned(),
             None => "<fresh>".to_owned(),
         };
-        // A stack is known by its name and its id, and only the root's name is not generated.
-        TOKEN.replace_all(text, words).replace("<a generated name>/<fresh>", "stack/<fresh>")
+        TOKEN.replace_all(text, words).into_owned()
     }
 }
 

@@ -15,6 +15,7 @@ mod play;
 mod project;
 mod render;
 mod run;
+mod self_check;
 mod shrink;
 mod story;
 mod tally;

@@ -62,7 +62,7 @@ impl<'a> Plan<'a> {
     /// Checks an update that was not rolled back against what its plan showed.
     pub fn require_shown(&self) -> Result<(), Violation> {
         for ((address, action), done) in self.deeds() {
-            let shown = self.at(&address).filter(|planned| allows(planned.step, action)).count();
+            let shown = self.at(&address).filter(|planned| allows(planned, action)).count();
             if done > shown && self.unlisted_around(&address).next().is_none() {
                 let steps = Vec::from_iter(self.at(&address).map(|planned| planned.step));
                 let detail = format!("{address}: {done} of {action}, and the plan says {steps:?}");
@@ -104,8 +104,12 @@ impl<'a> Plan<'a> {
             nests.filter(|it| it.view.child.is_some()).map(|it| &it.address).collect();
         let mut begun = BTreeSet::new();
         for event in self.course.events.iter().filter(|event| event.status.is_in_progress()) {
-            let Some((name, _)) = &event.resource else { continue };
-            let Some(address) = self.addresses.of(&event.path, name) else { continue };
+            let Some((name, _)) = &event.resource else {
+                continue;
+            };
+            let Some(address) = self.addresses.of(&event.path, name) else {
+                continue;
+            };
             // Every update passes through a nest on its way to the members.
             if event.status.action != Action::Update || !nests.contains(&address) {
                 begun.insert((address, event.status.action.as_str(), &event.path, name));
@@ -155,9 +159,10 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn allows(step: Step, action: &str) -> bool {
-    match step {
-        Step::Create => action != Action::Delete.as_str(),
+fn allows(planned: &Planned, action: &str) -> bool {
+    match planned.step {
+        // A rolling update's spare is shown as a create, whose reason says that it is deleted again.
+        Step::Create => action != Action::Delete.as_str() || planned.reason.is_some(),
         Step::Delete | Step::Retain => action != Action::Create.as_str(),
         Step::Change(Change::Unchanged) => false,
         Step::Change(Change::InPlace | Change::Destructive) => action == Action::Update.as_str(),

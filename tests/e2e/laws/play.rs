@@ -166,6 +166,10 @@ struct Good<'a> {
     data: Vec<(String, String)>,
     /// The addresses of what has since been marked, damaged, or changed for good.
     lost: BTreeSet<String>,
+    /// The addresses at which a failed update has taken steps that cannot be undone.
+    irreversible: BTreeSet<String>,
+    /// A later design has been committed, and its clean-up has failed.
+    is_superseded: bool,
 }
 
 impl<'a> Good<'a> {
@@ -173,7 +177,8 @@ impl<'a> Good<'a> {
         let holders = view.resources.iter().filter(|resource| resource.holds_data());
         let data = holders.filter_map(|it| Some((it.address.clone(), it.id()?.to_owned())));
         let likeness = Likeness::of(view, design, venue);
-        Self { design, likeness, data: data.collect(), lost: BTreeSet::new() }
+        let (lost, irreversible) = Default::default();
+        Self { design, likeness, data: data.collect(), lost, irreversible, is_superseded: false }
     }
 
     /// Counts all that is within these addresses as lost.
@@ -220,7 +225,10 @@ impl<'a> Player<'a, '_> {
     async fn update(&mut self, update: &'a Update) -> Result<bool> {
         self.updates += 1;
         let design = &update.design;
-        if !Passage::after_losing(self.good.design, design, &self.good.lost).is_possible() {
+        let is_possible =
+            Passage::after_losing(self.good.design, design, &self.good.lost).is_possible();
+        // A rollback would then lead to a design that the stack was never seen to have.
+        if !is_possible || (update.rollback && self.good.is_superseded) {
             return Ok(false);
         }
         let mut order = order(&self.story.wrap(design), edition(self.updates), &self.stage.venue);
@@ -292,7 +300,8 @@ impl<'a> Player<'a, '_> {
         if stack.status.is_failed() {
             return Err(Law::Return.broken("the rollback failed", &stack.reason));
         }
-        let irreversible = Plan::of(course, &self.view).irreversible();
+        self.good.irreversible.extend(Plan::of(course, &self.view).irreversible());
+        let irreversible = self.good.irreversible.clone();
         self.good.lose(&irreversible);
         if let Some(address) = self.good.first_waste(self.good.design, course) {
             return Err(Law::Return.broken("the rollback did not keep the data", address));
@@ -303,7 +312,9 @@ impl<'a> Player<'a, '_> {
         }
         self.coverage.laws.insert(Law::Return);
         self.is_as_designed = irreversible.is_empty();
-        self.good = Good::at(self.good.design, &course.after, &self.stage.venue);
+        let good = Good::at(self.good.design, &course.after, &self.stage.venue);
+        self.good = Good { irreversible, ..good };
+        self.law = Law::Arrival;
         Ok(())
     }
 
@@ -314,6 +325,8 @@ impl<'a> Player<'a, '_> {
         }
         plan.require_shown()?;
         self.good.lose(&plan.irreversible());
+        self.good.irreversible.extend(plan.irreversible());
+        self.good.is_superseded |= is_late;
         if is_late {
             // The new design was reached, so what it replaced or dropped is on its way out.
             let passage = Passage::after_losing(self.good.design, &update.design, &self.good.lost);
@@ -348,7 +361,9 @@ impl<'a> Player<'a, '_> {
         let mut hands = design.parts[&part].of_type().into_iter().flat_map(|of| &of.notes.by_hand);
         let hand = hands.find(|hand| hand.name == name).context("no such change by hand")?;
         self.require_no_report().await?;
-        let Some(resource) = self.view.at(&address).next() else { return Ok(()) };
+        let Some(resource) = self.view.at(&address).next() else {
+            return Ok(());
+        };
         if !meddle(self.stage, &self.view, resource, &hand.send).await? {
             return Ok(());
         }
@@ -396,7 +411,9 @@ impl<'a> Player<'a, '_> {
 
     async fn mark(&mut self, part: Id) -> Result<()> {
         let address = self.good.design.address(part);
-        let Some(Resource { view, .. }) = self.view.at(&address).next() else { return Ok(()) };
+        let Some(Resource { view, .. }) = self.view.at(&address).next() else {
+            return Ok(());
+        };
         let host = self.stage.host_mut();
         let stack = host.engine.find_stack(&host.caller, &view.stack_id).await?;
         let mark = ResourceAction::MarkUnhealthy { unhealthy: true, reason: None };

@@ -194,7 +194,9 @@ impl<'a> Writer<'a> {
 }
 
 fn output(nest: &Nest, name: &str) -> Value {
-    let Some(form) = nest.form() else { return json!({"get_attr": [nest.name, name]}) };
+    let Some(form) = nest.form() else {
+        return json!({"get_attr": [nest.name, name]});
+    };
     let path = format!("{}{name}", form.output_prefix);
     json!({"get_attr": Value::from_iter([nest.name.as_str()].into_iter().chain(path.split(' ')))})
 }
@@ -202,7 +204,9 @@ fn output(nest: &Nest, name: &str) -> Value {
 /// A part's reference, and each attribute that is stored or that other parts may use.
 fn shown(part: &Part) -> Value {
     let mut shown = json!({"reference": {"get_resource": part.name}});
-    let Some(of) = part.of_type() else { return shown };
+    let Some(of) = part.of_type() else {
+        return shown;
+    };
     for (name, attribute) in &of.manifest.attributes {
         if !attribute.live || of.notes.follows.contains_key(name) {
             shown[name] = json!({"get_attr": [part.name, name]});

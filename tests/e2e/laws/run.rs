@@ -79,7 +79,9 @@ impl Run {
     }
 
     pub async fn venue(&self) -> Result<(Venue, Option<Project>)> {
-        let Some(admin) = &self.admin else { return Ok((Venue::simulator().await?, None)) };
+        let Some(admin) = &self.admin else {
+            return Ok((Venue::simulator().await?, None));
+        };
         let project = Project::open(admin).await?;
         Ok((Venue::in_project(project.session.clone()).await?, Some(project)))
     }

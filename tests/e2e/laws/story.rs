@@ -10,7 +10,7 @@ use super::edit::{Edit, STOCK};
 use super::render::{ALL, render};
 
 /// What the designs of a story are called, in turn.
-const EDITIONS: [&str; 4] = ["A", "B", "C", "D"];
+const EDITIONS: [&str; 5] = ["A", "B", "C", "D", "E"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Story {

@@ -30,7 +30,9 @@ pub static TYPES: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
 
 fn read<T: DeserializeOwned + Default>(plugin: &str, file: &str) -> T {
     let path = repository(&format!("plugins/types/{plugin}/{file}"));
-    let Ok(text) = std::fs::read_to_string(&path) else { return T::default() };
+    let Ok(text) = std::fs::read_to_string(&path) else {
+        return T::default();
+    };
     serde_norway::from_str(&text).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 

@@ -95,7 +95,9 @@ impl View {
         let mut resources = Vec::new();
         for view in host.engine.resources(&stack, usize::MAX).await? {
             addresses.learn(&view);
-            let Some(address) = addresses.of(&view.path, &view.name) else { continue };
+            let Some(address) = addresses.of(&view.path, &view.name) else {
+                continue;
+            };
             resources.push(Resource { address, metadata: host.metadata(&view).await?, view });
         }
         let (parameters, outputs) =
