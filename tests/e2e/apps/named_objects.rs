@@ -8,31 +8,34 @@ use super::fleet::{AT_THE_GATE, BROKEN, ROLLED_BACK, around};
 use crate::harness::{Reply, Site};
 use crate::sandbox::puppet::{asking, install, plugin};
 
-/// The same Swift container, from a plugin that states no claims and from one that does.
-const TYPES: [&str; 2] = ["Test::Plain", "Test::Claiming"];
+/// The same Swift container, from plugins that state claims or none, and that record
+/// its name as the physical id before they make it or after.
+const TYPES: [&str; 4] = ["Test::Early", "Test::Late", "Test::ClaimsEarly", "Test::ClaimsLate"];
 
 fn site() -> Site {
-    let of = |name: &str, exports: Value| {
+    let of = |name: &str| {
         let mut of = asking(name, &["object-store PUT,DELETE /{ref}"]);
         let text = json!({"type": "string"});
         of["properties"] = json!({"name": text, "class": text, "typo": {"type": "boolean"}});
-        of["exports"] = exports;
+        of["exports"] = json!(Vec::from_iter(name.contains("Claims").then_some("claims")));
         of
     };
-    let types = vec![of(TYPES[0], json!([])), of(TYPES[1], json!(["claims"]))];
+    let types = TYPES.map(of).to_vec();
     let site = Site::new();
     install(&site, &plugin("boxes", "1.0.0", types)).ok();
     site
 }
 
-/// Any change replaces it. With the class `typo`, its create fails once it has set its id.
+/// Any change replaces it. With the class `typo`, its create fails before the PUT.
 fn container(type_name: &str, name: &str, class: &str) -> Value {
     let send = |method| json!(["cloud.send", "object-store", method, "/${properties/name}"]);
+    let set_id = json!(["context.set-physical-id", "${properties/name}"]);
     let script = json!({
         "create": [
-            ["context.set-physical-id", "${properties/name}"],
+            ["if", type_name.ends_with("Early"), set_id],
             ["if", "${properties/typo}", ["fail", "no such class"]],
             send("PUT"),
+            set_id,
         ],
         "delete": [
             ["let", "claims", ["context.fact", "claims"]],

@@ -143,3 +143,44 @@ fn a_member_that_a_signal_failed_to_make_is_dropped_by_the_next_update() {
     stack.update(&template).ok();
     assert_eq!(servers(&site, "id"), before);
 }
+
+#[test]
+fn a_member_whose_replacement_failed_still_counts() {
+    let site = Site::new();
+    let (stack, booting) = (site.stack("s"), |script| template(&fleet::server(script), None));
+    stack.create(&booting("one")).ok();
+    grow(&stack);
+    let before = servers(&site, "id");
+    let fail_to_roll = || {
+        site.sim().inject(fleet::failed_boot()).unwrap();
+        stack.update(&booting("two")).fails("no valid host");
+    };
+    fail_to_roll();
+    stack.update(&booting("one")).ok();
+    assert_eq!((before.len(), &servers(&site, "id")), (2, &before));
+
+    fail_to_roll();
+    stack.update(&booting("two")).ok();
+    assert_eq!((servers(&site, "id").len(), survivors(&site, &before)), (2, 0));
+}
+
+#[test]
+fn a_signal_after_a_failed_update_leaves_the_members_as_they_are() {
+    let site = Site::new();
+    let write_member = |script| {
+        let resources = json!({"server": fleet::server(script)});
+        let member = json!({"heat_template_version": "wallaby", "resources": resources});
+        site.write("member.yaml", member.to_string());
+    };
+    let mut gate_first: Value = template(&json!({"type": "member.yaml"}), None).parse().unwrap();
+    gate_first["resources"]["gate"]["depends_on"] = json!([]);
+    gate_first["resources"]["fleet"]["depends_on"] = "gate".into();
+    let stack = site.stack("s");
+    write_member("one");
+    stack.create(&gate_first.to_string()).ok();
+    let before = servers(&site, "id");
+    write_member("two");
+    stack.update_with(&gate_first.to_string(), BROKEN).fails(AT_THE_GATE);
+    grow(&stack);
+    assert_eq!((servers(&site, "id").len(), survivors(&site, &before)), (2, 1));
+}

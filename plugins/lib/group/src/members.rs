@@ -10,7 +10,7 @@ use cresset_sdk::stacks::{Member, Stack};
 pub enum State {
     /// The template names it, and nothing has been done for it.
     Absent,
-    /// Its create failed.
+    /// Its create failed, or that of its replacement.
     Unmade,
     /// A later action or a check failed. Only the host's fresh read can tell whether it
     /// is broken, so this is no reason to drop it.

@@ -9,24 +9,11 @@ use wait::{CFN, Inlet, handle};
 #[derive(Properties)]
 struct Handle {}
 
-/// The private data that holds the URL. Issued again, it would follow the address that
-/// the host listens on, and each server that was given it would be replaced.
-const URL: &str = "url";
-
-fn outcome() -> Result<Outcome> {
-    let url = match context::data::<Option<String>>(URL)? {
-        Some(url) => url,
-        None => signals::issue()?.wait_condition_url,
-    };
-    context::conceal(&url)?;
-    context::set_data(URL, &*url)?;
-    Ok(Outcome::new().reference(url))
-}
-
 fn open(exported: &Value) -> Result<Outcome> {
-    let outcome = outcome()?;
+    let url = signals::issue()?.wait_condition_url;
+    context::conceal(&url)?;
     handle::begin(exported)?;
-    Ok(outcome)
+    Ok(Outcome::new().reference(url))
 }
 
 #[resource]
@@ -54,7 +41,11 @@ impl Resource for Handle {
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
         handle::forget_failures(Inlet::Cfn, &CFN)?;
-        outcome()
+        // Issued again, the URL would follow the address that this host listens on, and
+        // each server that was given it would be replaced.
+        let url = String::from_value(&context::fact("reference"))?;
+        context::conceal(&url)?;
+        Ok(Outcome::new().reference(url))
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

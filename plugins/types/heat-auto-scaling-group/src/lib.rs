@@ -88,7 +88,7 @@ impl AutoScalingGroup {
         let members = Members::read()?;
         let existing = self.at_once(roster::candidates(&members), unknown);
         let outdated = BTreeSet::from_iter(existing.outdated(&members)?);
-        let size = self.desired().unwrap_or_else(|| roster::size(&members));
+        let size = self.desired().map_or_else(|| roster::size(&members), Ok)?;
         let roster = Roster::of(&members, self.within_bounds(size), &outdated)?;
         Ok(Survey { members, outdated, roster })
     }
@@ -122,8 +122,7 @@ impl AutoScalingGroup {
 
     fn converge(&self) -> Result<Outcome> {
         let survey = self.survey(&[])?;
-        survey.roster.reserve_names()?;
-        self.transition(&survey, &[]).apply()?;
+        survey.roster.carry_out(|| self.transition(&survey, &[]).apply())?;
         self.cool_down(0.0)?;
         Ok(Outcome::new())
     }
@@ -223,7 +222,7 @@ impl Resource for AutoScalingGroup {
             return Ok(Some(format!("not scaled: the group is {status}")));
         }
         let members = Members::read()?;
-        let size = roster::size(&members);
+        let size = roster::size(&members)?;
         let wanted = self.within_bounds(adjustment.size_from(size));
         if wanted == size {
             return Ok(Some(format!("not scaled: the size stays {size}")));
@@ -232,11 +231,11 @@ impl Resource for AutoScalingGroup {
             return Ok(Some("not scaled: the cooldown has not ended".to_owned()));
         }
         let roster = Roster::of(&members, wanted, &BTreeSet::new())?;
-        roster.reserve_names()?;
         // A failed update may have brought new files, which only a rolling update may apply.
         let mut held = members.in_service();
         held.retain(|name| !roster.leaving.contains(name));
-        stacks::apply(self.at_once(roster.names(), &[]).child().hold(held))?;
+        let child = self.at_once(roster.names(), &[]).child().hold(held);
+        roster.carry_out(|| stacks::apply(child).map(drop))?;
         self.cool_down(adjustment.cooldown.unwrap_or(0.0))?;
         Ok(Some(format!("scaled from {size} to {wanted}")))
     }

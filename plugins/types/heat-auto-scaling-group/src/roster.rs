@@ -8,6 +8,9 @@ use group::{Members, Slot, State};
 /// The private data that counts the names given out so far.
 const NAMES_GIVEN: &str = "names_given";
 
+/// The private data that lists the members that are joining, until they all have.
+const JOINING: &str = "joining";
+
 /// What the name of a member starts with if it only serves during a rolling update.
 const SPARE: &str = "spare-";
 
@@ -21,9 +24,17 @@ fn regular(slots: &[Slot]) -> impl Iterator<Item = &Slot> {
     slots.iter().filter(|slot| !slot.name.starts_with(SPARE))
 }
 
-/// The size that a group has. A member that failed after it was made still counts.
-pub fn size(members: &Members) -> usize {
-    regular(&members.listed).filter(|slot| slot.state >= State::Failed).count()
+/// The members that were to join, and could not be made. The state alone does not tell:
+/// a member whose replacement has failed looks the same, and its original still runs.
+fn never_joined(members: &Members) -> Result<BTreeSet<String>> {
+    let joining = BTreeSet::from_iter(context::data::<Vec<String>>(JOINING)?);
+    let unmade = members.listed.iter().filter(|slot| slot.state <= State::Unmade);
+    Ok(unmade.map(|slot| slot.name.clone()).filter(|name| joining.contains(name)).collect())
+}
+
+/// The size that a group has. A member that failed after it had joined still counts.
+pub fn size(members: &Members) -> Result<usize> {
+    Ok(regular(&members.listed).count().saturating_sub(never_joined(members)?.len()))
 }
 
 /// The names of the members that could stay.
@@ -39,6 +50,7 @@ pub struct Roster {
     pub leaving: BTreeSet<String>,
     /// The members to be made.
     pub joining: Vec<String>,
+    never_joined: BTreeSet<String>,
     names_given: u64,
 }
 
@@ -49,8 +61,10 @@ impl Roster {
     pub fn of(members: &Members, size: usize, outdated: &BTreeSet<String>) -> Result<Self> {
         let name = |slot: &Slot| slot.name.clone();
         let listed = || regular(&members.listed);
-        let (failed, serving): (Vec<_>, Vec<_>) =
+        let (mut failed, serving): (Vec<_>, Vec<_>) =
             listed().partition(|slot| slot.state != State::InService);
+        let never_joined = never_joined(members)?;
+        failed.sort_by_key(|slot| !never_joined.contains(&slot.name));
         let (stale, current): (Vec<_>, Vec<_>) =
             serving.into_iter().partition(|slot| outdated.contains(&slot.name));
         let in_order = failed.into_iter().chain(stale.into_iter().rev()).chain(current);
@@ -67,7 +81,7 @@ impl Roster {
             names_given += 1;
             joining.extend(Some(nth_name(&seed, names_given)).filter(|it| !taken.contains(it)));
         }
-        Ok(Self { staying, leaving, joining, names_given })
+        Ok(Self { staying, leaving, joining, never_joined, names_given })
     }
 
     /// The members that the group ends up with.
@@ -75,9 +89,13 @@ impl Roster {
         [&self.staying[..], &self.joining].concat()
     }
 
-    /// Makes sure that no later member gets the name of one that joins.
-    pub fn reserve_names(&self) -> Result<()> {
-        context::set_data(NAMES_GIVEN, self.names_given)
+    /// Runs `apply`, which brings these members about, and keeps the records of who joins.
+    pub fn carry_out(&self, apply: impl FnOnce() -> Result<()>) -> Result<()> {
+        context::set_data(NAMES_GIVEN, self.names_given)?;
+        let joining = self.never_joined.iter().chain(&self.joining);
+        context::set_data(JOINING, joining.cloned().collect::<Value>())?;
+        apply()?;
+        context::set_data(JOINING, Value::Null)
     }
 }
 
