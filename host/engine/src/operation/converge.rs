@@ -10,9 +10,9 @@ use super::reach::{Reach, Target};
 use super::turn::{Turn, take_turns};
 use super::walk::Walk;
 use crate::error::{Failure, Stop, Work};
-use crate::records::{ClaimFacts, Goal, Standing, Transition, keys};
+use crate::records::{ClaimFacts, Condition, Goal, Standing, Transition, keys};
 use crate::state::{Compiled, Incarnation};
-use crate::status::Action;
+use crate::status::{Action, State};
 use crate::{prepare, snapshot};
 
 pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> Work {
@@ -73,8 +73,10 @@ fn record_who_leaves(walk: &Walk, compiled: &Compiled) -> Work {
 
 async fn converge(mut reach: Reach<'_>) -> Work {
     let (resource, current) = (reach.resource, reach.current());
-    if current.is_some() && reach.turn.walk.operation.held.contains(&resource.name) {
-        return Ok(());
+    if let Some(held) =
+        current.as_ref().filter(|_| reach.turn.walk.operation.held.contains(&resource.name))
+    {
+        return pass_over(&reach.turn, held);
     }
     let reached = async {
         let incarnation = match current {
@@ -96,6 +98,19 @@ async fn converge(mut reach: Reach<'_>) -> Work {
         turn.pause_at(hook, &resource.hooks, &record).await?;
     }
     Ok(())
+}
+
+/// Leaves a resource as it is. As in Heat, one with a child stack counts as updated all the same.
+fn pass_over(turn: &Turn, incarnation: &Incarnation) -> Work {
+    let record = incarnation.record();
+    let is_as_created = record.life.condition() == Condition::Sound
+        && record.life.status().state == State::Complete
+        && record.life.status().action != Action::Update;
+    if record.kept.child.is_none() || !is_as_created {
+        return Ok(());
+    }
+    let confirm = Transition::Confirm(Some(turn.walk.operation.id.clone()));
+    turn.write(|write| Ok(turn.context.advance(incarnation, confirm, write)?))
 }
 
 /// Makes sure that a failure shows on the resource, even if no task ran. As in Heat,

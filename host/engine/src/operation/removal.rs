@@ -12,6 +12,7 @@ use crate::prepare::upgrade;
 use crate::records::{ClaimFacts, Condition, Goal, Parting, ResourceRecord, Task};
 use crate::state::{Context, Incarnation, Placed};
 use crate::status::Action;
+use crate::text::strings;
 
 pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> Work {
     let context = turn.context.clone();
@@ -29,6 +30,7 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
         || !plan::is_deleted_in_cloud(&record)
         || record.life.condition() == Condition::Untouched
         || is_anothers(&context, incarnation).await?;
+    hand_back(turn, incarnation).await?;
     if stays {
         turn.run(incarnation, Task::Forget, ClaimFacts::default()).await?;
     } else {
@@ -50,37 +52,68 @@ fn is_all_going(context: &Context) -> bool {
 async fn is_anothers(context: &Context, incarnation: &Incarnation) -> Work<bool> {
     let record = &incarnation.record();
     let are_stated = claims::are_stated(context, record);
-    let mut namesakes: Vec<_> =
-        context.stack.named(&record.name).iter().map(|it| it.record()).collect();
-    namesakes.retain(|other| other.id != record.id);
-    if !record.life.is_made() && namesakes.iter().any(|other| other.life.is_made()) {
-        // A failed successor, whose delete might go by a name that the original has too.
-        let has_done_nothing = record.ledger.is_blank() && !record.has_something_to_show();
-        let reaches_cloud =
-            context.newest_of(record).is_some_and(|it| !it.manifest.capabilities.cloud.is_empty());
-        let shares =
-            |other: &Arc<ResourceRecord>| plan::shares_object(record, other, true, are_stated);
-        if (has_done_nothing && reaches_cloud) || namesakes.iter().any(shares) {
-            return Ok(true);
-        }
-    }
-    let Some(id) = record.kept.physical_id.as_ref().filter(|_| !is_all_going(context)) else {
+    let is_made = record.life.is_made();
+    if !is_made && is_idle_successor(context, record) {
+        return Ok(true);
+    } else if is_made && is_all_going(context) {
         return Ok(false);
-    };
+    }
     context.tree.build_index().await?;
-    let others = context.tree.index().with_physical_id(id);
-    if are_stated && others.len() > 1 {
+    // A failed create may have no id to go by, so that its delete goes by a name that it was given.
+    let ids: Vec<&str> = match record.kept.physical_id.as_deref() {
+        Some(id) => vec![id],
+        None if is_made => Vec::new(),
+        None => strings(record.properties.values()).collect(),
+    };
+    let mut others =
+        Vec::from_iter(ids.iter().flat_map(|id| context.tree.index().with_physical_id(id)));
+    // What a failed create has not made is another's, even if that one is on its way out.
+    others.retain(|other| other.incarnation.id != record.id && (!is_made || stays(context, other)));
+    others.retain(|other| other.incarnation.record().driver.is_like(&record.driver));
+    if are_stated && !others.is_empty() && !is_all_going(context) {
         claims::learn_all(context).await?;
     }
-    let record = &incarnation.record();
-    Ok(others
-        .iter()
-        .filter(|other| other.incarnation.id != record.id && stays(context, other))
-        .any(|other| {
-            let is_successor =
-                other.stack.id == context.stack.id && other.incarnation.name == record.name;
-            plan::shares_object(record, &other.incarnation.record(), is_successor, are_stated)
-        }))
+    Ok(others.iter().any(|other| {
+        let is_successor =
+            other.stack.id == context.stack.id && other.incarnation.name == record.name;
+        plan::shares_object(
+            &incarnation.record(),
+            &other.incarnation.record(),
+            is_successor,
+            are_stated,
+        )
+    }))
+}
+
+/// Whether a failed create has changed nothing in the cloud, and was to replace one that is made.
+fn is_idle_successor(context: &Context, record: &ResourceRecord) -> bool {
+    let plugin = context.newest_of(record);
+    plugin.is_some_and(|plugin| !plugin.manifest.capabilities.cloud.is_empty())
+        && record.ledger.is_blank()
+        && !record.has_something_to_show()
+        && context.stack.named(&record.name).iter().any(|other| other.record().life.is_made())
+}
+
+/// Returns what a failed create has inherited to those that handed it over, so that it stays in
+/// effect, and the create's delete leaves it alone.
+async fn hand_back(turn: &Turn, incarnation: &Incarnation) -> Work {
+    let (context, record) = (&turn.context, incarnation.record());
+    if record.life.is_made() || record.claims.sought.is_empty() {
+        return Ok(());
+    }
+    context.tree.build_index().await?;
+    let givers = context.tree.index().having_handed_over(&record.claims.sought);
+    turn.write(|write| {
+        for Placed { stack, incarnation: giver } in &givers {
+            let mut returned = giver.record().claims.parted(&[Parting::HandedOver]);
+            returned.retain(|claim| record.claims.sought.iter().any(|it| it.matches(claim)));
+            giver.amend(|giver, _| giver.claims.take_back(&returned));
+            incarnation.amend(|taker, _| taker.claims.part_with(&returned, Parting::LetGo));
+            context.with(stack.clone()).save(giver, &mut write.batch);
+            context.save(incarnation, &mut write.batch);
+        }
+        Ok(())
+    })
 }
 
 fn stays(context: &Context, other: &Placed) -> bool {

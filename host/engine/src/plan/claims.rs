@@ -57,28 +57,26 @@ pub(crate) fn shares_object(
     if !leaver.driver.is_like(&stayer.driver) || !stayer.life.is_made() {
         return false;
     }
-    if leaver.kept.physical_id.is_none() {
-        // A failed create has no id to go by, so its delete would go by the name that it was given.
-        let is_named = || strings(leaver.properties.values()).any(|text| text == id);
-        let owns_nothing = leaver.ledger.objects.is_empty() && leaver.kept.child.is_none();
-        return is_successor
-            && !leaver.life.is_made()
-            && owns_nothing
-            && !states_claims
-            && is_named();
-    }
+    let whole = |record: &ResourceRecord| {
+        let mut claims = record.claims.parted(&[Parting::HandedOver]);
+        claims.extend(record.claims.holding().cloned());
+        claims.into_iter().filter(|claim| claim.whole).collect::<Vec<_>>()
+    };
+    let is_same_whole =
+        whole(leaver).iter().any(|it| whole(stayer).iter().any(|other| other.matches(it)));
+    // An attachment takes its volume's id, and says by its claims what it really holds.
+    let is_identity = !states_claims
+        || is_same_whole
+        || leaver.ledger.has_id(id)
+        || stayer.spec.external_id.is_some();
+    let Some(own) = leaver.kept.physical_id.as_deref() else {
+        let is_named = strings(leaver.properties.values()).any(|text| text == id);
+        let owns_nothing = leaver.ledger.objects.is_empty() && !leaver.has_something_to_show();
+        return is_identity && owns_nothing && is_named && !stayer.ledger.has_id(id);
+    };
     // Two resources that one template has held together are two objects, whatever their ids.
     let never_coexisted = leaver.life.departure().is_none_or(|departure| {
         stayer.history.born >= departure.epoch || leaver.history.born >= departure.epoch
     });
-    // An attachment takes its volume's id, and says by its claims what it really holds.
-    let handed_over = leaver.claims.parted(&[Parting::HandedOver]);
-    let mut whole = handed_over.iter().chain(leaver.claims.holding()).filter(|claim| claim.whole);
-    let is_identity = whole.any(|it| stayer.claims.holding().any(|theirs| theirs.matches(it)))
-        || !states_claims
-        || leaver.ledger.has_id(id)
-        || stayer.spec.external_id.is_some();
-    leaver.kept.physical_id.as_deref() == Some(id)
-        && is_identity
-        && (is_successor || never_coexisted || leaver.ledger.has_id(id))
+    own == id && is_identity && (is_successor || never_coexisted || leaver.ledger.has_id(id))
 }

@@ -11,7 +11,7 @@ use cresset_contract::Claim;
 
 use super::{Incarnation, Stack};
 use crate::ids::ResourceId;
-use crate::records::ResourceRecord;
+use crate::records::{Parting, ResourceRecord};
 
 /// An incarnation, and the stack that it is in.
 #[derive(Clone)]
@@ -43,7 +43,8 @@ impl Index {
         if let Some(id) = &record.kept.physical_id {
             add(self.by_physical_id.entry(id.clone()).or_default());
         }
-        for claim in record.claims.holding() {
+        let yielded = record.claims.yielded.iter().map(|(claim, _)| claim);
+        for claim in record.claims.holding().chain(yielded) {
             self.has_prefix_keys |= claim.key.ends_with('*');
             add(self.by_key.entry(claim.key.clone()).or_default());
             claim.on.iter().for_each(|id| add(self.by_support.entry(id.clone()).or_default()));
@@ -80,6 +81,13 @@ impl Index {
     pub fn resting_on(&self, id: &str) -> Vec<Placed> {
         let is_on = |claim: &Claim| claim.on.iter().any(|on| on == id);
         live(self.by_support.get(id), |record| record.claims.holding().any(is_on))
+    }
+
+    /// Those that have handed over one of these claims.
+    pub fn having_handed_over(&self, claims: &[Claim]) -> Vec<Placed> {
+        let is_one = |given: &Claim| claims.iter().any(|claim| claim.matches(given));
+        let sets = claims.iter().filter_map(|claim| self.by_key.get(&claim.key));
+        live(sets, |record| record.claims.parted(&[Parting::HandedOver]).iter().any(is_one))
     }
 
     /// Those that hold a claim which overlaps one of these.

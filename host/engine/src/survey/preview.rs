@@ -349,7 +349,12 @@ impl Preview {
         hoping.wanted.draft =
             Draft { values: hoped.as_object().cloned().unwrap_or_default(), unknown: left };
         let milder = unless_failed(decide(context, record, &hoping, from, plan.health).await)?;
-        Ok(milder.is_none_or(|milder| milder.change < plan.verdict.change))
+        // Whether by a rebuild or by a replacement, the data is lost all the same.
+        let certain = match plan.verdict.change {
+            Change::Replace | Change::ReplaceDeleteFirst => Change::Destructive,
+            other => other,
+        };
+        Ok(milder.is_none_or(|milder| milder.change < certain))
     }
 
     async fn children(
