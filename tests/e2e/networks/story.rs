@@ -56,7 +56,7 @@ pub fn keeping(name: &str, a: &str, b: &str, kept: &[(&str, &str)]) {
         let (status, events) = (stack.status(), stack.events());
         assert_eq!(status, "ROLLBACK_COMPLETE", "{events:#?}");
         outcome.fails("last");
-        assert_eq!(look(from), *as_from, "after a rollback from{to}");
+        assert_eq!(look(from), *as_from, "after a failed update to{to}");
 
         stack.update_with(&template(to), "--yes").ok();
         assert_eq!(look(to), *as_to, "after an update to{to}");

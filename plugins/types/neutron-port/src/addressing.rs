@@ -13,6 +13,17 @@ const FORMER: &str = "former_addresses";
 /// A subnet with more addresses than this is taken to have one to spare, without counting.
 const SMALL_SUBNET: u128 = 64;
 
+/// Ports that state an address go before those that leave it to Neutron. Then Neutron cannot
+/// pick a stated one for another port, and one that has it already can still make way.
+pub fn order(ordering: &mut Ordering, draft: &Draft) {
+    const STATED: &str = "neutron:stated-address";
+    if states_address(draft) { ordering.provide(STATED) } else { ordering.follow(STATED) }
+}
+
+fn states_address(draft: &Draft) -> bool {
+    draft.items("fixed_ips").iter().any(|entry| draft.is_given(&format!("{entry}/ip_address")))
+}
+
 /// Notes the port's addresses before an update, unless that is the way back from one.
 pub fn note_former() -> Result<()> {
     if context::is_rolling_back() { Ok(()) } else { context::set_data(FORMER, stored()) }
@@ -179,7 +190,8 @@ pub fn wanted_claims(draft: &Draft) -> Result<Vec<Claim>> {
         }
     } else {
         claims = cut_off(draft, &body)?;
-        if context::is_rolling_back() {
+        let has_made_way = body.items("fixed_ips").len() < stored().len();
+        if context::is_rolling_back() || (has_made_way && !states_address(draft)) {
             entries.extend(remembered()?);
         }
     }

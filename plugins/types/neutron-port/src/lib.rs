@@ -148,6 +148,7 @@ impl Resource for Port {
     fn order(draft: &Draft) -> Result<Ordering> {
         let mut ordering = Ordering::new();
         order::follow_subnets(&mut ordering, draft, &["network", "network_id"]);
+        addressing::order(&mut ordering, draft);
         Ok(ordering)
     }
 
@@ -185,7 +186,10 @@ impl Resource for Port {
             ("dns_name", &["dns_assignment"]),
         ];
         let effects = neutron::effects::<Self>(plan, others);
-        let moves = plan.changes("fixed_ips") || plan.changes("no_fixed_ips") || must_move();
+        let moves = plan.changes("fixed_ips")
+            || plan.changes("no_fixed_ips")
+            || plan.changed().is_empty()
+            || must_move();
         Ok(if moves { effects.changing(ADDRESSES).spreading() } else { effects })
     }
 
@@ -225,12 +229,9 @@ impl Resource for Port {
         Ok(outcome(&body))
     }
 
+    /// The way back is an update, as the port may end up with other addresses.
     fn prepare_replace(&self) -> Result<()> {
         addressing::let_go()
-    }
-
-    fn undo_replace(&self) -> Result<()> {
-        self.settle_addresses()
     }
 
     fn delete(&self) -> Result<()> {

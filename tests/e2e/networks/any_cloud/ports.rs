@@ -70,6 +70,13 @@ fn two_ports_swap_their_addresses() {
 }
 
 #[test]
+fn a_port_gives_up_an_address_that_it_stops_stating_and_another_states() {
+    let both = |nic, other| with(nic) + &format!("\nother: [Port, {{network: @net, {other}}}]");
+    let (stated, picked) = ("fixed_ips: [ip_address: 10.73.0.50]", "fixed_ips: []");
+    keeping("passed-address", &both(stated, picked), &both(picked, stated), KEPT);
+}
+
+#[test]
 fn a_port_moves_to_a_subnet_that_is_routed_in_the_same_update() {
     let more = "
         other: [Subnet, {network: @net, cidr: 10.74.0.0/24}]
