@@ -75,6 +75,11 @@ pub(crate) async fn wanted(
     ask(context, &record, prepared.wanted.draft.clone(), false).await
 }
 
+/// What an incarnation needs for the properties that it has.
+pub(crate) async fn asked_for(context: &Context, record: &ResourceRecord) -> Work<Vec<Claim>> {
+    ask(context, record, record.properties.clone().into(), false).await
+}
+
 /// Makes sure that an incarnation's record says what it holds. A preview keeps that in memory.
 async fn learn(context: &Context, placed: &Placed) -> Work {
     let (context, before) = (&context.with(placed.stack.clone()), placed.incarnation.record());

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cresset_contract::Claim;
+use cresset_contract::{Claim, Export};
 
 use super::removal;
 use super::turn::Turn;
@@ -128,6 +128,37 @@ async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
     turn.run(incarnation, Task::LetGo(claims), facts).await
 }
 
+/// Has an incarnation let go of what it stops asking for, if another resource is going to ask
+/// for that. Left alone, it might keep it, as a port keeps an address, and its turn would be over.
+pub(super) async fn let_go_of_unwanted(
+    turn: &mut Turn,
+    incarnation: &Arc<Incarnation>,
+    sought: &[Claim],
+) -> Work {
+    let mut unwanted = claims::asked_for(&turn.context, &incarnation.record()).await?;
+    unwanted.retain(|old| !old.fixed && sought.iter().all(|new| new.key != old.key));
+    if unwanted.is_empty() {
+        return Ok(());
+    }
+    let Some(outlook) = outlook(turn).await? else { return Ok(()) };
+    // A claim that another wants just as it is can be handed over.
+    let is_contested = |held: &Claim| {
+        unwanted.iter().any(|it| it.key == held.key)
+            && outlook.wanted.get(&held.key).is_some_and(|value| *value != held.value)
+    };
+    claims::learn_all(&turn.context).await?;
+    let record = incarnation.record();
+    let contested: Vec<_> =
+        record.claims.holding().filter(|it| is_contested(it)).cloned().collect();
+    let can_let_go =
+        turn.context.newest_of(&record).is_some_and(|it| it.manifest.has(Export::PrepareReplace));
+    if contested.is_empty() || !can_let_go {
+        return Ok(());
+    }
+    let facts = ClaimFacts { at_stake: keys_of(&contested), ..ClaimFacts::default() };
+    turn.run(incarnation, Task::LetGo(contested), facts).await
+}
+
 pub(super) fn keys_of(claims: &[Claim]) -> Vec<String> {
     claims.iter().map(|claim| claim.key.clone()).collect()
 }
@@ -200,6 +231,9 @@ async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstac
         || successor.is_some_and(|it| has_had_its_turn(turn, &holder.stack, &it.record()));
     if is_own || (theirs.is_leaving(record) && is_final) {
         return Ok(true);
+    }
+    if has_had_its_turn(turn, &holder.stack, record) {
+        return Ok(false);
     }
     let Some(outlook) = outlook(turn).await? else { return Ok(false) };
     let mut ids = theirs.holders().into_iter().chain([record.clone()]).map(|it| it.id.clone());

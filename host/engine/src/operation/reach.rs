@@ -324,6 +324,7 @@ impl<'a> Reach<'a> {
         let (Candidate { incarnation, plan, .. }, wanted) = (kept, &prepared.wanted);
         let sought = claims::wanted(&self.context, &incarnation.record(), prepared).await?;
         let Some(handover) = self.clear_way(&incarnation, &sought).await? else { return Ok(None) };
+        making_way::let_go_of_unwanted(&mut self.turn, &incarnation, &sought).await?;
         let update = Update {
             from: plan.from,
             new: wanted.draft.values.clone(),

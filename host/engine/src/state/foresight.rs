@@ -31,6 +31,8 @@ pub(crate) struct Outlook {
     pub untouched: HashSet<ResourceId>,
     /// They will be deleted. For those that hold data, that is certain.
     pub leaving: HashSet<ResourceId>,
+    /// The claims that creates and updates will ask for: each key with its value.
+    pub wanted: HashMap<String, String>,
 }
 
 #[derive(Default)]

@@ -6,7 +6,8 @@
 //! a request to the cloud and a reply to a user.
 //!
 //! Locks are taken in this order: a resource's name, the tree's write lock, the tree's index,
-//! a stack's list of incarnations, one incarnation's record. No one holds two names.
+//! a stack's list of incarnations, one incarnation's record. No one holds two names, and
+//! no other lock is taken while a record's is held.
 
 mod compiled;
 mod context;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use cresset_contract::{Change, Draft, Effects, Export, Invocation, Object};
+use cresset_contract::{Change, Claim, Draft, Effects, Export, Invocation, Object};
 use cresset_sandbox::ResourceType;
 use cresset_template::{Diagnostics, ResourceDef};
 use futures::future::BoxFuture;
@@ -151,7 +151,8 @@ impl Preview {
             for record in incarnations.iter().map(|incarnation| incarnation.record()) {
                 if !record.life.is_saved() && !shown.contains(&record.id) {
                     self.outlook.lock().leaving.insert(record.id.clone());
-                    all.push(removal(context, &record, &describer).await?);
+                    // An operation under way may have deleted or moved it meanwhile.
+                    all.extend(unless_failed(removal(context, &record, &describer).await)?);
                 }
             }
             Ok(all)
@@ -224,7 +225,7 @@ impl Preview {
         if plan.needs_task || !record.claims.yielded.is_empty() {
             let mut wanted = claims::wanted(context, record, prepared).await?;
             wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
-            self.make_way(context, claims::obstacles(context, &wanted, &record.id).await?).await?;
+            self.make_way(context, self.obstacles(context, &wanted, &record.id).await?).await?;
         }
         let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };
         let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
@@ -296,7 +297,7 @@ impl Preview {
         }
         let new = prepared.wanted.incarnate();
         let wanted = claims::wanted(context, &new, prepared).await?;
-        let obstacles = claims::obstacles(context, &wanted, &new.id).await?;
+        let obstacles = self.obstacles(context, &wanted, &new.id).await?;
         if let Some((old, plan)) =
             claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode).await?
         {
@@ -307,6 +308,19 @@ impl Preview {
         }
         self.make_way(context, obstacles).await?;
         Ok(Foreseen::default())
+    }
+
+    async fn obstacles(
+        &self,
+        context: &Context,
+        wanted: &[Claim],
+        taker: &ResourceId,
+    ) -> Work<Vec<Obstacle>> {
+        self.outlook
+            .lock()
+            .wanted
+            .extend(wanted.iter().map(|it| (it.key.clone(), it.value.clone())));
+        claims::obstacles(context, wanted, taker).await
     }
 
     /// Notes what becomes of the incarnations that are in a resource's way.

@@ -95,8 +95,9 @@ impl Fates {
     }
 
     /// Writes the fates into one stack's plan, and sums up each holder's members.
-    pub fn apply(&self, all: &mut [Planned], is_committed: bool) {
-        for planned in all {
+    pub fn apply(&self, all: &mut Vec<Planned>, is_committed: bool) {
+        let mut transient = Vec::new();
+        for planned in all.iter_mut() {
             let is_committed = is_committed || self.committing.contains(&planned.resource.stack_id);
             let place = (planned.resource.stack_id.clone(), planned.resource.name.clone());
             planned.irreversible |= is_committed && planned.deletes();
@@ -118,6 +119,11 @@ impl Fates {
                 Some(Fate::Transient) => {
                     let reason = "it stands in while others are updated, and is deleted again";
                     planned.reason = Some(reason.to_owned());
+                    let reason = Some("it has stood in while others were updated".to_owned());
+                    transient.push(Planned {
+                        reason,
+                        ..Planned::new(planned.resource.clone(), Step::Delete)
+                    });
                 }
                 _ => {}
             }
@@ -125,6 +131,7 @@ impl Fates {
             self.apply(&mut planned.children, is_committed);
             sum_up(planned);
         }
+        all.append(&mut transient);
     }
 }
 

@@ -104,7 +104,7 @@ impl Run<'_> {
 
     /// Journals an answer together with the change that it stands for.
     fn record(&self, effect: Effect, digest: &str) -> Answer {
-        let Effect { answer, change, is_urgent } = effect;
+        let Effect { answer, change, elsewhere, is_urgent } = effect;
         if self.running.is_none() {
             return answer;
         }
@@ -115,6 +115,9 @@ impl Run<'_> {
                 }
                 unwritten.push(Entry::Answered { call: digest.to_owned(), answer: answer.clone() });
             });
+            if let Some(change) = elsewhere {
+                change(&mut write.batch);
+            }
             // Otherwise it can wait for the record's next write: were it lost,
             // nothing outside the record would have happened.
             if is_urgent || !write.batch.is_empty() {

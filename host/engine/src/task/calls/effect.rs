@@ -8,18 +8,21 @@ use crate::error::{Error, Stop};
 use crate::records::ResourceRecord;
 
 type Change = Box<dyn FnOnce(&mut ResourceRecord, &mut Batch) + Send>;
+type ChangeElsewhere = Box<dyn FnOnce(&mut Batch) + Send>;
 
 /// An answer, and the local write that commits together with its journal entry.
 pub(in crate::task) struct Effect {
     pub answer: Answer,
     pub change: Option<Change>,
+    /// A change to another record. It is made in the same write, with this one's record unlocked.
+    pub elsewhere: Option<ChangeElsewhere>,
     /// Something outside the record has happened, so it is stored at once.
     pub is_urgent: bool,
 }
 
 impl Effect {
     pub fn answer(answer: Answer) -> Self {
-        Self { answer, change: None, is_urgent: false }
+        Self { answer, change: None, elsewhere: None, is_urgent: false }
     }
 
     pub fn value(value: impl Into<Value>) -> Self {
@@ -35,6 +38,11 @@ impl Effect {
         change: impl FnOnce(&mut ResourceRecord, &mut Batch) + Send + 'static,
     ) -> Self {
         self.change = Some(Box::new(change));
+        self
+    }
+
+    pub fn elsewhere(mut self, change: impl FnOnce(&mut Batch) + Send + 'static) -> Self {
+        self.elsewhere = Some(Box::new(change));
         self
     }
 

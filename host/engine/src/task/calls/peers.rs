@@ -62,6 +62,6 @@ impl Run<'_> {
         // In the journal entry's own write, so that it is delivered exactly once.
         Ok(Effect::done()
             .urgent()
-            .with(move |_, batch| inbox::post(&context, &peer, &message, batch)))
+            .elsewhere(move |batch| inbox::post(&context, &peer, &message, batch)))
     }
 }
