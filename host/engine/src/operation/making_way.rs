@@ -14,7 +14,7 @@ use crate::error::{Failure, Stop, Work};
 use crate::plan::{self, Mode};
 use crate::prepare::upgrade;
 use crate::records::{ClaimFacts, Parting, ResourceRecord, Task, Transition};
-use crate::state::{Compiled, Context, Outlook, Placed, Stack, Write};
+use crate::state::{Compiled, Context, Incarnation, Outlook, Placed, Stack, Write};
 use crate::status::Action;
 use crate::survey;
 
