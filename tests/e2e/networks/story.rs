@@ -80,7 +80,7 @@ pub fn failing(resources: &str) -> String {
 }
 
 /// A line for each object that the cloud has gained. An id is shown as its resource's name, and
-/// an address that the template does not state as its first three numbers.
+/// an address that the template does not state as its first two parts.
 pub fn picture(site: &Site, stack: &Stack, before: &Objects, resources: &str) -> Vec<String> {
     let listed = stack.run("resource list", "-f json").json();
     let text = |resource: &Value, field: &str| resource[field].as_str().unwrap().to_owned();
@@ -105,12 +105,16 @@ fn pick(body: &Value, fields: &str) -> Value {
     fields.split_whitespace().map(|field| (field, body[field].clone())).collect()
 }
 
+fn states(resources: &str, address: &str) -> bool {
+    resources.split([' ', ',', '\'', ']', '}']).any(|word| word == address)
+}
+
 fn generalise(value: &mut Value, names: &BTreeMap<String, String>, resources: &str) {
     match value {
         Value::String(text) if names.contains_key(text) => *text = names[text].clone(),
         Value::String(text) if text.starts_with("cresset-") => text.clear(),
-        Value::String(text) if text.parse::<IpAddr>().is_ok() && !resources.contains(&**text) => {
-            text.truncate(text.rfind('.').or(text.find(':')).unwrap());
+        Value::String(text) if text.parse::<IpAddr>().is_ok() && !states(resources, text) => {
+            *text = Vec::from_iter(text.split(['.', ':']).take(2)).join(".");
         }
         Value::Array(items) => {
             items.iter_mut().for_each(|item| generalise(item, names, resources));
