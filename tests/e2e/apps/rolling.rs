@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fleet::{self, AT_THE_GATE, ROLLED_BACK, around, servers, steps, survivors, widest};
+use super::fleet::{self, AT_THE_GATE, ROLLED_BACK, around, servers, survivors, widest};
 use crate::harness::Site;
 
 fn resource_group(member: &Value, min_in_service: u8) -> Value {
@@ -92,7 +92,9 @@ fn a_plan_shows_the_spare_and_members_that_change_in_place_are_all_kept() {
         assert_eq!(stack.update_with(&template("one"), "--dry-run").ok().stdout, "No changes.\n");
 
         let plan = stack.update_with(&template("two"), "--dry-run").ok().stdout;
-        assert_eq!(steps(&plan).get(spare), Some(&"+"), "{plan}");
+        for mark in ["+", "-"] {
+            assert!(plan.contains(&format!("\n{mark} {spare} (")), "{plan}");
+        }
         assert!(!plan.contains("LOST"), "{plan}");
         let progress = stack.update(&template("two")).ok().stderr;
         assert_eq!(progress.matches("CREATE_COMPLETE").count(), 1, "{progress}");
