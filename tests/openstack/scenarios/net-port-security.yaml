@@ -18,7 +18,11 @@ steps:
       resources.port.properties.port_security_enabled: false
       resources.open.properties.port_security_enabled: true
       resources.bare.properties.no_fixed_ips: true
+    unlike_heat: {cloud.open#1.security_groups: [<default>]}
   - do: update
     remove: [resources.port.properties.security_groups, resources.bare.properties.no_fixed_ips]
     set: {resources.port.properties.port_security_enabled: true}
+    unlike_heat:
+      cloud.open#1.security_groups: [<default>]
+      cloud.bare#1.fixed_ips: [<private-subnet> any]
   - do: delete

@@ -45,4 +45,5 @@ steps:
     set:
       resources.router.properties: {admin_state_up: false, tags: [idle]}
       resources.isolated.properties.enable_dhcp: true
+    unlike_heat: {cloud.routed#1.gateway_ip: 10.63.1.1}
   - do: delete
