@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::sources::{root, target};
 
 /// The committed files that go in, by path.
-const CONTENTS: [&str; 6] = ["README.md", "LICENSE", "docs", "templates", "examples", "wit"];
+const CONTENTS: [&str; 7] =
+    ["README.md", "CHANGELOG.md", "LICENSE", "docs", "templates", "examples", "wit"];
 /// Each shell, and the name under which it looks for a script.
 const COMPLETIONS: [(&str, &str); 3] =
     [("bash", "cresset.bash"), ("zsh", "_cresset"), ("fish", "cresset.fish")];
