@@ -154,10 +154,8 @@ fn a_server_that_a_failed_update_replaced_is_in_the_next_plan() {
     assert!(onward.contains(expected), "{onward}");
 
     let back = stack.update_with(&version("one", false), "--dry-run").ok().stdout;
-    assert!(
-        back.contains("a failed update replaced comes back") && !back.contains("\n- web"),
-        "{back}"
-    );
+    assert!(back.contains("a failed update replaced comes back"), "{back}");
+    assert!(back.contains(expected), "its replacement goes: {back}");
     stack.update(&version("one", false)).ok();
     assert_eq!(stack.physical_id("web"), original);
 }

@@ -3,7 +3,7 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{BUSY, USABLE, VOLUME, settled};
+use crate::{BUSY, SERVICE, USABLE, VOLUME, settled};
 
 /// The rights to attach and detach a volume that the properties name, for a server
 /// that the resource owns, of a kind named `server`.
@@ -19,6 +19,12 @@ const MULTIATTACH: &str = "2.60";
 const PATIENCE: Duration = Duration::from_secs(120);
 /// With [`cloud::pause`] between them, these looks take about two minutes.
 const LOOKS: u32 = 42;
+
+/// Keeps other actions from attaching or detaching a volume. A volume's own update takes it
+/// off its servers for a moment, and must put back just the attachments that are still wanted.
+pub fn lock(volume: &str) -> Result<cloud::Lock> {
+    cloud::lock(SERVICE, &format!("{volume}/attachments"))
+}
 
 /// One volume on one server. The pair is a natural key, so no marker is needed.
 #[derive(Debug, Clone, PartialEq, Properties)]

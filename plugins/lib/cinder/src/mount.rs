@@ -6,7 +6,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::VOLUME;
-use crate::attachment::Attachment;
+use crate::attachment::{Attachment, lock};
 
 /// The rights that the functions here need. A volume that was moved by hand has to be
 /// taken off a server that the properties do not name.
@@ -43,6 +43,7 @@ fn begin(attachment: &Attachment) -> Result<()> {
 
 /// Attaches the volume.
 pub fn create(attachment: &Attachment) -> Result<Outcome> {
+    let _alone = lock(&attachment.volume)?;
     begin(attachment)?;
     context::set_physical_id(&attachment.volume)?;
     attachment.finish().map(|()| Outcome::new())
@@ -51,11 +52,12 @@ pub fn create(attachment: &Attachment) -> Result<Outcome> {
 /// Detaches what the resource has, unless that is `new`, and attaches `new`.
 pub fn update(old: &Attachment, new: &Attachment) -> Result<Outcome> {
     if held(old)?.as_ref() == Some(new) {
-        new.ensure()?;
+        take_back(new)?;
     } else {
         let_go(old)?;
         context::clear_physical_id()?;
         context::set_data(UNFINISHED, Value::Null)?;
+        let _alone = lock(&new.volume)?;
         begin(new)?;
         context::set_data(UNFINISHED, new.to_value())?;
         new.finish()?;
@@ -68,7 +70,15 @@ pub fn update(old: &Attachment, new: &Attachment) -> Result<Outcome> {
 /// Nova refused to make is somebody else's too.
 pub fn let_go(described: &Attachment) -> Result<()> {
     let own = held(described)?.filter(|it| !it.is_among(&claims::yielded()));
-    own.map_or(Ok(()), |it| it.detach())
+    let Some(own) = own else { return Ok(()) };
+    let _alone = lock(&own.volume)?;
+    own.detach()
+}
+
+/// Attaches the volume again, unless it is still attached.
+pub fn take_back(attachment: &Attachment) -> Result<()> {
+    let _alone = lock(&attachment.volume)?;
+    attachment.ensure()
 }
 
 /// A replacement for its health's sake attaches the volume afresh, and does not just take over.

@@ -1,6 +1,6 @@
 //! The volumes that exist apart from a server, and that its own properties attach to it.
 
-use cinder::attachment::Attachment;
+use cinder::attachment::{self, Attachment};
 use cinder::{MARKER_KEY, VOLUME};
 use cresset_sdk::prelude::*;
 
@@ -65,9 +65,8 @@ pub fn can_spare() -> Result<bool> {
 /// Attaches those that the server lacks.
 pub fn attach(server: &Server, volumes: &[Volume]) -> Result<()> {
     for volume in volumes.iter().filter(|it| !it.is_root && !it.is_attached(server)) {
-        let attachment = volume.on(server.id());
-        attachment.begin()?;
-        attachment.finish()?;
+        let _alone = attachment::lock(&volume.id)?;
+        volume.on(server.id()).ensure()?;
         if volume.goes_with_server && can_spare()? {
             volume.set_goes_with(server.id(), true)?;
         }
@@ -77,8 +76,11 @@ pub fn attach(server: &Server, volumes: &[Volume]) -> Result<()> {
 
 /// Detaches those whose claims have these keys.
 pub(crate) fn let_go(server: &Server, volumes: &[Volume], keys: &[String]) -> Result<()> {
-    let attachments = volumes.iter().map(|volume| volume.on(server.id()));
-    attachments.filter(|it| it.is_among(keys)).try_for_each(|it| it.detach())
+    for volume in volumes.iter().filter(|volume| volume.on(server.id()).is_among(keys)) {
+        let _alone = attachment::lock(&volume.id)?;
+        volume.on(server.id()).detach()?;
+    }
+    Ok(())
 }
 
 /// Keeps Nova from deleting, with the server, a volume that is still needed.

@@ -1,6 +1,6 @@
 //! Changes to a volume that exists: making them, and noticing drift.
 
-use cinder::attachment::Attachment;
+use cinder::attachment::{self, Attachment};
 use cinder::{SERVICE, TYPE, VOLUME, backup, volume};
 use cresset_sdk::prelude::*;
 
@@ -30,11 +30,13 @@ const OWN_TYPE: &str = "own_type";
 
 /// Updates the volume, and leaves it attached where it was even if that fails.
 pub fn apply(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
+    let _alone = attachment::lock(volume.id())?;
     change(volume, old, new).and(attach_again())
 }
 
 /// Overwrites the volume with a backup, and leaves it attached where it was.
 pub fn restore(volume: &Handle, backup_id: &str, properties: &Volume) -> Result<()> {
+    let _alone = attachment::lock(volume.id())?;
     overwrite(volume, backup_id, properties).and(attach_again())
 }
 

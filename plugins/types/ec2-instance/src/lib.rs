@@ -89,6 +89,9 @@ impl Resource for Instance {
         if !draft.is_given("SubnetId") && !draft.is_given("NetworkInterfaces") {
             ordering.follow(neutron::order::ANY_SUBNET);
         }
+        if !draft.is_given("NetworkInterfaces") {
+            ordering.follow(nova::nics::STATED_ADDRESS);
+        }
         Ok(ordering)
     }
 

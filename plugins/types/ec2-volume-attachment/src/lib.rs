@@ -72,7 +72,7 @@ impl Resource for VolumeAttachment {
     }
 
     fn undo_replace(&self) -> Result<()> {
-        self.attachment().ensure()
+        mount::take_back(&self.attachment())
     }
 
     fn delete(&self) -> Result<()> {

@@ -4,7 +4,7 @@ use cresset_sdk::prelude::*;
 use neutron::order;
 use neutron::ports::Extras;
 use nova::given;
-use nova::nics::{Deviation, Nic, Plugged};
+use nova::nics::{Deviation, Nic, Plugged, STATED_ADDRESS};
 
 use crate::properties::NovaServer;
 use crate::validate::known_items;
@@ -166,6 +166,13 @@ pub fn order(draft: &Draft) -> Ordering {
         if draft.is_given(&format!("{item}/floating_ip")) {
             order::follow_routing(&mut ordering);
         }
+    }
+    let items = draft.items(NETWORKS);
+    let gives = |item: &String, key| draft.is_given(&format!("{item}/{key}"));
+    if items.iter().any(|item| gives(item, "fixed_ip")) {
+        ordering.provide(STATED_ADDRESS);
+    } else if items.is_empty() || !items.iter().all(|item| gives(item, "port")) {
+        ordering.follow(STATED_ADDRESS);
     }
     ordering
 }

@@ -99,6 +99,22 @@ fn two_servers_swap_their_fixed_addresses() {
 }
 
 #[test]
+fn a_server_that_stops_stating_its_address_gives_it_to_one_that_starts_to() {
+    let site = Site::any_cloud();
+    let stack = site.stack("given-up");
+    let moved = vm("one", "networks: [network: private]") + &at_address("two", "10.0.0.231");
+    stack.create(&template(&at_address("one", "10.0.0.231"))).ok();
+    stack.update_with(&failing(&moved), "--enable-rollback").fails("smoke");
+    assert_eq!(addresses(&site, &stack, "one"), ["10.0.0.231"]);
+
+    stack.update(&template(&moved)).ok();
+    assert_eq!(addresses(&site, &stack, "two"), ["10.0.0.231"]);
+    let [other] = &addresses(&site, &stack, "one")[..] else { panic!("not one port") };
+    assert!(other.is_string() && other != "10.0.0.231", "{other}");
+    stack.delete().ok();
+}
+
+#[test]
 fn an_address_moves_from_a_servers_own_port_to_a_port_resource_and_back() {
     let site = Site::any_cloud();
     let stack = site.stack("unfolded");

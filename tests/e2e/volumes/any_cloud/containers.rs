@@ -60,7 +60,7 @@ fn a_container_with_a_generated_name_changes_in_place() {
 fn access_and_metadata_that_were_added_by_hand_are_taken_away() {
     let site = Site::any_cloud();
     let stack = site.stack("meddled-box");
-    let object = filled(&site, &stack, &container("old", "X-Container-Meta: {Cost_Centre: 7}"));
+    let object = filled(&site, &stack, &container("old", "X-Container-Meta: {Cost-Centre: 7}"));
     assert_eq!(drift(&stack), [""; 0]);
     let name = stack.physical_id("old");
     let added = ["X-Container-Meta-Extra", "X-Container-Read"];

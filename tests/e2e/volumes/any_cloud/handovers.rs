@@ -78,6 +78,20 @@ fn two_attachments_swap_their_volumes() {
 }
 
 #[test]
+fn a_volume_that_turns_read_only_as_its_attachment_leaves_it_ends_detached() {
+    let a = mount("mount", "db", "logs") + &plain("db") + VOLUMES;
+    let read_only = VOLUMES.replace("{size: 1}", "{size: 1, read_only: true}");
+    there_and_back(
+        &a,
+        &(mount("mount", "db", "data") + &plain("db") + &read_only),
+        |site, stack| {
+            assert_on(site, stack, "data", "db");
+            assert_eq!(volume(site, &stack.physical_id("logs"))["status"], "available");
+        },
+    );
+}
+
+#[test]
 fn a_volume_moves_from_a_mapping_to_an_attachment_and_the_other_way() {
     let mapped = mapping("db", "boot_index: -1") + VOLUMES;
     let attached = plain("db") + &mount("mount", "db", "data") + VOLUMES;

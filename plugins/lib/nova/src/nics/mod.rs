@@ -27,6 +27,10 @@ pub(crate) use start::{before_boot, import};
 
 use crate::SERVER;
 
+/// The label by which whatever states an address goes before whatever leaves it to Neutron.
+/// Then a port that has the address by chance, or has stopped stating it, can still make way.
+pub const STATED_ADDRESS: &str = "neutron:stated-address";
+
 pub(crate) const CAPABILITIES: Capability = Capability::all(&[
     NETWORK.allow_list(),
     SUBNET.look_up(),
