@@ -238,7 +238,12 @@ impl Glossary {
 
     fn translate(&self, value: &Value, field: &str) -> Value {
         match value {
-            Value::String(text) => self.text(text).into(),
+            // Cinder cannot forget the flag once it has been set.
+            Value::String(text) if field == "readonly" && text == "False" => Value::Null,
+            Value::String(text) => match serde_json::from_str(text) {
+                Ok(inner @ Value::Object(_)) => self.translate(&inner, field),
+                _ => self.text(text).into(),
+            },
             Value::Array(items) => {
                 let items = items.iter().filter(|item| item["name"] != ACTION_INPUT);
                 let items = items.map(|item| self.translate(item, ""));

@@ -7,12 +7,15 @@ use cresset_contract::Change;
 use cresset_engine::{Action, Planned, ResourceView, Step};
 
 use super::course::Course;
+use super::design::ANY_MEMBER;
 use super::law::{Law, Violation};
 use super::view::{Addresses, View, is_within};
 
 /// A plan as a flat list, by address.
 pub struct Plan<'a> {
     entries: Vec<(String, &'a Planned)>,
+    /// The address of each resource that a rolling update makes for a while, and deletes again.
+    spares: Vec<String>,
     addresses: Addresses,
     before: &'a View,
     course: &'a Course,
@@ -22,17 +25,23 @@ impl<'a> Plan<'a> {
     pub fn of(course: &'a Course, before: &'a View) -> Self {
         let mut addresses = before.addresses.clone();
         addresses.include(&course.after.addresses);
-        let (mut entries, mut pending) =
-            (Vec::new(), Vec::from_iter(course.plan.iter().map(|it| (Vec::new(), it))));
-        while let Some((mut path, planned)) = pending.pop() {
-            let resource = &planned.resource;
-            addresses.learn(&ResourceView { path: path.clone(), ..resource.clone() });
-            // A wrapper has no address, and all else is within the empty one.
-            entries.push((addresses.of(&path, &resource.name).unwrap_or_default(), planned));
-            path.push(resource.name.clone());
-            pending.extend(planned.children.iter().map(|child| (path.clone(), child)));
-        }
-        Self { entries, addresses, before, course }
+        let mut plan = Self { entries: Vec::new(), spares: Vec::new(), addresses, before, course };
+        course.plan.iter().for_each(|planned| plan.add(planned, &[], false));
+        plan
+    }
+
+    fn add(&mut self, planned: &'a Planned, path: &[String], is_in_spare: bool) {
+        let name = &planned.resource.name;
+        self.addresses.learn(&ResourceView { path: path.to_vec(), ..planned.resource.clone() });
+        // A wrapper has no address, and all else is within the empty one.
+        let address = self.addresses.of(path, name).unwrap_or_default();
+        // A plan shows a spare as a member to create, with a reason.
+        let is_explained = planned.step == Step::Create && planned.reason.is_some();
+        let is_spare = is_in_spare || (is_explained && address.ends_with(ANY_MEMBER));
+        self.spares.extend(is_spare.then(|| address.clone()));
+        self.entries.push((address, planned));
+        let below = [path, std::slice::from_ref(name)].concat();
+        planned.children.iter().for_each(|child| self.add(child, &below, is_spare));
     }
 
     fn at(&self, address: &str) -> impl Iterator<Item = &'a Planned> {
@@ -62,7 +71,11 @@ impl<'a> Plan<'a> {
     /// Checks an update that was not rolled back against what its plan showed.
     pub fn require_shown(&self) -> Result<(), Violation> {
         for ((address, action), done) in self.deeds() {
-            let shown = self.at(&address).filter(|planned| allows(planned, action)).count();
+            let mut shown =
+                self.at(&address).filter(|planned| allows(planned.step, action)).count();
+            if action == Action::Delete.as_str() {
+                shown += self.spares.iter().filter(|spare| **spare == address).count();
+            }
             if done > shown && self.unlisted_around(&address).next().is_none() {
                 let steps = Vec::from_iter(self.at(&address).map(|planned| planned.step));
                 let detail = format!("{address}: {done} of {action}, and the plan says {steps:?}");
@@ -159,10 +172,9 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn allows(planned: &Planned, action: &str) -> bool {
-    match planned.step {
-        // A rolling update's spare is shown as a create, whose reason says that it is deleted again.
-        Step::Create => action != Action::Delete.as_str() || planned.reason.is_some(),
+fn allows(step: Step, action: &str) -> bool {
+    match step {
+        Step::Create => action != Action::Delete.as_str(),
         Step::Delete | Step::Retain => action != Action::Create.as_str(),
         Step::Change(Change::Unchanged) => false,
         Step::Change(Change::InPlace | Change::Destructive) => action == Action::Update.as_str(),
