@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::story::Story;
+use super::story::{Story, template};
 
 const NODE: &str = "
 parameters:
@@ -106,4 +106,69 @@ resources:
     let after = story.stack().show();
     assert_eq!(after["tags"], json!(["release-1"]));
     assert_eq!(after["parameters"], before["parameters"]);
+}
+
+const ONE_VOLUME: &str = "{type: OS::Cinder::Volume, properties: {size: 1}}";
+
+#[test]
+fn members_that_signals_have_added_outlive_a_rollback() {
+    let sections = format!(
+        "
+parameters:
+  broken: {{type: boolean, default: false}}
+resources:
+  group:
+    type: OS::Heat::AutoScalingGroup
+    properties: {{min_size: 1, max_size: 5, desired_capacity: 1, resource: {ONE_VOLUME}}}
+  grow:
+    type: OS::Heat::ScalingPolicy
+    properties:
+      auto_scaling_group_id: {{get_resource: group}}
+      adjustment_type: change_in_capacity
+      scaling_adjustment: 2
+  smoke_test:
+    type: OS::Heat::TestResource
+    depends_on: group
+    properties: {{fail: {{get_param: broken}}}}
+"
+    );
+    let story = Story::begin(&sections);
+    story.stack().run("resource signal", "grow").ok();
+    let before = story.ids("volumes");
+    story.set_and_roll_back("broken=true");
+    assert_eq!((before.len(), story.ids("volumes")), (3, before));
+}
+
+#[test]
+fn an_update_of_a_stack_whose_create_failed_is_not_rolled_back_to_nothing() {
+    let sections = format!(
+        "
+resources:
+  data: {ONE_VOLUME}
+  smoke_test: {{type: OS::Heat::TestResource, depends_on: data, properties: {{fail: true}}}}
+"
+    );
+    let story = Story::with_files(&[]);
+    story.stack().create(&template(&sections)).fails("is CREATE_FAILED");
+    let volume = story.id("data");
+    story.update("--rollback enabled").fails("is UPDATE_FAILED");
+    assert_eq!(story.ids("volumes"), [volume]);
+}
+
+#[test]
+fn a_nested_clean_up_waits_at_its_hook_and_cannot_be_rolled_back() {
+    let story = with_app(NESTED);
+    let hooks = "resource_registry: {resources: {app: {vm: {hooks: pre-delete}}}}";
+    story.site.write("hooks.yaml", hooks);
+    story.update("-e hooks.yaml").ok();
+    let original = story.id("vm");
+    let mut update = story.stack().start("update", "--existing --yes --parameter script=two");
+    update.until_printed("paused until Hook");
+
+    story.stack().run("cancel", "").fails("cannot be rolled back: it has succeeded");
+    assert!(story.ids("servers").contains(&original));
+    story.stack().run("hook clear", "--pre-delete app/vm").ok();
+    update.wait().ok();
+    assert_eq!(story.ids("servers"), [story.id("vm")]);
+    assert_ne!(story.id("vm"), original);
 }

@@ -272,9 +272,8 @@ async fn begin_restore(context: &Context, launch: Launch, id: &str) -> Result<()
 
 fn cancel(context: &Context, rollback: bool, request: Option<String>) -> Result<()> {
     let status = context.stack.record().status;
-    let can_roll_back = matches!(status.action, Action::Create | Action::Update | Action::Restore);
     match (status.is_in_progress(), rollback) {
-        (true, true) if can_roll_back => operation::roll_back(context, request),
+        (true, true) => operation::roll_back(context, request)?,
         (true, false) => operation::cancel(context),
         _ => return Err(Error::NotSupported(format!("Cancelling update when stack is {status}"))),
     }

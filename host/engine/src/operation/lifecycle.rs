@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::walk::Walk;
-use crate::error::{Failure, Result, Stop, Work};
+use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
 use crate::records::{Definition, Delegation, Goal, Operation, StackRecord, keys};
 use crate::requests::Settings;
-use crate::state::{Compiled, Context, Stack, Write};
+use crate::state::{Compiled, Context, Incarnation, Stack, Write};
 use crate::status::Status;
 use crate::{snapshot, task};
 
@@ -66,7 +66,10 @@ impl Launch {
             self.description.unwrap_or_else(|| std::mem::take(&mut record.description));
         record.settings = self.settings.unwrap_or_else(|| std::mem::take(&mut record.settings));
         record.delegations.extend(self.delegation);
-        begin(record, self.operation, write);
+        let is_made = |it: &Arc<Incarnation>| it.record().has_something_to_show();
+        let has_no_way_back =
+            record.last_good.is_none() && stack.incarnations().iter().any(is_made);
+        begin(record, Operation { has_no_way_back, ..self.operation }, write);
     }
 }
 
@@ -132,20 +135,41 @@ pub(crate) fn cancel(context: &Context) {
     }
 }
 
-/// Cancels the operation that is under way, if one is, and stores a rollback in its place.
-pub(super) fn turn_back(context: &Context, request: Option<String>) {
+/// Cancels the operation that is under way, and stores a rollback in its place.
+pub(super) fn turn_back(context: &Context, request: Option<String>) -> Result<()> {
+    check_way_back(&context.stack.record())?;
     context.stack.incarnations().iter().for_each(|incarnation| task::abort(context, incarnation));
-    context
-        .edit_stack(|record, write| {
-            if !record.status.is_in_progress() {
-                return Err(());
-            }
+    context.edit_stack(|record, write| {
+        if record.status.is_in_progress() {
+            check_way_back(record)?;
             fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
             record.operation.request = request;
             begin_rollback(context, record, write);
-            Ok(())
-        })
-        .ok();
+        }
+        Ok(())
+    })
+}
+
+/// Refuses to roll a stack's operation back, unless that would return it to what it was.
+fn check_way_back(record: &StackRecord) -> Result<()> {
+    let Operation { goal, has_committed, has_no_way_back, .. } = &record.operation;
+    let obstacle = match goal {
+        Goal::Create | Goal::Update { .. } | Goal::Restore { .. } if *has_committed => {
+            "it has succeeded, and is deleting what it replaced"
+        }
+        Goal::Update { .. } | Goal::Restore { .. } if *has_no_way_back => {
+            "the stack was never complete, so all of it would be deleted"
+        }
+        Goal::Create | Goal::Update { .. } | Goal::Restore { .. } => return Ok(()),
+        _ => {
+            return Err(Error::NotSupported(format!(
+                "Cancelling update when stack is {}",
+                record.status
+            )));
+        }
+    };
+    let advice = "Cancel it without a rollback to stop it";
+    Err(Error::BadRequest(format!("The operation cannot be rolled back: {obstacle}. {advice}.")))
 }
 
 fn begin_rollback(context: &Context, record: &mut StackRecord, write: &mut Write<'_>) {
@@ -209,9 +233,7 @@ pub(super) async fn end(walk: &Walk, failure: Option<Failure>) -> Work<bool> {
             return Ok(());
         };
         fail(record, failure, write);
-        let Operation { goal, has_committed, .. } = &record.operation;
-        let can_go_back = matches!(goal, Goal::Create | Goal::Update { .. } | Goal::Restore { .. });
-        if can_go_back && !has_committed && record.settings.rollback {
+        if record.settings.rollback && check_way_back(record).is_ok() {
             begin_rollback(context, record, write);
         }
         Ok::<_, Stop>(())

@@ -49,9 +49,8 @@ pub(crate) async fn launch_root(
 }
 
 /// Cancels the operation that is under way, and goes back to the last good definition.
-pub(crate) fn roll_back(context: &Context, request: Option<String>) {
-    lifecycle::turn_back(context, request);
-    carry_on(context);
+pub(crate) fn roll_back(context: &Context, request: Option<String>) -> Result<()> {
+    lifecycle::turn_back(context, request).map(|()| carry_on(context))
 }
 
 /// Runs the stack's operation in the background, unless it has ended or is running.

@@ -198,6 +198,9 @@ pub(crate) struct Operation {
     /// Its forward phase is over, and there is no way back.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_committed: bool,
+    /// It began on the resources of a create that never succeeded. A rollback would delete them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_no_way_back: bool,
     /// The names of the resources that it leaves as they are.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held: BTreeSet<String>,
@@ -229,6 +232,7 @@ impl Operation {
             task: None,
             commits: true,
             has_committed: false,
+            has_no_way_back: false,
             held: BTreeSet::new(),
             id,
             goal,

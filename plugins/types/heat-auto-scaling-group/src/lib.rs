@@ -88,7 +88,11 @@ impl AutoScalingGroup {
         let members = Members::read()?;
         let existing = self.at_once(roster::candidates(&members), unknown);
         let outdated = BTreeSet::from_iter(existing.outdated(&members)?);
-        let size = self.desired().map_or_else(|| roster::size(&members), Ok)?;
+        // A rollback returns to the size that signals have given it.
+        let desired = self
+            .desired()
+            .filter(|_| !context::is_rolling_back() || context::physical_id().is_none());
+        let size = desired.map_or_else(|| roster::size(&members), Ok)?;
         let roster = Roster::of(&members, self.within_bounds(size), &outdated)?;
         Ok(Survey { members, outdated, roster })
     }
