@@ -1,5 +1,6 @@
 starts:
-  - {role: volume, weight: 5, properties: {size: 1}, changes: [image: cirros]}
+  # Only this start changes `read_only`: that takes a detach, which Nova refuses for a root volume.
+  - {role: volume, weight: 5, properties: {size: 1}, changes: [image: cirros, read_only: true, read_only: null]}
   - {role: boot-volume, properties: {size: 1, image: cirros}, changes: [image: fedora]}
 changes:
   - {size: 2}
@@ -8,8 +9,6 @@ changes:
   - {name: null, description: null}
   - {metadata: {tier: gold}}
   - {metadata: null}
-  - {read_only: true}
-  - {read_only: null}
 grows: [size]
 implied: {availability_zone: nova, volume_type: __DEFAULT__}
 by_hand:

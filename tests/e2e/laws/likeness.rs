@@ -46,7 +46,7 @@ const SHOWN_DIFFERENCES: usize = 6;
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         // A server's own port has a generated name, or none if Nova made it.
-        r"(?<marker>-?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]+$)",
+        r"(?<marker>[ -]?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]+$)",
         r"(?<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})",
         // The root stack's name stands where a nested one's generated name would.
         r"(?<name>st(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12}|\bstack\b)",
@@ -197,7 +197,8 @@ impl Glossary {
         for (address, shown) in attributes {
             let of = view.at(address).next().and_then(|resource| resource.of_type());
             for name in of.into_iter().flat_map(|of| &of.notes.fresh) {
-                let value = shown[name].as_str().filter(|text| !text.is_empty());
+                // A group shows only the reference of a member that has no file.
+                let value = shown[name].as_str().or(shown.as_str()).filter(|text| !text.is_empty());
                 words.extend(value.map(|text| (text.to_owned(), format!("{name} of {address}"))));
             }
         }

@@ -28,8 +28,12 @@ use self::run::Run;
 use self::tally::Tally;
 use crate::reliability::setting;
 
+/// The binary's allocator. With glibc's, a fifth of a story's time goes to allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn on_simulator(stories: u64) -> Run {
-    Run { first_seed: 0, stories, width: 8, shrink_budget: 60, shrunk_of_a_kind: 3, admin: None }
+    Run { first_seed: 0, stories, width: 16, shrink_budget: 60, shrunk_of_a_kind: 3, admin: None }
 }
 
 /// The run that the environment asks for.

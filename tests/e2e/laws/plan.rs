@@ -59,6 +59,16 @@ impl<'a> Plan<'a> {
         around.map(|(_, planned)| *planned)
     }
 
+    /// The entries of nests around an address that are replaced, and so lose all their members.
+    fn replaced_around(&self, address: &str) -> impl Iterator<Item = &'a Planned> {
+        let around = self.entries.iter().filter(move |(outer, planned)| {
+            let is_replaced =
+                matches!(planned.step, Step::Change(Change::Replace | Change::ReplaceDeleteFirst));
+            is_replaced && is_within(address, outer) && address != outer
+        });
+        around.map(|(_, planned)| *planned)
+    }
+
     /// The addresses of the resources whose steps a rollback does not undo. A group's mark covers
     /// its members, unless it marks some of them.
     pub fn irreversible(&self) -> BTreeSet<String> {
@@ -75,6 +85,9 @@ impl<'a> Plan<'a> {
                 self.at(&address).filter(|planned| allows(planned.step, action)).count();
             if action == Action::Delete.as_str() {
                 shown += self.spares.iter().filter(|spare| **spare == address).count();
+                if self.replaced_around(&address).next().is_some() {
+                    shown += self.before.at(&address).count();
+                }
             }
             if done > shown && self.unlisted_around(&address).next().is_none() {
                 let steps = Vec::from_iter(self.at(&address).map(|planned| planned.step));
@@ -99,8 +112,8 @@ impl<'a> Plan<'a> {
                     Law::Plan.broken("the update wrote to what the plan left unchanged", detail)
                 );
             }
-            let is_threatened =
-                self.at(address).chain(self.unlisted_around(address)).any(|it| it.loses_data);
+            let around = self.unlisted_around(address).chain(self.replaced_around(address));
+            let is_threatened = self.at(address).chain(around).any(|it| it.loses_data);
             // What never came to be has no data.
             let has_data = resource.holds_data() && resource.view.status != Action::Create.failed();
             if has_data && self.course.has_destroyed(resource) && !is_threatened {
