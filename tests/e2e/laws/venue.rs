@@ -137,6 +137,8 @@ impl Stage {
             |kind: &str| counts.as_ref().is_none_or(|it| it.of(kind) != SEEDED.of(kind));
         let mut objects = census::take(&self.host().caller.session, is_wanted).await?;
         objects.retain(|object| !self.venue.seeded.contains_key(&object.id));
+        // Nova goes on showing a server for a moment after it has deleted it.
+        objects.retain(|object| object.body["status"] != "DELETED");
         Ok(objects)
     }
 
