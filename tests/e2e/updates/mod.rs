@@ -15,3 +15,4 @@ mod retries;
 mod rollbacks;
 mod signals;
 mod story;
+mod superseding;

@@ -67,3 +67,11 @@ outputs:
     story.stack().update_with(&text, "-e on.yaml").ok();
     assert_eq!(story.site.inventory(), before);
 }
+
+#[test]
+fn the_original_is_not_lost_by_abandoning_the_stack() {
+    let (story, original) = after_a_failed_replacement();
+    story.stack().run("abandon", "").fails("older incarnation of vm");
+    story.set("script=one").ok();
+    assert_eq!(story.ids("servers"), [original]);
+}

@@ -135,3 +135,16 @@ resources:
     delete.wait().ok();
     assert_eq!(story.ids("servers"), [""; 0]);
 }
+
+#[test]
+fn a_desired_capacity_of_0_empties_a_group_only_in_the_update_that_sets_it() {
+    let sized = |size| {
+        SCALING.replace("min_size: 1", &format!("min_size: 0\n      desired_capacity: {size}"))
+    };
+    let story = Story::begin(&sized(2));
+    story.edit(&sized(0)).ok();
+    assert_eq!(story.ids("servers").len(), 0);
+    story.stack().run("resource signal", "grow").ok();
+    story.assert_no_writes(|| drop(story.update("").ok()));
+    assert_eq!(story.ids("servers").len(), 1);
+}

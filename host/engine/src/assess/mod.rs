@@ -91,6 +91,7 @@ pub(crate) async fn plan_for(
         return Ok(plan::conclude(record, wanted, verdict, (Health::Sound, None), mode));
     }
     let reading = match plugin {
+        Some(_) if plan::is_deleted_in_part(record) => Reading::Gone,
         Some(plugin) if plan::needs_reading(record, &plugin.manifest, mode) => {
             observe(context, record, plugin).await?
         }

@@ -142,7 +142,7 @@ async fn act(
         StackAction::Suspend if status == Action::Suspend.complete() => return Ok(()),
         StackAction::Resume if status == Action::Resume.complete() => return Ok(()),
         StackAction::Delete => Goal::Delete,
-        StackAction::Abandon => Goal::Abandon,
+        StackAction::Abandon => check_all_is_exported(context).await.map(|()| Goal::Abandon)?,
         StackAction::Check => Goal::Check,
         StackAction::Suspend => Goal::Suspend,
         StackAction::Resume => Goal::Resume,
@@ -158,6 +158,24 @@ async fn act(
         StackAction::DeleteSnapshot(id) => return snapshot::begin_delete(context, &id).await,
     };
     begin(context, launch(goal), |_| {}).await
+}
+
+/// Refuses to abandon a stack whose export would leave out objects that it still owns.
+async fn check_all_is_exported(context: &Context) -> Result<()> {
+    for stack in context.subtree(|_| true).await? {
+        let is_left_out = |it: &Arc<Incarnation>| {
+            let record = it.record();
+            !it.is_current() && !record.life.is_saved() && !record.ledger.objects.is_empty()
+        };
+        if let Some(old) = stack.stack.incarnations().into_iter().find(is_left_out) {
+            let path = stack.path_to(&old.name).join("/");
+            return Err(Error::BadRequest(format!(
+                "The stack still has an older incarnation of {path}, which an export cannot hold. \
+                 Finish the failed update, or take it back, and then abandon it."
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Begins an operation on a root stack, if its status allows that.
@@ -285,7 +303,10 @@ fn act_on_resource(context: &Context, name: &str, action: ResourceAction) -> Res
     match action {
         ResourceAction::ClearHook(hook) => operation::clear_hook(context, name, &hook),
         ResourceAction::Signal(body) => {
-            let incarnation = context.stack.current(name).ok_or_else(missing)?;
+            // An old incarnation may be waiting for one before it can be deleted.
+            let is_at_work = |it: &Arc<Incarnation>| it.record().life.status().is_in_progress();
+            let at_work = context.stack.named(name).into_iter().rfind(is_at_work);
+            let incarnation = at_work.or(context.stack.current(name)).ok_or_else(missing)?;
             inbox::deliver(context, &incarnation, &Message { source: inbox::USER.to_owned(), body })
         }
         ResourceAction::MarkUnhealthy { unhealthy, reason } => {

@@ -6,7 +6,7 @@ use cresset_store::Scan;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::walk::Walk;
+use super::walk::{Walk, successor};
 use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
 use crate::records::{Definition, Delegation, Goal, Operation, StackRecord, keys};
@@ -120,8 +120,11 @@ pub(super) fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) ->
     record
 }
 
-/// Stops the operation that is under way, if one is, and each task that is running.
+/// Stops the operation that is under way, if one is, and each task that is running. If a newer
+/// update of the root stack is the cause, that carries on with what the plugins have begun.
 pub(crate) fn cancel(context: &Context) {
+    let newer = successor(context, &context.stack.record().operation);
+    let is_taken_over = newer.is_some_and(|goal| goal != Goal::Rollback);
     let cancelled = context.edit_stack(|record, write| {
         if !record.status.is_in_progress() {
             return Err(());
@@ -129,7 +132,11 @@ pub(crate) fn cancel(context: &Context) {
         fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
         Ok(())
     });
-    context.stack.incarnations().iter().for_each(|incarnation| task::abort(context, incarnation));
+    for incarnation in context.stack.incarnations() {
+        if !is_taken_over || incarnation.record().is_reshaping_a_child() {
+            task::abort(context, &incarnation);
+        }
+    }
     if cancelled.is_ok() {
         context.host().lifetime.at_rest.notify_waiters();
     }

@@ -12,7 +12,7 @@ use super::turn::Turn;
 use crate::assess::claims::{self, Obstacle};
 use crate::error::{Failure, Stop, Work};
 use crate::plan::{self, Mode};
-use crate::prepare::upgrade;
+use crate::prepare::{Prepared, upgrade};
 use crate::records::{ClaimFacts, Parting, ResourceRecord, Task, Transition};
 use crate::state::{Compiled, Context, Incarnation, Outlook, Placed, Stack, Write};
 use crate::status::Action;
@@ -133,8 +133,9 @@ async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
 pub(super) async fn let_go_of_unwanted(
     turn: &mut Turn,
     incarnation: &Arc<Incarnation>,
-    sought: &[Claim],
+    prepared: &Prepared,
 ) -> Work {
+    let sought = claims::wanted(&turn.context, &incarnation.record(), prepared).await?;
     let mut unwanted = claims::asked_for(&turn.context, &incarnation.record()).await?;
     unwanted.retain(|old| !old.fixed && sought.iter().all(|new| new.key != old.key));
     if unwanted.is_empty() {

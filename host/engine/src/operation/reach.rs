@@ -250,12 +250,21 @@ impl<'a> Reach<'a> {
                 Ok(context.advance(&incarnation, Transition::Return, write)?)
             })?;
         }
+        if incarnation.record().history.failed_notices > 0 {
+            context
+                .tree
+                .write(|write| inbox::post_notice(&context, &incarnation, &mut write.batch));
+        }
+        let is_edited = incarnation.record().properties != prepared.wanted.draft.values;
+        if is_edited {
+            making_way::let_go_of_unwanted(&mut self.turn, &incarnation, prepared).await?;
+        }
         let departing = self.departing(&incarnation).await?;
         let has = |export| prepared.plugin.as_ref().is_some_and(|it| it.manifest.has(export));
         let has_yielded = !incarnation.record().claims.yielded.is_empty();
         let needs_task = kept.plan.needs_task
             || (has(Export::Update) && !departing.is_empty())
-            || (has_yielded && has(Export::Claims) && !has(Export::UndoReplace));
+            || (has_yielded && has(Export::Claims) && (is_edited || !has(Export::UndoReplace)));
         // An update by a type that states its claims takes anew whatever it needs.
         if has_yielded
             && !(needs_task && has(Export::Claims))
@@ -324,7 +333,6 @@ impl<'a> Reach<'a> {
         let (Candidate { incarnation, plan, .. }, wanted) = (kept, &prepared.wanted);
         let sought = claims::wanted(&self.context, &incarnation.record(), prepared).await?;
         let Some(handover) = self.clear_way(&incarnation, &sought).await? else { return Ok(None) };
-        making_way::let_go_of_unwanted(&mut self.turn, &incarnation, &sought).await?;
         let update = Update {
             from: plan.from,
             new: wanted.draft.values.clone(),
@@ -372,7 +380,8 @@ impl<'a> Reach<'a> {
             _ => None,
         };
         let restate = |record: &mut ResourceRecord| {
-            if record.properties != wanted.draft.values {
+            let has_new_policy = record.spec.deletion_policy != wanted.spec.deletion_policy;
+            if record.properties != wanted.draft.values || has_new_policy {
                 start_from_baseline(record, prepared, mode.epoch);
                 record.properties.clone_from(&wanted.draft.values);
             }
@@ -441,5 +450,10 @@ fn start_from_baseline(record: &mut ResourceRecord, prepared: &Prepared, epoch: 
     let state =
         || HolderState { properties: record.properties.clone(), data: record.kept.data.clone() };
     let (digest, holder) = (digest_unordered(&record.properties), is_holder.then(state));
-    record.history.baseline = Some(Box::new(Baseline { epoch, digest, holder }));
+    record.history.baseline = Some(Box::new(Baseline {
+        epoch,
+        digest,
+        deletion_policy: record.spec.deletion_policy,
+        holder,
+    }));
 }

@@ -76,7 +76,13 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
         let failure = match result {
             Ok(()) => None,
             Err(Stop::Failed(failure)) => Some(failure),
-            Err(Stop::Superseded | Stop::Cancelled) => return Ok(()),
+            Err(Stop::Superseded | Stop::Cancelled) => {
+                // Overtaken from above, it is still the stack's operation, and its holder is waiting.
+                if walk.check_current(&walk.context.stack.record()).is_ok() {
+                    lifecycle::cancel(&walk.context);
+                }
+                return Ok(());
+            }
             Err(stop) => return Err(stop),
         };
         if lifecycle::end(&walk, failure).await? {
@@ -92,8 +98,8 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
 async fn reshape(walk: &Arc<Walk>) -> Work {
     let Walk { context, operation } = &**walk;
     let stack = context.stack.record();
-    if operation.goal == Goal::Rollback {
-        abort_what_is_being_made(walk);
+    if operation.goal.reshapes() {
+        abort_what_is_overtaken(walk);
     }
     if stack.is_emptied() {
         if operation.goal != Goal::Rollback && stack.parent().is_none() {
@@ -111,13 +117,18 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
     cleanup::delete_departed(walk).await
 }
 
-/// What the failed operation is still making is about to be deleted.
-fn abort_what_is_being_made(walk: &Walk) {
+/// Stops the child stacks of earlier operations, which would go on towards an old definition. A
+/// rollback also stops what is still being made, since that is about to be deleted.
+fn abort_what_is_overtaken(walk: &Walk) {
+    let is_rollback = walk.operation.goal == Goal::Rollback;
     for incarnation in walk.context.stack.incarnations() {
         let record = incarnation.record();
-        let running = record.life.running();
-        let earlier = running.filter(|it| it.cause.operation.as_ref() != Some(&walk.operation.id));
-        if earlier.is_some_and(|it| it.task == Task::Create || record.kept.child.is_some()) {
+        let Some(running) = record.life.running() else { continue };
+        let is_earlier =
+            running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id);
+        let is_in_vain =
+            record.is_reshaping_a_child() || (is_rollback && running.task == Task::Create);
+        if is_earlier && is_in_vain {
             task::abort(&walk.context, &incarnation);
         }
     }

@@ -3,7 +3,7 @@
 use crate::allowance::Slot;
 use crate::error::{Stop, Work};
 use crate::plan::Mode;
-use crate::records::{Operation, StackRecord};
+use crate::records::{Goal, Operation, StackRecord};
 use crate::state::Context;
 use crate::task;
 
@@ -11,6 +11,14 @@ pub(super) struct Walk {
     pub context: Context,
     /// As it was when this host took it up.
     pub operation: Operation,
+}
+
+/// The goal of the root stack's operation, if that is a newer one than a nested operation is part
+/// of, and heads for a definition of its own.
+pub(super) fn successor(context: &Context, nested: &Operation) -> Option<Goal> {
+    let root = context.tree.loaded(&context.tree.root_id)?.record();
+    let is_newer = nested.task.is_some() && *nested.origin.as_ref()? != root.operation.id;
+    (is_newer && root.operation.goal.reshapes()).then(|| root.operation.goal.clone())
 }
 
 impl Walk {
@@ -24,7 +32,9 @@ impl Walk {
         let stack = self.context.stack.record();
         let is_over =
             !stack.status.is_in_progress() && stack.failure().is_none_or(|it| it.path.is_empty());
-        if stack.operation.id != self.operation.id || is_over {
+        let is_overtaken =
+            self.operation.goal.reshapes() && successor(&self.context, &self.operation).is_some();
+        if stack.operation.id != self.operation.id || is_over || is_overtaken {
             return Err(Stop::Superseded);
         }
         Ok(())

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::Mode;
 use crate::records::{Condition, ResourceRecord};
+use crate::status::Action;
 
 /// What `observe` gives for a resource that exists.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -38,6 +39,14 @@ pub(crate) enum Health {
     Broken,
     Marked,
     Gone,
+}
+
+/// Whether a delete that failed got as far as an incarnation's main object.
+pub(crate) fn is_deleted_in_part(record: &ResourceRecord) -> bool {
+    let is_released =
+        |id: &String| record.ledger.released.contains(id) && !record.ledger.has_id(id);
+    record.life.condition() == Condition::Unfinished(Action::Delete)
+        && record.kept.physical_id.as_ref().is_some_and(is_released)
 }
 
 /// Whether an update must read an incarnation before it decides.

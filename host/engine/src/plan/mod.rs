@@ -10,7 +10,9 @@ mod verdict;
 
 pub(crate) use claims::{Yielding, shares_object, yielding};
 pub(crate) use difference::{changed, differences};
-pub(crate) use health::{Health, Observed, Reading, health, needs_reading, starting_point};
+pub(crate) use health::{
+    Health, Observed, Reading, health, is_deleted_in_part, needs_reading, starting_point,
+};
 pub(crate) use incarnations::{is_deleted_in_cloud, is_doomed, preference};
 pub(crate) use order::{Leaver, deletion_order, graph_of};
 pub(crate) use verdict::{Mode, Plan, Wanted, conclude, foregone, propose};

@@ -162,7 +162,12 @@ fn after_a_failed_update_only_what_that_touched_is_taken_from_the_cloud() {
 fn the_way_back_from_an_update_in_place_is_never_a_replacement() {
     let (mut record, back) = (made(json!({"image": "b"})), wanted(json!({"image": "a"})));
     let digest = digest_unordered(&back.draft.values);
-    record.history.baseline = Some(Box::new(Baseline { epoch: NOW, digest, holder: None }));
+    record.history.baseline = Some(Box::new(Baseline {
+        epoch: NOW,
+        digest,
+        deletion_policy: Default::default(),
+        holder: None,
+    }));
     assert_eq!(change(&record, &back, &Reading::Unread, UPDATE), Change::InPlace);
     let after_a_commit = Mode { epoch: Epoch(4), ..UPDATE };
     assert_eq!(change(&record, &back, &Reading::Unread, after_a_commit), Change::Replace);

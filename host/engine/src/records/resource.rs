@@ -116,6 +116,9 @@ pub(crate) struct History {
     /// The last epoch in which a task changed its objects.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Option<Epoch>,
+    /// How many times in a row its plugin has failed to pass new metadata on to its guest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_notices: u32,
     /// What the last check found changed. It is only ever shown.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Drift>,
@@ -128,6 +131,8 @@ pub(crate) struct Baseline {
     pub epoch: Epoch,
     /// A digest of the properties.
     pub digest: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deletion_policy: DeletionPolicy,
     /// For a resource that is nothing but its child stack.
     pub holder: Option<HolderState>,
 }
@@ -217,6 +222,12 @@ impl ResourceRecord {
             _ => &[],
         };
         self.requires.iter().chain(coming)
+    }
+
+    /// Whether its task is creating or updating a child stack, or is about to.
+    pub fn is_reshaping_a_child(&self) -> bool {
+        let has_child = self.kept.child.is_some() || self.driver == Driver::Template;
+        has_child && matches!(self.life.task(), Some(Task::Create | Task::Update(_)))
     }
 
     /// Whether there is anything to read of it. A failed group has members to show, and a

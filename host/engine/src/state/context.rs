@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cresset_sandbox::ResourceType;
 use cresset_store::Batch;
+use cresset_template::DeletionPolicy;
 
 use super::{
     Compiled, Foreseen, Foresight, Host, Incarnation, Partial, Placed, Services, Stack, Tree,
@@ -195,6 +196,11 @@ impl Context {
             record.requires.extend(holders.iter().flat_map(|holder| holder.requires.clone()));
             record.requires.sort_unstable();
             record.requires.dedup();
+            // A failed update does not take away the protection that it had at the last commit.
+            let committed = record.baseline(epoch).map(|baseline| baseline.deletion_policy);
+            if let Some(policy) = committed.filter(|policy| *policy != DeletionPolicy::Delete) {
+                record.spec.deletion_policy = policy;
+            }
         });
         self.advance(incarnation, how(Departure { epoch, after_event: write.last_event() }), write)
     }

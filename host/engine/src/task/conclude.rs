@@ -13,6 +13,9 @@ use crate::records::{
 };
 use crate::state::{Context, Incarnation, Write, inbox};
 
+/// How often a plugin is told of new metadata before that is left to the next update.
+const NOTICE_TRIES: u32 = 3;
+
 pub(super) async fn conclude(
     context: &Context,
     incarnation: &Arc<Incarnation>,
@@ -53,6 +56,11 @@ pub(super) async fn conclude(
         })?;
         if let Some((root, part)) = above.last().zip(part) {
             root.save(&root.stack.add(part), &mut write.batch);
+        }
+        let is_notice =
+            matches!(running.task, Task::Signal(_)) && !is_outside_signal(&running.task);
+        if is_notice && (1..NOTICE_TRIES).contains(&incarnation.record().history.failed_notices) {
+            inbox::post_notice(context, incarnation, &mut write.batch);
         }
         if is_outside_signal(&running.task) {
             above.iter().try_for_each(|it| note_signal(it, write))?;
@@ -141,6 +149,10 @@ fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
             let retaken =
                 yielded.iter_mut().filter(|(it, _)| sought.iter().any(|new| new.key == it.key));
             retaken.for_each(|(_, parting)| *parting = Parting::Begun);
+        }
+        (Task::Signal(message), _) if message.source == inbox::DEPLOYMENTS => {
+            let failed = &mut record.history.failed_notices;
+            *failed = if has_succeeded { 0 } else { failed.saturating_add(1) };
         }
         (Task::LetGo(claims), true) => record.claims.part_with(claims, Parting::LetGo),
         (Task::TakeBack(claims), true) => record.claims.take_back(claims),

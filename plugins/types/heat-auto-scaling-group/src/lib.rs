@@ -34,7 +34,7 @@ struct AutoScalingGroup {
     /// Seconds after a change of size in which it ignores signals.
     cooldown: Option<i64>,
     /// The size that a create or an update gives it. Without it, a create gives it
-    /// `min_size`, and an update keeps its size.
+    /// `min_size`, and an update keeps its size. A 0 counts only in the update that sets it.
     desired_capacity: Option<i64>,
     /// How the members change when `resource` does, or a file that it names.
     #[property(default = {"min_in_service": 0, "max_batch_size": 1, "pause_time": 0})]
@@ -121,7 +121,10 @@ impl AutoScalingGroup {
     }
 
     fn desired(&self) -> Option<usize> {
-        self.desired_capacity.and_then(|size| usize::try_from(size).ok()).filter(|size| *size > 0)
+        // Heat reads 0 as no wish, and templates keep it beside their scaling policies.
+        let is_edited = || context::fact("properties").at("desired_capacity").as_i64() != Some(0);
+        let size = self.desired_capacity.and_then(|size| usize::try_from(size).ok());
+        size.filter(|size| *size > 0 || is_edited())
     }
 
     fn converge(&self) -> Result<Outcome> {

@@ -46,7 +46,11 @@ impl Run<'_> {
                 )
             }
             "reference" => json!(record.kept.reference),
-            "properties" => json!(record.properties),
+            "properties" => {
+                let committed =
+                    record.baseline(self.context.tree.epoch()).and_then(|it| it.holder.as_ref());
+                json!(committed.map_or(&record.properties, |holder| &holder.properties))
+            }
             "health" => to_json(self.health),
             "claims" => to_json(self.running.map(|running| &running.claims)),
             "settings" => self.plugin.settings.clone(),
