@@ -64,6 +64,9 @@ impl Course {
             host.settle().await?;
         }
         let (has_fault_struck, damaged) = disarm(stage, update)?;
+        if damaged.is_some() {
+            stage.call_the_administrator().await?;
+        }
         if let Err(refusal) = answer {
             return Ok(Err(refusal));
         }

@@ -9,7 +9,7 @@ use cresset_cloud::Session;
 use cresset_contract::{Method, Request};
 use cresset_sim::{Inventory, Sim};
 use cresset_store::MemoryDisk;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::edit::STOCK;
 use super::render::Stock;
@@ -18,6 +18,7 @@ use crate::reliability::host::Host;
 use crate::reliability::sight::require_clean_delete;
 use crate::reliability::world::{Checkpoint, Pace, SEED, World};
 
+const STUCK: &str = "error_extending";
 /// How long a real cloud is given to land a request that a kill left in doubt.
 const REAL_GRACE_MS: u64 = 3_000;
 
@@ -111,6 +112,22 @@ impl Stage {
             Cloud::Simulated(world) => Some(&world.sim),
             Cloud::Real(_) => None,
         }
+    }
+
+    /// Does for a volume whose extension has failed what Cinder lets only an administrator do.
+    pub async fn call_the_administrator(&self) -> Result<()> {
+        let Cloud::Simulated(world) = &self.cloud else { return Ok(()) };
+        for volume in self.objects().await?.iter().filter(|it| it.body["status"] == STUCK) {
+            let is_attached = volume.body["attachments"][0].is_object();
+            let status = if is_attached { "in-use" } else { "available" };
+            let (path, body) = (
+                format!("/volumes/{}/action", volume.id),
+                json!({"os-reset_status": {"status": status}}),
+            );
+            send(&world.administrator().await?, "block-storage", Method::Post, &path, &body)
+                .await?;
+        }
+        Ok(())
     }
 
     /// The objects that were not there before the story, once none of them is changing.

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use cresset_cloud::{Client, CloudConfig};
-use cresset_sim::{ANY_PORT, DEMO, Running, Sim};
+use cresset_cloud::{Client, CloudConfig, Session};
+use cresset_sim::{ADMIN, ANY_PORT, DEMO, Running, Sim};
 use cresset_store::MemoryDisk;
 
 use super::host::Host;
@@ -47,7 +47,7 @@ impl Checkpoint {
 pub struct World {
     pub sim: Sim,
     host: Host,
-    _listener: Running,
+    listener: Running,
 }
 
 impl World {
@@ -67,7 +67,14 @@ impl World {
         let session = client.connect(&config).await?;
         let mut host = Host::start(session, from.disk.fork(), pace.grace);
         host.stack_id.clone_from(&from.stack_id);
-        Ok(Self { sim, host, _listener: listener })
+        Ok(Self { sim, host, listener })
+    }
+
+    /// Signs in as the cloud's administrator.
+    pub async fn administrator(&self) -> Result<Session> {
+        let url = self.listener.auth_url();
+        let login = CloudConfig::password(url, ADMIN.user, ADMIN.password, ADMIN.project);
+        Ok(Client::new(cresset_cloud::Options::default()).connect(&login).await?)
     }
 
     pub fn checkpoint(&self) -> Result<Checkpoint> {

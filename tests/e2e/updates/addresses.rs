@@ -156,3 +156,35 @@ resources:
     assert_eq!(story.port_of("vm")["allowed_address_pairs"][0]["ip_address"], "10.0.0.99");
     assert_eq!(story.site.inventory(), before);
 }
+
+#[test]
+fn a_stated_address_passes_to_another_port_or_server_whichever_comes_first() {
+    let port = ("OS::Neutron::Port", "network: private", "fixed_ips: [ip_address: 10.0.0.200]}");
+    let server = (
+        "OS::Nova::Server",
+        "image: cirros, flavor: m1.tiny, networks: [{network: private",
+        "fixed_ip: 10.0.0.200}]}",
+    );
+    for (kind, start, stated) in [port, server] {
+        let open = stated.split_once("200").unwrap().1.trim_start_matches(']');
+        let resource = |name: &str, after: &str, has_it: bool| {
+            let end = if has_it { format!(", {stated}") } else { open.to_owned() };
+            format!(
+                "  {name}: {{type: {kind}, depends_on: [{after}], properties: {{{start}{end}}}\n"
+            )
+        };
+        for (giver_after, taker_after) in [("", "giver"), ("taker", "")] {
+            let both = |has_moved: bool| {
+                let giver = resource("giver", giver_after, !has_moved);
+                format!("resources:\n{giver}{}", resource("taker", taker_after, has_moved))
+            };
+            let story = Story::begin(&both(false));
+            let giver = story.id("giver");
+            story.edit(&both(true)).ok();
+            let port = |name| if kind == port.0 { story.port(name) } else { story.port_of(name) };
+            assert_eq!(port("taker")["fixed_ips"][0]["ip_address"], "10.0.0.200");
+            assert_eq!(port("giver")["fixed_ips"].as_array().unwrap().len(), 1);
+            assert_eq!(story.id("giver"), giver);
+        }
+    }
+}

@@ -41,7 +41,10 @@ fn driver() -> Driver {
 
 fn run(record: &mut ResourceRecord, task: Task, end: Transition) {
     let cause = Cause { operation: None, origin: None, goal: Goal::Create, deadline: 0 };
-    record.life.apply(Transition::Begin(Running::new(task, cause, Default::default()))).unwrap();
+    record
+        .life
+        .apply(Transition::Begin(Running::new(task, cause, Default::default()).into()))
+        .unwrap();
     record.life.apply(end).unwrap();
 }
 

@@ -60,7 +60,7 @@ pub(crate) struct Departure {
 /// All that can happen to an incarnation.
 #[derive(Debug)]
 pub(crate) enum Transition {
-    Begin(Running),
+    Begin(Box<Running>),
     /// Its task is to fail at its next wait.
     Abort,
     /// Its task has succeeded. A signal may have something to report.
@@ -193,7 +193,7 @@ impl Life {
                 if running.task.is_first() {
                     self.condition = C::Partial;
                 }
-                self.running = Some(Box::new(running));
+                self.running = Some(running);
             }
             T::Abort => self.running.iter_mut().for_each(|running| running.aborted = true),
             T::Succeed(news) => {
@@ -384,7 +384,7 @@ mod tests {
 
     fn begin(task: Task, goal: Goal) -> Transition {
         let cause = Cause { operation: Some("op".into()), origin: None, goal, deadline: 0 };
-        Transition::Begin(Running::new(task, cause, Default::default()))
+        Transition::Begin(Running::new(task, cause, Default::default()).into())
     }
 
     fn update() -> Task {

@@ -52,7 +52,7 @@ pub(crate) fn begin(
             _ => {}
         }
     });
-    context.advance(incarnation, Transition::Begin(running), write)
+    context.advance(incarnation, Transition::Begin(running.into()), write)
 }
 
 /// A task that is part of no operation.

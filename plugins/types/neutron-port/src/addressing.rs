@@ -42,12 +42,20 @@ fn remembered() -> Result<Vec<Value>> {
 
 impl Port {
     /// Gives the port the addresses that its properties ask for.
-    pub fn settle_addresses(&self) -> Result<()> {
+    pub fn settle_addresses(&self, old: &Self) -> Result<()> {
         let port = PORT.physical()?;
         let body = port.read()?;
         let assign =
             |preferred: &[Value]| addresses::assign(&port, &self.wanted(&body, preferred)?);
-        match assign(&remembered()?) {
+        // An address that it has let go of, and that the template stops stating, is another's now.
+        let stated = Fields::of(old).take("fixed_ips").unwrap_or_default();
+        let is_given_up = |address: &str| {
+            addresses::has(stated.items(""), address)
+                && !addresses::has(body.items("fixed_ips"), address)
+        };
+        let mut preferred = remembered()?;
+        preferred.retain(|ip| context::is_rolling_back() || !is_given_up(ip.text("ip_address")));
+        match assign(&preferred) {
             // Another port has taken an address that this one used to have.
             Err(error) if error.status() == Some(409) => assign(&[]).map(drop),
             outcome => outcome.map(drop),

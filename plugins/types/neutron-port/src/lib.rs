@@ -207,7 +207,7 @@ impl Resource for Port {
         addressing::note_former()?;
         let asked = ["fixed_ips", "no_fixed_ips"].map(|name| fields.take(name).is_some());
         if asked.contains(&true) || must_move() {
-            self.settle_addresses()?;
+            self.settle_addresses(old)?;
         }
         for name in ["device_id", "device_owner", "dns_name"] {
             fields.when_removed(name, "");

@@ -60,7 +60,7 @@ fn placed(address: &str, subnets: &[Value]) -> Option<Value> {
 
 /// Gives a port back what it let go of, and moves it off the subnets that are to be deleted.
 /// Says whether there was anything to do.
-pub(super) fn settle(plug: &mut Plug, port: &Value) -> Result<bool> {
+pub(super) fn settle(plug: &mut Plug, old: &Nic, port: &Value) -> Result<bool> {
     let (mut kept, mut lost) = (port.items("fixed_ips").to_vec(), plug.addresses(port));
     kept.retain(|ip| lost.contains(ip) && !is_departing(ip));
     lost.retain(|ip| !kept.contains(ip));
@@ -73,7 +73,10 @@ pub(super) fn settle(plug: &mut Plug, port: &Value) -> Result<bool> {
         let wanted = successors(plug, &kept, &lost, &subnets, may_choose);
         addresses::assign(&PORT.at(&plug.port), &wanted)
     };
-    let body = match assign(true) {
+    // An address that it has let go of, and that its entry stops stating, is another's now.
+    let is_given_up =
+        old.fixed_ip.is_some() && plug.nic.fixed_ip.is_none() && !plug.owed.is_empty();
+    let body = match assign(context::is_rolling_back() || !is_given_up) {
         Err(error) if ports::is_address_refused(&error) => assign(false)?,
         assigned => assigned?,
     };

@@ -106,7 +106,7 @@ pub fn update(
         if plug.is_own() {
             ports::change(port, &old.nic, &plug.nic, has_drifted, security_groups)?;
         }
-        is_changed |= old.is_own() && moving::settle(&mut plug, port)?;
+        is_changed |= old.is_own() && moving::settle(&mut plug, &old.nic, port)?;
         is_changed |= plug.nic.floating_ip.is_some() || old.nic.floating_ip.is_some();
         plugs.retain(|other| other.port != plug.port);
         plugs.push(plug.clone());
