@@ -171,6 +171,10 @@ impl Run {
             Err(refusal @ (Error::InProgress { .. } | Error::NotSupported(_))) => {
                 self.story.push(format!("refused: {refusal}"));
             }
+            // A cancel that comes after the commit has nothing to roll back to.
+            Err(Error::BadRequest(why)) if why.contains("cannot be rolled back") => {
+                self.story.push(format!("refused: {why}"));
+            }
             answer => answer?,
         }
         let (waits, moments) = (self.rng.random_bool(0.4), self.rng.random_range(0..25));
