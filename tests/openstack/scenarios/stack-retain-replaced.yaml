@@ -9,9 +9,13 @@ steps:
   - do: create
   - do: update
     set: {resources.port.properties.mac_address: "fa:16:3e:00:72:01"}
+    why: Heat strips the retained port of its address, though nothing else needs that.
+    unlike_heat: &whole {cloud.port#1.fixed_ips: [<private-subnet> any]}
   - do: update
     fails: true
     set: {resources.borrowed.external_id: $(id public)}
+    unlike_heat: *whole
   - do: update
     remove: [resources.borrowed, resources.port.deletion_policy]
-  - do: delete
+    unlike_heat: *whole
+  - {do: delete, unlike_heat: *whole}
