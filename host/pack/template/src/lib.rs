@@ -61,7 +61,11 @@ impl Resource for Disk {
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {
         let effects = Effects::contained();
-        Ok(if plan.changes("size") { effects.irreversible("a disk cannot shrink") } else { effects })
+        Ok(if plan.changes("size") {
+            effects.irreversible("a disk cannot shrink")
+        } else {
+            effects
+        })
     }
 
     fn update(&self, old: &Self) -> Result<Outcome> {
