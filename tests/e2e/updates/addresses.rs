@@ -188,3 +188,24 @@ fn a_stated_address_passes_to_another_port_or_server_whichever_comes_first() {
         }
     }
 }
+
+#[test]
+fn a_server_lists_the_floating_ip_of_its_port_however_late_that_is_bound() {
+    let story = Story::begin(
+        "
+resources:
+  slow: {type: OS::Heat::TestResource, properties: {action_wait_secs: {create: 1}}}
+  nic: {type: OS::Neutron::Port, properties: {network: private}}
+  address:
+    type: OS::Neutron::FloatingIP
+    depends_on: slow
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_resource: nic}]}
+outputs:
+  second: {value: {get_attr: [vm, networks, private, 1]}}
+",
+    );
+    assert_eq!(story.output("second"), story.floating_ip("address")["floating_ip_address"]);
+}

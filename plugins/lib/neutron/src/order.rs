@@ -46,6 +46,12 @@ pub fn follow_routing(ordering: &mut Ordering) {
     ordering.follow(ROUTER_GATEWAY);
 }
 
+/// The label of whatever binds a floating IP to the port at this path, if that is a resource of
+/// the stack. The port's server follows it, or chance would decide whether it lists the address.
+pub fn binding_of(draft: &Draft, port: &str) -> Option<String> {
+    draft.sibling(port).map(|port| format!("neutron:binding-of:{port}"))
+}
+
 /// The labels of a resource that binds a floating IP.
 pub fn after_routing() -> Ordering {
     let mut ordering = Ordering::new();

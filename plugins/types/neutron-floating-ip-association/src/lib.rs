@@ -25,8 +25,12 @@ impl Resource for FloatingIpAssociation {
     const NAME: &str = "OS::Neutron::FloatingIPAssociation";
     const CAPABILITIES: &[Capability] = &[Binding::RIGHTS, PORT.look_up()];
 
-    fn order(_: &Draft) -> Result<Ordering> {
-        Ok(order::after_routing())
+    fn order(draft: &Draft) -> Result<Ordering> {
+        let mut ordering = order::after_routing();
+        if let Some(label) = order::binding_of(draft, "port_id") {
+            ordering.provide(label);
+        }
+        Ok(ordering)
     }
 
     fn create(&self) -> Result<Outcome> {

@@ -91,6 +91,9 @@ impl Resource for FloatingIp {
     fn order(draft: &Draft) -> Result<Ordering> {
         let mut ordering = order::after_routing();
         order::follow_subnets(&mut ordering, draft, &["floating_network", "floating_network_id"]);
+        if let Some(label) = order::binding_of(draft, "port_id") {
+            ordering.provide(label);
+        }
         Ok(ordering)
     }
 

@@ -166,6 +166,9 @@ pub fn order(draft: &Draft) -> Ordering {
         if draft.is_given(&format!("{item}/floating_ip")) {
             order::follow_routing(&mut ordering);
         }
+        if let Some(label) = order::binding_of(draft, &format!("{item}/port")) {
+            ordering.follow(label);
+        }
     }
     let items = draft.items(NETWORKS);
     let gives = |item: &String, key| draft.is_given(&format!("{item}/{key}"));
