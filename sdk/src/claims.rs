@@ -6,7 +6,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{ValueExt, context};
+use crate::bindings::host::context as host;
+use crate::json::answer;
+use crate::{Result, ValueExt, context};
 
 /// One thing that a resource holds or wants.
 ///
@@ -97,4 +99,31 @@ pub fn yielded() -> Vec<String> {
 /// update is going to delete. `update` must move off them.
 pub fn departing() -> Vec<String> {
     listed("departing")
+}
+
+/// What other resources hold on the objects that a resource [watches](watch).
+#[derive(Debug, Clone, Default)]
+pub struct Watchlist(Value);
+
+impl Watchlist {
+    /// Whether a resource in the root stack's tree owns the object with this id.
+    pub fn is_own(&self, id: &str) -> bool {
+        self.0[id]["is_own"] == true
+    }
+
+    /// The keys of the claims [on](Claim::on) that object, of the resources which name it in
+    /// their properties and are ordered before this one.
+    pub fn earlier(&self, id: &str) -> impl Iterator<Item = &str> {
+        self.0[id].items("earlier").iter().filter_map(Value::as_str)
+    }
+}
+
+/// Asks what others hold on these objects, for attributes that show it.
+///
+/// In an action, they become the objects that the resource watches, in place of any others.
+/// Each update renews the answer, and asks for `refreshed` attributes again if it has changed.
+/// A query gets the last answer. In a preview, what is made from an answer that may change
+/// counts as not known yet, so ask only for the values that need it.
+pub fn watch(ids: &[String]) -> Result<Watchlist> {
+    answer(host::watch(ids)).map(Watchlist)
 }

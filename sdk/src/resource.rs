@@ -31,6 +31,9 @@ pub trait Resource: Property {
     const CAPABILITIES: &'static [Capability] = &[];
     /// It holds users' data, so previews mark a replacement or a delete as destructive.
     const HOLDS_DATA: bool = false;
+    /// The property whose value is the reference, whenever it is given. A preview can then tell
+    /// that a replacement under the same name changes nothing for the resources that use it.
+    const NAMED_BY: &'static str = "";
     /// `delete` honours the `Snapshot` [deletion policy](crate::context::snapshot_on_delete).
     const SNAPSHOT_POLICY: bool = false;
     /// `plan` is asked even when no property has changed.

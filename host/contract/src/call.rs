@@ -68,6 +68,10 @@ pub enum Call {
     Release(Owned),
     Claim(Owned),
     /// Answered by JSON.
+    Watch {
+        ids: Vec<String>,
+    },
+    /// Answered by JSON.
     GetData {
         key: String,
     },

@@ -62,6 +62,9 @@ pub struct TypeManifest {
     /// It holds users' data, so replacing or deleting it counts as destructive.
     #[serde(skip_serializing_if = "is_default")]
     pub holds_data: bool,
+    /// The property whose value is its reference, whenever that property is given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub named_by: Option<String>,
     /// The optional exports that it has.
     pub exports: Vec<Export>,
     /// The rights that it asks for.

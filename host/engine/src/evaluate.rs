@@ -135,7 +135,14 @@ fn stored_reference(context: &Context, resource: &str) -> Option<Lookup> {
     if has_template && meant.child.as_ref().is_some_and(is_chosen_by_output) {
         return None;
     }
-    let Some(record) = meant.record else { return Some(Lookup::Unknown) };
+    let Some(record) = meant.record else {
+        let old = context.stack.named(resource);
+        let known = |value: Value| {
+            let sensitive = old.iter().any(|it| it.record().secrets().are_in(&value));
+            Lookup::Known { value, sensitive }
+        };
+        return Some(meant.reference.map_or(Lookup::Unknown, |name| known(name.into())));
+    };
     // A reference that is not the physical id may be made from anything.
     let is_derived = record.kept.child.is_none()
         && Some(record.reference()) != record.kept.physical_id.as_deref()
@@ -266,7 +273,10 @@ async fn plugin_attribute(
     path: &[Value],
 ) -> Work<Lookup> {
     let plugin = context.reader(pin).await?;
-    if let Some(lookup) = stored(record, &plugin.manifest, path) {
+    // Only the plugin can tell whether this part of it is made from what it watches.
+    let is_in_question = plugin.manifest.attributes.get(name).is_some_and(|it| it.refreshed)
+        && context.foreseen(&record.name).is_some_and(|it| it.has_news);
+    if let Some(lookup) = stored(record, &plugin.manifest, path).filter(|_| !is_in_question) {
         return Ok(lookup);
     }
     let properties = record.properties.clone();

@@ -82,6 +82,9 @@ fn check_type(of: &TypeManifest) -> Checked {
     check_prose(of.support.message.iter().chain([&of.description]))?;
     check_properties(&of.properties, 1)?;
     check_properties(&of.update_policy, 1)?;
+    require(of.named_by.iter().all(|name| of.properties.contains_key(name)), || {
+        "named_by is none of its properties".into()
+    })?;
     for (name, attribute) in &of.attributes {
         check_name(name)?;
         check_prose(attribute.support.message.iter().chain([&attribute.description]))?;

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::design::{ANY_MEMBER, Design};
 use super::render::{ALL, NESTED};
 use super::venue::Venue;
-use super::view::{View, is_within};
+use super::view::{Resource, View, is_within};
+use crate::reliability::census::CloudObject;
 
 /// Fields that hold times or counts, that the cloud draws at random, or that repeat others.
 const NOISE: &[&str] = &[
@@ -99,7 +100,7 @@ impl Likeness {
             }
         }
         outputs.iter().for_each(|(address, value)| note(address, "attribute", value));
-        for object in &view.objects {
+        for object in view.objects.iter().filter(|it| !is_former_channel(view, it)) {
             note(&glossary.0[&object.id], object.kind, &object.body);
         }
         let (edition, parameter) = (&view.outputs.get("edition"), &view.parameters.get("edition"));
@@ -141,6 +142,15 @@ impl Likeness {
         lines.truncate(SHOWN_DIFFERENCES);
         (!lines.is_empty()).then(|| lines.join("\n    "))
     }
+}
+
+/// Whether an object is a container that a guest has been told to stop polling, and is up to date.
+/// It must stay so, since a guest that was stopped or rebuilt learns of the change only there.
+/// One that is out of date, or whose server has gone, is a difference like any other.
+fn is_former_channel(view: &View, object: &CloudObject) -> bool {
+    let Some([only]) = object.body["objects"].as_array().map(Vec::as_slice) else { return false };
+    let is_published = |it: &Resource| only["contents"].as_object() == Some(&it.metadata);
+    view.resources.iter().any(is_published) && !only["contents"].to_string().contains(&object.id)
 }
 
 /// The parts of two long texts that show how they differ.

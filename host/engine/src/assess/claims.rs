@@ -75,13 +75,25 @@ pub(crate) async fn wanted(
     ask(context, &record, prepared.wanted.draft.clone(), false).await
 }
 
-/// What an incarnation needs for the properties that it has.
-pub(crate) async fn asked_for(context: &Context, record: &ResourceRecord) -> Work<Vec<Claim>> {
-    ask(context, record, record.properties.clone().into(), false).await
+/// What an incarnation's present properties ask for, and its new ones do not.
+pub(crate) async fn unwanted(
+    context: &Context,
+    record: &ResourceRecord,
+    prepared: &Prepared,
+) -> Work<Vec<Claim>> {
+    if !are_stated(context, record) || record.properties == prepared.wanted.draft.values {
+        return Ok(Vec::new());
+    }
+    let mut old = ask(context, record, record.properties.clone().into(), false).await?;
+    if !old.is_empty() {
+        let sought = wanted(context, record, prepared).await?;
+        old.retain(|old| sought.iter().all(|new| new.key != old.key));
+    }
+    Ok(old)
 }
 
 /// Makes sure that an incarnation's record says what it holds. A preview keeps that in memory.
-async fn learn(context: &Context, placed: &Placed) -> Work {
+pub(super) async fn learn(context: &Context, placed: &Placed) -> Work {
     let (context, before) = (&context.with(placed.stack.clone()), placed.incarnation.record());
     let context = &Context { foresight: None, ..context.clone() };
     let record = upgraded(context, &before).await?.map_or_else(|| before.clone(), Arc::new);

@@ -4,13 +4,14 @@
 
 pub(crate) mod claims;
 mod refresh;
+pub(crate) mod watch;
 
 use std::sync::Arc;
 
 use cresset_contract::{Change, Export, Invocation, Verdict};
 use cresset_template::ResourceDef;
 
-pub(crate) use refresh::{is_stale, refreshed};
+pub(crate) use refresh::{is_stale, refreshed, sources};
 
 use crate::error::Work;
 use crate::evaluate::Values;
@@ -40,6 +41,18 @@ pub(crate) enum Choice {
     Refuse(Candidate),
     /// A new incarnation is made. These are the ones that could not be kept, the oldest first.
     Create(Vec<Candidate>),
+}
+
+impl Choice {
+    /// Replaces an incarnation that could stay, since it has stopped asking for something that
+    /// another resource needs, and only its end would free that.
+    pub fn forfeit(self) -> Self {
+        let Self::Keep(mut kept) = self else { return self };
+        let reason = "another resource asks for what it has stopped asking for".to_owned();
+        kept.plan.verdict =
+            Verdict { change: Change::Replace, property: None, reason: Some(reason) };
+        Self::Create(vec![kept])
+    }
 }
 
 /// Tries a name's incarnations in turn, and keeps the first that needs no replacement.

@@ -14,7 +14,7 @@ fn names(plugin: &ResourceType) -> impl Iterator<Item = &String> {
     attributes.map(|(name, _)| name).filter(|_| plugin.manifest.has(Export::Attribute))
 }
 
-/// Whether a resource has such attributes, and one that it refers to has changed since the
+/// Whether a resource has such attributes, and one of their [`sources`] has changed since the
 /// last commit. The records tell, so a crash or a failure in between loses nothing.
 pub(crate) async fn is_stale(
     context: &Context,
@@ -27,8 +27,18 @@ pub(crate) async fn is_stale(
     context.tree.build_index().await?;
     let epoch = Some(context.tree.epoch());
     let has_changed = |other: &Placed| other.incarnation.record().history.changed == epoch;
-    let mut ids = strings(record.properties.values());
+    let mut ids = sources(record, plugin);
     Ok(ids.any(|id| context.tree.index().with_physical_id(id).iter().any(has_changed)))
+}
+
+/// The texts that may be the ids of what such attributes are made from: those in the
+/// properties, and the attributes' own keys, as a server lists its addresses by network.
+pub(crate) fn sources<'a>(
+    record: &'a ResourceRecord,
+    plugin: &'a ResourceType,
+) -> impl Iterator<Item = &'a str> {
+    let maps = names(plugin).filter_map(|name| record.kept.attributes.get(name)?.as_object());
+    strings(record.properties.values()).chain(maps.flat_map(Object::keys).map(String::as_str))
 }
 
 /// A resource's stored attributes, with those that can be refreshed as they are now.

@@ -1,10 +1,10 @@
 //! Lists stacks from the indexes, so that a page costs the same however many there are.
 
-use cresset_store::Scan;
+use cresset_store::{Scan, Store};
 use futures::future::try_join_all;
 
 use super::Engine;
-use crate::caller::Caller;
+use crate::caller::{Caller, Tenant};
 use crate::error::Result;
 use crate::records::{StackRecord, keys};
 use crate::views::{Listing, StackPage};
@@ -57,6 +57,20 @@ impl Engine {
         };
         Ok(stacks.into_iter().flatten().filter(is_visible).collect())
     }
+}
+
+/// The tenants that have a live stack. One record is read for each.
+pub async fn tenants(store: &Store) -> Result<Vec<Tenant>> {
+    let (mut tenants, mut marker) = (Vec::new(), None);
+    while let Some(key) =
+        store.keys(beyond(Scan::prefix(keys::ROOTS).limit(1), marker, false)).await?.pop()
+    {
+        let stack = store.get::<StackRecord>(&keys::stack(&keys::last_part(&key).into())).await?;
+        // A tilde sorts after every id, so the tenant's other stacks are passed over.
+        marker = Some(stack.as_ref().map_or(key, |stack| keys::roots(&stack.tenant) + "~"));
+        tenants.extend(stack.map(|stack| stack.tenant));
+    }
+    Ok(tenants)
 }
 
 fn index(caller: &Caller, listing: Listing) -> String {

@@ -17,9 +17,11 @@ use std::sync::Arc;
 use cresset_sandbox::Registry;
 use cresset_store::Store;
 
+pub use lists::tenants;
 pub use upkeep::Stalled;
 
 use crate::caller::Tenant;
+use crate::assess::watch::Watch;
 use crate::operation::Nested;
 use crate::options::Options;
 use crate::software::Software;
@@ -48,7 +50,7 @@ impl Engine {
     /// store that is new or has been through [`migrate`](crate::migrate).
     pub fn new(parts: Parts) -> Self {
         let host =
-            Arc::new(Host::new(parts, Ports { children: &Nested, courier: &ownership::Post }));
+            Arc::new(Host::new(parts, Ports { children: &Nested, courier: &ownership::Post, watcher: &Watch }));
         ownership::answer_mail(&host);
         Self { host }
     }

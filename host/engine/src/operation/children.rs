@@ -29,8 +29,7 @@ impl Children for Nested {
         id: OperationId,
         spec: &ChildSpec<'_>,
     ) -> Work<Context> {
-        let root = context.tree.loaded(&context.tree.root_id).map(|root| root.record());
-        let has_failed = root.is_some_and(|root| {
+        let has_failed = context.root().is_some_and(|root| {
             running.cause.origin.as_ref() == Some(&root.operation.id) && root.status.is_failed()
         });
         if has_failed && spec.written().is_some_and(|written| written.commits) {

@@ -11,7 +11,7 @@ use super::turn::{Turn, take_turns};
 use super::walk::Walk;
 use crate::error::{Failure, Stop, Work};
 use crate::records::{ClaimFacts, Condition, Goal, Standing, Transition, keys};
-use crate::state::{Compiled, Incarnation};
+use crate::state::{Compiled, Incarnation, Order};
 use crate::status::{Action, State};
 use crate::{prepare, snapshot};
 
@@ -27,14 +27,15 @@ pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> 
     let resources = compiled.blueprint.resources();
     context.tree.resize(&context.stack.id, resources.len())?;
     let graph = Arc::new(prepare::graph(context, compiled).await?);
-    *context.stack.graph.lock() = Some((compiled.clone(), graph.clone()));
+    let order = Order { compiled: compiled.clone(), graph: graph.clone() };
+    *context.stack.order.lock() = Some(order.clone());
     record_who_leaves(walk, compiled)?;
 
-    let target = Arc::new(Target { compiled: compiled.clone(), graph: graph.clone(), adoption });
+    let target = Arc::new(Target { order, adoption });
     let work = move |turn, position: usize| {
         let target = target.clone();
         async move {
-            let Some(resource) = target.compiled.blueprint.resources().get(position) else {
+            let Some(resource) = target.order.compiled.blueprint.resources().get(position) else {
                 return Ok(());
             };
             converge(Reach::new(turn, &target, resource, position)).await

@@ -11,10 +11,11 @@ use super::removal;
 use super::turn::Turn;
 use crate::assess::claims::{self, Obstacle};
 use crate::error::{Failure, Stop, Work};
+use crate::ids::ResourceId;
 use crate::plan::{self, Mode};
-use crate::prepare::{Prepared, upgrade};
+use crate::prepare::upgrade;
 use crate::records::{ClaimFacts, Parting, ResourceRecord, Task, Transition};
-use crate::state::{Compiled, Context, Incarnation, Outlook, Placed, Stack, Write};
+use crate::state::{Context, Incarnation, Order, Outlook, Placed, Stack, Write};
 use crate::status::Action;
 use crate::survey;
 
@@ -133,11 +134,9 @@ async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
 pub(super) async fn let_go_of_unwanted(
     turn: &mut Turn,
     incarnation: &Arc<Incarnation>,
-    prepared: &Prepared,
+    mut unwanted: Vec<Claim>,
 ) -> Work {
-    let sought = claims::wanted(&turn.context, &incarnation.record(), prepared).await?;
-    let mut unwanted = claims::asked_for(&turn.context, &incarnation.record()).await?;
-    unwanted.retain(|old| !old.fixed && sought.iter().all(|new| new.key != old.key));
+    unwanted.retain(|old| !old.fixed);
     if unwanted.is_empty() {
         return Ok(());
     }
@@ -158,6 +157,12 @@ pub(super) async fn let_go_of_unwanted(
     }
     let facts = ClaimFacts { at_stake: keys_of(&contested), ..ClaimFacts::default() };
     turn.run(incarnation, Task::LetGo(contested), facts).await
+}
+
+/// Whether an incarnation must be replaced, since another needs a fixed claim that it stops asking for.
+pub(super) async fn forfeits(turn: &Turn, id: &ResourceId, unwanted: &[Claim]) -> Work<bool> {
+    Ok(unwanted.iter().any(|claim| claim.fixed)
+        && outlook(turn).await?.is_some_and(|outlook| outlook.forfeited.contains(id)))
 }
 
 pub(super) fn keys_of(claims: &[Claim]) -> Vec<String> {
@@ -224,11 +229,11 @@ async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstac
         return Ok(false);
     }
     // One that has departed may yet come back at its own turn, and so must not be deleted.
-    let is_dropped = |(compiled, _): &(Arc<Compiled>, _)| compiled.resource(&record.name).is_none();
+    let is_dropped = |order: &Order| order.compiled.resource(&record.name).is_none();
     let successor = holder.stack.current(&record.name).filter(|it| it.id != record.id);
     let is_final = record.life.departure().is_none()
         || !record.life.is_made()
-        || holder.stack.graph.lock().as_ref().is_some_and(is_dropped)
+        || holder.stack.order.lock().as_ref().is_some_and(is_dropped)
         || successor.is_some_and(|it| has_had_its_turn(turn, &holder.stack, &it.record()));
     if is_own || (theirs.is_leaving(record) && is_final) {
         return Ok(true);
@@ -264,17 +269,9 @@ async fn outlook(turn: &Turn) -> Work<Option<Arc<Outlook>>> {
 
 /// Whether a holder's turn is sure to come after this one, in the stack where their paths part.
 fn waits_for(holder: &Placed, turn: &Turn) -> bool {
-    let theirs = turn.context.with(holder.stack.clone()).path_to(&holder.incarnation.name);
-    let (own, stack) = (turn.context.path_to(&turn.name), turn.context.stack.record());
-    let stacks = stack.parents.iter().map(|parent| &parent.stack_id).chain([&stack.id]);
-    let parting = stacks.zip(theirs.iter().zip(&own)).find(|(_, (theirs, own))| theirs != own);
-    let waits = || {
-        let (id, (theirs, own)) = parting?;
-        let (compiled, graph) = turn.context.tree.loaded(id)?.graph.lock().clone()?;
-        Some(
-            graph
-                .waits_for(compiled.blueprint.position(theirs)?, compiled.blueprint.position(own)?),
-        )
-    };
-    waits().unwrap_or(false)
+    let theirs = turn.context.with(holder.stack.clone()).spot_of(&holder.incarnation.name);
+    theirs.parts_from(&turn.context.spot_of(&turn.name)).is_some_and(|(stack, theirs, own)| {
+        let order = turn.context.tree.loaded(stack).and_then(|stack| stack.order.lock().clone());
+        order.is_some_and(|order| order.waits_for(theirs, own))
+    })
 }

@@ -10,9 +10,8 @@ use super::making_way::{self, Handover, keys_of};
 use super::removal;
 use super::turn::Turn;
 use crate::assess::claims::{self, Obstacle};
-use crate::assess::{Assessment, Candidate, Choice, assess, is_stale, refreshed};
+use crate::assess::{Assessment, Candidate, Choice, assess, is_stale, refreshed, watch};
 use crate::error::{Stop, Work};
-use crate::graph::Graph;
 use crate::ids::{Epoch, ResourceId};
 use crate::plan::{Health, Yielding};
 use crate::prepare::{Prepared, plugin_of, upgrade};
@@ -20,7 +19,7 @@ use crate::records::{
     Baseline, ClaimFacts, Claims, Condition, Driver, Goal, HolderState, Parting, ResourceRecord,
     Task, Transition, Update,
 };
-use crate::state::{Compiled, Context, Incarnation, Placed, Write, inbox};
+use crate::state::{Context, Incarnation, Order, Placed, Write, inbox};
 use crate::text::digest_unordered;
 
 /// How often a resource is assessed again after others have made way for it. Once is the rule,
@@ -32,8 +31,7 @@ const MOST_MOVES: usize = 3;
 
 /// What all turns of one forward phase share.
 pub(super) struct Target {
-    pub compiled: Arc<Compiled>,
-    pub graph: Arc<Graph>,
+    pub order: Order,
     /// The export that is being adopted.
     pub adoption: Option<Value>,
 }
@@ -91,11 +89,18 @@ impl<'a> Reach<'a> {
             for incarnation in self.context.stack.named(name) {
                 upgrade(&self.context, &incarnation).await?;
             }
-            let (compiled, mode) = (&self.target.compiled, self.turn.walk.mode());
-            let Assessment { prepared, choice } =
+            let (compiled, mode) = (&self.target.order.compiled, self.turn.walk.mode());
+            let Assessment { prepared, mut choice } =
                 assess(&self.context, compiled, self.resource, mode).await?;
+            let mut unwanted = Vec::new();
+            if let Choice::Keep(Candidate { record, .. }) = &choice {
+                unwanted = claims::unwanted(&self.context, record, &prepared).await?;
+                if making_way::forfeits(&self.turn, &record.id, &unwanted).await? {
+                    choice = choice.forfeit();
+                }
+            }
             let reached = match choice {
-                Choice::Keep(kept) => Box::pin(self.keep(&prepared, kept)).await?,
+                Choice::Keep(kept) => Box::pin(self.keep(&prepared, kept, unwanted)).await?,
                 Choice::Create(rejected) => Box::pin(self.create(&prepared, rejected)).await?,
                 Choice::Refuse(Candidate { plan, .. }) => {
                     self.is_forbidden = plan.is_forbidden;
@@ -118,9 +123,7 @@ impl<'a> Reach<'a> {
 
     /// Whether the root stack is being created, so that nothing can be in anything's way.
     fn is_first_operation(&self) -> bool {
-        let tree = &self.context.tree;
-        let root = tree.loaded(&tree.root_id).map(|root| root.record());
-        root.is_some_and(|root| {
+        self.context.root().is_some_and(|root| {
             matches!(root.operation.goal, Goal::Create | Goal::Adopt)
                 && self.turn.walk.operation.origin.as_ref() == Some(&root.operation.id)
         })
@@ -241,7 +244,7 @@ impl<'a> Reach<'a> {
         Ok(())
     }
 
-    async fn keep(&mut self, prepared: &Prepared, kept: Candidate) -> Round {
+    async fn keep(&mut self, prepared: &Prepared, kept: Candidate, unwanted: Vec<Claim>) -> Round {
         let (context, incarnation) = (self.context.clone(), kept.incarnation.clone());
         if !incarnation.is_current() {
             self.tell_of_successor(Some(&incarnation.id)).await?;
@@ -256,9 +259,7 @@ impl<'a> Reach<'a> {
                 .write(|write| inbox::post_notice(&context, &incarnation, &mut write.batch));
         }
         let is_edited = incarnation.record().properties != prepared.wanted.draft.values;
-        if is_edited {
-            making_way::let_go_of_unwanted(&mut self.turn, &incarnation, prepared).await?;
-        }
+        making_way::let_go_of_unwanted(&mut self.turn, &incarnation, unwanted).await?;
         let departing = self.departing(&incarnation).await?;
         let has = |export| prepared.plugin.as_ref().is_some_and(|it| it.manifest.has(export));
         let has_yielded = !incarnation.record().claims.yielded.is_empty();
@@ -373,9 +374,13 @@ impl<'a> Reach<'a> {
         let (context, Candidate { incarnation, plan, .. }, wanted) =
             (&self.context, kept, &prepared.wanted);
         let (old, requires, mode) = (incarnation.record(), self.requires(), self.turn.walk.mode());
+        let mut new = ResourceRecord::clone(&old);
+        let watched = watch::renewed(context, &old).await?;
+        let has_news = watched != old.kept.watched;
+        new.kept.watched.clone_from(&watched);
         let attributes = match &prepared.plugin {
-            Some(plugin) if mode.converge || is_stale(context, &old, plugin).await? => {
-                Some(refreshed(context, &old, plugin).await?)
+            Some(it) if has_news || mode.converge || is_stale(context, &old, it).await? => {
+                Some(refreshed(context, &new, it).await?)
             }
             _ => None,
         };
@@ -390,9 +395,9 @@ impl<'a> Reach<'a> {
             (record.history.fingerprint, record.history.attempted) =
                 (wanted.fingerprint.clone(), None);
             record.claims.evicted_from.clear();
+            record.kept.watched.clone_from(&watched);
             attributes.iter().for_each(|attributes| record.kept.attributes.clone_from(attributes));
         };
-        let mut new = ResourceRecord::clone(&old);
         restate(&mut new);
         let counts_as_update = plan.verdict.change != Change::Unchanged;
         let is_well = !old.life.status().is_failed() && old.life.condition() == Condition::Sound;
@@ -426,9 +431,9 @@ impl<'a> Reach<'a> {
 
     /// The ids of the incarnations that this resource depends on.
     fn requires(&self) -> Vec<ResourceId> {
-        let resources = self.target.compiled.blueprint.resources();
-        let before =
-            self.target.graph.before(self.position).iter().filter_map(|at| resources.get(*at));
+        let Order { compiled, graph } = &self.target.order;
+        let resources = compiled.blueprint.resources();
+        let before = graph.before(self.position).iter().filter_map(|at| resources.get(*at));
         before
             .filter_map(|other| Some(self.context.stack.current(&other.name)?.id.clone()))
             .collect()

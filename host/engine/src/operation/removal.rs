@@ -45,7 +45,7 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
 
 /// Whether the whole tree goes, so that nothing need be kept for another resource.
 fn is_all_going(context: &Context) -> bool {
-    context.tree.loaded(&context.tree.root_id).is_none_or(|root| root.record().is_emptied())
+    context.root().is_none_or(|root| root.is_emptied())
 }
 
 /// Whether all that an incarnation's delete could reach belongs to another incarnation.

@@ -57,7 +57,10 @@ pub(crate) fn needs_reading(record: &ResourceRecord, schema: &TypeManifest, mode
     let is_neglected = record.life.departure().is_some();
     // An attachment that has let go looks as if it were gone, and is about to take hold again.
     let is_misleading = !record.claims.yielded.is_empty() && !schema.holds_data;
-    record.life.is_made() && (has_failed || ((mode.converge || is_neglected) && !is_misleading))
+    // One that owns an object is read after a failure all the same, since that may really be gone.
+    let is_worth_a_look = has_failed && !record.ledger.objects.is_empty();
+    let has_cause = has_failed || mode.converge || is_neglected;
+    record.life.is_made() && has_cause && (!is_misleading || is_worth_a_look)
 }
 
 pub(crate) fn health(

@@ -39,6 +39,13 @@ pub(crate) struct Prepared {
     pub warnings: Vec<Diagnostic>,
 }
 
+impl Prepared {
+    /// Whether a new incarnation is as good as an old one, since its type holds no data.
+    pub fn is_replaceable(&self) -> bool {
+        self.plugin.as_ref().is_some_and(|plugin| !plugin.manifest.holds_data)
+    }
+}
+
 /// The plugin that serves a resource of the template, or none for a nested template.
 pub(crate) fn plugin_of(
     context: &Context,
@@ -84,7 +91,9 @@ pub(crate) async fn prepare(
     // A value that was good when it was given stays good, even if the image that it
     // names has been retired since.
     let is_new = |check: &&CloudCheck| {
+        let promised = context.foresight.as_ref().zip(check.value.as_str());
         existing.is_none_or(|it| leaves(it.properties.values()).all(|old| *old != check.value))
+            && !promised.is_some_and(|(foresight, name)| foresight.is_promised(name))
     };
     let mut found = Vec::new();
     for check in checks.iter().filter(is_new) {

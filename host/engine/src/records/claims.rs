@@ -1,5 +1,7 @@
 //! What an incarnation holds of the things that have one holder at a time.
 
+use std::collections::BTreeMap;
+
 use cresset_contract::Claim;
 use serde::{Deserialize, Serialize};
 
@@ -76,4 +78,14 @@ pub(crate) struct ClaimFacts {
     pub inherited: Vec<String>,
     pub yielded: Vec<String>,
     pub departing: Vec<String>,
+}
+
+/// What a resource has been told of each object that it watches, by the object's id.
+pub(crate) type Watchlist = BTreeMap<String, Watched>;
+
+/// One entry in the answer to `watch`. `wit/imports.wit` documents it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Watched {
+    pub is_own: bool,
+    pub earlier: Vec<String>,
 }

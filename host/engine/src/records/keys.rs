@@ -8,6 +8,8 @@ use crate::text::digest;
 pub const STACKS: &str = "stack/";
 /// Each root stack that has unfinished work, by id.
 pub const ACTIVE: &str = "active/";
+/// The [`roots`] of all tenants.
+pub const ROOTS: &str = "root/";
 /// Each deleted stack, by id: when it was deleted.
 pub const DELETED: &str = "deleted/";
 /// Each [`ResourceRecord`](super::ResourceRecord), by stack and id.
@@ -36,7 +38,7 @@ pub fn name(name: &str, tenant: &Tenant) -> String {
 
 /// A tenant's live root stacks, by id: how many resources each holds.
 pub fn roots(tenant: &Tenant) -> String {
-    format!("root/{}/", tenant.key())
+    format!("{ROOTS}{}/", tenant.key())
 }
 
 /// All of a tenant's stacks, nested and deleted ones too, by id.

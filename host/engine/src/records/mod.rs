@@ -12,7 +12,7 @@ mod resource;
 mod stack;
 mod task;
 
-pub(crate) use claims::{ClaimFacts, Claims, Parting};
+pub(crate) use claims::{ClaimFacts, Claims, Parting, Watched, Watchlist};
 pub use event::Event;
 pub use ledger::Doubt;
 pub(crate) use ledger::Ledger;

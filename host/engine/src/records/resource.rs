@@ -11,7 +11,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::claims::Claims;
+use super::claims::{Claims, Watchlist};
 use super::ledger::{Doubt, Ledger};
 use super::life::Life;
 use super::task::Task;
@@ -163,6 +163,8 @@ pub(crate) struct Kept {
     /// object stays referred to when it is renamed.
     #[serde(skip_serializing_if = "is_default")]
     pub found: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub watched: Watchlist,
     #[serde(skip_serializing_if = "is_default")]
     pub child: Option<StackId>,
     /// The access key of its guest.

@@ -7,7 +7,7 @@ use cresset_store::Batch;
 use cresset_template::DeletionPolicy;
 
 use super::{
-    Compiled, Foreseen, Foresight, Host, Incarnation, Partial, Placed, Services, Stack, Tree,
+    Compiled, Foreseen, Foresight, Host, Incarnation, Partial, Placed, Services, Spot, Stack, Tree,
     Write, compile,
 };
 use crate::error::{Entity, Error, Result, Stop, Work};
@@ -125,6 +125,18 @@ impl Context {
         let mut path = self.stack.record().path();
         path.push(resource.to_owned());
         path
+    }
+
+    /// Where one of this stack's resources is in the tree.
+    pub fn spot_of(&self, resource: &str) -> Spot {
+        let stack = self.stack.record();
+        let above = stack.parents.iter().map(|it| (it.stack_id.clone(), it.resource_name.clone()));
+        Spot(above.chain([(stack.id.clone(), resource.to_owned())]).collect())
+    }
+
+    /// The root stack's record, once it is stored.
+    pub fn root(&self) -> Option<Arc<StackRecord>> {
+        self.tree.loaded(&self.tree.root_id).map(|root| root.record())
     }
 
     pub fn location_of(&self, incarnation: &Incarnation) -> Location {

@@ -4,10 +4,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use cresset_contract::Effects;
+use cresset_contract::{Claim, Effects};
 use parking_lot::Mutex;
 
-use super::{Compiled, Stack};
+use super::{Compiled, Order, Spot, Stack};
 use crate::ids::{ResourceId, StackId};
 use crate::records::ResourceRecord;
 
@@ -20,6 +20,10 @@ pub(crate) struct Foreseen {
     pub effects: Option<Arc<Effects>>,
     /// Its `refreshed` attributes will be asked for again.
     pub is_stale: bool,
+    /// What it is told of the objects that it watches may change.
+    pub has_news: bool,
+    /// The reference of a replacement that keeps the name of the one before it.
+    pub reference: Option<String>,
     /// Its child stack, stored or not, and the definition that it is heading for.
     pub child: Option<(Arc<Stack>, Arc<Compiled>)>,
 }
@@ -33,10 +37,15 @@ pub(crate) struct Outlook {
     pub leaving: HashSet<ResourceId>,
     /// The claims that creates and updates will ask for: each key with its value.
     pub wanted: HashMap<String, String>,
+    /// They are replaced only to free a fixed claim that they stop asking for.
+    pub forfeited: HashSet<ResourceId>,
 }
 
-#[derive(Default)]
-pub(crate) struct Foresight(Mutex<Known>);
+pub(crate) struct Foresight {
+    /// The update starts from what the cloud has.
+    pub converges: bool,
+    known: Mutex<Known>,
+}
 
 #[derive(Default)]
 struct Known {
@@ -47,15 +56,24 @@ struct Known {
     expiring: HashSet<String>,
     /// The physical ids of the objects whose update may change others' attributes.
     spreading: HashSet<String>,
+    /// The references of objects that are yet to be made, which the cloud may not know.
+    promised: HashSet<String>,
+    orders: HashMap<StackId, Order>,
+    /// The resources that will ask for a claim on an object, by its id.
+    claimants: HashMap<String, Vec<Spot>>,
 }
 
 impl Foresight {
+    pub fn new(converges: bool) -> Self {
+        Self { converges, known: Mutex::default() }
+    }
+
     pub fn of(&self, stack: &StackId, resource: &str) -> Option<Foreseen> {
-        self.0.lock().resources.get(stack)?.get(resource).cloned()
+        self.known.lock().resources.get(stack)?.get(resource).cloned()
     }
 
     pub fn foresee(&self, stack: &StackId, resource: &str, foreseen: Foreseen) {
-        let known = &mut *self.0.lock();
+        let known = &mut *self.known.lock();
         if let Some(record) = &foreseen.record {
             known.leaving.remove(&record.id);
             known.expiring.remove(record.reference());
@@ -63,12 +81,13 @@ impl Foresight {
                 known.spreading.extend(record.kept.physical_id.clone());
             }
         }
+        known.promised.extend(foreseen.reference.clone());
         known.resources.entry(stack.clone()).or_default().insert(resource.to_owned(), foreseen);
     }
 
     /// Notes that an incarnation will be deleted.
     pub fn dismiss(&self, record: &ResourceRecord) {
-        let known = &mut *self.0.lock();
+        let known = &mut *self.known.lock();
         known.leaving.insert(record.id.clone());
         // A reference that is a name, as a key pair's is, may well be the successor's too.
         if record.ledger.has_id(record.reference())
@@ -79,21 +98,45 @@ impl Foresight {
     }
 
     pub fn has_leavers(&self) -> bool {
-        !self.0.lock().leaving.is_empty()
+        !self.known.lock().leaving.is_empty()
     }
 
     pub fn is_leaving(&self, id: &ResourceId) -> bool {
-        self.0.lock().leaving.contains(id)
+        self.known.lock().leaving.contains(id)
     }
 
     /// Whether a text holds the id of an object that will be deleted.
     pub fn is_expiring(&self, text: &str) -> bool {
-        let known = self.0.lock();
+        let known = self.known.lock();
         let is_separator = |c: char| !c.is_ascii_hexdigit() && c != '-';
         text.split(is_separator).any(|word| known.expiring.contains(word))
     }
 
+    pub fn is_promised(&self, reference: &str) -> bool {
+        self.known.lock().promised.contains(reference)
+    }
+
+    pub fn note_order(&self, stack: &StackId, order: Order) {
+        self.known.lock().orders.insert(stack.clone(), order);
+    }
+
+    pub fn order_of(&self, stack: &StackId) -> Option<Order> {
+        self.known.lock().orders.get(stack).cloned()
+    }
+
+    /// Notes that a resource will ask for these claims.
+    pub fn note_claims(&self, claimant: &Spot, wanted: &[Claim]) {
+        let claimants = &mut self.known.lock().claimants;
+        for id in wanted.iter().flat_map(|claim| &claim.on) {
+            claimants.entry(id.clone()).or_default().push(claimant.clone());
+        }
+    }
+
+    pub fn claimants_on(&self, id: &str) -> Vec<Spot> {
+        self.known.lock().claimants.get(id).cloned().unwrap_or_default()
+    }
+
     pub fn is_spreading(&self, physical_id: &str) -> bool {
-        self.0.lock().spreading.contains(physical_id)
+        self.known.lock().spreading.contains(physical_id)
     }
 }

@@ -8,10 +8,12 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use cresset_contract::Claim;
+use uuid::Uuid;
 
 use super::{Incarnation, Stack};
 use crate::ids::ResourceId;
 use crate::records::{Parting, ResourceRecord};
+use crate::text::strings;
 
 /// An incarnation, and the stack that it is in.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub(crate) struct Index {
     by_key: BTreeMap<String, Set>,
     /// By the ids that their claims are on.
     by_support: HashMap<String, Set>,
+    /// By the UUIDs that their properties give, or name.
+    by_mention: HashMap<Uuid, Set>,
     /// Those whose plugins have not been asked for their claims since their last task.
     unasked: Set,
     has_departures: bool,
@@ -43,6 +47,7 @@ impl Index {
         if let Some(id) = &record.kept.physical_id {
             add(self.by_physical_id.entry(id.clone()).or_default());
         }
+        ids_in(record).for_each(|id| add(self.by_mention.entry(id).or_default()));
         let yielded = record.claims.yielded.iter().map(|(claim, _)| claim);
         for claim in record.claims.holding().chain(yielded) {
             self.has_prefix_keys |= claim.key.ends_with('*');
@@ -77,6 +82,12 @@ impl Index {
         live(self.by_physical_id.get(id), |record| record.kept.physical_id.as_deref() == Some(id))
     }
 
+    /// Those whose properties refer to the object with this id, if that is a UUID.
+    pub fn naming(&self, id: &str) -> Vec<Placed> {
+        let Ok(id) = Uuid::try_parse(id) else { return Vec::new() };
+        live(self.by_mention.get(&id), |record| ids_in(record).any(|other| other == id))
+    }
+
     /// Those that hold a claim on the object with this id.
     pub fn resting_on(&self, id: &str) -> Vec<Placed> {
         let is_on = |claim: &Claim| claim.on.iter().any(|on| on == id);
@@ -107,6 +118,11 @@ impl Index {
         let overlaps = |held: &Claim| wanted.iter().any(|claim| claim.overlaps(held));
         live(sets, |record| record.claims.holding().any(overlaps))
     }
+}
+
+fn ids_in(record: &ResourceRecord) -> impl Iterator<Item = Uuid> {
+    let found = record.kept.found.iter().map(|(_, id)| id.as_str());
+    strings(record.properties.values()).chain(found).filter_map(|text| Uuid::try_parse(text).ok())
 }
 
 /// The members of some sets that still exist and pass a test, oldest first.

@@ -1,8 +1,9 @@
-//! The two ways in which a lower layer calls a higher one.
+//! The three ways in which a lower layer calls a higher one.
 //!
 //! A task may start an operation on a child stack, whose tasks may do the same. That is the
 //! engine's one true loop, and it goes through [`Children`]. A message may be for any stack
-//! and may start a task, so it goes through [`Courier`].
+//! and may start a task, so it goes through [`Courier`]. A task may ask what other resources
+//! hold, which takes their plugins' answers, so that goes through [`Watcher`].
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,12 +18,13 @@ use serde_json::Value;
 use super::{Context, Host, Incarnation};
 use crate::error::{Result, Work};
 use crate::ids::OperationId;
-use crate::records::{Goal, Location, ResourceRecord, Running};
+use crate::records::{Goal, Location, ResourceRecord, Running, Watchlist};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Ports {
     pub children: &'static dyn Children,
     pub courier: &'static dyn Courier,
+    pub watcher: &'static dyn Watcher,
 }
 
 /// What can be done with a resource's child stack. `context` is the resource's stack, and
@@ -70,6 +72,13 @@ pub(crate) trait Courier: Send + Sync {
 
     /// Has the messages in an incarnation's inbox handled in the background.
     fn wake(&self, context: &Context, incarnation: &Arc<Incarnation>);
+}
+
+/// Finds out what others hold on the objects that a resource watches.
+#[async_trait]
+pub(crate) trait Watcher: Send + Sync {
+    /// What there is to tell the resource with this name of the objects with these ids.
+    async fn look(&self, context: &Context, name: &str, ids: Vec<String>) -> Work<Watchlist>;
 }
 
 /// What a child stack is to hold.

@@ -7,8 +7,7 @@ use cresset_store::Batch;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::Compiled;
-use crate::graph::Graph;
+use super::{Compiled, Order};
 use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
 use crate::locks::Locks;
 use crate::records::{Entry, ResourceRecord, StackRecord, Standing, keys};
@@ -27,7 +26,7 @@ pub(crate) struct Stack {
     /// The id of the last operation that a task of this host began to run.
     pub started: Mutex<Option<OperationId>>,
     /// The definition that its last forward phase on this host headed for, and the order of that.
-    pub graph: Mutex<Option<(Arc<Compiled>, Arc<Graph>)>>,
+    pub order: Mutex<Option<Order>>,
     changed: Notify,
 }
 
@@ -43,7 +42,7 @@ impl Stack {
             names: Locks::default(),
             compiled: Mutex::default(),
             started: Mutex::default(),
-            graph: Mutex::default(),
+            order: Mutex::default(),
             changed: Notify::new(),
         };
         for resource in resources {

@@ -15,7 +15,7 @@ use super::child::{Holder, child_of};
 use super::summary::{Fates, loses_data, removal};
 use crate::assess::claims::{self, Obstacle};
 use crate::assess::{
-    Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed,
+    Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed, sources, watch,
 };
 use crate::describe::Describer;
 use crate::error::{Stop, Work, unless_failed};
@@ -24,7 +24,7 @@ use crate::plan::{self, Health, Mode, Plan, differences};
 use crate::prepare::{self, Prepared};
 use crate::records::{Driver, Goal, ResourceRecord};
 use crate::secrets::Secrets;
-use crate::state::{Compiled, Context, Foreseen, Foresight, Outlook, Placed};
+use crate::state::{Compiled, Context, Foreseen, Foresight, Order, Outlook, Placed};
 use crate::task::{parse, query};
 use crate::text::strings;
 use crate::views::{Planned, Step};
@@ -35,8 +35,7 @@ pub(crate) async fn preview(
     compiled: &Arc<Compiled>,
     mode: Mode,
 ) -> Work<Vec<Planned>> {
-    let preview = Preview::new(mode);
-    let mut all = preview.stack(context, compiled).await?;
+    let (preview, mut all) = Preview::of(context, compiled, mode).await?;
     preview.fates.into_inner().apply(&mut all, false);
     Ok(all)
 }
@@ -47,9 +46,7 @@ pub(crate) async fn outlook(
     compiled: &Arc<Compiled>,
     mode: Mode,
 ) -> Work<Outlook> {
-    let preview = Preview::new(mode);
-    preview.stack(context, compiled).await?;
-    Ok(preview.outlook.into_inner())
+    Ok(Preview::of(context, compiled, mode).await?.0.outlook.into_inner())
 }
 
 /// The members of a resource's child stack that would change if it applied this one.
@@ -70,8 +67,9 @@ pub(crate) async fn outdated(
     let child = Box::pin(holder.written_child(plugin, child)).await?.map_err(Diagnostics)?;
     let child = child.ok_or_else(|| Stop::failed("too little is known of the child stack"))?;
     let goal = record.life.running().map(|running| &running.cause.goal);
-    let mode = Mode::of(goal.unwrap_or(&Goal::Create), context.tree.epoch());
-    let all = Preview::new(mode).stack(&child.context, &child.compiled).await?;
+    let mut mode = Mode::of(goal.unwrap_or(&Goal::Create), context.tree.epoch());
+    mode.converge |= context.foresight.as_ref().is_some_and(|it| it.converges);
+    let (_, all) = Preview::of(&child.context, &child.compiled, mode).await?;
     let changes =
         |it: &Planned| matches!(it.step, Step::Change(change) if change != Change::Unchanged);
     Ok(all.into_iter().filter(changes).map(|it| it.resource.name).collect())
@@ -82,6 +80,8 @@ struct Preview {
     foresight: Arc<Foresight>,
     fates: Mutex<Fates>,
     outlook: Mutex<Outlook>,
+    /// The keys of the fixed claims that incarnations which could stay have stopped asking for.
+    spare: Mutex<Vec<(String, ResourceId)>>,
 }
 
 /// One resource of a definition under preview.
@@ -94,9 +94,28 @@ struct Subject<'a> {
 }
 
 impl Preview {
-    fn new(mode: Mode) -> Self {
-        let (foresight, fates, outlook) = Default::default();
-        Self { mode, foresight, fates, outlook }
+    fn new(mode: Mode, forfeited: HashSet<ResourceId>) -> Self {
+        let (fates, spare) = Default::default();
+        let outlook = Mutex::new(Outlook { forfeited, ..Outlook::default() });
+        Self { mode, foresight: Arc::new(Foresight::new(mode.converge)), fates, outlook, spare }
+    }
+
+    /// Goes through a definition, and once more if that shows who must be replaced for another's sake.
+    async fn of(
+        context: &Context,
+        compiled: &Arc<Compiled>,
+        mode: Mode,
+    ) -> Work<(Self, Vec<Planned>)> {
+        let mut first = Self::new(mode, HashSet::new());
+        let all = first.stack(context, compiled).await?;
+        let (spare, wanted) = (first.spare.get_mut(), &first.outlook.get_mut().wanted);
+        spare.retain(|(key, _)| wanted.contains_key(key));
+        if spare.is_empty() {
+            return Ok((first, all));
+        }
+        let second = Self::new(mode, spare.drain(..).map(|(_, id)| id).collect());
+        let all = second.stack(context, compiled).await?;
+        Ok((second, all))
     }
 
     fn stack<'a>(
@@ -116,7 +135,10 @@ impl Preview {
             }
             let describer = Describer::new(context, Some(compiled));
             let (mut all, mut changing) = (Vec::with_capacity(resources.len()), HashSet::new());
-            let order = prepare::graph(context, compiled).await?.sorted();
+            let graph = Arc::new(prepare::graph(context, compiled).await?);
+            let order = graph.sorted();
+            self.foresight
+                .note_order(&context.stack.id, Order { compiled: compiled.clone(), graph });
             let mut shown = HashSet::new();
             for (position, resource) in
                 order.into_iter().filter_map(|at| Some((at, resources.get(at)?)))
@@ -167,8 +189,12 @@ impl Preview {
         resource: &ResourceDef,
         planned: &mut Planned,
     ) -> Work<Option<ResourceId>> {
-        let Assessment { prepared, choice } =
+        let Assessment { prepared, mut choice } =
             Box::pin(assess(context, compiled, resource, self.mode)).await?;
+        if matches!(&choice, Choice::Keep(it) if self.outlook.lock().forfeited.contains(&it.record.id))
+        {
+            choice = choice.forfeit();
+        }
         let subject = Subject { context, compiled, resource, prepared: &prepared };
         let old = match &choice {
             Choice::Keep(old) | Choice::Refuse(old) => Some(old),
@@ -222,10 +248,15 @@ impl Preview {
                 "the one that a failed update replaced comes back".to_owned()
             });
         }
+        if prepared.is_replaceable() {
+            let unwanted = claims::unwanted(context, record, prepared).await?;
+            let fixed = unwanted.into_iter().filter(|claim| claim.fixed);
+            self.spare.lock().extend(fixed.map(|claim| (claim.key, record.id.clone())));
+        }
         if plan.needs_task || !record.claims.yielded.is_empty() {
             let mut wanted = claims::wanted(context, record, prepared).await?;
             wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
-            self.make_way(context, self.obstacles(context, &wanted, &record.id).await?).await?;
+            self.make_way(context, self.obstacles(context, &wanted, record).await?).await?;
         }
         let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };
         let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
@@ -256,8 +287,8 @@ impl Preview {
         let Subject { context, prepared, .. } = subject;
         let mut foreseen = Foreseen { record: Some(record.clone()), ..Foreseen::default() };
         let Some(plugin) = &prepared.plugin else { return Ok(foreseen) };
-        foreseen.is_stale =
-            strings(record.properties.values()).any(|id| self.foresight.is_spreading(id));
+        foreseen.is_stale = sources(record, plugin).any(|id| self.foresight.is_spreading(id));
+        foreseen.has_news = watch::may_change(context, record).await?;
         if self.mode.converge || is_stale(context, record, plugin).await? {
             let mut record = ResourceRecord::clone(record);
             record.kept.attributes = refreshed(context, &record, plugin).await?;
@@ -292,12 +323,12 @@ impl Preview {
             }
         }
         // A stack that is not stored yet has no one to be in its way.
-        if context.tree.loaded(&context.tree.root_id).is_none() {
+        if context.root().is_none() {
             return Ok(Foreseen::default());
         }
         let new = prepared.wanted.incarnate();
         let wanted = claims::wanted(context, &new, prepared).await?;
-        let obstacles = self.obstacles(context, &wanted, &new.id).await?;
+        let obstacles = self.obstacles(context, &wanted, &new).await?;
         if let Some((old, plan)) =
             claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode).await?
         {
@@ -307,20 +338,21 @@ impl Preview {
             return self.foresee(subject, &old.record, &plan, planned).await;
         }
         self.make_way(context, obstacles).await?;
-        Ok(Foreseen::default())
+        Ok(Foreseen { reference: lasting_reference(prepared, rejected), ..Foreseen::default() })
     }
 
     async fn obstacles(
         &self,
         context: &Context,
         wanted: &[Claim],
-        taker: &ResourceId,
+        taker: &ResourceRecord,
     ) -> Work<Vec<Obstacle>> {
+        self.foresight.note_claims(&context.spot_of(&taker.name), wanted);
         self.outlook
             .lock()
             .wanted
             .extend(wanted.iter().map(|it| (it.key.clone(), it.value.clone())));
-        claims::obstacles(context, wanted, taker).await
+        claims::obstacles(context, wanted, &taker.id).await
     }
 
     /// Notes what becomes of the incarnations that are in a resource's way.
@@ -437,6 +469,14 @@ fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned
     planned.reason = plan.verdict.reason.as_ref().map(|reason| secrets.message(reason));
     let is_destructive = plan.verdict.change == Change::Destructive;
     (planned.loses_data, planned.irreversible) = (is_destructive, is_destructive);
+}
+
+/// The reference of a replacement, if that is a name which it has in common with one before it.
+fn lasting_reference(prepared: &Prepared, rejected: &[Candidate]) -> Option<String> {
+    let property = prepared.plugin.as_ref()?.manifest.named_by.as_ref()?;
+    let name = prepared.wanted.draft.values.get(property)?.as_str()?;
+    let had_it = |old: &Candidate| old.record.life.is_made() && old.record.reference() == name;
+    rejected.iter().any(had_it).then(|| name.to_owned())
 }
 
 async fn effects_of(

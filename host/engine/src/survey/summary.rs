@@ -8,11 +8,12 @@ use cresset_template::DeletionPolicy;
 
 use crate::assess::claims::Obstacle;
 use crate::describe::Describer;
-use crate::error::Work;
+use crate::error::{Work, unless_failed};
 use crate::ids::{ResourceId, StackId};
-use crate::plan::is_deleted_in_cloud;
-use crate::records::{ResourceRecord, Standing};
+use crate::plan::{Reading, is_deleted_in_cloud};
+use crate::records::{Condition, ResourceRecord, Standing};
 use crate::state::{Context, Placed, Written};
+use crate::task::observe;
 use crate::views::{Planned, ResourceView, Step};
 
 impl Planned {
@@ -187,7 +188,17 @@ pub(super) async fn loses_data(context: &Context, record: &ResourceRecord) -> Wo
             }
         }
     }
-    Ok(holds_data(context, record))
+    Ok(holds_data(context, record) && !is_gone(context, record).await?)
+}
+
+/// Whether a fresh read shows that an incarnation which has failed has nothing left to lose.
+async fn is_gone(context: &Context, record: &ResourceRecord) -> Work<bool> {
+    let Some(pin) = record.driver.pin().filter(|_| record.life.condition() != Condition::Sound)
+    else {
+        return Ok(false);
+    };
+    let read = async { observe(context, record, &*context.reader(pin).await?).await };
+    Ok(matches!(unless_failed(Box::pin(read).await)?, Some(Reading::Gone)))
 }
 
 fn holds_data(context: &Context, record: &ResourceRecord) -> bool {

@@ -49,6 +49,7 @@ fn context(it: &mut Interface<'_>) -> Result<()> {
     it.bind("ledger", plain::<Vec<abi::Owned>>, |()| Ok(Call::Ledger))?;
     it.bind("release", done, |(kind, id)| Ok(Call::Release(Owned { kind, id })))?;
     it.bind("claim", done, |(kind, id)| Ok(Call::Claim(Owned { kind, id })))?;
+    it.bind("watch", json, |(ids,)| Ok(Call::Watch { ids }))?;
     it.bind("get-data", plain_json, |(key,)| Ok(Call::GetData { key }))?;
     it.bind("set-data", done, |(key, value): (String, String)| {
         Ok(Call::SetData { key, value: parse("private data", &value)? })

@@ -18,6 +18,8 @@ pub const RIGHTS: Capability = Capability::all(&[
 
 /// Private data: the attachment that an update was making when it was cut short.
 const UNFINISHED: &str = "unfinished";
+/// Private data: an attachment that was handed over to an update, until that has succeeded.
+const INHERITED: &str = "inherited";
 
 /// The attachment that the resource answers for, given the one that its properties describe.
 fn held(described: &Attachment) -> Result<Option<Attachment>> {
@@ -25,17 +27,30 @@ fn held(described: &Attachment) -> Result<Option<Attachment>> {
     Ok(unfinished.or_else(|| context::physical_id().map(|_| described.clone())))
 }
 
-/// The one claim of the resource, whose properties name the server and the volume at these paths.
+fn inherited() -> Result<Option<Attachment>> {
+    context::data(INHERITED)
+}
+
+/// What the resource answers for, with any that a failed update has inherited beside its own.
+fn all_held(described: &Attachment) -> Result<Vec<Attachment>> {
+    let mut all = Vec::from_iter(held(described)?.into_iter().chain(inherited()?));
+    all.dedup();
+    Ok(all)
+}
+
+/// The claim of the resource, whose properties name the server and the volume at these paths.
 pub fn claims(draft: &Draft, is_held: bool, server: &str, volume: &str) -> Result<Vec<Claim>> {
     let described = Attachment::new(draft.get(server).text(""), draft.get(volume).text(""), None);
-    let attachment = if is_held { held(&described)? } else { Some(described) };
-    let known = attachment.filter(|it| !it.server.is_empty() && !it.volume.is_empty());
-    known.iter().map(|it| Ok(it.claim(&it.server)?.whole())).collect()
+    let all = if is_held { all_held(&described)? } else { vec![described] };
+    let known = all.iter().filter(|it| !it.server.is_empty() && !it.volume.is_empty());
+    known.map(|it| Ok(it.claim(&it.server)?.whole())).collect()
 }
 
 /// Has Nova start to attach the volume, unless the attachment was handed over.
 fn begin(attachment: &Attachment) -> Result<()> {
-    if attachment.is_among(&claims::inherited()) && attachment.exists()? {
+    let is_inherited =
+        attachment.is_among(&claims::inherited()) || inherited()?.as_ref() == Some(attachment);
+    if is_inherited && attachment.exists()? {
         return Ok(());
     }
     attachment.begin()
@@ -51,10 +66,17 @@ pub fn create(attachment: &Attachment) -> Result<Outcome> {
 
 /// Detaches what the resource has, unless that is `new`, and attaches `new`.
 pub fn update(old: &Attachment, new: &Attachment) -> Result<Outcome> {
+    if let Some(other) = inherited()?.filter(|it| it != new) {
+        detach(&other)?;
+        context::set_data(INHERITED, Value::Null)?;
+    }
+    if new.is_among(&claims::inherited()) {
+        context::set_data(INHERITED, new.to_value())?;
+    }
     if held(old)?.as_ref() == Some(new) {
         take_back(new)?;
     } else {
-        let_go(old)?;
+        held(old)?.as_ref().map_or(Ok(()), detach)?;
         context::clear_physical_id()?;
         context::set_data(UNFINISHED, Value::Null)?;
         let _alone = lock(&new.volume)?;
@@ -63,14 +85,25 @@ pub fn update(old: &Attachment, new: &Attachment) -> Result<Outcome> {
         new.finish()?;
     }
     context::set_physical_id(&new.volume)?;
+    context::set_data(INHERITED, Value::Null)?;
     context::set_data(UNFINISHED, Value::Null).map(|()| Outcome::new())
 }
 
-/// Detaches the volume, unless its attachment has become another resource's. One that
-/// Nova refused to make is somebody else's too.
+/// Detaches what is at stake, or in a delete all that the resource has. An attachment that
+/// Nova refused to make is somebody else's.
 pub fn let_go(described: &Attachment) -> Result<()> {
-    let own = held(described)?.filter(|it| !it.is_among(&claims::yielded()));
-    let Some(own) = own else { return Ok(()) };
+    let at_stake = claims::at_stake();
+    let all = all_held(described)?;
+    let goes = |it: &&Attachment| at_stake.is_empty() || it.is_among(&at_stake);
+    all.iter().filter(goes).try_for_each(detach)?;
+    context::set_data(INHERITED, inherited()?.filter(|it| !goes(&it)).to_value())
+}
+
+/// Detaches the volume, unless its attachment has become another resource's.
+fn detach(own: &Attachment) -> Result<()> {
+    if own.is_among(&claims::yielded()) {
+        return Ok(());
+    }
     let _alone = lock(&own.volume)?;
     own.detach()
 }

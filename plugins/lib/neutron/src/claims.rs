@@ -57,6 +57,11 @@ pub fn binding_key(floating_ip: &str) -> String {
     format!("{BINDING}{floating_ip}")
 }
 
+/// The id of the floating IP in a [`binding_key`].
+pub fn floating_ip_of(key: &str) -> Option<&str> {
+    key.strip_prefix(BINDING)
+}
+
 /// Whether a key is one of those that [`binding`] gives for this floating IP and port.
 pub fn is_of_binding(key: &str, floating_ip: &str, port: &str) -> bool {
     key == binding_key(floating_ip) || key.starts_with(&format!("{TARGET}{port}"))

@@ -15,17 +15,20 @@ const INITIAL: &str = "initial_value";
 const MOST_TAGS: usize = 50;
 
 /// Tags the object with this body, unless it is tagged or is the resource's own. It needs `PUT`
-/// on `/{ref}/tags/*`. A refusal fails nothing, as only the owner's checks suffer.
+/// on `/{ref}/tags/*`.
+/// A refusal is an error only for an object that Cresset made, since that one's checks would err.
 pub fn mark(object: &Handle, body: &Value) -> Result<()> {
     if is_own(object) || !takes_tags(body) || tag_in(body).is_some() {
         return Ok(());
     }
-    send(object, Method::Put, &Markers::default().about(SUBJECT))
+    send(object, body, Method::Put, &Markers::default().about(SUBJECT))
 }
 
 /// Takes the tag off the object with this body, whoever put it there. It needs `DELETE` likewise.
 pub fn unmark(object: &Handle, body: &Value) -> Result<()> {
-    tag_in(body).filter(|_| !is_own(object)).map_or(Ok(()), |tag| send(object, Method::Delete, tag))
+    tag_in(body)
+        .filter(|_| !is_own(object))
+        .map_or(Ok(()), |tag| send(object, body, Method::Delete, tag))
 }
 
 /// Notes the value, which may be empty, that a new or adopted object has and is not to answer for.
@@ -48,6 +51,13 @@ fn is_own(object: &Handle) -> bool {
     context::ledger().iter().any(|owned| owned.id == object.id())
 }
 
+fn is_a_resources(body: &Value) -> bool {
+    let markers = Markers::default();
+    let mut tags = body.items("tags").iter().filter_map(Value::as_str);
+    markers.strip(body.text("description")).is_some()
+        || tags.any(|tag| markers.is_one(tag) && !markers.is_about(tag, SUBJECT))
+}
+
 fn takes_tags(body: &Value) -> bool {
     body["tags"].as_array().is_some_and(|tags| tags.len() < MOST_TAGS)
 }
@@ -57,10 +67,11 @@ fn tag_in(body: &Value) -> Option<&str> {
     tags.find(|tag| Markers::default().is_about(tag, SUBJECT))
 }
 
-fn send(object: &Handle, method: Method, tag: &str) -> Result<()> {
+fn send(object: &Handle, body: &Value, method: Method, tag: &str) -> Result<()> {
     let request = object.request(method, path!("/tags/{}", tag)).retry_conflicts(Duration::ZERO);
     match request.repeatable().unless(ErrorKind::Denied) {
         Err(error) if error.status().is_none() => Err(error),
+        Err(error) if error.status() != Some(404) && is_a_resources(body) => Err(error),
         _ => Ok(()),
     }
 }

@@ -46,10 +46,20 @@ pub fn follow_routing(ordering: &mut Ordering) {
     ordering.follow(ROUTER_GATEWAY);
 }
 
-/// The label of whatever binds a floating IP to the port at this path, if that is a resource of
-/// the stack. The port's server follows it, or chance would decide whether it lists the address.
+/// The label of whatever binds a floating IP to the port at this path. The port's server follows
+/// it, and so lists the address.
 pub fn binding_of(draft: &Draft, port: &str) -> Option<String> {
-    draft.sibling(port).map(|port| format!("neutron:binding-of:{port}"))
+    let port = draft.sibling(port).or_else(|| draft.get(port).as_str())?;
+    Some(format!("neutron:binding-of:{port}"))
+}
+
+/// The labels of a resource that binds a floating IP to the port at this path.
+pub fn binder(draft: &Draft, port: &str) -> Ordering {
+    let mut ordering = after_routing();
+    if let Some(label) = binding_of(draft, port) {
+        ordering.provide(label);
+    }
+    ordering
 }
 
 /// The labels of a resource that binds a floating IP.

@@ -118,6 +118,16 @@ pub(crate) fn following(addresses: &[Address], ports: &[Value]) -> Vec<Address> 
     addresses.chunk_by(|one, next| one.port == next.port).flat_map(follow).collect()
 }
 
+/// Lists a floating IP after the other addresses of its port, unless it is listed.
+pub(crate) fn add_floating(addresses: &mut Vec<Address>, port: &str, floating_ip: &str) {
+    let last = addresses.iter().enumerate().rfind(|(_, it)| it.port == port);
+    if let Some((at, last)) = last.filter(|_| addresses.iter().all(|it| it.addr != floating_ip)) {
+        let (addr, kind) = (floating_ip.to_owned(), "floating".to_owned());
+        let floating = Address { version: version(&addr), addr, kind, ..last.clone() };
+        addresses.insert(at + 1, floating);
+    }
+}
+
 /// A map from each network's name, and from its id, to what `show` makes of its addresses.
 pub fn by_network(
     addresses: &[Address],

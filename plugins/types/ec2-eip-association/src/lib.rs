@@ -39,8 +39,8 @@ impl Resource for EipAssociation {
         draft.at_least_one(&TARGET)
     }
 
-    fn order(_: &Draft) -> Result<Ordering> {
-        Ok(order::after_routing())
+    fn order(draft: &Draft) -> Result<Ordering> {
+        Ok(order::binder(draft, "NetworkInterfaceId"))
     }
 
     fn create(&self) -> Result<Outcome> {

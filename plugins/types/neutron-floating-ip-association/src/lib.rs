@@ -26,11 +26,7 @@ impl Resource for FloatingIpAssociation {
     const CAPABILITIES: &[Capability] = &[Binding::RIGHTS, PORT.look_up()];
 
     fn order(draft: &Draft) -> Result<Ordering> {
-        let mut ordering = order::after_routing();
-        if let Some(label) = order::binding_of(draft, "port_id") {
-            ordering.provide(label);
-        }
-        Ok(ordering)
+        Ok(order::binder(draft, "port_id"))
     }
 
     fn create(&self) -> Result<Outcome> {

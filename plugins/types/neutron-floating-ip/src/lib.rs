@@ -89,11 +89,8 @@ impl Resource for FloatingIp {
     }
 
     fn order(draft: &Draft) -> Result<Ordering> {
-        let mut ordering = order::after_routing();
+        let mut ordering = order::binder(draft, "port_id");
         order::follow_subnets(&mut ordering, draft, &["floating_network", "floating_network_id"]);
-        if let Some(label) = order::binding_of(draft, "port_id") {
-            ordering.provide(label);
-        }
         Ok(ordering)
     }
 

@@ -171,6 +171,7 @@ impl KeyPair {
 #[resource]
 impl Resource for KeyPair {
     const NAME: &str = "OS::Nova::KeyPair";
+    const NAMED_BY: &str = "name";
     const CAPABILITIES: &[Capability] = &[
         Capability::route("compute", "POST", "/os-keypairs"),
         Capability::route("compute", "GET DELETE", "/os-keypairs/{ref}"),

@@ -27,6 +27,9 @@ const CONSOLES: [(&str, &str); 6] = [
     ("webmks", "mks"),
 ];
 
+/// The keys of an entry of `addresses` that are the same for all addresses of a port.
+const OF_PORT: [&str; 4] = ["port", "network", "subnets", "OS-EXT-IPS-MAC:mac_addr"];
+
 #[derive(Attributes)]
 pub struct ServerAttributes {
     /// Its name.
@@ -69,7 +72,7 @@ fn networks(addresses: &[Address]) -> Result<Value> {
 }
 
 pub fn outcome(server: &Server, addresses: &[Address]) -> Result<Outcome> {
-    let body = server.body();
+    let (body, addresses) = (server.body(), &nics::with_floating(addresses.to_vec())?);
     Ok(Outcome::new().attributes(&ServerAttributes {
         name: body.text("name").to_owned(),
         networks: Object::from_value(&networks(addresses)?)?,
@@ -87,7 +90,7 @@ pub fn outcome(server: &Server, addresses: &[Address]) -> Result<Outcome> {
 
 pub fn live(name: &str, path: &[Value]) -> Result<Value> {
     let value = match name {
-        "networks" => networks(&nics::current_addresses()?)?,
+        "networks" => networks(&addresses_for(is_first(path))?)?,
         "first_address" => addresses::first(&nics::current_addresses()?).unwrap_or_default().into(),
         "addresses" => described_addresses(path)?,
         "console_urls" => console_urls(path.first())?,
@@ -96,6 +99,17 @@ pub fn live(name: &str, path: &[Value]) -> Result<Value> {
         _ => Value::Null,
     };
     Ok(select(&value, path))
+}
+
+/// Whether a path leads to a network's first address.
+fn is_first(path: &[Value]) -> bool {
+    path.get(1).is_some_and(|index| *index == 0 || index == "0")
+}
+
+/// A value that no floating IP can change is read without them, so that a plan can know it.
+fn addresses_for(is_the_same_without: bool) -> Result<Vec<Address>> {
+    let addresses = nics::current_addresses()?;
+    if is_the_same_without { Ok(addresses) } else { nics::with_floating(addresses) }
 }
 
 /// Neutron is asked only for the subnets and networks that the path leads to.
@@ -110,17 +124,21 @@ fn described_addresses(path: &[Value]) -> Result<Value> {
             }
         })
     };
-    addresses::by_network(&floating_first(nics::current_addresses()?), |address| {
-        let mut entry = address.shown();
-        if wants("subnets") {
-            let subnets = address.subnet_ids.iter().map(|id| body(SUBNET, id));
-            entry["subnets"] = subnets.collect::<Result<_>>()?;
-        }
-        if wants("network") {
-            entry["network"] = body(NETWORK, &address.network_id)?;
-        }
-        Ok(entry)
-    })
+    let is_of_port = path.get(2).is_some_and(|key| OF_PORT.iter().any(|it| key == it));
+    addresses::by_network(
+        &floating_first(addresses_for(is_first(path) && is_of_port)?),
+        |address| {
+            let mut entry = address.shown();
+            if wants("subnets") {
+                let subnets = address.subnet_ids.iter().map(|id| body(SUBNET, id));
+                entry["subnets"] = subnets.collect::<Result<_>>()?;
+            }
+            if wants("network") {
+                entry["network"] = body(NETWORK, &address.network_id)?;
+            }
+            Ok(entry)
+        },
+    )
 }
 
 fn floating_first(mut addresses: Vec<Address>) -> Vec<Address> {

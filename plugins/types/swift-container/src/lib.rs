@@ -162,6 +162,7 @@ impl Container {
 #[resource]
 impl Resource for Container {
     const NAME: &str = "OS::Swift::Container";
+    const NAMED_BY: &str = "name";
     const HOLDS_DATA: bool = true;
     const CAPABILITIES: &[Capability] = &[
         ADOPTED.allow("GET HEAD PUT DELETE", "/{marked|ref|own:container}").headers(&[

@@ -1,5 +1,7 @@
 //! The `context` import: facts, the ledger, private data, metadata and logs.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use cresset_contract::{Fault, Owned};
 use cresset_sandbox::Bindings;
 use cresset_template::DeletionPolicy;
@@ -12,6 +14,9 @@ use crate::text::{json_size, physical_name};
 
 /// Heat's limit, which its clients may count on.
 const LONGEST_PHYSICAL_ID: usize = 255;
+
+/// Each watched object is looked up again at every update.
+const MOST_WATCHED: usize = 256;
 
 impl Run<'_> {
     pub(super) fn fact(&self, name: &str) -> Value {
@@ -86,6 +91,22 @@ impl Run<'_> {
             return refuse(Fault::DENIED, format!("the claim to {kind} {id} is denied: {why}"));
         }
         Ok(Effect::done().with(|record, _| record.own(object)))
+    }
+
+    pub(super) async fn watch(&self, ids: &[String]) -> Handled {
+        if ids.len() > MOST_WATCHED || ids.iter().any(|id| id.len() > LONGEST_PHYSICAL_ID) {
+            let limit = format!("{MOST_WATCHED} objects, with ids of {LONGEST_PHYSICAL_ID} bytes");
+            return refuse(Fault::INVALID, format!("a resource may watch {limit}"));
+        }
+        let record = self.incarnation.record();
+        if self.running.is_none() {
+            let has_news = self.context.foreseen(&record.name).is_some_and(|it| it.has_news);
+            self.has_met_unknown.fetch_or(has_news, Relaxed);
+            return Ok(Effect::value(to_json(&record.kept.watched)));
+        }
+        let watcher = self.context.host().ports.watcher;
+        let watched = watcher.look(self.context, &record.name, ids.to_vec()).await?;
+        Ok(Effect::value(to_json(&watched)).with(|record, _| record.kept.watched = watched))
     }
 
     fn check_size(&self, bytes: u64, what: &str) -> crate::error::Work {

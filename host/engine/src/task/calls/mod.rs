@@ -92,6 +92,7 @@ impl Run<'_> {
             Call::Ledger => Ok(Effect::value(to_json(&self.incarnation.record().ledger.objects))),
             Call::Release(object) => Ok(Self::release(object.clone())),
             Call::Claim(object) => self.claim(object.clone()),
+            Call::Watch { ids } => self.watch(ids).await,
             Call::GetData { key } => {
                 Ok(Effect::value(self.incarnation.record().kept.data.get(key).cloned()))
             }
@@ -160,6 +161,7 @@ fn is_open_to_queries(call: &Call) -> bool {
             | Call::Service { .. }
             | Call::Fact { .. }
             | Call::Ledger
+            | Call::Watch { .. }
             | Call::GetData { .. }
             | Call::Conceal(_)
             | Call::Metadata

@@ -22,7 +22,7 @@ pub use drift::{Deviation, Plugged, has_groups, observe, secure};
 pub use plug::Nic;
 pub(crate) use plugging::delete;
 pub use plugging::{are_disturbed, are_in_place, update};
-pub use record::{current_addresses, recorded_addresses};
+pub use record::{current_addresses, recorded_addresses, with_floating};
 pub(crate) use start::{before_boot, import};
 
 use crate::SERVER;

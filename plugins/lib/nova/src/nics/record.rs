@@ -1,11 +1,13 @@
 //! The record of a server's addresses, from which its attributes are made.
 //!
-//! A floating IP is in it only if the port had it when it was plugged in, or if the port's
-//! entry names it. One that another resource binds later would shift the lists after the
-//! fact, and the next update would rebuild or replace whatever is made from them.
+//! A floating IP is in it if the port's entry names it, or if it came with a port from outside
+//! the stack. Those that the resources before the server bind are added as it is read. One that
+//! is bound after the server's turn is never listed: it would shift the lists after the fact,
+//! and the next update would rebuild or replace whatever is made from them.
 
+use cresset_sdk::claims::Watchlist;
 use cresset_sdk::prelude::*;
-use neutron::{NETWORK, PORT};
+use neutron::{FLOATING_IP, NETWORK, PORT};
 
 use super::plug::{Plug, plugs};
 use crate::Server;
@@ -35,6 +37,31 @@ pub fn current_addresses() -> Result<Vec<Address>> {
         }
     }
     Ok(addresses)
+}
+
+/// Adds the floating IPs that the resources before the server have bound to its ports.
+pub fn with_floating(mut addresses: Vec<Address>) -> Result<Vec<Address>> {
+    let plugs = plugs()?;
+    let watched = watch(&plugs)?;
+    for plug in &plugs {
+        for floating_ip in bound_earlier(&watched, &plug.port)? {
+            addresses::add_floating(&mut addresses, &plug.port, &floating_ip);
+        }
+    }
+    Ok(addresses)
+}
+
+fn watch(plugs: &[Plug]) -> Result<Watchlist> {
+    let named = plugs.iter().filter(|plug| !plug.is_own()).map(|plug| plug.port.clone());
+    claims::watch(&Vec::from_iter(named))
+}
+
+/// The addresses of the floating IPs that the resources before the server have bound to a port.
+fn bound_earlier(watched: &Watchlist, port: &str) -> Result<Vec<String>> {
+    let ids = watched.earlier(port).filter_map(neutron::claims::floating_ip_of);
+    let mut bodies = with_ids(&FLOATING_IP, ids.map(|id| ("id", id)).collect())?;
+    bodies.sort_by(|a, b| a.text("fixed_ip_address").cmp(b.text("fixed_ip_address")));
+    Ok(bodies.iter().map(|body| body.text("floating_ip_address").to_owned()).collect())
 }
 
 fn with_ids(kind: &Kind, mut query: Vec<(&str, &str)>) -> Result<Vec<Value>> {
@@ -79,17 +106,30 @@ pub(super) fn note(server: &mut Server, ports: &[Value], plugs: &[Plug]) -> Resu
     await_nova(server, ports)?;
     let before = recorded_addresses()?;
     let position = |address: &Address| plugs.iter().position(|plug| plug.port == address.port);
-    let is_bound_later = |address: &Address| {
-        let earlier = Vec::from_iter(before.iter().filter(|it| it.port == address.port));
-        let is_named =
-            plugs.iter().any(|it| it.port == address.port && it.nic.floating_ip.is_some());
-        !is_named && !earlier.is_empty() && earlier.iter().all(|it| it.addr != address.addr)
-    };
-    let mut now = addresses::following(&addresses::of(server.body(), ports), ports);
-    now.retain(|address| !address.is_floating() || !is_bound_later(address));
+    let mut now = Vec::new();
+    for address in addresses::following(&addresses::of(server.body(), ports), ports) {
+        if !address.is_floating() || belongs_in_record(&address, &before, plugs)? {
+            now.push(address);
+        }
+    }
     // Nova lists a port that has come back after the others, and the attributes must not.
     if context::is_rolling_back() || !claims::at_stake().is_empty() {
         now.sort_by_key(|address| position(address).unwrap_or(usize::MAX));
     }
     context::set_data(ADDRESSES, now.to_value())
+}
+
+fn belongs_in_record(floating: &Address, before: &[Address], plugs: &[Plug]) -> Result<bool> {
+    let Address { port, addr, .. } = floating;
+    let plug = plugs.iter().find(|plug| plug.port == *port);
+    if let Some(plug) = plug.filter(|plug| plug.is_own() || plug.nic.floating_ip.is_some()) {
+        return Ok(plug.nic.floating_ip.is_some());
+    }
+    let recorded = Vec::from_iter(before.iter().filter(|it| it.port == *port));
+    let watched = watch(plugs)?;
+    let came_with_port = match recorded.is_empty() {
+        true => !watched.is_own(port),
+        false => recorded.iter().any(|it| it.addr == *addr),
+    };
+    Ok(came_with_port && !bound_earlier(&watched, port)?.contains(addr))
 }
