@@ -28,22 +28,23 @@ class Command:
     """`cresset stack`, on local state. With no cloud given, it uses its own simulator."""
 
     def __init__(self, site: Site, cloud: Environment | None = None) -> None:
-        self.binary, self.folder = site.binary, site.folder()
+        self.folder = site.folder()
         self.env = site.env({**(cloud or {}), "CRESSET_HOME": str(self.folder / "home")})
+        self.stack = [str(site.binary), *([] if cloud else ["--simulate"]), "stack"]
 
-    def _apply(self, verb: str, workload: Workload) -> Cost:
+    def _apply(self, verb: str, workload: Workload, *flags: str) -> Cost:
         for name, text in {**workload.files, "stack.json": json.dumps(workload.template)}.items():
             (self.folder / name).write_text(text)
-        return run([self.binary, "stack", verb, "bench", "-t", "stack.json"], self.env, self.folder)
+        return run([*self.stack, verb, "bench", "-t", "stack.json", *flags], self.env, self.folder)
 
     def create(self, workload: Workload) -> Cost:
         return self._apply("create", workload)
 
     def update(self, workload: Workload) -> Cost:
-        return self._apply("update", workload)
+        return self._apply("update", workload, "--yes")
 
     def delete(self) -> Cost:
-        return run([self.binary, "stack", "delete", "bench"], self.env)
+        return run([*self.stack, "delete", "bench"], self.env)
 
 
 class Api:

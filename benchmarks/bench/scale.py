@@ -44,7 +44,7 @@ def one_change(site: Site) -> None:
     engine = Command(site)
     engine.create(workloads.wide(10_000))
     cost = engine.update(workloads.wide(10_000, first="changed"))
-    command = [str(site.binary), "stack", "event", "list", "bench", "--follow", "-f", "json"]
+    command = [*engine.stack, "event", "list", "bench", "--follow", "-f", "json"]
     lines = subprocess.run(command, env=engine.env, capture_output=True, check=True).stdout
     events = map(json.loads, lines.splitlines())
     begun = (e for e in events if not e["is_stack"] and e["resource_status"].endswith("PROGRESS"))

@@ -1,30 +1,68 @@
-//! Which cloud a command works on: the one that the credentials name, or else the simulator.
+//! Which cloud a command works on: the one that the credentials name, or the simulator.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use cresset_cloud::CloudConfig;
 use cresset_sim::{ANY_PORT, Account, Running, SERVICE, Sim};
 use tokio::sync::OnceCell;
 
-use crate::output;
+use crate::{output, prompt};
 
-/// The value of `--os-cloud`.
+/// The flags that choose a cloud.
 #[derive(Clone)]
-pub struct Choice(pub Option<String>);
+pub struct Choice {
+    pub os_cloud: Option<String>,
+    pub simulate: bool,
+}
+
+/// What a [`Choice`] comes to.
+pub enum Target {
+    Real(Box<CloudConfig>),
+    /// The simulator was asked for.
+    Simulator,
+    /// Nothing was asked for. The simulator stands in, unless the home holds a real cloud's stack.
+    Fallback,
+}
 
 impl Choice {
-    /// None if there are no credentials at all.
-    pub fn discover(&self) -> Result<Option<CloudConfig>> {
-        Ok(CloudConfig::discover(self.0.as_deref())?)
+    /// A deploy job that has lost its credentials must fail, and not succeed on the simulator. So
+    /// any sign that a real cloud is meant rules the fallback out.
+    pub fn target(&self, home: &Path) -> Result<Target> {
+        if self.simulate {
+            return Ok(Target::Simulator);
+        }
+        if let Some(config) = CloudConfig::discover(self.os_cloud.as_deref()).map_err(refusal)? {
+            return Ok(Target::Real(Box::new(config)));
+        }
+        let empty_flag = self.os_cloud.as_ref().map(|_| "--os-cloud is empty".to_owned());
+        if let Some(sign) = empty_flag.or_else(CloudConfig::sign_of_settings) {
+            return Err(refusal(format_args!("no credentials are set, though {sign}")));
+        }
+        if !prompt::is_possible() && !simulator_folder(home).exists() {
+            return Err(refusal("no credentials are set"));
+        }
+        Ok(Target::Fallback)
     }
 }
 
+/// The error for a command that has no cloud to work on, with both ways on.
+pub fn refusal(cause: impl Display) -> anyhow::Error {
+    anyhow!(
+        "{cause}\nGive a real cloud's credentials with --os-cloud, OS_CLOUD or the OS_* variables, \
+         or pass --simulate to use the simulated cloud."
+    )
+}
+
 pub fn announce_simulator() {
-    output::note(
-        "Using the simulated cloud, because no credentials are set (--os-cloud, OS_CLOUD or OS_*).",
-    );
+    output::note("Using the simulated cloud, so nothing real is changed.");
+}
+
+/// Where a home keeps its simulated cloud.
+pub fn simulator_folder(home: &Path) -> PathBuf {
+    home.join("sim")
 }
 
 /// The simulated cloud of a home, served on a free loopback port.
@@ -57,7 +95,7 @@ impl LazySimulator {
             anyhow::Ok(Arc::new(Simulator { running: sim.serve(ANY_PORT).await?, sim }))
         };
         self.0
-            .get_or_try_init(|| start(home.join("sim")))
+            .get_or_try_init(|| start(simulator_folder(home)))
             .await
             .cloned()
             .context("cannot start the simulated cloud")

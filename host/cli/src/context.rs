@@ -4,8 +4,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use cresset_api::Config;
+use cresset_cloud::CloudConfig;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tracing_subscriber::EnvFilter;
@@ -13,7 +14,8 @@ use tracing_subscriber::prelude::*;
 use url::Url;
 
 use crate::client::{Api, Local, Remote};
-use crate::cloud::{Choice, Cloud, LazySimulator};
+use crate::cloud::{Choice, Cloud, LazySimulator, Target};
+use crate::exit::Usage;
 use crate::local::Setup;
 use crate::output::{Format, Output};
 
@@ -24,6 +26,9 @@ pub struct Globals {
     /// The cloud to use, by its name in clouds.yaml [env: OS_CLOUD]
     #[arg(long, global = true, value_name = "NAME")]
     os_cloud: Option<String>,
+    /// Use the simulated cloud in the home, whatever credentials are set
+    #[arg(long, global = true)]
+    simulate: bool,
     /// Drive the Cresset server at this URL, in place of local state
     #[arg(
         long,
@@ -148,34 +153,52 @@ impl Context {
         })
     }
 
-    fn choice(&self) -> Choice {
-        Choice(self.globals.os_cloud.clone())
+    fn choice(&self) -> Result<Choice> {
+        let Globals { os_cloud, simulate, .. } = &self.globals;
+        if *simulate && os_cloud.is_some() {
+            bail!(Usage("--simulate and --os-cloud name two clouds; keep one".into()));
+        }
+        Ok(Choice { os_cloud: os_cloud.clone(), simulate: *simulate })
     }
 
-    /// The cloud that the credentials name, or else the home's simulator.
+    /// The cloud that a server works on.
     pub async fn cloud(&self) -> Result<Cloud> {
-        let find = async || match self.choice().discover()? {
-            Some(config) => anyhow::Ok(Cloud { config, simulator: None }),
-            None => Ok(self.simulator.get(&self.home()?).await?.into()),
+        let find = async || {
+            match self.choice()?.target(&self.home_path()?)? {
+                Target::Real(config) => return Ok(Cloud { config: *config, simulator: None }),
+                Target::Fallback if self.has_local_state() => {
+                    let local = self.local()?;
+                    let verdict = local.allow_fallback().await;
+                    local.shut_down().await;
+                    verdict?;
+                }
+                Target::Fallback | Target::Simulator => {}
+            }
+            anyhow::Ok(self.simulator.get(&self.home()?).await?.into())
         };
         self.cloud.get_or_try_init(find).await.cloned()
+    }
+
+    /// The cloud that the credentials name, for `purpose`, which the simulator cannot serve.
+    pub fn real_cloud(&self, purpose: &str) -> Result<CloudConfig> {
+        if self.globals.simulate {
+            bail!(Usage(format!("--simulate cannot be used with {purpose}")));
+        }
+        CloudConfig::discover(self.globals.os_cloud.as_deref())?
+            .with_context(|| format!("{purpose} needs credentials: --os-cloud, OS_CLOUD or OS_*"))
+    }
+
+    fn local(&self) -> Result<Local> {
+        Ok(Local::new(self.setup(self.config()?)?, self.choice()?, self.listen.get().copied()))
     }
 
     /// The API of the remote server, or else of the local state.
     pub async fn api(&self) -> Result<&Api> {
         let open = async || {
             let Some(endpoint) = self.endpoint()? else {
-                let local = Local::new(
-                    self.setup(self.config()?)?,
-                    self.choice(),
-                    self.listen.get().copied(),
-                );
-                return anyhow::Ok(Api::Local(Box::new(local)));
+                return anyhow::Ok(Api::Local(Box::new(self.local()?)));
             };
-            let cloud = self
-                .choice()
-                .discover()?
-                .context("a server needs credentials: --os-cloud, OS_CLOUD or OS_*")?;
+            let cloud = self.real_cloud("a server (--endpoint or CRESSET_ENDPOINT)")?;
             Ok(Api::Remote(Box::new(Remote::connect(&endpoint, &cloud).await?)))
         };
         self.api.get_or_try_init(open).await
@@ -204,11 +227,6 @@ impl Context {
         }
     }
 
-    /// The value of `--os-cloud`.
-    pub fn os_cloud(&self) -> Option<&str> {
-        self.globals.os_cloud.as_deref()
-    }
-
     /// The remote server to drive, if one was named.
     pub fn endpoint(&self) -> Result<Option<Url>> {
         let Some(text) = self.globals.endpoint.as_deref().filter(|text| !text.is_empty()) else {
@@ -216,10 +234,7 @@ impl Context {
         };
         match Url::parse(text) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url)),
-            _ => Err(crate::exit::Usage(format!(
-                "the endpoint {text:?} is not an http or https URL"
-            ))
-            .into()),
+            _ => Err(Usage(format!("the endpoint {text:?} is not an http or https URL")).into()),
         }
     }
 

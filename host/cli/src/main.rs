@@ -23,8 +23,8 @@ use crate::exit::{Interrupted, OutputClosed, Reported, Usage};
 
 /// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
 ///
-/// The cloud comes from --os-cloud, OS_CLOUD or the OS_* variables. With none of them, a simulated
-/// cloud is used. Exit status: 0 done, 1 failed or refused, 2 wrong usage.
+/// The cloud comes from --os-cloud, OS_CLOUD or the OS_* variables. --simulate uses a simulated
+/// one. Exit status: 0 done, 1 failed or refused, 2 wrong usage.
 #[derive(Parser)]
 #[command(name = "cresset", version, max_term_width = 100)]
 struct Cli {

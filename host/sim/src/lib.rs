@@ -47,6 +47,8 @@ use state::{Db, State};
 /// A free port on loopback.
 pub const ANY_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
+const IDENTITY_PREFIX: &str = "simulator:";
+
 /// What can go wrong with the simulator itself.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -115,7 +117,7 @@ impl Sim {
     fn new(mut state: State) -> Result<Self, Error> {
         let id = state.transact(seed::ensure)??;
         Ok(Self(Arc::new(Shared {
-            identity: format!("simulator:{id}"),
+            identity: format!("{IDENTITY_PREFIX}{id}"),
             state: Mutex::new(state),
             queue: tokio::sync::Mutex::default(),
             endpoints: Mutex::default(),
@@ -132,6 +134,11 @@ impl Sim {
     /// A name for this cloud that does not depend on its port.
     pub fn identity(&self) -> &str {
         &self.0.identity
+    }
+
+    /// Whether a cloud's name is the [`identity`](Self::identity) of some simulator.
+    pub fn is_identity(name: &str) -> bool {
+        name.starts_with(IDENTITY_PREFIX)
     }
 
     /// Adds a service to the catalog that this process gives out. `{project_id}` in the URL

@@ -126,7 +126,7 @@ fn old_events_are_pruned_by_operations_and_by_requests_to_resources() {
 
 #[test]
 fn the_simulated_cloud_is_served_on_loopback_only() {
-    let site = Site::without_credentials();
+    let site = Site::simulated();
     site.run("serve --listen 0.0.0.0:0").fails("loopback");
 
     let mut server = site.start("serve --listen 127.0.0.1:0");

@@ -112,7 +112,7 @@ fn a_plugin_signed_with_each_release_installs_and_passes_its_tests() {
         site.run("plugin test acme-disk.wasm --fixture fixture.yaml").ok();
         site.run("plugin trust acme.pub").ok();
         site.run("plugin install acme-disk.wasm --yes").ok();
-        site.run("stack create demo -t stack.yaml").ok();
+        site.run("--simulate stack create demo -t stack.yaml").ok();
         assert_eq!(site.stack("demo").output("zone"), "nova");
     }
 }

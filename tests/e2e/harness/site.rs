@@ -24,6 +24,7 @@ const INHERITED: &[&str] = &["PATH", "CRESSET_LOG", "RUST_BACKTRACE", "LLVM_PROF
 enum Target {
     Simulator(Sim, Running),
     Lab { _turn: MutexGuard<'static, ()> },
+    InHome,
     Unconfigured,
 }
 
@@ -60,7 +61,12 @@ impl Site {
         }
     }
 
-    /// A site with no credentials, as a new user has it. Commands use the simulator in their home.
+    /// A site whose commands pass `--simulate`, and so use the simulator in their home.
+    pub fn simulated() -> Self {
+        Self::on(Target::InHome)
+    }
+
+    /// A site with no credentials, as a new user has it.
     pub fn without_credentials() -> Self {
         Self::on(Target::Unconfigured)
     }
@@ -97,7 +103,7 @@ impl Site {
                 );
                 std::env::vars().filter(|(name, _)| name.starts_with("OS_")).collect()
             }
-            Target::Unconfigured => Vec::new(),
+            Target::InHome | Target::Unconfigured => Vec::new(),
         }
     }
 
@@ -142,6 +148,7 @@ impl Site {
         let shared_cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("code");
         let binary = std::env::var_os("CRESSET_TEST_BINARY");
         let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_cresset").into()));
+        command.args(matches!(self.target, Target::InHome).then_some("--simulate"));
         command.args(args.words()).current_dir(self.dir.path()).env_clear();
         command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command

@@ -16,12 +16,15 @@ impl<'a> Stack<'a> {
         Self { site, name: name.to_owned() }
     }
 
-    /// Starts `cresset stack VERB NAME ARGS`. The verb may be several words.
+    /// Starts `cresset stack VERB NAME ARGS`. The verb may be several words. An update is confirmed
+    /// in advance, so that no refusal hides a loss.
     pub fn start(&self, verb: &str, args: impl Args) -> Process {
-        self.site.start(
-            [vec!["stack".to_owned()], verb.words(), vec![self.name.clone()], args.words()]
-                .concat(),
-        )
+        let mut args = args.words();
+        if verb == "update" && !args.iter().any(|word| word == "--yes") {
+            args.push("--yes".to_owned());
+        }
+        self.site
+            .start([vec!["stack".to_owned()], verb.words(), vec![self.name.clone()], args].concat())
     }
 
     /// Runs `cresset stack VERB NAME ARGS`.

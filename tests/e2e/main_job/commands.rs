@@ -275,7 +275,7 @@ fn a_snapshot_is_made_restored_and_deleted_by_name() {
     assert_ne!(site.inventory(), before);
     assert_eq!(stack.run("snapshot show", "monday -f json").json()["id"], snapshot["id"]);
     stack.run("update", "--existing --parameter word=two").ok();
-    stack.run("snapshot restore", "monday").ok();
+    stack.run("snapshot restore", "monday --yes").ok();
     assert_eq!(stack.output("word"), "one");
     stack.run("snapshot delete", "monday").ok();
     assert_eq!(stack.run("snapshot list", "-f json").json(), json!([]));

@@ -2,6 +2,7 @@
 
 mod commands;
 mod errors;
+mod fallback;
 mod postgres;
 mod remote;
 mod sharing;
@@ -75,7 +76,7 @@ fn assert_blog_is_up(site: &Site, stack: &Stack<'_>) {
 
 #[test]
 fn the_example_works_with_no_credentials_and_no_parameters() {
-    let site = Site::without_credentials();
+    let site = Site::simulated();
     let (template, before) =
         (repository("templates/web-server.yaml"), site.run("sim inventory -f json").json());
     let created = site.run(["stack", "create", "web", "-t", template.to_str().unwrap()]).ok();

@@ -23,7 +23,7 @@ fn assert_made_once(stack: &Stack<'_>) {
 
 #[test]
 fn many_commands_started_together_all_succeed() {
-    let site = Site::without_credentials();
+    let site = Site::simulated();
     site.write("t.yaml", VOLUME);
     let creates = Vec::from_iter(
         (0..6).map(|number| site.start(format!("stack create s{number} -t t.yaml"))),
@@ -52,7 +52,7 @@ fn of_two_creates_with_one_name_one_is_refused() {
 #[test]
 fn a_command_takes_over_when_the_holder_ends_or_is_killed() {
     for is_killed in [false, true] {
-        let site = Site::without_credentials();
+        let site = Site::simulated();
         let (first, second) = (site.stack("a"), site.stack("b"));
         let (holder, guest) = (hold(&first), hold(&second));
         if is_killed {
@@ -73,7 +73,7 @@ fn a_command_takes_over_when_the_holder_ends_or_is_killed() {
 
 #[test]
 fn work_goes_on_in_the_holder_after_its_command_is_killed() {
-    let site = Site::without_credentials();
+    let site = Site::simulated();
     let (first, second) = (site.stack("a"), site.stack("b"));
     let _holder = hold(&first);
     let mut guest = second.start_with("create", VOLUME, "--pre-create disk");

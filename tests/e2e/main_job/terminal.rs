@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 
@@ -28,7 +28,7 @@ fn pseudo_terminal() -> (File, File) {
 }
 
 /// Runs a command on a terminal at which `typed` has been typed. The screen is the outcome's `stderr`.
-fn on_terminal(site: &Site, args: &str, typed: &str) -> Outcome {
+pub(super) fn on_terminal(site: &Site, args: &str, typed: &str) -> Outcome {
     let (mut controller, terminal) = pseudo_terminal();
     controller.write_all(typed.as_bytes()).unwrap();
     let mut command = site.command(args);
@@ -52,6 +52,65 @@ fn losing_a_volume_or_a_stack_takes_a_yes() {
     let accepted = on_terminal(&site, "stack update notes -t empty.yaml", "y\n").ok();
     assert!(accepted.stderr.contains('✓'), "{}", accepted.stderr);
     assert_eq!(site.inventory(), before);
+}
+
+#[test]
+fn a_question_is_asked_on_the_terminal_when_the_output_goes_elsewhere() {
+    let site = Site::new();
+    let stack = site.stack("notes");
+    stack.create(VOLUME).ok();
+    stack.run("snapshot create", "--name one").ok();
+    site.write("empty.yaml", EMPTY);
+    let before = site.inventory();
+    let answer = |command: &str, typed: &str| {
+        let (mut controller, terminal) = pseudo_terminal();
+        controller.write_all(typed.as_bytes()).unwrap();
+        let ended = site.command(format!("stack {command}")).stdin(terminal).output().unwrap();
+        let mut screen = Vec::new();
+        // A terminal that nobody has open ends with an error.
+        let _ = controller.read_to_end(&mut screen);
+        for shown in [screen, ended.stderr] {
+            assert!(String::from_utf8_lossy(&shown).contains("[y/N]"), "{command}");
+        }
+        ended.status.code()
+    };
+    let commands = [
+        "update notes -t empty.yaml",
+        "delete notes",
+        "abandon notes",
+        "snapshot restore notes one",
+        "snapshot delete notes one",
+    ];
+    for command in commands {
+        assert_eq!(answer(command, "n\n"), Some(1), "{command}");
+    }
+    assert_eq!(site.inventory(), before);
+    assert_eq!(answer("delete notes", "y\n"), Some(0));
+    stack.run("show", "").fails("could not be found");
+}
+
+#[test]
+fn with_no_terminal_a_loss_of_data_needs_the_flag() {
+    let site = Site::new();
+    let (stack, at_first) = (site.stack("notes"), site.inventory());
+    site.write("part.yaml", VOLUME);
+    site.write("empty.yaml", EMPTY);
+    stack.create("heat_template_version: wallaby\nresources: {part: {type: part.yaml}}").ok();
+    site.run("stack update notes --existing").ok();
+    stack.run("snapshot create", "--name one").ok();
+    let before = site.inventory();
+
+    let mut update = site.command("stack update notes -t empty.yaml");
+    let refused = Process::start_with_input(&mut update, "y\n").wait().fails("pass --yes");
+    assert!(refused.stderr.contains("destroys the data of part.disk"), "{}", refused.stderr);
+    site.run("stack snapshot restore notes one").fails("pass --yes");
+    assert_eq!(site.inventory(), before);
+
+    site.run("stack snapshot restore notes one --yes").ok();
+    site.run("stack update notes -t empty.yaml --yes").ok();
+    stack.update(VOLUME).ok();
+    site.run("stack delete notes").ok();
+    assert_eq!(site.inventory(), at_first);
 }
 
 #[test]

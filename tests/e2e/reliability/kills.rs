@@ -126,9 +126,11 @@ fn random_kills_leave_no_duplicate_and_no_orphan() {
 
     while killer.kills.iter().sum::<u64>() < setting("KILLS").unwrap_or(100) {
         for (operation, (verb, stage, objects)) in ROUND.into_iter().enumerate() {
+            let source = format!("-t stack.yaml --parameter network={network};stage={stage}");
             let options = match verb {
                 "delete" => "--yes".to_owned(),
-                _ => format!("-t stack.yaml --parameter network={network};stage={stage}"),
+                "update" => format!("{source} --yes"),
+                _ => source,
             };
             killer.see_through(&stack, operation, &format!("stack {verb} killed {options}"));
             assert_eq!(site.inventory().added_since(&before).join(" "), objects, "after {verb}");

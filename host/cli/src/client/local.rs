@@ -4,15 +4,18 @@
 //! request is then sent again to the next holder, which is often this process.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use bytes::Bytes;
+use cresset_engine::Tenant;
+use cresset_sim::Sim;
 use http::{HeaderValue, header};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::{Refusal, Request, Response};
-use crate::cloud::{self, Choice};
+use crate::cloud::{self, Choice, Target};
 use crate::local::{HANDOVER_HEADER, Reach, SIMULATED, Setup};
 
 /// Each try but the first means that another holder has ended.
@@ -21,7 +24,7 @@ const MAX_TRIES: usize = 500;
 pub struct Local {
     setup: Setup,
     choice: Choice,
-    cloud_header: OnceLock<HeaderValue>,
+    cloud_header: OnceCell<HeaderValue>,
     /// Where the holder is to take guests' signals.
     listen: Option<SocketAddr>,
     reach: Mutex<Option<Arc<Reach>>>,
@@ -37,21 +40,34 @@ async fn ask(reach: &Reach, request: Request) -> Result<Option<Response>> {
 
 impl Local {
     pub fn new(setup: Setup, choice: Choice, listen: Option<SocketAddr>) -> Self {
-        Self { setup, choice, cloud_header: OnceLock::new(), listen, reach: Mutex::default() }
+        Self { setup, choice, cloud_header: OnceCell::new(), listen, reach: Mutex::default() }
     }
 
-    fn cloud_header(&self) -> Result<HeaderValue> {
-        if let Some(header) = self.cloud_header.get() {
-            return Ok(header.clone());
+    async fn cloud_header(&self) -> Result<HeaderValue> {
+        match self.choice.target(&self.setup.home)? {
+            Target::Real(config) => return Ok(cresset_api::cloud_header(&config)),
+            Target::Fallback => self.allow_fallback().await?,
+            Target::Simulator => {}
         }
-        let header = match self.choice.discover()? {
-            Some(config) => cresset_api::cloud_header(&config),
-            None => {
-                cloud::announce_simulator();
-                HeaderValue::from_static(SIMULATED)
-            }
-        };
-        Ok(self.cloud_header.get_or_init(|| header).clone())
+        cloud::announce_simulator();
+        Ok(HeaderValue::from_static(SIMULATED))
+    }
+
+    /// Fails if the home holds a stack of a real cloud, whose credentials were then forgotten.
+    pub async fn allow_fallback(&self) -> Result<()> {
+        let answer =
+            self.deliver(http::Request::get("/holder/tenants").body(Bytes::new())?).await?;
+        if !answer.status().is_success() {
+            bail!(Refusal::of(&answer));
+        }
+        let tenants: Vec<Tenant> = serde_json::from_slice(answer.body())?;
+        match tenants.iter().find(|tenant| !Sim::is_identity(&tenant.cloud)) {
+            Some(Tenant { cloud, .. }) => Err(cloud::refusal(format_args!(
+                "no credentials are set, though {} holds stacks of the cloud {cloud}",
+                self.setup.home.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(super) async fn exchange(
@@ -59,10 +75,15 @@ impl Local {
         mut request: Request,
         needs_cloud: bool,
     ) -> Result<Response> {
-        request.headers_mut().insert(header::HOST, HeaderValue::from_static("localhost"));
         if needs_cloud {
-            request.headers_mut().insert(cresset_api::CLOUD_HEADER, self.cloud_header()?);
+            let cloud = self.cloud_header.get_or_try_init(|| self.cloud_header()).await?;
+            request.headers_mut().insert(cresset_api::CLOUD_HEADER, cloud.clone());
         }
+        self.deliver(request).await
+    }
+
+    async fn deliver(&self, mut request: Request) -> Result<Response> {
+        request.headers_mut().insert(header::HOST, HeaderValue::from_static("localhost"));
         for _ in 0..MAX_TRIES {
             if let Some(reach) = self.reach().await?
                 && let Some(response) = ask(&reach, request.clone()).await?
@@ -98,7 +119,7 @@ impl Local {
         matches!(self.reach.lock().await.as_deref(), Some(Reach::Own(_)))
     }
 
-    pub(super) async fn shut_down(&self) {
+    pub async fn shut_down(&self) {
         if let Some(Reach::Own(holder)) = self.reach.lock().await.as_deref() {
             holder.shut_down().await;
         }

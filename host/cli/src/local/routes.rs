@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use cresset_api::{ApiServer, CLOUD_HEADER};
+use cresset_engine::Tenant;
 use cresset_sim::DEMO;
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -59,6 +60,7 @@ pub(super) fn router(shared: &Arc<Shared>) -> Router {
     Router::new()
         .route("/holder/about", get(about))
         .route("/holder/listen", post(listen))
+        .route("/holder/tenants", get(tenants))
         .route("/holder/upkeep", post(upkeep))
         .with_state(shared.clone())
         .fallback_service(shared.api.local_router())
@@ -108,6 +110,10 @@ async fn listen(State(shared): Holder, address: String) -> Result<(), Failure> {
         *listening = Some(address);
     }
     Ok(())
+}
+
+async fn tenants(State(shared): Holder) -> Result<Json<Vec<Tenant>>, Failure> {
+    Ok(Json(cresset_engine::tenants(shared.api.store()).await?))
 }
 
 async fn upkeep(State(shared): Holder, Json(upkeep): Json<Upkeep>) -> Result<Json<Value>, Failure> {

@@ -40,6 +40,13 @@ pub(super) fn standard_folders() -> Vec<PathBuf> {
     folders
 }
 
+/// The paths at which a file of this name may be, in order.
+pub(super) fn candidates(stem: &str, folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    folders.iter().flat_map(move |folder| {
+        ["yaml", "yml", "json"].map(|suffix| folder.join(format!("{stem}.{suffix}")))
+    })
+}
+
 pub(super) fn discover(
     os_cloud: Option<&str>,
     variables: &Variables,
@@ -101,9 +108,7 @@ impl Sources<'_> {
 
     /// The first file of this name, or null.
     fn load(&self, stem: &str, chosen: Option<&str>) -> Result<Value, Error> {
-        let usual = self.folders.iter().flat_map(|folder| {
-            ["yaml", "yml", "json"].map(|suffix| folder.join(format!("{stem}.{suffix}")))
-        });
+        let usual = candidates(stem, self.folders);
         match chosen.map(PathBuf::from).into_iter().chain(usual).find(|path| path.exists()) {
             Some(path) => {
                 read(&path).map_err(|cause| Error::Config(format!("{}: {cause}", path.display())))

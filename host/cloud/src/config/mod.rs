@@ -48,6 +48,18 @@ impl CloudConfig {
         files::discover(os_cloud, &variables, &files::standard_folders())
     }
 
+    /// Something that shows that a real cloud has been set up here, in part at least: an `OS_*`
+    /// variable, even an empty one, or a `clouds.yaml`. It is worded as a clause.
+    pub fn sign_of_settings() -> Option<String> {
+        let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+        let variable = names.filter(|name| name.starts_with("OS_")).min();
+        variable.map(|name| format!("the variable {name} exists")).or_else(|| {
+            let file =
+                files::candidates("clouds", &files::standard_folders()).find(|it| it.exists());
+            file.map(|path| format!("{} exists", path.display()))
+        })
+    }
+
     /// A user's password for a project, both in the default domain.
     pub fn password(
         auth_url: impl Into<String>,

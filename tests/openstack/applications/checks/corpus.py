@@ -43,7 +43,7 @@ def kind_to_add(kind: str, name: str) -> str:
 
 def seed(home: Path) -> dict[str, str]:
     """Makes the objects that templates expect to find, and gives the values of parameters."""
-    cresset = Cresset("--home", home)
+    cresset = Cresset("--home", home, "--simulate")
     cresset.run("stack", "create", "given", "-t", HERE / "given.yaml")
     outputs = cresset.run("stack", "show", "given")["outputs"]
     given = {output["output_key"]: output["output_value"] for output in outputs}
@@ -78,7 +78,7 @@ def snapshot(home: Path, volume: str) -> str:
 
 class Trial:
     def __init__(self, home: Path, template: Path, parameters: dict[str, str]) -> None:
-        self.cresset = Cresset("--home", home)
+        self.cresset = Cresset("--home", home, "--simulate")
         self.template = template
         self.parameters = [f"--parameter={name}={value}" for name, value in parameters.items()]
 

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
-use cresset_cloud::CloudConfig;
+use anyhow::{Result, bail};
 use cresset_plugin_test::{Check, Fixture, Subject, Verdict};
 use cresset_sandbox::{Options, Policy};
 use serde_json::json;
@@ -33,12 +32,7 @@ pub async fn run(args: Test, context: &Context) -> Result<()> {
     let fixture = args.fixture.unwrap_or_else(|| file.with_file_name("fixture.yaml"));
     let fixture: Fixture = source::read_yaml(&fixture)?;
     let cloud = match args.real_cloud {
-        true => {
-            let found = CloudConfig::discover(context.os_cloud())?;
-            let config =
-                found.context("--real-cloud needs --os-cloud, OS_CLOUD or OS_* variables")?;
-            Some((config, context.config()?.cloud))
-        }
+        true => Some((context.real_cloud("--real-cloud")?, context.config()?.cloud)),
         false => None,
     };
     // The test is of all that the plugin asks for, whatever this host's policy withholds.

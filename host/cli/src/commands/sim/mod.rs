@@ -9,7 +9,7 @@ use cresset_sim::{Addition, Settings, Sim};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::output;
+use crate::{cloud, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +78,7 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 fn open(context: &Context) -> Result<Sim> {
-    Ok(Sim::open(context.home()?.join("sim"))?)
+    Ok(Sim::open(cloud::simulator_folder(&context.home()?))?)
 }
 
 /// JSON and YAML keep the objects under their kinds. The other forms have a row for each.

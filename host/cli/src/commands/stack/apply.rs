@@ -81,7 +81,7 @@ pub struct UpdateArgs {
     /// Accepted for the habits of `openstack stack`: a plan always includes nested stacks
     #[arg(long, hide = true)]
     show_nested: bool,
-    /// Do not ask before destroying a disk or a volume
+    /// Destroy disks and volumes without asking. With no terminal, such an update needs this
     #[arg(short, long)]
     yes: bool,
 }
@@ -185,13 +185,13 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
     if args.dry_run {
         return submission.dry_run(method, stack.route().push("plan"), context).await;
     }
-    if !args.yes && prompt::is_possible() {
+    if !args.yes {
         let mut answer =
             submission.send(method.clone(), stack.route().push("plan"), context).await?;
         let plan = Plan(field(&mut answer, "plan")?);
         if let Some(losses) = plan.losses() {
             output::eprint(plan.render());
-            prompt::confirm(&format!("{losses} Go ahead?")).await?;
+            prompt::confirm_loss(&losses).await?;
         }
     }
     let cursor = stack.now().await?;
