@@ -132,7 +132,7 @@ pub struct TlsConfig {
 pub struct GuestConfig {
     /// A further address, which serves nothing but signals and metadata.
     pub listen: Option<SocketAddr>,
-    /// The root of the URLs that guests are given. None: the address listened on.
+    /// The root of the URLs that guests are given. None: the catalog's, or the address listened on.
     pub url: Option<BaseUrl>,
     /// The largest signal, from a guest or a user.
     pub max_signal_bytes: usize,

@@ -247,6 +247,8 @@ impl From<cresset_engine::Error> for ApiError {
             }
             Engine::OverLimit(_) => (StatusCode::BAD_REQUEST, "RequestLimitExceeded"),
             Engine::Elsewhere(_) => (StatusCode::FORBIDDEN, "InvalidTenant"),
+            Engine::Lapsed(_) => (StatusCode::FORBIDDEN, "Forbidden"),
+            Engine::Outdated(_) => (StatusCode::CONFLICT, "ConcurrentTransaction"),
             Engine::NotFound { entity: Entity::Stack, .. } => {
                 (StatusCode::NOT_FOUND, "EntityNotFound")
             }

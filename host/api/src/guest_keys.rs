@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use subtle::ConstantTimeEq as _;
 
+use crate::guest_url::GuestUrl;
 use crate::links::{Address, segment};
 use crate::query;
 
@@ -84,11 +85,11 @@ pub(crate) fn access_key_in(token: &str) -> Option<&str> {
 /// Issues credentials for the address at which guests reach this host.
 #[derive(Default)]
 pub(crate) struct Issuer {
-    base: RwLock<Option<String>>,
+    base: RwLock<Option<GuestUrl>>,
 }
 
 impl Issuer {
-    pub fn set_base(&self, base: String) {
+    pub fn set_base(&self, base: GuestUrl) {
         *self.base.write() = Some(base);
     }
 }
@@ -99,12 +100,13 @@ impl Gateway for Issuer {
             "guests have no address at which to reach this host: use `cresset serve` or \
              --listen ADDR, and set guests.url if that is not an address that they can call",
         )?;
-        let resource = Address::from(guest).resource_url(&base, &guest.resource_name);
+        let base = base.for_cloud(&guest.tenant.cloud)?;
+        let resource = Address::from(guest).resource_url(base, &guest.resource_name);
         Ok(json!({
             "access_key": guest.access_key,
             "secret_key": guest.secret_key,
-            "signal_url": Purpose::Signal.signed_url(&base, guest),
-            "wait_condition_url": Purpose::WaitCondition.signed_url(&base, guest),
+            "signal_url": Purpose::Signal.signed_url(base, guest),
+            "wait_condition_url": Purpose::WaitCondition.signed_url(base, guest),
             "metadata_url": format!("{base}/v1/"),
             "server_url": base,
             "token": token(guest),

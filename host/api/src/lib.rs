@@ -16,6 +16,7 @@ mod error;
 mod extensions;
 mod guest;
 mod guest_keys;
+mod guest_url;
 mod heat;
 mod links;
 mod listen;

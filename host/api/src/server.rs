@@ -15,6 +15,7 @@ use crate::accounts::{ServiceAccount, Trusts};
 use crate::app::App;
 use crate::config::{BaseUrl, Config};
 use crate::guest_keys::Issuer;
+use crate::guest_url::{self, GuestUrl};
 use crate::listen::{self, Listener, TlsError};
 use crate::{routes, upkeep};
 
@@ -38,6 +39,11 @@ pub enum StartError {
     Migration(cresset_engine::Error),
     #[error("the service account cannot log in: {0}")]
     ServiceAccount(cresset_cloud::Error),
+    #[error(
+        "the service account cannot use trusts, since it logs in with an application credential \
+         or a trust: give it a password, or set identity.trusts = false"
+    )]
+    NoTrustee,
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
     #[error(transparent)]
@@ -60,18 +66,21 @@ impl ApiServer {
         let service = match service {
             Some(cloud) => {
                 let account = ServiceAccount::connect(&client, cloud, &config.identity).await;
-                Some(Arc::new(account.map_err(StartError::ServiceAccount)?))
+                let account = account.map_err(StartError::ServiceAccount)?;
+                if config.identity.trusts && account.session.identity().credential.is_some() {
+                    return Err(StartError::NoTrustee);
+                }
+                Some(Arc::new(account))
             }
             None => None,
         };
         sandbox.policy = config.policy.clone().unwrap_or(sandbox.policy);
         let issuer = Arc::new(Issuer::default());
-        let trustee = service.clone().filter(|_| config.identity.trusts);
         let engine = Engine::new(cresset_engine::Parts {
             registry: Registry::open(store.clone(), sandbox).await?,
             store,
             options: config.engine.clone(),
-            delegate: trustee.map(|account| {
+            delegate: service.clone().map(|account| {
                 Arc::new(Trusts::new(account, config.identity.clone())) as Arc<dyn Delegate>
             }),
             gateway: Some(issuer.clone()),
@@ -95,7 +104,8 @@ impl ApiServer {
     pub async fn listen_for_guests(&self, address: SocketAddr) -> Result<SocketAddr, StartError> {
         let url = self.app.config().guests.url.clone();
         let bound = self.listen(address, url.clone(), routes::for_guests(&self.app)).await?;
-        self.direct_guests(url, bound);
+        let listed = || guest_url::listed_at(&self.app.service_account()?.session, bound);
+        self.direct_guests(url, self.own_url(bound).or_else(listed), bound);
         Ok(bound)
     }
 
@@ -103,11 +113,18 @@ impl ApiServer {
     /// this host carries on unfinished stacks and prunes deleted ones.
     pub async fn serve(&self) -> Result<SocketAddr, StartError> {
         let Config { server, guests, .. } = self.app.config();
+        let configured = guests.url.clone().or(server.public_url.clone());
+        let listed = match self.app.service_account() {
+            Some(account) if configured.is_none() && guests.listen.is_none() => {
+                guest_url::from_catalog(&account.session).await
+            }
+            _ => None,
+        };
         let bound = self
             .listen(server.listen, server.public_url.clone(), routes::for_users(&self.app))
             .await?;
         if guests.listen.is_none() {
-            self.direct_guests(guests.url.clone().or(server.public_url.clone()), bound);
+            self.direct_guests(configured, listed.or_else(|| self.own_url(bound)), bound);
         }
         self.chores.spawn(upkeep::run(self.app.clone()));
         Ok(bound)
@@ -143,20 +160,30 @@ impl ApiServer {
         Ok(bound)
     }
 
-    /// Chooses the root of the URLs that guests are given.
-    fn direct_guests(&self, configured: Option<BaseUrl>, bound: SocketAddr) {
-        let own = || (!bound.ip().is_unspecified()).then(|| self.url_of(bound));
-        let listed = || {
-            let url = self.app.service_account()?.session.endpoint("orchestration").ok()??;
-            (url.port_or_known_default()? == bound.port())
-                .then(|| url.origin().ascii_serialization())
+    /// None for a wildcard address, which nobody can call.
+    fn own_url(&self, bound: SocketAddr) -> Option<String> {
+        (!bound.ip().is_unspecified()).then(|| self.url_of(bound))
+    }
+
+    /// Sets the root of the URLs that guests are given.
+    fn direct_guests(
+        &self,
+        configured: Option<BaseUrl>,
+        inferred: Option<String>,
+        bound: SocketAddr,
+    ) {
+        let configured = configured.map(|url| GuestUrl::Configured(url.to_string()));
+        let Some(url) = configured.or(inferred.map(GuestUrl::Inferred)) else {
+            return tracing::warn!(
+                "guests cannot call {bound}: set guests.url, or signals will fail"
+            );
         };
-        match configured.map(|url| url.to_string()).or_else(own).or_else(listed) {
-            Some(base) => self.issuer.set_base(base),
-            None => {
-                tracing::warn!("guests cannot call {bound}: set guests.url, or signals will fail")
-            }
+        if let Some(account) = self.app.service_account()
+            && let Err(problem) = url.for_cloud(&account.session.identity().cloud)
+        {
+            tracing::warn!("{problem}");
         }
+        self.issuer.set_base(url);
     }
 
     /// Its store.

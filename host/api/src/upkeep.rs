@@ -1,4 +1,5 @@
-//! What a server does unasked: carrying on interrupted stacks, pruning, and reporting itself.
+//! What a server does unasked: carrying on interrupted stacks, revoking trusts, pruning, and
+//! reporting itself.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use crate::observe::Presence;
 
 /// This bounds how long a stack lies idle once its last host's lease has run out.
 const CARRY_ON_INTERVAL: Duration = Duration::from_secs(3);
+const REVOKE_INTERVAL: Duration = Duration::from_secs(3);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Runs until the host shuts down.
@@ -19,6 +21,7 @@ pub(crate) async fn run(app: App) {
     let (presence, stalled) = (Presence::new(), Mutex::default());
     tokio::join!(
         every(&app, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&app, &stalled)),
+        every(&app, REVOKE_INTERVAL, "revoke trusts", || app.engine().give_up_credentials()),
         every(&app, PRUNE_INTERVAL, "prune deleted stacks", || prune(&app)),
         every(&app, Presence::INTERVAL, "report this host", || presence.report(app.store())),
     );

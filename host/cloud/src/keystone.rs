@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cresset_contract::{Method, Response};
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -73,6 +73,8 @@ impl Keystone {
         let mut headers = headers::json_headers(false);
         headers::add_secret(&mut headers, AUTH_TOKEN, caller)?;
         headers::add_secret(&mut headers, SUBJECT_TOKEN, subject)?;
+        // Without this, Keystone denies that a token with access rules exists.
+        headers.insert("openstack-identity-access-rules", HeaderValue::from_static("1"));
         self.call(Method::Get, headers, "", 2).await
     }
 

@@ -33,4 +33,4 @@ pub use message::error_message;
 pub use objects::{list_request, object_request};
 pub use options::{NamedEndpoint, Options};
 pub use session::{Identity, Session};
-pub use token::Token;
+pub use token::{AccessRule, Token};

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::keystone::Keystone;
 use crate::renewal::Renewal;
-use crate::{Client, CloudConfig, Error, NamedEndpoint, Secret, Token};
+use crate::{AccessRule, Client, CloudConfig, Error, NamedEndpoint, Secret, Token};
 
 /// Who a session is, and where.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,6 +31,10 @@ pub struct Identity {
     pub roles: Vec<String>,
     /// False if Keystone names an admin project, and this is another.
     pub is_admin_project: bool,
+    /// The application credential, trust or the like that stands for the user, if one does.
+    pub credential: Option<String>,
+    /// The only requests that it may make, if its application credential names any.
+    pub access_rules: Option<Vec<AccessRule>>,
 }
 
 /// A logged-in client. Cheap to clone; clones share the token.
@@ -68,6 +72,8 @@ impl Session {
             user_name: token.user_name.clone(),
             roles: token.roles.clone(),
             is_admin_project: token.is_admin_project,
+            credential: token.credential.clone(),
+            access_rules: token.access_rules.clone(),
         };
         Ok(Self(Arc::new(Inner { keystone, renewal, pauses: Mutex::default(), identity })))
     }
@@ -110,6 +116,15 @@ impl Session {
         self.0.renewal.first.catalog.root(service, config, region, project_id)
     }
 
+    /// The root of a service as the catalog gives it to the public, whatever this session uses.
+    pub fn public_endpoint(&self, service: &str) -> Result<Option<Url>, Error> {
+        let mut config = CloudConfig::clone(&self.0.keystone.config);
+        config.interface = None;
+        config.services.clear();
+        let Identity { region, project_id, .. } = self.identity();
+        self.0.renewal.first.catalog.root(service, &config, region, project_id)
+    }
+
     /// A bare HTTP client for a URL, with this cloud's certificates. It adds no
     /// token, and follows no redirect.
     pub fn http_client(&self, url: &Url) -> Result<reqwest::Client, Error> {
@@ -117,6 +132,7 @@ impl Session {
     }
 
     /// Asks Keystone about someone's token. None if it is wrong, expired or revoked.
+    /// Whoever serves a request on the strength of it must enforce its access rules.
     pub async fn validate_token(&self, token: &str) -> Result<Option<Token>, Error> {
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Ok(None);

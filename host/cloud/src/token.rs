@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Secret;
 use crate::catalog::Catalog;
@@ -30,10 +30,26 @@ pub struct Token {
     pub is_admin_project: bool,
     /// The trust that it came from, if any.
     pub trust_id: Option<String>,
+    /// What it came from, unless its user logged in for it: an application credential,
+    /// a trust, or the like.
+    pub credential: Option<String>,
+    /// The only requests that it may make, if its application credential names any.
+    pub access_rules: Option<Vec<AccessRule>>,
     /// When it ends, by Keystone's clock.
     pub expires_at: Timestamp,
     pub(crate) issued_at: Option<Timestamp>,
     pub(crate) catalog: Arc<Catalog>,
+}
+
+/// One kind of request that an application credential may make.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AccessRule {
+    /// The service's type in the catalog.
+    pub service: String,
+    /// Such as `GET`.
+    pub method: String,
+    /// A pattern, in which `*` and `{name}` stand for one segment, and `**` for anything.
+    pub path: String,
 }
 
 #[derive(Deserialize)]
@@ -49,11 +65,27 @@ struct Body {
     roles: Vec<Entity>,
     #[serde(rename = "OS-TRUST:trust")]
     trust: Option<Entity>,
+    application_credential: Option<Application>,
+    #[serde(rename = "OS-OAUTH1")]
+    oauth: Option<OAuth>,
+    #[serde(default)]
+    methods: Vec<String>,
     is_admin_project: Option<bool>,
     expires_at: Timestamp,
     issued_at: Option<Timestamp>,
     #[serde(default)]
     catalog: Catalog,
+}
+
+#[derive(Deserialize)]
+struct Application {
+    id: String,
+    access_rules: Option<Vec<AccessRule>>,
+}
+
+#[derive(Deserialize)]
+struct OAuth {
+    access_token_id: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,6 +100,13 @@ impl Token {
     pub(crate) fn parse(secret: Secret, body: &[u8]) -> serde_json::Result<Self> {
         let Envelope { token } = serde_json::from_slice(body)?;
         let (project_id, project_name) = token.project.map(|p| (p.id, p.name)).unzip();
+        let trust_id = token.trust.map(|trust| trust.id);
+        let (application, access_rules) =
+            token.application_credential.map(|it| (it.id, it.access_rules)).unzip();
+        let credential = application
+            .or(trust_id.clone())
+            .or(token.oauth.map(|oauth| oauth.access_token_id))
+            .or(token.methods.into_iter().find(|method| method == "ec2credential"));
         Ok(Self {
             secret,
             user_id: token.user.id,
@@ -77,7 +116,9 @@ impl Token {
             project_name,
             roles: token.roles.into_iter().map(|role| role.name).collect(),
             is_admin_project: token.is_admin_project.unwrap_or(true),
-            trust_id: token.trust.map(|trust| trust.id),
+            trust_id,
+            credential,
+            access_rules: access_rules.flatten(),
             expires_at: token.expires_at,
             issued_at: token.issued_at,
             catalog: Arc::new(token.catalog),

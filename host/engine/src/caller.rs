@@ -1,7 +1,7 @@
 //! Who asks, and what the embedding program supplies to act for them later.
 
 use async_trait::async_trait;
-use cresset_cloud::Session;
+use cresset_cloud::{Error, Session};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,6 +15,8 @@ pub struct Caller {
     pub session: Session,
     /// They may reach the stacks of every project of their cloud, by id.
     pub admin: bool,
+    /// The cloud lets them change nothing, so a stack's own work never runs on their session.
+    pub reader: bool,
     /// They own the state directory, so an error may say that a stack exists on
     /// another cloud.
     pub local: bool,
@@ -60,17 +62,31 @@ impl std::fmt::Display for Tenant {
     }
 }
 
-/// Lets work outlive a caller's token, and a restart, without a stored password.
+/// Lets work go on with no caller behind it, on any host and after a restart, without a stored
+/// password. A delegation is a value that is stored with a stack: a trust, or a caller's token.
 #[async_trait]
 pub trait Delegate: Send + Sync {
-    /// Gets the right to act for the caller. The result is stored with the stack.
-    async fn delegate(&self, caller: &Session) -> Result<Value, String>;
+    /// Says why not, if it is known without asking that the caller can make no trust.
+    fn check(&self, caller: &Session) -> Result<(), String>;
 
-    /// A session that acts under a delegation, and renews itself.
-    async fn open(&self, delegation: &Value) -> Result<Session, String>;
+    /// Makes a trust with the caller's roles, which lasts until it is revoked. After
+    /// [`Error::Unreachable`] it may have been made, or may be yet.
+    async fn trust(&self, caller: &Session, marker: &str) -> Result<Value, Error>;
 
-    /// Gives a delegation up, once its stack is gone.
-    async fn revoke(&self, delegation: &Value);
+    /// The trust that was made with a marker, if there is one.
+    async fn find(&self, marker: &str) -> Result<Option<Value>, Error>;
+
+    /// The caller's token as a delegation, which ends with it and needs no revoking.
+    async fn token(&self, caller: &Session) -> Result<Value, Error>;
+
+    /// A session that acts under a delegation. It may be one from a while ago.
+    async fn open(&self, delegation: &Value) -> Result<Session, Error>;
+
+    /// The same, once the cloud has confirmed that the delegation still holds.
+    async fn confirm(&self, delegation: &Value) -> Result<Session, Error>;
+
+    /// Ends a trust, unless it has ended. A session of its user helps if the trust no longer works.
+    async fn revoke(&self, trust: &Value, user: Option<&Session>) -> Result<(), Error>;
 }
 
 /// The way in for a guest: a key that opens one resource and nothing else.

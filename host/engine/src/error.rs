@@ -38,6 +38,12 @@ pub enum Error {
     /// The stack belongs to another cloud, region or project.
     #[error("{0}")]
     Elsewhere(String),
+    /// The stack has no credentials left for work that no member is behind.
+    #[error("{0}")]
+    Lapsed(String),
+    /// The stack has changed since the request was prepared.
+    #[error("{0}")]
+    Outdated(String),
     /// The cloud could not be asked.
     #[error("{0}")]
     Cloud(String),

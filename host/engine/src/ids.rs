@@ -73,11 +73,13 @@ text_type! {
     FilesId;
     /// A snapshot's id, which is that of the operation that took it.
     SnapshotId;
+    /// The id of a stack's right to act for a user. A trust carries it as its marker.
+    DelegationId;
     /// The name under which a plugin offers a resource type.
     TypeName;
 }
 
-generated!(StackId, ResourceId, OperationId, TaskId, DefinitionId, FilesId);
+generated!(StackId, ResourceId, OperationId, TaskId, DefinitionId, FilesId, DelegationId);
 
 impl TaskId {
     /// The id of the operation that one step of this task starts on a child stack. It is the

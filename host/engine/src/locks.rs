@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use cresset_store::{Lease, Store};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
@@ -51,4 +52,26 @@ impl Locks {
     pub fn lock(&self, key: &str) -> impl Future<Output = Held> + use<> {
         self.get_or(key, Default::default).lock_owned()
     }
+
+    /// Takes a key's lock on this host, and then against all hosts that share the store. So only
+    /// the first in this host's queue asks the store.
+    pub async fn lock_everywhere(
+        &self,
+        store: &Store,
+        key: &str,
+    ) -> Result<HeldEverywhere, cresset_store::Error> {
+        let here = self.lock(key).await;
+        Ok(HeldEverywhere {
+            lease: store.wait_for_lease(&format!("lock/{key}")).await?,
+            _here: here,
+        })
+    }
+}
+
+/// Holds one of [`Locks`] against all hosts, until it is dropped or this host is taken for dead.
+/// The next holder sees all that this host had submitted to the store by then.
+pub struct HeldEverywhere {
+    // It comes first so that it is dropped first, and is free for the next in the queue.
+    pub lease: Lease,
+    _here: Held,
 }

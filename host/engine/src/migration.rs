@@ -10,9 +10,9 @@ use cresset_store::{Batch, FORMAT, Lease, Scan, Store};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::ids::{Epoch, OperationId, StackId};
+use crate::ids::{DelegationId, Epoch, OperationId, StackId};
 use crate::records::{ResourceRecord, StackRecord, Task, keys};
-use crate::state::inbox;
+use crate::state::{inbox, trusts};
 use crate::status::State;
 
 const PAGE: usize = 500;
@@ -59,6 +59,7 @@ async fn from_format_1(store: &Store, lease: &Lease) -> Result<()> {
             convert_stack(&mut stack, &roots);
             convert_resources(store, lease, &stack).await?;
             let mut batch = Batch::new();
+            convert_trusts(&mut stack, &mut batch);
             batch.put(key, &stack);
             lease.submit(batch).applied().await?;
         }
@@ -76,6 +77,17 @@ fn convert_stack(stack: &mut StackRecord, roots: &HashMap<StackId, OperationId>)
     stack.good_settings = Some(stack.settings.clone()).filter(|_| is_root && is_good);
     // A signal may have been cut off before the metadata followed it.
     stack.signals_unseen = u64::from(stack.deleted_at.is_none());
+}
+
+/// Format 1 did all work on a stack's last trust. It kept the earlier ones until the delete, and
+/// did not note whether they were revoked then.
+fn convert_trusts(stack: &mut StackRecord, batch: &mut Batch) {
+    let all = &mut stack.delegations.0;
+    all.iter_mut().for_each(|trust| trust.id = DelegationId::generate());
+    if let Some(last) = all.last_mut() {
+        (last.serves_operation, last.serves_stack) = (true, true);
+    }
+    trusts::release(stack, batch);
 }
 
 async fn convert_resources(store: &Store, lease: &Lease, stack: &StackRecord) -> Result<()> {

@@ -60,8 +60,6 @@ pub struct StackUpdate {
 pub enum StackAction {
     /// Delete it, and all that it holds.
     Delete,
-    /// Forget it, and leave its cloud objects as they are.
-    Abandon,
     /// Compare it with the cloud.
     Check,
     /// Pause its resources.

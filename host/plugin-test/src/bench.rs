@@ -62,6 +62,7 @@ impl Bench {
             caller: Caller {
                 session: cloud.session.clone(),
                 admin: false,
+                reader: false,
                 local: true,
                 request: None,
             },

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -19,6 +20,9 @@ use crate::{Batch, Config, Error, Lease, MemoryDisk, Receipt, Scan, writer};
 /// How many deletes share a commit, where they need not be atomic. A commit holds up all other
 /// writers, and sled keeps some 5 kB for each change until the commit ends.
 const BULK_DELETES: usize = 1024;
+
+/// The pause before a lease is asked for again doubles from the first of these to the second.
+const LEASE_PAUSES: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(200));
 
 /// An open store. Clones share it. When the last is dropped it closes in the background, so call
 /// [`Store::close`] before the process ends.
@@ -193,6 +197,19 @@ impl Store {
     /// Reads that follow see all that its earlier holders wrote.
     pub async fn lease(&self, name: &str) -> Result<Lease, Error> {
         Lease::acquire(self, name).await
+    }
+
+    /// Like [`Store::lease`], but waits while another has it. A dead host's leases are free
+    /// again once it has been taken over.
+    pub async fn wait_for_lease(&self, name: &str) -> Result<Lease, Error> {
+        let mut pause = LEASE_PAUSES.0;
+        loop {
+            match self.lease(name).await {
+                Err(Error::Held { .. }) => tokio::time::sleep(pause).await,
+                result => return result,
+            }
+            pause = LEASE_PAUSES.1.min(pause * 2);
+        }
     }
 
     /// Tells the topic's subscribers on all hosts, this one included, once the batches submitted so far

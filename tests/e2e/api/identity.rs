@@ -93,7 +93,7 @@ fn without_trusts_work_runs_on_the_users_token() {
 }
 
 #[test]
-fn a_stack_that_cannot_be_carried_on_waits_for_its_user() {
+fn without_trusts_a_restarted_server_carries_on_with_the_users_token() {
     let site = Site::new();
     site.configure("[identity]\ntrusts = false");
     let server = site.serve();
@@ -102,7 +102,5 @@ fn a_stack_that_cannot_be_carried_on_waits_for_its_user() {
     let _server = server.crash_and_restart();
 
     guest.post("", &json!({"status": "SUCCESS"})).ok();
-    assert_eq!(stack.show()["stack_status"], "CREATE_IN_PROGRESS");
-    stack.http.post("/carry_on", &json!({})).ok();
     stack.reaches("CREATE_COMPLETE");
 }

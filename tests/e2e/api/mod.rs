@@ -1,12 +1,17 @@
 //! `cresset serve`, as Heat's clients, guests and operators meet it.
 
+mod alarms;
+mod credentials;
+mod exports;
 mod guests;
 mod identity;
 mod isolation;
 mod operations;
+pub mod people;
 mod reading;
 mod secrets;
 mod stacks;
+mod trusts;
 
 use reqwest::Method;
 use serde_json::{Value, json};

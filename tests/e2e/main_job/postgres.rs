@@ -4,14 +4,15 @@
 #[path = "../../support/postgres.rs"]
 mod database;
 
-use cresset_sim::{DEMO, Effect, Fault};
+use cresset_sim::{ADMIN, DEMO, Effect, Fault};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use self::database::Postgres;
 use super::{VALUES, hold, release};
+use crate::api::people::{Keystone, holding, member_only, shared_network};
 use crate::harness::{Http, Site, wait_for, wait_until};
-use crate::sandbox::puppet::{install, plugin, template};
+use crate::sandbox::puppet::{asking, install, plugin, template};
 
 fn use_database(site: &Site, database: &Postgres) {
     let (url, ca_file) = (database.url(), database.ca_file());
@@ -69,6 +70,94 @@ fn a_plugin_a_signal_and_a_revocation_reach_the_host_that_has_the_stack() {
     assert_eq!(end_of(&signalled)["stack_status"], "CREATE_COMPLETE");
     site.run("plugin revoke waits").ok();
     assert!(end_of(&revoked)["stack_status_reason"].as_str().unwrap().contains("revoked"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_plugins_lock_keeps_out_another_host_until_its_holder_dies() {
+    let (site, database) = (Site::new(), Postgres::start());
+    use_database(&site, &database);
+    let mut locks = asking("Test::Locks", &["network GET /networks"]);
+    locks["capabilities"]["imports"] = json!(["signals"]);
+    install(&site, &plugin("locks", "1.0.0", vec![locks])).ok();
+    let steps = json!([
+        ["cloud.lock", "network", "x"],
+        ["context.progress", "has it"],
+        ["signals.receive"]
+    ]);
+    // A local command's stack has no trust, so the server cannot carry it on and lock again.
+    site.write("holder.yaml", template("Test::Locks", &json!({"create": steps})));
+    let mut holder = site.start("stack create holder -t holder.yaml");
+    holder.until_printed("has it");
+
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let begin = |name: &str, id: &str| {
+        let template = template("Test::Locks", &json!({"create": [["cloud.lock", "network", id]]}));
+        let reply = client.post("/stacks", &json!({"stack_name": name, "template": template}));
+        Http::new(reply.header("location"), client.token.as_deref())
+    };
+    let is_complete =
+        |stack: &Http| stack.get("").ok()["stack"]["stack_status"] == "CREATE_COMPLETE";
+    let waiter = begin("waiter", "x");
+    for name in ["later", "later-still"] {
+        let other = begin(name, "y");
+        wait_until("another lock was taken", || is_complete(&other));
+    }
+    assert!(!is_complete(&waiter));
+    holder.kill();
+    wait_until("the lock was free", || is_complete(&waiter));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_hosts_lose_no_update_of_a_deployment_and_bring_no_deleted_one_back() {
+    let (site, database) = (Site::new(), Postgres::start());
+    use_database(&site, &database);
+    let [(one, _first), (other, _second)] =
+        [site.serve(), site.serve()].map(|server| (server.client(&DEMO), server));
+    let config = one.post("/software_configs", &json!({})).ok()["software_config"]["id"].take();
+    for _ in 0..30 {
+        let new = json!({"config_id": config, "server_id": "server"});
+        let id = one.post("/software_deployments", &new).ok()["software_deployment"]["id"].take();
+        let path = format!("/software_deployments/{}", id.as_str().unwrap());
+        std::thread::scope(|scope| {
+            scope.spawn(|| one.put(&path, &json!({"status_reason": "one"})).ok());
+            other.put(&path, &json!({"output_values": {"by": "other"}})).ok();
+        });
+        let stored = one.get(&path).ok()["software_deployment"].take();
+        assert_eq!([&stored["status_reason"], &stored["output_values"]["by"]], ["one", "other"]);
+        std::thread::scope(|scope| {
+            scope.spawn(|| one.put(&path, &json!({"status_reason": "again"})));
+            other.delete(&path).ok();
+        });
+        assert_eq!(one.get(&path).status, 404);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn without_a_trust_an_order_runs_on_its_own_token_on_the_host_that_has_the_stack() {
+    let (site, database) = (Site::new(), Postgres::start());
+    use_database(&site, &database);
+    let (one, other, keystone) = (site.serve(), site.serve(), Keystone::of(&site));
+    let waits = json!({"type": "OS::Heat::TestResource", "properties": {"wait_secs": 3600}});
+    let stack = json!({"stack_name": "web", "template": holding(&waits)});
+    let id = one.client(&ADMIN).post("/stacks", &stack).ok()["stack"]["id"].take();
+    let path = format!("/stacks/web/{}", id.as_str().unwrap());
+
+    let narrow = keystone.application(&other, &ADMIN, member_only());
+    let resources = json!({"it": waits, "net": shared_network()});
+    let template = json!({"heat_template_version": "wallaby", "resources": resources});
+    narrow.put(&path, &json!({"template": template})).ok();
+    let net = wait_for("the network's create to end", || {
+        let net = narrow.get(&format!("{path}/resources/net")).json["resource"].take();
+        ["CREATE_FAILED", "CREATE_COMPLETE"]
+            .iter()
+            .any(|it| net["resource_status"] == *it)
+            .then_some(net)
+    });
+    assert!(net["resource_status_reason"].as_str().unwrap().contains("403"), "{net}");
 }
 
 const STACKS: usize = 200;

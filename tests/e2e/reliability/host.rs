@@ -80,7 +80,7 @@ impl Host {
         let options = Options { doubt_grace_ms: grace, ..Options::default() };
         Self {
             engine: engine(disk.open(), options, &session, &saboteur),
-            caller: Caller { session, admin: false, local: true, request: None },
+            caller: Caller { session, admin: false, reader: false, local: true, request: None },
             disk,
             saboteur,
             restarts: 0,
@@ -238,6 +238,7 @@ impl Host {
             let is_gone = stack.status == Action::Delete.complete();
             ensure!(is_gone, "the delete ended in {}: {}", stack.status, stack.reason);
         }
+        self.engine.give_up_credentials().await?;
         let mut records = self.engine.store().keys(Scan::prefix("")).await?;
         records.retain(|key| !KEPT.iter().any(|prefix| key.starts_with(prefix)));
         ensure!(records.is_empty(), "the delete left records: {records:?}");
@@ -265,16 +266,36 @@ struct Trust(Session);
 
 #[async_trait]
 impl Delegate for Trust {
-    async fn delegate(&self, _: &Session) -> Result<Value, String> {
+    fn check(&self, _: &Session) -> Result<(), String> {
+        Ok(())
+    }
+
+    async fn trust(&self, _: &Session, marker: &str) -> Answered<Value> {
+        Ok(marker.into())
+    }
+
+    async fn find(&self, marker: &str) -> Answered<Option<Value>> {
+        Ok(Some(marker.into()))
+    }
+
+    async fn token(&self, _: &Session) -> Answered<Value> {
         Ok(Value::Null)
     }
 
-    async fn open(&self, _: &Value) -> Result<Session, String> {
+    async fn open(&self, _: &Value) -> Answered<Session> {
         Ok(self.0.clone())
     }
 
-    async fn revoke(&self, _: &Value) {}
+    async fn confirm(&self, trust: &Value) -> Answered<Session> {
+        self.open(trust).await
+    }
+
+    async fn revoke(&self, _: &Value, _: Option<&Session>) -> Answered<()> {
+        Ok(())
+    }
 }
+
+type Answered<T> = Result<T, cresset_cloud::Error>;
 
 /// Leaves the store as an engine would that recorded a request only with its answer.
 async fn forget_intents(store: &Store) -> Result<()> {

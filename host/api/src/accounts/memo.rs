@@ -41,6 +41,11 @@ impl<T: Clone> Memo<T> {
         Ok(entry.get_or_try_init(|| ask).await?.0.clone())
     }
 
+    /// Makes the next request ask again.
+    pub fn forget(&self, secret: &[u8]) {
+        self.entries.lock().remove(&<[u8; 32]>::from(Sha256::digest(secret)));
+    }
+
     fn entry(&self, key: [u8; 32], now: Instant) -> Entry<T> {
         let is_useful = |entry: &Entry<T>| match entry.get() {
             Some((_, end)) => *end > now,

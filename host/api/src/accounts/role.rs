@@ -30,6 +30,14 @@ impl Role {
         }
     }
 
+    /// Whether a user has no role but a reader's. A local command may have roles that mean
+    /// nothing to this host, and that the cloud lets do anything.
+    pub fn only_reads(identity: &Identity, config: &IdentityConfig) -> bool {
+        let reads =
+            |role: &String| config.reader_roles.iter().any(|it| it.eq_ignore_ascii_case(role));
+        !identity.roles.is_empty() && identity.roles.iter().all(reads)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Reader => "reader",

@@ -47,6 +47,16 @@ impl ServiceAccount {
         self.users.get_or_ask(token.as_bytes(), self.validate(token, client)).await
     }
 
+    /// The session of a token that a stack has kept.
+    pub async fn session_again(&self, token: &str) -> Result<Session, Error> {
+        let validate = async {
+            let ended = || Error::Refused("it has no trust, and its user's token has ended".into());
+            let token = self.session.validate_token(token).await?.ok_or_else(ended)?;
+            Ok((self.session.for_token(&token)?, self.cache_life.min(token.remaining())))
+        };
+        self.users.get_or_ask(token.as_bytes(), validate).await
+    }
+
     async fn validate(&self, token: &str, client: Option<IpAddr>) -> Reply<(Session, Duration)> {
         let client = client.map(|address| address.to_string()).unwrap_or_default();
         self.failures.check(&client)?;

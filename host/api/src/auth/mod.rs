@@ -1,6 +1,7 @@
 //! Who is asking. [`authenticate`] stands before every route of a project, and each handler
 //! names the role that it needs by its extractor.
 
+mod access_rules;
 mod guests;
 mod roles;
 
@@ -8,7 +9,7 @@ use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 use cresset_engine::{Caller, Guest};
-use http::HeaderMap;
+use http::{HeaderMap, Method};
 use serde::Deserialize;
 
 use crate::accounts::{LocalCommand, Role};
@@ -51,7 +52,10 @@ pub(crate) async fn authenticate(
 ) -> Reply<Response> {
     let principal = match request.extensions().get::<LocalCommand>() {
         Some(_) => Principal::User(local_user(&app, request.headers()).await?),
-        None => token_holder(&app, &origin, request.headers()).await?,
+        None => {
+            let target = (request.method(), request.uri().path());
+            token_holder(&app, &origin, request.headers(), target).await?
+        }
     };
     let (own, user, anywhere) = match &principal {
         Principal::User(actor) => {
@@ -82,11 +86,19 @@ fn request_id(headers: &HeaderMap) -> Reply<Option<String>> {
 async fn local_user(app: &App, headers: &HeaderMap) -> Reply<Actor> {
     let request = request_id(headers)?;
     let session = app.local_sessions().session(headers).await?;
-    let caller = session.map(|session| Caller { session, admin: false, local: true, request });
+    let caller = session.map(|session| {
+        let reader = Role::only_reads(session.identity(), &app.config().identity);
+        Caller { session, admin: false, reader, local: true, request }
+    });
     Ok(Actor::new(caller, Some(Role::Admin)))
 }
 
-async fn token_holder(app: &App, origin: &Origin, headers: &HeaderMap) -> Reply<Principal> {
+async fn token_holder(
+    app: &App,
+    origin: &Origin,
+    headers: &HeaderMap,
+    (method, path): (&Method, &str),
+) -> Reply<Principal> {
     let token = origin::text(headers, "x-auth-token").unwrap_or_default();
     if guest_keys::is_token(token) {
         return Ok(Principal::Guest(Box::new(guest_by_token(app, token).await?)));
@@ -94,9 +106,12 @@ async fn token_holder(app: &App, origin: &Origin, headers: &HeaderMap) -> Reply<
     let service = app.service_account().ok_or_else(ApiError::unauthorized)?;
     let session = service.session_for(token, origin.client).await?;
     app.project_rate().take(&session.identity().project_id)?;
+    if let Some(rules) = &session.identity().access_rules {
+        access_rules::check(rules, method, &origin.base, path)?;
+    }
 
     let role = Role::of(session.identity(), &app.config().identity);
-    let admin = role == Some(Role::Admin);
-    let caller = Caller { session, admin, local: false, request: request_id(headers)? };
+    let (admin, reader) = (role == Some(Role::Admin), role < Some(Role::Member));
+    let caller = Caller { session, admin, reader, local: false, request: request_id(headers)? };
     Ok(Principal::User(Actor::new(Some(caller), role)))
 }

@@ -44,7 +44,11 @@ impl From<ApiError> for AwsError {
 
 impl From<cresset_engine::Error> for AwsError {
     fn from(error: cresset_engine::Error) -> Self {
-        ApiError::from(error).into()
+        match error {
+            // The signature has been proved by now, so the cause may be told.
+            cresset_engine::Error::Lapsed(message) => Self { message, ..Self::denied() },
+            error => ApiError::from(error).into(),
+        }
     }
 }
 

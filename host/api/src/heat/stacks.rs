@@ -115,27 +115,38 @@ pub(super) async fn files(State(app): State<App>, ReadStack { stack, .. }: ReadS
     Ok(Json(json!(app.engine().files(&stack).await?)))
 }
 
-async fn exported(app: &App, caller: &Caller, stack: &StackRecord) -> Reply {
-    if !(app.config().stacks.abandon || caller.local) {
-        return Err(ApiError::not_supported("Stack Abandon"));
+/// An export shows hidden parameters, which the project's other members cannot otherwise read.
+fn may_export(app: &App, caller: &Caller, stack: &StackRecord) -> Reply<()> {
+    if caller.local {
+        Ok(())
+    } else if !app.config().stacks.abandon {
+        Err(ApiError::not_supported("Stack Abandon"))
+    } else if caller.admin || caller.session.identity().user_id == stack.owner_id {
+        Ok(())
+    } else {
+        Err(ApiError::forbidden(
+            "You are not authorized: an export holds the stack's secrets, so only the user who \
+             created the stack, or an admin, may export or abandon it.",
+        ))
     }
-    Ok(Json(app.engine().export(stack).await?))
 }
 
 pub(super) async fn export(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
 ) -> Reply {
-    exported(&app, &caller, &stack).await
+    may_export(&app, &caller, &stack)?;
+    Ok(Json(app.engine().export(&stack).await?))
 }
 
 pub(super) async fn abandon(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
+    query: Query,
 ) -> Reply {
-    let export = exported(&app, &caller, &stack).await?;
-    app.engine().act(&caller, &stack, StackAction::Abandon).await?;
-    Ok(export)
+    may_export(&app, &caller, &stack)?;
+    let exported_after = query.count("after")?.map(|cursor| cursor as u64);
+    Ok(Json(app.engine().abandon(&caller, &stack, exported_after).await?))
 }
 
 pub(super) async fn outputs(

@@ -154,7 +154,7 @@ async fn a_users_session_outlives_its_token_only_through_a_trust() {
     let service = cloud.session().await;
     let secret = cloud.session().await.token().await.unwrap();
     let user = service.for_token(&service.validate_token(&secret).await.unwrap().unwrap()).unwrap();
-    let trust = user.create_trust("trustee").await.unwrap();
+    let trust = user.create_trust("trustee", "marker").await.unwrap();
     let lasting = user.renewed_by(&cloud.config().with_trust(&trust)).unwrap();
     assert_eq!(cloud.seen()[0].headers["x-auth-token"], secret);
     assert_eq!(cloud.seen()[0].body["trust"]["trustee_user_id"], "trustee");

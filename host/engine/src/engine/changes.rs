@@ -6,9 +6,10 @@ use std::sync::Arc;
 use cresset_cloud::Session;
 use cresset_template::{Diagnostic, Diagnostics, Library};
 
-use super::Engine;
 use super::commands::{Command, Order, Update, admit};
+use super::credentials::{self, Purpose};
 use super::ownership::{self, dispatch};
+use super::{Engine, authority};
 use crate::caller::Caller;
 use crate::describe;
 use crate::error::{Error, Result};
@@ -24,6 +25,9 @@ use crate::views::Preview;
 
 /// Heat's limit on a tag.
 const LONGEST_TAG: usize = 80;
+
+/// How often a request is prepared again when others keep changing its stack.
+const ATTEMPTS: u32 = 5;
 
 /// A submission that has passed validation for a stack.
 struct Checked {
@@ -83,7 +87,6 @@ impl Engine {
         let adoption = new.adopt.take();
         let Checked { context, compiled, survey } = self.check_new(caller, new).await?;
         let record = StackRecord::clone(&context.stack.record());
-        let (session, delegation) = self.credentials(caller, &record, true).await?;
         let goal = if adoption.is_some() { Goal::Adopt } else { Goal::Create };
         let mut operation = Operation::new(
             OperationId::generate(),
@@ -91,22 +94,30 @@ impl Engine {
             self.host.options.deadline(&record.settings),
         );
         operation.request.clone_from(&caller.request);
-        let launch =
-            Launch { adoption, delegation: delegation.clone(), ..Launch::to(operation, compiled) };
+        let launch = Launch { adoption, ..Launch::to(operation, compiled) };
 
         // A task of its own, so that a client that hangs up cannot stop it half way.
-        let engine = self.clone();
+        let (engine, caller) = (self.clone(), caller.clone());
         let stored = self.host.lifetime.tasks.spawn(async move {
-            engine.store_root(record, session, launch, survey.resources).await
+            let (host, id) = (&engine.host, record.id.clone());
+            authority::remember(host, &caller);
+            let offer = credentials::offer(host, &caller, &record, Purpose::Define).await?;
+            let stored = async {
+                let session = authority::of_grant(host, &offer.grant, Some(&caller)).await?;
+                let launch = Launch { grant: Some(offer.grant.clone()), ..launch };
+                engine.store_root(record, session, launch, survey.resources).await
+            };
+            let stored = stored.await;
+            offer.close(host, &id, &caller, &stored).await;
+            stored
         });
-        let stored = stored.await.map_err(|error| Error::Internal(error.to_string()))?;
-        self.revoke_if_refused(stored, delegation).await
+        stored.await.map_err(|error| Error::Internal(error.to_string()))?
     }
 
     async fn store_root(
         &self,
         record: StackRecord,
-        session: Session,
+        session: Option<Session>,
         launch: Launch,
         size: usize,
     ) -> Result<StackRecord> {
@@ -114,7 +125,7 @@ impl Engine {
         let owned = ownership::own(&self.host, &record.id).await?;
         let tree =
             owned.ok_or_else(|| Error::Internal("a new stack's lease is taken".to_owned()))?.tree;
-        let services = Services::new(&self.host, &record.tenant, Some(session));
+        let services = Services::new(&self.host, &record.tenant, session);
         *tree.services.lock() = Some(services.clone());
         let (root_key, compiled) =
             (keys::roots(&record.tenant) + &record.id, launch.compiled.clone());
@@ -215,34 +226,55 @@ impl Engine {
     }
 
     /// Has a command carried out, and gives the order's id.
-    async fn order(
+    pub(super) async fn order(
         &self,
         caller: &Caller,
         stack: &StackRecord,
         command: Command,
         compiled: Option<Arc<Compiled>>,
     ) -> Result<OperationId> {
-        let keeps_delegation = matches!(
-            command,
-            Command::Update(_)
-                | Command::Snapshot { .. }
-                | Command::Act(
-                    StackAction::Delete
-                        | StackAction::Suspend
-                        | StackAction::Resume
-                        | StackAction::Restore(_)
-                )
-        );
-        let (session, delegation) =
-            self.credentials(caller, &self.root_of(stack).await?, keeps_delegation).await?;
         let order = Order {
             request: caller.request.clone(),
-            delegation: delegation.clone(),
             ..Order::new(&stack.root_id, &stack.id, command)
         };
         let id = order.id.clone();
-        let done = dispatch(&self.host, order, Some(session), compiled).await;
-        self.revoke_if_refused(done.map(|()| id), delegation).await
+        if caller.tenant() != stack.tenant {
+            // An admin's own rights are for another project, so the work runs on the stack's.
+            self.session_for(caller, stack).await?;
+            return dispatch(&self.host, order, None, compiled).await.map(|()| id);
+        }
+        authority::remember(&self.host, caller);
+        let Some(purpose) = order.command.purpose() else {
+            return dispatch(&self.host, order, Some(caller.clone()), compiled).await.map(|()| id);
+        };
+        // A task of its own, so that a client that hangs up cannot stop it half way.
+        let (engine, caller) = (self.clone(), caller.clone());
+        let task = async move { engine.order_as(&caller, purpose, order, compiled).await };
+        let done = self.host.lifetime.tasks.spawn(task).await;
+        done.map_err(|error| Error::Internal(error.to_string()))?.map(|()| id)
+    }
+
+    /// Has an order carried out with its caller's rights.
+    async fn order_as(
+        &self,
+        caller: &Caller,
+        purpose: Purpose,
+        order: Order,
+        compiled: Option<Arc<Compiled>>,
+    ) -> Result<()> {
+        let (host, root_id, mut attempts) = (&self.host, &order.root_id, 0);
+        loop {
+            let root = self.stack_by_id(root_id).await?;
+            let root = root.ok_or_else(|| crate::error::Entity::Stack.missing(root_id))?;
+            let offer = credentials::offer(host, caller, &root, purpose).await?;
+            let granted = Order { grant: Some(offer.grant.clone()), ..order.clone() };
+            let done = dispatch(host, granted, Some(caller.clone()), compiled.clone()).await;
+            offer.close(host, root_id, caller, &done).await;
+            attempts += 1;
+            if !matches!(done, Err(Error::Outdated(_))) || attempts == ATTEMPTS {
+                return done;
+            }
+        }
     }
 
     fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {

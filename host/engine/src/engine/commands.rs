@@ -9,15 +9,17 @@ use cresset_store::Scan;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::credentials::Purpose;
+use super::signals;
 use crate::error::{Entity, Error, Failure, Result};
 use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
 use crate::operation::{self, Launch};
 use crate::records::{
-    Definition, Delegation, Goal, Location, Operation, Snapshot, StackRecord, Transition, keys,
+    Definition, Goal, Grant, Location, Operation, Snapshot, StackRecord, Transition, keys,
 };
 use crate::requests::{ResourceAction, Settings, StackAction};
 use crate::snapshot;
-use crate::state::{Compiled, Context, Incarnation, Write, inbox};
+use crate::state::{Compiled, Context, Incarnation, Write, inbox, trusts};
 use crate::status::Action;
 use crate::text::shorten;
 
@@ -30,8 +32,8 @@ pub(super) struct Order {
     pub stack_id: StackId,
     /// The client's id for its request.
     pub request: Option<String>,
-    /// A new right to act for the user, to keep with the stack.
-    pub delegation: Option<Delegation>,
+    /// The caller's rights, if the command is to run on those and not on the stack's own.
+    pub grant: Option<Grant>,
     pub command: Command,
 }
 
@@ -39,9 +41,31 @@ pub(super) struct Order {
 pub(super) enum Command {
     Update(Box<Update>),
     Act(StackAction),
+    // It is refused if the tree has had an event after this one, which an export would lack.
+    Abandon { exported_after: u64 },
     Snapshot { name: Option<String> },
     Resource { name: String, action: ResourceAction },
     Deliver { location: Location, message: Message },
+}
+
+impl Command {
+    /// What it needs its caller's rights for. None if it is the stack's own work.
+    pub fn purpose(&self) -> Option<Purpose> {
+        use StackAction::{
+            Cancel, CarryOn, Check, Delete, DeleteSnapshot, Restore, Resume, Suspend,
+        };
+        match self {
+            Self::Update(_) | Self::Act(Restore(_)) => Some(Purpose::Define),
+            Self::Snapshot { .. }
+            | Self::Act(Delete | Suspend | Resume | Cancel { rollback: true }) => {
+                Some(Purpose::Operate)
+            }
+            Self::Abandon { .. } | Self::Act(DeleteSnapshot(_)) => Some(Purpose::Brief),
+            Self::Act(Check | CarryOn | Cancel { rollback: false })
+            | Self::Resource { .. }
+            | Self::Deliver { .. } => None,
+        }
+    }
 }
 
 /// An update that has passed validation.
@@ -59,23 +83,18 @@ pub(super) struct Update {
 impl Order {
     pub fn new(root_id: &StackId, stack_id: &StackId, command: Command) -> Self {
         let (root_id, stack_id) = (root_id.clone(), stack_id.clone());
-        Self {
-            id: OperationId::generate(),
-            root_id,
-            stack_id,
-            request: None,
-            delegation: None,
-            command,
-        }
+        Self { id: OperationId::generate(), root_id, stack_id, request: None, grant: None, command }
     }
 }
 
+/// `lapse` is why the stack can do no work of its own, if it cannot.
 pub(super) async fn carry_out(
     root: &Context,
     order: Order,
     compiled: Option<Arc<Compiled>>,
+    lapse: Option<&Error>,
 ) -> Result<()> {
-    let Order { id, stack_id, request, delegation, command, .. } = order;
+    let Order { id, stack_id, request, grant, command, .. } = order;
     let context = &Context::open(root.tree.clone(), &stack_id, root.services.clone()).await?;
     let stack = context.stack.record();
     let is_repeat =
@@ -83,7 +102,7 @@ pub(super) async fn carry_out(
     let launch = |goal, settings: &Settings| {
         let operation = Operation::new(id.clone(), goal, root.host().options.deadline(settings));
         Launch {
-            delegation: delegation.clone(),
+            grant: grant.clone(),
             ..Launch::new(Operation { request: request.clone(), ..operation })
         }
     };
@@ -94,16 +113,13 @@ pub(super) async fn carry_out(
         drop_old_events(root).await?;
     }
     match command {
-        Command::Resource { name, action } => act_on_resource(context, &name, action),
+        Command::Resource { name, action } => act_on_resource(context, &name, action, lapse),
         Command::Deliver { location, message } => {
             let named = context.stack.named(&location.resource_name);
             let incarnation =
                 named.into_iter().find(|incarnation| incarnation.id == location.resource_id);
-            inbox::deliver(
-                context,
-                &incarnation.ok_or_else(|| Entity::Resource.missing(&location.resource_name))?,
-                &message,
-            )
+            let missing = || Entity::Resource.missing(&location.resource_name);
+            signals::admit(context, &incarnation.ok_or_else(missing)?, &message, lapse)
         }
         Command::Act(StackAction::CarryOn) => Ok(()),
         _ if is_repeat => Ok(()),
@@ -123,9 +139,10 @@ pub(super) async fn carry_out(
             )
             .await
         }
-        Command::Act(action) => {
-            act(context, action, |goal| launch(goal, &stack.settings), request.clone()).await
+        Command::Abandon { exported_after } => {
+            begin_abandon(context, launch(Goal::Abandon, &stack.settings), exported_after).await
         }
+        Command::Act(action) => act(context, action, |goal| launch(goal, &stack.settings)).await,
     }
 }
 
@@ -133,7 +150,6 @@ async fn act(
     context: &Context,
     action: StackAction,
     launch: impl Fn(Goal) -> Launch,
-    request: Option<String>,
 ) -> Result<()> {
     let status = context.stack.record().status;
     let goal = match action {
@@ -142,11 +158,12 @@ async fn act(
         StackAction::Suspend if status == Action::Suspend.complete() => return Ok(()),
         StackAction::Resume if status == Action::Resume.complete() => return Ok(()),
         StackAction::Delete => Goal::Delete,
-        StackAction::Abandon => check_all_is_exported(context).await.map(|()| Goal::Abandon)?,
         StackAction::Check => Goal::Check,
         StackAction::Suspend => Goal::Suspend,
         StackAction::Resume => Goal::Resume,
-        StackAction::Cancel { rollback } => return cancel(context, rollback, request),
+        StackAction::Cancel { rollback } => {
+            return cancel(context, rollback.then(|| launch(Goal::Rollback)));
+        }
         StackAction::Restore(id) => {
             return begin_restore(
                 context,
@@ -157,7 +174,25 @@ async fn act(
         }
         StackAction::DeleteSnapshot(id) => return snapshot::begin_delete(context, &id).await,
     };
-    begin(context, launch(goal), |_| {}).await
+    begin(context, launch(goal), |_| Ok(())).await
+}
+
+/// Begins to forget a stack, if it is still as it was exported. From that write on, it takes no signal.
+async fn begin_abandon(context: &Context, launch: Launch, exported_after: u64) -> Result<()> {
+    check_all_is_exported(context).await?;
+    let stack = context.stack.record().name.clone();
+    begin(context, launch, |write| {
+        if !context.tree.is_quiet() {
+            Err(Error::InProgress { stack, action: Action::Signal })
+        } else if write.last_event() != exported_after {
+            Err(Error::Outdated(format!(
+                "Stack {stack} has changed since it was exported, so it was not abandoned."
+            )))
+        } else {
+            Ok(())
+        }
+    })
+    .await
 }
 
 /// Refuses to abandon a stack whose export would leave out objects that it still owns.
@@ -179,15 +214,27 @@ async fn check_all_is_exported(context: &Context) -> Result<()> {
 }
 
 /// Begins an operation on a root stack, if its status allows that.
-async fn begin(context: &Context, launch: Launch, more: impl FnOnce(&mut Write<'_>)) -> Result<()> {
-    let goal = launch.operation.goal.clone();
+async fn begin(
+    context: &Context,
+    launch: Launch,
+    more: impl FnOnce(&mut Write<'_>) -> Result<()>,
+) -> Result<()> {
+    let (goal, grant) = (launch.operation.goal.clone(), launch.grant.clone());
     admit(&context.stack.record(), &goal)?;
     drop_old_events(context).await?;
     operation::launch(context, launch, |(stack, write)| {
         admit(stack, &goal)?;
-        more(write);
-        Ok(())
+        check_grant(stack, grant.as_ref())?;
+        more(write)
     })
+}
+
+/// Refuses a grant that counts on a trust which another operation has since given up.
+fn check_grant(stack: &StackRecord, grant: Option<&Grant>) -> Result<()> {
+    if grant.is_none_or(|grant| stack.delegations.admit(grant)) {
+        return Ok(());
+    }
+    Err(Error::Outdated(format!("Stack {} is being changed by others: try again.", stack.name)))
 }
 
 /// Whether a stack with its status may head for a goal.
@@ -241,6 +288,7 @@ async fn begin_update(context: &Context, launch: Launch, update: Update) -> Resu
     begin(context, launch, |write| {
         write.batch.put(files_key, &files);
         write.batch.put(keys::roots(&stack.tenant) + &stack.id, &size);
+        Ok(())
     })
     .await
 }
@@ -265,6 +313,7 @@ async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<Stri
     begin(context, launch, |write| {
         write.batch.put(keys::definitions(&stack.id) + &snapshot.definition, &definition);
         snapshot::put(&stack.id, &snapshot, write);
+        Ok(())
     })
     .await
 }
@@ -283,22 +332,37 @@ async fn begin_restore(context: &Context, launch: Launch, id: &str) -> Result<()
     begin(
         context,
         Launch { definition: Some(definition), description: Some(description), ..launch },
-        |_| {},
+        |_| Ok(()),
     )
     .await
 }
 
-fn cancel(context: &Context, rollback: bool, request: Option<String>) -> Result<()> {
-    let status = context.stack.record().status;
-    match (status.is_in_progress(), rollback) {
-        (true, true) => operation::roll_back(context, request)?,
-        (true, false) => operation::cancel(context),
-        _ => return Err(Error::NotSupported(format!("Cancelling update when stack is {status}"))),
+fn cancel(context: &Context, rollback: Option<Launch>) -> Result<()> {
+    let stack = context.stack.record();
+    if !stack.status.is_in_progress() {
+        return Err(Error::NotSupported(format!(
+            "Cancelling update when stack is {}",
+            stack.status
+        )));
     }
-    Ok(())
+    let Some(Launch { operation, grant, .. }) = rollback else {
+        operation::cancel(context);
+        return Ok(());
+    };
+    check_grant(&stack, grant.as_ref())?;
+    operation::roll_back(context, operation.request)?;
+    context.edit_stack(|record, write| {
+        trusts::begin(record, grant.as_ref(), write);
+        Ok(())
+    })
 }
 
-fn act_on_resource(context: &Context, name: &str, action: ResourceAction) -> Result<()> {
+fn act_on_resource(
+    context: &Context,
+    name: &str,
+    action: ResourceAction,
+    lapse: Option<&Error>,
+) -> Result<()> {
     let missing = || Entity::Resource.missing(name);
     match action {
         ResourceAction::ClearHook(hook) => operation::clear_hook(context, name, &hook),
@@ -307,7 +371,8 @@ fn act_on_resource(context: &Context, name: &str, action: ResourceAction) -> Res
             let is_at_work = |it: &Arc<Incarnation>| it.record().life.status().is_in_progress();
             let at_work = context.stack.named(name).into_iter().rfind(is_at_work);
             let incarnation = at_work.or(context.stack.current(name)).ok_or_else(missing)?;
-            inbox::deliver(context, &incarnation, &Message { source: inbox::USER.to_owned(), body })
+            let message = Message { source: inbox::USER.to_owned(), body };
+            signals::admit(context, &incarnation, &message, lapse)
         }
         ResourceAction::MarkUnhealthy { unhealthy, reason } => {
             let has_id = |incarnation: &Arc<Incarnation>| {

@@ -1,11 +1,14 @@
 //! A stack in the form of Heat's abandon data, which either engine can adopt.
 
 use cresset_contract::Object;
+use cresset_store::Scan;
 use serde_json::{Value, json};
 
 use super::Engine;
+use super::commands::Command;
+use crate::caller::Caller;
 use crate::error::Result;
-use crate::records::{Definition, ResourceRecord, Snapshot, StackRecord, Standing};
+use crate::records::{Definition, Event, ResourceRecord, Snapshot, StackRecord, Standing, keys};
 use crate::state::Context;
 use crate::status::Status;
 use crate::{snapshot, software};
@@ -14,6 +17,24 @@ impl Engine {
     /// All that is needed to adopt a stack elsewhere, secrets included.
     pub async fn export(&self, stack: &StackRecord) -> Result<Value> {
         export(&self.open(stack, None).await?).await
+    }
+
+    /// Begins to forget a stack and leave its cloud objects as they are, and gives its export.
+    /// It is refused if anything happens to the stack between the two. Whoever has an export
+    /// already passes the sequence of the last event from before that one.
+    pub async fn abandon(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        exported_after: Option<u64>,
+    ) -> Result<Value> {
+        let newest = Scan::prefix(keys::events(&stack.root_id)).reverse().limit(1);
+        let newest = self.host.store.scan::<Event>(newest).await?.pop();
+        let exported_after =
+            exported_after.unwrap_or(newest.map_or(0, |(_, event)| event.sequence));
+        let export = self.export(stack).await?;
+        self.order(caller, stack, Command::Abandon { exported_after }, None).await?;
+        Ok(export)
     }
 
     /// A snapshot, and what it saved in the form of an export, without parameter values.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cresset_contract::{Message, Request, Response};
 use serde_json::Value;
 
-use super::{Engine, ownership};
+use super::{Engine, authority, ownership};
 use crate::caller::Guest;
 use crate::error::{Entity, Error, Result};
 use crate::records::{Driver, Location, ResourceRecord, StackRecord, keys};
@@ -65,8 +65,8 @@ impl Engine {
     /// Sends a request for a guest, if its resource's plugin could have sent it.
     pub async fn guest_send(&self, guest: &Guest, request: &Request) -> Result<Response> {
         let stack = self.guest_stack(guest).await?;
-        let session = ownership::unattended_session(&self.host, &self.root_of(&stack).await?).await;
-        let context = self.open(&stack, session).await?;
+        let session = authority::for_guest(&self.host, &self.root_of(&stack).await?).await?;
+        let context = self.open(&stack, Some(session)).await?;
         let record = incarnation_of(&context, guest)?.record();
         let Driver::Plugin(pin) = &record.driver else {
             return Err(Entity::Resource.missing(&record.name));

@@ -1,5 +1,6 @@
 //! The engine's public face. Its methods are spread over this module's files by job.
 
+mod authority;
 mod changes;
 mod commands;
 mod credentials;
@@ -9,6 +10,7 @@ mod lists;
 mod ownership;
 mod quotas;
 mod reads;
+mod signals;
 mod upkeep;
 mod watch;
 
@@ -20,8 +22,8 @@ use cresset_store::Store;
 pub use lists::tenants;
 pub use upkeep::Stalled;
 
-use crate::caller::Tenant;
 use crate::assess::watch::Watch;
+use crate::caller::Tenant;
 use crate::operation::Nested;
 use crate::options::Options;
 use crate::software::Software;
@@ -49,8 +51,10 @@ impl Engine {
     /// An engine that is doing nothing yet. It must be made within a Tokio runtime, on a
     /// store that is new or has been through [`migrate`](crate::migrate).
     pub fn new(parts: Parts) -> Self {
-        let host =
-            Arc::new(Host::new(parts, Ports { children: &Nested, courier: &ownership::Post, watcher: &Watch }));
+        let host = Arc::new(Host::new(
+            parts,
+            Ports { children: &Nested, courier: &ownership::Post, watcher: &Watch },
+        ));
         ownership::answer_mail(&host);
         Self { host }
     }

@@ -11,11 +11,15 @@ use cresset_store::Batch;
 use futures::future::BoxFuture;
 use tokio::sync::broadcast::error::RecvError;
 
+use super::authority::{self, Means, Resumption};
 use super::commands::{self, Command, Order};
+use crate::caller::Caller;
 use crate::error::{Entity, Error, Result};
 use crate::ids::StackId;
-use crate::records::{Location, StackRecord, keys};
-use crate::state::{Compiled, Context, Courier, Host, Incarnation, Services, Tree};
+use crate::locks::Held;
+use crate::records::{Event, Location, StackRecord, keys};
+use crate::requests::StackAction;
+use crate::state::{Compiled, Context, Courier, Host, Incarnation, Services, Stack, Tree, trusts};
 use crate::{operation, snapshot};
 
 /// The topic on which hosts hear of mail. The payload is `ROOT/ORDER`, by their ids.
@@ -32,8 +36,9 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// A root stack's tree under this host's lease.
 pub(super) struct Owned {
     pub tree: Arc<Tree>,
-    /// The lease is new, and the last holder left work unfinished.
-    pub is_interrupted: bool,
+    /// Present if the lease is new, and the last holder left work unfinished. It keeps other
+    /// orders out until that has been started again, each part with its own rights.
+    pub reviving: Option<Held>,
 }
 
 /// Takes a root stack's lease, unless this host has it. None while another has it.
@@ -41,9 +46,9 @@ pub(super) async fn own(host: &Arc<Host>, root_id: &StackId) -> Result<Option<Ow
     if host.lifetime.closing.is_cancelled() {
         return Err(Error::ShuttingDown);
     }
-    let _admission = host.leases.admissions.lock(root_id).await;
+    let admission = host.leases.admissions.lock(root_id).await;
     if let Some(tree) = host.leases.trees.get(root_id) {
-        return Ok(tree.check().is_ok().then_some(Owned { tree, is_interrupted: false }));
+        return Ok(tree.check().is_ok().then_some(Owned { tree, reviving: None }));
     }
     let lease = match host.store.lease(root_id).await {
         Err(cresset_store::Error::Held { .. }) => return Ok(None),
@@ -52,7 +57,8 @@ pub(super) async fn own(host: &Arc<Host>, root_id: &StackId) -> Result<Option<Ow
     let is_interrupted = host.store.get::<()>(&keys::active(root_id)).await?.is_some();
     let tree = Tree::leased(host, root_id, lease).await?;
     host.leases.interruptions.lock().remove(root_id);
-    Ok(Some(Owned { tree: host.leases.trees.get_or(root_id, || tree), is_interrupted }))
+    let tree = host.leases.trees.get_or(root_id, || tree);
+    Ok(Some(Owned { tree, reviving: is_interrupted.then_some(admission) }))
 }
 
 /// The engine's side of the [`Courier`] port.
@@ -81,22 +87,23 @@ pub(super) async fn deliver(host: &Arc<Host>, location: Location, message: Messa
     .await
 }
 
-/// Has an order carried out, and on disk. `session` is the one that its work is to use.
+/// Has an order carried out, and on disk. `caller` is who asks, if they are a user
+/// of the stack's own project.
 pub(super) fn dispatch(
     host: &Arc<Host>,
     order: Order,
-    session: Option<Session>,
+    caller: Option<Caller>,
     compiled: Option<Arc<Compiled>>,
 ) -> BoxFuture<'static, Result<()>> {
     // A task of its own, so that a client that hangs up cannot stop it half way.
-    let task = host.lifetime.tasks.spawn(route(host.clone(), order, session, compiled));
+    let task = host.lifetime.tasks.spawn(route(host.clone(), order, caller, compiled));
     Box::pin(async { task.await.map_err(|error| Error::Internal(error.to_string()))? })
 }
 
 async fn route(
     host: Arc<Host>,
     order: Order,
-    session: Option<Session>,
+    caller: Option<Caller>,
     compiled: Option<Arc<Compiled>>,
 ) -> Result<()> {
     let root_id = order.root_id.clone();
@@ -106,12 +113,12 @@ async fn route(
         if is_mailed {
             let is_last_look = owned.is_some() || began.elapsed() > PATIENCE;
             if let Some(answer) = collect(&host, &order, is_last_look).await.transpose() {
-                owned.filter(|owned| owned.is_interrupted).inspect(|owned| owned.tree.set_aside());
+                owned.filter(|it| it.reviving.is_some()).inspect(|it| it.tree.set_aside());
                 return answer?;
             }
         }
         if let Some(owned) = owned {
-            return execute(owned, order, session, compiled).await;
+            return execute(owned, order, caller.as_ref(), compiled).await;
         }
         if began.elapsed() > PATIENCE {
             return Err(Error::Store(format!(
@@ -145,13 +152,14 @@ async fn collect(host: &Host, order: &Order, is_last_look: bool) -> Result<Optio
 }
 
 pub(super) async fn execute(
-    Owned { tree, is_interrupted }: Owned,
+    Owned { tree, reviving }: Owned,
     order: Order,
-    session: Option<Session>,
+    caller: Option<&Caller>,
     compiled: Option<Arc<Compiled>>,
 ) -> Result<()> {
-    let root = match root_context(&tree, &order, session).await {
-        Ok(root) => root,
+    let is_interrupted = reviving.is_some();
+    let (root, lapse) = match root_context(&tree, &order, caller, is_interrupted).await {
+        Ok(found) => found,
         Err(error) => {
             if is_interrupted && !matches!(error, Error::NotFound { .. }) {
                 tree.set_aside();
@@ -159,67 +167,98 @@ pub(super) async fn execute(
             return Err(error);
         }
     };
-    let can_work = root.services.session().is_ok();
-    if !can_work {
-        // Work would only fail. What is stored waits for a caller or a delegation.
-        tree.set_aside();
+    let (before, is_granted) = (root.stack.record().operation.id.clone(), order.grant.is_some());
+    let result = commands::carry_out(&root, order, compiled, lapse.as_ref()).await;
+    if is_granted && result.is_ok() && root.stack.record().operation.id != before {
+        *tree.services.lock() = Some(root.services.clone());
     }
-    let result = commands::carry_out(&root, order, compiled).await;
-    if is_interrupted && can_work {
-        revive(&root).await.inspect_err(|error| tree.interrupt(error))?;
+    if is_interrupted && tree.check().is_ok() {
+        match authority::resumption(&tree.host, &root.stack.record(), caller).await {
+            Ok(sessions) => {
+                revive(&root, sessions).await.inspect_err(|error| tree.interrupt(error))?;
+            }
+            Err(_) => tree.set_aside(),
+        }
     }
+    drop(reviving);
     result?;
     tree.sync().await
 }
 
-/// The root stack's context, with the best session there is for an order.
+/// The root stack's context for an order, and why the stack can do no work of its own, if so.
 async fn root_context(
     tree: &Arc<Tree>,
     order: &Order,
-    session: Option<Session>,
-) -> Result<Context> {
+    caller: Option<&Caller>,
+    is_interrupted: bool,
+) -> Result<(Context, Option<Error>)> {
     let stack =
         tree.stack(&tree.root_id).await?.ok_or_else(|| Entity::Stack.missing(&tree.root_id))?;
     let record = stack.record();
-    let current =
-        tree.services.lock().clone().and_then(|services| services.session().ok().cloned());
-    let session = match (session, &order.delegation, &tree.host.delegate) {
-        (Some(session), ..) => Some(session),
-        (None, Some(new), Some(delegate)) => delegate.open(&new.value).await.ok().or(current),
-        _ if current.is_some() => current,
-        _ => unattended_session(&tree.host, &record).await,
-    };
-    let services = Services::new(&tree.host, &record.tenant, session);
-    *tree.services.lock() = Some(services.clone());
-    Ok(Context::new(tree.clone(), stack, services))
-}
-
-/// A session for work on a root stack that no caller is behind.
-pub(super) async fn unattended_session(host: &Host, root: &StackRecord) -> Option<Session> {
-    if let Some((delegate, delegation)) = host.delegate.as_ref().zip(root.delegations.last()) {
-        match delegate.open(&delegation.value).await {
-            Ok(session) => return Some(session),
-            Err(cause) => tracing::warn!(stack = %root.id, cause, "cannot act for a stack's user"),
+    let Means { mut session, mut lapse } =
+        authority::of_order(tree, &record, order, caller).await?;
+    if is_interrupted && order.command.purpose().is_none() {
+        match authority::resumption(&tree.host, &record, caller).await {
+            Ok(sessions) => session = session.or(Some(sessions.stack)),
+            Err(error) if matches!(order.command, Command::Act(StackAction::Check)) => {
+                return Err(error);
+            }
+            Err(error) => {
+                // Work would only fail. What is stored waits for a member, or for the cloud.
+                report_stall(tree, &record, &error).await?;
+                tree.set_aside();
+                lapse = Some(error);
+            }
         }
     }
-    host.leases.sessions.lock().get(&root.tenant).cloned()
+    Ok((context_with(tree, stack, session), lapse))
+}
+
+/// Says why a stack's work has stopped, and in an event if only a user can mend it.
+async fn report_stall(tree: &Tree, root: &StackRecord, error: &Error) -> Result<()> {
+    tracing::warn!(stack = %root.id, %error, "cannot carry on a stack");
+    let reason = format!("Its work has stopped until a member carries it on. {error}");
+    let last: Option<Event> =
+        tree.host.store.get(&keys::event(&root.id, tree.last_event())).await?;
+    if matches!(error, Error::Lapsed(_))
+        && root.delegations.of_operation().is_some()
+        && last.is_none_or(|event| event.reason != reason)
+    {
+        tree.write(|write| write.stack_event(&StackRecord { reason, ..root.clone() }));
+    }
+    Ok(())
+}
+
+fn context_with(tree: &Arc<Tree>, stack: Arc<Stack>, session: Option<Session>) -> Context {
+    let services = Services::new(&tree.host, &stack.record().tenant, session);
+    Context::new(tree.clone(), stack, services)
 }
 
 /// Starts again all that an earlier host left unfinished in a tree.
-async fn revive(root: &Context) -> Result<()> {
-    snapshot::all(root).await?.into_iter().for_each(|it| snapshot::carry_on(root, it));
-    let mut pending = vec![root.clone()];
-    while let Some(context) = pending.pop() {
-        for incarnation in context.stack.incarnations() {
+async fn revive(root: &Context, sessions: Resumption) -> Result<()> {
+    let [for_operation, for_stack] = [sessions.operation, sessions.stack]
+        .map(|session| context_with(&root.tree, root.stack.clone(), Some(session)));
+    root.tree.services.lock().get_or_insert_with(|| for_operation.services.clone());
+    snapshot::all(root).await?.into_iter().for_each(|it| snapshot::carry_on(&for_stack, it));
+    let mut pending = vec![root.stack.clone()];
+    while let Some(stack) = pending.pop() {
+        let context = |is_of_operation: bool| match is_of_operation {
+            true => for_operation.with(stack.clone()),
+            false => for_stack.with(stack.clone()),
+        };
+        for incarnation in stack.incarnations() {
             let record = incarnation.record();
-            pending.extend(context.child(&record).await?);
-            if record.life.running().is_some() || !record.inbox.is_empty() {
+            pending.extend(root.child(&record).await?.map(|child| child.stack));
+            let running = record.life.running();
+            if running.is_some() || !record.inbox.is_empty() {
+                let context = context(running.is_some_and(|it| it.cause.origin.is_some()));
                 operation::signals::work_off(&context, &incarnation);
             }
         }
-        operation::refresh_in_background(&context);
-        operation::carry_on(&context);
+        operation::refresh_in_background(&context(false));
+        operation::carry_on(&context(stack.record().operation.origin.is_some()));
     }
+    root.tree.spawn(async move { Ok(trusts::tidy(&for_stack).await?) });
     Ok(())
 }
 
@@ -248,7 +287,12 @@ async fn read_mail(tree: &Arc<Tree>, order_id: &str) -> Result<()> {
     let key = keys::mail(&tree.root_id) + order_id;
     let _one_reader = tree.host.leases.admissions.lock(&key).await;
     let Some(order) = tree.host.store.get(&key).await? else { return Ok(()) };
-    let owned = Owned { tree: tree.clone(), is_interrupted: false };
+    drop(tree.host.leases.admissions.lock(&tree.root_id).await);
+    if tree.check().is_err() {
+        // It was set aside while it was being revived, so the sender is about to get the lease.
+        return Ok(());
+    }
+    let owned = Owned { tree: tree.clone(), reviving: None };
     let answer = execute(owned, order, None, None).await;
     tree.write(|write| {
         write.batch.delete(key);

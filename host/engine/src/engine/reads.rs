@@ -10,7 +10,7 @@ use cresset_template::{Environment, Library, Lookup, parse_value};
 use futures::future::try_join_all;
 use serde_json::Value;
 
-use super::{Engine, ownership};
+use super::{Engine, authority};
 use crate::caller::{Caller, Tenant};
 use crate::describe::{self, Describer};
 use crate::error::{Entity, Error, Result};
@@ -103,8 +103,10 @@ impl Engine {
         if tenant == stack.tenant {
             return Ok(caller.session.clone());
         }
-        let delegated = match caller.admin && tenant.cloud == stack.tenant.cloud {
-            true => ownership::unattended_session(&self.host, &self.root_of(stack).await?).await,
+        // The stack's credentials are bound by no access rules, so they would be a way round them.
+        let is_unbound = caller.session.identity().access_rules.is_none();
+        let delegated = match caller.admin && is_unbound && tenant.cloud == stack.tenant.cloud {
+            true => authority::of_stack(&self.host, &self.root_of(stack).await?).await.ok(),
             false => None,
         };
         delegated.ok_or_else(|| elsewhere(stack, &tenant))

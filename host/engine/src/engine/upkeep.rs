@@ -1,4 +1,4 @@
-//! Work that no user asks for: carrying on after a restart, and pruning.
+//! Work that no user asks for: carrying on after a restart, revoking trusts, and pruning.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -9,11 +9,12 @@ use jiff::Timestamp;
 
 use super::Engine;
 use super::commands::{Command, Order};
-use super::ownership::{execute, own, unattended_session};
+use super::ownership::{execute, own};
 use crate::error::Result;
 use crate::ids::StackId;
 use crate::records::{Driver, ResourceRecord, keys};
 use crate::requests::StackAction;
+use crate::state::trusts;
 
 /// Each stack that is taken up needs a log-in, which is slow, and work for Keystone.
 const TAKEN_UP_AT_ONCE: usize = 8;
@@ -70,16 +71,21 @@ impl Engine {
         let Some(owned) = own(&self.host, root_id).await? else { return Ok(Attempt::Needless) };
         // With no record, its create was refused, and letting go clears the mark.
         let root = self.stack_by_id(root_id).await.inspect_err(|_| owned.tree.set_aside())?;
-        let Some(root) = root.filter(|root| root.deleted_at.is_none() && owned.is_interrupted)
-        else {
+        if !root.is_some_and(|root| root.deleted_at.is_none() && owned.reviving.is_some()) {
             return Ok(Attempt::Needless);
-        };
-        let Some(session) = unattended_session(&self.host, &root).await else {
-            owned.tree.set_aside();
-            return Ok(Attempt::Failed);
-        };
+        }
+        let tree = owned.tree.clone();
         let order = Order::new(root_id, root_id, Command::Act(StackAction::CarryOn));
-        execute(owned, order, Some(session), None).await.map(|()| Attempt::TakenUp)
+        execute(owned, order, None, None).await?;
+        Ok(if tree.check().is_ok() { Attempt::TakenUp } else { Attempt::Failed })
+    }
+
+    /// Revokes the trusts that a crash or an outage has left with no stack, and forgets the
+    /// tokens that have ended.
+    pub async fn give_up_credentials(&self) -> Result<()> {
+        let now = Timestamp::now();
+        self.host.leases.user_sessions.lock().retain(|_, session| session.expires_at() > now);
+        trusts::revoke(&self.host, keys::SPARE_TRUSTS.to_owned(), None).await
     }
 
     /// Drops all that is stored of the stacks deleted before a time. Gives how many.

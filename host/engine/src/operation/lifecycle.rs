@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::walk::{Walk, successor};
 use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
-use crate::records::{Definition, Delegation, Goal, Operation, StackRecord, keys};
+use crate::records::{Definition, Goal, Grant, Operation, StackRecord, keys};
 use crate::requests::Settings;
-use crate::state::{Compiled, Context, Incarnation, Stack, Write};
+use crate::state::{Compiled, Context, Incarnation, Stack, Write, trusts};
 use crate::status::Status;
 use crate::{snapshot, task};
 
@@ -24,7 +24,8 @@ pub(crate) struct Launch {
     pub compiled: Option<Arc<Compiled>>,
     pub description: Option<String>,
     pub settings: Option<Settings>,
-    pub delegation: Option<Delegation>,
+    /// The caller's rights. None if the operation is the stack's own work.
+    pub grant: Option<Grant>,
     pub adoption: Option<Value>,
 }
 
@@ -37,7 +38,7 @@ impl Launch {
             compiled: None,
             description: None,
             settings: None,
-            delegation: None,
+            grant: None,
             adoption: None,
         }
     }
@@ -65,11 +66,11 @@ impl Launch {
         record.description =
             self.description.unwrap_or_else(|| std::mem::take(&mut record.description));
         record.settings = self.settings.unwrap_or_else(|| std::mem::take(&mut record.settings));
-        record.delegations.extend(self.delegation);
         let is_made = |it: &Arc<Incarnation>| it.record().has_something_to_show();
         let has_no_way_back =
             record.last_good.is_none() && stack.incarnations().iter().any(is_made);
         begin(record, Operation { has_no_way_back, ..self.operation }, write);
+        trusts::begin(record, self.grant.as_ref(), write);
     }
 }
 
@@ -248,8 +249,7 @@ pub(super) async fn end(walk: &Walk, failure: Option<Failure>) -> Work<bool> {
     Ok(ended.is_ok())
 }
 
-/// Tells those who wait for a root stack that its operation has ended, once that is on disk, and
-/// gives up what a deleted stack no longer needs.
+/// Tells those who wait for a root stack that its operation has ended, once that is on disk.
 pub(super) async fn announce_end(context: &Context) -> Work {
     let (record, host) = (context.stack.record(), context.host());
     if record.deleted_at.is_some() {
@@ -258,11 +258,6 @@ pub(super) async fn announce_end(context: &Context) -> Work {
     if record.parent().is_none() {
         context.tree.sync().await?;
         host.lifetime.at_rest.notify_waiters();
-        if let Some(delegate) = host.delegate.as_ref().filter(|_| record.deleted_at.is_some()) {
-            for delegation in &record.delegations {
-                delegate.revoke(&delegation.value).await;
-            }
-        }
     }
     Ok(())
 }
@@ -277,6 +272,7 @@ fn complete(record: &mut StackRecord, write: &mut Write<'_>) {
                 write.batch.delete(keys::roots(&record.tenant) + &record.id);
             }
             write.batch.put(keys::deleted(&record.id), &record.deleted_at);
+            trusts::release(record, &mut write.batch);
         }
         // A new nested stack has nothing earlier to go back to.
         Goal::Create | Goal::Adopt => make_good(record, write),

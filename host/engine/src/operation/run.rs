@@ -9,7 +9,7 @@ use super::walk::Walk;
 use super::{cleanup, commit, converge, metadata, visit};
 use crate::error::{Error, Result, Stop, Work};
 use crate::records::{Goal, StackRecord, Task, keys};
-use crate::state::{Context, Write};
+use crate::state::{Context, Write, trusts};
 use crate::{snapshot, task};
 
 /// Begins an operation on a stored stack, in place of any that is under way.
@@ -90,6 +90,9 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
             carry_on(&walk.context);
             lifecycle::announce_end(&walk.context).await?;
             metadata::refresh(&walk.context).await?;
+            if walk.context.stack.record().parent().is_none() {
+                trusts::tidy(&walk.context).await?;
+            }
         }
         Ok(())
     })

@@ -8,7 +8,7 @@ use super::metadata;
 use crate::error::{Work, unless_failed};
 use crate::prepare::upgrade;
 use crate::records::Task;
-use crate::state::{Context, Incarnation, inbox};
+use crate::state::{Context, Incarnation, inbox, trusts};
 use crate::task;
 
 /// Finishes in the background whatever is running under an incarnation's name, and then
@@ -34,11 +34,11 @@ fn handle_all(context: Context, incarnation: Arc<Incarnation>) -> BoxFuture<'sta
             task::finish_leftovers(&context, &incarnation.name, &mut slot).await?;
         }
         drop((name, slot));
-        let mut next = Some(context);
+        let mut next = Some(context.clone());
         while let Some(context) = next {
             metadata::refresh(&context).await?;
             next = context.parent().await?;
         }
-        Ok(())
+        Ok(trusts::tidy(&context).await?)
     })
 }

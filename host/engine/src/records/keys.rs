@@ -1,7 +1,7 @@
 //! The layout of the store. Keys are not encrypted, so they hold only ids, and digests of names.
 
 use crate::caller::Tenant;
-use crate::ids::{ResourceId, StackId};
+use crate::ids::{DelegationId, ResourceId, StackId};
 use crate::text::digest;
 
 /// Each [`StackRecord`](super::StackRecord), by id.
@@ -14,6 +14,8 @@ pub const ROOTS: &str = "root/";
 pub const DELETED: &str = "deleted/";
 /// Each [`ResourceRecord`](super::ResourceRecord), by stack and id.
 pub const RESOURCES: &str = "resource/";
+/// Each [`SpareTrust`](super::SpareTrust), by root stack and id.
+pub const SPARE_TRUSTS: &str = "spare-trust/";
 
 pub fn stack(id: &StackId) -> String {
     format!("{STACKS}{id}")
@@ -116,6 +118,15 @@ pub fn server_deployments(tenant: &Tenant, server: &str) -> String {
 /// server's deployments.
 pub fn listener(tenant: &Tenant, server: &str) -> String {
     format!("listener/{}/{}", tenant.key(), digest(server))
+}
+
+pub fn spare_trusts(root: &StackId) -> String {
+    format!("{SPARE_TRUSTS}{root}/")
+}
+
+/// It is also the name of the lease of whoever is making or revoking the trust.
+pub fn spare_trust(root: &StackId, id: &DelegationId) -> String {
+    spare_trusts(root) + id
 }
 
 /// Commands for the host that holds a root stack's lease, by id.

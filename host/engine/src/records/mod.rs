@@ -4,6 +4,7 @@
 //! new format version and a step in `migration`.
 
 mod claims;
+mod delegation;
 mod event;
 pub(crate) mod keys;
 mod ledger;
@@ -13,6 +14,7 @@ mod stack;
 mod task;
 
 pub(crate) use claims::{ClaimFacts, Claims, Parting, Watched, Watchlist};
+pub(crate) use delegation::{Delegation, Grant, SpareTrust};
 pub use event::Event;
 pub use ledger::Doubt;
 pub(crate) use ledger::Ledger;
@@ -21,6 +23,6 @@ pub use resource::Drift;
 pub(crate) use resource::{
     Baseline, Driver, HolderState, Kept, Location, PluginPin, ResourceRecord, Spec,
 };
-pub(crate) use stack::{Definition, Delegation, HookState, Operation, Source};
+pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
 pub(crate) use task::{Cause, Entry, Goal, Running, Task, Update};

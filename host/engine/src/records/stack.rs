@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use cresset_template::{Environment, Facade, Hook};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::delegation::Delegations;
 use super::resource::ResourceRecord;
 use super::task::{Cause, Goal};
 use crate::caller::Tenant;
@@ -65,9 +65,9 @@ pub struct StackRecord {
     pub(crate) signals_unseen: u64,
     /// The latest operation, which is under way if the status says so.
     pub(crate) operation: Operation,
-    /// The rights to act for its users. The last is in use.
+    /// A root stack's rights to act for its users.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) delegations: Vec<Delegation>,
+    pub(crate) delegations: Delegations,
 }
 
 impl StackRecord {
@@ -100,7 +100,7 @@ impl StackRecord {
             epoch: Epoch::default(),
             signals_unseen: 0,
             operation: Operation::new(OperationId::default(), Goal::Create, 0),
-            delegations: Vec::new(),
+            delegations: Delegations::default(),
         }
     }
 
@@ -154,6 +154,10 @@ impl StackRecord {
         self.parents.iter().map(|parent| parent.resource_name.clone()).collect()
     }
 
+    pub(crate) fn is_being_abandoned(&self) -> bool {
+        self.operation.goal == Goal::Abandon && self.status.is_in_progress()
+    }
+
     /// Whether it is meant to hold no resource at all, whatever its definition says.
     pub(crate) fn is_emptied(&self) -> bool {
         match self.operation.goal {
@@ -173,12 +177,6 @@ pub struct Parent {
     pub stack_name: String,
     /// The resource's name.
     pub resource_name: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Delegation {
-    pub user_id: String,
-    pub value: Value,
 }
 
 /// One run of a stack towards a goal.

@@ -12,9 +12,10 @@ use super::records::{SoftwareConfig, SoftwareDeployment};
 use crate::caller::Tenant;
 use crate::error::{Entity, Error, Result};
 use crate::ids::new_id;
-use crate::locks::Held;
+use crate::locks::HeldEverywhere;
 use crate::records::{Location, keys};
 use crate::state::{Context, Host, Incarnation, Tree, inbox};
+use crate::text::digest;
 
 #[derive(Serialize, Deserialize)]
 struct StoredDeployment {
@@ -50,7 +51,8 @@ impl Software {
 
     pub(crate) async fn put_config(&self, id: String, config: Value) -> Result<SoftwareConfig> {
         let config = SoftwareConfig { id, creation_time: Timestamp::now(), ..read(config)? };
-        self.write(|batch| batch.put(keys::configs(&self.tenant) + &config.id, &config)).await?;
+        let key = keys::configs(&self.tenant) + &config.id;
+        self.write(None, |batch| batch.put(key, &config)).await?;
         Ok(config)
     }
 
@@ -72,13 +74,13 @@ impl Software {
 
     /// Deletes a config that no deployment uses.
     pub async fn delete_config(&self, id: &str) -> Result<()> {
-        self.config(id).await?;
+        let lock = self.lock_config(id).await?;
         if self.deployments(None).await?.iter().any(|deployment| deployment.config_id == id) {
             return Err(Error::BadRequest(format!(
                 "Software config {id} cannot be deleted: a deployment uses it"
             )));
         }
-        self.discard(id).await
+        self.write(Some(&lock), |batch| batch.delete(keys::configs(&self.tenant) + id)).await
     }
 
     /// Stores a deployment, given as Heat's API takes it.
@@ -101,9 +103,11 @@ impl Software {
         if deployment.server_id.is_empty() {
             return Err(Error::BadRequest("a software deployment needs a server_id".to_owned()));
         }
-        self.config(&deployment.config_id).await?;
+        let lock = self.lock_config(&deployment.config_id).await?;
         let owner = self.actor.as_ref().map(|(_, location)| location.clone());
-        let deployment = self.store_deployment(StoredDeployment { deployment, owner }).await?;
+        let deployment =
+            self.store_deployment(&lock, StoredDeployment { deployment, owner }).await?;
+        drop(lock);
         self.tell_server(&deployment.server_id).await?;
         Ok(deployment)
     }
@@ -131,14 +135,13 @@ impl Software {
 
     /// Changes the fields that are given and not null. The server cannot change.
     pub async fn update_deployment(&self, id: &str, changes: Value) -> Result<SoftwareDeployment> {
-        let lock = self.lock(id).await;
+        let lock = self.lock(keys::deployments(&self.tenant), id).await?;
         let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
         let new: SoftwareDeployment = read(changes)?;
         let given = |new: Value, old: Value| if new.is_null() { old } else { new };
         let has_config = !new.config_id.is_empty();
-        if has_config {
-            self.config(&new.config_id).await?;
-        }
+        let config_lock =
+            if has_config { Some(self.lock_config(&new.config_id).await?) } else { None };
         let deployment = SoftwareDeployment {
             config_id: Some(new.config_id).filter(|id| !id.is_empty()).unwrap_or(old.config_id),
             input_values: given(new.input_values, old.input_values),
@@ -149,9 +152,9 @@ impl Software {
             updated_time: Some(Timestamp::now()),
             ..old
         };
-        let deployment =
-            self.store_deployment(StoredDeployment { deployment, owner: owner.clone() }).await?;
-        drop(lock);
+        let stored = StoredDeployment { deployment, owner: owner.clone() };
+        let deployment = self.store_deployment(&lock, stored).await?;
+        drop((config_lock, lock));
         // A guest is given only the config.
         if has_config {
             self.tell_server(&deployment.server_id).await?;
@@ -179,20 +182,16 @@ impl Software {
 
     /// Deletes the config or deployment with this id, if there is one.
     pub(crate) async fn discard(&self, id: &str) -> Result<()> {
+        let lock = self.lock(keys::deployments(&self.tenant), id).await?;
         let stored: Option<StoredDeployment> =
             self.get(keys::deployments(&self.tenant), id).await?;
-        let server = stored.map(|stored| stored.deployment.server_id);
         // In two steps, so that a repeat after a crash still tells the server.
-        if let Some(server) = &server {
-            self.write(|batch| batch.delete(keys::server_deployments(&self.tenant, server) + id))
-                .await?;
-            self.tell_server(server).await?;
+        if let Some(server) = stored.map(|stored| stored.deployment.server_id) {
+            let key = keys::server_deployments(&self.tenant, &server) + id;
+            self.write(Some(&lock), |batch| batch.delete(key)).await?;
+            self.tell_server(&server).await?;
         }
-        let _lock = self.lock(id).await;
-        self.write(|batch| {
-            server
-                .iter()
-                .for_each(|it| batch.delete(keys::server_deployments(&self.tenant, it) + id));
+        self.write(Some(&lock), |batch| {
             batch.delete(keys::deployments(&self.tenant) + id);
             batch.delete(keys::configs(&self.tenant) + id);
         })
@@ -204,9 +203,13 @@ impl Software {
         stored.ok_or_else(|| Entity::SoftwareDeployment.missing(id))
     }
 
-    async fn store_deployment(&self, stored: StoredDeployment) -> Result<SoftwareDeployment> {
+    async fn store_deployment(
+        &self,
+        lock: &HeldEverywhere,
+        stored: StoredDeployment,
+    ) -> Result<SoftwareDeployment> {
         let SoftwareDeployment { id, server_id, .. } = &stored.deployment;
-        self.write(|batch| {
+        self.write(Some(lock), |batch| {
             batch.put(keys::deployments(&self.tenant) + id, &stored);
             batch.put(keys::server_deployments(&self.tenant, server_id) + id, &());
         })
@@ -227,9 +230,17 @@ impl Software {
         }
     }
 
-    /// Keeps this host's other writers off a deployment between a read and the write that follows.
-    async fn lock(&self, id: &str) -> Held {
-        self.host.capacity.objects.lock(&(keys::deployments(&self.tenant) + id)).await
+    /// Keeps the writers of all hosts off a record between a read and the write that follows.
+    /// A deployment's lock is taken before a config's.
+    async fn lock(&self, prefix: String, id: &str) -> Result<HeldEverywhere> {
+        let key = digest(&(prefix, id));
+        Ok(self.host.capacity.objects.lock_everywhere(&self.host.store, &key).await?)
+    }
+
+    /// Locks a config that exists, so that it cannot be deleted just as a deployment comes to use it.
+    async fn lock_config(&self, id: &str) -> Result<HeldEverywhere> {
+        let lock = self.lock(keys::configs(&self.tenant), id).await?;
+        self.config(id).await.map(|_| lock)
     }
 
     async fn get<T: DeserializeOwned>(&self, prefix: String, id: &str) -> Result<Option<T>> {
@@ -239,14 +250,24 @@ impl Software {
         Ok(self.host.store.get(&(prefix + id)).await?)
     }
 
-    async fn write(&self, change: impl FnOnce(&mut Batch)) -> Result<()> {
+    /// A write that rests on a lock is not made if the lock is lost. A resource's lock and its
+    /// tree's lease are lost together.
+    async fn write(
+        &self,
+        lock: Option<&HeldEverywhere>,
+        change: impl FnOnce(&mut Batch),
+    ) -> Result<()> {
         if let Some((tree, _)) = &self.actor {
             tree.write(|write| change(&mut write.batch));
             return Ok(());
         }
         let mut batch = Batch::new();
         change(&mut batch);
-        Ok(self.host.store.submit(batch).durable().await?)
+        let receipt = match lock {
+            Some(lock) => lock.lease.submit(batch),
+            None => self.host.store.submit(batch),
+        };
+        Ok(receipt.durable().await?)
     }
 
     async fn check_quota(&self, prefix: String, what: &str) -> Result<()> {

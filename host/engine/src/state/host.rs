@@ -57,8 +57,12 @@ pub(crate) struct Leases {
     pub trees: Shared<Tree>,
     /// Held while a root stack's lease is being taken, or a tenant's quota counted.
     pub admissions: Locks,
-    /// Without a delegate, each tenant's latest session, for work that a guest causes.
-    pub sessions: Mutex<HashMap<Tenant, Session>>,
+    /// Each tenant's latest session of a local command that was no reader's. It does the work of
+    /// the stacks that have no delegation.
+    pub local_sessions: Mutex<HashMap<Tenant, Session>>,
+    /// The same for the API's users. It only passes deployments on to the servers of stacks
+    /// whose own delegations have lapsed.
+    pub user_sessions: Mutex<HashMap<Tenant, Session>>,
     /// Why work on a root stack stopped, until it is carried on.
     pub interruptions: Mutex<HashMap<StackId, Error>>,
 }
@@ -66,7 +70,7 @@ pub(crate) struct Leases {
 /// What tasks compete for.
 pub(crate) struct Capacity {
     pub allowances: Shared<Allowance>,
-    /// Plugins' locks on cloud objects.
+    /// Plugins' locks on cloud objects, and those on software configs and deployments.
     pub objects: Locks,
     pub waiting_instances: Semaphore,
 }

@@ -74,8 +74,23 @@ pub fn post_notice(context: &Context, incarnation: &Arc<Incarnation>, batch: &mu
 /// Checks a message, and posts it.
 pub fn deliver(context: &Context, incarnation: &Arc<Incarnation>, message: &Message) -> Result<()> {
     check(context, &incarnation.record())?;
-    context.tree.write(|write| post(context, incarnation, message, &mut write.batch));
-    Ok(())
+    context.tree.write(|write| {
+        // The export has been made, and would lack whatever the signal brought about.
+        if context.root().is_some_and(|root| root.is_being_abandoned()) {
+            return Err(Error::NotSupported("A signal to a stack that is being abandoned".into()));
+        }
+        post(context, incarnation, message, &mut write.batch);
+        Ok(())
+    })
+}
+
+/// Whether a message to a resource is an alarm: an order to change other resources, which is
+/// right only at the time when it is given. Any other message is a report, which can wait.
+pub fn takes_alarms(context: &Context, record: &ResourceRecord) -> bool {
+    context.newest_of(record).is_some_and(|plugin| {
+        plugin.manifest.has(Export::Signal)
+            && (plugin.rights.allows(Import::Peers) || plugin.rights.allows(Import::Stacks))
+    })
 }
 
 /// Has a resource's waiting messages, if it has any, handled in the background.

@@ -20,6 +20,7 @@ mod ports;
 mod services;
 mod stack;
 mod tree;
+pub(crate) mod trusts;
 mod write;
 
 pub(crate) use compiled::{Compiled, Partial, compile};

@@ -32,7 +32,7 @@ pub(crate) struct Tree {
     last_event: Mutex<u64>,
     stacks: Mutex<HashMap<StackId, Arc<Stack>>>,
     libraries: Mutex<HashMap<FilesId, Arc<Library>>>,
-    /// The latest request's services, for work that a guest or a peer causes.
+    /// The services of the latest operation that a member is behind.
     pub services: Mutex<Option<Arc<Services>>>,
     index: Mutex<Option<Index>>,
     /// Held while plugins are asked for their claims, so that each is asked once.
@@ -241,6 +241,15 @@ impl Tree {
         if let Some(index) = &mut *self.index.lock() {
             index.note(&placed, &placed.incarnation.record());
         }
+    }
+
+    /// Whether no task is running, and no message is waiting, in the stacks that are in memory.
+    pub fn is_quiet(&self) -> bool {
+        let stacks: Vec<_> = self.stacks.lock().values().cloned().collect();
+        stacks.iter().flat_map(|stack| stack.incarnations()).all(|incarnation| {
+            let record = incarnation.record();
+            record.life.running().is_none() && record.inbox.is_empty()
+        })
     }
 
     /// A stack that is in memory.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::bindings::{Bound, Learnt};
 use crate::error::{Error, Stop, Work};
-use crate::locks::Held;
+use crate::locks::HeldEverywhere;
 use crate::observer::{Interference, Observer};
 use crate::plan::Health;
 use crate::records::Running;
@@ -27,7 +27,7 @@ pub(super) struct Run<'a> {
     learnt: Mutex<Learnt>,
     /// The locks that the plugin has taken. After a crash they are replayed
     /// first, and taken for real before the next new call.
-    pub locks: Mutex<HashMap<String, Option<Held>>>,
+    pub locks: Mutex<HashMap<String, Option<HeldEverywhere>>>,
     /// The secrets that it has been shown or has named.
     pub secrets: Mutex<Secrets>,
     /// For a plan.

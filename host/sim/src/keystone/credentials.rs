@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::access_rules::{AccessRule, RULE_LIST};
 use super::directory::{User, resolve, role_name, role_views};
 use super::tokens::Token;
 use super::trusts::{EXPIRY, ROLE_LIST};
@@ -23,8 +24,7 @@ const FIELDS: &[Field] = &[
     optional("expires_at", EXPIRY),
     optional("roles", Shape::Nullable(&ROLE_LIST)),
     optional("unrestricted", Shape::Nullable(&Shape::Flag)),
-    // Access rules are not enforced, so none is accepted.
-    optional("access_rules", Shape::Nullable(&Shape::List(&Shape::Any, 0))),
+    optional("access_rules", Shape::Nullable(&RULE_LIST)),
 ];
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,6 +38,9 @@ pub(crate) struct Credential {
     pub roles: Vec<String>,
     pub expires: Option<Time>,
     pub unrestricted: bool,
+    /// With none, it may make any request.
+    #[serde(default)]
+    pub access_rules: Vec<AccessRule>,
 }
 
 impl Record for Credential {
@@ -69,7 +72,7 @@ impl Credential {
     }
 
     fn view(&self) -> Value {
-        json!({
+        let mut view = json!({
             "id": self.id,
             "name": self.name,
             "description": self.description,
@@ -78,7 +81,11 @@ impl Credential {
             "roles": role_views(&self.roles),
             "expires_at": self.expires.map(Time::naive),
             "unrestricted": self.unrestricted,
-        })
+        });
+        if !self.access_rules.is_empty() {
+            view["access_rules"] = json!(self.access_rules);
+        }
+        view
     }
 }
 
@@ -131,6 +138,7 @@ fn create(db: &mut Db, call: &Call) -> Answer {
         roles: if roles.is_empty() { caller.roles.clone() } else { roles },
         expires: body.text("expires_at").and_then(Time::parse),
         unrestricted: body.is_set("unrestricted"),
+        access_rules: body.read("access_rules").unwrap_or_default(),
     });
     let mut view = credential.view();
     view["secret"] = credential.secret.as_str().into();

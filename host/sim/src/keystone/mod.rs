@@ -1,5 +1,6 @@
 //! Keystone v3: tokens, the catalog, trusts, application credentials, users and projects.
 
+mod access_rules;
 mod catalog;
 mod credentials;
 mod directory;
@@ -34,6 +35,7 @@ fn authenticate(db: &Db, request: &Request) -> Result<(Token, Caller), Refusal> 
     request
         .header("x-auth-token")
         .and_then(|text| Token::open(db, text))
+        .filter(|(token, _)| token.may_send(db, request))
         .ok_or_else(Refusal::unauthorized)
 }
 

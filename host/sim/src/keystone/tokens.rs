@@ -5,13 +5,14 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::access_rules::AccessRule;
 use super::directory::{Project, User, domain_view, role_views, with_implied};
 use super::{Credential, Trust, catalog, forbidden};
 use crate::dispatch::Site;
 use crate::seed::Cloud;
 use crate::state::{Db, Record};
 use crate::time::Time;
-use crate::wire::{Answer, Call, Caller, Refusal, Reply};
+use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Token {
@@ -109,11 +110,27 @@ impl Token {
             let restricted = !credential.unrestricted;
             view["application_credential"] =
                 json!({"id": credential.id, "name": credential.name, "restricted": restricted});
+            if !credential.access_rules.is_empty() {
+                view["application_credential"]["access_rules"] = json!(credential.access_rules);
+            }
         }
         view
     }
 
-    /// Whether it comes from an application credential that may not delegate.
+    fn access_rules(&self, db: &Db) -> Vec<AccessRule> {
+        let credential = self.credential.as_ref().and_then(|id| db.get::<Credential>(id));
+        credential.map(|one| one.access_rules.clone()).unwrap_or_default()
+    }
+
+    /// Whether its access rules allow a request. Any token may ask about a token.
+    pub fn may_send(&self, db: &Db, request: &Request) -> bool {
+        let rules = self.access_rules(db);
+        rules.is_empty()
+            || (request.method == "GET" && request.path == "/identity/v3/auth/tokens")
+            || rules.iter().any(|rule| rule.allows(request))
+    }
+
+    /// Whether it comes from an application credential that may not make others.
     pub fn is_restricted(&self, db: &Db) -> bool {
         self.credential
             .as_ref()
@@ -135,6 +152,11 @@ fn subject<'a>(db: &Db, call: &'a Call) -> Result<(&'a str, Token, Caller), Refu
 
 pub(super) fn validate(db: &Db, site: &Site, call: &Call) -> Answer {
     let (text, token, owner) = subject(db, call)?;
+    // A service that does not know of access rules would ignore them.
+    let knows_rules = call.header("openstack-identity-access-rules").is_some();
+    if !knows_rules && !token.access_rules(db).is_empty() {
+        return Err(Refusal::not_found("Failed to validate token"));
+    }
     Ok(Reply::wrapped(200, "token", token.view(db, site, call, &owner))
         .header("x-subject-token", text))
 }

@@ -1,7 +1,7 @@
 //! Trusts: one user's roles in a project, lent to another.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::directory::{User, role_name, role_views};
 use super::tokens::Token;
@@ -41,6 +41,9 @@ pub(crate) struct Trust {
     pub expires: Option<Time>,
     pub remaining_uses: Option<u32>,
     pub redelegation_count: u32,
+    /// The fields that Keystone does not know, which it keeps all the same.
+    #[serde(default)]
+    pub extra: Map<String, Value>,
 }
 
 impl Record for Trust {
@@ -61,7 +64,8 @@ impl Trust {
     }
 
     fn view(&self) -> Value {
-        json!({
+        let mut view = Value::Object(self.extra.clone());
+        view.merge(json!({
             "id": self.id,
             "trustor_user_id": self.trustor,
             "trustee_user_id": self.trustee,
@@ -73,15 +77,14 @@ impl Trust {
             "redelegation_count": self.redelegation_count,
             "redelegated_trust_id": null,
             "deleted_at": null,
-        })
+        }));
+        view
     }
 }
 
 pub(super) fn route(db: &mut Db, call: &Call, token: &Token, path: &[&str]) -> Answer {
-    if !call.is_read() && token.is_restricted(db) {
-        return Err(Refusal::forbidden(
-            "A restricted application credential cannot manage trusts.",
-        ));
+    if token.credential.is_some() {
+        return Err(Refusal::forbidden("An application credential cannot manage trusts."));
     }
     let is = |user: &str| call.caller.user == user || call.caller.is_admin();
     let find = |id| db.get::<Trust>(id).ok_or_else(|| missing("trust", id));
@@ -112,7 +115,9 @@ pub(super) fn route(db: &mut Db, call: &Call, token: &Token, path: &[&str]) -> A
 
 fn create(db: &mut Db, call: &Call, token: &Token) -> Answer {
     const MAX_REDELEGATIONS: u32 = 3;
-    let body = call.unwrap("trust", FIELDS)?;
+    let body = call.checked(&[required("trust", Shape::Open(FIELDS))])?["trust"].take();
+    let mut extra = call.json()?["trust"].as_object().cloned().unwrap_or_default();
+    extra.retain(|name, _| FIELDS.iter().all(|field| field.name != name));
     let allowed = match token.trust.as_ref().and_then(|id| db.get::<Trust>(id)) {
         Some(parent) => parent.redelegation_count.checked_sub(1),
         None => Some(MAX_REDELEGATIONS),
@@ -129,6 +134,7 @@ fn create(db: &mut Db, call: &Call, token: &Token) -> Answer {
         expires: body.text("expires_at").and_then(Time::parse),
         remaining_uses: body.read("remaining_uses"),
         redelegation_count: if body.is_set("allow_redelegation") { allowed } else { 0 },
+        extra,
     };
     if trust.trustor != call.caller.user {
         return Err(forbidden("create_trust"));

@@ -89,6 +89,8 @@ struct Live {
     bar: ProgressBar,
     running: HashMap<Vec<String>, Running>,
     done: usize,
+    /// The status in the stack's latest event of its own.
+    stack_status: Option<Status>,
 }
 
 fn brief(since: Timestamp, until: Timestamp) -> String {
@@ -114,12 +116,19 @@ impl Live {
             bar.set_style(style);
         }
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, running: HashMap::new(), done: 0 }
+        Self { bar, running: HashMap::new(), done: 0, stack_status: None }
     }
 
     fn take<'e>(&mut self, events: impl Iterator<Item = &'e WatchEvent>) {
         let mut lines = String::new();
-        for event in events.filter(|event| !event.is_stack) {
+        for event in events {
+            if event.is_stack {
+                // One that changes no status is there for what it says.
+                if self.stack_status.replace(event.resource_status) == Some(event.resource_status) {
+                    lines += &format!("· {}\n", safe(&event.resource_status_reason));
+                }
+                continue;
+            }
             let (status, time) =
                 (event.resource_status, event.event_time.parse().unwrap_or_default());
             let reason = Some(event.resource_status_reason.as_str())

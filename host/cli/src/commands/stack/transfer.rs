@@ -92,13 +92,14 @@ pub async fn abandon(AbandonArgs { export, yes }: AbandonArgs, context: &Context
         ))
         .await?;
     }
+    // From before the export, so that the abandon is refused if the export misses anything.
+    let cursor = stack.now().await?;
     // The export is the only record that will be left, so it must be safe first. Even a closed pipe is a failure.
     export
         .save(&stack, context)
         .await
         .map_err(|error| anyhow!("the stack was not abandoned: {error:#}"))?;
-    let cursor = stack.now().await?;
-    stack.api.delete(stack.route().push("abandon")).await?;
+    stack.api.delete(stack.route().push("abandon").query("after", cursor)).await?;
     follow::until(&stack, cursor, Action::Delete, context).await
 }
 

@@ -160,8 +160,9 @@ impl Run<'_> {
                 locks.iter().filter(|(_, held)| held.is_none()).map(|(key, _)| key).min().cloned()
             };
             let Some(key) = missing else { return Ok(()) };
-            let held =
-                self.wait(waiter, None, self.context.host().capacity.objects.lock(&key)).await?;
+            let host = self.context.host();
+            let taking = host.capacity.objects.lock_everywhere(&host.store, &key);
+            let held = self.wait(waiter, None, taking).await?.transpose()?;
             self.locks.lock().insert(key, held);
         }
     }

@@ -1,0 +1,69 @@
+//! Who may export and abandon a stack, and that an abandon forgets nothing that its export lacks.
+
+use cresset_sim::{ADMIN, DEMO, Effect, Fault};
+use serde_json::json;
+
+use super::people::{BOB, Keystone, scaling_volumes};
+use super::{Remote, body, refused};
+use crate::harness::{Site, wait_for, wait_until};
+
+#[test]
+fn only_the_owner_and_admins_export_and_abandon() {
+    let site = Site::new();
+    let (server, keystone) = (site.serve(), Keystone::of(&site));
+    keystone.add(&BOB);
+    let stack = Remote::create(&server.client(&DEMO), &body("web", &scaling_volumes()));
+    let (bob, admin) = (server.client(&BOB), stack.by(&server.client(&ADMIN)));
+    // Changing a stack does not make it his.
+    stack.by(&bob).update_to(&scaling_volumes(), "UPDATE_COMPLETE");
+    let nested = stack.http.get("/resources/fleet").ok()["resource"]["physical_resource_id"].take();
+    let nested = bob.get(&format!("/stacks/{}", nested.as_str().unwrap()));
+    let nested = format!("{}/export", nested.header("location"));
+    let bobs = stack.by(&bob).http;
+    for reply in [bobs.get("/export"), bobs.delete("/abandon"), bob.get(&nested)] {
+        assert!(refused(reply, 403, "Forbidden").contains("only the user who created the stack"));
+    }
+
+    assert_eq!(stack.http.get("/export").ok(), admin.http.delete("/abandon").ok());
+    stack.reaches("DELETE_COMPLETE");
+    assert_eq!(keystone.trusts(), [""; 0]);
+}
+
+#[test]
+fn a_stack_is_not_abandoned_while_it_scales_nor_by_an_export_from_before() {
+    let site = Site::new();
+    let server = site.serve();
+    let stack = Remote::create(&server.client(&DEMO), &body("web", &scaling_volumes()));
+    let (before, cursor) =
+        (site.inventory(), stack.http.get("/watch?after=end").ok()["cursor"].take());
+    let slow = Fault::new(Effect::HangAfter).method("POST").path("/volumes$");
+    site.sim().inject(slow).unwrap();
+    stack.alarm().ok();
+    wait_until("a member to be made", || site.inventory() != before);
+    refused(stack.http.delete("/abandon"), 409, "ActionInProgress");
+
+    let _server = server.crash_and_restart();
+    site.sim().clear_faults().unwrap();
+    stack.reaches("CREATE_COMPLETE");
+    let reply = stack.http.delete(&format!("/abandon?after={cursor}"));
+    assert!(refused(reply, 409, "ConcurrentTransaction").contains("since it was exported"));
+    let export = stack.http.delete("/abandon").ok();
+    assert_eq!(export["resources"]["fleet"]["resources"].as_object().unwrap().len(), 1);
+}
+
+#[test]
+fn an_abandon_among_alarms_exports_every_member() {
+    let site = Site::new();
+    let (server, before) = (site.serve(), site.inventory());
+    let stack = Remote::create(&server.client(&DEMO), &body("web", &scaling_volumes()));
+    let signal = || stack.http.post("/resources/grow/signal", &json!({}));
+    let export = std::thread::scope(|scope| {
+        scope.spawn(|| (0..5).for_each(|_| drop(signal())));
+        wait_for("an abandon to be taken", || {
+            Some(stack.http.delete("/abandon")).filter(|reply| reply.status != 409)
+        })
+    });
+    stack.reaches("DELETE_COMPLETE");
+    let members = export.ok()["resources"]["fleet"]["resources"].as_object().unwrap().len();
+    assert_eq!(site.inventory().added_since(&before).len(), members);
+}
