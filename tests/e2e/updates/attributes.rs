@@ -1,5 +1,7 @@
 //! Attributes that another resource changes stay true, and so does what is built from them.
 
+use serde_json::json;
+
 use super::story::Story;
 
 #[test]
@@ -66,4 +68,101 @@ fn one_update_resizes_a_server_and_grows_and_attaches_a_volume_on_a_slow_cloud()
     story.set("size=m1.small;gb=2;mounted=true").ok();
     assert_eq!(story.output("state"), "in-use");
     assert_eq!(story.volume("data")["size"], 2);
+}
+
+const EXPOSED: &str = "
+parameters:
+  before: {type: boolean, default: false}
+  after: {type: boolean, default: false}
+  name: {type: string, default: inside}
+  broken: {type: boolean, default: false}
+resources:
+  lan: {type: OS::Neutron::Net, properties: {name: {get_param: name}}}
+  range: {type: OS::Neutron::Subnet, properties: {network: {get_resource: lan}, cidr: 10.7.0.0/24}}
+  router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}
+  uplink:
+    type: OS::Neutron::RouterInterface
+    properties: {router: {get_resource: router}, subnet: {get_resource: range}}
+  nic:
+    type: OS::Neutron::Port
+    properties: {network: {get_resource: lan}, fixed_ips: [ip_address: 10.7.0.9]}
+  early:
+    type: OS::Neutron::FloatingIP
+    condition: {get_param: before}
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+  db:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_resource: nic}]}
+  late:
+    type: OS::Neutron::FloatingIP
+    condition: {get_param: after}
+    depends_on: db
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+  web:
+    type: OS::Nova::Server
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      networks: [network: private]
+      user_data: {get_attr: [db, networks, {get_resource: lan}, 0]}
+  smoke: {type: OS::Heat::TestResource, depends_on: web, properties: {fail: {get_param: broken}}}
+outputs:
+  listed: {value: {get_attr: [db, networks]}}
+";
+
+#[test]
+fn a_floating_ip_that_is_bound_before_its_server_is_listed_for_as_long_as_it_is_bound() {
+    let story = Story::begin(EXPOSED);
+    let (web, plan) = (story.id("web"), story.set("before=true --dry-run").ok().stdout);
+    assert!(!plan.contains("web (") && !plan.contains("may"), "{plan}");
+
+    story.set_and_roll_back("before=true;broken=true");
+    assert_eq!(story.output("listed")["inside"], json!(["10.7.0.9"]));
+    story.set("before=true").ok();
+    let floating = story.floating_ip("early")["floating_ip_address"].take();
+    assert_eq!(story.output("listed")["inside"], json!(["10.7.0.9", floating]));
+    story.set("before=false").ok();
+    assert_eq!(story.output("listed")["inside"], json!(["10.7.0.9"]));
+    assert_eq!(story.id("web"), web);
+}
+
+#[test]
+fn a_floating_ip_that_is_bound_after_its_server_is_not_listed_even_by_a_replacement() {
+    let story = Story::with_files(&[]).create(EXPOSED, "--parameter after=true");
+    story.stack().run("resource mark-unhealthy", "db").ok();
+    story.update("").ok();
+    assert_eq!(story.floating_ip("late")["port_id"], story.id("nic"));
+    assert_eq!(story.output("listed")["inside"], json!(["10.7.0.9"]));
+}
+
+#[test]
+fn a_server_lists_its_ports_network_by_its_new_name() {
+    let story = Story::begin(EXPOSED);
+    story.set("name=backend").ok();
+    let expected = json!({"backend": ["10.7.0.9"], story.id("lan"): ["10.7.0.9"]});
+    assert_eq!(story.output("listed"), expected);
+}
+
+#[test]
+fn a_floating_ip_from_an_earlier_nested_stack_is_listed() {
+    let edge = "
+resources:
+  nic: {type: OS::Neutron::Port, properties: {network: private}}
+  address:
+    type: OS::Neutron::FloatingIP
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+outputs:
+  port: {value: {get_resource: nic}}
+";
+    let parent = "
+resources:
+  edge: {type: edge.yaml}
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_attr: [edge, port]}]}
+outputs:
+  public: {value: {get_attr: [vm, networks, private, 1]}}
+";
+    let story = Story::with_files(&[("edge.yaml", edge)]).create(parent, "");
+    assert_eq!(story.output("public"), story.floating_ip("address")["floating_ip_address"]);
 }

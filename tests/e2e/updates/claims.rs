@@ -1,8 +1,9 @@
 //! Arrival, for things that have one holder at a time: they pass from one resource to another.
 
-use serde_json::Value;
+use cresset_sim::{Effect, Fault};
+use serde_json::{Value, json};
 
-use super::story::Story;
+use super::story::{Story, template};
 
 #[test]
 fn a_renamed_association_keeps_the_floating_ip_bound() {
@@ -191,8 +192,58 @@ resources:
 ";
     let story = Story::begin(&SECTIONS.replace("THE_KEY", OLD));
     let before = story.site.inventory();
-    story.edit(&SECTIONS.replace("THE_KEY", NEW)).ok();
+    let edited = SECTIONS.replace("THE_KEY", NEW);
+    let plan = story.stack().update_with(&template(&edited), "--dry-run").ok().stdout;
+    assert!(plan.ends_with("Plan: 1 to replace, 1 unchanged.\n"), "{plan}");
+    story.edit(&edited).ok();
     let pair = story.site.cloud().get("compute", "/os-keypairs/team");
     assert_eq!(pair["keypair"]["public_key"], format!("ssh-ed25519 {NEW}"));
     assert_eq!(story.site.inventory(), before);
+}
+
+#[test]
+fn a_mac_address_moves_to_another_port_when_its_holder_stops_stating_it() {
+    const SECTIONS: &str = "
+parameters:
+  moved: {type: boolean, default: false}
+resources:
+  one:
+    type: OS::Neutron::Port
+    properties: {network: private, mac_address: {if: [{get_param: moved}, 'fa:16:3e:00:00:c9']}}
+  two:
+    type: OS::Neutron::Port
+    properties: {network: private, mac_address: {if: [not: {get_param: moved}, 'fa:16:3e:00:00:c9']}}
+";
+    let story = Story::begin(SECTIONS);
+    let (ports, plan) = (story.ids("ports").len(), story.set("moved=true --dry-run").ok().stdout);
+    assert!(plan.contains("two (OS::Neutron::Port): replace"), "{plan}");
+    story.set("moved=true").ok();
+    assert_eq!(story.port("one")["mac_address"], "fa:16:3e:00:00:c9");
+    assert_ne!(story.port("two")["mac_address"], "fa:16:3e:00:00:c9");
+    assert_eq!(story.ids("ports").len(), ports);
+}
+
+#[test]
+fn an_attachment_that_a_failed_update_has_inherited_goes_back() {
+    const SECTIONS: &str = "
+resources:
+  vm:
+    type: OS::Nova::Server
+    properties: {image: cirros, flavor: m1.tiny, networks: [network: private]}
+  logs: {type: OS::Cinder::Volume, properties: {size: 1}}
+  data: {type: OS::Cinder::Volume, properties: {size: 1}}
+  first:
+    type: OS::Cinder::VolumeAttachment
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: THE_VOLUME}}
+";
+    let second = "  second:
+    type: OS::Cinder::VolumeAttachment
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: data}}";
+    let both = SECTIONS.replace("THE_VOLUME", "logs") + second;
+    let story = Story::begin(&both);
+    story.inject(Fault::new(Effect::Status { status: 403, retry_after: None }).method("DELETE"));
+    story.edit(&SECTIONS.replace("THE_VOLUME", "data")).fails("UPDATE_FAILED");
+    story.edit(&both).ok();
+    let vm = json!(story.id("vm"));
+    assert_eq!([story.holder_of("logs"), story.holder_of("data")], [vm.clone(), vm]);
 }

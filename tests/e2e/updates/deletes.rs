@@ -44,3 +44,70 @@ resources:
     drop(story.stack().delete());
     assert_eq!(story.site.run("stack list -f json").json(), json!([]));
 }
+
+const KEPT_SERVER: &str = "
+resources:
+  lan: {type: OS::Neutron::Net}
+  range: {type: OS::Neutron::Subnet, properties: {network: {get_resource: lan}, cidr: 10.7.0.0/24}}
+  nic: {type: OS::Neutron::Port, properties: {network: {get_resource: lan}}}
+  spare: {type: OS::Neutron::Port, properties: {network: {get_resource: lan}}}
+  vm:
+    type: OS::Nova::Server
+    deletion_policy: Retain
+    properties: {image: cirros, flavor: m1.tiny, networks: [port: {get_resource: nic}]}
+";
+
+#[test]
+fn what_a_retained_server_cannot_do_without_stays_with_it() {
+    let story = Story::begin(KEPT_SERVER);
+    let (vm, nic, spare) = (story.id("vm"), story.id("nic"), story.id("spare"));
+    let told = story.stack().delete().ok().stderr;
+    assert_eq!(
+        told.matches("left in place, since the retained vm is using it").count(),
+        3,
+        "{told}"
+    );
+
+    assert_eq!(story.site.run("stack list -f json").json(), json!([]));
+    let port = story.site.cloud().get("network", &format!("/ports/{nic}"))["port"].take();
+    assert_eq!((&port["device_id"], port["fixed_ips"].as_array().unwrap().len()), (&json!(vm), 1));
+    assert!(!story.ids("ports").contains(&spare));
+}
+
+const KEPT_ADDRESS: &str = "
+resources:
+  nic: {type: OS::Neutron::Port, properties: {network: private}}
+  address:
+    type: OS::Neutron::FloatingIP
+    deletion_policy: Retain
+    properties: {floating_network: public, port_id: {get_resource: nic}}
+";
+
+#[test]
+fn the_port_behind_a_retained_floating_ip_goes_and_an_outage_is_no_cause_to_leave_it() {
+    let story = Story::begin(KEPT_ADDRESS);
+    let (nic, address) = (story.id("nic"), story.id("address"));
+    let outage = Effect::Status { status: 500, retry_after: None };
+    story.inject(Fault::new(outage).method("DELETE").path("/ports/").always());
+    story.stack().delete().fails("DELETE_FAILED");
+
+    story.site.sim().clear_faults().unwrap();
+    story.stack().delete().ok();
+    assert!(!story.ids("ports").contains(&nic));
+    assert_eq!(story.ids("floatingips"), [address]);
+}
+
+#[test]
+fn a_failed_update_does_not_take_away_the_retain_policy() {
+    const SECTIONS: &str = "
+resources:
+  data: {type: OS::Cinder::Volume, deletion_policy: Retain, properties: {size: 1}}
+";
+    let story = Story::begin(SECTIONS);
+    let volume = story.id("data");
+    let smoke =
+        "  smoke: {type: OS::Heat::TestResource, depends_on: data, properties: {fail: true}}";
+    story.edit(&(SECTIONS.replace("Retain", "Delete") + smoke)).fails("UPDATE_FAILED");
+    story.edit("resources: {}").ok();
+    assert_eq!(story.ids("volumes"), [volume]);
+}

@@ -1,5 +1,6 @@
 //! Check: each change by hand is reported, nothing else is, and `--converge` puts it back.
 
+use cresset_sim::{Effect, Fault};
 use serde_json::{Value, json};
 
 use super::story::Story;
@@ -102,4 +103,22 @@ resources:
 ",
     );
     assert_other_groups_are_put_back(&story, "vm", || story.port_of("vm"));
+}
+
+#[test]
+fn a_binding_whose_tag_was_refused_is_no_drift_after_another_try() {
+    let story = Story::begin("resources: {}");
+    let sections = "
+resources:
+  nic: {type: OS::Neutron::Port, properties: {network: private}}
+  address: {type: OS::Neutron::FloatingIP, properties: {floating_network: public}}
+  binding:
+    type: OS::Neutron::FloatingIPAssociation
+    properties: {floatingip_id: {get_resource: address}, port_id: {get_resource: nic}}
+";
+    let refusal = Effect::Status { status: 403, retry_after: None };
+    story.inject(Fault::new(refusal).method("PUT").path("/floatingips/.*/tags/"));
+    story.edit(sections).fails("UPDATE_FAILED");
+    story.edit(sections).ok();
+    assert_eq!(drifted(&story), [""; 0]);
 }

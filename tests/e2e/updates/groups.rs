@@ -101,3 +101,13 @@ fn a_rolling_update_adds_a_parameter_to_the_members_template() {
 fn a_rolling_update_adds_a_parameter_and_renames_the_members_template() {
     assert_members_gain_a_parameter("member.yaml");
 }
+
+#[test]
+fn the_plan_of_a_converge_shows_the_spare_of_its_rolling_update() {
+    let sections = ROLLING.replace("count: 3", "count: 1");
+    let story = Story::with_files(&[("node.yaml", NODE)]).create(&sections, "");
+    let path = format!("/servers/{}/metadata", story.id("vm"));
+    story.site.cloud().put("compute", &path, &json!({"metadata": {"role": "db"}}));
+    let plan = story.update("--converge --dry-run").ok().stdout;
+    assert!(plan.contains("it stands in while others are updated"), "{plan}");
+}

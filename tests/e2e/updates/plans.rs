@@ -1,6 +1,6 @@
 //! Plan: data is threatened only where it would be lost, and with "may" where that cannot be known.
 
-use super::story::Story;
+use super::story::{Story, template};
 
 const PAIR: &str = "
 parameters:
@@ -69,4 +69,18 @@ resources:
     let store = &story.set("gb=2 --dry-run -f json").json()[0];
     assert_eq!([&store["irreversible"], &store["children"][0]["irreversible"]], [true, true]);
     assert_eq!(store["loses_data"], false);
+}
+
+#[test]
+fn dropping_a_volume_that_a_check_has_found_gone_threatens_nothing() {
+    let story =
+        Story::begin("resources: {data: {type: OS::Cinder::Volume, properties: {size: 1}}}");
+    let loses_data = || {
+        let plan = story.stack().update_with(&template("resources: {}"), "--dry-run -f json");
+        plan.json()[0]["loses_data"].take()
+    };
+    assert_eq!(loses_data(), true);
+    story.site.cloud().delete("block-storage", &format!("/volumes/{}", story.id("data")));
+    story.stack().run("check", "").fails("CHECK_FAILED");
+    assert_eq!(loses_data(), false);
 }

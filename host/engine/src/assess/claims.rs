@@ -93,7 +93,7 @@ pub(crate) async fn unwanted(
 }
 
 /// Makes sure that an incarnation's record says what it holds. A preview keeps that in memory.
-pub(super) async fn learn(context: &Context, placed: &Placed) -> Work {
+pub(crate) async fn learn(context: &Context, placed: &Placed) -> Work {
     let (context, before) = (&context.with(placed.stack.clone()), placed.incarnation.record());
     let context = &Context { foresight: None, ..context.clone() };
     let record = upgraded(context, &before).await?.map_or_else(|| before.clone(), Arc::new);

@@ -11,7 +11,6 @@ use crate::error::Work;
 use crate::plan::{self, Leaver};
 use crate::records::Departure;
 use crate::state::{Context, Incarnation};
-use crate::task;
 
 /// Deletes every incarnation of a stack that is meant to be empty.
 pub(super) async fn delete_all(walk: &Arc<Walk>) -> Work {
@@ -45,9 +44,7 @@ async fn delete(walk: &Arc<Walk>, leavers: Vec<(Context, Arc<Incarnation>)>) -> 
     walk.check_wanted()?;
     let mut ordered = Vec::with_capacity(leavers.len());
     for (context, incarnation) in &leavers {
-        if !incarnation.record().life.task().is_some_and(|task| task.is_last()) {
-            task::abort(context, incarnation);
-        }
+        walk.abort(context, incarnation, |it| it.life.task().is_some_and(|task| !task.is_last()));
         let is_below = context.stack.id != walk.context.stack.id;
         let holders = if is_below { context.holders() } else { Vec::new() };
         let holders = holders.iter().map(|holder| holder.id.clone()).collect();

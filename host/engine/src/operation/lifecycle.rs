@@ -124,33 +124,49 @@ pub(super) fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) ->
 /// Stops the operation that is under way, if one is, and each task that is running. If a newer
 /// update of the root stack is the cause, that carries on with what the plugins have begun.
 pub(crate) fn cancel(context: &Context) {
-    let newer = successor(context, &context.stack.record().operation);
-    let is_taken_over = newer.is_some_and(|goal| goal != Goal::Rollback);
-    let cancelled = context.edit_stack(|record, write| {
-        if !record.status.is_in_progress() {
-            return Err(());
+    cancel_if(context, |_| true);
+}
+
+/// The same, if the stack's record passes a test at that very moment.
+pub(super) fn cancel_if(context: &Context, is_meant: impl FnOnce(&StackRecord) -> bool) {
+    context.tree.write(|write| {
+        let stack = context.stack.record();
+        if !is_meant(&stack) {
+            return;
         }
-        fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
-        Ok(())
+        let newer = successor(context, &stack.operation);
+        let is_taken_over = newer.is_some_and(|goal| goal != Goal::Rollback);
+        for incarnation in context.stack.incarnations() {
+            if !is_taken_over || incarnation.record().is_reshaping_a_child() {
+                task::abort(context, &incarnation, write);
+            }
+        }
+        let cancelled = context.edit_stack_in(write, |record, write| {
+            record
+                .status
+                .is_in_progress()
+                .then(|| fail(record, cancellation(record), write))
+                .ok_or(())
+        });
+        cancelled.ok();
     });
-    for incarnation in context.stack.incarnations() {
-        if !is_taken_over || incarnation.record().is_reshaping_a_child() {
-            task::abort(context, &incarnation);
-        }
-    }
-    if cancelled.is_ok() {
-        context.host().lifetime.at_rest.notify_waiters();
-    }
+    context.host().lifetime.at_rest.notify_waiters();
+}
+
+fn cancellation(record: &StackRecord) -> Failure {
+    Failure::new(format!("Stack {} cancelled", record.status.action))
 }
 
 /// Cancels the operation that is under way, and stores a rollback in its place.
 pub(super) fn turn_back(context: &Context, request: Option<String>) -> Result<()> {
     check_way_back(&context.stack.record())?;
-    context.stack.incarnations().iter().for_each(|incarnation| task::abort(context, incarnation));
     context.edit_stack(|record, write| {
         if record.status.is_in_progress() {
             check_way_back(record)?;
-            fail(record, Failure::new(format!("Stack {} cancelled", record.status.action)), write);
+            for incarnation in context.stack.incarnations() {
+                task::abort(context, &incarnation, write);
+            }
+            fail(record, cancellation(record), write);
             record.operation.request = request;
             begin_rollback(context, record, write);
         }

@@ -16,6 +16,7 @@ mod making_way;
 mod metadata;
 mod reach;
 mod removal;
+mod retention;
 mod run;
 pub(crate) mod signals;
 mod turn;

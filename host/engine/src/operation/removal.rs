@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cresset_template::Hook;
 
+use super::retention;
 use super::turn::Turn;
 use crate::assess::claims;
-use crate::error::{Work, unless_failed};
+use crate::error::{Stop, Work, unless_failed};
 use crate::plan;
 use crate::prepare::upgrade;
 use crate::records::{ClaimFacts, Condition, Goal, Parting, ResourceRecord, Task};
@@ -20,14 +21,19 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
         return Ok(());
     }
     let record = incarnation.record();
-    if record.life.status() == Action::Delete.failed() {
-        turn.has_finished(&record)?;
+    if record.life.status() == Action::Delete.failed()
+        && let Err(stop) = turn.has_finished(&record)
+    {
+        return leave_if_used(turn, incarnation, stop).await;
     }
     let is_abandoned = turn.walk.operation.goal == Goal::Abandon;
     let hooks: &[Hook] = if is_abandoned { &[] } else { &record.spec.hooks };
     turn.pause_at(Hook::PreDelete, hooks, &record).await?;
-    let stays = is_abandoned
-        || !plan::is_deleted_in_cloud(&record)
+    let is_retained = is_abandoned || !plan::is_deleted_in_cloud(&record);
+    if is_retained {
+        retention::note(turn, incarnation).await?;
+    }
+    let stays = is_retained
         || record.life.condition() == Condition::Untouched
         || is_anothers(&context, incarnation).await?;
     hand_back(turn, incarnation).await?;
@@ -37,10 +43,21 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
         // If the newest version cannot read its state, the one that wrote it still can.
         unless_failed(upgrade(&context, incarnation).await)?;
         let yielded = given_up(&context, incarnation).await?;
-        turn.run(incarnation, Task::Delete, ClaimFacts { yielded, ..ClaimFacts::default() })
-            .await?;
+        let facts = ClaimFacts { yielded, ..ClaimFacts::default() };
+        if let Err(stop) = turn.run(incarnation, Task::Delete, facts).await {
+            leave_if_used(turn, incarnation, stop).await?;
+        }
     }
     turn.pause_at(Hook::PostDelete, hooks, &incarnation.record()).await
+}
+
+/// Forgets an incarnation whose delete has stopped, if a retained resource is the cause.
+async fn leave_if_used(turn: &mut Turn, incarnation: &Arc<Incarnation>, stop: Stop) -> Work {
+    if !matches!(stop, Stop::Failed(_)) || retention::user_of(&incarnation.record()).is_none() {
+        return Err(stop);
+    }
+    retention::note(turn, incarnation).await?;
+    turn.run(incarnation, Task::Forget, ClaimFacts::default()).await
 }
 
 /// Whether the whole tree goes, so that nothing need be kept for another resource.

@@ -8,9 +8,9 @@ use super::lifecycle::{self, Launch};
 use super::walk::Walk;
 use super::{cleanup, commit, converge, metadata, visit};
 use crate::error::{Error, Result, Stop, Work};
-use crate::records::{Goal, StackRecord, Task, keys};
+use crate::records::{Goal, ResourceRecord, StackRecord, Task, keys};
+use crate::snapshot;
 use crate::state::{Context, Write, trusts};
-use crate::{snapshot, task};
 
 /// Begins an operation on a stored stack, in place of any that is under way.
 /// `admit` may refuse it, or add to its write.
@@ -78,9 +78,7 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
             Err(Stop::Failed(failure)) => Some(failure),
             Err(Stop::Superseded | Stop::Cancelled) => {
                 // Overtaken from above, it is still the stack's operation, and its holder is waiting.
-                if walk.check_current(&walk.context.stack.record()).is_ok() {
-                    lifecycle::cancel(&walk.context);
-                }
+                lifecycle::cancel_if(&walk.context, |stack| walk.check_current(stack).is_ok());
                 return Ok(());
             }
             Err(stop) => return Err(stop),
@@ -124,15 +122,12 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
 /// rollback also stops what is still being made, since that is about to be deleted.
 fn abort_what_is_overtaken(walk: &Walk) {
     let is_rollback = walk.operation.goal == Goal::Rollback;
+    let is_in_vain = |record: &ResourceRecord| {
+        let Some(running) = record.life.running() else { return false };
+        running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id)
+            && (record.is_reshaping_a_child() || (is_rollback && running.task == Task::Create))
+    };
     for incarnation in walk.context.stack.incarnations() {
-        let record = incarnation.record();
-        let Some(running) = record.life.running() else { continue };
-        let is_earlier =
-            running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id);
-        let is_in_vain =
-            record.is_reshaping_a_child() || (is_rollback && running.task == Task::Create);
-        if is_earlier && is_in_vain {
-            task::abort(&walk.context, &incarnation);
-        }
+        walk.abort(&walk.context, &incarnation, is_in_vain);
     }
 }

@@ -3,8 +3,8 @@
 use crate::allowance::Slot;
 use crate::error::{Stop, Work};
 use crate::plan::Mode;
-use crate::records::{Goal, Operation, StackRecord};
-use crate::state::Context;
+use crate::records::{Goal, Operation, ResourceRecord, StackRecord};
+use crate::state::{Context, Incarnation};
 use crate::task;
 
 pub(super) struct Walk {
@@ -16,7 +16,7 @@ pub(super) struct Walk {
 /// The goal of the root stack's operation, if that is a newer one than a nested operation is part
 /// of, and heads for a definition of its own.
 pub(super) fn successor(context: &Context, nested: &Operation) -> Option<Goal> {
-    let root = context.tree.loaded(&context.tree.root_id)?.record();
+    let root = context.root()?;
     let is_newer = nested.task.is_some() && *nested.origin.as_ref()? != root.operation.id;
     (is_newer && root.operation.goal.reshapes()).then(|| root.operation.goal.clone())
 }
@@ -46,6 +46,22 @@ impl Walk {
             return Ok(());
         }
         Err(Stop::Superseded)
+    }
+
+    /// Aborts an incarnation's task if `is_in_vain` says so, unless this operation has been overtaken.
+    pub fn abort(
+        &self,
+        context: &Context,
+        incarnation: &Incarnation,
+        is_in_vain: impl Fn(&ResourceRecord) -> bool,
+    ) {
+        if incarnation.record().life.running().is_some() {
+            context.tree.write(|write| {
+                if self.check_wanted().is_ok() && is_in_vain(&incarnation.record()) {
+                    task::abort(context, incarnation, write);
+                }
+            });
+        }
     }
 
     /// Waits for something, unless the operation ends or times out first.

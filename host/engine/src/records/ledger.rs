@@ -23,6 +23,9 @@ pub(crate) struct Ledger {
     /// A request to change the cloud has succeeded, or may have.
     #[serde(skip_serializing_if = "is_default")]
     pub has_written: bool,
+    /// Its latest delete has failed though the cloud was answering, as when an object is in use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_refused: bool,
 }
 
 impl Ledger {

@@ -119,6 +119,9 @@ pub(crate) struct History {
     /// How many times in a row its plugin has failed to pass new metadata on to its guest.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_notices: u32,
+    /// The path of a resource that was retained while it was using this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retained_user: Option<String>,
     /// What the last check found changed. It is only ever shown.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Drift>,

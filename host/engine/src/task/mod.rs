@@ -49,6 +49,7 @@ pub(crate) fn begin(
             Task::Update(_) | Task::LetGo(_) | Task::TakeBack(_) => {
                 record.history.changed = Some(epoch)
             }
+            Task::Delete => record.ledger.was_refused = false,
             _ => {}
         }
     });
@@ -97,10 +98,11 @@ pub(crate) async fn finish_leftovers(context: &Context, name: &str, slot: &mut S
     Ok(())
 }
 
-/// Has an incarnation's task, if it has one, fail at its next wait.
-pub(crate) fn abort(context: &Context, incarnation: &Incarnation) {
+/// Has an incarnation's task, if it has one, fail at its next wait. The caller must have decided
+/// on that within the same write, or a newer operation's task could be the one that is hit.
+pub(crate) fn abort(context: &Context, incarnation: &Incarnation, write: &mut Write<'_>) {
     if incarnation.record().life.running().is_some() {
         // It is legal in every state.
-        context.tree.write(|write| context.advance(incarnation, Transition::Abort, write)).ok();
+        context.advance(incarnation, Transition::Abort, write).ok();
     }
 }

@@ -129,6 +129,9 @@ async fn delete(run: &Run<'_>, child: &Child<'_>, waiter: &mut Waiter<'_>) -> Wo
     let is_exported = run.invocation.export().is_none_or(|export| run.plugin.manifest.has(export));
     if is_exported && !has_nothing_saved {
         if let Err(fault) = run.invoke(waiter).await? {
+            if !run.is_cut_off.load(Relaxed) {
+                run.note_refusal();
+            }
             return Err(failure_of(run, child, fault).await);
         }
         // What the plugin has read is about to go, so a replay must not have to read it again.

@@ -37,6 +37,8 @@ pub(super) struct Run<'a> {
     pub has_met_unknown: AtomicBool,
     /// The last error that it was given is its child stack's failure.
     pub has_failed_child: AtomicBool,
+    /// The cloud gave no proper answer to its last request.
+    pub is_cut_off: AtomicBool,
 }
 
 impl<'a> Run<'a> {
@@ -48,7 +50,7 @@ impl<'a> Run<'a> {
         running: Option<&'a Running>,
     ) -> Self {
         let (learnt, locks, secrets, health) = Default::default();
-        let (has_called, has_met_unknown, has_failed_child) = Default::default();
+        let (has_called, has_met_unknown, has_failed_child, is_cut_off) = Default::default();
         Self {
             context,
             incarnation,
@@ -62,6 +64,7 @@ impl<'a> Run<'a> {
             has_called,
             has_met_unknown,
             has_failed_child,
+            is_cut_off,
         }
     }
 
@@ -145,6 +148,11 @@ impl<'a> Run<'a> {
         let mut secrets = self.context.secrets(&self.incarnation.record());
         secrets.extend(&self.secrets.lock());
         secrets.message(text)
+    }
+
+    /// Notes that a delete is about to fail for a cause that waiting would not remove.
+    pub fn note_refusal(&self) {
+        self.incarnation.amend(|record, _| record.ledger.was_refused = true);
     }
 
     /// Lets a test harness interfere.

@@ -75,7 +75,15 @@ impl Run<'_> {
 
         let (give_up, mut pause_ms) = (now() + PATIENCE_MS, 100);
         loop {
-            let cause = match self.mutate(&request).await? {
+            let answer = self.mutate(&request).await?;
+            let is_refused = answer.as_ref().is_ok_and(|it| matches!(it.status, 400 | 403 | 409));
+            let failed = |cause| {
+                if is_refused {
+                    self.note_refusal();
+                }
+                failed(cause)
+            };
+            let cause = match answer {
                 Ok(response) if matches!(response.status, 404 | 410) => return Ok(()),
                 Ok(response) if response.is_success() => break,
                 Ok(response) if matches!(response.status, 400 | 409) => error_message(&response),

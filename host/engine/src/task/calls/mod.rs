@@ -10,7 +10,9 @@ mod send;
 mod signals;
 mod stacks;
 
-use cresset_contract::{Call, Fault};
+use std::sync::atomic::Ordering::Relaxed;
+
+use cresset_contract::{Answer, Call, Fault};
 use serde_json::Value;
 
 use self::effect::{Effect, Handled, Refusal, to_json};
@@ -36,20 +38,24 @@ impl Run<'_> {
             Ok(()) => self.dispatch(call, position, waiter).await,
             Err(fault) => Err(fault.into()),
         };
-        match handled {
-            Ok(effect) => Ok(effect),
+        let is_request = matches!(
+            call,
+            Call::Send(_) | Call::Find { .. } | Call::ListAll { .. } | Call::Wait { .. }
+        );
+        let effect = match handled {
+            Ok(effect) => effect,
             Err(Refusal::Fault(fault)) => {
-                let is_request = matches!(
-                    call,
-                    Call::Send(_) | Call::Find { .. } | Call::ListAll { .. } | Call::Wait { .. }
-                );
                 if fault.is(Fault::DENIED) && !is_request {
                     self.audit_call("host", &name_of(call), "", Fault::DENIED);
                 }
-                Ok(Effect::answer(Err(fault)))
+                Effect::answer(Err(fault))
             }
-            Err(Refusal::Stop(stop)) => Err(stop),
+            Err(Refusal::Stop(stop)) => return Err(stop),
+        };
+        if is_request {
+            self.is_cut_off.store(is_outage(call, &effect.answer), Relaxed);
         }
+        Ok(effect)
     }
 
     fn admit(&self, call: &Call) -> Result<(), Fault> {
@@ -139,6 +145,16 @@ impl Run<'_> {
             }
             Call::AcceptDeployments { notify } => self.accept_deployments(*notify),
         }
+    }
+}
+
+fn is_outage(call: &Call, answer: &Answer) -> bool {
+    match (call, answer) {
+        (Call::Send(_), Ok(response)) => {
+            matches!(response["status"].as_u64(), Some(401 | 429 | 500..))
+        }
+        (_, Ok(_)) => false,
+        (_, Err(fault)) => !fault.is(Fault::NOT_FOUND) && !fault.is(Fault::TIMEOUT),
     }
 }
 
