@@ -6,7 +6,7 @@
 mod reference;
 mod session;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -99,9 +99,8 @@ async fn upload(session: &mut Session, blob: &[u8]) -> Result<(), Error> {
     let binary = (CONTENT_TYPE, "application/octet-stream");
     let url = session.url("blobs/uploads/")?;
     let begun = session.send(Method::POST, url, binary.clone(), &[]).await?;
-    let location = begun.headers().get(LOCATION).and_then(|value| value.to_str().ok());
-    let location = location.and_then(|location| begun.url().join(location).ok());
-    let mut url = location.ok_or(Error::Answer("it names no place to upload to"))?;
+    let mut url =
+        session::location(&begun).ok_or(Error::Answer("it names no place to upload to"))?;
     url.query_pairs_mut().append_pair("digest", &digest(blob));
     session.send(Method::PUT, url, binary, blob).await.map(drop)
 }

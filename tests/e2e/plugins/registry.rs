@@ -2,7 +2,7 @@
 //! Distribution), and a stand-in for the token service that public registries have.
 
 use std::collections::HashMap;
-use std::net::{TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -10,8 +10,11 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
 use serde_json::json;
+use tokio::runtime::Runtime;
 
 use super::{returning, write_signed};
 use crate::harness::{Process, Site};
@@ -112,11 +115,9 @@ async fn with_tokens(
 
 #[test]
 fn a_registrys_token_service_is_asked_for_just_the_scope_that_is_needed() {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let repository = format!("oci://{}/notes", listener.local_addr().unwrap());
+    let runtime = Runtime::new().unwrap();
     let registry = Router::new().fallback(with_tokens).with_state(Blobs::default());
-    runtime.spawn(axum::serve(listener, registry).into_future());
+    let repository = format!("oci://{}/notes", serve(&runtime, registry));
 
     let site = Site::without_credentials();
     write_signed(&site, "notes", &plugin("notes", "1.0.0", vec![json!({"name": "Test::Note"})]));
@@ -125,4 +126,48 @@ fn a_registrys_token_service_is_asked_for_just_the_scope_that_is_needed() {
     site.run(&inspect).fails("wants credentials");
     let pulled = site.run_with(&LOGIN, &inspect).json();
     assert_eq!(pulled, site.run("plugin inspect notes.wasm -f json").json());
+}
+
+/// Serves a router on a free loopback port, and gives its address.
+fn serve(runtime: &Runtime, router: Router) -> SocketAddr {
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap();
+    runtime.spawn(axum::serve(listener, router).into_future());
+    address
+}
+
+#[test]
+fn no_credential_follows_a_redirect_to_another_host() {
+    let (runtime, site) = (Runtime::new().unwrap(), Site::without_credentials());
+    write_signed(&site, "notes", &plugin("notes", "1.0.0", vec![json!({"name": "Test::Note"})]));
+    let file = std::fs::read(site.path("notes.wasm")).unwrap();
+
+    // The storage sends each request on to itself once, and notes whether it came with credentials.
+    let proofs = Arc::<Mutex<Vec<bool>>>::default();
+    let seen = proofs.clone();
+    let storage = Router::new().fallback(move |uri: Uri, headers: HeaderMap| {
+        seen.lock().unwrap().push(headers.contains_key(header::AUTHORIZATION));
+        std::future::ready(match uri.path() {
+            "/first" => Redirect::temporary("/second").into_response(),
+            _ => file.clone().into_response(),
+        })
+    });
+    let first = format!("http://{}/first", serve(&runtime, storage));
+    let first = Redirect::temporary(&first);
+    let to_storage = move |response: Response| {
+        std::future::ready(match response.status() {
+            StatusCode::OK => first.clone().into_response(),
+            _ => response,
+        })
+    };
+    let registry = Router::new()
+        .route("/v2/notes/blobs/{digest}", get(with_tokens).layer(map_response(to_storage)))
+        .route("/v2/loop/manifests/1", get(async || Redirect::temporary("1")))
+        .fallback(with_tokens);
+    let registry = format!("oci://{}", serve(&runtime, registry.with_state(Blobs::default())));
+
+    site.run_with(&LOGIN, format!("plugin push notes.wasm {registry}/notes")).ok();
+    site.run_with(&LOGIN, format!("plugin inspect {registry}/notes:1.0.0")).ok();
+    assert_eq!(*proofs.lock().unwrap(), [false, false]);
+    site.run(format!("plugin inspect {registry}/loop:1")).fails("redirects without end");
 }

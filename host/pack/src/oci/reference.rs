@@ -18,6 +18,17 @@ impl Reference {
     /// What tells a reference from a file's name.
     pub const SCHEME: &str = "oci://";
 
+    /// The host of the registry's API, and the repository's name there. Docker Hub's differ from
+    /// those that people write.
+    pub(super) fn location(&self) -> (&str, String) {
+        let Self { registry, repository, .. } = self;
+        if !["docker.io", "index.docker.io"].iter().any(|it| registry.eq_ignore_ascii_case(it)) {
+            return (registry, repository.clone());
+        }
+        let owner = if repository.contains('/') { "" } else { "library/" };
+        ("registry-1.docker.io", format!("{owner}{repository}"))
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (registry, rest) = text.strip_prefix(Self::SCHEME).unwrap_or(text).split_once('/')?;
         let (rest, digest) = split(rest, '@');

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_LENGTH, HeaderName, WWW_AUTHENTICATE};
-use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
+use reqwest::header::{CONTENT_LENGTH, HeaderName, LOCATION, WWW_AUTHENTICATE};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, redirect};
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -11,6 +11,7 @@ use super::{Access, DOCUMENT_BYTES, Error, Reference};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_REDIRECTS: usize = 10;
 
 pub struct Session {
     client: Client,
@@ -28,7 +29,7 @@ enum Proof {
 
 impl Session {
     pub fn new(reference: &Reference, access: &Access, actions: &str) -> Result<Self, Error> {
-        let Reference { registry, repository, .. } = reference;
+        let (registry, repository) = reference.location();
         let base = |scheme| {
             Url::parse(&format!("{scheme}://{registry}/v2/{repository}/"))
                 .map_err(|_| Error::Reference(reference.to_string()))
@@ -39,7 +40,7 @@ impl Session {
         // It fails only if the process has chosen a provider already.
         #[allow(deprecated, reason = "it is the provider that the rest of the host uses")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut client = Client::builder().https_only(!is_plain);
+        let mut client = Client::builder().https_only(!is_plain).redirect(redirect::Policy::none());
         client = client.connect_timeout(CONNECT_TIMEOUT).timeout(REQUEST_TIMEOUT);
         if is_local {
             client = client.no_proxy();
@@ -65,17 +66,17 @@ impl Session {
         header: (HeaderName, &str),
         body: &[u8],
     ) -> Result<Response, Error> {
-        let attempt = |session: &Self| {
+        let attempt = |session: &Self, url: &Url| {
             let mut request = session.client.request(method.clone(), url.clone());
             if method != Method::GET {
                 request = request.header(CONTENT_LENGTH, body.len()).body(body.to_vec());
             }
-            session.prove(request.header(&header.0, header.1), &url).send()
+            session.prove(request.header(&header.0, header.1), url)
         };
-        let mut response = attempt(self).await.map_err(unreachable)?;
+        let mut response = follow(url.clone(), |url| attempt(self, url)).await?;
         if response.status() == StatusCode::UNAUTHORIZED && self.is_registry(response.url()) {
             self.proof = self.meet(&response).await?;
-            response = attempt(self).await.map_err(unreachable)?;
+            response = follow(url, |url| attempt(self, url)).await?;
         }
         successful(response).await
     }
@@ -84,7 +85,7 @@ impl Session {
         url.origin() == self.base.origin()
     }
 
-    /// A registry may send uploads elsewhere, and that place gets no credentials.
+    /// A registry may send uploads and downloads elsewhere, and that place gets no credentials.
     fn prove(&self, request: RequestBuilder, url: &Url) -> RequestBuilder {
         match &self.proof {
             Proof::Password if self.is_registry(url) => self.with_password(request),
@@ -110,12 +111,34 @@ impl Session {
         let mut realm = realm.ok_or(Error::Answer("its challenge names no token service"))?;
         let service = parameter(parameters, "service").map(|service| ("service", service));
         realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &self.scope);
-        let answer =
-            self.with_password(self.client.get(realm)).send().await.map_err(unreachable)?;
+        let service = realm.origin();
+        let ask = |url: &Url| {
+            let request = self.client.get(url.clone());
+            if url.origin() == service { self.with_password(request) } else { request }
+        };
+        let answer = follow(realm, ask).await?;
         let answer = json(successful(answer).await?).await;
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         Ok(Proof::Token(token.ok_or(Error::Answer("its token service gave no token"))?.to_owned()))
     }
+}
+
+/// Sends a request, and follows redirects with a new one for each address. `reqwest` would give the
+/// first request's credentials to another host as soon as that redirected to itself.
+async fn follow(mut url: Url, request: impl Fn(&Url) -> RequestBuilder) -> Result<Response, Error> {
+    for _ in 0..=MAX_REDIRECTS {
+        let response = request(&url).send().await.map_err(unreachable)?;
+        if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
+            return Ok(response);
+        }
+        url = location(&response).ok_or(Error::Answer("its redirect leads nowhere"))?;
+    }
+    Err(Error::Answer("it redirects without end"))
+}
+
+/// The address in an answer's `Location`.
+pub fn location(response: &Response) -> Option<Url> {
+    response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
 }
 
 /// A value in `realm="...",service="..."`.
@@ -166,4 +189,25 @@ pub async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>, Error
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn docker_hub_is_reached_at_the_host_of_its_api() {
+        let cases = [
+            ("docker.io/acme/dns", "registry-1.docker.io", "acme/dns"),
+            ("index.docker.io/acme/dns:1", "registry-1.docker.io", "acme/dns"),
+            ("Docker.IO/dns", "registry-1.docker.io", "library/dns"),
+            ("docker.io.example/dns", "docker.io.example", "dns"),
+        ];
+        for (reference, host, repository) in cases {
+            let session = Session::new(&reference.parse().unwrap(), &Access::default(), "pull");
+            let Session { base, scope, .. } = session.unwrap();
+            assert_eq!(base.as_str(), format!("https://{host}/v2/{repository}/"));
+            assert_eq!(scope, format!("repository:{repository}:pull"));
+        }
+    }
 }
