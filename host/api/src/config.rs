@@ -45,7 +45,8 @@ impl Config {
     /// Reads a TOML file. The paths of TLS files start at its folder.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let error = |line, reason| ConfigError { path: path.to_owned(), line, reason };
-        let text = std::fs::read_to_string(path).map_err(|cause| error(None, cause.to_string()))?;
+        let text = cresset_text::read(path, cresset_text::SETTINGS_BYTES)
+            .map_err(|cause| error(None, cause.to_string()))?;
         let mut config: Self = toml::from_str(&text).map_err(|cause| {
             let before = cause.span().and_then(|span| text.get(..span.start));
             error(before.map(|text| text.split('\n').count()), cause.message().to_owned())

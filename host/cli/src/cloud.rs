@@ -28,13 +28,18 @@ pub enum Target {
 }
 
 impl Choice {
+    /// None if no cloud is named, and no login is set.
+    pub fn credentials(&self) -> Result<Option<CloudConfig>, cresset_cloud::Error> {
+        CloudConfig::discover_asking(self.os_cloud.as_deref(), &prompt::password)
+    }
+
     /// A deploy job that has lost its credentials must fail, and not succeed on the simulator. So
     /// any sign that a real cloud is meant rules the fallback out.
     pub fn target(&self, home: &Path) -> Result<Target> {
         if self.simulate {
             return Ok(Target::Simulator);
         }
-        if let Some(config) = CloudConfig::discover(self.os_cloud.as_deref()).map_err(refusal)? {
+        if let Some(config) = self.credentials().map_err(refusal)? {
             return Ok(Target::Real(Box::new(config)));
         }
         let empty_flag = self.os_cloud.as_ref().map(|_| "--os-cloud is empty".to_owned());

@@ -184,7 +184,8 @@ impl Context {
         if self.globals.simulate {
             bail!(Usage(format!("--simulate cannot be used with {purpose}")));
         }
-        CloudConfig::discover(self.globals.os_cloud.as_deref())?
+        self.choice()?
+            .credentials()?
             .with_context(|| format!("{purpose} needs credentials: --os-cloud, OS_CLOUD or OS_*"))
     }
 

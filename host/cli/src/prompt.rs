@@ -39,6 +39,12 @@ pub async fn confirm_loss(loss: &str) -> Result<()> {
     confirm(&format!("{loss} Go ahead?")).await
 }
 
+/// Reads the cloud's password without showing it. None if nobody gives one.
+pub fn password() -> Option<String> {
+    let answer = is_possible().then(|| rpassword::prompt_password("Password: "))?;
+    answer.ok().filter(|password| !password.is_empty())
+}
+
 /// Standard input is usually open for writing too, but not after `</dev/tty`.
 fn write_to_terminal(text: &str) -> io::Result<()> {
     let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);

@@ -20,13 +20,16 @@ mod retry;
 mod send;
 mod services;
 mod session;
+mod tls;
 mod token;
 mod transport;
 mod trusts;
 mod wait;
 
 pub use client::Client;
-pub use config::{CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls};
+pub use config::{
+    AskPassword, CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls,
+};
 pub use error::Error;
 pub use fence::Fence;
 pub use message::error_message;

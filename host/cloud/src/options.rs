@@ -107,7 +107,8 @@ impl NamedEndpoint {
 
     pub(crate) async fn current_secret(&self) -> Result<Option<Secret>, Error> {
         let Some(path) = &self.secret_file else { return Ok(self.secret.clone()) };
-        match tokio::fs::read_to_string(path).await {
+        let bytes = tokio::fs::read(path).await;
+        match bytes.and_then(|it| cresset_text::decode(&it).map_err(std::io::Error::other)) {
             Ok(text) => Ok(Some(Secret::new(text.trim()))),
             Err(error) => Err(Error::Config(format!("cannot read {}: {error}", path.display()))),
         }

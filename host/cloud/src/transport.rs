@@ -2,7 +2,6 @@
 //! from one whose answer was lost.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::time::Duration;
 
 use cresset_contract::{Method, Response};
@@ -11,7 +10,7 @@ use reqwest::header::HeaderMap;
 use url::{Host, Url};
 
 use crate::fence::FencedBody;
-use crate::{Error, Fence, Options, Tls};
+use crate::{Error, Fence, Options, Tls, tls};
 
 /// Below the keep-alive time of the usual WSGI servers (gunicorn's is 2 s). A
 /// request sent on a connection that the server is closing would be in doubt.
@@ -92,7 +91,7 @@ impl Transport {
             builder = builder.no_proxy();
         }
         builder = match &key.tls {
-            Some(tls) => secure(builder, tls)?,
+            Some(settings) => tls::secure(builder, settings)?,
             None => builder.tls_certs_only([]),
         };
         let unusable = |error| Error::Config(format!("cannot set up TLS: {}", root_cause(&error)));
@@ -183,31 +182,4 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
-}
-
-fn secure(mut builder: reqwest::ClientBuilder, tls: &Tls) -> Result<reqwest::ClientBuilder, Error> {
-    if tls.insecure {
-        builder = builder.tls_danger_accept_invalid_certs(true);
-    } else if let Some(path) = &tls.cacert {
-        let authorities = reqwest::Certificate::from_pem_bundle(&read(path)?).unwrap_or_default();
-        if authorities.is_empty() {
-            return Err(Error::Config(format!("{} holds no PEM certificate", path.display())));
-        }
-        builder = builder.tls_certs_only(authorities);
-    }
-    if let Some(path) = &tls.cert {
-        let key = tls.key.as_deref().map(read).transpose()?.unwrap_or_default();
-        let identity =
-            reqwest::Identity::from_pem(&[read(path)?, key].join(&b'\n')).map_err(|_| {
-                let path = path.display();
-                Error::Config(format!("{path} needs a PEM certificate and its unencrypted key"))
-            })?;
-        builder = builder.identity(identity);
-    }
-    Ok(builder)
-}
-
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path)
-        .map_err(|error| Error::Config(format!("cannot read {}: {error}", path.display())))
 }

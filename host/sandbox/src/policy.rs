@@ -57,7 +57,8 @@ impl Policy {
         let invalid = |cause: &dyn std::fmt::Display| {
             Error::Invalid(format!("plugin policy {}: {cause}", path.display()))
         };
-        let text = std::fs::read_to_string(path).map_err(|error| invalid(&error))?;
+        let text = cresset_text::read(path, cresset_text::SETTINGS_BYTES)
+            .map_err(|error| invalid(&error))?;
         toml::from_str(&text).map_err(|error| invalid(&error))
     }
 

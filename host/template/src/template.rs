@@ -30,7 +30,9 @@ impl Template {
             let message = format!("a template must be a map of sections, but this is {found}");
             return Err(source.place(root.span, Diagnostic::error(message)).into());
         }
-        let version = Version::declared(root).map_err(|(span, error)| source.place(span, error))?;
+        let version = Version::declared(root).map_err(|(span, error)| {
+            Diagnostics([&[source.place(span, error)], document.warnings.as_slice()].concat())
+        })?;
         if let Some(section) = root.entry(version.words().resources)
             && section.value.entries().len() > limits.max_resources
         {

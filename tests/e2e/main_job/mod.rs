@@ -5,6 +5,7 @@ mod errors;
 mod fallback;
 mod postgres;
 mod remote;
+mod settings;
 mod sharing;
 mod state;
 mod terminal;

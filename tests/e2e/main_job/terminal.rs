@@ -11,7 +11,7 @@ use crate::harness::{Outcome, Process, Site};
 
 /// The controlling side, and the side that a program takes for its terminal.
 #[allow(unsafe_code)]
-fn pseudo_terminal() -> (File, File) {
+pub(super) fn pseudo_terminal() -> (File, File) {
     let open = |path: &str| {
         File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap()
     };

@@ -24,17 +24,16 @@ const JSON: &str = r#"{
 "#;
 const ENVIRONMENT: &str = "parameters:\n  word: café\n";
 
-fn saved_forms(text: &str) -> [Vec<u8>; 7] {
+fn saved_forms(text: &str) -> [Vec<u8>; 6] {
     let windows = text.replace('\n', "\r\n");
     let marked = format!("\u{feff}{windows}");
     [
         text.into(),
         text.replace('\n', "\r").into(),
-        windows.clone().into(),
+        windows.into(),
         marked.clone().into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ]
 }
 
@@ -84,4 +83,66 @@ outputs: {said: {value: [{get_file: note.txt}, {get_attr: [mapped, note]}]}}",
     site.write("my lib/note.txt", "part's");
     let said = said(&site, &["-t", "app/root.yaml", "-e", "env/site.yaml"]);
     assert_eq!(said, json!(["root's", "part's"]));
+}
+
+#[test]
+fn an_encoding_that_no_mark_declares_is_named_and_not_guessed() {
+    let site = Site::without_credentials();
+    let utf32 = format!("\u{feff}{YAML}")
+        .chars()
+        .flat_map(|c| u32::from(c).to_le_bytes())
+        .collect::<Vec<_>>();
+    let unmarked =
+        "heat_template_version: wallaby".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf32, unmarked] {
+        site.write("t.yaml", bytes);
+        site.run("validate -t t.yaml").fails("save it as UTF-8");
+    }
+}
+
+#[test]
+fn included_files_are_sent_as_heats_client_sends_them() {
+    let site = Site::new();
+    site.write(
+        "shop/stack.yaml",
+        "heat_template_version: wallaby
+parameters: {text: {type: string}}
+outputs: {said: {value: [{get_param: text}, {get_file: my%20note}]}}",
+    );
+    site.write("note", "in the working directory");
+    std::os::unix::fs::symlink("shop/stack.yaml", site.path("link.yaml")).unwrap();
+    let cases: [(&[u8], String); 4] = [
+        (b"", String::new()),
+        (b"\xef\xbb\xbfa\r\n", "\u{feff}a\r\n".to_owned()),
+        (b"\xff\xfea\0", "//5hAA==\n".to_owned()),
+        (&[0xff; 58], "/".repeat(76) + "\n/w==\n"),
+    ];
+    for ((bytes, sent), template) in
+        cases.iter().zip(["shop/stack.yaml", "link.yaml"].iter().cycle())
+    {
+        site.write("shop/note", bytes);
+        site.write("shop/my note", bytes);
+        let said = said(&site, &["-t", template, "--parameter-file", "text=note"]);
+        assert_eq!(said, json!([sent, sent]));
+    }
+    site.run("validate -t shop/stack.yaml --parameter-file text=shop/note")
+        .fails("relative to the template");
+
+    // With no template, there is only the working directory.
+    let stack = site.stack("s");
+    stack.run("create", "-t link.yaml --parameter text=a").ok();
+    stack.run("update", "--existing --parameter-file text=note").ok();
+    assert_eq!(stack.output("said")[0], "in the working directory");
+}
+
+#[test]
+fn a_no_break_space_in_an_environment_is_named() {
+    let site = Site::new();
+    site.write("t.yaml", YAML);
+    for (old, new) in [(": c", ":\u{a0}c"), ("  word", "\u{a0}\u{a0}word")] {
+        site.write("site.env", ENVIRONMENT.replace(old, new));
+        for command in ["validate", "stack create s"] {
+            site.run(format!("{command} -t t.yaml -e site.env")).fails("no-break space");
+        }
+    }
 }

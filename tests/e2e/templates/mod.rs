@@ -6,4 +6,6 @@ mod examples;
 mod files;
 mod graphs;
 mod limits;
+mod patterns;
 mod reference;
+mod unknowns;

@@ -18,11 +18,15 @@ pub struct TlsError {
 }
 
 pub(crate) fn acceptor(config: &TlsConfig) -> Result<TlsAcceptor, TlsError> {
-    let chain = CertificateDer::pem_file_iter(&config.certificate)
-        .and_then(Iterator::collect)
+    let read = |path| {
+        cresset_text::read(path, cresset_text::SETTINGS_BYTES)
+            .map_err(|error| unusable(path, error))
+    };
+    let chain = CertificateDer::pem_slice_iter(read(&config.certificate)?.as_bytes())
+        .collect::<Result<_, _>>()
         .map_err(|error| unusable(&config.certificate, error))?;
-    let key =
-        PrivateKeyDer::from_pem_file(&config.key).map_err(|error| unusable(&config.key, error))?;
+    let key = PrivateKeyDer::from_pem_slice(read(&config.key)?.as_bytes())
+        .map_err(|error| unusable(&config.key, error))?;
     #[allow(deprecated, reason = "it is the provider that the rest of the host uses")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let mut server = rustls::ServerConfig::builder_with_provider(provider)

@@ -89,7 +89,7 @@ async fn with_builtin_types(source: &Source, context: &Context) -> Result<Vec<Di
 fn combine(mut unread: Diagnostics, found: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let line =
         |diagnostic: &Diagnostic| diagnostic.location.as_ref().map(|at| (at.file.clone(), at.line));
-    let reported: HashSet<_> = unread.0.iter().map(line).collect();
+    let reported: HashSet<_> = unread.0.iter().filter(|it| it.is_error()).map(line).collect();
     unread.0.extend(found.into_iter().filter(|diagnostic| !reported.contains(&line(diagnostic))));
     unread.tidied().0
 }

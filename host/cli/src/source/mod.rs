@@ -33,7 +33,7 @@ pub struct SourceArgs {
     /// A parameter's value; repeat for more. A lone one may hold A=1;B=2
     #[arg(long = "parameter", value_name = "KEY=VALUE")]
     pub parameters: Vec<String>,
-    /// A parameter whose value is the text of a file; repeat for more
+    /// A parameter whose value is the text of a file, relative to the template; repeat for more
     #[arg(long = "parameter-file", value_name = "KEY=FILE")]
     pub parameter_files: Vec<String>,
 }
@@ -47,9 +47,10 @@ pub struct Source {
 impl SourceArgs {
     /// Reads everything. What is missing or malformed is reported here.
     pub async fn load(&self, limits: &Limits) -> Result<Source> {
-        let (source, errors) = self.load_what_is_there(limits).await?;
-        if errors.has_errors() {
-            source.report(&errors.0);
+        let (source, found) = self.load_what_is_there(limits).await?;
+        let found = found.tidied();
+        report(&found.0);
+        if found.has_errors() {
             return Err(Reported.into());
         }
         Ok(source)
@@ -63,18 +64,25 @@ impl SourceArgs {
 
     fn read(&self, limits: &Limits) -> Result<(Source, Diagnostics)> {
         let directory = std::env::current_dir().context("cannot find the working directory")?;
-        let address = |name: &String| Address::new(name, &directory);
+        let address = |name: &String| past_links(Address::new(name, &directory));
+        let template = self.template.as_ref().map(address);
         let mut read = |address: &Address| fetch(address, limits.max_template_bytes);
         let mut parameters = parse_parameters(&self.parameters)?;
         for pair in &self.parameter_files {
             let (key, name) = pair
                 .split_once('=')
                 .ok_or_else(|| Usage("--parameter-file takes KEY=FILE".into()))?;
-            let text = Bundle::read_content(&Address::new(name, &directory), limits, &mut read);
+            let text = match &template {
+                Some(template) => {
+                    let file = template.sibling(name).map_err(anyhow::Error::msg)?;
+                    let help = "a --parameter-file is relative to the template";
+                    Bundle::read_content(&file, limits, &mut read).map_err(|it| it.with_help(help))
+                }
+                None => Bundle::read_content(&Address::new(name, &directory), limits, &mut read),
+            };
             parameters.insert(key.to_owned(), text.map_err(Diagnostics::from)?.into());
         }
         let environments: Vec<_> = self.environments.iter().map(address).collect();
-        let template = self.template.as_ref().map(address);
         let (bundle, errors) = Bundle::gather(template.as_ref(), &environments, limits, &mut read);
         Ok((Source { bundle, parameters }, errors))
     }
@@ -122,6 +130,15 @@ impl Source {
     pub fn report(&self, diagnostics: &[Diagnostic]) {
         report(&self.relocate(diagnostics));
     }
+}
+
+/// As in Heat's client, the names in a linked file are relative to the file, and not to the link.
+fn past_links(address: Address) -> Address {
+    let Address::File { path, shown } = &address else { return address };
+    // A pipe has no real path, and a missing file is reported when it is read.
+    let Ok(real) = path.canonicalize() else { return address };
+    let shown = if path.is_symlink() { real.clone() } else { shown.clone() };
+    Address::File { path: real, shown }
 }
 
 /// As in Heat's client, a key that is given several times takes a list.

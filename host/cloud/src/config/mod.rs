@@ -2,6 +2,9 @@
 
 mod files;
 mod settings;
+mod sources;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,7 +12,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use self::files::Variables;
+use self::sources::Sources;
 use crate::Error;
+
+/// Asks a person for the password that the settings lack. None if nobody answers.
+pub type AskPassword = dyn Fn() -> Option<String>;
 
 /// One cloud and one credential. Its serialised form holds the secrets.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,20 +50,26 @@ impl CloudConfig {
     /// The cloud that `os_cloud`, `OS_CLOUD` or the other `OS_*` variables name,
     /// or none if they name none.
     pub fn discover(os_cloud: Option<&str>) -> Result<Option<Self>, Error> {
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect();
-        files::discover(os_cloud, &variables, &files::standard_folders())
+        Self::discover_asking(os_cloud, &|| None)
+    }
+
+    /// Like [`CloudConfig::discover`], for a person who can be asked for a password.
+    pub fn discover_asking(
+        os_cloud: Option<&str>,
+        ask: &AskPassword,
+    ) -> Result<Option<Self>, Error> {
+        let variables = &variables();
+        Sources { variables, folders: &files::standard_folders(variables) }.discover(os_cloud, ask)
     }
 
     /// Something that shows that a real cloud has been set up here, in part at least: an `OS_*`
     /// variable, even an empty one, or a `clouds.yaml`. It is worded as a clause.
     pub fn sign_of_settings() -> Option<String> {
-        let names = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-        let variable = names.filter(|name| name.starts_with("OS_")).min();
+        let variables = variables();
+        let variable = variables.keys().find(|name| name.starts_with("OS_"));
         variable.map(|name| format!("the variable {name} exists")).or_else(|| {
-            let file =
-                files::candidates("clouds", &files::standard_folders()).find(|it| it.exists());
+            let folders = files::standard_folders(&variables);
+            let file = files::candidates("clouds", &folders).find(|path| path.exists());
             file.map(|path| format!("{} exists", path.display()))
         })
     }
@@ -92,6 +106,12 @@ impl CloudConfig {
     pub fn with_trust(&self, trust_id: impl Into<String>) -> Self {
         Self { scope: Some(Scope::Trust(trust_id.into())), ..self.clone() }
     }
+}
+
+/// One that is not UTF-8 is kept, since to drop it would let another setting win in silence.
+fn variables() -> Variables {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
 }
 
 /// A way to prove an identity to Keystone.
@@ -150,7 +170,7 @@ pub enum Scope {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tls {
-    /// A PEM file of the authorities to trust, in place of the system's.
+    /// A PEM file, or a folder of them, with the certificates to trust in place of the system's.
     pub cacert: Option<PathBuf>,
     /// Accept any certificate.
     pub insecure: bool,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls};
+use super::{
+    AskPassword, CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls,
+};
 use crate::services;
 
 /// Settings by name, with those under `auth` among the rest, as `OS_*` has them.
@@ -13,32 +15,38 @@ use crate::services;
 pub(super) struct Settings(BTreeMap<String, String>);
 
 impl Settings {
-    pub fn from_variables(variables: &BTreeMap<String, String>) -> Self {
-        let mut settings = Self::default();
-        for (name, value) in variables {
-            if let Some(name) = name.strip_prefix("OS_") {
-                settings.set(&name.to_ascii_lowercase(), value);
-            }
+    /// The setting for the certificates to trust if neither `cacert` nor `verify` names any.
+    pub const DEFAULT_CACERT: &'static str = "default cacert";
+
+    /// Lays a map of settings over what is here. An old name replaces its successor, and the reverse.
+    pub fn overlay(&mut self, layer: &Value) {
+        let mut settings = Vec::from_iter(layer.as_object().into_iter().flatten());
+        // If one map has both names, the later in this order wins, as in openstacksdk.
+        settings.sort_by_key(|(name, _)| (!name.starts_with("tenant"), name.ends_with("type")));
+        for (name, value) in settings {
+            self.set(name, &Self::text(value).unwrap_or_default());
         }
-        settings
     }
 
-    /// Lays a cloud's entry over what is here.
-    pub fn overlay(&mut self, entry: &Value) {
-        for (name, value) in
-            [entry, &entry["auth"]].into_iter().flat_map(Value::as_object).flatten()
-        {
-            match value {
-                Value::String(text) => self.set(name, text),
-                Value::Number(_) | Value::Bool(_) => self.set(name, &value.to_string()),
-                _ => {}
-            }
+    /// A scalar's text.
+    pub fn text(value: &Value) -> Option<String> {
+        match value {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+            _ => None,
         }
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
+        let name = match name.replace('-', "_").as_str() {
+            "tenant_id" => "project_id".to_owned(),
+            "tenant_name" => "project_name".to_owned(),
+            "user_name" => "username".to_owned(),
+            "auth_token" => "token".to_owned(),
+            other => other.replace("endpoint_type", "interface"),
+        };
         if !value.is_empty() {
-            self.0.insert(name.replace('-', "_"), value.to_owned());
+            self.0.insert(name, value.to_owned());
         }
     }
 
@@ -46,54 +54,66 @@ impl Settings {
         self.0.get(name).map(String::as_str)
     }
 
-    fn first(&self, names: &[&str]) -> Option<String> {
-        names.iter().find_map(|name| self.get(name)).map(str::to_owned)
+    fn owned(&self, name: &str) -> Option<String> {
+        self.0.get(name).cloned()
     }
 
     fn require(&self, name: &str) -> Result<String, String> {
-        self.first(&[name]).ok_or_else(|| missing(name))
+        self.owned(name).ok_or_else(|| missing(name))
     }
 
-    pub fn into_config(self) -> Result<CloudConfig, String> {
-        let auth_url = self.require("auth_url")?;
-        let credentials = self.credentials()?;
+    pub fn into_config(self, ask: &AskPassword) -> Result<CloudConfig, String> {
+        let (auth_url, tls) = (self.expanded(&self.require("auth_url")?), self.tls()?);
+        let credentials = self.credentials(ask)?;
         let scope = match credentials {
             // An application credential brings its project, and Keystone refuses any other scope.
             Credentials::Application { .. } | Credentials::NamedApplication { .. } => None,
             Credentials::Password { .. } | Credentials::Token(_) => self.scope(),
         };
         Ok(CloudConfig {
-            auth_url: auth_url.replace("{region_name}", self.get("region_name").unwrap_or("")),
+            auth_url,
             credentials,
             scope,
-            region: self.first(&["region_name"]),
-            interface: self.first(&["interface", "endpoint_type"]),
-            tls: self.tls()?,
+            region: self.owned("region_name"),
+            interface: self.owned("interface"),
+            tls,
             services: self.services(),
-            identity: self.first(&["cresset_identity"]),
+            identity: self.owned("cresset_identity"),
         })
     }
 
-    fn credentials(&self) -> Result<Credentials, String> {
-        let token = self.first(&["token", "auth_token"]);
+    /// Fills in a URL's fields, such as `{region_name}`, from the settings that are no secret.
+    fn expanded(&self, url: &str) -> String {
+        let is_secret =
+            |name: &str| ["password", "token", "secret"].iter().any(|it| name.contains(it));
+        let fields = self.0.iter().filter(|(name, _)| !is_secret(name));
+        fields.fold(url.to_owned(), |url, (name, value)| url.replace(&format!("{{{name}}}"), value))
+    }
+
+    /// The way to log in, without its `v3`.
+    pub fn auth_type(&self) -> &str {
         let implied = if self.get("application_credential_secret").is_some() {
             "applicationcredential"
-        } else if token.is_some() && self.get("password").is_none() {
+        } else if self.get("token").is_some() && self.get("password").is_none() {
             "token"
         } else {
             "password"
         };
-        let method = self.get("auth_type").unwrap_or(implied);
-        match method.trim_start_matches("v3") {
-            "password" => Ok(Credentials::Password {
-                user: self.user()?,
-                password: Secret::new(self.require("password")?),
-            }),
-            "token" => Ok(Credentials::Token(Secret::new(token.ok_or_else(|| missing("token"))?))),
+        self.get("auth_type").unwrap_or(implied).trim_start_matches("v3")
+    }
+
+    fn credentials(&self, ask: &AskPassword) -> Result<Credentials, String> {
+        match self.auth_type() {
+            "password" => {
+                let user = self.user()?;
+                let password = self.require("password").or_else(|error| ask().ok_or(error))?;
+                Ok(Credentials::Password { user, password: Secret::new(password) })
+            }
+            "token" => Ok(Credentials::Token(Secret::new(self.require("token")?))),
             "applicationcredential" => self.application_credential(),
             _ => Err(format!(
-                "auth_type {method:?} is not supported; use password, token or \
-                 v3applicationcredential"
+                "auth_type {:?} is not supported; use password, token or v3applicationcredential",
+                self.get("auth_type").unwrap_or_default()
             )),
         }
     }
@@ -110,37 +130,43 @@ impl Settings {
     }
 
     fn user(&self) -> Result<Named, String> {
-        self.named("user", &["user_id"], &["username", "user_name"])
-            .ok_or_else(|| missing("username"))
+        self.named("user", "username").ok_or_else(|| missing("username"))
     }
 
     fn scope(&self) -> Option<Scope> {
-        self.first(&["trust_id"]).map(Scope::Trust).or_else(|| {
-            self.named("project", &["project_id", "tenant_id"], &["project_name", "tenant_name"])
-                .map(Scope::Project)
-        })
+        let project = || self.named("project", "project_name").map(Scope::Project);
+        self.owned("trust_id").map(Scope::Trust).or_else(project)
     }
 
-    fn named(&self, what: &str, ids: &[&str], names: &[&str]) -> Option<Named> {
-        self.first(ids).map(Named::Id).or_else(|| {
-            let prefixes = [&format!("{what}_domain"), "domain", "default_domain"];
-            let domain = prefixes
-                .into_iter()
-                .find_map(|prefix| self.domain(prefix))
-                .or_else(|| self.first(&["default_domain"]).map(Domain::Id));
-            Some(Named::Name { name: self.first(names)?, domain: domain.unwrap_or_default() })
-        })
+    /// An id wins over a name, wherever each comes from.
+    fn named(&self, what: &str, name: &str) -> Option<Named> {
+        let by_name = || Some(Named::Name { name: self.owned(name)?, domain: self.domain(what) });
+        self.owned(&format!("{what}_id")).map(Named::Id).or_else(by_name)
     }
 
-    fn domain(&self, prefix: &str) -> Option<Domain> {
-        let by_id = self.first(&[&format!("{prefix}_id")]).map(Domain::Id);
-        by_id.or_else(|| self.first(&[&format!("{prefix}_name")]).map(Domain::Name))
+    fn domain(&self, of: &str) -> Domain {
+        let id = |name: &str| self.owned(name).map(Domain::Id);
+        let name = |name: &str| self.owned(name).map(Domain::Name);
+        let in_order = [
+            id(&format!("{of}_domain_id")),
+            id("domain_id"),
+            name(&format!("{of}_domain_name")),
+            name("domain_name"),
+            id("default_domain_id"),
+            name("default_domain_name"),
+            id("default_domain"),
+        ];
+        in_order.into_iter().flatten().next().unwrap_or_default()
     }
 
     fn tls(&self) -> Result<Tls, String> {
+        // `verify` is a flag, or else the path of the certificates to trust.
+        let verify = self.flag("verify");
+        let named = verify.is_err().then_some("verify");
+        let places = [Some("cacert"), named, Some(Self::DEFAULT_CACERT)];
         Ok(Tls {
-            cacert: self.path("cacert"),
-            insecure: self.flag("insecure")? == Some(true) || self.flag("verify")? == Some(false),
+            cacert: places.into_iter().flatten().find_map(|name| self.path(name)),
+            insecure: self.flag("insecure")? == Some(true) || verify == Ok(Some(false)),
             cert: self.path("cert"),
             key: self.path("key"),
         })
@@ -170,8 +196,12 @@ impl Settings {
         let of = |prefix: &str| services::canonical(&prefix.replace('_', "-")).to_owned();
         for (name, value) in &self.0 {
             let value = Some(value.clone());
-            if let Some(service) = name.strip_suffix("_endpoint_override") {
-                all.entry(of(service)).or_default().endpoint_override = value;
+            // The older name sorts first, so the newer one wins.
+            let endpoint =
+                name.strip_suffix("_endpoint_override").or(name.strip_suffix("_endpoint"));
+            if let Some(service) = endpoint {
+                all.entry(of(service)).or_default().endpoint_override =
+                    value.map(|url| self.expanded(&url));
             } else if let Some(service) = name.strip_suffix("_interface") {
                 all.entry(of(service)).or_default().interface = value;
             } else if let Some(service) = name.strip_suffix("_region_name") {

@@ -16,7 +16,10 @@ fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/client/certs").join(name)
 }
 
-async fn secured(needs_client_certificate: bool) -> Result<Cloud, Box<dyn std::error::Error>> {
+async fn secured(
+    certificate: &str,
+    needs_client_certificate: bool,
+) -> Result<Cloud, Box<dyn std::error::Error>> {
     // Making a client installs the process's cryptography.
     drop(Client::default());
     let provider = CryptoProvider::get_default().ok_or("no provider")?;
@@ -27,7 +30,7 @@ async fn secured(needs_client_certificate: bool) -> Result<Cloud, Box<dyn std::e
     if !needs_client_certificate {
         verifier = verifier.allow_unauthenticated();
     }
-    let chain = vec![CertificateDer::from_pem_file(file("localhost.pem"))?];
+    let chain = vec![CertificateDer::from_pem_file(file(certificate))?];
     let config = rustls::ServerConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .with_client_cert_verifier(verifier.build()?)
@@ -45,11 +48,12 @@ fn trusting(name: &str) -> Tls {
 
 #[tokio::test]
 async fn a_private_authority_is_trusted_only_when_named() {
-    let cloud = secured(false).await.unwrap();
+    let cloud = secured("localhost.pem", false).await.unwrap();
     assert!(connect(&cloud, Tls::default()).await.is_err());
     assert!(cloud.logins().is_empty());
     assert_eq!(connect(&cloud, trusting("ca.pem")).await, Ok(()));
     assert_eq!(connect(&cloud, Tls { insecure: true, ..Tls::default() }).await, Ok(()));
+    assert_eq!(connect(&cloud, trusting(".")).await, Ok(()));
     for name in ["absent.pem", "localhost.key"] {
         let error = connect(&cloud, trusting(name)).await.unwrap_err();
         assert!(matches!(&error, Error::Config(text) if text.contains(name)), "{error}");
@@ -58,8 +62,25 @@ async fn a_private_authority_is_trusted_only_when_named() {
 
 #[tokio::test]
 async fn a_client_certificate_is_presented() {
-    let cloud = secured(true).await.unwrap();
+    let cloud = secured("localhost.pem", true).await.unwrap();
     assert!(connect(&cloud, trusting("ca.pem")).await.is_err());
     let (cert, key) = (Some(file("localhost.pem")), Some(file("localhost.key")));
     assert_eq!(connect(&cloud, Tls { cert, key, ..trusting("ca.pem") }).await, Ok(()));
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_is_trusted_for_its_own_names_and_time() {
+    let cloud = secured("self-signed.pem", false).await.unwrap();
+    assert_eq!(connect(&cloud, trusting("self-signed.pem")).await, Ok(()));
+    for other in ["ca.pem", "self-signed-elsewhere.pem"] {
+        assert!(connect(&cloud, trusting(other)).await.is_err());
+    }
+    for (name, cause) in [
+        ("self-signed-elsewhere.pem", "not valid for name"),
+        ("self-signed-expired.pem", "expired"),
+    ] {
+        let cloud = secured(name, false).await.unwrap();
+        let error = connect(&cloud, trusting(name)).await.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
 }

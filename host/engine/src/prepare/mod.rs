@@ -3,6 +3,7 @@
 
 mod checks;
 mod ordering;
+mod sample;
 mod texts;
 mod upgrade;
 
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 
 pub(crate) use checks::check_in_cloud;
 pub(crate) use ordering::graph;
+pub(crate) use sample::sample;
 pub(crate) use upgrade::{upgrade, upgraded};
 
 use self::texts::{default_texts, foreign};
@@ -102,7 +104,7 @@ pub(crate) async fn prepare(
     }
     if let Some(plugin) = &prepared.plugin
         && found.is_empty()
-        && resource.external_id.is_none()
+        && !resource.external
     {
         let said = checks::validate(context, plugin, existing, wanted).await?;
         found.extend(said.into_iter().map(|diagnostic| at(None, diagnostic)));
@@ -127,9 +129,9 @@ async fn evaluated(
 ) -> Work<Result<(Prepared, Vec<CloudCheck>, Secrets), Diagnostics>> {
     let (plugin, blueprint) = (plugin_of(context, resource)?, &compiled.blueprint);
     let evaluation = |scope: &dyn Scope| {
-        let properties = match resource.external_id {
-            Some(_) => Ok(None),
-            None => blueprint.properties(resource, scope).map(Some),
+        let properties = match resource.external {
+            true => Ok(None),
+            false => blueprint.properties(resource, scope).map(Some),
         };
         (properties, blueprint.metadata(resource, scope), blueprint.update_policy(resource, scope))
     };

@@ -20,7 +20,7 @@ pub(crate) async fn graph(context: &Context, compiled: &Compiled) -> Work<Graph>
     let mut providers: HashMap<String, Vec<usize>> = HashMap::new();
     let mut followers = Vec::new();
     for (position, resource) in resources.iter().enumerate() {
-        if !resource.schema.has(Export::Order) || resource.external_id.is_some() {
+        if !resource.schema.has(Export::Order) || resource.external {
             continue;
         }
         let ordering = match ordering(context, compiled, resource).await {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::assess::at_baseline;
 use crate::error::{Error, Stop, Work};
 use crate::nesting::{check_types, child_definition};
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, sample};
 use crate::records::{Definition, Driver, ResourceRecord};
 use crate::state::{ChildSpec, Compiled, Context, Partial, Stack, Written, compile};
 use crate::task::query;
@@ -37,7 +37,7 @@ pub(super) async fn child_of(
 ) -> Told {
     let Prepared { plugin, wanted, .. } = prepared;
     let has_child = plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
-    if !has_child || resource.external_id.is_some() {
+    if !has_child || resource.external {
         return Ok(Ok(None));
     }
     let existing = existing.filter(|record| record.driver.is_like(&wanted.driver));
@@ -60,6 +60,19 @@ pub(super) async fn child_of(
             Ok(Err(vec![compiled.blueprint.at(resource, None, error)]))
         }
         other => other,
+    }
+}
+
+/// A child that a resource of a new stack could have, when its own cannot be told.
+pub(super) async fn sampled(
+    context: &Context,
+    compiled: &Compiled,
+    resource: &ResourceDef,
+    prepared: &Prepared,
+) -> Told {
+    match context.stack.record().definition.is_empty().then(|| sample(prepared)).flatten() {
+        Some(sample) => child_of(context, compiled, resource, &sample, None).await,
+        None => Ok(Ok(None)),
     }
 }
 

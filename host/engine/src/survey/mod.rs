@@ -137,7 +137,10 @@ impl Survey {
         let child = match self.prepare(context, compiled, resource, existing.as_deref()).await? {
             Some(mut prepared) => {
                 self.report(std::mem::take(&mut prepared.warnings));
-                child_of(context, compiled, resource, &prepared, existing.as_deref()).await?
+                match child_of(context, compiled, resource, &prepared, existing.as_deref()).await? {
+                    Ok(None) => child::sampled(context, compiled, resource, &prepared).await?,
+                    told => told,
+                }
             }
             None => Ok(child::unbound(context, compiled, resource).await),
         };

@@ -111,7 +111,7 @@ impl Blueprint {
             None => Type::unknown("", None),
         };
         findings.extend(remark.map(|remark| self.template().place(span, remark)));
-        let computed = entry.value.get("external_id").is_some_and(|id| id.map().is_some());
+        let is_tentative = self.lacks_values() || !self.inputs.unknown_parameters.is_empty();
         ResourceDef {
             name: name.to_owned(),
             type_name,
@@ -125,7 +125,7 @@ impl Blueprint {
             depends_on: Vec::new(),
             referenced: Vec::new(),
             deletion_policy: header.deletion_policy,
-            external: header.external_id.is_some() || (computed && self.lacks_values()),
+            external: header.external_id.is_some() || (header.awaits_id && is_tentative),
             external_id: header.external_id,
             hooks: types.registry.settings(name, "hooks"),
             restricted_actions: types.registry.settings(name, "restricted_actions"),
@@ -170,9 +170,11 @@ impl Blueprint {
             let mut walker = Walker::new(self);
             self.walk_definition(entry, resource, &mut walker);
             note(findings, &entry.key, walker.findings);
-            graph.extend(resource.map(|resource| {
-                if resource.external_id.is_some() { Vec::new() } else { walker.edges }
-            }));
+            graph.extend(resource.map(
+                |resource| {
+                    if resource.external { Vec::new() } else { walker.edges }
+                },
+            ));
         }
         findings.extend(cycles::break_cycles(self, &mut graph));
         for (resource, edges) in self.resources.iter_mut().zip(graph) {
@@ -189,7 +191,7 @@ impl Blueprint {
     ) {
         let version = self.template().version();
         let words = version.words();
-        let active = resource.filter(|resource| resource.external_id.is_none());
+        let active = resource.filter(|resource| !resource.external);
         walker.certain = resource.is_some_and(|resource| resource.certain);
         walker.thorough = active.is_some_and(|resource| !resource.is_placeholder());
         let fields = [

@@ -54,6 +54,8 @@ pub struct ResourceDef {
     pub deletion_policy: DeletionPolicy,
     /// The id of the existing object that it stands for.
     pub external_id: Option<String>,
+    /// It stands for an existing object, though the id may come from a parameter with no value yet.
+    pub external: bool,
     /// Where work on it pauses.
     pub hooks: Vec<Hook>,
     /// What an update may not do to it.
@@ -62,7 +64,6 @@ pub struct ResourceDef {
     pub(super) entry: Entry,
     /// Its condition is true, and not merely undecided.
     pub(super) certain: bool,
-    pub(super) external: bool,
     /// The registry's entry that maps it to a template.
     pub(super) registry_key: Option<Box<str>>,
 }
@@ -117,6 +118,8 @@ pub(super) struct Header {
     pub enabled: Option<bool>,
     pub deletion_policy: DeletionPolicy,
     pub external_id: Option<String>,
+    /// It has an `external_id` whose value is not known.
+    pub awaits_id: bool,
 }
 
 /// Reads headers, and checks the form of the definitions around them.
@@ -161,7 +164,9 @@ impl<'a> HeaderReader<'a> {
             .get("external_id")
             .filter(|_| self.version >= Version::Newton && enabled != Some(false))
         {
-            let id = evaluator.evaluate(node).value;
+            let id = evaluator.evaluate(node);
+            header.awaits_id = !id.is_known();
+            let id = id.value;
             header.external_id =
                 Some(crate::python::text(&id)).filter(|text| !id.is_null() && !text.is_empty());
             header.deletion_policy = DeletionPolicy::Retain;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 /// A file for the reader to fetch.
@@ -35,7 +36,13 @@ impl Address {
         }
     }
 
-    /// What this file means by a name. A remote file may not reach into this machine.
+    /// What a name from the command line means if it is relative to this file.
+    pub fn sibling(&self, name: &str) -> Result<Self, &'static str> {
+        Self::from_url(name).map_or_else(|| self.join(name), Ok)
+    }
+
+    /// What this file means by a name. As in Heat's client, that is a relative URL, in which `%20`
+    /// is a space. A remote file may not reach into this machine.
     pub(super) fn join(&self, name: &str) -> Result<Self, &'static str> {
         match self {
             Self::Remote(base) => match base.join(name) {
@@ -43,7 +50,8 @@ impl Address {
                 _ => Err("a remote file can only name other http or https URLs"),
             },
             Self::File { path, shown } => Ok(Self::from_url(name).unwrap_or_else(|| {
-                let beside = |file: &Path| normal(&file.parent().unwrap_or(file).join(name));
+                let name = percent_decode_str(name).decode_utf8().unwrap_or(name.into());
+                let beside = |file: &Path| normal(&file.parent().unwrap_or(file).join(&*name));
                 Self::File { path: beside(path), shown: beside(shown) }
             })),
         }

@@ -27,6 +27,9 @@ pub const ROOT_NAME: &str = "template";
 const CHAIN_TYPE: &str = "OS::Heat::ResourceChain";
 const URL_TYPE: &str = "AWS::CloudFormation::Stack";
 
+/// They make the 76 characters of a line in MIME.
+const BYTES_PER_BASE64_LINE: usize = 57;
+
 /// Gives the bytes at an address. It need not read past `max_template_bytes` + 1.
 pub type Reader<'a> = dyn FnMut(&Address) -> io::Result<Vec<u8>> + 'a;
 
@@ -45,7 +48,8 @@ pub struct Bundle {
 
 impl Bundle {
     /// Reads a template, its environments, and all that they name. It goes on past a
-    /// file that is missing or malformed, and gives the errors beside what it has.
+    /// file that is missing or malformed, and gives the errors beside what it has, with
+    /// warnings of odd spaces in the environments, which no later step gives.
     pub fn gather(
         template: Option<&Address>,
         environments: &[Address],
@@ -59,9 +63,10 @@ impl Bundle {
             bundle: Self::default(),
             queue: VecDeque::new(),
             errors: Vec::new(),
+            warnings: Vec::new(),
         };
         gatherer.run(environments);
-        (gatherer.bundle, Diagnostics(gatherer.errors))
+        (gatherer.bundle, Diagnostics([gatherer.errors, gatherer.warnings].concat()))
     }
 
     /// Reads one file as `get_file` would include it.
@@ -118,6 +123,7 @@ struct Gatherer<'a, 'r> {
     bundle: Bundle,
     queue: VecDeque<Pending>,
     errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Gatherer<'_, '_> {
@@ -186,6 +192,9 @@ impl Gatherer<'_, '_> {
             }
             _ => return,
         };
+        if role == Role::Environment {
+            self.warnings.extend(syntax::odd_lines(&source).take(MAX_DIAGNOSTICS));
+        }
         let mut mentions = Vec::new();
         match root.get("resource_registry") {
             _ if role != Role::Environment => in_template(&root, &mut mentions),
@@ -246,10 +255,10 @@ fn fetch(
     if role != Role::Content {
         return syntax::decode(&name, &bytes);
     }
-    // Like Heat's client, this sends what is not text as Base64.
+    // Heat's client sends UTF-8 as it is, with any byte order mark, and all else as lines of Base64.
     Ok(String::from_utf8(bytes).unwrap_or_else(|error| {
-        syntax::decode_utf16(error.as_bytes())
-            .unwrap_or_else(|| BASE64_STANDARD.encode(error.as_bytes()))
+        let lines = error.as_bytes().chunks(BYTES_PER_BASE64_LINE);
+        lines.map(|line| BASE64_STANDARD.encode(line) + "\n").collect()
     }))
 }
 

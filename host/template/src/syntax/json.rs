@@ -2,6 +2,7 @@
 //! `1e3`, on tabs and on escaped surrogate pairs.
 
 use super::builder::Builder;
+use super::causes::{self, is_invisible};
 use super::scalar::{self, Reading};
 use super::{Kind, Node, Placed, Span};
 use crate::Diagnostic;
@@ -9,6 +10,9 @@ use crate::Diagnostic;
 pub(super) enum Failure {
     /// The text is not JSON. It may still be YAML.
     Syntax(Placed),
+    /// A comment or an odd space stands between its parts. YAML would take that for part of a key
+    /// or a value.
+    Stray(Placed),
     Limit(Placed),
 }
 
@@ -21,9 +25,21 @@ pub(super) fn read(text: &str, builder: Builder<'_>) -> Result<(Node, Vec<Placed
     }
 }
 
-/// Whether text that is neither JSON nor YAML was meant to be JSON.
+/// Whether text was meant to be JSON: it opens a map with a quoted key, if comments are passed over.
 pub(super) fn is_meant(text: &str) -> bool {
-    text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'))
+    past_strays(text).strip_prefix('{').is_some_and(|rest| past_strays(rest).starts_with('"'))
+}
+
+fn past_strays(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(|c: char| c.is_whitespace() || is_invisible(&c));
+        let end = match text.get(..2) {
+            Some("//") => "\n",
+            Some("/*") => "*/",
+            _ => return text,
+        };
+        text = text.split_once(end).map_or("", |(_, rest)| rest);
+    }
 }
 
 struct Reader<'a> {
@@ -53,8 +69,17 @@ impl<'a> Reader<'a> {
     }
 
     fn expected(&self, what: &str) -> Failure {
-        let error = Diagnostic::error(format!("invalid JSON: expected {what}"));
-        Failure::Syntax((Span::new(self.at, self.at), error))
+        let (here, rest) = (Span::new(self.at, self.at), self.rest());
+        let invalid = |cause| Diagnostic::error(format!("invalid JSON: {cause}"));
+        if rest.starts_with("//") || rest.starts_with("/*") {
+            let error = invalid("it cannot hold a comment".to_owned());
+            Failure::Stray((here, error.with_help("remove it, or write the file as YAML")))
+        } else if let Some(odd) = rest.chars().next().filter(is_invisible) {
+            let error = invalid(format!("here is {}", causes::name(odd)));
+            Failure::Stray((here, error.with_help(causes::remedy(odd))))
+        } else {
+            Failure::Syntax((here, invalid(format!("expected {what}"))))
+        }
     }
 
     /// The builder refuses to open more levels than the limit, which bounds this recursion.
@@ -112,6 +137,7 @@ impl<'a> Reader<'a> {
                 Some(b'"') => break,
                 Some(b'\\') => (end, plain) = (end + 2, false),
                 Some(b' '..) => end += 1,
+                Some(b'\t') => return Err(self.expected("\\t in place of the tab in this string")),
                 _ => return Err(self.expected("this string to end on its line")),
             }
         }

@@ -1,6 +1,7 @@
 //! From text to a tree of values that remember where they were written.
 
 mod builder;
+mod causes;
 mod decode;
 mod json;
 mod libyaml;
@@ -11,8 +12,8 @@ mod yaml;
 
 use serde_json::Value;
 
+pub(crate) use causes::odd_lines;
 pub use decode::decode;
-pub(crate) use decode::decode_utf16;
 pub(crate) use node::{Entry, Kind, Node, Span};
 pub(crate) use source::Source;
 
@@ -39,7 +40,10 @@ impl Document {
         let read =
             json::read(source.text(), Builder::new(limits)).or_else(|failure| match failure {
                 json::Failure::Limit(finding) => Err(vec![finding]),
-                json::Failure::Syntax(finding) => {
+                json::Failure::Stray(finding) if json::is_meant(source.text()) => {
+                    Err(vec![finding])
+                }
+                json::Failure::Syntax(finding) | json::Failure::Stray(finding) => {
                     yaml::read(source.text(), limits).map_err(|errors| {
                         if json::is_meant(source.text()) { vec![finding] } else { errors }
                     })
@@ -74,7 +78,12 @@ pub(crate) fn parse_json(text: &str, limits: &Limits) -> Result<Value, String> {
     check_size("the JSON text", text.len(), limits).map_err(|error| error.message)?;
     match json::read(text, Builder::new(limits)) {
         Ok((root, _)) => Ok(root.to_value()),
-        Err(json::Failure::Limit((span, error)) | json::Failure::Syntax((span, error))) => {
+        Err(
+            json::Failure::Limit(found)
+            | json::Failure::Syntax(found)
+            | json::Failure::Stray(found),
+        ) => {
+            let (span, error) = found;
             Err(format!("{} (at byte {})", error.message, span.start))
         }
     }

@@ -6,6 +6,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 
 use super::builder::Builder;
+use super::causes::{explain, odd_space};
 use super::libyaml::{Event, Marks, Parser, SyntaxError};
 use super::scalar::{self, Reading};
 use super::{Kind, Node, Placed, Span};
@@ -143,7 +144,7 @@ impl Reader<'_> {
         let Reading { kind, warning } = reading.unwrap_or_else(|| self.builder.text(text).into());
         let warning = warning
             .or_else(|| renamed_key(text, &kind).filter(|_| is_key))
-            .or_else(|| unsplit_pair(text).filter(|_| implicit));
+            .or_else(|| odd_space(text).filter(|_| implicit));
         if let Some(warning) = warning {
             self.builder.warn(span, warning);
         }
@@ -157,23 +158,6 @@ fn renamed_key(text: &str, kind: &Kind) -> Option<Diagnostic> {
         Diagnostic::warning(format!("the key {} is read as \"{flag}\"", quote(text)))
             .with_help("put quotes around it")
     })
-}
-
-/// Whether a character looks like a space, or like nothing, and is not one to YAML.
-fn is_invisible(c: &char) -> bool {
-    !matches!(c, ' ' | '\t' | '\n' | '\r')
-        && (c.is_control() || c.is_whitespace() || *c == '\u{feff}')
-}
-
-/// The invisible character after the first colon, as in `key: value` copied from a web page.
-fn after_colon(text: &str) -> Option<u32> {
-    text.split_once(':')?.1.chars().next().filter(is_invisible).map(u32::from)
-}
-
-fn unsplit_pair(text: &str) -> Option<Diagnostic> {
-    let code = after_colon(text)?;
-    let message = format!("this is one string, because U+{code:04X} follows its colon");
-    Some(Diagnostic::warning(message).with_help("put a plain space there, or quotes around it"))
 }
 
 /// The value of a scalar with a tag, unless it is the text itself.
@@ -205,38 +189,4 @@ fn unknown_tag(tag: &str) -> Diagnostic {
         }
         _ => error,
     }
-}
-
-/// Places libyaml's error, and names the usual causes that cannot be seen in an editor.
-fn explain(text: &str, error: SyntaxError) -> Placed {
-    let SyntaxError { offset, problem, context } = error;
-    // These are noticed far from their cause, which is where the construct began.
-    let late = problem.contains("end of stream") || problem.contains("could not find expected ':'");
-    let at = context.as_ref().filter(|_| late).map_or(offset, |(_, start)| *start);
-    let doing = context.map(|(doing, _)| format!(" {doing}")).unwrap_or_default();
-    let diagnostic = Diagnostic::error(format!("invalid YAML: {problem}{doing}"));
-    let (before, after) = text.split_at_checked(at).unwrap_or((text, ""));
-    let line = || {
-        let start = before.rsplit(['\n', '\r']).next().unwrap_or_default();
-        start.chars().chain(after.chars().take_while(|c| !matches!(c, '\n' | '\r')))
-    };
-    let above = before.lines().rev().skip(1).find(|line| !line.trim().is_empty());
-    let help = if let Some(c) = line().find(is_invisible) {
-        format!("this line holds the invisible character U+{:04X}", u32::from(c))
-    } else if let Some(code) = above.and_then(after_colon) {
-        format!("the line above has the invisible character U+{code:04X} after its colon")
-    } else if line().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
-        "indent with spaces, not tabs".to_owned()
-    } else if problem.contains("mapping values are not allowed") {
-        "check the indentation, and put quotes around text that holds \": \"".to_owned()
-    } else if problem.contains("cannot start any token") {
-        "put quotes around text that starts with %, @ or `".to_owned()
-    } else if doing.contains("block") {
-        "check the indentation of this line".to_owned()
-    } else if doing.contains("flow") {
-        "a comma or a closing bracket may be missing before this".to_owned()
-    } else {
-        return (Span::new(at, at), diagnostic);
-    };
-    (Span::new(at, at), diagnostic.with_help(help))
 }

@@ -1,9 +1,9 @@
 //! Where plugins come from and go to: files, and OCI registries.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use cresset_pack::file;
 use cresset_pack::oci::{self, Access, Reference};
 use cresset_sandbox::Report;
@@ -70,12 +70,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(TEXT_BYTES as u64 + 1).read_to_string(&mut text))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(text.len() <= TEXT_BYTES, "{} is larger than {TEXT_BYTES} bytes", path.display());
-    Ok(text)
+    cresset_text::read(path, TEXT_BYTES).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {

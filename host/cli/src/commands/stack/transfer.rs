@@ -1,10 +1,9 @@
 //! Moves stacks between orchestrators: export, abandon and adopt.
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow};
 use cresset_engine::Action;
 use cresset_store::Draft;
 use serde_json::Value;
@@ -14,7 +13,7 @@ use crate::context::Context;
 use crate::output::{self, Format};
 use crate::prompt;
 
-const MAX_FILE_BYTES: u64 = 256 << 20;
+const MAX_FILE_BYTES: usize = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct ExportArgs {
@@ -46,13 +45,8 @@ pub struct AdoptArgs {
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let reading =
-        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
-    if reading.with_context(|| format!("cannot read {}", path.display()))? as u64 > MAX_FILE_BYTES {
-        bail!("{} is larger than {} MiB", path.display(), MAX_FILE_BYTES >> 20);
-    }
-    Ok(text)
+    let text = cresset_text::read(path, MAX_FILE_BYTES);
+    text.with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {

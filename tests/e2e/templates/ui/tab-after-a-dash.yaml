@@ -1,0 +1,5 @@
+heat_template_version: wallaby
+outputs:
+  a:
+    value:
+      -	one
