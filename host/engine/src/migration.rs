@@ -189,3 +189,27 @@ fn convert_running(running: &Value, old: &Value, stack: &StackRecord) -> Value {
     };
     new
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::records::SpareTrust;
+
+    #[tokio::test]
+    async fn a_stack_keeps_its_last_trust_and_the_others_are_to_be_revoked() {
+        let (tenant, owner, settings) = Default::default();
+        let mut stack =
+            StackRecord::unbegun(StackId::generate(), "web".to_owned(), tenant, owner, settings);
+        let stored = ["old", "new"].map(|id| json!({"user_id": "u", "value": {"trust_id": id}}));
+        stack.delegations = serde_json::from_value(json!(stored)).unwrap();
+        let (store, mut batch) = (Store::in_memory(), Batch::new());
+        convert_trusts(&mut stack, &mut batch);
+        store.submit(batch).applied().await.unwrap();
+
+        assert_eq!(stack.delegations.of_stack().unwrap().value["trust_id"], "new");
+        assert_eq!(stack.delegations.of_operation(), stack.delegations.of_stack());
+        let spare = store.scan::<SpareTrust>(Scan::prefix(keys::SPARE_TRUSTS)).await.unwrap();
+        let spare = Vec::from_iter(spare.into_iter().map(|(_, trust)| trust.value));
+        assert_eq!(spare, [Some(json!({"trust_id": "old"}))]);
+    }
+}
