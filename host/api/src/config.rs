@@ -49,7 +49,9 @@ impl Config {
             .map_err(|cause| error(None, cause.to_string()))?;
         let mut config: Self = toml::from_str(&text).map_err(|cause| {
             let before = cause.span().and_then(|span| text.get(..span.start));
-            error(before.map(|text| text.split('\n').count()), cause.message().to_owned())
+            let line = before.map(|text| text.split('\n').count());
+            let explained = line.map(|line| cresset_text::with_cause(cause.message(), &text, line));
+            error(line, explained.unwrap_or_else(|| cause.message().to_owned()))
         })?;
         if let (Some(tls), Some(folder)) = (&mut config.server.tls, path.parent()) {
             *tls = TlsConfig {

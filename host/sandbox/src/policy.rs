@@ -59,7 +59,11 @@ impl Policy {
         };
         let text = cresset_text::read(path, cresset_text::SETTINGS_BYTES)
             .map_err(|error| invalid(&error))?;
-        toml::from_str(&text).map_err(|error| invalid(&error))
+        toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let line = before.split('\n').count();
+            invalid(&cresset_text::with_cause(error.to_string().trim_end(), &text, line))
+        })
     }
 
     /// Reads a TOML file, if there is one.

@@ -1,5 +1,6 @@
 //! Turns the bytes of a user's file into text, in the same way for every kind of file.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -44,4 +45,19 @@ pub fn read(path: &Path, limit: usize) -> io::Result<String> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     decode(&bytes).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+}
+
+/// A parser's complaint about a line, counted from 1, with a cause that is easy to overlook in it.
+pub fn with_cause(complaint: impl Display, text: &str, line: usize) -> String {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let cause = if line.contains('\u{a0}') {
+        "; the line holds a no-break space (U+00A0)"
+    } else if line.split_whitespace().any(|word| word.starts_with("//") || word.starts_with("/*")) {
+        "; this format has no comment that starts with // or /*"
+    } else if line.contains('\t') {
+        "; the line holds a tab"
+    } else {
+        ""
+    };
+    format!("{complaint}{cause}")
 }

@@ -123,3 +123,18 @@ fn what_powershell_has_redirected_is_read_back() {
     stack.run("adopt", "--adopt-file s.json").ok();
     assert_eq!(stack.physical_id("disk"), id);
 }
+
+#[test]
+fn a_cause_that_is_hard_to_see_is_named_in_any_file() {
+    let cases = [
+        ("home/config.toml", "[engine]\nlimits =\u{a0}{}", "stack list", "no-break space"),
+        ("home/policy.toml", "\n\u{a0}\n", "stack list", "no-break space"),
+        ("f.yaml", "cases:\n\t- a", "plugin test p.wasm --fixture f.yaml", "holds a tab"),
+        ("d.json", "{\n  // why\n}", "stack resource signal s r --data-file d.json", "comment"),
+    ];
+    for (name, text, command, cause) in cases {
+        let site = Site::new();
+        site.write(name, text);
+        site.run(command).fails(cause);
+    }
+}

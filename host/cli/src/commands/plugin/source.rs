@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow};
 use cresset_pack::file;
 use cresset_pack::oci::{self, Access, Reference};
 use cresset_sandbox::Report;
@@ -74,7 +74,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_norway::from_str(&read_text(path)?).with_context(|| path.display().to_string())
+    let text = read_text(path)?;
+    serde_norway::from_str(&text).map_err(|error| {
+        let line = error.location().map_or(1, |at| at.line());
+        anyhow!("{}: {}", path.display(), cresset_text::with_cause(error, &text, line))
+    })
 }
 
 /// Replaces a file in one step, so that a failure leaves the old one.

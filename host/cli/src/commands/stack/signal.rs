@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use cresset_api::wire::{Watch, WatchEvent};
 use cresset_engine::Action;
 
@@ -37,8 +37,11 @@ impl Args {
                 Body::Json(json.map_err(|error| Usage(format!("--data is not JSON: {error}")))?)
             }
             (_, Some(path)) => {
-                let json = serde_json::from_str(&transfer::read_text(path)?);
-                Body::Json(json.with_context(|| format!("{} is not JSON", path.display()))?)
+                let text = transfer::read_text(path)?;
+                Body::Json(serde_json::from_str(&text).map_err(|error| {
+                    let cause = cresset_text::with_cause(&error, &text, error.line());
+                    anyhow!("{} is not JSON: {cause}", path.display())
+                })?)
             }
             _ => Body::Empty,
         })
