@@ -108,7 +108,7 @@ pub const SCHEMA_DEPTH: usize = 16;
 /// Names of plugins, types, properties and the like, which go into keys and messages.
 pub const NAME_BYTES: usize = 128;
 /// A request's path, and its query.
-pub const PATH_BYTES: usize = 2_048;
+pub const PATH_BYTES: usize = 4_096;
 pub const QUERY_BYTES: usize = 16_384;
 
 /// A size for a message: `256 MiB`, or `1000 bytes`.

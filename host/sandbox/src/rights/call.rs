@@ -4,7 +4,7 @@ use cresset_contract::{Method, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::path::{reads_as, segments};
+use super::path::{self, OBJECT_STORE, reads_as};
 use crate::json;
 use crate::limits::QUERY_BYTES;
 
@@ -95,11 +95,13 @@ pub struct CloudCall<'a> {
 impl<'a> CloudCall<'a> {
     /// The error says why no grant could allow the request.
     pub fn parse(request: &'a Request, project_id: &str) -> Result<Self, String> {
-        let path = segments(&request.path)
+        let path = path::of_request(request)
             .map_err(|fault| format!("the path is not in normal form: {fault}"))?;
         check_envelope(request)?;
         let last = path.iter().rfind(|segment| !segment.is_empty());
-        let is_action = takes_action(request.method) && last.is_some_and(|s| reads_as(s, "action"));
+        let is_action = takes_action(request.method)
+            && request.service != OBJECT_STORE
+            && last.is_some_and(|s| reads_as(s, "action"));
         let body = body(request)?;
         let keys = body.as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect();
 

@@ -71,7 +71,7 @@ impl Rights {
     /// Whether a POST may be sent by a query, which can otherwise only read. It
     /// must pass [`Rights::check`] as well.
     pub fn is_open_to_queries(&self, request: &Request) -> bool {
-        let Ok(path) = path::segments(&request.path) else { return false };
+        let Ok(path) = path::of_request(request) else { return false };
         let opens = |route: &Route| {
             route.grant.allow.iter().any(|name| name == Power::InQueries.name())
                 && route.grant.actions.is_empty()

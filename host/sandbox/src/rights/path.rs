@@ -1,9 +1,13 @@
 //! Request paths in normal form, and the patterns that routes match them with.
 
+use cresset_contract::Request;
 use percent_encoding::percent_decode_str;
 
 use super::Bindings;
 use crate::limits::PATH_BYTES;
+
+/// The catalog type whose paths end in an object's name.
+pub const OBJECT_STORE: &str = "object-store";
 
 /// The decoded segments of a path that every proxy and server reads the same
 /// way. A trailing slash is an empty last segment. The error says what is wrong.
@@ -18,7 +22,51 @@ pub fn segments(path: &str) -> Result<Vec<String>, &'static str> {
     rest.split('/').map(decode).collect()
 }
 
-fn decode(raw: &str) -> Result<String, &'static str> {
+/// The [`segments`] of a request's path. After an object store's container comes an object's
+/// name, which can be any text. That is cut at each slash, as the store reads it.
+pub fn of_request(request: &Request) -> Result<Vec<String>, &'static str> {
+    let path = &request.path;
+    let start = path.match_indices('/').nth(1).filter(|_| request.service == OBJECT_STORE);
+    let Some((container, name)) = start.map(|(at, _)| (&path[..at], &path[at + 1..])) else {
+        return segments(path);
+    };
+    if path.len() > PATH_BYTES {
+        return Err("it is too long");
+    } else if container == "/" {
+        return Err("it has an empty segment");
+    }
+    let pieces: Vec<_> = name.split('/').map(unescape).collect::<Result<_, _>>()?;
+    // A URL cannot carry one of these, and a name must not hide them to leave its container.
+    if pieces.iter().any(|piece| piece == "." || piece == "..") || may_climb(&pieces.join("/")) {
+        return Err("it has a dot segment");
+    }
+    let name = pieces.iter().flat_map(|piece| piece.split('/')).map(str::to_owned);
+    Ok(segments(container)?.into_iter().chain(name).collect())
+}
+
+/// Whether a proxy that resolves dot segments could take an object's name for its container, or
+/// for something outside it, however often it decodes and whichever slash it cuts at.
+fn may_climb(name: &str) -> bool {
+    let climbs = |segments: &mut dyn Iterator<Item = &str>| {
+        let (mut depth, mut has_dots) = (0_usize, false);
+        for segment in segments {
+            match segment.split([';', '\0']).next().unwrap_or_default().trim() {
+                "" => {}
+                "." => has_dots = true,
+                ".." if depth == 0 => return true,
+                ".." => (depth, has_dots) = (depth - 1, true),
+                _ => depth += 1,
+            }
+        }
+        has_dots && depth == 0
+    };
+    let mut readings = std::iter::successors(Some(name.to_owned()), |text| {
+        Some(percent_decode_str(text).decode_utf8_lossy().into_owned()).filter(|next| next != text)
+    });
+    readings.any(|text| climbs(&mut text.split('/')) || climbs(&mut text.split(['/', '\\'])))
+}
+
+fn unescape(raw: &str) -> Result<String, &'static str> {
     if !raw.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~%!$&'()*+,=:@".contains(&byte))
     {
         return Err("it has a character that must be percent-encoded");
@@ -26,7 +74,11 @@ fn decode(raw: &str) -> Result<String, &'static str> {
     if !raw.split('%').skip(1).all(begins_with_hex) {
         return Err("it has a broken percent-encoding");
     }
-    let text = percent_decode_str(raw).decode_utf8().map_err(|_| "it is not UTF-8")?;
+    Ok(percent_decode_str(raw).decode_utf8().map_err(|_| "it is not UTF-8")?.into_owned())
+}
+
+fn decode(raw: &str) -> Result<String, &'static str> {
+    let text = unescape(raw)?;
     if text.contains(|c: char| c.is_control() || c == '/' || c == '\\') {
         return Err("it has an encoded slash or control character");
     }
@@ -37,7 +89,7 @@ fn decode(raw: &str) -> Result<String, &'static str> {
     if matches!(text.split(';').next().map(str::trim), Some("." | "..")) {
         return Err("it has a dot segment");
     }
-    Ok(text.into_owned())
+    Ok(text)
 }
 
 fn begins_with_hex(text: &str) -> bool {
@@ -96,7 +148,9 @@ impl Pattern {
         (self.0.len() == path.len() || (self.is_open_ended() && self.0.len() < path.len()))
             && self.0.iter().zip(path).all(|(segment, actual)| match segment {
                 Segment::Literal(literal) => literal == actual,
-                Segment::Any | Segment::Rest | Segment::Bound(_) => !actual.is_empty(),
+                // An object's name can start with a slash.
+                Segment::Rest => !actual.is_empty() || path.len() > self.0.len(),
+                Segment::Any | Segment::Bound(_) => !actual.is_empty(),
             })
     }
 

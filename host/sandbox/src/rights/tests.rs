@@ -135,6 +135,29 @@ fn paths_that_servers_read_differently_are_refused() {
 }
 
 #[test]
+fn an_objects_name_is_any_text_that_stays_in_its_container() {
+    let read = |service: &str, path: &str| path::of_request(&Request::new(service, Delete, path));
+    let names = [
+        ("/var/log/a", "/var/log/a"),
+        ("a//b/", "a//b/"),
+        ("report%2520final.pdf", "report%20final.pdf"),
+        ("dir%5Cfile%0A", "dir\\file\n"),
+        (".%2Fa%2F..%2Fb", "./a/../b"),
+    ];
+    for (sent, name) in names {
+        let path = format!("/box/{sent}");
+        assert_eq!(read("object-store", &path).unwrap().join("/"), format!("box/{name}"));
+        assert!(read("compute", &path).is_err(), "{sent}");
+    }
+    let outside =
+        "..  a/../b  ..%2Fb  a%2F..  a%2F%2F..%2F..%2Fb  ..%5Cb  %252e%252e%2Fb  ..%3Bx/b  a?b";
+    for sent in outside.split("  ") {
+        assert!(read("object-store", &format!("/box/{sent}")).is_err(), "{sent}");
+    }
+    assert!(read("object-store", "//a").is_err() && read("object-store", "/a%2Fb/c").is_err());
+}
+
+#[test]
 fn a_policy_narrows_and_never_widens() {
     let reads = narrowed(r#"allow = ["compute GET /**", "network * /**"]"#);
     assert!(reads.check(&request(Get, "/flavors/a"), &Resource).is_ok());
