@@ -34,9 +34,14 @@ struct Cli {
     globals: Globals,
 }
 
+/// A plugin's call can validate a child stack, whose plugins call the cloud. In a debug build,
+/// those frames outgrow the default of 2 MiB.
+const STACK_BYTES: usize = 16 << 20;
+
 fn main() -> ExitCode {
     let Cli { command, globals } = Cli::parse();
-    let runtime = match tokio::runtime::Runtime::new() {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = match builder.thread_stack_size(STACK_BYTES).enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => return report(Err(anyhow::Error::new(error).context("cannot start"))),
     };
