@@ -101,12 +101,18 @@ pub fn carry_on(context: &Context, snapshot: Snapshot) {
     }
 }
 
-/// Deletes every snapshot of a root stack, or with `forget` only their records.
+/// Deletes every snapshot of a root stack, or with `forget` only their records. One that fails
+/// does not keep the others.
 pub async fn delete_all(context: &Context, forget: bool) -> Work {
+    let mut result = Ok(());
     for snapshot in all(context).await? {
-        delete(context, snapshot, if forget { Task::Forget } else { Task::DeleteSnapshot }).await?;
+        let task = if forget { Task::Forget } else { Task::DeleteSnapshot };
+        match delete(context, snapshot, task).await {
+            Err(failure @ Stop::Failed(_)) => result = result.and(Err(failure)),
+            deleted => deleted?,
+        }
     }
-    Ok(())
+    result
 }
 
 async fn delete(context: &Context, snapshot: Snapshot, task: Task) -> Work {

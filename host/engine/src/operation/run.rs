@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use super::lifecycle::{self, Launch};
 use super::walk::Walk;
 use super::{cleanup, commit, converge, metadata, visit};
-use crate::error::{Error, Result, Stop, Work};
+use crate::error::{Error, Result, Stop, Work, unless_failed};
 use crate::records::{Goal, ResourceRecord, StackRecord, Task, keys};
 use crate::snapshot;
 use crate::state::{Context, Write, trusts};
@@ -103,10 +103,15 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
         abort_what_is_overtaken(walk);
     }
     if stack.is_emptied() {
-        if operation.goal != Goal::Rollback && stack.parent().is_none() {
-            snapshot::delete_all(context, operation.goal == Goal::Abandon).await?;
+        if operation.goal == Goal::Rollback || stack.parent().is_some() {
+            return cleanup::delete_all(walk).await;
         }
-        return cleanup::delete_all(walk).await;
+        // A snapshot can hold a resource up, as a volume's does. A resource can also hold a
+        // snapshot up, as a disk does that is a clone of its image.
+        let delete_snapshots = || snapshot::delete_all(context, operation.goal == Goal::Abandon);
+        let are_gone = unless_failed(delete_snapshots().await)?.is_some();
+        cleanup::delete_all(walk).await?;
+        return if are_gone { Ok(()) } else { delete_snapshots().await };
     }
     if !operation.has_committed {
         converge::converge_all(walk, &context.compiled().await?).await?;
