@@ -43,10 +43,10 @@ start_server() {
     done
 }
 
-# These two log this shell in to a cloud as its user `demo`.
+# These two log this shell in to a cloud as its user `demo`. The first takes options of `sim serve`.
 use_simulator() {
     unset "${!OS_@}"
-    start_server simulator sim serve --in-memory
+    start_server simulator sim serve --in-memory "$@"
     eval "$(grep '^export OS_' "$scratch/simulator.log")"
 }
 

@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use crate::state::Db;
 use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
-use crate::{cinder, glance, ids, keystone, neutron, nova, swift, zaqar};
+use crate::{Release, Settings, cinder, glance, ids, keystone, neutron, nova, swift, zaqar};
+
+/// The root of Nova's old API, which takes no notice of a microversion.
+const OLD_COMPUTE: &str = "v2";
 
 /// Where this process serves the cloud, and what it adds to the catalog.
 pub(crate) struct Site<'a> {
@@ -61,10 +64,11 @@ impl Service {
     }
 
     /// The major number, and the range of minor numbers.
-    fn microversions(self) -> Option<(u16, RangeInclusive<u16>)> {
+    fn microversions(self, release: Release) -> Option<(u16, RangeInclusive<u16>)> {
+        let (nova, cinder) = release.newest();
         match self {
-            Compute => Some((2, 1..=104)),
-            Volume => Some((3, 0..=71)),
+            Compute => Some((2, 1..=nova)),
+            Volume => Some((3, 0..=cinder)),
             _ => None,
         }
     }
@@ -76,7 +80,8 @@ impl Service {
         request: &Request,
         doom: Option<String>,
     ) -> Reply {
-        let version = self.microversion(request);
+        let release = Settings::of(db).release;
+        let version = self.microversion(request, release);
         let answer = db.attempt(|db| {
             let call = Call {
                 request,
@@ -88,7 +93,7 @@ impl Service {
             self.admit(db, site, call)
         });
         let mut reply = answer.unwrap_or_else(|refusal| self.refuse(&refusal));
-        if let (Some((major, _)), Ok(minor)) = (self.microversions(), version) {
+        if let (Some((major, _)), Ok(minor)) = (self.microversions(release), version) {
             reply =
                 reply.header("openstack-api-version", format!("{} {major}.{minor}", self.name()));
         }
@@ -98,10 +103,13 @@ impl Service {
     fn admit(self, db: &mut Db, site: &Site, mut call: Call) -> Answer {
         let segments = segments(&call.path, self == ObjectStore);
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
+        let release = Settings::of(db).release;
         let path = match segments.as_slice() {
-            [] => return self.versions(site.origin),
+            [] => return self.versions(site.origin, release),
+            [OLD_COMPUTE] if self == Compute => return Ok(old_compute_version()),
+            [OLD_COMPUTE, path @ ..] if self == Compute => path,
             ["info"] if self == ObjectStore => return Ok(swift::info()),
-            [root] if *root == self.root() => return self.version(site.origin),
+            [root] if *root == self.root() => return self.version(site.origin, release),
             [root, path @ ..] if *root == self.root() => path,
             _ => return Err(Refusal::no_route()),
         };
@@ -130,8 +138,11 @@ impl Service {
         }
     }
 
-    fn microversion(self, request: &Request) -> Result<u16, Refusal> {
-        let Some((major, minors)) = self.microversions() else { return Ok(0) };
+    fn microversion(self, request: &Request, release: Release) -> Result<u16, Refusal> {
+        let Some((major, minors)) = self.microversions(release) else { return Ok(0) };
+        if self == Compute && request.path.split('/').nth(2) == Some(OLD_COMPUTE) {
+            return Ok(*minors.start());
+        }
         let header = request.header("openstack-api-version");
         let mine = |entry: &'_ str| Some(entry.trim().strip_prefix(self.name())?.trim().to_owned());
         let legacy = || {
@@ -173,7 +184,7 @@ impl Service {
         }
     }
 
-    fn describe(self, origin: &str) -> Value {
+    fn describe(self, origin: &str, release: Release) -> Value {
         let (id, status) = match self {
             Identity => ("v3.14", "stable"),
             Volume => ("v3.0", "CURRENT"),
@@ -184,15 +195,15 @@ impl Service {
         let href = format!("{origin}/{}/{}/", self.name(), self.root());
         let mut version =
             json!({"id": id, "status": status, "links": [{"rel": "self", "href": href}]});
-        if let Some((major, minors)) = self.microversions() {
+        if let Some((major, minors)) = self.microversions(release) {
             version["min_version"] = format!("{major}.{}", minors.start()).into();
             version["version"] = format!("{major}.{}", minors.end()).into();
         }
         version
     }
 
-    fn versions(self, origin: &str) -> Answer {
-        let versions = json!([self.describe(origin)]);
+    fn versions(self, origin: &str, release: Release) -> Answer {
+        let versions = json!([self.describe(origin, release)]);
         match self {
             Identity => Ok(Reply::wrapped(300, "versions", json!({"values": versions}))),
             Compute | Network => Ok(Reply::wrapped(200, "versions", versions)),
@@ -201,10 +212,12 @@ impl Service {
         }
     }
 
-    fn version(self, origin: &str) -> Answer {
+    fn version(self, origin: &str, release: Release) -> Answer {
         match self {
-            Identity | Compute => Ok(Reply::wrapped(200, "version", self.describe(origin))),
-            Volume => Ok(Reply::wrapped(200, "versions", vec![self.describe(origin)])),
+            Identity | Compute => {
+                Ok(Reply::wrapped(200, "version", self.describe(origin, release)))
+            }
+            Volume => Ok(Reply::wrapped(200, "versions", vec![self.describe(origin, release)])),
             _ => Err(Refusal::no_route()),
         }
     }
@@ -236,6 +249,11 @@ impl Service {
         };
         Reply::json(code, &body)
     }
+}
+
+fn old_compute_version() -> Reply {
+    let version = json!({"id": "v2.0", "status": "SUPPORTED", "min_version": "", "version": ""});
+    Reply::wrapped(200, "version", version)
 }
 
 /// The decoded segments after the service's name. Only in an object's name is a last slash kept.

@@ -39,7 +39,7 @@ pub use faults::{Effect, Fault};
 pub use inventory::{Inventory, Item};
 pub use seed::Addition;
 pub use serve::Running;
-pub use settings::Settings;
+pub use settings::{Release, Settings};
 pub use traffic::{Logged, Traffic};
 
 use state::{Db, State};

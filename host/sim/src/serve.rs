@@ -143,7 +143,16 @@ impl Server {
             let sim = self.sim.clone();
             return Ok(whole(self.in_turn(move || control::answer(&sim, &request)).await?));
         };
-        let logged = Logged { service: service.name().into(), method, path, query, status: None };
+        let asked = request.header("openstack-api-version").and_then(|it| it.split_once(' '));
+        let microversion = asked.map(|(_, version)| version.to_owned());
+        let logged = Logged {
+            service: service.name().into(),
+            method,
+            path,
+            query,
+            microversion,
+            status: None,
+        };
         let number = self.sim.0.recorder.lock().arrive(logged);
         Arc::new(Visit { server: self, service, request, number }).run().await
     }

@@ -1,10 +1,34 @@
-//! How slow the cloud is. The settings are part of its state, so all processes share them.
+//! What the cloud is like. The settings are part of its state, so all processes share them.
 
 use serde::{Deserialize, Serialize};
 
 use crate::state::{Db, Record};
 
-/// The cloud's pace and page size.
+/// A release of OpenStack, for its newest microversions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Release {
+    /// Of 2017, the oldest that can boot a server for Cresset.
+    Pike,
+    /// Of 2022.
+    Yoga,
+    /// The one that the simulator is modelled on.
+    #[default]
+    Latest,
+}
+
+impl Release {
+    /// The minor numbers of Nova's and of Cinder's newest microversion.
+    pub(crate) fn newest(self) -> (u16, u16) {
+        match self {
+            Self::Pike => (53, 43),
+            Self::Yoga => (90, 68),
+            Self::Latest => (104, 71),
+        }
+    }
+}
+
+/// The cloud's pace, page size, age and storage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -18,6 +42,11 @@ pub struct Settings {
     pub token_lifetime_ms: u64,
     /// The most items on one page of a list.
     pub page_size: usize,
+    /// Nova and Cinder have no microversion that is newer than this release.
+    pub release: Release,
+    /// Ceph holds the images and the objects. An image cannot be deleted while a server's disk is
+    /// a clone of it, and a container's key signs no temporary URL.
+    pub ceph: bool,
 }
 
 impl Default for Settings {
@@ -28,6 +57,8 @@ impl Default for Settings {
             latency_ms: 0,
             token_lifetime_ms: 3_600_000,
             page_size: 1000,
+            release: Release::Latest,
+            ceph: false,
         }
     }
 }

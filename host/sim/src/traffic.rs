@@ -19,6 +19,8 @@ pub struct Logged {
     pub path: String,
     /// Its query, as sent.
     pub query: String,
+    /// The microversion that it asks for, such as `2.72`.
+    pub microversion: Option<String>,
     /// The status that the service or a fault gave it. `None` while it waits, or if it never landed.
     pub status: Option<u16>,
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Image;
+use crate::Settings;
+use crate::nova::Server;
 use crate::state::Db;
 use crate::wire::schema::{
     self, COUNT, Field, LONG_TEXT, Shape, TEXT, TEXT_OR_NULL, UUID, WORD, optional, required,
@@ -61,6 +63,11 @@ pub(super) fn change(db: &mut Db, call: &Call, id: &str, path: &[&str]) -> Answe
         ("DELETE", []) if image.protected => {
             return Err(Refusal::forbidden(format!(
                 "Image {id} is protected and cannot be deleted."
+            )));
+        }
+        ("DELETE", []) if Settings::of(db).ceph && Server::any_runs(db, id) => {
+            return Err(Refusal::conflict(format!(
+                "Image {id} could not be deleted because it is in use."
             )));
         }
         ("DELETE", []) => {

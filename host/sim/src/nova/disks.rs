@@ -102,9 +102,15 @@ pub(super) fn route(db: &mut Db, call: &Call, server: Server, path: &[&str]) -> 
     }
 }
 
+/// Refuses unless the server's volumes can be changed.
+fn require_open(call: &Call, server: &Server, action: &str) -> Result<(), Refusal> {
+    let is_open = |state: &VmState| *state != VmState::ShelvedOffloaded || call.version >= 20;
+    server.require(call, action, &Vec::from_iter(STATES.iter().copied().filter(is_open)))
+}
+
 fn attach(db: &mut Db, call: &Call, mut server: Server) -> Answer {
     let body = call.unwrap(WRAPPER, ATTACH)?;
-    server.require(call, "attach_volume", STATES)?;
+    require_open(call, &server, "attach_volume")?;
     let volume = cinder::visible::<Volume>(db, &call.caller, &body.string("volumeId"))?;
     // As with libvirt, the device that was asked for counts for nothing.
     let device =
@@ -134,7 +140,14 @@ fn detach(db: &mut Db, call: &Call, server: &Server, disk: &Disk) -> Answer {
     if disk.is_root() {
         return Err(Refusal::bad_request("Cannot detach a root device volume"));
     }
-    server.require(call, "detach_volume", STATES)?;
+    require_open(call, server, "detach_volume")?;
+    if server.state == VmState::ShelvedOffloaded {
+        let mut server = server.clone();
+        server.disks.retain(|other| other.volume != disk.volume);
+        dispose_of(db, &server.id, disk);
+        server.save(db);
+        return Ok(Reply::empty(202));
+    }
     cinder::visible::<Volume>(db, &call.caller, &disk.volume)?.require(&[Status::InUse])?;
     Volume::set_status(db, &disk.volume, Status::Detaching);
     lifecycle::start(db, call, &server.id, Step::Detached(disk.volume.clone()));
@@ -179,12 +192,17 @@ pub(super) fn add(db: &mut Db, server: &mut Server, disk: Disk) {
 }
 
 pub(super) fn complete(db: &mut Db, server: &str, volume: &str) {
-    let now = db.now;
+    set_attached(db, server, volume, true);
+}
+
+/// A volume that is the server's and is not attached is reserved.
+pub(super) fn set_attached(db: &mut Db, server: &str, volume: &str, is_attached: bool) {
+    let since = is_attached.then_some(db.now);
     Volume::settle(db, volume, |volume| {
         for attachment in
             volume.attachments.iter_mut().filter(|attachment| attachment.server == server)
         {
-            attachment.attached = Some(now);
+            attachment.attached = since;
         }
     });
 }
@@ -198,11 +216,15 @@ pub(super) fn release(db: &mut Db, server: &str, volume: &str) {
 /// Lets go of a deleted server's volumes, and deletes those that were to go with it.
 pub(super) fn release_all(db: &mut Db, server: &mut Server) {
     for disk in std::mem::take(&mut server.disks) {
-        release(db, &server.id, &disk.volume);
-        if let Some(volume) = db.get::<Volume>(&disk.volume).filter(|_| disk.delete_on_termination)
-        {
-            // Nova, too, leaves a volume that Cinder will not delete.
-            let _ = volume.start_delete(db, false, None);
-        }
+        dispose_of(db, &server.id, &disk);
+    }
+}
+
+/// Lets go of a volume, and deletes it if it was to go with its server.
+fn dispose_of(db: &mut Db, server: &str, disk: &Disk) {
+    release(db, server, &disk.volume);
+    if let Some(volume) = db.get::<Volume>(&disk.volume).filter(|_| disk.delete_on_termination) {
+        // Nova, too, leaves a volume that Cinder will not delete.
+        let _ = volume.start_delete(db, false, None);
     }
 }

@@ -82,7 +82,12 @@ fn succeed(db: &mut Db, server: &mut Server, step: &Step) {
             }
         }
         Step::Reached(task, state) if server.task == Some(*task) => {
-            (server.task, server.state) = (None, *state)
+            (server.task, server.state) = (None, *state);
+            if matches!(task, Task::Shelving | Task::Unshelving) {
+                for disk in &server.disks {
+                    disks::set_attached(db, &server.id, &disk.volume, *task == Task::Unshelving);
+                }
+            }
         }
         Step::Resized(flavor) => {
             server.before_resize =
@@ -111,10 +116,11 @@ fn fail(db: &mut Db, server: &mut Server, step: &Step, message: &str) {
         Step::Unplugged(_) => {}
         Step::Reached(Task::ImageUploading, _) | Step::Resized(_) => server.task = None,
         _ => {
-            if matches!(step, Step::Built { .. }) {
+            if let Step::Built { new_volumes, .. } = step {
                 for disk in &server.disks {
                     disks::release(db, &server.id, &disk.volume);
                 }
+                mappings::leave_behind(db, server, new_volumes);
             }
             (server.task, server.state, server.fault) =
                 (None, VmState::Error, Some(message.into()));

@@ -215,3 +215,12 @@ pub(super) fn attach_all(
     }
     Ok(())
 }
+
+/// Nova makes the planned volumes before the hypervisor has its turn. When the build then fails, it
+/// deletes only those that were to go with the server.
+pub(super) fn leave_behind(db: &mut Db, server: &Server, new_volumes: &[NewVolume]) {
+    for new in new_volumes.iter().filter(|new| !new.disk.delete_on_termination) {
+        // Cinder's refusal may be why the build has failed.
+        let _ = cinder::create_volume(db, &server.owner(), &new.body, None);
+    }
+}

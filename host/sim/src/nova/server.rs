@@ -126,6 +126,11 @@ impl Server {
         found.ok_or_else(|| Refusal::missing("Instance", id))
     }
 
+    /// Whether any server's root disk was made from this image.
+    pub fn any_runs(db: &Db, image: &str) -> bool {
+        db.all::<Self>().any(|it| !it.is_deleted() && it.image.as_deref() == Some(image))
+    }
+
     /// A deleted server is kept for a while, for `changes-since` and as a page's marker.
     pub fn is_deleted(&self) -> bool {
         self.state == VmState::Deleted

@@ -10,6 +10,9 @@ use crate::state::{Db, Record};
 use crate::time::Time;
 use crate::wire::{Answer, Call, Refusal, Reply};
 
+/// Names the container that takes an object when it is overwritten.
+const VERSIONS: &str = "x-versions-location";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Container {
     /// `PROJECT/NAME`
@@ -31,6 +34,12 @@ impl Record for Container {
 impl Container {
     pub(super) fn named(db: &Db, project: &str, name: &str) -> Result<Arc<Self>, Refusal> {
         db.get(&format!("{project}/{name}")).ok_or_else(Refusal::no_route)
+    }
+
+    /// If it keeps an object's older versions: their container's id, and how their names start.
+    pub(super) fn archive_of(&self, name: &str) -> Option<(String, String)> {
+        let container = format!("{}/{}", self.project, self.headers.get(VERSIONS)?);
+        Some((container, format!("{:03x}{name}/", name.chars().count())))
     }
 
     fn objects(&self, db: &Db) -> Vec<Arc<Object>> {
@@ -89,7 +98,7 @@ pub(super) fn route(db: &mut Db, call: &Call, project: &str, name: &str) -> Answ
 fn save(db: &mut Db, call: &Call, mut container: Container, status: u16) -> Answer {
     let is_kept = |name: &str| {
         name.starts_with("x-container-meta-")
-            || matches!(name, "x-container-read" | "x-container-write")
+            || matches!(name, "x-container-read" | "x-container-write" | VERSIONS)
     };
     take_headers(call, &mut container.headers, is_kept)?;
     db.put(container);

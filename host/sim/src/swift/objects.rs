@@ -36,6 +36,10 @@ impl Record for Object {
 }
 
 impl Object {
+    fn timestamp(&self) -> String {
+        format!("{}.{:05}", self.modified.seconds(), self.modified.0 % 1_000_000 / 10)
+    }
+
     /// Its line in the container's listing.
     pub(super) fn entry(&self) -> Value {
         json!({
@@ -51,7 +55,7 @@ impl Object {
 pub(super) fn route(db: &mut Db, call: &Call, container: &Container, name: &str) -> Answer {
     let id = format!("{}/{name}", container.id);
     if call.method == "PUT" {
-        return put(db, call, id, name);
+        return put(db, call, container, name);
     }
     let mut object = db.copy::<Object>(&id).ok_or_else(Refusal::no_route)?;
     match call.method.as_str() {
@@ -61,6 +65,7 @@ pub(super) fn route(db: &mut Db, call: &Call, container: &Container, name: &str)
                 &object.content_type,
                 STANDARD.decode(&object.base64).unwrap_or_default(),
             );
+            let reply = reply.header("x-timestamp", object.timestamp());
             Ok(with_headers(reply, &object.headers).header("etag", object.etag))
         }
         "POST" => {
@@ -71,13 +76,19 @@ pub(super) fn route(db: &mut Db, call: &Call, container: &Container, name: &str)
         }
         "DELETE" => {
             db.remove::<Object>(&id);
+            let versions = container.archive_of(name).map(|(at, start)| format!("{at}/{start}"));
+            if let Some(older) = versions.and_then(|it| db.with_prefix::<Object>(&it).last()) {
+                db.remove::<Object>(&older.id);
+                db.put(Object { id, name: name.into(), ..Object::clone(&older) });
+            }
             Ok(Reply::empty(204))
         }
         _ => Err(not_allowed()),
     }
 }
 
-fn put(db: &mut Db, call: &Call, id: String, name: &str) -> Answer {
+fn put(db: &mut Db, call: &Call, container: &Container, name: &str) -> Answer {
+    let id = format!("{}/{name}", container.id);
     let etag = hex::encode(Md5::digest(&call.body));
     if call.header("content-length").or(call.header("transfer-encoding")).is_none() {
         return Err(Refusal::new(411, "Missing Content-Length header."));
@@ -90,6 +101,14 @@ fn put(db: &mut Db, call: &Call, id: String, name: &str) -> Answer {
     }
     let mut headers = Headers::new();
     take_headers(call, &mut headers, |name| name.starts_with(META))?;
+    if let Some((older, (archive, start))) = db.copy::<Object>(&id).zip(container.archive_of(name))
+    {
+        if db.get::<Container>(&archive).is_none() {
+            return Err(Refusal::new(412, "The container for older versions does not exist."));
+        }
+        let name = start + &older.timestamp();
+        db.put(Object { id: format!("{archive}/{name}"), name, ..older });
+    }
     let object = db.put(Object {
         id,
         project: call.caller.project.clone(),

@@ -5,6 +5,7 @@ use sha1::Sha1;
 use sha2::{Sha256, Sha512};
 
 use super::{Account, Container};
+use crate::Settings;
 use crate::seed::hmac_hex;
 use crate::state::Db;
 use crate::time::Time;
@@ -41,11 +42,11 @@ fn signed_for<'a>(db: &Db, request: &Request, path: &[&'a str]) -> Option<&'a st
     };
     let mut headers =
         db.copy::<Account>(project).map(|account| account.headers).unwrap_or_default();
-    headers.extend(
-        Container::named(db, project, container)
-            .map(|container| container.headers.clone())
-            .unwrap_or_default(),
-    );
+    if let Ok(container) = Container::named(db, project, container)
+        && !Settings::of(db).ceph
+    {
+        headers.extend(container.headers.clone());
+    }
     let keys = headers
         .iter()
         .filter(|(name, _)| name.trim_end_matches("-2").ends_with("-meta-temp-url-key"));

@@ -25,8 +25,8 @@ enum Command {
     Inventory,
     /// Add something for templates to refer to, unless it is there already
     Add { kind: Kind, name: String },
-    /// Change its pace, and show the settings
-    Configure(Pace),
+    /// Change its pace, age or storage, and show the settings
+    Configure(Traits),
     /// Make chosen requests to it fail
     #[command(subcommand)]
     Fault(fault::Command),
@@ -42,7 +42,7 @@ enum Kind {
 }
 
 #[derive(clap::Args)]
-struct Pace {
+struct Traits {
     /// How long an attachment, a resize or a deletion takes
     #[arg(long, value_name = "MS")]
     transition_ms: Option<u64>,
@@ -58,6 +58,19 @@ struct Pace {
     /// The most items on one page of a list
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     page_size: Option<u16>,
+    /// Have no microversion that is newer than this release of OpenStack
+    #[arg(long)]
+    release: Option<Release>,
+    /// Keep images and objects as Ceph does
+    #[arg(long, value_name = "BOOL")]
+    ceph: Option<bool>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Release {
+    Pike,
+    Yoga,
+    Latest,
 }
 
 pub async fn run(args: Args, context: &Context) -> Result<()> {
@@ -68,9 +81,9 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
             let id = open(context)?.add(kind.into(), &name)?;
             context.out.record(&json!({"id": id, "name": name}))
         }
-        Command::Configure(pace) => {
+        Command::Configure(traits) => {
             let sim = open(context)?;
-            sim.configure(|settings| pace.apply(settings))?;
+            sim.configure(|settings| traits.apply(settings))?;
             context.out.record(&json!(sim.settings()?))
         }
         Command::Fault(command) => fault::run(command, context),
@@ -116,7 +129,17 @@ impl From<Kind> for Addition {
     }
 }
 
-impl Pace {
+impl From<Release> for cresset_sim::Release {
+    fn from(release: Release) -> Self {
+        match release {
+            Release::Pike => Self::Pike,
+            Release::Yoga => Self::Yoga,
+            Release::Latest => Self::Latest,
+        }
+    }
+}
+
+impl Traits {
     fn apply(&self, settings: &mut Settings) {
         *settings = Settings {
             transition_ms: self.transition_ms.unwrap_or(settings.transition_ms),
@@ -124,6 +147,8 @@ impl Pace {
             latency_ms: self.latency_ms.unwrap_or(settings.latency_ms),
             token_lifetime_ms: self.token_lifetime_ms.unwrap_or(settings.token_lifetime_ms),
             page_size: self.page_size.map_or(settings.page_size, usize::from),
+            release: self.release.map_or(settings.release, From::from),
+            ceph: self.ceph.unwrap_or(settings.ceph),
         };
     }
 }

@@ -20,11 +20,14 @@ pub struct Args {
     /// Put the orchestrator at this root URL in the catalog, such as http://127.0.0.1:8004
     #[arg(long, value_name = "URL")]
     orchestration: Option<Url>,
+    #[command(flatten)]
+    traits: super::Traits,
 }
 
 /// Serves until a signal ends the command.
 pub async fn run(args: Args, context: &Context) -> Result<()> {
     let sim = if args.in_memory { Sim::in_memory() } else { super::open(context)? };
+    sim.configure(|settings| args.traits.apply(settings))?;
     if let Some(url) = &args.orchestration {
         let root = url.as_str().trim_end_matches('/');
         sim.set_endpoint("orchestration", &format!("{root}/v1/{{project_id}}"));
