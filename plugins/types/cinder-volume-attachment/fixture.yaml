@@ -9,3 +9,5 @@ cases:
     properties: {instance_uuid: {get_resource: first}, volume_id: {get_resource: data}}
     updates:
       - {instance_uuid: {get_resource: second}}
+untested:
+  compute GET /servers/{ref}: only after Nova has refused a detach

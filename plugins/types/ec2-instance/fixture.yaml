@@ -18,6 +18,8 @@ cases:
       - { SubnetId: null }
       - { SecurityGroups: null, NetworkInterfaces: [{ get_resource: port }] }
 untested:
+  compute GET /servers/{own:server}/os-volume_attachments: only for a new volume that outlives the server, which a case may not leave
+  compute PUT /servers/{own:server}/os-volume_attachments/*: only for a new volume that outlives the server, which a case may not leave
   compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
   compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers
   network PUT /floatingips/{related:floatingip}: only when another resource needs its address

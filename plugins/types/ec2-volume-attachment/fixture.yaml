@@ -9,3 +9,5 @@ cases:
     properties: {InstanceId: {get_resource: first}, VolumeId: {get_resource: data}, Device: /dev/vdc}
     updates:
       - {InstanceId: {get_resource: second}}
+untested:
+  compute GET /servers/{ref}: only after Nova has refused a detach

@@ -17,6 +17,7 @@ cases:
       - {signal_transport: TEMP_URL_SIGNAL}
       - {signal_transport: ZAQAR_SIGNAL, actions: [CREATE, SUSPEND, RESUME, DELETE]}
 untested:
+  object-store GET /{marked}/**: only once a guest has written to the object
   messaging GET /queues/{marked}: for the guest, through the host
   messaging /queues/{marked} header Client-ID: for the guest, through the host
   messaging /queues/{own:queue}/messages header Client-ID: for the guest, through the host

@@ -11,4 +11,4 @@ untested:
   messaging POST /queues/{own:queue}/messages: for the guest, through the host
   messaging GET /queues/{own:queue}/messages: only while a wait condition waits
   messaging DELETE /queues/{own:queue}/messages: only while a wait condition waits
-  object-store GET /{marked}/{marked}: only while a wait condition waits
+  object-store GET /{marked}/**: only while a wait condition waits

@@ -61,6 +61,7 @@ cases:
       - { networks: [{ network: private, port_extra_properties: { admin_state_up: false } }] }
       - { key_name: key }
 untested:
+  compute GET /servers/{own:server}/os-volume_attachments: only for a new volume that outlives the server, which a case may not leave
   compute POST /servers/{own:server}/os-volume_attachments: only in a rollback, or to put back drift
   compute POST /servers/{own:server}/action revertResize: only after an update that was cut short
   compute POST /servers/{own:server}/action forceDelete: only where Nova keeps deleted servers

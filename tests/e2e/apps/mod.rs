@@ -10,4 +10,5 @@ mod removals;
 mod retried_waits;
 mod rolling;
 mod scaling;
+mod temp_urls;
 mod waits;

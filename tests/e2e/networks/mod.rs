@@ -1,5 +1,6 @@
 //! The Neutron types, and EC2's addresses and security groups.
 
+mod adoption;
 mod any_cloud;
 mod faults;
 mod refusals;

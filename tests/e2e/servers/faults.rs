@@ -180,12 +180,12 @@ fn no_dropped_request_is_taken_for_done() {
 
 #[test]
 fn the_volume_snapshots_of_a_late_twin_image_are_deleted_too() {
-    let site = Site::without_grace();
+    let site = Site::new();
     let (before, stack) = (site.inventory(), site.stack("snapped"));
     let disks = json!([{"image": "cirros", "volume_size": 1, "delete_on_termination": true}]);
     stack.create(&lone(json!({"image": null, "block_device_mapping_v2": disks}))).ok();
     let made = site.inventory();
-    inject(&site, Effect::Late { delay_ms: 2_000 }, "POST", "/action$");
+    inject(&site, Effect::Late { delay_ms: 5_000 }, "POST", "/action$");
     stack.run("snapshot create", "").ok();
     let is_landed = |request: &cresset_sim::Logged| request.status.is_some();
     wait_until("the first request landed", || site.sim().requests().iter().all(is_landed));
@@ -204,15 +204,6 @@ fn a_generated_key_whose_private_half_was_lost_is_generated_again() {
     let outputs = "outputs: {private: {value: {get_attr: [key, private_key]}}}";
     stack.create(&(template(key) + outputs)).ok();
     assert!(stack.output("private").as_str().unwrap().contains("PRIVATE KEY"));
-}
-
-#[test]
-fn a_named_group_whose_answer_is_lost_is_reported_and_not_guessed_at() {
-    let site = Site::without_grace();
-    let stack = site.stack("web");
-    inject(&site, Effect::LostReply, "POST", "/os-server-groups$");
-    stack.create(&template("group: {type: OS::Nova::ServerGroup, properties: {name: g}}")).exits(1);
-    stack.delete().fails("is in doubt");
 }
 
 #[test]

@@ -99,3 +99,30 @@ fn the_snapshot_policy_keeps_a_server_of_which_nova_cannot_make_an_image() {
     stack.delete().ok();
     assert_eq!(site.inventory().added_since(&before), ["images"]);
 }
+
+#[test]
+fn a_server_that_was_stopped_during_a_check_outlasts_the_next_update() {
+    let site = Site::new();
+    let stack = site.stack("web");
+    stack.create(&lone(json!({}))).ok();
+    let id = stack.physical_id("web");
+    put(&site, &stack, json!({"os-stop": null}), "SHUTOFF");
+    stack.run("check", "").fails("SHUTOFF");
+    put(&site, &stack, json!({"os-start": null}), "ACTIVE");
+    stack.run("update", "--existing").ok();
+    assert_eq!(stack.physical_id("web"), id);
+}
+
+#[test]
+fn a_stack_is_deleted_though_its_server_is_a_clone_of_a_snapshots_image() {
+    let site = Site::new();
+    site.sim().configure(|settings| settings.ceph = true).unwrap();
+    let (before, stack) = (site.inventory(), site.stack("web"));
+    stack.create(&lone(json!({}))).ok();
+    for name in ["one", "two"] {
+        stack.run("snapshot create", ["--name", name]).ok();
+    }
+    stack.run("snapshot restore", "one --yes").ok();
+    stack.delete().ok();
+    assert_eq!(site.inventory(), before);
+}

@@ -2,8 +2,12 @@
 
 mod any_cloud;
 mod faults;
+mod groups;
 mod health;
 mod interruptions;
+mod key_owners;
+mod microversions;
+mod new_volumes;
 mod plans;
 mod previews;
 mod refusals;

@@ -3,6 +3,7 @@
 mod any_cloud;
 mod faults;
 mod health;
+mod held;
 
 use serde_json::Value;
 

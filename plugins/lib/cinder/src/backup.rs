@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{BACKUP, MARKER_KEY, VOLUME, settled};
+use crate::{BACKUP, MARKER_KEY, SERVICE, VOLUME, idle, require_usable, settled};
 
 /// The right to [`create`] and [`delete_owned`].
 pub const MANAGE: Capability = Capability::all(&[
@@ -18,8 +18,8 @@ pub const RESTORE: Capability = Capability::all(&[READ, BACKUP.allow("POST", "/{
 
 /// Backs a volume up, even one in use, and waits until both are usable.
 pub fn create(volume: &Handle) -> Result<Handle> {
-    let _alone = volume.lock()?;
-    settled(volume)?;
+    let _alone = waiting::turn(SERVICE, volume.id(), &volume.to_string())?;
+    require_usable(volume, settled(volume)?)?;
     // A volume restored from the backup gets its metadata, and with the marker it
     // could be taken for this one's twin.
     volume.request(Method::Delete, path!("/metadata/{}", MARKER_KEY)).remove()?;
@@ -30,7 +30,7 @@ pub fn create(volume: &Handle) -> Result<Handle> {
         json!({"volume_id": volume.id(), "force": true, "name": name, "description": marker})
     })?;
     backup.wait_while(&["creating"], &["available"])?;
-    settled(volume)?;
+    idle(volume)?;
     Ok(backup)
 }
 
@@ -38,12 +38,13 @@ pub fn create(volume: &Handle) -> Result<Handle> {
 pub fn delete_owned() -> Result<()> {
     for backup in BACKUP.owned() {
         at_rest(&backup)?;
-        backup.delete()?;
+        waiting::see_off(&backup)?;
     }
     Ok(())
 }
 
 fn at_rest(backup: &Handle) -> Result<Option<Value>> {
+    context::progress(&format!("waiting for Cinder to finish with {backup}"));
     backup.wait(&Condition::status_not_in(backup, &["creating", "restoring"]))
 }
 
@@ -51,7 +52,8 @@ fn at_rest(backup: &Handle) -> Result<Option<Value>> {
 /// time. Gives its size.
 pub fn reserve(id: &str) -> Result<(cloud::Lock, u64)> {
     let backup = BACKUP.at(id);
-    let turn = backup.lock()?;
+    let turn = waiting::turn(SERVICE, id, &backup.to_string())?;
+    context::progress(&format!("waiting for {backup} to be available"));
     let body = backup.wait_while(&["creating", "restoring"], &["available"])?;
     Ok((turn, body.read("size")?))
 }

@@ -36,6 +36,12 @@ pub const USABLE: &[&str] = &["available", "in-use"];
 /// The metadata key that holds the marker.
 pub const MARKER_KEY: &str = "cresset_marker";
 
+/// The status of a volume that is promised to a server. It passes while Nova attaches the volume,
+/// and lasts for as long as that server is shelved.
+const RESERVED: &str = "reserved";
+/// How long [`RESERVED`] is given to pass.
+const RESERVED_PATIENCE: Duration = Duration::from_secs(20);
+
 /// The statuses that a volume leaves by itself.
 const BUSY: &[&str] = &[
     "attaching",
@@ -44,7 +50,6 @@ const BUSY: &[&str] = &[
     "detaching",
     "downloading",
     "extending",
-    "reserved",
     "restoring-backup",
     "retyping",
     "uploading",
@@ -57,7 +62,37 @@ pub fn type_name(name_or_id: &str) -> Result<Option<String>> {
     Ok(TYPE.at(&id).get()?.map(|found| found.text("name").to_owned()))
 }
 
-/// Waits until nothing is being done to a volume, and gives its body unless it is gone.
-pub fn settled(volume: &Handle) -> Result<Option<Value>> {
+/// Waits until Cinder is not at work on a volume, and gives its body unless it is gone.
+pub fn idle(volume: &Handle) -> Result<Option<Value>> {
+    context::progress(&format!("waiting for Cinder to finish with {volume}"));
     volume.wait(&Condition::status_not_in(volume, BUSY))
+}
+
+/// Like [`idle`], and gives a server that has reserved the volume some time to attach it.
+pub fn settled(volume: &Handle) -> Result<Option<Value>> {
+    loop {
+        let body = idle(volume)?;
+        if body.as_ref().is_none_or(|body| body["status"] != RESERVED) {
+            return Ok(body);
+        }
+        context::progress(&format!("waiting for the server that has reserved {volume}"));
+        let taken = Condition::status_not_in(volume, &[RESERVED]).timeout(RESERVED_PATIENCE);
+        match volume.wait(&taken).unless(ErrorKind::Timeout)? {
+            None => return Ok(body),
+            Some(Some(body)) if BUSY.contains(&body.text("status")) => {}
+            Some(body) => return Ok(body),
+        }
+    }
+}
+
+/// The body that a wait has given, if the volume is usable.
+fn require_usable(volume: &Handle, body: Option<Value>) -> Result<Value> {
+    let body = body.ok_or_else(|| Error::not_found(format!("{volume} does not exist")))?;
+    match body.text("status") {
+        status if USABLE.contains(&status) => Ok(body),
+        RESERVED => Err(Error::failed(format!(
+            "{volume} stays reserved for a server; if that is shelved, unshelve it and try again"
+        ))),
+        _ => Err(volume.failure(&body)),
+    }
 }

@@ -12,9 +12,13 @@ use crate::attachment::{Attachment, lock};
 /// taken off a server that the properties do not name.
 pub const RIGHTS: Capability = Capability::all(&[
     VOLUME.allow("GET", "/{ref}"),
+    Capability::route("compute", "GET", "/servers/{ref}"),
     Capability::route("compute", "POST", "/servers/{ref}/os-volume_attachments"),
     Capability::route("compute", "GET DELETE", "/servers/*/os-volume_attachments/{ref}"),
 ]);
+
+/// The statuses of a server that Nova can delete, but detaches nothing from.
+const HOLDING_ON: &[&str] = &["SUSPENDED", "ERROR", "RESCUE"];
 
 /// Private data: the attachment that an update was making when it was cut short.
 const UNFINISHED: &str = "unfinished";
@@ -105,7 +109,17 @@ fn detach(own: &Attachment) -> Result<()> {
         return Ok(());
     }
     let _alone = lock(&own.volume)?;
-    own.detach()
+    own.detach_unless(&|| goes_with_its_server(own))
+}
+
+/// Whether the detach has to be left to the server's delete, which is about to follow.
+fn goes_with_its_server(own: &Attachment) -> Result<bool> {
+    if !waiting::is_leaving(&own.server) {
+        return Ok(false);
+    }
+    let request = Request::new("compute", Method::Get, path!("/servers/{}", own.server));
+    let server = request.fetch().unless(ErrorKind::Denied)?.flatten().unwrap_or_default();
+    Ok(HOLDING_ON.contains(&server.text("/server/status")))
 }
 
 /// Attaches the volume again, unless it is still attached.

@@ -1,10 +1,11 @@
 //! The life of a resource that is one volume.
 
 use cresset_sdk::prelude::*;
+use microversions::CINDER;
 use planning::Edits;
 
 use crate::attachment::Attachment;
-use crate::{BUSY, MARKER_KEY, SERVICE, USABLE, VOLUME, backup, settled};
+use crate::{MARKER_KEY, RESERVED, SERVICE, USABLE, VOLUME, backup, require_usable, settled};
 
 /// The rights that the functions here need.
 pub const MANAGE: Capability = Capability::all(&[
@@ -21,11 +22,21 @@ pub const MANAGE: Capability = Capability::all(&[
 const FROM_BACKUP: &str = "3.47";
 /// How long a delete waits for a server that has just gone to let go of the volume.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(10);
+/// How many times as long it waits for a server that the stack is deleting.
+const RELEASE_ROUNDS: u32 = 60;
 /// The statuses of a volume that Cinder has given up. In every other, such as
 /// `error_extending`, the data is whole and an administrator can bring it back.
 const LOST: &[&str] = &["error", "deleting", "error_deleting"];
 /// Private data: the volume has never become usable, so it holds nobody's data.
 const UNUSED: &str = "unused";
+
+/// Refuses a new volume from the backup at this property, if the cloud is too old for that.
+pub fn validate_backup(draft: &Draft, property: &str) -> Result<()> {
+    if draft.get(property).text("").is_empty() || context::physical_id().is_some() {
+        return Ok(());
+    }
+    CINDER.require(FROM_BACKUP, &format!("a new volume with \"{property}\""))
+}
 
 /// Makes a volume, makes it the physical id, and waits until it is available.
 ///
@@ -63,7 +74,7 @@ pub fn create(mut fields: Value, metadata: &Object, hints: &Object) -> Result<Ha
 /// Waits until the volume is at rest, and gives its body. If it is not usable
 /// then, the error has Cinder's reason.
 pub fn usable(volume: &Handle) -> Result<Value> {
-    volume.wait_while(BUSY, USABLE).map_err(|error| explained(error, volume))
+    require_usable(volume, settled(volume)?).map_err(|error| explained(error, volume))
 }
 
 /// Adds what Cinder has told the volume's owner of a failure, if anything.
@@ -153,7 +164,7 @@ pub fn delete() -> Result<()> {
         if let Some(body) = released(&volume)?.filter(|_| context::snapshot_on_delete()) {
             keep_copy(&volume, &body)?;
         }
-        volume.delete()?;
+        waiting::see_off(&volume)?;
     }
     Ok(())
 }
@@ -176,18 +187,31 @@ fn keep_copy(volume: &Handle, body: &Value) -> Result<()> {
 /// Waits until no server uses the volume, and gives its body unless it is gone.
 fn released(volume: &Handle) -> Result<Option<Value>> {
     let mut body = settled(volume)?;
-    if body.as_ref().is_some_and(|body| body["status"] == "in-use") {
+    for round in 0..RELEASE_ROUNDS {
+        let servers = servers_of(&body);
+        let are_leaving = || servers.iter().all(|server| waiting::is_leaving(server));
+        let is_in_use = body.as_ref().is_some_and(|body| body["status"] == "in-use");
+        if !is_in_use || (round > 0 && (servers.is_empty() || !are_leaving())) {
+            break;
+        }
+        let servers = servers.join(", ");
+        context::progress(&format!("waiting for server {servers} to give up {volume}"));
         let free = Condition::status_not_in(volume, &["in-use"]).timeout(RELEASE_PATIENCE);
         free.wait().unless(ErrorKind::Timeout)?;
         body = settled(volume)?;
     }
-    match body {
-        Some(body) if body["status"] == "in-use" => {
-            let servers: Vec<_> =
-                Attachment::all_of(&body).into_iter().map(|it| it.server).collect();
-            let servers = servers.join(", ");
+    match body.as_ref().map(|body| body.text("status")) {
+        Some("in-use") => {
+            let servers = servers_of(&body).join(", ");
             Err(Error::failed(format!("{volume} is in use by server {servers}; detach it first")))
         }
-        body => Ok(body),
+        Some(RESERVED) => Err(Error::failed(format!(
+            "{volume} is reserved for a server, which may be shelved; detach it first"
+        ))),
+        _ => Ok(body),
     }
+}
+
+fn servers_of(body: &Option<Value>) -> Vec<String> {
+    body.iter().flat_map(Attachment::all_of).map(|it| it.server).collect()
 }

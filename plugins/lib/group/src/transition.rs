@@ -120,10 +120,17 @@ impl<'a> Transition<'a> {
         let mut turn: BTreeSet<_> = settled.iter().collect();
         let mut done = BTreeSet::new();
         for (number, batch) in batches.iter().enumerate() {
+            let is_reported = number % batches.len().div_ceil(MOST_REPORTS) == 0;
             if number > 0 && course.pause_time > 0.0 {
+                if is_reported {
+                    let (seconds, next) = (course.pause_time, number + 1);
+                    context::progress(&format!(
+                        "pausing for {seconds} seconds before batch {next}"
+                    ));
+                }
                 context::sleep(context::seconds(course.pause_time))?;
             }
-            if number % batches.len().div_ceil(MOST_REPORTS) == 0 {
+            if is_reported {
                 context::progress(&format!("batch {} of {}", number + 1, batches.len()));
             }
             present.extend(batch);

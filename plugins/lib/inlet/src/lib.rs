@@ -3,7 +3,7 @@
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Access, Message, Sender};
-use transport::{swift, zaqar};
+use transport::{dropbox, zaqar};
 
 /// How long to wait for the inbox before asking Swift or Zaqar again.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -16,7 +16,7 @@ const HAS_OBJECT: &str = "has_signal_object";
 
 /// The rights that any of the ways may take.
 pub const CAPABILITIES: Capability =
-    Capability::all(&[Capability::SIGNALS, swift::TO_TAKE, zaqar::CAPABILITIES]);
+    Capability::all(&[Capability::SIGNALS, dropbox::CAPABILITIES, zaqar::CAPABILITIES]);
 
 /// A value of the property `signal_transport`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,10 +45,6 @@ pub enum Directions {
     Queue(Box<Access>, String),
     /// There is no way.
     None,
-}
-
-fn object() -> swift::Slot {
-    swift::Slot::new(None, None)
 }
 
 fn issue() -> Result<Box<Access>> {
@@ -84,7 +80,7 @@ impl Inlet {
             Self::Cfn | Self::Heat | Self::Token => Directions::Host(issue()?),
             Self::TempUrl => {
                 context::set_data(HAS_OBJECT, true)?;
-                let url = object().open()?.url("PUT")?;
+                let url = dropbox::open()?;
                 context::conceal(&url)?;
                 Directions::TempUrl(url)
             }
@@ -120,7 +116,7 @@ impl Inlet {
     fn fetch(self) -> Result<Vec<Value>> {
         match (self, zaqar::Queue::existing()) {
             (Self::Zaqar, Some(queue)) => queue.take(),
-            (Self::TempUrl, _) => Ok(object().take()?.into_iter().collect()),
+            (Self::TempUrl, _) => dropbox::take(),
             _ => Ok(Vec::new()),
         }
     }
@@ -129,7 +125,7 @@ impl Inlet {
 /// Deletes whatever [`Inlet::open`] made.
 pub fn close() -> Result<()> {
     if context::data::<Option<bool>>(HAS_OBJECT)?.is_some() {
-        object().remove()?;
+        dropbox::close()?;
     }
     zaqar::Queue::existing().map_or(Ok(()), zaqar::Queue::delete)
 }

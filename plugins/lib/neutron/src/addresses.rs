@@ -113,6 +113,7 @@ fn rebind(floating_ip: &Handle, port: &str, address: &str) -> Result<()> {
         if point().unless(ErrorKind::NotFound)?.is_some() {
             return Ok(());
         }
+        context::progress(&format!("waiting for a route from {floating_ip} to port {port}"));
         cloud::pause(attempt)?;
     }
     point().map(drop)

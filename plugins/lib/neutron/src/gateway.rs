@@ -24,10 +24,13 @@ pub fn live(router: &str) -> Result<Value> {
     Ok(references::listed(&ROUTER, router)?.at(FIELD).clone())
 }
 
-/// What must make way before a router's gateway can be on this network, or on none.
+/// What must make way before a router's gateway can be on this network, or on none. One that
+/// is replaced for its health is taken off first, even if the network stays.
 pub fn obstacles(router: &str, network: Option<&str>) -> Result<Vec<Claim>> {
     match live(router)?["network_id"].as_str() {
-        Some(present) if Some(present) != network => crate::claims::unrouted(router, None),
+        Some(present) if Some(present) != network || context::health() != Health::Sound => {
+            crate::claims::unrouted(router, None)
+        }
         _ => Ok(Vec::new()),
     }
 }
@@ -39,5 +42,5 @@ pub fn request(router: &str, gateway: Value) -> Request {
 
 /// Leaves a router without a gateway.
 pub fn clear(router: &str) -> Result<()> {
-    request(router, json!({})).retry_conflicts(PATIENCE).remove()
+    waiting::remove(request(router, json!({})), PATIENCE)
 }

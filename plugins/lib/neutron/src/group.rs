@@ -134,10 +134,12 @@ pub fn take_back(group: &str, rules: &[Rule]) -> Result<()> {
     apply(group, &complete(rules), |_| false)
 }
 
-/// Makes an existing group the resource's own.
+/// Makes an existing group the resource's own. Any of its rules may be a default of the cloud, or
+/// a resource in a stack that Heat still has.
 pub fn import(existing: &Existing, properties: &impl Property) -> Result<()> {
     let body = object::import(&SECURITY_GROUP, existing, properties)?;
-    if existing.external { Ok(()) } else { context::set_data(EARLIER, described(&body)) }
+    let ids = body.items("security_group_rules").iter().map(|rule| rule["id"].clone());
+    if existing.external { Ok(()) } else { context::set_data(EARLIER, Value::from_iter(ids)) }
 }
 
 /// Notes which rules of a group from release 0.1.0 may be resources of their own. That release

@@ -102,7 +102,10 @@ fn set_tags(object: &Handle, tags: &Value) -> Result<()> {
 
 fn built(object: &Handle, body: Value) -> Result<Value> {
     match body.text("status") {
-        "BUILD" => object.wait_while(&["BUILD"], &["ACTIVE", "DOWN"]),
+        "BUILD" => {
+            context::progress(&format!("waiting for {object} to be built"));
+            object.wait_while(&["BUILD"], &["ACTIVE", "DOWN"])
+        }
         "ERROR" | "DEGRADED" => Err(object.failure(&body)),
         _ => Ok(body),
     }
@@ -131,7 +134,7 @@ pub fn delete_unless_in_use(
     blockers: impl Fn(&Handle) -> Result<Vec<Value>>,
 ) -> Result<()> {
     for object in kind.owned().iter().rev() {
-        let Err(error) = object.delete() else { continue };
+        let Err(error) = waiting::delete(object) else { continue };
         let ports = if error.status() == Some(409) {
             blockers(object).unwrap_or_default()
         } else {

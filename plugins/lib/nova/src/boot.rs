@@ -1,17 +1,25 @@
 //! Making a server.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use cinder::attachment::MULTIATTACH;
 use cresset_sdk::prelude::*;
+use microversions::NOVA;
 
 use crate::catalog::FLAVOR;
+use crate::new_volumes::NewVolumes;
 use crate::nics::{self, Nic};
 use crate::server::{MOST_TAGS, marker};
-use crate::{Disk, SERVER, Server, Volume, disks, lifecycle};
+use crate::{Disk, LEAST, SERVER, Server, Volume, disks, lifecycle};
 
 /// With `.novalocal` after it, a name of this length is as long as a host name can be.
 const LONGEST_NAME: usize = 53;
 /// The most user data that Nova takes, after base64.
 const LONGEST_USER_DATA: usize = 65_535;
+
+/// The first microversion that takes the type of a new volume.
+pub const VOLUME_TYPES: &str = "2.67";
+/// The first microversion that takes a port with a guaranteed bandwidth.
+const GUARANTEED_PORTS: &str = "2.72";
 
 /// All that a new server is made from.
 #[derive(Default)]
@@ -55,7 +63,9 @@ pub struct Boot<'a> {
 impl Boot<'_> {
     /// Makes the server and its ports, and waits until it runs.
     pub fn run(&self) -> Result<Server> {
-        let mut fields = self.fields()?;
+        let image = disks::root_image(self.image, &self.disks);
+        let new_volumes = NewVolumes::of(image, &self.disks)?;
+        let mut fields = self.fields(image, &new_volumes.at_boot())?;
         let pending = nics::before_boot(&self.nics, &self.security_groups)?;
         fields["networks"] = pending.networks();
         if pending.leaves_ports_to_nova() && !self.security_groups.is_empty() {
@@ -63,11 +73,8 @@ impl Boot<'_> {
             fields["security_groups"] = groups.collect();
         }
 
-        let mut request = SERVER.request(Method::Post).json(&self.body(fields));
-        if self.disks.iter().any(|disk| disk.volume_type.is_some()) {
-            request = request.microversion("2.67");
-        }
-        let (handle, _) = SERVER.create_with(&marker(), &request)?;
+        let request = SERVER.request(Method::Post).microversion(self.microversion()?);
+        let (handle, _) = SERVER.create_with(&marker(), &request.json(&self.body(fields)))?;
         context::set_physical_id(handle.id())?;
 
         context::progress("booting");
@@ -76,13 +83,24 @@ impl Boot<'_> {
             server.set_tags(self.tags)?;
         }
         pending.after_boot(&mut server)?;
+        new_volumes.keep(&server)?;
         lifecycle::finish_create(&server, &self.volumes)?;
         Ok(server)
     }
 
-    fn fields(&self) -> Result<Value> {
-        let image = disks::root_image(self.image, &self.disks);
-        let mappings = disks::mappings(image, &self.disks);
+    /// Only Nova knows all that the volumes and ports call for, so it is asked at the newest
+    /// microversion that lets one more kind of them in. Those take no files to inject.
+    fn microversion(&self) -> Result<&'static str> {
+        if !self.files.is_empty() {
+            return Ok(LEAST);
+        }
+        let has_types = self.disks.iter().any(|disk| disk.volume_type.is_some());
+        let least = if has_types { VOLUME_TYPES } else { LEAST };
+        NOVA.best(&[GUARANTEED_PORTS, VOLUME_TYPES, MULTIATTACH], least)
+    }
+
+    fn fields(&self, image: Option<&str>, disks: &[Disk]) -> Result<Value> {
+        let mappings = disks::mappings(image, disks);
         let tags = self.tags.iter().take(MOST_TAGS - 1).cloned().chain([marker()]);
         let fields = json!({
             "name": self.name,

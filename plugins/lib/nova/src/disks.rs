@@ -34,6 +34,8 @@ pub struct Disk {
     pub bus: Option<String>,
     /// The type of a new volume.
     pub volume_type: Option<String>,
+    /// What tells its volume from the server's others. The guest sees it too.
+    pub tag: Option<String>,
 }
 
 impl Disk {
@@ -49,6 +51,7 @@ impl Disk {
             device_type: None,
             bus: None,
             volume_type: None,
+            tag: None,
         }
     }
 
@@ -82,6 +85,7 @@ impl Disk {
             "device_type": self.device_type,
             "disk_bus": self.bus,
             "volume_type": self.volume_type,
+            "tag": self.tag,
         });
         mapping.without_nulls()
     }

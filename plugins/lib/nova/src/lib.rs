@@ -7,27 +7,31 @@ pub mod catalog;
 mod changes;
 mod disks;
 mod lifecycle;
+mod new_volumes;
 pub mod nics;
 mod server;
 pub mod volumes;
 
 use cresset_sdk::prelude::*;
 
-pub use boot::{Boot, cfn_url, generated_name};
+pub use boot::{Boot, VOLUME_TYPES, cfn_url, generated_name};
 pub use changes::Changes;
 pub use disks::{Disk, Source};
 pub use lifecycle::{
     claims, clear_the_way, delete, import, is_in_service, observe, prepare_replace, undo_replace,
 };
-pub use server::{MOST_TAGS, Rebuild, Server, ZONE};
+pub use server::{MOST_TAGS, NEW_USER_DATA, REIMAGE, Rebuild, Server, ZONE};
 pub use volumes::Volume;
 
 /// Nova's catalog type.
 pub const COMPUTE: &str = "compute";
 
-/// Servers, at the first microversion that takes tags at boot, which is where the marker goes.
+/// The first microversion that takes tags at boot, which is where the marker goes.
+const LEAST: &str = "2.52";
+
+/// Servers.
 pub const SERVER: Kind = Kind::new("server", COMPUTE, "/servers")
-    .microversion("2.52")
+    .microversion(LEAST)
     .envelope("server")
     .list_key("servers")
     .list_path("/servers/detail")
@@ -48,6 +52,7 @@ pub const CAPABILITIES: Capability = Capability::all(&[
         "forceDelete",
     ]),
     catalog::CAPABILITIES,
+    new_volumes::CAPABILITIES,
     nics::CAPABILITIES,
     cinder::attachment::TO_OWN_SERVER,
     Capability::SIGNALS,
@@ -58,11 +63,7 @@ pub fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().filter(|text| !text.is_empty())
 }
 
-/// Refuses a property that needs a newer Nova than the cloud has. Without a cloud it passes.
-pub fn require_microversion(version: &str, property: &str) -> Result<()> {
-    if cloud::supports(COMPUTE, version).unless(ErrorKind::Unavailable)? == Some(false) {
-        let message = format!("\"{property}\" needs Nova's microversion {version}");
-        return Err(Error::invalid(message + ", which this cloud does not have"));
-    }
-    Ok(())
+/// Refuses a cloud whose Nova would drop the marker from a boot, or refuse it.
+pub fn validate_cloud() -> Result<()> {
+    microversions::NOVA.require(LEAST, "a server")
 }

@@ -3,7 +3,7 @@
 use cresset_sdk::prelude::*;
 
 use crate::nics::{self, Nic};
-use crate::{SERVER, Server, Volume, server, volumes};
+use crate::{SERVER, Server, Volume, new_volumes, server, volumes};
 
 /// Private data: the create got to its end, so the server may hold the user's work.
 const IN_SERVICE: &str = "in_service";
@@ -23,6 +23,9 @@ pub(crate) fn finish_create(server: &Server, volumes: &[Volume]) -> Result<()> {
 pub fn delete(volumes: &[Volume]) -> Result<()> {
     for server in SERVER.owned() {
         volumes::spare(server.id(), volumes)?;
+        if !is_in_service()? {
+            new_volumes::give_up(server.id())?;
+        }
         server::delete(&server)?;
     }
     nics::delete()

@@ -10,6 +10,10 @@ use crate::catalog::{FLAVOR, flavor_name, has_flavor, image_id};
 pub const MOST_TAGS: usize = 50;
 /// The field of a server's body that has its zone.
 pub const ZONE: &str = "OS-EXT-AZ:availability_zone";
+/// The first microversion at which a rebuild takes new user data.
+pub const NEW_USER_DATA: &str = "2.57";
+/// The first microversion at which a rebuild does not leave a root volume as it is.
+pub const REIMAGE: &str = "2.93";
 /// Null unless Nova is at work on the server. An action sets it before it is answered.
 const TASK: &str = "/OS-EXT-STS:task_state";
 /// How often a request is sent again after waiting for another's task to end.
@@ -149,6 +153,13 @@ impl Server {
 
     /// Waits until Nova is no longer at work on it.
     pub fn wait_idle(&mut self) -> Result<()> {
+        // What was last seen may be from before the request that gave it a task.
+        let task = self.body.at(TASK).as_str().map(|task| format!(" ({task})")).unwrap_or_default();
+        context::progress(&format!("waiting for Nova to finish with {}{task}", self.handle));
+        self.wait_for_task()
+    }
+
+    fn wait_for_task(&mut self) -> Result<()> {
         self.wait(Condition::field_in(&self.handle, TASK, &[Value::Null]))
     }
 
@@ -190,7 +201,8 @@ impl Server {
         }
         let request = self.handle.action(action, Value::Null);
         self.start(&request, |server| server.is_busy() || statuses.contains(&server.status()))?;
-        self.wait_idle()?;
+        context::progress(&format!("waiting for Nova to {action} the server"));
+        self.wait_for_task()?;
         self.expect(statuses)
     }
 }
@@ -257,13 +269,13 @@ impl Server {
         if has_flavor(&self.body, flavor)? {
             return Ok(());
         }
-        context::progress(&format!("resizing to {flavor}"));
         let before = flavor_name(&self.body).to_owned();
         let request = self.handle.action("resize", json!({"flavorRef": FLAVOR.find(flavor)?}));
         self.start(&request, |server| {
             server.status().ends_with("RESIZE") || flavor_name(&server.body) != before
         })?;
-        self.wait_idle()?;
+        context::progress(&format!("resizing to {flavor}"));
+        self.wait_for_task()?;
         if self.status() == "VERIFY_RESIZE" {
             self.decide_resize(true)?;
         }
@@ -281,6 +293,8 @@ impl Server {
         let action = if keep { "confirmResize" } else { "revertResize" };
         let request = self.handle.action(action, Value::Null);
         let sent = self.start(&request, |server| server.status() != "VERIFY_RESIZE");
+        let verb = if keep { "confirm" } else { "revert" };
+        context::progress(&format!("waiting for Nova to {verb} the resize"));
         let undecided = ["VERIFY_RESIZE", "REVERT_RESIZE"];
         let decided = Condition::status_not_in(&self.handle, &undecided);
         match sent {
@@ -297,7 +311,6 @@ impl Server {
 
     /// Starts to rebuild it. Needs the action `rebuild`.
     pub fn start_rebuild(&mut self, rebuild: &Rebuild) -> Result<()> {
-        context::progress("rebuilding");
         let arguments = json!({
             "imageRef": rebuild.image,
             "adminPass": rebuild.password,
@@ -310,10 +323,9 @@ impl Server {
         }
         let mut request = self.handle.action("rebuild", arguments);
         if self.is_volume_backed() {
-            // Before this microversion, a rebuild leaves a root volume as it is.
-            request = request.microversion("2.93");
+            request = request.microversion(REIMAGE);
         } else if rebuild.user_data.is_some() {
-            request = request.microversion("2.57");
+            request = request.microversion(NEW_USER_DATA);
         }
         let launch =
             |body: &Value| [body.at("OS-SRV-USG:launched_at"), body.at("image")].map(Value::clone);
@@ -325,19 +337,22 @@ impl Server {
 
     /// Waits for the end of a rebuild.
     pub fn finish_rebuild(&mut self) -> Result<()> {
-        self.wait_idle()?;
+        context::progress("rebuilding");
+        self.wait_for_task()?;
         self.expect(AT_REST)
     }
 }
 
 /// Deletes a server, waits until it is gone, and takes it out of the ledger.
 pub(crate) fn delete(server: &Handle) -> Result<()> {
-    let mut request = server.request(Method::Delete, "");
+    let mut request = waiting::once(server.request(Method::Delete, ""));
     // A cloud that keeps deleted servers for a while keeps their ports and volumes too.
     for _ in ["delete", "force"] {
-        if request.repeatable().unless(ErrorKind::NotFound)?.is_none() {
+        let sent = waiting::outlast(waiting::DELETE_PATIENCE, || request.repeatable());
+        if sent.unless(ErrorKind::NotFound)?.is_none() {
             return server.release();
         }
+        context::progress(&format!("waiting for {server} to be deleted"));
         let idle = Condition::field_in(server, TASK, &[Value::Null]);
         let stopped = Condition::status_in(server, &["ERROR", "DELETED", "SOFT_DELETED"]);
         let Some(body) = server.wait(&Condition::all(vec![stopped, idle]))? else { break };

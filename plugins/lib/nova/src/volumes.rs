@@ -6,12 +6,8 @@ use cresset_sdk::prelude::*;
 
 use crate::{COMPUTE, Server};
 
-/// The right that a [`Volume`] which goes with its server takes.
-pub const TO_SPARE: Capability =
-    Capability::route(COMPUTE, "PUT", "/servers/{own:server}/os-volume_attachments/{ref}");
-
 /// The first version of Nova's API that can change whether a volume goes with its server.
-const CAN_SPARE: &str = "2.85";
+pub(crate) const CAN_SPARE: &str = "2.85";
 
 /// A volume that the properties name.
 #[derive(Debug, Clone, Default)]
@@ -48,13 +44,13 @@ impl Volume {
             (false, _) => attachment.claim(holder)?,
         })
     }
+}
 
-    fn set_goes_with(&self, server: &str, goes: bool) -> Result<()> {
-        let fields = json!({"volumeId": self.id, "delete_on_termination": goes});
-        let request = self.on(server).request(Method::Put).microversion(CAN_SPARE);
-        let sent = request.json(&json!({"volumeAttachment": fields})).repeatable();
-        sent.unless(ErrorKind::NotFound).map(drop)
-    }
+pub(crate) fn set_goes_with(server: &str, volume: &str, goes: bool) -> Result<()> {
+    let fields = json!({"volumeId": volume, "delete_on_termination": goes});
+    let request = Attachment::new(server, volume, None).request(Method::Put);
+    let request = request.microversion(CAN_SPARE).json(&json!({"volumeAttachment": fields}));
+    request.repeatable().unless(ErrorKind::NotFound).map(drop)
 }
 
 /// Whether the cloud lets a volume that was to go with its server outlive it.
@@ -68,7 +64,7 @@ pub fn attach(server: &Server, volumes: &[Volume]) -> Result<()> {
         let _alone = attachment::lock(&volume.id)?;
         volume.on(server.id()).ensure()?;
         if volume.goes_with_server && can_spare()? {
-            volume.set_goes_with(server.id(), true)?;
+            set_goes_with(server.id(), &volume.id, true)?;
         }
     }
     Ok(())
@@ -78,6 +74,11 @@ pub fn attach(server: &Server, volumes: &[Volume]) -> Result<()> {
 pub(crate) fn let_go(server: &Server, volumes: &[Volume], keys: &[String]) -> Result<()> {
     for volume in volumes.iter().filter(|volume| volume.on(server.id()).is_among(keys)) {
         let _alone = attachment::lock(&volume.id)?;
+        // Nova would delete the volume as it takes it from a shelved server.
+        if volume.goes_with_server && server.status().starts_with("SHELVED") {
+            microversions::NOVA.require(CAN_SPARE, "taking this volume from a shelved server")?;
+            set_goes_with(server.id(), &volume.id, false)?;
+        }
         volume.on(server.id()).detach()?;
     }
     Ok(())
@@ -92,7 +93,7 @@ pub(crate) fn spare(server: &str, volumes: &[Volume]) -> Result<()> {
         let Some(body) = VOLUME.at(&volume.id).get()? else { continue };
         let is_a_resource = body.at("metadata").get(MARKER_KEY).is_some();
         if (is_a_resource || context::operation() != "DELETE") && can_spare()? {
-            volume.set_goes_with(server, false)?;
+            set_goes_with(server, &volume.id, false)?;
         }
     }
     Ok(())

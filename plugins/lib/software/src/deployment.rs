@@ -212,7 +212,8 @@ impl Deployment<'_> {
         let mut check_at = next_check();
         loop {
             let until = check_at.into_iter().chain(end).min();
-            let Some(message) = self.options.inlet().receive(until)?.into_iter().next() else {
+            let messages = self.options.inlet().receive(until)?;
+            if messages.is_empty() {
                 if has_come(end) {
                     return Err(Error::new(ErrorKind::Timeout, "the guest has not answered"));
                 }
@@ -223,9 +224,9 @@ impl Deployment<'_> {
                     check_at = next_check();
                 }
                 continue;
-            };
+            }
             // The other kind says that someone changed the deployment through the API.
-            if message.sender != Sender::Deployments {
+            for message in messages.iter().filter(|it| it.sender != Sender::Deployments) {
                 let so_far = configs::deployment(id)?;
                 configs::update_deployment(
                     id,

@@ -11,21 +11,18 @@ use sha2::Sha256;
 /// Swift's catalog type.
 pub const SERVICE: &str = "object-store";
 
-const KEY_HEADER: &str = "X-Container-Meta-Temp-URL-Key";
+pub(crate) const KEY_HEADER: &str = "X-Container-Meta-Temp-URL-Key";
 const COUNT_HEADER: &str = "X-Container-Object-Count";
 const OWNER_HEADER: &str = "X-Object-Meta-Cresset-Owner";
 /// Marks a container that is a resource of its own.
 const RESOURCE_HEADER: &str = "X-Container-Meta-Cresset-Owner";
+/// How often a new URL is tried. A new key takes a moment to reach each of Swift's servers.
+const TRIALS: u32 = 5;
 /// The start of the year 2100: a URL has to last as long as its resource.
 const EXPIRES: u64 = 4_102_444_800;
 
-/// The rights to [`take`](Slot::take) what a guest leaves in a container of the resource's own.
-pub const TO_TAKE: Capability = Capability::all(&[
-    Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked}").headers(&[KEY_HEADER]),
-    Capability::route(SERVICE, "GET DELETE", "/{marked}/{marked}"),
-]);
-
-/// The rights to [`write`](Slot::write) in such a container, or in one that the properties name.
+/// The rights to [`write`](Slot::write) in a container of the resource's own, or in one that the
+/// properties name.
 pub const TO_WRITE: Capability = Capability::all(&[
     Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked|ref}").headers(&[KEY_HEADER]),
     Capability::route(SERVICE, "HEAD PUT DELETE", "/{marked|ref}/**").headers(&[OWNER_HEADER]),
@@ -48,6 +45,16 @@ pub struct Signer {
     slot: Slot,
 }
 
+/// The path of an object, whatever its name holds. A URL has no place for the segments `.` and
+/// `..`, so a name with those is sent as one segment, which Swift reads the same.
+pub fn object_path(container: &str, name: &str) -> Path {
+    let container = path!("/{}", container);
+    if name.split('/').any(|segment| matches!(segment, "." | "..")) {
+        return container.join(name);
+    }
+    name.split('/').fold(container, Path::join)
+}
+
 impl Slot {
     /// A place with these names, and where there is none a name of the resource's own.
     pub fn new(container: Option<&str>, object: Option<&str>) -> Self {
@@ -61,19 +68,19 @@ impl Slot {
         self.container == cloud::marker("container")
     }
 
-    fn container_request(&self, method: Method) -> Request {
+    pub(crate) fn container_request(&self, method: Method) -> Request {
         Request::new(SERVICE, method, path!("/{}", self.container))
     }
 
     fn path(&self) -> Path {
-        self.object.split('/').fold(path!("/{}", self.container), Path::join)
+        object_path(&self.container, &self.object)
     }
 
     /// Makes the container and gives it a key, unless it has one.
     pub fn open(&self) -> Result<Signer> {
         let endpoint = crate::require(SERVICE, "Swift")?;
         // Resources that share a container have to agree on its key.
-        let _lock = cloud::lock(SERVICE, &self.container)?;
+        let _lock = waiting::turn(SERVICE, &self.container, "the container's key")?;
         let container = head(&self.container_request(Method::Head))?;
         let key = match container.as_ref().and_then(|container| container.header(KEY_HEADER)) {
             Some(key) => key.to_owned(),
@@ -91,16 +98,6 @@ impl Slot {
     pub fn write(&self, content: &Value) -> Result<()> {
         let request = Request::new(SERVICE, Method::Put, self.path()).json(content);
         request.header(OWNER_HEADER, &cloud::marker("object")).repeatable().map(drop)
-    }
-
-    /// Deletes the object if there is one, and gives its content: null if it was
-    /// empty or not JSON.
-    pub fn take(&self) -> Result<Option<Value>> {
-        let content = Request::new(SERVICE, Method::Get, self.path()).fetch()?;
-        if content.is_some() {
-            Request::new(SERVICE, Method::Delete, self.path()).remove()?;
-        }
-        Ok(content)
     }
 
     /// Whether a replacement that was given the same names has written the object since.
@@ -122,7 +119,7 @@ impl Slot {
         let request = self.container_request(Method::Delete);
         if self.has_own_container() {
             // Swift's count of objects lags, so a 409 is retried for a while.
-            return request.remove();
+            return waiting::remove(request, waiting::DELETE_PATIENCE);
         }
         let container = head(&self.container_request(Method::Head))?;
         let is_needed = |it: Response| {
@@ -132,7 +129,7 @@ impl Slot {
         if container.is_none_or(is_needed) {
             return Ok(());
         }
-        match request.remove() {
+        match waiting::remove(request, waiting::DELETE_PATIENCE) {
             // Someone else has written to it since.
             Err(error) if error.status() == Some(409) => Ok(()),
             result => result,
@@ -149,8 +146,33 @@ fn head(request: &Request) -> Result<Option<Response>> {
 }
 
 impl Signer {
-    /// A URL that lets its holder use this method, `GET` or `PUT`, on the object.
+    /// A URL that lets its holder use this method, `GET` or `PUT`, on the object. It is tried
+    /// first, since a guest that is refused has no way to say so.
     pub fn url(&self, method: &str) -> Result<String> {
+        let signature = self.signature(method)?;
+        context::conceal(&signature)?;
+        let trial = Request::new(SERVICE, Method::Head, self.slot.path())
+            .query("temp_url_sig", &signature)
+            .query("temp_url_expires", &EXPIRES.to_string());
+        for attempt in 0..TRIALS {
+            if !matches!(trial.send()?.status, 401 | 403) {
+                return Ok(self.url_with(&signature));
+            }
+            context::progress("waiting for the object store to accept a temporary URL");
+            cloud::pause(attempt)?;
+        }
+        Err(Error::failed(
+            "the object store refuses temporary URLs that are signed with a container's key, as \
+             Ceph's does; choose a transport other than POLL_TEMP_URL or TEMP_URL_SIGNAL",
+        ))
+    }
+
+    fn url_with(&self, signature: &str) -> String {
+        let (endpoint, path) = (self.endpoint.trim_end_matches('/'), self.slot.path());
+        format!("{endpoint}{path}?temp_url_sig={signature}&temp_url_expires={EXPIRES}")
+    }
+
+    fn signature(&self, method: &str) -> Result<String> {
         let endpoint = self.endpoint.trim_end_matches('/');
         // Swift signs the path from the API's version on, whatever a proxy puts before it.
         let Some(account) = endpoint.rfind("/v1/").and_then(|start| endpoint.get(start..)) else {
@@ -160,8 +182,7 @@ impl Signer {
         let mut mac = Hmac::<Sha256>::new_from_slice(self.key.as_bytes())
             .map_err(|error| Error::failed(format!("the container's key: {error}")))?;
         mac.update(format!("{method}\n{EXPIRES}\n{account}/{container}/{object}").as_bytes());
-        let (path, signature) = (self.slot.path(), hex(&mac.finalize().into_bytes()));
-        Ok(format!("{endpoint}{path}?temp_url_sig={signature}&temp_url_expires={EXPIRES}"))
+        Ok(hex(&mac.finalize().into_bytes()))
     }
 }
 
@@ -184,12 +205,13 @@ mod tests {
         let expected = "https://cloud.example/swift/v1/AUTH_p/my%20box/a/%C3%A9?temp_url_sig=\
                         28236d614e47d2d48d7980dc275f79747d9df2f485480cb6b72dcad0fcac6225\
                         &temp_url_expires=4102444800";
-        assert_eq!(signer("https://cloud.example/swift/v1/AUTH_p/").url("GET").unwrap(), expected);
+        let signer = signer("https://cloud.example/swift/v1/AUTH_p/");
+        assert_eq!(signer.url_with(&signer.signature("GET").unwrap()), expected);
     }
 
     #[test]
     fn an_endpoint_without_an_account_is_refused() {
-        let error = signer("https://cloud.example/swift/v1").url("GET").unwrap_err();
+        let error = signer("https://cloud.example/swift/v1").signature("GET").unwrap_err();
         assert!(error.message().ends_with("names no account"), "{error}");
     }
 }

@@ -42,7 +42,7 @@ pub fn restore(volume: &Handle, backup_id: &str, properties: &Volume) -> Result<
 
 /// Each step goes by what Cinder has, so it can follow an update that stopped halfway.
 fn change(volume: &Handle, old: &Volume, new: &Volume) -> Result<()> {
-    cinder::settled(volume)?;
+    cinder::idle(volume)?;
     let body = volume.read()?;
     if let Some(wanted) = wanted_type(&body, old, new)? {
         retype(volume, &body, &wanted)?;
@@ -192,7 +192,8 @@ fn detach(volume: &Handle) -> Result<()> {
     attached.sort_by(|one, other| one.server.cmp(&other.server));
     for attachment in &attached {
         // Until the action ends: Nova wrecks a server that is rebuilt while a volume leaves it.
-        std::mem::forget(cloud::lock("compute", &attachment.server)?);
+        let server = &attachment.server;
+        std::mem::forget(waiting::turn("compute", server, &format!("server {server}"))?);
     }
     let mut noted: Vec<Attachment> = context::data(DETACHED)?;
     noted.extend(attached.iter().cloned());

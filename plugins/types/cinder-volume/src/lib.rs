@@ -113,7 +113,7 @@ impl Resource for Volume {
             draft.at_most_one(&known)?;
             draft.at_least_one(&["size", "snapshot_id", "source_volid", "backup_id"])?;
         }
-        Ok(())
+        volume::validate_backup(draft, "backup_id")
     }
 
     fn create(&self) -> Result<Outcome> {

@@ -101,7 +101,7 @@ impl Resource for Eip {
     }
 
     fn delete(&self) -> Result<()> {
-        FLOATING_IP.delete_owned()
+        waiting::delete_owned(&FLOATING_IP)
     }
 
     fn observe(&self) -> Result<Observation> {

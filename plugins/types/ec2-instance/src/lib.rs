@@ -62,6 +62,7 @@ impl Resource for Instance {
     type Attributes = InstanceAttributes;
 
     fn validate(draft: &mut Draft) -> Result<()> {
+        nova::validate_cloud()?;
         draft.at_most_one(&["SecurityGroups", "NetworkInterfaces"])?;
         draft.at_most_one(&["SecurityGroupIds", "NetworkInterfaces"])?;
         if draft.is_given("NetworkInterfaces") && draft.is_given("SubnetId") {

@@ -67,6 +67,10 @@ impl Resource for Volume {
     const SNAPSHOT_POLICY: bool = true;
     type Attributes = VolumeAttributes;
 
+    fn validate(draft: &mut Draft) -> Result<()> {
+        volume::validate_backup(draft, "SnapshotId")
+    }
+
     fn create(&self) -> Result<Outcome> {
         let backup = self.snapshot_id.as_ref().filter(|id| !id.is_empty());
         if self.size.is_none() && backup.is_none() {

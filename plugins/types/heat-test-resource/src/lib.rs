@@ -59,10 +59,12 @@ impl TestResource {
     fn wait(&self, action: fn(&ActionWaits) -> Option<f64>) -> Result<()> {
         let seconds = self.action_wait_secs.as_ref().and_then(action).unwrap_or(self.wait_secs);
         if seconds > 0.0 {
+            context::progress(&format!("waiting for {seconds} seconds"));
             return context::sleep(context::seconds(seconds));
         }
         // Only the stack's time-out or a cancellation ends this.
         if seconds < 0.0 {
+            context::progress("waiting for the stack's time-out");
             loop {
                 context::sleep(Duration::from_secs(86_400))?;
             }

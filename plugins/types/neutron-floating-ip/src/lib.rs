@@ -162,7 +162,7 @@ impl Resource for FloatingIp {
     }
 
     fn delete(&self) -> Result<()> {
-        FLOATING_IP.delete_owned()
+        waiting::delete_owned(&FLOATING_IP)
     }
 
     fn observe(&self) -> Result<Observation> {

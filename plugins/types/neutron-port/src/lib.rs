@@ -235,7 +235,7 @@ impl Resource for Port {
     }
 
     fn delete(&self) -> Result<()> {
-        PORT.delete_owned()
+        waiting::delete_owned(&PORT)
     }
 
     fn observe(&self) -> Result<Observation> {

@@ -64,7 +64,7 @@ impl Link {
 
     /// Parts the two.
     pub fn remove(&self) -> Result<()> {
-        self.request("/remove_router_interface").retry_conflicts(gateway::PATIENCE).remove()
+        waiting::remove(self.request("/remove_router_interface"), gateway::PATIENCE)
     }
 
     /// Whether the two are joined.
@@ -122,7 +122,9 @@ impl Link {
         let (subnets, mut claims) = (self.subnets()?, Vec::new());
         let overlaps =
             |other: &Range| subnets.iter().filter_map(range_of).any(|it| it.overlaps(other));
-        for port in self.ports()?.iter().filter(|port| !self.is_through(port)) {
+        // One that is replaced for its health is taken off first, like any other in the way.
+        let is_renewed = context::health() != Health::Sound;
+        for port in self.ports()?.iter().filter(|port| is_renewed || !self.is_through(port)) {
             for range in subnets_of(port)?.iter().filter_map(range_of).filter(overlaps) {
                 claims.extend(neutron::claims::unrouted(&self.router, Some(range))?);
             }

@@ -46,7 +46,8 @@ impl Gateway {
         if !resets && neutron::satisfies(&gateway::live(router)?, &wanted) {
             return Ok(());
         }
-        gateway::request(router, wanted).retry_conflicts(gateway::PATIENCE).repeatable().map(drop)
+        let request = gateway::request(router, wanted);
+        waiting::outlast(gateway::PATIENCE, || request.repeatable().map(drop))
     }
 }
 

@@ -5,10 +5,13 @@
 //! says that the key is the resource's.
 
 use cresset_sdk::prelude::*;
+use microversions::NOVA;
 use planning::Edits;
 
-/// Has `type` and `user_id`, and still generates keys, which 2.92 does not.
+/// Has `type` and `user_id`, and still generates keys.
 const MICROVERSION: &str = "2.10";
+/// Takes names with these characters too, but only to import a key.
+const WIDER_NAMES: (&str, [char; 2]) = ("2.92", ['.', '@']);
 /// The type that Nova gives a key pair unless it is told another.
 const USUAL_TYPE: &str = "ssh";
 
@@ -49,23 +52,23 @@ struct KeyPairAttributes {
 /// A key pair in Nova, which need not exist.
 struct Key {
     name: String,
-    owner: Option<String>,
+    /// The id of its user, who need not be the caller.
+    owner: String,
 }
 
 impl Key {
     fn of(name: &str, user: Option<&str>) -> Result<Self> {
         let owner = match user {
-            None | Some("") => None,
-            Some(user) if user == context::user_id() => Some(user.to_owned()),
-            Some(user) => Some(USER.find(user)?),
+            None | Some("") => context::user_id(),
+            Some(user) if user == context::user_id() => user.to_owned(),
+            Some(user) => USER.find(user)?,
         };
         Ok(Self { name: name.to_owned(), owner })
     }
 
     fn request(&self, method: Method) -> Request {
         let request = Request::new("compute", method, path!("/os-keypairs/{}", self.name));
-        let request = request.microversion(MICROVERSION);
-        self.owner.iter().fold(request, |request, owner| request.query("user_id", owner))
+        request.microversion(MICROVERSION).query("user_id", &self.owner)
     }
 
     fn get(&self) -> Result<Option<Value>> {
@@ -78,13 +81,27 @@ impl Key {
 
     /// The key of the claim to its name.
     fn claim_key(&self) -> String {
-        let owner = self.owner.clone().unwrap_or_else(context::user_id);
-        format!("nova:key-pair:{owner}:{}", self.name)
+        format!("nova:key-pair:{}:{}", self.owner, self.name)
+    }
+
+    /// Whether Nova has refused a request because the key pair is not the caller's.
+    fn is_withheld(&self, error: &Error) -> bool {
+        error.status() == Some(403) && self.owner != context::user_id()
+    }
+
+    /// Says that only its owner can `verb` it.
+    fn withheld(&self, verb: &str) -> String {
+        let Self { name, owner } = self;
+        format!(
+            "key pair \"{name}\" belongs to user {owner}, and only that user or an administrator \
+             can {verb} it"
+        )
     }
 
     /// With the name held and known to be free, a pair that appears is this action's.
     fn lock(&self) -> Result<cloud::Lock> {
-        cloud::lock("compute", &format!("os-keypairs/{}", self.name))
+        let what = format!("key pair \"{}\"", self.name);
+        waiting::turn("compute", &format!("os-keypairs/{}", self.name), &what)
     }
 
     /// The request that imports a public key, or without one generates a pair.
@@ -96,7 +113,9 @@ impl Key {
             "user_id": self.owner,
         });
         let request = Request::new("compute", Method::Post, "/os-keypairs");
-        request.microversion(MICROVERSION).json(&json!({"keypair": fields.without_nulls()}))
+        let (wider, characters) = WIDER_NAMES;
+        let version = if self.name.contains(characters) { wider } else { MICROVERSION };
+        request.microversion(version).json(&json!({"keypair": fields.without_nulls()}))
     }
 }
 
@@ -118,11 +137,20 @@ impl KeyPair {
     /// The resource's key pair, once it has one.
     fn made(&self) -> Result<Option<Key>> {
         let Some(name) = context::physical_id() else { return Ok(None) };
-        Ok(Some(Key { name, owner: context::data("owner")? }))
+        // Release 0.1.0 noted an owner only if the template named one.
+        let owner = context::data::<Option<String>>("owner")?.unwrap_or_else(context::user_id);
+        Ok(Some(Key { name, owner }))
     }
 
-    fn read(&self) -> Result<Option<Value>> {
-        self.made()?.map_or(Ok(None), |key| key.get())
+    /// The key pair that the properties ask for. Unless they name a user, one that the resource
+    /// has under that name will do, whoever is updating the stack.
+    fn wanted(&self) -> Result<Option<Key>> {
+        let names_no_user = self.user.as_deref().is_none_or(str::is_empty)
+            && context::fact("properties").text("user").is_empty();
+        match self.made()?.filter(|key| names_no_user && key.name == self.name) {
+            Some(key) => Ok(Some(key)),
+            None => planning::found(self.key(&self.name)),
+        }
     }
 
     fn imported_key(&self) -> Option<&str> {
@@ -145,7 +173,10 @@ impl KeyPair {
         match self.imported_key() {
             Some(ours) => Ok(holds(&body, ours).then_some(body)),
             // The private key was in the answer, so the pair is of no use.
-            None if self.save_private_key => key.delete().map(|()| None),
+            None if self.save_private_key => {
+                cloud::settle();
+                key.delete().map(|()| None)
+            }
             None => Ok(Some(body)),
         }
     }
@@ -180,6 +211,22 @@ impl Resource for KeyPair {
     ];
     type Attributes = KeyPairAttributes;
 
+    fn validate(draft: &mut Draft) -> Result<()> {
+        for property in ["type", "user"].into_iter().filter(|it| draft.is_given(it)) {
+            NOVA.require(MICROVERSION, &format!("\"{property}\""))?;
+        }
+        let (name, (wider, characters)) = (draft.get("name").text(""), WIDER_NAMES);
+        if !name.contains(characters) || context::physical_id().as_deref() == Some(name) {
+            return Ok(());
+        }
+        if draft.is_known("public_key") && draft.get("public_key").text("").is_empty() {
+            return Err(Error::invalid(
+                "Nova generates no key pair whose name has \".\" or \"@\"; give a \"public_key\"",
+            ));
+        }
+        NOVA.require(wider, "a name with \".\" or \"@\"")
+    }
+
     fn create(&self) -> Result<Outcome> {
         let key = self.key(&self.name)?;
         let _lock = key.lock()?;
@@ -197,7 +244,15 @@ impl Resource for KeyPair {
 
     fn delete(&self) -> Result<()> {
         let own = self.made()?.filter(|key| !claims::yielded().contains(&key.claim_key()));
-        own.map_or(Ok(()), |key| key.delete())
+        let Some(key) = own else { return Ok(()) };
+        let _lock = key.lock()?;
+        match key.get() {
+            Ok(Some(body)) if holds(&body, &own_public_key()) => key.delete(),
+            // Another key under the same name is somebody's own work.
+            Ok(_) => Ok(()),
+            Err(error) if key.is_withheld(&error) => Err(Error::failed(key.withheld("delete"))),
+            Err(error) => Err(error),
+        }
     }
 
     /// A new pair would lock out whoever has the old private key, so only a real change counts.
@@ -218,7 +273,7 @@ impl Resource for KeyPair {
 
     fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
         let Some(pair) = draft.complete::<Self>()? else { return Ok(Vec::new()) };
-        let key = if held { pair.made()? } else { planning::found(pair.key(&pair.name))? };
+        let key = if held { pair.made()? } else { pair.wanted()? };
         Ok(Vec::from_iter(key.map(|key| Claim::new(key.claim_key(), pair.contents()).whole())))
     }
 
@@ -240,7 +295,15 @@ impl Resource for KeyPair {
     }
 
     fn observe(&self) -> Result<Observation> {
-        let Some(body) = self.read()? else { return Ok(Observation::gone()) };
+        let Some(key) = self.made()? else { return Ok(Observation::gone()) };
+        let body = match key.get() {
+            Ok(Some(body)) => body,
+            Ok(None) => return Ok(Observation::gone()),
+            Err(error) if key.is_withheld(&error) => {
+                return Ok(Observation::present().outage(key.withheld("check")));
+            }
+            Err(error) => return Err(error),
+        };
         if holds(&body, &own_public_key()) {
             return Ok(Observation::present());
         }
@@ -248,7 +311,11 @@ impl Resource for KeyPair {
     }
 
     fn attribute(&self, _name: &str) -> Result<Value> {
-        Ok(self.read()?.unwrap_or_default().at("keypair").clone())
+        let Some(key) = self.made()? else { return Ok(Value::Null) };
+        match key.get() {
+            Err(error) if key.is_withheld(&error) => Ok(Value::Null),
+            body => Ok(body?.unwrap_or_default().at("keypair").clone()),
+        }
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

@@ -1,13 +1,20 @@
 //! `OS::Nova::ServerGroup`: a rule for where Nova places a set of servers.
 
+mod named;
+
 use cresset_sdk::prelude::*;
+use microversions::NOVA;
 use planning::Edits;
 
-/// At the first microversion with the soft policies.
+/// The first microversion with the soft policies.
+const SOFT: &str = "2.15";
+
+/// A group counts as belonging to its name, which lends the rights that [`named`] needs.
 const GROUP: Kind = Kind::new("group", "compute", "/os-server-groups")
-    .microversion("2.15")
+    .microversion(SOFT)
     .envelope("server_group")
     .list_key("server_groups")
+    .belongs_to(&["/name"])
     .deleted_at_once();
 
 /// The microversion that has `rules`, and `policy` in place of `policies`.
@@ -19,8 +26,7 @@ const LONGEST_NAME: usize = 255;
 /// its `group` scheduler hint.
 #[derive(Properties)]
 struct ServerGroup {
-    /// Its name. A group with a generated name can be found again if the answer to
-    /// its create is lost, and one that is named here cannot.
+    /// Its name. The default is a generated one.
     name: Option<String>,
     /// One policy: the members share a host, or avoid each other. A soft one gives way
     /// when it cannot be met.
@@ -71,7 +77,8 @@ impl ServerGroup {
 #[resource]
 impl Resource for ServerGroup {
     const NAME: &str = "OS::Nova::ServerGroup";
-    const CAPABILITIES: &[Capability] = &[GROUP.manage(), GROUP.allow("GET", "/{ref}")];
+    const CAPABILITIES: &[Capability] =
+        &[GROUP.manage(), GROUP.allow("GET", "/{ref}"), named::RIGHTS];
     type Attributes = GroupAttributes;
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -79,17 +86,18 @@ impl Resource for ServerGroup {
         if draft.items("policies").len() > 1 {
             draft.warn("a server group has one policy, so all but the first are ignored");
         }
-        let has_rules = || cloud::supports("compute", RULES).unless(ErrorKind::Unavailable);
-        if draft.is_given("rules") && has_rules()? == Some(false) {
-            return Err(Error::invalid(format!("\"rules\" needs Nova's microversion {RULES}")));
+        if draft.get("policies").text("/0").starts_with("soft-") {
+            NOVA.require(SOFT, "a soft policy")?;
+        }
+        if draft.is_given("rules") {
+            NOVA.require(RULES, "\"rules\"")?;
         }
         Ok(())
     }
 
     fn create(&self) -> Result<Outcome> {
         let group = match self.name.as_deref().filter(|name| !name.is_empty()) {
-            // The name is the only place for a marker, and a namesake may be someone else's.
-            Some(name) => GROUP.of(&GROUP.open(self.request(name)?.call()?))?,
+            Some(name) => named::create(name, self.policies.first(), &self.request(name)?)?,
             None => {
                 let marker = cloud::marker("group");
                 let room = LONGEST_NAME.saturating_sub(marker.len() + 1);
@@ -102,6 +110,7 @@ impl Resource for ServerGroup {
     }
 
     fn delete(&self) -> Result<()> {
+        named::delete()?;
         GROUP.delete_owned()
     }
 
@@ -113,11 +122,13 @@ impl Resource for ServerGroup {
     }
 
     fn observe(&self) -> Result<Observation> {
-        Ok(GROUP.physical()?.get()?.map_or_else(Observation::gone, |_| Observation::present()))
+        let body = named::reach()?.map_or(Ok(None), |group| group.get())?;
+        Ok(body.map_or_else(Observation::gone, |_| Observation::present()))
     }
 
     fn attribute(&self, _name: &str) -> Result<Value> {
-        let request = in_newest_form(GROUP.physical()?.request(Method::Get, ""))?;
+        let Some(group) = named::reach()? else { return Ok(Value::Null) };
+        let request = in_newest_form(group.request(Method::Get, ""))?;
         let mut body = GROUP.open(request.fetch()?.unwrap_or_default());
         let marker = format!("-{}", cloud::marker("group"));
         if let Some(name) = body.text("name").strip_suffix(&marker) {

@@ -34,7 +34,6 @@ impl Resource for NovaServer {
     const CAPABILITIES: &[Capability] = &[
         nova::CAPABILITIES,
         nova::nics::IN_FULL,
-        nova::volumes::TO_SPARE,
         agent::CAPABILITIES,
         attributes::CAPABILITIES,
         plan::CAPABILITIES,

@@ -111,7 +111,7 @@ impl MappingV2 {
             device_type: self.device_type.clone(),
             bus: self.disk_bus.clone(),
             volume_type: owned(&self.volume_type),
-            source: usual.source,
+            ..usual
         })
     }
 }
@@ -214,7 +214,7 @@ fn validate_newer(draft: &mut Draft, item: &str) -> Result<Option<String>> {
     let sources = ["volume_id", "snapshot_id", "image", "swap_size", ephemeral].map(at);
     draft.exactly_one(&sources.each_ref().map(String::as_str))?;
     if draft.is_given(&at("volume_type")) {
-        nova::require_microversion("2.67", "volume_type")?;
+        microversions::NOVA.require(nova::VOLUME_TYPES, "\"volume_type\"")?;
         draft.at_most_one(&[&at("volume_type"), "personality"])?;
     }
     let index = at("boot_index");

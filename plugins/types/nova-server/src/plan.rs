@@ -1,6 +1,7 @@
 //! What an update takes, under the three update policies.
 
 use cresset_sdk::prelude::*;
+use microversions::NOVA;
 use nova::catalog::has_flavor;
 use nova::{Changes, Server, nics, volumes};
 use planning::Edits;
@@ -70,7 +71,7 @@ fn by_policies(old: &NovaServer, plan: &Plan, edits: &Edits) -> Result<Vec<Verdi
     if is_open("user_data") {
         verdicts.extend(match plan.new.known("user_data_update_policy")? {
             Some(UserDataPolicy::Ignore) => None,
-            Some(UserDataPolicy::Rebuild) => Some(rebuild_for_user_data(old, plan)),
+            Some(UserDataPolicy::Rebuild) => Some(rebuild_for_user_data(old, plan)?),
             _ => Some(replaced_by_policy("user_data")),
         });
     }
@@ -78,7 +79,7 @@ fn by_policies(old: &NovaServer, plan: &Plan, edits: &Edits) -> Result<Vec<Verdi
     if is_open("image") && plan.new.is_given("image") && !already(&server, plan, "image", runs)? {
         verdicts.push(match plan.new.known("image_update_policy")? {
             Some(ImagePolicy::Replace) | None => replaced_by_policy("image"),
-            Some(_) => because(Change::Destructive, "image", WIPES),
+            Some(_) => rebuild(old, "image")?,
         });
     }
     Ok(verdicts)
@@ -105,15 +106,33 @@ fn replaced_by_policy(property: &str) -> Verdict {
     because(Change::Replace, property, &format!("{property}_update_policy is REPLACE"))
 }
 
-fn rebuild_for_user_data(old: &NovaServer, plan: &Plan) -> Verdict {
+fn rebuild_for_user_data(old: &NovaServer, plan: &Plan) -> Result<Verdict> {
     let obstacle = if !old.personality.is_empty() {
         "Nova cannot rebuild with both new user data and personality files"
     } else if !plan.new.is_given("image") && old.root_volume_image().is_none() {
         "the server has no image to be rebuilt from"
     } else {
-        return because(Change::Destructive, "user_data", WIPES);
+        return rebuild(old, "user_data");
     };
-    because(Change::Refuse, "user_data", obstacle)
+    Ok(because(Change::Refuse, "user_data", obstacle))
+}
+
+/// A rebuild for this property's sake, if the cloud's Nova is new enough for it.
+fn rebuild(old: &NovaServer, property: &str) -> Result<Verdict> {
+    let lack = if old.disks().iter().any(|disk| disk.boot_index == 0) {
+        NOVA.lack(nova::REIMAGE, "rebuilding a server that boots from a volume")?
+    } else if property == "user_data" {
+        NOVA.lack(nova::NEW_USER_DATA, "a rebuild with new user data")?
+    } else {
+        None
+    };
+    Ok(match lack {
+        Some(lack) => {
+            let way_on = format!("set {property}_update_policy to REPLACE to get a new server");
+            because(Change::Refuse, property, &format!("{lack}; {way_on}"))
+        }
+        None => because(Change::Destructive, property, WIPES),
+    })
 }
 
 /// Only deleting a server frees its root volume, which an older Nova may delete with it.

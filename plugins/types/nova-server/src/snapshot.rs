@@ -20,6 +20,9 @@ const VOLUME_SNAPSHOT: Kind = Kind::new("volume-snapshot", cinder::SERVICE, "/sn
 /// The statuses in which Nova makes an image of a server.
 const CAN_BE_COPIED: [&str; 4] = ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED"];
 
+/// An image that a disk is a clone of stays in use until that disk goes, so waiting is of little use.
+const IN_USE_PATIENCE: Duration = Duration::from_secs(3);
+
 pub const CAPABILITIES: Capability = Capability::all(&[
     SERVER.allow("POST", "/{own:server}/action").actions(&["createImage"]),
     IMAGE.allow("GET DELETE", "/{own:image}"),
@@ -30,7 +33,6 @@ pub const CAPABILITIES: Capability = Capability::all(&[
 
 /// Makes an image of the server, and gives it with its volume snapshots. All enter the ledger.
 pub fn take(server: &mut Server) -> Result<(Handle, Vec<Handle>)> {
-    context::progress("making an image");
     let marker = cloud::marker(&format!("image-{}", context::uuid()));
     let has_snapshots = server.is_volume_backed();
     let mut name = context::physical_name();
@@ -58,9 +60,11 @@ pub fn take(server: &mut Server) -> Result<(Handle, Vec<Handle>)> {
             server.id()
         )));
     };
+    context::progress(&format!("waiting for {image} to be saved"));
     let body = image.wait_until(&["active"], &["killed", "deleted", "pending_delete"])?;
     let snapshots = claim_volume_snapshots(&body)?;
     for snapshot in &snapshots {
+        context::progress(&format!("waiting for {snapshot} to be taken"));
         snapshot.wait_until(&["available"], &["error"])?;
     }
     server.wait_idle()?;
@@ -118,6 +122,9 @@ pub fn restore(properties: &NovaServer, image: &str) -> Result<Server> {
 }
 
 pub fn delete() -> Result<()> {
-    IMAGE.delete_owned()?;
-    VOLUME_SNAPSHOT.delete_owned()
+    for image in IMAGE.owned() {
+        let request = waiting::once(image.request(Method::Delete, ""));
+        waiting::outlast(IN_USE_PATIENCE, || image.delete_with(&request))?;
+    }
+    VOLUME_SNAPSHOT.owned().iter().rev().try_for_each(waiting::see_off)
 }

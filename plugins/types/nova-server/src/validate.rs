@@ -1,6 +1,8 @@
 //! The checks that the schema cannot make.
 
+use cinder::attachment::MULTIATTACH;
 use cresset_sdk::prelude::*;
+use microversions::NOVA;
 use nova::MOST_TAGS;
 use nova::catalog::{FLAVOR, IMAGE};
 
@@ -11,6 +13,7 @@ use crate::{mappings, networks};
 pub const CAPABILITIES: Capability = Capability::route(nova::COMPUTE, "GET", "/limits");
 
 pub fn validate(draft: &mut Draft) -> Result<()> {
+    nova::validate_cloud()?;
     mappings::validate(draft)?;
     networks::validate(draft)?;
     for property in ["admin_user", "reservation_id"] {
@@ -29,6 +32,7 @@ pub fn validate(draft: &mut Draft) -> Result<()> {
         return Err(Error::invalid(message));
     }
     image_fits_flavor(draft).unless(ErrorKind::Unavailable)?;
+    can_share_volumes(draft).unless(ErrorKind::Unavailable)?;
     within_limits(draft).unless(ErrorKind::Unavailable).map(drop)
 }
 
@@ -69,6 +73,22 @@ fn image_fits_flavor(draft: &Draft) -> Result<()> {
             return Err(Error::invalid(format!(
                 "image \"{image_name}\" needs {needed} {unit}, and flavor \"{flavor_name}\" has {offered}"
             )));
+        }
+    }
+    Ok(())
+}
+
+/// Nova takes a multi-attach volume only at microversions that take no files to inject.
+fn can_share_volumes(draft: &Draft) -> Result<()> {
+    let has_files = draft.get("personality").as_object().is_some_and(|files| !files.is_empty());
+    let lack = NOVA.lack(MULTIATTACH, "a multi-attach volume")?;
+    let clash =
+        has_files.then_some("a server with \"personality\" cannot boot with a multi-attach volume");
+    let Some(obstacle) = lack.as_deref().or(clash) else { return Ok(()) };
+    for volume in mappings::known_volumes(draft)? {
+        let body = cinder::VOLUME.at(&volume.id).get()?.unwrap_or_default();
+        if body["multiattach"] == true {
+            return Err(Error::invalid(format!("volume {}: {obstacle}", volume.id)));
         }
     }
     Ok(())

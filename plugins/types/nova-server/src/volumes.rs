@@ -1,7 +1,7 @@
 //! The volumes on the server, which other resources may be at work on.
 
 use cresset_sdk::prelude::*;
-use nova::{Rebuild, SERVER, Server};
+use nova::{Rebuild, Server};
 
 /// A volume, seen as part of the server that it is attached to.
 pub const VOLUME: Kind = Kind::new("attached-volume", cinder::SERVICE, "/volumes")
@@ -21,7 +21,8 @@ pub fn attached(server: &Server) -> Vec<Handle> {
 
 /// Waits for the volumes' backups, and keeps new ones from starting.
 pub fn hold(server: &Server) -> Result<Vec<cloud::Lock>> {
-    attached(server).iter().map(Handle::lock).collect()
+    let turn = |id: &str| waiting::turn(cinder::SERVICE, id, &format!("volume {id}"));
+    attached(server).iter().map(|volume| turn(volume.id())).collect()
 }
 
 /// Rebuilds the server while no volume's resource has taken its volume off it. `begun` runs once
@@ -31,7 +32,7 @@ pub fn rebuild(
     rebuild: &Rebuild,
     begun: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let _pinned = SERVER.at(server.id()).lock()?;
+    let _pinned = waiting::turn(nova::COMPUTE, server.id(), "the server")?;
     when_at_rest(server, |server| server.start_rebuild(rebuild))?;
     begun()?;
     server.finish_rebuild()
@@ -44,7 +45,9 @@ pub fn when_at_rest(
 ) -> Result<()> {
     for refusal in 0..REFUSALS {
         match send(server) {
-            Err(it) if it.status() == Some(400) && it.message().contains("Invalid volume") => {}
+            Err(it) if it.status() == Some(400) && it.message().contains("Invalid volume") => {
+                waiting::show(&it);
+            }
             result => return result,
         }
         cloud::pause(refusal)?;

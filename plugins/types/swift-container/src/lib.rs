@@ -2,9 +2,10 @@
 
 mod metadata;
 
-use cresset_sdk::cloud::{Path, Response};
+use cresset_sdk::cloud::Response;
 use cresset_sdk::prelude::*;
 use planning::Edits;
+use transport::swift::object_path;
 
 const SERVICE: &str = "object-store";
 
@@ -150,8 +151,11 @@ impl Container {
                     "container {container} holds objects, and PurgeOnDelete is false"
                 )));
             }
+            if last.is_empty() {
+                context::progress(&format!("deleting the objects in container {container}"));
+            }
             for object in page.items("") {
-                let path = object.text("name").split('/').fold(path!("/{}", container), Path::join);
+                let path = object_path(container, object.text("name"));
                 Request::new(SERVICE, Method::Delete, path).remove()?;
             }
             end.text("name").clone_into(&mut last);
@@ -277,7 +281,7 @@ impl Resource for Container {
         let is_on_trial = context::data::<Option<bool>>(ON_TRIAL)?.is_some();
         if !is_on_trial && read(&container)?.is_some_and(|existing| is_own(&existing)) {
             self.empty(&container)?;
-            request(Method::Delete, &container).remove()?;
+            waiting::remove(request(Method::Delete, &container), waiting::DELETE_PATIENCE)?;
         }
         ADOPTED.owned().iter().try_for_each(Handle::release)
     }

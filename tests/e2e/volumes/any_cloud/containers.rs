@@ -74,3 +74,31 @@ fn access_and_metadata_that_were_added_by_hand_are_taken_away() {
     assert!(site.cloud().exists("object-store", &object));
     stack.delete().ok();
 }
+
+#[test]
+fn a_purge_deletes_objects_whatever_their_names() {
+    let site = Site::any_cloud();
+    let stack = site.stack("purged-box");
+    filled(&site, &stack, &container("old", ""));
+    let (path, long) = (format!("/{}", stack.physical_id("old")), "é".repeat(512));
+    let names = [
+        "folder/",
+        "/",
+        "/var/log/a",
+        "a//b",
+        "report%20final.pdf",
+        "dir\\file",
+        "./a/../b",
+        "two\nlines",
+        "a;b?c#d",
+        "action",
+        &long,
+    ];
+    for name in names {
+        let encoded: String = name.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let put = site.cloud().request(Method::PUT, "object-store", &format!("{path}/{encoded}"));
+        assert_eq!(put.body("x").send().unwrap().status(), 201, "{name}");
+    }
+    stack.delete().ok();
+    assert!(!site.cloud().exists("object-store", &path));
+}

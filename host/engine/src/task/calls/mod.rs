@@ -4,6 +4,7 @@ mod cloud;
 mod configs;
 mod context;
 pub(super) mod effect;
+mod leaving;
 mod peers;
 pub(super) mod position;
 mod send;
@@ -93,7 +94,10 @@ impl Run<'_> {
             Call::Lock { service, id } => self.lock(service, id, waiter).await,
             Call::Unlock { .. } => Ok(Effect::done()),
 
-            Call::Fact { name } => Ok(Effect::value(self.fact(name))),
+            Call::Fact { name } => match name.strip_prefix(leaving::FACT) {
+                Some(id) => self.is_leaving(id).await,
+                None => Ok(Effect::value(self.fact(name))),
+            },
             Call::SetPhysicalId(id) => Self::set_physical_id(id.clone()),
             Call::Ledger => Ok(Effect::value(to_json(&self.incarnation.record().ledger.objects))),
             Call::Release(object) => Ok(Self::release(object.clone())),

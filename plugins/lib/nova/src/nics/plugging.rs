@@ -147,10 +147,10 @@ pub(crate) fn delete() -> Result<()> {
 }
 
 fn detach(server: &mut Server, port: &str) -> Result<()> {
-    context::progress(&format!("detaching port {port}"));
     let request = server.handle.request(Method::Delete, path!("/os-interface/{}", port));
     let request = request.retry_conflicts(Duration::ZERO);
     server.when_free(|_| request.remove())?;
+    context::progress(&format!("detaching port {port}"));
     let free = Condition::field_not_in(&PORT.at(port), "/device_id", &[server.id().into()]);
     let waited = free.timeout(DETACH_PATIENCE).wait().unless(ErrorKind::Timeout)?;
     let stuck = || Error::failed(format!("port {port} stays attached to server {}", server.id()));

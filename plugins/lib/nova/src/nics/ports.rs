@@ -162,7 +162,7 @@ pub(super) fn binds(keys: &[String], floating_ip: &str, plug: &Plug) -> bool {
 /// Deletes the server's own ports, but for those that are plugged in.
 pub(super) fn delete_unplugged(plugs: &[Plug]) -> Result<()> {
     let is_plugged = |port: &Handle| plugs.iter().any(|plug| plug.port == port.id());
-    PORT.owned().iter().filter(|port| !is_plugged(port)).try_for_each(Handle::delete)?;
+    PORT.owned().iter().filter(|port| !is_plugged(port)).try_for_each(waiting::delete)?;
     export()
 }
 

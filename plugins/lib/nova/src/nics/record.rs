@@ -95,6 +95,9 @@ pub(super) fn await_nova(server: &mut Server, ports: &[Value]) -> Result<()> {
         if shown.iter().all(is_attached) && ports.iter().all(is_shown) {
             break;
         }
+        if look == 0 {
+            context::progress("waiting for Nova to show the server's addresses");
+        }
         cloud::pause(look)?;
         server.refresh()?;
     }
