@@ -60,12 +60,15 @@ fn text(url: &Url) -> String {
 }
 
 /// The catalog's entry, unless Heat still answers there. That nothing answers is no objection:
-/// a proxy has nobody to ask before this host has started.
-pub(crate) async fn from_catalog(account: &Session) -> Option<String> {
+/// a proxy may start after this host. But none can be waiting to lead to a port that is yet to be drawn.
+pub(crate) async fn from_catalog(account: &Session, listen: SocketAddr) -> Option<String> {
     let url = listed(account)?;
     let asking = account.http_client(&url).ok()?.get(format!("{}/healthz", text(&url)));
     // Heat takes an unknown path for an unknown version, and offers its own.
     let answer = asking.timeout(PATIENCE).send().await;
+    if listen.port() == 0 && answer.is_err() {
+        return None;
+    }
     if answer.is_ok_and(|answer| answer.status() == StatusCode::MULTIPLE_CHOICES) {
         tracing::info!(%url, "the catalog leads to Heat, so guests are not sent there");
         return None;

@@ -116,7 +116,7 @@ impl ApiServer {
         let configured = guests.url.clone().or(server.public_url.clone());
         let listed = match self.app.service_account() {
             Some(account) if configured.is_none() && guests.listen.is_none() => {
-                guest_url::from_catalog(&account.session).await
+                guest_url::from_catalog(&account.session, server.listen).await
             }
             _ => None,
         };

@@ -51,6 +51,9 @@ pub struct Watch {
     pub finished: bool,
     /// This host is at work on it. If not, and it is unfinished, another is, or it was interrupted.
     pub running: bool,
+    /// All that is left is to see whether requests in doubt land, and to delete their twins.
+    #[serde(default)]
+    pub only_awaits_twins: bool,
     /// There are more events to read at once.
     pub more: bool,
     /// What to pass as `after` next time.

@@ -64,7 +64,7 @@ impl Session {
         }
         let request = Request::new(name, Method::Get, "/");
         let retries = Retries::new(self.client().options());
-        let response = self.send_to(url, &request, retries, None).await?;
+        let response = self.send_to(url, &request, retries).await?;
         if is_outage(response.status) || matches!(response.status, 401 | 429) {
             return Err(refusal(&request, &response));
         }

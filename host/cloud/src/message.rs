@@ -3,6 +3,8 @@
 use cresset_contract::{Fault, Request, Response};
 use serde_json::Value;
 
+use crate::retry::is_outage;
+
 const MAX_CHARS: usize = 600;
 /// How much of a text is looked at, markup included.
 const MAX_SCANNED_CHARS: usize = 16 * MAX_CHARS;
@@ -31,7 +33,8 @@ pub fn error_message(response: &Response) -> String {
 pub(crate) fn refusal(request: &Request, response: &Response) -> Fault {
     let Request { service, method, path, .. } = request;
     let (status, message) = (response.status, error_message(response));
-    Fault::new(Fault::FAILED, format!("{service} answered {status} to {method} {path}: {message}"))
+    let code = if status != 500 && is_outage(status) { Fault::UNREACHABLE } else { Fault::FAILED };
+    Fault::new(code, format!("{service} answered {status} to {method} {path}: {message}"))
 }
 
 /// At the top, or one level down: `{"badRequest": {..}}`, `{"errors": [{..}]}`.

@@ -9,12 +9,22 @@ use url::Url;
 
 use crate::fence::FENCED;
 use crate::headers::{self, AUTH_TOKEN, Credential};
+use crate::origin::{is_false_absence, is_the_services};
 use crate::retry::{Retries, is_outage, retry_after};
 use crate::transport::{Failure, Outgoing};
 use crate::{Error, Fence, Session, error_message, services};
 
 /// More than one, because a very short token can end on its way to the service.
 const MAX_RENEWALS: u32 = 2;
+
+/// What became of a request that changes the cloud.
+#[derive(Debug)]
+pub struct Sent {
+    /// Its answer, or why there is none.
+    pub result: Result<Response, Fault>,
+    /// It is in doubt, and the service may still be at work on it.
+    pub may_land: bool,
+}
 
 /// A request that is ready to go, but for its credential.
 struct Prepared<'a> {
@@ -37,9 +47,17 @@ impl Session {
 
     /// Like [`send`](Self::send), but nothing leaves once `fence` says no, however
     /// long the request has queued, been throttled or been paused with its process.
-    pub async fn send_fenced(&self, request: &Request, fence: &Fence) -> Result<Response, Fault> {
-        let url = address(self.root(&request.service)?, request)?;
-        self.send_to(&url, request, Retries::new(self.client().options()), Some(fence)).await
+    pub async fn send_fenced(&self, request: &Request, fence: &Fence) -> Sent {
+        let exchange = async {
+            let url = address(self.root(&request.service)?, request)?;
+            self.exchange(&url, request, Retries::new(self.client().options()), Some(fence)).await
+        };
+        match exchange.await {
+            Ok(outcome) => {
+                Sent { may_land: may_land(&outcome), result: conclude(request, outcome) }
+            }
+            Err(fault) => Sent { result: Err(fault), may_land: false },
+        }
     }
 
     pub(crate) async fn send_with(
@@ -48,7 +66,7 @@ impl Session {
         retries: Retries,
     ) -> Result<Response, Fault> {
         let url = address(self.root(&request.service)?, request)?;
-        self.send_to(&url, request, retries, None).await
+        self.send_to(&url, request, retries).await
     }
 
     pub(crate) fn root(&self, service: &str) -> Result<Url, Fault> {
@@ -66,9 +84,19 @@ impl Session {
         &self,
         url: &Url,
         request: &Request,
+        retries: Retries,
+    ) -> Result<Response, Fault> {
+        conclude(request, self.exchange(url, request, retries, None).await?)
+    }
+
+    /// Gives the outcome of the last try.
+    async fn exchange(
+        &self,
+        url: &Url,
+        request: &Request,
         mut retries: Retries,
         fence: Option<&Fence>,
-    ) -> Result<Response, Fault> {
+    ) -> Result<Result<Response, Failure>, Fault> {
         let named = self.named_endpoint(&request.service);
         let tls = named.map_or(&self.0.keystone.config.tls, |named| &named.tls);
         let pool = self.client().0.transport.pool(url, tls)?;
@@ -87,7 +115,7 @@ impl Session {
             }
             match retries.pause_after(&outcome, !request.method.mutates()) {
                 Some(pause) => tokio::time::sleep(pause).await,
-                None => return conclude(request, outcome),
+                None => return Ok(outcome),
             }
         }
     }
@@ -121,6 +149,19 @@ impl Session {
         let mut outcome = client.0.transport.exchange(pool, outgoing).await;
         if outcome.as_ref().is_ok_and(|response| is_garbled(service, response)) {
             outcome = Err(Failure::Lost("its answer is not the JSON that it claims to be".into()));
+        }
+        let is_openstack = !self.is_named_endpoint(&request.service);
+        match &mut outcome {
+            Ok(response) if is_false_absence(response, is_openstack) => {
+                headers::scrub(response, credential.as_ref());
+                let (status, words) = (response.status, error_message(response));
+                outcome = Err(Failure::NotSent(format!("a proxy answered {status}: {words}")));
+            }
+            // That is Swift's word for too many requests.
+            Ok(response) if response.status == 498 && service == "object-store" => {
+                response.status = 429;
+            }
+            _ => {}
         }
         let (path, elapsed) = (&request.path, began.elapsed());
         let status = outcome.as_ref().map(|response| response.status);
@@ -172,6 +213,16 @@ fn is_garbled(service: &str, response: &Response) -> bool {
         && media_type.eq_ignore_ascii_case("application/json")
         && !response.body.trim_ascii().is_empty()
         && serde_json::from_slice::<serde::de::IgnoredAny>(&response.body).is_err()
+}
+
+/// A gateway that gives up leaves the service at work. But a 503 says that nothing has taken the
+/// request, and a service's own 500 that it is done with it.
+fn may_land(outcome: &Result<Response, Failure>) -> bool {
+    match outcome {
+        Ok(response) if response.status == 500 => !is_the_services(response),
+        Ok(response) => response.status != 503 && is_outage(response.status),
+        Err(failure) => matches!(failure, Failure::Lost(_)),
+    }
 }
 
 fn conclude(request: &Request, outcome: Result<Response, Failure>) -> Result<Response, Fault> {

@@ -170,6 +170,11 @@ impl Session {
         Self::new(self.0.keystone.clone(), renewal)
     }
 
+    /// Whether a service is one that the operator has named, outside the catalog.
+    pub fn is_named_endpoint(&self, service: &str) -> bool {
+        self.named_endpoint(service).is_some()
+    }
+
     pub(crate) fn named_endpoint(&self, service: &str) -> Option<&NamedEndpoint> {
         let named = self.client().options().endpoints.get(service)?;
         named.is_open_to(&self.identity().project_id).then_some(named)

@@ -19,7 +19,7 @@ const IDLE_CONNECTION: Duration = Duration::from_millis(1500);
 /// Why an exchange gave no answer.
 #[derive(Debug)]
 pub enum Failure {
-    /// No byte of the request was written.
+    /// It did not reach the service.
     NotSent(String),
     /// The service may have acted on it.
     Lost(String),

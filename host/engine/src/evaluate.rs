@@ -16,7 +16,7 @@ use crate::error::{Stop, Work};
 use crate::records::{Driver, PluginPin, ResourceRecord};
 use crate::secrets::Secrets;
 use crate::state::{Compiled, Context, Foreseen};
-use crate::task::{FETCHED_AT_ONCE, REFERENCE_OUTPUT, query};
+use crate::task::{FETCHED_AT_ONCE, REFERENCE_OUTPUT, outlasting, query};
 
 /// Whether an evaluation is given the values of a stack's resources.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -182,8 +182,10 @@ async fn fetch(context: &Context, want: &Want) -> Work<Lookup> {
         Want::Reference(resource) => reference(context, resource).await,
         Want::Attribute(resource, path) => attribute(context, resource, path).await,
         Want::Zones => {
-            let ask = async { Ok(context.services.session()?.availability_zones().await?.into()) };
-            let zones = context.services.remember("zones".to_owned(), ask).await;
+            let services = &context.services;
+            let ask = || async { Ok(services.session()?.availability_zones().await?.into()) };
+            let zones =
+                outlasting(context, || services.remember("zones".to_owned(), ask())).await?;
             Ok(zones.map_or_else(|fault| Lookup::Failed(fault.message), plain))
         }
     }

@@ -25,9 +25,11 @@ pub struct Options {
     /// Instances that may stay in memory during a short wait, over all
     /// projects. Each takes several memory maps, of which Linux allows 65,530.
     pub waiting_instances: usize,
-    /// How long a POST that a crash left in doubt is given to land, before the
-    /// plugin looks for what it made. A later twin is swept all the same.
+    /// The longest that a request can live in the cloud. One whose answer was lost is
+    /// reckoned with for this long after it was sent, unless it is seen to have landed.
     pub doubt_grace_ms: u64,
+    /// How long an operation waits for a service that is down, before its resource fails.
+    pub outage_patience_ms: u64,
 }
 
 impl Default for Options {
@@ -39,7 +41,8 @@ impl Default for Options {
             kept_events: 10_000,
             inbox_messages: 1_000,
             waiting_instances: 512,
-            doubt_grace_ms: 3_000,
+            doubt_grace_ms: 120_000,
+            outage_patience_ms: 600_000,
         }
     }
 }

@@ -141,6 +141,8 @@ pub struct Progress {
     pub more: bool,
     /// Some task is unfinished, as can be after an operation has failed.
     pub busy: bool,
+    /// All that is left is to see whether requests in doubt land, and make twins.
+    pub only_awaits_twins: bool,
     /// This host is working on it. If not, and it is busy, another host is, or
     /// it was interrupted.
     pub running_here: bool,

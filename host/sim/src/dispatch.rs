@@ -73,12 +73,14 @@ impl Service {
         }
     }
 
+    /// `admitted` is whose token the request had when it arrived, if it has been held up since.
     pub fn answer(
         self,
         db: &mut Db,
         site: &Site,
         request: &Request,
         doom: Option<String>,
+        admitted: Option<Caller>,
     ) -> Reply {
         let release = Settings::of(db).release;
         let version = self.microversion(request, release);
@@ -90,7 +92,7 @@ impl Service {
                 origin: site.origin,
                 doom,
             };
-            self.admit(db, site, call)
+            self.admit(db, site, call, admitted)
         });
         let mut reply = answer.unwrap_or_else(|refusal| self.refuse(&refusal));
         if let (Some((major, _)), Ok(minor)) = (self.microversions(release), version) {
@@ -100,7 +102,7 @@ impl Service {
         reply.header("x-openstack-request-id", format!("req-{}", ids::uuid()))
     }
 
-    fn admit(self, db: &mut Db, site: &Site, mut call: Call) -> Answer {
+    fn admit(self, db: &mut Db, site: &Site, mut call: Call, admitted: Option<Caller>) -> Answer {
         let segments = segments(&call.path, self == ObjectStore);
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
         let release = Settings::of(db).release;
@@ -117,7 +119,7 @@ impl Service {
             Identity => return keystone::route(db, site, call, path),
             ObjectStore if swift::is_temp_url(&call) => swift::temp_url_caller(db, &call, path)?,
             Messaging if zaqar::is_signed(&call) => zaqar::signed_caller(db, &call)?,
-            _ => keystone::project_caller(db, &call)?,
+            _ => admitted.map_or_else(|| keystone::project_caller(db, &call), Ok)?,
         };
         self.route(db, &call, path)
     }

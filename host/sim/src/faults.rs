@@ -28,6 +28,8 @@ pub enum Effect {
         /// The HTTP status.
         status: u16,
     },
+    /// A proxy answers 404 in its own words, as Traefik does while a service has no back end.
+    NoBackEnd,
     /// It takes effect, and the connection closes with no answer.
     LostReply,
     /// The connection closes, and the request has no effect.

@@ -19,8 +19,8 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::sleep;
 
 use crate::dispatch::{Service, Site};
-use crate::wire::{Refusal, Reply, Request};
-use crate::{Account, DOMAIN, Effect, Error, Logged, REGION, Settings, Sim, control};
+use crate::wire::{Caller, Refusal, Reply, Request};
+use crate::{Account, DOMAIN, Effect, Error, Logged, REGION, Settings, Sim, control, keystone};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const BACKLOG: u32 = 1024;
@@ -211,6 +211,10 @@ impl Visit {
             Effect::HugeError { status, bytes } => {
                 Ok(whole(self.refuse(status, INJECTED.chars().cycle().take(bytes).collect())))
             }
+            Effect::NoBackEnd => {
+                let words = b"404 page not found\n".to_vec();
+                Ok(whole(self.logged(Reply::bytes(404, "text/plain; charset=utf-8", words))))
+            }
             Effect::LostReply => self.land(0, None).await.and(hang_up),
             Effect::Dropped => hang_up,
             Effect::Late { delay_ms } => {
@@ -236,18 +240,26 @@ impl Visit {
     async fn land(self: &Arc<Self>, delay_ms: u64, doom: Option<String>) -> io::Result<Reply> {
         let visit = Arc::clone(self);
         let landing = tokio::spawn(async move {
+            let mut admitted = None;
             if delay_ms > 0 {
+                let arrived = Arc::clone(&visit);
+                admitted = visit.server.in_turn(move || arrived.caller()).await?;
                 sleep(Duration::from_millis(delay_ms)).await;
             }
-            Arc::clone(&visit.server).in_turn(move || visit.answer(doom)).await
+            Arc::clone(&visit.server).in_turn(move || visit.answer(doom, admitted)).await
         });
         landing.await.map_err(io::Error::other)?
     }
 
-    fn answer(&self, doom: Option<String>) -> Reply {
+    /// A service checks a token once, on arrival, however long the request then takes.
+    fn caller(&self) -> Option<Caller> {
+        self.server.sim.transact(|db| keystone::project_caller(db, &self.request).ok()).ok()?
+    }
+
+    fn answer(&self, doom: Option<String>, admitted: Option<Caller>) -> Reply {
         let Server { sim, origin } = &*self.server;
         let site = Site { origin, endpoints: &sim.0.endpoints.lock().clone() };
-        match sim.transact(|db| self.service.answer(db, &site, &self.request, doom)) {
+        match sim.transact(|db| self.service.answer(db, &site, &self.request, doom, admitted)) {
             Ok(reply) => self.logged(reply),
             Err(error) => self.refuse(500, error.to_string()),
         }

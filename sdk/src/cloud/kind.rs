@@ -188,7 +188,8 @@ impl Kind {
 
     /// Like [`create`](Self::create), for a request of your own that carries the [`marker`].
     pub fn create_with(&self, marker: &str, request: &Request) -> Result<(Handle, Value)> {
-        let answer = request.ensure_with(&mut || {
+        // The host deletes a twin. But on a cloud that is slow every time, more would only pile up.
+        let answer = request.until_answered(1, &mut || {
             let Some(object) = self.find_marked(marker)? else { return Ok(None) };
             Ok(Some(self.wrap(object.read()?)))
         })?;

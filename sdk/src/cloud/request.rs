@@ -148,7 +148,7 @@ impl Request {
 
     /// Sends a request that does no harm twice, again if its answer is lost.
     pub fn repeatable(&self) -> Result<Value> {
-        self.ensure_with(&mut || Ok(None))
+        self.until_answered(u32::MAX, &mut || Ok(None))
     }
 
     /// Like [`repeatable`](Self::repeatable), for a removal: 404 is success.
@@ -157,8 +157,8 @@ impl Request {
     }
 
     /// Sends a request whose effect can be seen. If its answer is lost,
-    /// `happened` reads the cloud to tell whether it took effect, and only if not
-    /// is it sent again.
+    /// `happened` reads the cloud to tell whether it took effect. It is sent again
+    /// only if it has not, by the time that it no longer can.
     ///
     /// ```no_run
     /// # use cresset_sdk::prelude::*;
@@ -176,6 +176,16 @@ impl Request {
     /// Like [`ensure`](Self::ensure), where the answer is needed: `look` gives
     /// what the answer would have held, or none if the request had no effect.
     pub fn ensure_with(&self, look: &mut dyn FnMut() -> Result<Option<Value>>) -> Result<Value> {
+        self.until_answered(0, look)
+    }
+
+    /// Sends it again whenever its answer is lost and `look` finds nothing: the first `early`
+    /// times at once, and after that only when the last one can no longer land.
+    pub(super) fn until_answered(
+        &self,
+        early: u32,
+        look: &mut dyn FnMut() -> Result<Option<Value>>,
+    ) -> Result<Value> {
         let mut resends = 0;
         loop {
             let error = match self.call() {
@@ -188,7 +198,7 @@ impl Request {
                 return if clashed { look()?.ok_or(error) } else { Err(error) };
             }
             pause(resends)?;
-            let found = look()?;
+            let found = if resends < early { look()? } else { await_landing(look)? };
             if found.is_none() && resends == RESENDS {
                 return Err(error);
             }
@@ -198,6 +208,20 @@ impl Request {
             }
             resends += 1;
         }
+    }
+}
+
+/// Looks for the effect of the latest request in doubt, for as long as that can land.
+fn await_landing(look: &mut dyn FnMut() -> Result<Option<Value>>) -> Result<Option<Value>> {
+    let mut attempt = 0;
+    loop {
+        // Asked before the look, which could otherwise miss what lands at the last moment.
+        let may_land = context::fact("may-land") == true;
+        match look()? {
+            None if may_land => attempt += 1,
+            found => return Ok(found),
+        }
+        pause(attempt)?;
     }
 }
 

@@ -72,7 +72,7 @@ impl Cloud {
         }
     }
 
-    fn url(&self, service: &str, path: &str) -> String {
+    pub fn url(&self, service: &str, path: &str) -> String {
         let is_it = |entry: &&Value| {
             entry["type"] == service || (service == "block-storage" && entry["type"] == "volumev3")
         };

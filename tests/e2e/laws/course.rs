@@ -103,17 +103,7 @@ impl Course {
 
     /// Whether the update had reached the new design, and was stopped while it deleted the old.
     pub fn stopped_in_clean_up(&self) -> bool {
-        let of_resources = || self.events.iter().filter(|event| event.resource.is_some());
-        let is_own_failure = |event: &Event| {
-            let mut resources = self.after.resources.iter().map(|it| &it.view);
-            let name = event.resource.as_ref().map(|(name, _)| name);
-            let is_leaf = resources
-                .any(|it| it.path == event.path && Some(&it.name) == name && it.child.is_none());
-            event.status.is_failed() && event.status.action != Action::Delete && is_leaf
-        };
-        self.after.stack.status.action != Action::Rollback
-            && of_resources().any(|event| event.status.action == Action::Delete)
-            && !of_resources().any(is_own_failure)
+        self.after.stack.status.action != Action::Rollback && self.after.stack.has_committed()
     }
 }
 
@@ -171,7 +161,10 @@ async fn cancel_at(host: &mut Host, moment: usize, rollback: bool) -> Result<boo
         () = saboteur.reach(moment) => {}
         () = until_idle(host) => return Ok(false),
     }
-    Ok(host.give(&Order::Act(StackAction::Cancel { rollback })).await?.is_ok())
+    let restarts = host.restarts;
+    let answer = host.give(&Order::Act(StackAction::Cancel { rollback })).await?;
+    // A host that died may have stored the cancel, and its successor then has nothing to cancel.
+    Ok(answer.is_ok() || (host.restarts > restarts && host.stack().await?.status.is_failed()))
 }
 
 /// Waits until the host has stopped, or does nothing but wait for a guest.

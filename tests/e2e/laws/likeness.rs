@@ -47,10 +47,10 @@ const SHOWN_DIFFERENCES: usize = 6;
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         // A server's own port has a generated name, or none if Nova made it.
-        r"(?<marker>[ -]?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]+$)",
+        r"(?<marker>[ -]?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]{1,3}$)",
         r"(?<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})",
         // The root stack's name stands where a nested one's generated name would.
-        r"(?<name>st(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12}|\bstack\b)",
+        r"(?<name>\bst(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12}|\bstack\b)",
         r"(?<secret>[0-9a-f]{32,})",
         r"(?<origin>127\.0\.0\.1:[0-9]+)",
         r"(?<time>temp_url_expires=[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z?)",

@@ -101,7 +101,8 @@ impl<'a> Plan<'a> {
             };
             let address = &resource.address;
             let mut own = self.course.writes.iter().filter(|write| {
-                write.type_name == resource.view.type_name && write.request.path.contains(id)
+                write.type_name == resource.view.type_name
+                    && write.request.path.split('/').any(|it| it == id)
             });
             let mut steps = self.at(address).map(|planned| planned.step).peekable();
             let is_left_alone =
@@ -115,7 +116,7 @@ impl<'a> Plan<'a> {
             let around = self.unlisted_around(address).chain(self.replaced_around(address));
             let is_threatened = self.at(address).chain(around).any(|it| it.loses_data);
             // What never came to be has no data.
-            let has_data = resource.holds_data() && resource.view.status != Action::Create.failed();
+            let has_data = resource.holds_data() && !resource.has_never_served();
             if has_data && self.course.has_destroyed(resource) && !is_threatened {
                 return Err(Law::Plan.broken("data was lost with no warning", address));
             }

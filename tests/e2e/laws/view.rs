@@ -82,6 +82,11 @@ impl Resource {
         Type::named(&self.view.type_name)
     }
 
+    /// Whether its create has failed. A delete may have failed on it since.
+    pub fn has_never_served(&self) -> bool {
+        self.view.status.is_failed() && self.view.updated_at.is_none()
+    }
+
     pub fn holds_data(&self) -> bool {
         self.of_type().is_some_and(|of| of.manifest.holds_data)
     }

@@ -103,10 +103,9 @@ fn with_no_terminal_a_loss_of_data_needs_the_flag() {
     let mut update = site.command("stack update notes -t empty.yaml");
     let refused = Process::start_with_input(&mut update, "y\n").wait().fails("pass --yes");
     assert!(refused.stderr.contains("destroys the data of part.disk"), "{}", refused.stderr);
-    site.run("stack snapshot restore notes one").fails("pass --yes");
     assert_eq!(site.inventory(), before);
 
-    site.run("stack snapshot restore notes one --yes").ok();
+    site.run("stack snapshot restore notes one").ok();
     site.run("stack update notes -t empty.yaml --yes").ok();
     stack.update(VOLUME).ok();
     site.run("stack delete notes").ok();

@@ -4,15 +4,16 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
+use cresset_engine::Options;
 use cresset_sim::{Effect, Fault, Logged};
 use cresset_store::Unsynced;
 
 use super::world::{Pace, World};
 
-/// Late, but within the grace that the host is then given.
-pub const LATE: Effect = Effect::Late { delay_ms: 200 };
-/// So late that the request has been sent again, and the first one makes a twin.
-pub const TOO_LATE: Effect = Effect::Late { delay_ms: 250 };
+/// How long a request may live in a world where one is late. The host looks for a quarter of that.
+const LIFETIME_MS: u64 = 4_000;
+/// The ways to land late: while the host is still looking, and after it may have been sent again.
+pub const LATE: [Effect; 2] = [Effect::Late { delay_ms: 200 }, Effect::Late { delay_ms: 1_600 }];
 
 /// The ways in which a write takes effect, and its sender does not learn that.
 pub const LOST: [Effect; 6] = [
@@ -66,15 +67,16 @@ impl Disturbance {
         self.effect().is_none()
     }
 
-    /// Whether the operation may fail, or leave a twin, as long as a delete then leaves nothing.
+    /// Whether the operation may fail, as long as a delete then leaves nothing.
     pub fn may_show(&self) -> bool {
-        self.effect().is_some_and(|effect| [status(409), TOO_LATE].contains(effect))
+        self.effect() == Some(&status(409))
     }
 
     /// A pace with the grace and the time-out that it needs.
     pub fn suit(&self, pace: Pace) -> Pace {
         match self.effect() {
-            Some(&LATE) => Pace { grace: 400, ..pace },
+            Some(effect) if LATE.contains(effect) => Pace { grace: LIFETIME_MS, ..pace },
+            Some(Effect::Late { .. }) => Pace { grace: Options::default().doubt_grace_ms, ..pace },
             Some(Effect::Hang | Effect::HangAfter) => Pace { request_timeout: 2_000, ..pace },
             _ => pace,
         }
@@ -117,7 +119,8 @@ impl Disturbance {
     /// Waits until a late request has landed.
     pub async fn land(&self, world: &World) {
         let is_under_way = |request: &Logged| request.is_write() && request.status.is_none();
-        while self.effect() == Some(&TOO_LATE) && world.sim.requests().iter().any(is_under_way) {
+        let is_late = matches!(self.effect(), Some(Effect::Late { .. }));
+        while is_late && world.sim.requests().iter().any(is_under_way) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }

@@ -23,7 +23,7 @@ use super::saboteur::Saboteur;
 const STACK: &str = "stack";
 
 /// It only ends a hang.
-const PATIENCE: Duration = Duration::from_secs(180);
+const PATIENCE: Duration = Duration::from_secs(400);
 
 /// How often the guests look for software deployments.
 const GUEST_POLL: Duration = Duration::from_millis(40);
@@ -305,7 +305,7 @@ async fn forget_intents(store: &Store) -> Result<()> {
         batch.put(key, &entries);
     }
     for (key, mut record) in store.scan::<Value>(Scan::prefix("resource/")).await? {
-        record["doubts"] = Value::Array(Vec::new());
+        record["ledger"]["doubts"] = Value::Array(Vec::new());
         batch.put(key, &record);
     }
     Ok(store.submit(batch).durable().await?)

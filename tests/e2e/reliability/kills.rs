@@ -8,6 +8,7 @@ use std::time::Duration;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use super::gateway::Gateway;
 use super::setting;
 use crate::harness::{Site, Stack};
 
@@ -51,8 +52,12 @@ const ROUND: [(&str, &str, &str); 3] = [
     ("delete", "", ""),
 ];
 
+/// In one operation. A wait for a late request makes many reads, which would draw all the kills.
+const MOST_KILLS: u64 = 8;
+
 struct Killer<'a> {
     site: &'a Site,
+    gateway: Option<Gateway>,
     rng: StdRng,
     /// By operation.
     kills: [u64; 3],
@@ -63,20 +68,23 @@ struct Killer<'a> {
 impl Killer<'_> {
     /// Runs a command, and kills it a random time after a random number of its requests, so that
     /// the kills are spread over the work however fast the cloud is. Says whether it was killed.
-    fn hunt(&mut self, args: &str) -> bool {
+    fn hunt(&mut self, args: &str, kills: bool) -> bool {
         let mut command = self.site.command(args);
+        command.envs(self.gateway.iter().flat_map(|gateway| gateway.variables.clone()));
         command.env("CRESSET_LOG", "cresset_cloud::send=debug,audit=info");
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         let mut printed = Vec::new();
-        for _ in 0..self.rng.random_range(1..12) {
-            let mut read = lines.by_ref().inspect(|line| printed.push(line.clone()));
-            read.find(|line| line.contains("cloud request"));
+        if kills {
+            for _ in 0..self.rng.random_range(1..12) {
+                let mut read = lines.by_ref().inspect(|line| printed.push(line.clone()));
+                read.find(|line| line.contains("cloud request"));
+            }
+            std::thread::sleep(Duration::from_millis(self.rng.random_range(0..300)));
+            child.kill().unwrap();
         }
-        std::thread::sleep(Duration::from_millis(self.rng.random_range(0..300)));
-        child.kill().unwrap();
-        let status = child.wait().unwrap().code();
         printed.extend(lines);
+        let status = child.wait().unwrap().code();
         self.doubts += printed.iter().filter(|line| line.contains("in-doubt")).count();
         assert!(matches!(status, None | Some(0)), "cresset {args}\n{}", printed.join("\n"));
         status.is_none()
@@ -85,14 +93,18 @@ impl Killer<'_> {
     /// Gives the command again for as long as the stack has not taken it, and then `stack wait`.
     fn see_through(&mut self, stack: &Stack<'_>, operation: usize, args: &str) {
         let verb = ROUND[operation].0;
-        let mut next = args;
-        while self.hunt(next) {
+        let (mut next, most) = (args, self.kills[operation] + MOST_KILLS);
+        while self.hunt(next, self.kills[operation] < most) {
             self.kills[operation] += 1;
             match status(stack) {
                 None if verb == "delete" => break,
                 Some(status) if status.starts_with(verb) => next = "stack wait killed",
                 _ => {}
             }
+        }
+        if verb != "delete" {
+            // It ends once no twin can come.
+            stack.run("wait", "").ok();
         }
         let expected = (verb != "delete").then(|| format!("{verb}_complete"));
         assert_eq!(status(stack), expected);
@@ -117,8 +129,9 @@ fn random_kills_leave_no_duplicate_and_no_orphan() {
     }
     let seed = setting("RANDOM_SEED").unwrap_or_else(|| rand::random::<u32>().into());
     println!("RANDOM_SEED={seed}");
-    let mut killer =
-        Killer { site: &site, rng: StdRng::seed_from_u64(seed), kills: [0; 3], doubts: 0 };
+    let gateway = setting("SLOW_GATEWAY").map(|_| Gateway::start(&site, seed));
+    let rng = StdRng::seed_from_u64(seed);
+    let mut killer = Killer { site: &site, gateway, rng, kills: [0; 3], doubts: 0 };
     let networks = site.cloud().get("network", "/networks?router:external=false");
     let network = networks["networks"][0]["id"].as_str().unwrap();
     let (before, stack) = (site.inventory(), site.stack("killed"));
@@ -133,6 +146,8 @@ fn random_kills_leave_no_duplicate_and_no_orphan() {
                 _ => source,
             };
             killer.see_through(&stack, operation, &format!("stack {verb} killed {options}"));
+            let held = killer.gateway.as_ref().map(Gateway::drain);
+            println!("{verb} is over; writes that the gateway has held so far: {held:?}");
             assert_eq!(site.inventory().added_since(&before).join(" "), objects, "after {verb}");
         }
         assert_eq!(site.inventory(), before);

@@ -6,9 +6,12 @@
 pub mod census;
 pub mod disturbance;
 mod full_disk;
+mod gateway;
 pub mod host;
 mod kills;
+mod late;
 mod life;
+mod outages;
 mod promises;
 mod random;
 pub mod saboteur;

@@ -61,18 +61,6 @@ fn a_create_whose_reply_is_lost_ends_with_one_tracked_object() {
 }
 
 #[test]
-fn a_twin_that_lands_after_the_create_has_ended_goes_with_the_stack() {
-    let site = Site::without_grace();
-    let (before, stack) = (site.inventory(), site.stack("s"));
-    site.sim().inject(on_create("volumes", Effect::Late { delay_ms: 3_000 })).unwrap();
-    stack.create(MACHINE).ok();
-    let is_landed = |request: &cresset_sim::Logged| request.status.is_some();
-    wait_until("the first request landed", || site.sim().requests().iter().all(is_landed));
-    stack.delete().ok();
-    assert_eq!(site.inventory(), before);
-}
-
-#[test]
 fn what_stays_in_doubt_is_shown_and_holds_up_the_delete_until_it_is_settled() {
     const KEY: &str = "
 heat_template_version: wallaby

@@ -122,7 +122,7 @@ impl Run {
     fn disturbance(&mut self) -> Disturbance {
         let rng = &mut self.rng;
         let failure = Effect::EndsInError { message: "no valid host".to_owned() };
-        let mut effects = [&LOST[..], &DROPPED, &REFUSED, &[LATE, failure]].concat();
+        let mut effects = [&LOST[..], &DROPPED, &REFUSED, &LATE, &[failure]].concat();
         effects.retain(|effect| !matches!(effect, Effect::Hang | Effect::HangAfter));
         match rng.random_range(0..6) {
             0 => {
@@ -240,8 +240,8 @@ impl Run {
 async fn run(seed: u64) -> Result<usize> {
     let mut rng = StdRng::seed_from_u64(seed);
     let transition = *[0, 30, 250].choose(&mut rng).unwrap();
-    let pace =
-        Disturbance::Write { nth: 1, effect: LATE }.suit(Pace { transition, ..Pace::INSTANT });
+    let pace = Disturbance::Write { nth: 1, effect: LATE[0].clone() }
+        .suit(Pace { transition, ..Pace::INSTANT });
     let world = World::start(&Checkpoint::fresh(), pace).await?;
     let mut run = Run { rng, world, story: Vec::new() };
     let played = run.play().await;

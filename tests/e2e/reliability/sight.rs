@@ -70,6 +70,9 @@ impl Sight {
         }
         for (event, sequence) in world.events().await?.into_iter().zip(1..) {
             ensure!(event.sequence == sequence, "event {sequence} is missing");
+            if event.reason.ends_with("a twin from a request that landed late") {
+                continue;
+            }
             let (name, type_name) = event.resource.unwrap_or(("stack".into(), "stack".into()));
             self.note(format!("event {}: {}", place(&event.path, &name, &type_name), event.status));
         }

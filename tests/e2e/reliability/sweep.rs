@@ -11,13 +11,10 @@ use cresset_sim::Effect;
 use cresset_store::Unsynced;
 use tokio::task::JoinSet;
 
-use super::disturbance::{self, BAD_READS, DROPPED, Disturbance, LATE, LOST, REFUSED, TOO_LATE};
+use super::disturbance::{self, BAD_READS, DROPPED, Disturbance, LATE, LOST, REFUSED};
 use super::life::{Life, Role, Step, lives};
 use super::sight::{self, Sight, require_clean_delete};
 use super::world::{Checkpoint, Pace, World};
-
-/// Runs at a time. They mostly wait, for a plugin's pause or a time-out.
-const WIDTH: usize = 16;
 
 /// Which points to try.
 pub struct Sweep {
@@ -27,6 +24,8 @@ pub struct Sweep {
     pub every: usize,
     /// Changes the choice of points, and of the fault that each request meets.
     pub offset: usize,
+    /// Runs at a time. They mostly wait, for a plugin's pause or a time-out.
+    pub width: usize,
     /// Keeps a point as it is, changes it, or leaves it out.
     pub choose: fn(Disturbance) -> Option<Disturbance>,
     /// Breaks each disturbed world on purpose.
@@ -35,7 +34,14 @@ pub struct Sweep {
 
 impl Default for Sweep {
     fn default() -> Self {
-        Self { only: vec![String::new()], every: 1, offset: 0, choose: Some, flaw: |_| {} }
+        Self {
+            only: vec![String::new()],
+            every: 1,
+            offset: 0,
+            width: 32,
+            choose: Some,
+            flaw: |_| {},
+        }
     }
 }
 
@@ -98,7 +104,7 @@ impl Sweep {
                     if number % self.every != 0 {
                         continue;
                     }
-                    if runs.len() == WIDTH {
+                    if runs.len() == self.width {
                         report.add(runs.join_next().await.unwrap().unwrap());
                     }
                     runs.spawn(model.clone().judge(point, pace, self.flaw));
@@ -187,13 +193,10 @@ impl Model {
     /// look alike to the engine, so they take turns.
     fn faults(&self, turn: &mut usize) -> Vec<(Disturbance, Pace)> {
         let pick = |class: &[Effect], turn: usize| class[turn % class.len()].clone();
-        // Past the grace, nobody is left to find the twin of what a rollback has deleted.
-        let late: &[Effect] =
-            if self.step.role == Role::Rollback { &[LATE] } else { &[LATE, TOO_LATE] };
         let mut points = Vec::new();
         for nth in 1..=self.writes {
             *turn += 1;
-            for class in [&LOST[..], &DROPPED, late, &REFUSED] {
+            for class in [&LOST[..], &DROPPED, &LATE, &REFUSED] {
                 points.push(Disturbance::Write { nth, effect: pick(class, *turn) });
             }
         }

@@ -2,7 +2,7 @@
 
 use cresset_sim::Effect;
 
-use super::disturbance::Disturbance;
+use super::disturbance::{Disturbance, LATE};
 use super::setting;
 use super::sweep::{Report, Sweep};
 
@@ -32,6 +32,24 @@ async fn every_type_and_action_survives_every_crash_and_fault() {
         ..only(&Vec::from_iter(steps.split('|')))
     };
     assert_sound(&sweep.run().await, if steps.is_empty() { 2_000 } else { 1 });
+}
+
+/// Under the default settings and on the real clock, so the runs are many at a time.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "takes minutes"]
+async fn every_write_may_land_up_to_100_seconds_late() {
+    let choose = |point| match point {
+        Disturbance::Write { nth, effect } if LATE.contains(&effect) => {
+            let seconds = [[100, 5, 60], [20, 100, 100]][usize::from(effect == LATE[0])];
+            let delay_ms = seconds[nth as usize % 3] * 1_000;
+            Some(Disturbance::Write { nth, effect: Effect::Late { delay_ms } })
+        }
+        _ => None,
+    };
+    let steps = std::env::var("SWEEP_ONLY").unwrap_or_default();
+    let offset = setting("SWEEP_OFFSET").unwrap_or(0) as usize;
+    let sweep = Sweep { choose, offset, width: 400, ..only(&Vec::from_iter(steps.split('|'))) };
+    assert_sound(&sweep.run().await, if steps.is_empty() { 400 } else { 1 });
 }
 
 #[tokio::test(flavor = "multi_thread")]

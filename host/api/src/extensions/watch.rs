@@ -36,6 +36,7 @@ pub(super) async fn watch(
         finished: !(news.stack.status.is_in_progress() || news.busy || news.more),
         stack_status_reason: news.stack.reason,
         running: news.running_here,
+        only_awaits_twins: news.only_awaits_twins,
         more: news.more,
         signalled: news.signalled,
         cursor: news.cursor,

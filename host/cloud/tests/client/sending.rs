@@ -92,7 +92,7 @@ async fn a_mutation_stays_behind_a_fence_that_closes_on_its_way() {
         let asked = AtomicUsize::new(0);
         let fence: Fence = Arc::new(move || asked.fetch_add(1, Ordering::SeqCst) < open_for);
         let request = Request { body: b"{}".to_vec(), ..servers(Method::Post) };
-        cloud.session().await.send_fenced(&request, &fence).await.unwrap_err();
+        cloud.session().await.send_fenced(&request, &fence).await.result.unwrap_err();
         assert_eq!(cloud.seen().len(), whole_requests);
     }
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use cresset_contract::{Change, Claim, Draft, Export, Fault, Invocation};
 use cresset_sandbox::ResourceType;
 
-use super::plan_for;
+use super::{Candidate, plan_for};
 use crate::error::{Stop, Work};
 use crate::ids::ResourceId;
-use crate::plan::{self, Mode, Plan, Yielding};
+use crate::plan::{self, Health, Mode, Plan, Yielding};
 use crate::prepare::{Prepared, upgraded};
 use crate::records::{Claims, Parting, ResourceRecord};
 use crate::state::{Context, Placed};
-use crate::task::{parse, query};
+use crate::task::{parse, query_with_health};
 
 /// Bounds what one resource keeps in its record, and the look-ups that it causes.
 const MOST_CLAIMS: usize = 4_096;
@@ -44,10 +44,11 @@ async fn ask(
     context: &Context,
     record: &ResourceRecord,
     properties: Draft,
-    held: bool,
+    (held, health): (bool, Health),
 ) -> Work<Vec<Claim>> {
     let Some(plugin) = with_claims(context, record) else { return Ok(Vec::new()) };
-    let reply = query(context, record, &plugin, Invocation::Claims { properties, held }).await?;
+    let invocation = Invocation::Claims { properties, held };
+    let reply = query_with_health(context, record, &plugin, invocation, health).await?;
     let claims: Vec<Claim> = match reply.result {
         // No one holds what does not exist, and the action itself will say what is missing.
         Err(fault) if fault.is(Fault::NOT_FOUND) || fault.is(Fault::AMBIGUOUS) => Vec::new(),
@@ -61,18 +62,35 @@ async fn ask(
     Ok(claims)
 }
 
-/// What an incarnation, old or new, needs for the properties that it is to have.
+/// What an incarnation needs for the properties that it is to have.
 pub(crate) async fn wanted(
     context: &Context,
     record: &ResourceRecord,
     prepared: &Prepared,
+) -> Work<Vec<Claim>> {
+    wanted_in_place_of(context, record, prepared, &[]).await
+}
+
+/// The same for a new incarnation, whose plugin is told the health of the one that it replaces.
+pub(crate) async fn wanted_in_place_of(
+    context: &Context,
+    record: &ResourceRecord,
+    prepared: &Prepared,
+    rejected: &[Candidate],
 ) -> Work<Vec<Claim>> {
     if !are_stated(context, record) {
         return Ok(Vec::new());
     }
     let mut record = record.clone();
     record.spec.renew(&prepared.wanted.spec);
-    ask(context, &record, prepared.wanted.draft.clone(), false).await
+    let made = rejected.iter().find(|old| old.record.life.is_made());
+    let health = made.map_or(Health::Sound, |old| old.plan.health);
+    ask(context, &record, prepared.wanted.draft.clone(), (false, health)).await
+}
+
+/// What an incarnation's present properties ask for.
+pub(crate) async fn asked_for(context: &Context, record: &ResourceRecord) -> Work<Vec<Claim>> {
+    ask(context, record, record.properties.clone().into(), (false, Health::Sound)).await
 }
 
 /// What an incarnation's present properties ask for, and its new ones do not.
@@ -84,7 +102,7 @@ pub(crate) async fn unwanted(
     if !are_stated(context, record) || record.properties == prepared.wanted.draft.values {
         return Ok(Vec::new());
     }
-    let mut old = ask(context, record, record.properties.clone().into(), false).await?;
+    let mut old = asked_for(context, record).await?;
     if !old.is_empty() {
         let sought = wanted(context, record, prepared).await?;
         old.retain(|old| sought.iter().all(|new| new.key != old.key));
@@ -97,7 +115,7 @@ pub(crate) async fn learn(context: &Context, placed: &Placed) -> Work {
     let (context, before) = (&context.with(placed.stack.clone()), placed.incarnation.record());
     let context = &Context { foresight: None, ..context.clone() };
     let record = upgraded(context, &before).await?.map_or_else(|| before.clone(), Arc::new);
-    let ask = |held| ask(context, &record, record.properties.clone().into(), held);
+    let ask = |held| ask(context, &record, record.properties.clone().into(), (held, Health::Sound));
     let has_begun = record.life.is_made() || !record.ledger.is_blank();
     let held = if has_begun { ask(true).await? } else { Vec::new() };
     // It made way for a successor before its type stated claims, and so let go of them all.
@@ -151,7 +169,14 @@ pub(crate) async fn obstacles(
     let holders = context.tree.index().holding(wanted);
     let others = holders.into_iter().filter(|holder| holder.incarnation.id != *taker);
     let is_in_the_way = |held: &Claim| wanted.iter().any(|claim| claim.overlaps(held));
-    Ok(others.filter_map(|holder| obstacle(context, holder, wanted, is_in_the_way)).collect())
+    let mut all = Vec::from_iter(
+        others.filter_map(|holder| obstacle(context, holder, wanted, is_in_the_way)),
+    );
+    // Where no edge says otherwise, they make way in the order in which the plugin asked.
+    all.sort_by_cached_key(|it| {
+        wanted.iter().position(|claim| it.record.claims.holding().any(|held| claim.overlaps(held)))
+    });
+    Ok(all)
 }
 
 fn obstacle(

@@ -1,5 +1,5 @@
 //! Gathers what the planner needs to know of one resource, from its plugin and the cloud, and
-//! has it decide. It changes nothing, and both a preview and the update itself come here, so
+//! has it decide. It changes nothing in the cloud, and both a preview and the update itself come here, so
 //! an update never does more than its preview said.
 
 pub(crate) mod claims;
@@ -72,6 +72,10 @@ pub(crate) async fn assess(
             .map_or_else(|| incarnation.record(), Arc::new);
         let prepared = prepare(context, compiled, resource, Values::Given, Some(&record)).await??;
         let plan = Box::pin(plan_for(context, &record, &prepared, mode)).await?;
+        if plan.health == Health::Broken && record.claims.held.is_some() {
+            // What it holds was asked while it was well, and could still let go.
+            context.edit(&incarnation, |record| record.claims.held = None);
+        }
         // What a failed update has made cannot forbid a change that the original allows.
         let is_refused = plan.verdict.change == Change::Refuse
             && rejected.is_empty()

@@ -20,7 +20,7 @@ use crate::locks::Held;
 use crate::records::{Event, Location, StackRecord, keys};
 use crate::requests::StackAction;
 use crate::state::{Compiled, Context, Courier, Host, Incarnation, Services, Stack, Tree, trusts};
-use crate::{operation, snapshot};
+use crate::{operation, snapshot, task};
 
 /// The topic on which hosts hear of mail. The payload is `ROOT/ORDER`, by their ids.
 /// A sender repeats it until it has an answer, and mail is read only upon it, so what
@@ -249,6 +249,7 @@ async fn revive(root: &Context, sessions: Resumption) -> Result<()> {
         for incarnation in stack.incarnations() {
             let record = incarnation.record();
             pending.extend(root.child(&record).await?.map(|child| child.stack));
+            task::watch_for_twins(&for_operation.with(stack.clone()), &incarnation);
             let running = record.life.running();
             if running.is_some() || !record.inbox.is_empty() {
                 let context = context(running.is_some_and(|it| it.cause.origin.is_some()));

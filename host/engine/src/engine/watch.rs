@@ -114,7 +114,22 @@ impl Engine {
         let activity =
             self.host.leases.trees.get(&root_id).map(|tree| tree.activity.lock().clone());
         let activity = activity.unwrap_or_default().into_iter().collect();
-        Ok(Progress { stack, events, cursor, more, busy, running_here, activity, signalled })
+        let only_awaits_twins = !stack.status.is_in_progress()
+            && self.host.leases.trees.get(&root_id).is_some_and(|tree| {
+                let is_awaiting = !tree.awaiting_twins.lock().is_empty();
+                is_awaiting && tree.is_quiet()
+            });
+        Ok(Progress {
+            stack,
+            events,
+            cursor,
+            more,
+            busy,
+            only_awaits_twins,
+            running_here,
+            activity,
+            signalled,
+        })
     }
 }
 

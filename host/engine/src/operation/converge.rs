@@ -28,7 +28,9 @@ pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> 
     context.tree.resize(&context.stack.id, resources.len())?;
     let graph = Arc::new(prepare::graph(context, compiled).await?);
     let order = Order { compiled: compiled.clone(), graph: graph.clone() };
-    *context.stack.order.lock() = Some(order.clone());
+    context.tree.write(|_| {
+        walk.check_wanted().map(|()| *context.stack.order.lock() = Some(order.clone()))
+    })?;
     record_who_leaves(walk, compiled)?;
 
     let target = Arc::new(Target { order, adoption });

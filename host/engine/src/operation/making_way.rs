@@ -125,7 +125,14 @@ async fn dislodge_one(turn: &mut Turn, obstacle: &Obstacle) -> Work {
         return Ok(());
     }
     upgrade(&turn.context, incarnation).await?;
-    let facts = ClaimFacts { at_stake: keys_of(&claims), ..ClaimFacts::default() };
+    let_go(turn, incarnation, claims).await
+}
+
+async fn let_go(turn: &mut Turn, incarnation: &Arc<Incarnation>, claims: Vec<Claim>) -> Work {
+    // What it gave up earlier may be another's by now, so it must not undo that again.
+    let yielded = incarnation.record().claims.parted(&[Parting::LetGo, Parting::HandedOver]);
+    let (at_stake, yielded) = (keys_of(&claims), keys_of(&yielded));
+    let facts = ClaimFacts { at_stake, yielded, ..ClaimFacts::default() };
     turn.run(incarnation, Task::LetGo(claims), facts).await
 }
 
@@ -155,8 +162,7 @@ pub(super) async fn let_go_of_unwanted(
     if contested.is_empty() || !can_let_go {
         return Ok(());
     }
-    let facts = ClaimFacts { at_stake: keys_of(&contested), ..ClaimFacts::default() };
-    turn.run(incarnation, Task::LetGo(contested), facts).await
+    let_go(turn, incarnation, contested).await
 }
 
 /// Whether an incarnation must be replaced, since another needs a fixed claim that it stops asking for.

@@ -135,7 +135,8 @@ impl<'a> Reach<'a> {
         }
         let mut record = prepared.wanted.incarnate();
         if !self.is_first_operation() {
-            record.claims.sought = claims::wanted(&self.context, &record, prepared).await?;
+            record.claims.sought =
+                claims::wanted_in_place_of(&self.context, &record, prepared, &rejected).await?;
         }
         let wanted = &record.claims.sought;
         let obstacles = claims::obstacles(&self.context, wanted, &record.id).await?;

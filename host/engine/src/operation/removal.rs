@@ -115,7 +115,7 @@ fn is_idle_successor(context: &Context, record: &ResourceRecord) -> bool {
 /// effect, and the create's delete leaves it alone.
 async fn hand_back(turn: &Turn, incarnation: &Incarnation) -> Work {
     let (context, record) = (&turn.context, incarnation.record());
-    if record.life.is_made() || record.claims.sought.is_empty() {
+    if record.life.is_made() || record.claims.inherited.is_empty() {
         return Ok(());
     }
     context.tree.build_index().await?;
@@ -123,7 +123,10 @@ async fn hand_back(turn: &Turn, incarnation: &Incarnation) -> Work {
     turn.write(|write| {
         for Placed { stack, incarnation: giver } in &givers {
             let mut returned = giver.record().claims.parted(&[Parting::HandedOver]);
-            returned.retain(|claim| record.claims.sought.iter().any(|it| it.matches(claim)));
+            returned.retain(|claim| {
+                record.claims.inherited.contains(&claim.key)
+                    && record.claims.sought.iter().any(|it| it.matches(claim))
+            });
             giver.amend(|giver, _| giver.claims.take_back(&returned));
             incarnation.amend(|taker, _| taker.claims.part_with(&returned, Parting::LetGo));
             context.with(stack.clone()).save(giver, &mut write.batch);
@@ -148,7 +151,12 @@ async fn given_up(context: &Context, incarnation: &Incarnation) -> Work<Vec<Stri
         claims::learn_all(context).await?;
         let record = incarnation.record();
         let handed_over = record.claims.parted(&[Parting::HandedOver]);
-        for claim in handed_over.iter().chain(record.claims.holding()) {
+        let mut own = Vec::from_iter(record.claims.holding().cloned());
+        if own.is_empty() && record.life.is_made() {
+            // It was undone by hand, and another may have set up the very same since.
+            own = claims::asked_for(context, &record).await?;
+        }
+        for claim in handed_over.iter().chain(&own) {
             let holders = context.tree.index().holding(std::slice::from_ref(claim));
             let has_it = |other: &Placed| {
                 let theirs = other.incarnation.record();

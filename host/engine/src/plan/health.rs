@@ -43,10 +43,8 @@ pub(crate) enum Health {
 
 /// Whether a delete that failed got as far as an incarnation's main object.
 pub(crate) fn is_deleted_in_part(record: &ResourceRecord) -> bool {
-    let is_released =
-        |id: &String| record.ledger.released.contains(id) && !record.ledger.has_id(id);
     record.life.condition() == Condition::Unfinished(Action::Delete)
-        && record.kept.physical_id.as_ref().is_some_and(is_released)
+        && record.kept.physical_id.as_ref().is_some_and(|id| record.ledger.is_released(id))
 }
 
 /// Whether an update must read an incarnation before it decides.
@@ -57,8 +55,8 @@ pub(crate) fn needs_reading(record: &ResourceRecord, schema: &TypeManifest, mode
     let is_neglected = record.life.departure().is_some();
     // An attachment that has let go looks as if it were gone, and is about to take hold again.
     let is_misleading = !record.claims.yielded.is_empty() && !schema.holds_data;
-    // One that owns an object is read after a failure all the same, since that may really be gone.
-    let is_worth_a_look = has_failed && !record.ledger.objects.is_empty();
+    // One that owns an object is read all the same, since that may really be gone, or changed.
+    let is_worth_a_look = (has_failed || mode.converge) && !record.ledger.objects.is_empty();
     let has_cause = has_failed || mode.converge || is_neglected;
     record.life.is_made() && has_cause && (!is_misleading || is_worth_a_look)
 }

@@ -10,19 +10,23 @@ use super::texts::foreign;
 use crate::error::{Stop, Work};
 use crate::plan::Wanted;
 use crate::records::ResourceRecord;
-use crate::state::{Context, Services};
-use crate::task::{parse, query};
+use crate::state::Context;
+use crate::task::{outlasting, parse, query};
 use crate::text::{at_pointer, digest, digest_bytes, shorten, strings};
 
 /// The error, if the cloud knows no such value. Without a cloud nothing is checked.
 pub(crate) async fn check_in_cloud(
-    services: &Services,
+    context: &Context,
     check: &CloudCheck,
 ) -> Work<Option<Diagnostic>> {
+    let services = &context.services;
     let Ok(session) = services.session() else { return Ok(None) };
     let CloudCheck { constraint, value, description, .. } = check;
-    let ask = async { session.check_constraint(constraint, value).await.map(|()| Value::Null) };
-    let Err(fault) = services.remember(digest(&(constraint, value)), ask).await else {
+    let ask = || {
+        let ask = async { session.check_constraint(constraint, value).await.map(|()| Value::Null) };
+        services.remember(digest(&(constraint, value)), ask)
+    };
+    let Err(fault) = outlasting(context, ask).await? else {
         return Ok(None);
     };
     match fault.code.as_str() {

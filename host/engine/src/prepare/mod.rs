@@ -99,7 +99,7 @@ pub(crate) async fn prepare(
     };
     let mut found = Vec::new();
     for check in checks.iter().filter(is_new) {
-        let error = check_in_cloud(&context.services, check).await?;
+        let error = check_in_cloud(context, check).await?;
         found.extend(error.map(|error| at(Some(&check.pointer), error)));
     }
     if let Some(plugin) = &prepared.plugin

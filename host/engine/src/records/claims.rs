@@ -17,6 +17,9 @@ pub(crate) struct Claims {
     /// What a create or update that has not succeeded set out to take. It may hold these too.
     #[serde(skip_serializing_if = "is_default")]
     pub sought: Vec<Claim>,
+    /// The keys that were handed over to a create that has not succeeded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inherited: Vec<String>,
     /// What it has given up for another, and takes back if it stays.
     #[serde(skip_serializing_if = "is_default")]
     pub yielded: Vec<(Claim, Parting)>,

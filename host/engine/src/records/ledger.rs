@@ -1,9 +1,9 @@
 //! The cloud objects that an incarnation owns, and the requests that may have made others.
 
-use cresset_contract::{Method, Owned};
-use jiff::Timestamp;
+use cresset_contract::Owned;
 use serde::{Deserialize, Serialize};
 
+use super::doubt::Doubt;
 use crate::text::is_default;
 
 /// Bounds a record. A released id only matters while a request is in doubt.
@@ -33,6 +33,11 @@ impl Ledger {
         self.objects.iter().any(|owned| owned.id == id)
     }
 
+    /// Whether the object with this id was in it, and is no more.
+    pub fn is_released(&self, id: &str) -> bool {
+        self.released.iter().any(|released| released == id) && !self.has_id(id)
+    }
+
     /// Whether nothing in the cloud can be its incarnation's doing.
     pub fn is_blank(&self) -> bool {
         !self.has_written && self.doubts.is_empty() && self.objects.is_empty()
@@ -48,6 +53,65 @@ impl Ledger {
         true
     }
 
+    /// Notes that a request is about to be sent, which may be the last one in doubt again.
+    pub fn note_sending(&mut self, next: Doubt, now: u64) {
+        for doubt in self.doubts.iter_mut().filter(|it| it.settled && it.contents == next.contents)
+        {
+            doubt.is_resent = true;
+        }
+        self.drop_settled(now);
+        self.doubts.push(next);
+    }
+
+    /// Takes away the doubt of a request that has been answered. If that was a copy, and has
+    /// been refused, then whatever is found from here on is the first request's doing.
+    pub fn note_answer(&mut self, id: &str, is_success: bool) {
+        let Some(position) = self.doubts.iter().position(|doubt| doubt.id == id) else { return };
+        let answered = self.doubts.remove(position);
+        self.has_written |= is_success;
+        let copies = self.doubts.iter().filter(|it| it.contents == answered.contents);
+        let Some(latest) = copies.map(|it| it.sent_at).max().filter(|_| !is_success) else {
+            return;
+        };
+        let originals =
+            self.doubts.iter_mut().filter(|it| it.sent_at == latest && it.is_sweepable());
+        originals.for_each(|original| original.is_resent = false);
+    }
+
+    /// Notes that the plugin has dealt with its latest request in doubt.
+    pub fn settle(&mut self) {
+        let Some(latest) = self.doubts.iter_mut().rfind(|doubt| !doubt.settled) else { return };
+        (latest.settled, self.has_written) = (true, true);
+        if latest.ends_at == 0 {
+            let id = latest.id.clone();
+            self.doubts.retain(|doubt| doubt.id != id);
+        }
+    }
+
+    /// Notes that an object with a marker has been found, which no answered request has made.
+    pub fn note_found(&mut self, marker: &str) {
+        let is_its_cause = |it: &Doubt| it.marker.as_deref() == Some(marker) && !it.is_resent;
+        let mut copies = Vec::from_iter(
+            self.doubts.iter_mut().filter(|it| it.marker.as_deref() == Some(marker)),
+        );
+        // It may as well have come from an earlier copy, and then the latest is still to land.
+        let latest = copies.iter().map(|doubt| doubt.ends_at).max().unwrap_or(0);
+        copies.iter_mut().for_each(|it| it.ends_at = if it.is_resent { latest } else { 0 });
+        self.doubts.retain(|doubt| !(doubt.settled && is_its_cause(doubt)));
+    }
+
+    /// Drops the settled doubts that can do no more, and have nothing to sweep for.
+    pub fn drop_settled(&mut self, now: u64) {
+        self.doubts.retain(|doubt| !doubt.settled || doubt.is_sweepable() || doubt.is_open(now));
+    }
+
+    /// Drops a doubt, and as many more that are watching for the same as it takes to make `count`.
+    pub fn drop_doubts(&mut self, first: &Doubt, count: usize) {
+        self.doubts.retain(|doubt| doubt.id != first.id);
+        let is_like = |it: &mut Doubt| it.marker == first.marker && it.kind == first.kind;
+        self.doubts.extract_if(.., is_like).take(count.saturating_sub(1)).for_each(drop);
+    }
+
     /// Notes that the requests in doubt with a marker may have made objects of a kind. One such
     /// as Nova's createImage does not say what it makes, and may make several kinds.
     pub fn watch_for(&mut self, kind: &str, marker: &str) {
@@ -57,44 +121,10 @@ impl Ledger {
             is_watched |= doubt.kind.get_or_insert_with(|| kind.to_owned()) == kind;
             watched = Some(doubt.clone());
         }
-        if let Some(doubt) = watched.filter(|_| !is_watched) {
+        if let Some(doubt) = watched.filter(|doubt| !is_watched && doubt.ends_at != 0) {
             let kind = Some(kind.to_owned());
             let id = format!("{}/{}", doubt.id, self.doubts.len());
             self.doubts.push(Doubt { id, kind, may_leak: false, settled: true, ..doubt });
         }
-    }
-}
-
-/// A mutating request with no recorded answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Doubt {
-    /// Its id within the resource.
-    pub id: String,
-    /// The service that it was for.
-    pub service: String,
-    /// Its method.
-    pub method: Method,
-    /// Its path.
-    pub path: String,
-    /// When it was sent.
-    pub sent_at: Timestamp,
-    /// The marker that it carried, by which what it made can be found.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub marker: Option<String>,
-    /// The kind of object that it may have made.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub kind: Option<String>,
-    /// It may have made an object that deleting the resource would leave behind.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub may_leak: bool,
-    /// The plugin found out what happened. It is kept to sweep for a late twin.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) settled: bool,
-}
-
-impl Doubt {
-    /// Whether the host can look for what it made.
-    pub(crate) fn is_sweepable(&self) -> bool {
-        self.marker.is_some() && self.kind.is_some()
     }
 }

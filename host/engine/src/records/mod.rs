@@ -5,6 +5,7 @@
 
 mod claims;
 mod delegation;
+mod doubt;
 mod event;
 pub(crate) mod keys;
 mod ledger;
@@ -15,8 +16,9 @@ mod task;
 
 pub(crate) use claims::{ClaimFacts, Claims, Parting, Watched, Watchlist};
 pub(crate) use delegation::{Delegation, Grant, SpareTrust};
+pub use doubt::Doubt;
+pub(crate) use doubt::{Contents, Target};
 pub use event::Event;
-pub use ledger::Doubt;
 pub(crate) use ledger::Ledger;
 pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
 pub use resource::Drift;

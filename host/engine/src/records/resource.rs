@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::claims::{Claims, Watchlist};
-use super::ledger::{Doubt, Ledger};
+use super::doubt::Doubt;
+use super::ledger::Ledger;
 use super::life::Life;
 use super::task::Task;
 use crate::ids::{Epoch, ResourceId, StackId, TypeName};
@@ -262,9 +263,9 @@ impl ResourceRecord {
     }
 
     /// The doubts that no task is going to settle.
-    pub fn open_doubts(&self) -> Vec<Doubt> {
-        let is_open = |doubt: &&Doubt| !doubt.settled && self.life.running().is_none();
-        self.ledger.doubts.iter().filter(is_open).cloned().collect()
+    pub fn unsettled_doubts(&self) -> Vec<Doubt> {
+        let is_left = |doubt: &&Doubt| !doubt.settled && self.life.running().is_none();
+        self.ledger.doubts.iter().filter(is_left).cloned().collect()
     }
 
     /// Adds an object to the ledger, once.

@@ -144,6 +144,11 @@ impl StackRecord {
         self.operation.first_event
     }
 
+    /// Whether its latest operation has reached its definition, and has only the clean-up left.
+    pub fn has_committed(&self) -> bool {
+        self.operation.has_committed
+    }
+
     /// Its ARN, which is what a template's reference to a nested stack gives.
     pub fn arn(&self) -> String {
         format!("arn:openstack:heat::{}:stacks/{}/{}", self.tenant.project_id, self.name, self.id)

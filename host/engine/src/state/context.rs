@@ -249,10 +249,28 @@ impl Context {
 
     /// The blueprint of the stack's stored definition.
     pub async fn compiled(&self) -> Result<Arc<Compiled>> {
-        let id = self.stack.record().definition.clone();
-        let compiled = self.compile(&id).await?;
-        *self.stack.compiled.lock() = Some((id, compiled.clone()));
-        Ok(compiled)
+        loop {
+            let id = self.stack.record().definition.clone();
+            match self.compile(&id).await {
+                Ok(compiled) => {
+                    *self.stack.compiled.lock() = Some((id, compiled.clone()));
+                    return Ok(compiled);
+                }
+                // A newer operation drops the definition that it turns away from.
+                Err(Error::Store(_)) if self.has_left(&id).await? => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Whether the stack has another definition by now. A copy for reading catches up with that.
+    async fn has_left(&self, definition: &DefinitionId) -> Result<bool> {
+        if !self.tree.is_leased()
+            && let Some(record) = self.host().store.get(&keys::stack(&self.stack.id)).await?
+        {
+            self.stack.set_record(record);
+        }
+        Ok(self.stack.record().definition != *definition)
     }
 
     /// The blueprint of the definition under survey, or else of the stored one.

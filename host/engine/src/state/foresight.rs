@@ -44,6 +44,7 @@ pub(crate) struct Outlook {
 pub(crate) struct Foresight {
     /// The update starts from what the cloud has.
     pub converges: bool,
+    pub rolls_back: bool,
     known: Mutex<Known>,
 }
 
@@ -64,8 +65,8 @@ struct Known {
 }
 
 impl Foresight {
-    pub fn new(converges: bool) -> Self {
-        Self { converges, known: Mutex::default() }
+    pub fn new(converges: bool, rolls_back: bool) -> Self {
+        Self { converges, rolls_back, known: Mutex::default() }
     }
 
     pub fn of(&self, stack: &StackId, resource: &str) -> Option<Foreseen> {

@@ -1,6 +1,6 @@
 //! One root stack with its nested stacks: the unit that a lease covers.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -16,7 +16,8 @@ use super::index::Index;
 use super::{Host, Incarnation, Outlook, Placed, Services, Stack, Write};
 use crate::error::{Error, Result, Stop, Work};
 use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId};
-use crate::records::{Event, StackRecord, keys};
+use crate::records::{Doubt, Event, StackRecord, keys};
+use crate::text::now;
 
 /// Incarnations, each with its path from the root.
 type WithPaths = HashMap<ResourceId, (Vec<String>, Arc<Incarnation>)>;
@@ -43,6 +44,10 @@ pub(crate) struct Tree {
     pub signalled: Mutex<WithPaths>,
     /// What running tasks say that they are doing, by the resource's path.
     pub activity: Mutex<BTreeMap<Vec<String>, String>>,
+    /// The incarnations that have had requests in doubt, and may still have.
+    doubtful: Mutex<HashMap<ResourceId, Arc<Incarnation>>>,
+    /// Those whose twins are being watched for.
+    pub awaiting_twins: Mutex<HashSet<ResourceId>>,
     /// How many resources each stack is heading for, and the sum.
     sizes: Mutex<(HashMap<StackId, usize>, usize)>,
     /// Cancelled when this host can no longer work on the tree.
@@ -65,6 +70,8 @@ impl Tree {
             outlook: Default::default(),
             signalled: Mutex::default(),
             activity: Mutex::default(),
+            doubtful: Mutex::default(),
+            awaiting_twins: Mutex::default(),
             sizes: Mutex::default(),
             halt: host.lifetime.closing.child_token(),
         }
@@ -79,6 +86,11 @@ impl Tree {
         tree.last_event = Mutex::new(newest.map_or(0, |(_, event)| event.sequence));
         tree.write(|write| write.batch.put(keys::active(root_id), &()));
         Ok(tree)
+    }
+
+    /// Whether this is the copy that is changed, and not one for reading.
+    pub fn is_leased(&self) -> bool {
+        self.lease.is_some()
     }
 
     /// Makes one change. It is on disk before any later one is.
@@ -238,9 +250,30 @@ impl Tree {
 
     /// Keeps the index, if there is one, up with a record that has changed.
     pub(super) fn note(&self, placed: Placed) {
+        self.note_doubts(&placed.incarnation);
         if let Some(index) = &mut *self.index.lock() {
             index.note(&placed, &placed.incarnation.record());
         }
+    }
+
+    fn note_doubts(&self, incarnation: &Arc<Incarnation>) {
+        if incarnation.record().ledger.doubts.is_empty() {
+            self.doubtful.lock().remove(&incarnation.id);
+        } else {
+            self.doubtful.lock().insert(incarnation.id.clone(), incarnation.clone());
+        }
+    }
+
+    /// The requests whose answers were lost, and that may yet land, in the stacks that are in memory.
+    pub fn open_doubts(&self) -> Vec<Doubt> {
+        let doubtful = Vec::from_iter(self.doubtful.lock().values().cloned());
+        let (mut open, now) = (Vec::new(), now());
+        for record in doubtful.iter().map(|incarnation| incarnation.record()) {
+            open.extend(
+                record.ledger.doubts.iter().filter(|it| it.is_lost && it.is_open(now)).cloned(),
+            );
+        }
+        open
     }
 
     /// Whether no task is running, and no message is waiting, in the stacks that are in memory.
@@ -282,7 +315,10 @@ impl Tree {
 
     /// Adds a stack, unless another task has just loaded it.
     pub fn insert(&self, stack: Stack) -> Arc<Stack> {
-        self.stacks.lock().entry(stack.id.clone()).or_insert_with(|| Arc::new(stack)).clone()
+        let stack =
+            self.stacks.lock().entry(stack.id.clone()).or_insert_with(|| Arc::new(stack)).clone();
+        stack.incarnations().iter().for_each(|incarnation| self.note_doubts(incarnation));
+        stack
     }
 
     /// One of the root stack's sets of files.

@@ -58,6 +58,7 @@ pub async fn tidy(context: &Context) -> Result<()> {
         record.delegations.has_others()
             && record.status.state == State::Complete
             && context.tree.is_quiet()
+            && context.tree.awaiting_twins.lock().is_empty()
     };
     let releasing = |record: &mut StackRecord, write: &mut Write<'_>| {
         is_due(record).then(|| release(record, &mut write.batch)).ok_or(())

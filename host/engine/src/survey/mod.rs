@@ -256,7 +256,7 @@ async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Di
         if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value) {
             continue;
         }
-        if let Some(error) = check_in_cloud(&context.services, check).await? {
+        if let Some(error) = check_in_cloud(context, check).await? {
             let error = error.map_text(|text| compiled.secrets.message(text));
             errors.push(compiled.blueprint.at_parameter(&split_pointer(&check.pointer).0, error));
         }

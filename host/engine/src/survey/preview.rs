@@ -68,7 +68,9 @@ pub(crate) async fn outdated(
     let child = child.ok_or_else(|| Stop::failed("too little is known of the child stack"))?;
     let goal = record.life.running().map(|running| &running.cause.goal);
     let mut mode = Mode::of(goal.unwrap_or(&Goal::Create), context.tree.epoch());
-    mode.converge |= context.foresight.as_ref().is_some_and(|it| it.converges);
+    if let Some(foresight) = &context.foresight {
+        (mode.converge, mode.is_rollback) = (foresight.converges, foresight.rolls_back);
+    }
     let (_, all) = Preview::of(&child.context, &child.compiled, mode).await?;
     let changes =
         |it: &Planned| matches!(it.step, Step::Change(change) if change != Change::Unchanged);
@@ -97,7 +99,13 @@ impl Preview {
     fn new(mode: Mode, forfeited: HashSet<ResourceId>) -> Self {
         let (fates, spare) = Default::default();
         let outlook = Mutex::new(Outlook { forfeited, ..Outlook::default() });
-        Self { mode, foresight: Arc::new(Foresight::new(mode.converge)), fates, outlook, spare }
+        Self {
+            mode,
+            foresight: Arc::new(Foresight::new(mode.converge, mode.is_rollback)),
+            fates,
+            outlook,
+            spare,
+        }
     }
 
     /// Goes through a definition, and once more if that shows who must be replaced for another's sake.
@@ -327,7 +335,7 @@ impl Preview {
             return Ok(Foreseen::default());
         }
         let new = prepared.wanted.incarnate();
-        let wanted = claims::wanted(context, &new, prepared).await?;
+        let wanted = claims::wanted_in_place_of(context, &new, prepared, rejected).await?;
         let obstacles = self.obstacles(context, &wanted, &new).await?;
         if let Some((old, plan)) =
             claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode).await?

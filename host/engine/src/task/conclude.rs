@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::perform::Done;
+use super::twins::watch_for_twins;
 use crate::error::{Error, Failure, Stop, Work};
 use crate::ids::SnapshotId;
 use crate::records::{
@@ -12,6 +13,7 @@ use crate::records::{
     keys,
 };
 use crate::state::{Context, Incarnation, Write, inbox};
+use crate::text::now;
 
 /// How often a plugin is told of new metadata before that is left to the next update.
 const NOTICE_TRIES: u32 = 3;
@@ -78,6 +80,9 @@ pub(super) async fn conclude(
         activity.remove(&context.path_to(&incarnation.name));
     }
     drop(activity);
+    if !is_gone {
+        watch_for_twins(context, incarnation);
+    }
     if !is_gone && !matches!(running.task, Task::Signal(_)) {
         inbox::wake(context, incarnation);
     }
@@ -120,9 +125,11 @@ fn note_signal(context: &Context, write: &mut Write<'_>) -> Result<(), Error> {
 /// Records what a task has done, or with none what it may have done before it failed.
 fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
     let has_succeeded = done.is_some();
+    let is_unwell = matches!(done, None | Some(Done::Checked(_, Some(_))));
     if has_succeeded {
-        record.ledger.doubts.retain(|doubt| doubt.is_sweepable() || doubt.may_leak);
+        record.ledger.doubts.retain(|it| it.is_sweepable() || it.may_leak || it.is_open(now()));
     }
+    record.ledger.drop_settled(now());
     match done {
         Some(Done::Outcome(outcome)) => {
             (record.kept.reference, record.kept.attributes) =
@@ -160,7 +167,8 @@ fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
         (task, true) if task.is_first() => record.claims = Claims::default(),
         _ => {}
     }
-    if task.is_first() || matches!(task, Task::Restore { .. } | Task::TakeBack(_)) {
+    // After a failure it may hold other things, or be unable to let go of them.
+    if task.is_first() || is_unwell || matches!(task, Task::Restore { .. } | Task::TakeBack(_)) {
         record.claims.held = None;
     }
 }

@@ -8,12 +8,15 @@ mod bindings;
 mod calls;
 mod child;
 mod conclude;
+mod doubts;
 mod invoke;
 mod journal;
+mod outage;
 mod perform;
 mod query;
 mod run;
 mod sweep;
+mod twins;
 mod wait;
 
 use std::sync::Arc;
@@ -21,7 +24,9 @@ use std::sync::Arc;
 pub(crate) use bindings::permit_at_rest;
 pub(crate) use child::REFERENCE_OUTPUT;
 pub(crate) use conclude::part_name;
+pub(crate) use outage::outlasting;
 pub(crate) use query::{observe, parse, query, query_with_health};
+pub(crate) use twins::watch_for_twins;
 pub(crate) use wait::sleep_until;
 
 use crate::allowance::Slot;
@@ -45,7 +50,10 @@ pub(crate) fn begin(
             record.claims.part_with(claims, Parting::Begun);
         }
         match running.task {
-            Task::Create | Task::Adopt(_) | Task::Borrow => record.history.born = epoch,
+            Task::Create | Task::Adopt(_) | Task::Borrow => {
+                record.history.born = epoch;
+                record.claims.inherited.clone_from(&running.claims.inherited);
+            }
             Task::Update(_) | Task::LetGo(_) | Task::TakeBack(_) => {
                 record.history.changed = Some(epoch)
             }

@@ -14,7 +14,7 @@ use super::wait::Waiter;
 use crate::allowance::Slot;
 use crate::error::{Stop, Work};
 use crate::plan::{Reading, differences};
-use crate::records::{Drift, Driver, Goal, ResourceRecord, Running, Standing, Task};
+use crate::records::{Doubt, Drift, Driver, Goal, ResourceRecord, Running, Standing, Task};
 use crate::software;
 use crate::state::{ChildSpec, Context, Incarnation};
 use crate::text::json_size;
@@ -50,7 +50,7 @@ pub(super) async fn perform(
     }
     let driver = incarnation.record().driver.clone();
     let done = match (&driver, &running.task) {
-        (_, Task::Forget) => Done::Nothing,
+        (_, Task::Forget) if incarnation.record().ledger.doubts.is_empty() => Done::Nothing,
         (Driver::Plugin(pin), _) => {
             let plugin = context.pinned(pin).await?;
             Box::pin(with_plugin(&child, &plugin, waiter)).await?
@@ -82,10 +82,22 @@ async fn with_plugin(
     if running.task == Task::Check {
         return check(context, &incarnation.record(), plugin).await;
     }
+    if running.task == Task::Forget {
+        let invocation = Invocation::Delete { properties: incarnation.record().properties.clone() };
+        let run = Run::new(context, incarnation, plugin, &invocation, Some(running));
+        return run.outwait(|_| true, waiter).await.map(|()| Done::Nothing);
+    }
     let invocation = invocation_for(&incarnation.record(), &running.task, &plugin.manifest)?;
     let Some(invocation) = invocation else { return Ok(Done::Nothing) };
     context.host().registry.retain(plugin);
     let run = Run::new(context, incarnation, plugin, &invocation, Some(running));
+    // The plugin must find the cloud as a failed action will leave it, and in its ledger all that
+    // such an action has made. Once it has a journal, the doubts may be its own, to settle.
+    let matters = |doubt: &Doubt| !doubt.settled || running.task.is_last();
+    let has_doubts = incarnation.record().ledger.doubts.iter().any(matters);
+    if running.progress.segments == 0 && has_doubts {
+        run.outwait(|doubt| !doubt.settled, waiter).await?;
+    }
     if matches!(running.task, Task::Delete | Task::DeleteSnapshot) {
         return delete(&run, child, waiter).await.map(|()| Done::Nothing);
     }
@@ -94,16 +106,6 @@ async fn with_plugin(
         Ok(value) => value,
         Err(fault) => return Err(failure_of(&run, child, fault).await),
     };
-    // The resource works, twin or no twin, and its delete sweeps again.
-    match run.sweep_doubts(waiter).await {
-        Err(Stop::Failed(failure)) => tracing::warn!(
-            resource = incarnation.name,
-            cause = run.scrub(&failure.message),
-            "a sweep for late twins failed"
-        ),
-        Err(Stop::Cancelled) => {}
-        swept => swept?,
-    }
     run.check_limit(json_size(&value), plugin.limits.data_bytes, "bytes of result")?;
     Ok(match invocation {
         Invocation::Create { .. }
@@ -119,11 +121,6 @@ async fn with_plugin(
 }
 
 async fn delete(run: &Run<'_>, child: &Child<'_>, waiter: &mut Waiter<'_>) -> Work {
-    // First, so that the plugin sees in its ledger what a failed create made. Once
-    // it has a journal, the doubts may be its own, and are for it to settle.
-    if child.running.progress.segments == 0 {
-        run.sweep_doubts(waiter).await?;
-    }
     let has_nothing_saved =
         matches!(run.invocation, Invocation::DeleteSnapshot { saved: Value::Null, .. });
     let is_exported = run.invocation.export().is_none_or(|export| run.plugin.manifest.has(export));
@@ -139,6 +136,8 @@ async fn delete(run: &Run<'_>, child: &Child<'_>, waiter: &mut Waiter<'_>) -> Wo
     }
     child.pass_on(Goal::Delete, waiter).await?;
     run.sweep_doubts(waiter).await?;
+    run.sweep_ledger(waiter).await?;
+    run.outwait(|_| true, waiter).await?;
     run.sweep_ledger(waiter).await?;
     run.check_no_leak()
 }

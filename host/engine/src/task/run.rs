@@ -150,6 +150,16 @@ impl<'a> Run<'a> {
         secrets.message(text)
     }
 
+    /// Tells those who watch the stack what the resource is doing.
+    pub fn show(&self, activity: String) {
+        let path = self.context.path_to(&self.incarnation.name);
+        self.context.tree.activity.lock().insert(path, activity);
+    }
+
+    pub fn stop_showing(&self) {
+        self.context.tree.activity.lock().remove(&self.context.path_to(&self.incarnation.name));
+    }
+
     /// Notes that a delete is about to fail for a cause that waiting would not remove.
     pub fn note_refusal(&self) {
         self.incarnation.amend(|record, _| record.ledger.was_refused = true);

@@ -1,5 +1,5 @@
-//! The host's own clean-up after a plugin: late twins, and what a delete left in
-//! the ledger. It is not journalled, because it is safe to do again.
+//! The host's own clean-up of what a plugin's delete left in the ledger. It is not
+//! journalled, because it is safe to do again.
 
 use cresset_cloud::{error_message, object_request};
 use cresset_contract::{Condition, Fault, Method, Owned};
@@ -15,34 +15,6 @@ use crate::text::now;
 const PATIENCE_MS: u64 = 60_000;
 
 impl Run<'_> {
-    /// Looks for what each marked request in doubt made. If the plugin has not
-    /// settled the doubt, that enters the ledger. If it has, that is a twin, and
-    /// is deleted.
-    pub(super) async fn sweep_doubts(&self, waiter: &mut Waiter<'_>) -> Work {
-        for doubt in self.incarnation.record().ledger.doubts.clone() {
-            let (Some(kind), Some(marker)) = (&doubt.kind, &doubt.marker) else { continue };
-            let found = self.marked(kind, marker).await?;
-            let record = self.incarnation.record();
-            let objects = found.iter().map(|id| Owned { kind: kind.clone(), id: id.clone() });
-            let (tracked, strays): (Vec<_>, Vec<_>) =
-                objects.partition(|object| record.ledger.objects.contains(object));
-            let mut strays = strays.into_iter();
-            if !doubt.settled && !found.is_empty() {
-                let first = if tracked.is_empty() { strays.next() } else { None };
-                self.context.edit(self.incarnation, |record| {
-                    first.into_iter().for_each(|object| record.own(object));
-                    let same = record.ledger.doubts.iter_mut().filter(|other| other.id == doubt.id);
-                    same.for_each(|doubt| doubt.settled = true);
-                });
-            }
-            for twin in strays {
-                self.bound(|bound| bound.learnt.twins.insert(twin.clone()));
-                self.remove(&twin, waiter).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Deletes all that is still in the ledger, newest first.
     pub(super) async fn sweep_ledger(&self, waiter: &mut Waiter<'_>) -> Work {
         for object in self.incarnation.record().ledger.objects.clone().iter().rev() {
@@ -66,7 +38,7 @@ impl Run<'_> {
         }
     }
 
-    async fn remove(&self, object: &Owned, waiter: &mut Waiter<'_>) -> Work {
+    pub(super) async fn remove(&self, object: &Owned, waiter: &mut Waiter<'_>) -> Work {
         let Owned { kind, id } = object;
         let failed = |cause| Stop::failed(format!("could not delete {kind} {id}: {cause}"));
         let request = object_request(self.kind(kind)?, Method::Delete, id);
@@ -75,7 +47,7 @@ impl Run<'_> {
 
         let (give_up, mut pause_ms) = (now() + PATIENCE_MS, 100);
         loop {
-            let answer = self.mutate(&request).await?;
+            let answer = self.mutate(&request).await?.result;
             let is_refused = answer.as_ref().is_ok_and(|it| matches!(it.status, 400 | 403 | 409));
             let failed = |cause| {
                 if is_refused {
@@ -88,7 +60,9 @@ impl Run<'_> {
                 Ok(response) if response.is_success() => break,
                 Ok(response) if matches!(response.status, 400 | 409) => error_message(&response),
                 Ok(response) => return Err(failed(error_message(&response))),
-                Err(fault) if fault.is(Fault::IN_DOUBT) => fault.message,
+                Err(fault) if fault.is(Fault::IN_DOUBT) || fault.is(Fault::UNREACHABLE) => {
+                    fault.message
+                }
                 Err(fault) => return Err(failed(fault.message)),
             };
             if now() > give_up {

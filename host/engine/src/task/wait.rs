@@ -67,6 +67,14 @@ impl<'a> Waiter<'a> {
         self.until(Some(until), std::future::pending::<()>()).await.map(drop)
     }
 
+    /// The same, for a service to come back. That time does not count against a query.
+    pub async fn sleep_in_outage(&mut self, until: u64) -> Work {
+        if self.slot.is_none() {
+            self.deadline = self.deadline.saturating_add(until.saturating_sub(now()) * 2);
+        }
+        self.sleep(until).await
+    }
+
     /// Waits for something that has its own time-out.
     pub async fn untimed<T>(&mut self, event: impl Future<Output = T>) -> Work<T> {
         let (incarnation, mut settle_by) = (self.incarnation, self.settle_by);

@@ -60,6 +60,8 @@ enum Kind {
     Status,
     /// Carry it out, and answer with an error
     StatusAfter,
+    /// Answer 404 as a proxy does that cannot reach the service
+    NoBackEnd,
     /// Carry it out, and close the connection
     LostReply,
     /// Close the connection
@@ -105,6 +107,7 @@ impl Add {
         match self.effect {
             Kind::Status => Effect::Status { status, retry_after },
             Kind::StatusAfter => Effect::StatusAfter { status },
+            Kind::NoBackEnd => Effect::NoBackEnd,
             Kind::LostReply => Effect::LostReply,
             Kind::Dropped => Effect::Dropped,
             Kind::Late => Effect::Late { delay_ms },

@@ -1,7 +1,7 @@
 //! The operations that need no template: delete, check, suspend, resume, cancel and wait.
 
 use anyhow::Result;
-use cresset_engine::Action;
+use cresset_engine::{Action, State};
 use serde_json::json;
 
 use super::follow::{self, Waiting};
@@ -136,7 +136,8 @@ pub async fn wait(name: &str, context: &Context) -> Result<()> {
     let stack = Stack::find(context, name).await?;
     // The events of a stack at rest are history, and not progress.
     let now = stack.glance().await?;
-    let is_over = now.finished && now.stack_status.action != Action::Rollback;
+    let is_over = (now.finished || now.stack_status.state == State::Complete)
+        && now.stack_status.action != Action::Rollback;
     let ending = follow::follow(&stack, is_over.then_some(now.cursor), context).await?;
     drift::warn_of_doubts(&stack, &ending).await;
     follow::conclude(&stack, ending.is_good(&stack), context).await

@@ -1,7 +1,7 @@
 //! Follows an operation to its end, and says how it went.
 
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use cresset_api::wire::Watch;
@@ -20,6 +20,8 @@ use crate::output::{self, shell_word};
 const MAX_FRUITLESS_RESTARTS: u32 = 20;
 /// Lets events gather, so that a busy stack is not asked about each one.
 const PACE: Duration = Duration::from_millis(15);
+/// How long a command whose operation has ended stays for a twin that may never come.
+const LINGER: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Waiting {
@@ -89,6 +91,7 @@ impl Ending {
 /// Shows the events after `cursor` until nothing more will happen, and keeps the work going.
 pub async fn follow(stack: &Stack<'_>, cursor: Option<u64>, context: &Context) -> Result<Ending> {
     let (mut first_failure, mut passed) = (None, Vec::new());
+    let (mut was_at_rest, mut leave_at) = (true, None);
     let note_statuses = |watch: &Watch| {
         for event in watch.events.iter().filter(|event| event.is_stack && event.path.is_empty()) {
             let status = event.resource_status;
@@ -97,9 +100,22 @@ pub async fn follow(stack: &Stack<'_>, cursor: Option<u64>, context: &Context) -
             }
             passed.push(status);
         }
+        // Whoever follows a stack that was at rest already has come for its twins.
+        was_at_rest &= passed.is_empty();
+        let may_leave = watch.only_awaits_twins && !was_at_rest;
+        if may_leave && Instant::now() >= *leave_at.get_or_insert_with(|| Instant::now() + LINGER) {
+            return ControlFlow::Break(());
+        }
         ControlFlow::Continue(())
     };
     let last = show_news(stack, cursor, context, note_statuses).await?;
+    if last.only_awaits_twins && stack.api.is_in_process().await {
+        output::warning(format_args!(
+            "a request that got no answer may still land, and make a twin. The stack's next \
+             operation deletes that. To wait for it now: cresset stack wait {}",
+            shell_word(&stack.name)
+        ));
+    }
     Ok(Ending {
         status: last.stack_status,
         reason: last.stack_status_reason,

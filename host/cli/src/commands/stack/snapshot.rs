@@ -1,14 +1,12 @@
 //! `stack snapshot`.
 
 use anyhow::{Result, bail};
-use cresset_contract::TypeManifest;
 use cresset_engine::{Action, State};
 use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::Stack;
 use super::follow::{self, Waiting};
-use super::target::{ALL_DEPTHS, link};
 use crate::client::{Refusal, Route};
 use crate::context::Context;
 use crate::output::{self, Column};
@@ -90,6 +88,12 @@ impl Target {
     }
 }
 
+impl Change {
+    async fn confirm(&self, question: String) -> Result<()> {
+        if self.yes || !prompt::is_possible() { Ok(()) } else { prompt::confirm(&question).await }
+    }
+}
+
 pub async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
         Command::Create { stack, name, waiting } => {
@@ -130,11 +134,12 @@ async fn create(stack: &str, name: Option<String>, waits: bool, context: &Contex
 async fn restore(change: Change, context: &Context) -> Result<()> {
     let waits = change.waiting.decide(context)?;
     let (stack, route) = change.target.find(context).await?;
-    if !change.yes && (prompt::is_possible() || may_hold_data(&stack).await?) {
-        let name = &stack.name;
-        let loss = format!("Stack {name} will lose what has changed since the snapshot.");
-        prompt::confirm_loss(&loss).await?;
-    }
+    change
+        .confirm(format!(
+            "Restore stack {}, and lose what has changed since the snapshot?",
+            stack.name
+        ))
+        .await?;
     let cursor = stack.now().await?;
     stack.api.post(route.push("restore"), &json!({})).await?;
     let outcome =
@@ -142,26 +147,12 @@ async fn restore(change: Change, context: &Context) -> Result<()> {
     follow::conclude(&stack, outcome, context).await
 }
 
-/// Whether a stack has a resource, at any depth, whose type is not known to hold no data.
-async fn may_hold_data(stack: &Stack<'_>) -> Result<bool> {
-    let manifests: Vec<TypeManifest> = stack.read(Route::new("manifests"), "manifests").await?;
-    let route = stack.route().push("resources").query("nested_depth", ALL_DEPTHS);
-    let resources: Vec<Value> = stack.read(route, "resources").await?;
-    let is_harmless = |resource: &Value| {
-        link(resource, "nested").is_some()
-            || manifests.iter().any(|it| resource["resource_type"] == *it.name && !it.holds_data)
-    };
-    Ok(!resources.iter().all(is_harmless))
-}
-
 async fn delete(change: Change, context: &Context) -> Result<()> {
     let waits = change.waiting.decide(context)?;
     let (stack, route) = change.target.find(context).await?;
-    if !change.yes && prompt::is_possible() {
-        let snapshot = &change.target.snapshot;
-        prompt::confirm(&format!("Delete the snapshot {snapshot} of stack {}?", stack.name))
-            .await?;
-    }
+    change
+        .confirm(format!("Delete the snapshot {} of stack {}?", change.target.snapshot, stack.name))
+        .await?;
     let cursor = stack.now().await?;
     stack.api.delete(route.clone()).await?;
     if !waits {

@@ -54,36 +54,41 @@ impl Run<'_> {
         }))
     }
 
-    /// The ids of the objects that carry a marker, apart from those given up.
+    /// The id and the body of each object that carries a marker, apart from those given up.
     pub(in crate::task) async fn marked(
         &self,
         name: &str,
         marker: &str,
-    ) -> Result<Vec<String>, Refusal> {
+    ) -> Result<Vec<(String, Value)>, Refusal> {
         let kind = self.kind(name)?;
         let fill =
             |(key, value): &(String, String)| (key.clone(), value.replace("{marker}", marker));
         let query: Vec<_> = kind.marker_query.iter().map(fill).collect();
         let objects = self.list(name, &query).await?;
         let record = self.incarnation.record();
-        let carries_marker = |object: &&Value| {
+        let carries_marker = |object: &Value| {
             let in_keys = object.to_string().contains(&format!("\"{marker}\":"));
-            in_keys || strings([*object]).any(|text| text.contains(marker))
+            in_keys || strings([object]).any(|text| text.contains(marker))
         };
-        let ids = objects.iter().filter(carries_marker).filter_map(|object| kind.id_of(object));
-        Ok(ids.filter(|id| !record.ledger.released.contains(id)).collect())
+        let found = objects.into_iter().filter(carries_marker);
+        let found = found.filter_map(|object| Some((kind.id_of(&object)?, object)));
+        Ok(found.filter(|(id, _)| !record.ledger.released.contains(id)).collect())
     }
 
     pub(super) async fn find_marked(&self, kind: &str, marker: &str) -> Handled {
         if marker_in(&self.incarnation.id, marker).as_deref() != Some(marker) {
             return refuse(Fault::DENIED, format!("{marker:?} is no marker of this resource"));
         }
-        let ids = self.marked(kind, marker).await?;
+        let ids = Vec::from_iter(self.marked(kind, marker).await?.into_iter().map(|(id, _)| id));
         let record = self.incarnation.record();
         let is_new = |id: &&String| record.ledger.objects.iter().all(|owned| owned.id != **id);
-        let found = ids.iter().find(is_new).or(ids.first()).cloned();
+        let new = ids.iter().find(is_new);
+        let (is_new, found) = (new.is_some(), new.or(ids.first()).cloned());
         let (kind, marker) = (kind.to_owned(), marker.to_owned());
         Ok(Effect::value(found.clone()).urgent().with(move |record, _| {
+            if is_new {
+                record.ledger.note_found(&marker);
+            }
             record.ledger.watch_for(&kind, &marker);
             found.into_iter().for_each(|id| record.own(Owned { kind: kind.clone(), id }));
         }))

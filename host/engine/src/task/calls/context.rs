@@ -2,15 +2,16 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cresset_contract::{Fault, Owned};
+use cresset_contract::{Fault, Invocation, Owned};
 use cresset_sandbox::Bindings;
 use cresset_template::DeletionPolicy;
 use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse, to_json};
 use crate::software;
+use crate::status::Action;
 use crate::task::run::Run;
-use crate::text::{json_size, physical_name};
+use crate::text::{json_size, now, physical_name};
 
 /// Heat's limit, which its clients may count on.
 const LONGEST_PHYSICAL_ID: usize = 255;
@@ -21,7 +22,6 @@ const MOST_WATCHED: usize = 256;
 impl Run<'_> {
     pub(super) fn fact(&self, name: &str) -> Value {
         let (record, stack) = (self.incarnation.record(), self.context.stack.record());
-        let goal = self.running.map_or(&stack.operation.goal, |running| &running.cause.goal);
         match name {
             "resource-name" => json!(record.name),
             "resource-id" => json!(record.id),
@@ -34,7 +34,7 @@ impl Run<'_> {
                 DeletionPolicy::Delete | DeletionPolicy::Retain => json!("Delete"),
             },
             "update-policy" => json!(record.spec.update_policy),
-            "operation" => json!(goal.action().as_str()),
+            "operation" => json!(self.operation().as_str()),
             "stack-name" => json!(stack.name),
             "stack-id" => json!(stack.id),
             "stack-path" => {
@@ -58,8 +58,33 @@ impl Run<'_> {
             }
             "health" => to_json(self.health),
             "claims" => to_json(self.running.map(|running| &running.claims)),
+            "may-land" => {
+                let latest = record.ledger.doubts.iter().rfind(|doubt| !doubt.settled);
+                json!(latest.is_some_and(|doubt| doubt.is_open(now())))
+            }
             "settings" => self.plugin.settings.clone(),
             _ => Value::Null,
+        }
+    }
+
+    /// The action of the operation that the invocation is for. In a plan, that is yet to begin.
+    fn operation(&self) -> Action {
+        if let Some(running) = self.running {
+            return running.cause.goal.action();
+        }
+        let (stack, root) = (self.context.stack.record(), self.context.root());
+        let is_a_read = matches!(self.invocation, Invocation::Attribute { .. });
+        match (&self.context.foresight, root) {
+            (Some(foresight), _) if foresight.rolls_back => Action::Rollback,
+            (Some(_), Some(_)) => Action::Update,
+            (_, Some(root)) if !stack.status.is_in_progress() && !is_a_read => {
+                if root.status.is_in_progress() {
+                    root.operation.goal.action()
+                } else {
+                    Action::Update
+                }
+            }
+            _ => stack.operation.goal.action(),
         }
     }
 
@@ -174,8 +199,7 @@ impl Run<'_> {
 
     pub(super) fn progress(&self, message: &str) -> Effect {
         if self.running.is_some() {
-            let (path, text) = (self.context.path_to(&self.incarnation.name), self.scrub(message));
-            self.context.tree.activity.lock().insert(path, text);
+            self.show(self.scrub(message));
         }
         Effect::done()
     }

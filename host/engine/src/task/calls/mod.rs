@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use self::effect::{Effect, Handled, Refusal, to_json};
 use self::position::Position;
+use super::outage::is_outage;
 use super::run::Run;
 use super::wait::Waiter;
 use crate::error::Work;
@@ -36,7 +37,7 @@ impl Run<'_> {
         }
         self.retake_locks(waiter).await?;
         let handled = match self.admit(call) {
-            Ok(()) => self.dispatch(call, position, waiter).await,
+            Ok(()) => self.dispatch_through_outages(call, position, waiter).await,
             Err(fault) => Err(fault.into()),
         };
         let is_request = matches!(
@@ -54,7 +55,7 @@ impl Run<'_> {
             Err(Refusal::Stop(stop)) => return Err(stop),
         };
         if is_request {
-            self.is_cut_off.store(is_outage(call, &effect.answer), Relaxed);
+            self.is_cut_off.store(is_cut_off(call, &effect.answer), Relaxed);
         }
         Ok(effect)
     }
@@ -71,6 +72,38 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// A read is simply asked again. `send` has its own care for a request that changes the cloud.
+    async fn dispatch_through_outages(
+        &self,
+        call: &Call,
+        position: &Position<'_>,
+        waiter: &mut Waiter<'_>,
+    ) -> Handled {
+        let mut since = None;
+        loop {
+            let handled = self.dispatch(call, position, waiter).await;
+            let answer = match &handled {
+                Ok(effect) => effect.answer.as_ref(),
+                Err(Refusal::Fault(fault)) => Err(fault),
+                Err(Refusal::Stop(_)) => return handled,
+            };
+            let cause = match call {
+                Call::Send(request) if !request.method.mutates() => {
+                    is_outage(&request.service, answer.map(status_of))
+                }
+                Call::Find { .. }
+                | Call::FindMarked { .. }
+                | Call::ListAll { .. }
+                | Call::Service { .. } => answer.err().and_then(|fault| is_outage("", Err(fault))),
+                _ => None,
+            };
+            match cause {
+                Some(cause) if self.outlast(&cause, &mut since, waiter).await? => {}
+                _ => return handled,
+            }
+        }
+    }
+
     async fn dispatch(
         &self,
         call: &Call,
@@ -79,7 +112,7 @@ impl Run<'_> {
     ) -> Handled {
         match call {
             Call::Send(request) => self.send(request, position, waiter).await,
-            Call::Settle => Ok(Self::settle()),
+            Call::Settle => Ok(self.settle()),
             Call::Marker { key } => {
                 Ok(Effect::value(super::bindings::marker(&self.incarnation.id, key)))
             }
@@ -152,11 +185,13 @@ impl Run<'_> {
     }
 }
 
-fn is_outage(call: &Call, answer: &Answer) -> bool {
+fn status_of(response: &Value) -> u16 {
+    response["status"].as_u64().and_then(|status| status.try_into().ok()).unwrap_or_default()
+}
+
+fn is_cut_off(call: &Call, answer: &Answer) -> bool {
     match (call, answer) {
-        (Call::Send(_), Ok(response)) => {
-            matches!(response["status"].as_u64(), Some(401 | 429 | 500..))
-        }
+        (Call::Send(_), Ok(response)) => matches!(status_of(response), 401 | 429 | 500..),
         (_, Ok(_)) => false,
         (_, Err(fault)) => !fault.is(Fault::NOT_FOUND) && !fault.is(Fault::TIMEOUT),
     }

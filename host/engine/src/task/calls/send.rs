@@ -4,23 +4,28 @@
 //! leaves. Its answer takes the doubt away and puts what was made in the ledger, in
 //! one write. So at every instant each object is either tracked or in doubt.
 
-use cresset_contract::{Fault, Invocation, Method, Owned, Request, Response};
+use cresset_cloud::Sent;
+use cresset_contract::{Fault, Invocation, Method, Object, Owned, Request, Response};
 use cresset_sandbox::Bindings;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::effect::{Effect, Handled, refuse, to_json};
 use super::position::Position;
-use crate::error::Work;
+use crate::error::{Stop, Work};
 use crate::observer::Interference;
-use crate::records::Doubt;
+use crate::records::{Contents, Doubt};
 use crate::state::Context;
 use crate::task::bindings::marker_in;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::text::{digest, now};
+use crate::text::{digest, millis, now};
 
 /// Bounds a record. A plugin that settles nothing is stopped here.
 const MOST_DOUBTS: usize = 64;
+
+/// A request that sets more fields than this counts as setting all.
+const MOST_FIELDS: usize = 32;
 
 impl Run<'_> {
     pub(super) async fn send(
@@ -31,14 +36,19 @@ impl Run<'_> {
     ) -> Handled {
         if position.begun.is_some() {
             self.audit(request, Fault::IN_DOUBT);
-            self.let_land(waiter).await?;
+            let (id, lifetime) = (self.id_for(position)?, self.lifetime_ms());
+            self.edit_doubt(&id, |doubt| {
+                doubt.ends_at = doubt.ends_at.max(millis(doubt.sent_at).saturating_add(lifetime));
+                doubt.is_lost = true;
+            });
+            self.let_land(request, &id, waiter).await?;
             let what = format!("{} {}", request.method, request.path);
             return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
         self.permit(request)?;
         let session = self.context.services.session()?;
         if request.method.mutates() && !self.changes_cloud(request) {
-            return Ok(Effect::answer(self.mutate(request).await?.map(to_json)));
+            return Ok(Effect::answer(self.mutate(request).await?.result.map(to_json)));
         }
         if !request.method.mutates() {
             let read = async { session.send(request).await.map(to_json) };
@@ -54,15 +64,32 @@ impl Run<'_> {
             return refuse(Fault::DENIED, cause);
         }
 
-        self.context.tree.check()?;
-        let doubt = self.doubt_about(request, self.id_for(position)?);
+        self.change(request, position, waiter).await
+    }
+
+    /// Sends a permitted request that changes the cloud.
+    async fn change(
+        &self,
+        request: &Request,
+        position: &Position<'_>,
+        waiter: &mut Waiter<'_>,
+    ) -> Handled {
+        let mut doubt = self.doubt_about(request, self.id_for(position)?);
         let (id, kind) = (doubt.id.clone(), doubt.kind.clone());
-        self.begin_with(position, |record| record.ledger.doubts.push(doubt));
-        self.context.tree.sync().await?;
-        let result = self.mutate(request).await?;
+        self.await_older(&doubt, waiter).await?;
+        self.context.tree.check()?;
+        self.start_clock(&mut doubt);
+        self.begin_with(position, |record| record.ledger.note_sending(doubt, now()));
+        let Sent { result, may_land } = self.mutate_through_outages(request, &id, waiter).await?;
 
         if result.as_ref().is_err_and(|fault| fault.is(Fault::IN_DOUBT)) {
-            self.let_land(waiter).await?;
+            // One that has used up its time without an answer is evidently slow, and gets more.
+            let least = now().saturating_add(self.lifetime_ms() / 2);
+            self.edit_doubt(&id, |doubt| {
+                doubt.ends_at = if may_land { doubt.ends_at.max(least) } else { 0 };
+                doubt.is_lost = true;
+            });
+            self.let_land(request, &id, waiter).await?;
             return Ok(Effect::answer(result.map(to_json)).urgent());
         }
         let made = match (kind, &result) {
@@ -78,27 +105,54 @@ impl Run<'_> {
         };
         let has_written = result.as_ref().is_ok_and(Response::is_success);
         Ok(Effect::answer(result.map(to_json)).urgent().with(move |record, _| {
-            record.ledger.has_written |= has_written;
-            record.ledger.doubts.retain(|doubt| doubt.id != id);
+            record.ledger.note_answer(&id, has_written);
             made.into_iter().for_each(|made| record.own(made));
         }))
     }
 
+    /// Sends the request of a stored doubt, again for as long as it cannot reach its service.
+    async fn mutate_through_outages(
+        &self,
+        request: &Request,
+        doubt: &str,
+        waiter: &mut Waiter<'_>,
+    ) -> Work<Sent> {
+        let mut since = None;
+        loop {
+            self.context.tree.sync().await?;
+            let sent = self.mutate(request).await?;
+            let Some(fault) = sent.result.as_ref().err().filter(|it| it.is(Fault::UNREACHABLE))
+            else {
+                return Ok(sent);
+            };
+            match self.outlast(&fault.message, &mut since, waiter).await {
+                Ok(true) => self.edit_doubt(doubt, |doubt| self.start_clock(doubt)),
+                Ok(false) => return Ok(sent),
+                Err(stop @ (Stop::Cancelled | Stop::Failed(_))) => {
+                    self.context.edit(self.incarnation, |it| it.ledger.note_answer(doubt, false));
+                    return Err(stop);
+                }
+                Err(stop) => return Err(stop),
+            }
+        }
+    }
+
     /// Sends a permitted mutating request. Nothing interrupts it once it has left.
-    pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Result<Response, Fault>> {
+    pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Sent> {
         let Context { tree, services, .. } = self.context;
         tree.check_lease()?;
         self.observe(|observer, name| observer.sending(name, request))?;
-        let mut result = services.session()?.send_fenced(request, &tree.fence()).await;
+        let mut sent = services.session()?.send_fenced(request, &tree.fence()).await;
         if self.observe(|observer, name| observer.sent(name, request))? == Interference::LoseReply {
-            result = Err(Fault::new(Fault::IN_DOUBT, "the reply was lost"));
+            let result = Err(Fault::new(Fault::IN_DOUBT, "the reply was lost"));
+            sent = Sent { result, may_land: true };
         }
-        match &result {
+        match &sent.result {
             Ok(response) => self.audit(request, &response.status.to_string()),
             Err(fault) => self.audit(request, &fault.code),
         }
         tree.check_lease()?;
-        Ok(result)
+        Ok(sent)
     }
 
     async fn remember_success(
@@ -109,7 +163,7 @@ impl Run<'_> {
         let mut failure = None;
         let only_success = async {
             let response = read.await?;
-            if response.get("status").and_then(serde_json::Value::as_u64) == Some(200) {
+            if response.get("status").and_then(Value::as_u64) == Some(200) {
                 return Ok(response);
             }
             failure = Some(response);
@@ -119,10 +173,13 @@ impl Run<'_> {
         failure.map_or(answer, Ok)
     }
 
-    /// Gives a request in doubt time to land, so that it is seen by whoever looks
-    /// next, and cannot undo a later one.
-    async fn let_land(&self, waiter: &mut Waiter<'_>) -> Work {
-        waiter.hold(now().saturating_add(self.context.host().options.doubt_grace_ms)).await
+    fn lifetime_ms(&self) -> u64 {
+        self.context.host().options.doubt_grace_ms
+    }
+
+    fn start_clock(&self, doubt: &mut Doubt) {
+        doubt.sent_at = Timestamp::now();
+        doubt.ends_at = now().saturating_add(self.lifetime_ms());
     }
 
     fn doubt_about(&self, request: &Request, id: String) -> Doubt {
@@ -151,8 +208,12 @@ impl Run<'_> {
             sent_at: Timestamp::now(),
             marker: marker_in(&self.incarnation.id, &body).filter(|_| is_post),
             may_leak: kind.is_some() || (is_post && !is_below_known),
+            contents: contents_of(request, kind.is_some()),
             kind,
             settled: false,
+            is_lost: false,
+            is_resent: false,
+            ends_at: 0,
         }
     }
 
@@ -162,18 +223,24 @@ impl Run<'_> {
         Some(Owned { kind: name, id })
     }
 
-    pub(super) fn settle() -> Effect {
-        Effect::done().with(|record, _| {
-            let Some(latest) = record.ledger.doubts.iter().rposition(|doubt| !doubt.settled) else {
-                return;
-            };
-            let mut doubt = record.ledger.doubts.remove(latest);
-            (doubt.settled, record.ledger.has_written) = (true, true);
-            let is_watched =
-                |other: &Doubt| other.marker == doubt.marker && other.kind == doubt.kind;
-            if doubt.is_sweepable() && !record.ledger.doubts.iter().any(is_watched) {
-                record.ledger.doubts.push(doubt);
-            }
-        })
+    pub(super) fn settle(&self) -> Effect {
+        self.stop_showing();
+        Effect::done().with(|record, _| record.ledger.settle())
+    }
+}
+
+/// The name in a request says nothing of what it makes, unless it is a kind's plain create.
+fn contents_of(request: &Request, is_create: bool) -> Contents {
+    let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+    let only = body.as_object().filter(|body| body.len() == 1).and_then(|it| it.values().next());
+    let fields = only.filter(|inner| inner.is_object()).unwrap_or(&body);
+    let sets_fields = matches!(request.method, Method::Put | Method::Patch);
+    let names = fields.as_object().filter(|_| sets_fields).into_iter().flat_map(Object::keys);
+    Contents {
+        digest: digest(request),
+        fields: Some(Vec::from_iter(names.map(digest)))
+            .filter(|it| it.len() <= MOST_FIELDS)
+            .unwrap_or_default(),
+        name: fields["name"].as_str().filter(|name| is_create && !name.is_empty()).map(digest),
     }
 }

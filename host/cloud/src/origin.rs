@@ -1,0 +1,71 @@
+//! Tells a service's own answer from that of a proxy in front of it.
+
+use cresset_contract::Response;
+use serde_json::Value;
+
+use crate::headers::header;
+
+/// OpenStack's services, and Ceph's gateway, put one of these in every answer.
+const REQUEST_IDS: [&str; 3] = ["x-openstack-request-id", "x-compute-request-id", "x-trans-id"];
+
+/// The keys at the top of their errors, for a proxy that passes on the body alone.
+const ERROR_KEYS: [&str; 8] = [
+    "itemNotFound",
+    "computeFault",
+    "NeutronError",
+    "error",
+    "errors",
+    "error_message",
+    "faultstring",
+    "title",
+];
+
+/// What Traefik and nginx say while a service has no back end.
+const PROXIES_WORDS: [&str; 3] = ["404 page not found", "default backend - 404", "<center>nginx"];
+
+/// Whether an error is known to come from an OpenStack service itself.
+pub fn is_the_services(response: &Response) -> bool {
+    let has_its_shape = |body: Value| {
+        ERROR_KEYS.iter().any(|key| body.get(key).is_some()) || body["code"] == "404 Not Found"
+    };
+    REQUEST_IDS.iter().any(|name| header(response, name).is_some())
+        || response.json().is_some_and(has_its_shape)
+}
+
+/// Whether an answer that says "not found" says nothing of the object, since the request never
+/// reached the service. Outside OpenStack, a service's own 404 may look like anything.
+pub fn is_false_absence(response: &Response, is_openstack: bool) -> bool {
+    let has_proxys_words = || {
+        let text = String::from_utf8_lossy(&response.body);
+        response.json().is_none() && PROXIES_WORDS.iter().any(|words| text.contains(words))
+    };
+    matches!(response.status, 404 | 410)
+        && !is_the_services(response)
+        && (is_openstack || has_proxys_words())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn absence(headers: &[&str], body: &str) -> Response {
+        let headers = headers.iter().map(|name| ((*name).to_owned(), "req-1".to_owned())).collect();
+        Response { status: 404, headers, body: body.into() }
+    }
+
+    #[test]
+    fn only_the_service_can_say_that_an_object_is_gone() {
+        for own in [absence(&["x-trans-id"], ""), absence(&[], r#"{"itemNotFound": {}}"#)] {
+            assert!(!is_false_absence(&own, true));
+        }
+        for words in ["404 page not found\n", r#"{"message": "no Route matched"}"#, ""] {
+            assert!(is_false_absence(&absence(&[], words), true), "{words}");
+        }
+    }
+
+    #[test]
+    fn a_named_endpoint_is_believed_unless_a_known_proxy_speaks() {
+        assert!(!is_false_absence(&absence(&[], "Not Found"), false));
+        assert!(is_false_absence(&absence(&[], "404 page not found\n"), false));
+    }
+}

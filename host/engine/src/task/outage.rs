@@ -1,0 +1,81 @@
+//! Has work outlast a service that is down for a while, as in a restart or a fail-over.
+
+use cresset_contract::Fault;
+
+use super::calls::effect::Refusal;
+use super::run::Run;
+use super::wait::{Waiter, sleep_until};
+use crate::error::Work;
+use crate::state::Context;
+use crate::text::now;
+
+/// The pause before the next try is a quarter of the outage so far, within these bounds.
+const PAUSES_MS: (u64, u64) = (250, 10_000);
+
+/// Why a service counts as down, given the status of its answer or the lack of one. A 500 does not
+/// count: the service is there, and would most likely say the same again.
+pub(super) fn is_outage(service: &str, answer: Result<u16, &Fault>) -> Option<String> {
+    match answer {
+        Ok(status @ (502..=504 | 506..)) => Some(format!("{service} answers {status}")),
+        Err(fault) if fault.is(Fault::UNREACHABLE) => Some(fault.message.clone()),
+        _ => None,
+    }
+}
+
+/// When to try again, or none to give up. `since` keeps when the outage began. Whoever is only
+/// reading or previewing a stack is waiting for the answer, and is told at once.
+fn next_try(context: &Context, since: &mut Option<u64>) -> Option<u64> {
+    let so_far = now().saturating_sub(*since.get_or_insert_with(now));
+    let is_patient = context.tree.is_leased() && so_far < context.host().options.outage_patience_ms;
+    is_patient.then(|| now() + (so_far / 4).clamp(PAUSES_MS.0, PAUSES_MS.1))
+}
+
+/// Asks the cloud something for the host itself, again for as long as that is down.
+pub(crate) async fn outlasting<T, F>(
+    context: &Context,
+    ask: impl Fn() -> F,
+) -> Work<Result<T, Fault>>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let mut since = None;
+    loop {
+        let answer = ask().await;
+        let is_down = answer.as_ref().is_err_and(|fault| fault.is(Fault::UNREACHABLE));
+        match is_down.then(|| next_try(context, &mut since)).flatten() {
+            Some(time) => context.tree.unless_halted(sleep_until(time)).await?,
+            None => return Ok(answer),
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Pauses during an outage, and says whether to try again.
+    pub(super) async fn outlast(
+        &self,
+        cause: &str,
+        since: &mut Option<u64>,
+        waiter: &mut Waiter<'_>,
+    ) -> Work<bool> {
+        let Some(time) = next_try(self.context, since) else { return Ok(false) };
+        self.show(format!("waiting for a service to come back: {}", self.scrub(cause)));
+        let waited = waiter.sleep_in_outage(time).await;
+        self.stop_showing();
+        waited.map(|()| true)
+    }
+
+    /// The same, if a call was refused for an outage.
+    pub(super) async fn outlast_refusal(
+        &self,
+        refusal: &Refusal,
+        since: &mut Option<u64>,
+        waiter: &mut Waiter<'_>,
+    ) -> Work<bool> {
+        match refusal {
+            Refusal::Fault(fault) if fault.is(Fault::UNREACHABLE) => {
+                self.outlast(&fault.message, since, waiter).await
+            }
+            _ => Ok(false),
+        }
+    }
+}
