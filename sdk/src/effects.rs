@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::Object;
+
 /// Which attributes an update leaves alone, and whether it can be undone.
 ///
 /// ```
@@ -15,6 +17,7 @@ use serde_json::{Value, json};
 pub struct Effects {
     stable: Vec<String>,
     changing: Vec<String>,
+    values: Object,
     is_contained: bool,
     irreversible: Option<String>,
 }
@@ -42,6 +45,12 @@ impl Effects {
         self
     }
 
+    /// A stored attribute will have this value, whatever else is said.
+    pub fn becoming(mut self, attribute: &str, value: impl Into<Value>) -> Self {
+        self.values.insert(attribute.to_owned(), value.into());
+        self
+    }
+
     /// The `refreshed` attributes of resources that refer to this one may change, as a
     /// server's addresses do with its port's.
     pub fn spreading(mut self) -> Self {
@@ -59,6 +68,7 @@ impl Effects {
         json!({
             "stable": self.stable,
             "changing": self.changing,
+            "values": self.values,
             "contained": self.is_contained,
             "irreversible": self.irreversible,
         })

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::headers::{self, AUTH_TOKEN, SUBJECT_TOKEN};
+use crate::origin::is_false_absence;
 use crate::retry::{Retries, is_outage};
 use crate::transport::Outgoing;
 use crate::{
@@ -121,7 +122,7 @@ impl Keystone {
 
     fn unexpected(&self, response: &Response) -> Error {
         let (root, status, message) = (&self.root, response.status, error_message(response));
-        if is_outage(status) || status == 429 {
+        if is_outage(status) || status == 429 || is_false_absence(response, false) {
             Error::Unreachable(format!("Keystone at {root} answered {status}: {message}"))
         } else if let (300..400, Some(target)) = (status, headers::header(response, "location")) {
             Error::Protocol(format!("{root} redirects to {target:?}; correct the auth URL"))

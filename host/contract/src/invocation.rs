@@ -221,6 +221,8 @@ pub struct Effects {
     pub stable: Vec<String>,
     /// The exceptions to those.
     pub changing: Vec<String>,
+    /// The values that stored attributes will have.
+    pub values: Object,
     /// No attribute of a resource that refers to this one changes.
     pub contained: bool,
     /// Why a rollback could not undo the update.
@@ -228,13 +230,14 @@ pub struct Effects {
 }
 
 impl Effects {
-    /// Whether an attribute keeps its value.
+    /// Whether an attribute keeps its value, or gets one that is known.
     pub fn keeps(&self, attribute: &str) -> bool {
         let names = |name: &String| match name.strip_suffix('*') {
             Some(start) => attribute.starts_with(start),
             None => name == attribute,
         };
-        self.stable.iter().any(names) && !self.changing.iter().any(names)
+        self.values.contains_key(attribute)
+            || (self.stable.iter().any(names) && !self.changing.iter().any(names))
     }
 }
 

@@ -10,6 +10,8 @@ use crate::{Error, ErrorKind, Result, ResultExt, context};
 
 /// How often a request is sent again after its answer was lost.
 const RESENDS: u32 = 5;
+/// How many of those times a request that does no harm twice is sent again at once.
+const EARLY_REPEATS: u32 = 2;
 /// How long a delete keeps trying while the answer is 409.
 const DELETE_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -148,7 +150,7 @@ impl Request {
 
     /// Sends a request that does no harm twice, again if its answer is lost.
     pub fn repeatable(&self) -> Result<Value> {
-        self.until_answered(u32::MAX, &mut || Ok(None))
+        self.until_answered(EARLY_REPEATS, &mut || Ok(None))
     }
 
     /// Like [`repeatable`](Self::repeatable), for a removal: 404 is success.

@@ -166,3 +166,36 @@ outputs:
     let story = Story::with_files(&[("edge.yaml", edge)]).create(parent, "");
     assert_eq!(story.output("public"), story.floating_ip("address")["floating_ip_address"]);
 }
+
+#[test]
+fn a_floating_ip_in_a_servers_entry_comes_and_goes_with_no_new_port() {
+    let story = Story::begin(
+        "
+parameters:
+  public: {type: boolean, default: false}
+resources:
+  address: {type: OS::Neutron::FloatingIP, properties: {floating_network: public}}
+  db:
+    type: OS::Nova::Server
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      networks:
+        - {subnet: private-subnet, floating_ip: {if: [{get_param: public}, {get_resource: address}]}}
+  web:
+    type: OS::Nova::Server
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      networks: [network: private]
+      user_data: {get_attr: [db, first_address]}
+",
+    );
+    let (before, plan) = (story.site.inventory(), story.set("public=true --dry-run").ok().stdout);
+    assert!(plan.ends_with("Plan: 1 to update in place, 2 unchanged.\n"), "{plan}");
+    story.set("public=true").ok();
+    assert_eq!(story.floating_ip("address")["port_id"], story.port_of("db")["id"]);
+    story.set("public=false").ok();
+    assert_eq!(story.floating_ip("address")["port_id"], json!(null));
+    assert_eq!(story.site.inventory(), before);
+}

@@ -111,3 +111,41 @@ resources:
     story.edit("resources: {}").ok();
     assert_eq!(story.ids("volumes"), [volume]);
 }
+
+#[test]
+fn the_network_of_a_retained_subnet_stays() {
+    let story = Story::begin(
+        "
+resources:
+  lan: {type: OS::Neutron::Net}
+  range:
+    type: OS::Neutron::Subnet
+    deletion_policy: Retain
+    properties: {network: {get_resource: lan}, cidr: 10.7.0.0/24}
+",
+    );
+    let range = story.id("range");
+    story.edit("resources: {}").ok();
+    assert!(story.ids("subnets").contains(&range));
+}
+
+#[test]
+fn the_volume_of_a_retained_attachment_stays() {
+    let story = Story::begin(
+        "
+resources:
+  data: {type: OS::Cinder::Volume, properties: {size: 1}}
+  vm:
+    type: OS::Nova::Server
+    deletion_policy: Retain
+    properties: {image: cirros, flavor: m1.tiny, networks: [network: private]}
+  mount:
+    type: OS::Cinder::VolumeAttachment
+    deletion_policy: Retain
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: data}}
+",
+    );
+    let before = story.site.inventory();
+    story.stack().delete().ok();
+    assert_eq!(story.site.inventory(), before);
+}

@@ -1,5 +1,7 @@
 //! Nesting: the laws hold for the members of a group.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::story::{Story, template};
@@ -110,4 +112,51 @@ fn the_plan_of_a_converge_shows_the_spare_of_its_rolling_update() {
     story.site.cloud().put("compute", &path, &json!({"metadata": {"role": "db"}}));
     let plan = story.update("--converge --dry-run").ok().stdout;
     assert!(plan.contains("it stands in while others are updated"), "{plan}");
+}
+
+#[test]
+fn a_restore_brings_back_a_member_that_was_removed_since() {
+    let story = Story::begin(FLEET);
+    story.stack().run("snapshot create", "--name before").ok();
+    story.set("drop=0").ok();
+    story.stack().run("snapshot restore", "before").ok();
+    assert_eq!(story.output("names"), json!(["n0", "n1", "n2"]));
+    assert_eq!(story.ids("servers").len(), 3);
+}
+
+#[test]
+fn a_restore_gives_a_scaling_group_the_members_of_the_snapshot() {
+    let story = Story::begin(
+        "
+resources:
+  pool:
+    type: OS::Heat::AutoScalingGroup
+    properties:
+      min_size: 1
+      max_size: 3
+      desired_capacity: 1
+      resource: {type: OS::Cinder::Volume, properties: {size: 1}}
+  up:
+    type: OS::Heat::ScalingPolicy
+    properties: &policy
+      auto_scaling_group_id: {get_resource: pool}
+      adjustment_type: exact_capacity
+      scaling_adjustment: 3
+  down: {type: OS::Heat::ScalingPolicy, properties: {<<: *policy, scaling_adjustment: 1}}
+outputs:
+  members: {value: {get_attr: [pool, refs_map]}}
+",
+    );
+    let names =
+        || BTreeSet::from_iter(story.output("members").as_object().unwrap().keys().cloned());
+    story.stack().run("resource signal", "up").ok();
+    story.stack().run("snapshot create", "--name full").ok();
+    let (saved, volumes) = (names(), story.ids("volumes"));
+    story.stack().run("snapshot restore", "full").ok();
+    assert_eq!(story.ids("volumes"), volumes);
+
+    story.stack().run("resource signal", "down").ok();
+    let writes = story.writes_of(|| drop(story.stack().run("snapshot restore", "full").ok()));
+    assert_eq!((names(), saved.len()), (saved, 3));
+    assert_eq!(writes.iter().filter(|it| it.ends_with("/restore")).count(), 3, "{writes:?}");
 }

@@ -84,3 +84,41 @@ fn dropping_a_volume_that_a_check_has_found_gone_threatens_nothing() {
     story.stack().run("check", "").fails("CHECK_FAILED");
     assert_eq!(loses_data(), false);
 }
+
+#[test]
+fn a_value_that_changes_is_known_to_the_plan_and_stays_hidden_if_it_is() {
+    let story = Story::begin(
+        "
+parameters:
+  other: {type: string, default: one}
+  token: {type: string, default: old-secret, hidden: true}
+resources:
+  settings:
+    type: OS::Heat::Value
+    properties: {value: {script: fixed, other: {get_param: other}, token: {get_param: token}}}
+  copy: {type: OS::Heat::Value, properties: {value: {get_attr: [settings, value, token]}}}
+  vm:
+    type: OS::Nova::Server
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      networks: [network: private]
+      user_data: {get_attr: [settings, value, script]}
+",
+    );
+    let plan = story.set("other=two;token=new-secret --dry-run").ok().stdout;
+    assert!(plan.ends_with("Plan: 2 to update in place, 1 unchanged.\n"), "{plan}");
+    assert!(!plan.contains("-secret"), "{plan}");
+}
+
+#[test]
+fn a_volume_that_becomes_external_is_not_threatened() {
+    let story =
+        Story::begin("resources: {data: {type: OS::Cinder::Volume, properties: {size: 1}}}");
+    let id = story.id("data");
+    let sections = format!("resources: {{lent: {{type: OS::Cinder::Volume, external_id: {id}}}}}");
+    let plan = story.stack().update_with(&template(&sections), "--dry-run").ok().stdout;
+    assert!(!plan.contains("LOST") && plan.contains("lent takes over its object"), "{plan}");
+    story.edit(&sections).ok();
+    assert_eq!(story.ids("volumes"), [id]);
+}

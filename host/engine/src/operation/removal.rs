@@ -29,7 +29,8 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
     let is_abandoned = turn.walk.operation.goal == Goal::Abandon;
     let hooks: &[Hook] = if is_abandoned { &[] } else { &record.spec.hooks };
     turn.pause_at(Hook::PreDelete, hooks, &record).await?;
-    let is_retained = is_abandoned || !plan::is_deleted_in_cloud(&record);
+    let is_retained =
+        is_abandoned || record.history.holds_retained || !plan::is_deleted_in_cloud(&record);
     if is_retained {
         retention::note(turn, incarnation).await?;
     }

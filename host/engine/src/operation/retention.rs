@@ -1,7 +1,8 @@
 //! Lets a stack be deleted though a resource that it retains is still using others.
 //!
 //! Those are deleted if the cloud allows it, as it does the port behind a retained floating IP.
-//! If it refuses, as it does the port of a retained server, they are left in place too.
+//! If it refuses, as it does the port of a retained server, they are left in place too. So is
+//! one that would take the retained object with it, as a network does its subnet.
 
 use std::sync::Arc;
 
@@ -13,27 +14,36 @@ use crate::state::{Context, Incarnation, Placed};
 use crate::status::Action;
 use crate::text::strings;
 
-/// The path of the retained resource for whose sake an incarnation stays, if its delete has
-/// been refused.
+/// The path of the retained resource for whose sake an incarnation stays, if it does.
 pub(super) fn user_of(record: &ResourceRecord) -> Option<&str> {
     let is_refused = record.life.status() == Action::Delete.failed() && record.ledger.was_refused;
-    record.history.retained_user.as_deref().filter(|_| is_refused)
+    record.history.retained_user.as_deref().filter(|_| is_refused || record.history.holds_retained)
 }
 
 /// Notes, on all that an incarnation may be using, that it is about to be left in the cloud.
 pub(super) async fn note(turn: &Turn, incarnation: &Arc<Incarnation>) -> Work {
     let (context, record) = (&turn.context, incarnation.record());
     let is_all_left = context.root().is_none_or(|root| root.operation.goal == Goal::Abandon);
-    if is_all_left || record.ledger.objects.is_empty() {
+    let has_nothing = record.ledger.objects.is_empty() && !claims::are_stated(context, &record);
+    if is_all_left || has_nothing {
         return Ok(());
     }
     let used = used_by(context, incarnation).await?;
+    let learnt = incarnation.record();
+    let fixed = learnt.claims.holding().filter(|claim| claim.fixed);
+    let fixed_on = Vec::from_iter(fixed.flat_map(|claim| &claim.on));
     let own_path = || context.path_to(&record.name).join("/");
     let path = user_of(&record).map_or_else(own_path, str::to_owned);
     turn.write(|write| {
         for Placed { stack, incarnation } in &used {
-            incarnation.amend(|record, _| record.history.retained_user = Some(path.clone()));
-            context.with(stack.clone()).save(incarnation, &mut write.batch);
+            let (theirs, used) = (context.with(stack.clone()), incarnation.record());
+            let is_inside = fixed_on.iter().any(|id| used.ledger.has_id(id));
+            let holds_retained = is_inside && theirs.is_leaving(&used);
+            incarnation.amend(|record, _| {
+                record.history.retained_user = Some(path.clone());
+                record.history.holds_retained |= holds_retained;
+            });
+            theirs.save(incarnation, &mut write.batch);
         }
         if user_of(&record).is_some() {
             let reason = format!("it is left in place, since the retained {path} is using it");

@@ -123,6 +123,9 @@ pub(crate) struct History {
     /// The path of a resource that was retained while it was using this one.
     #[serde(skip_serializing_if = "is_default")]
     pub retained_user: Option<String>,
+    /// Deleting this one would take that resource's object with it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holds_retained: bool,
     /// What the last check found changed. It is only ever shown.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Drift>,

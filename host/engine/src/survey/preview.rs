@@ -211,6 +211,7 @@ impl Preview {
             }
         };
         describe(subject, old, planned);
+        self.note_borrowed(subject).await?;
         let mut foreseen = match &choice {
             Choice::Keep(kept) => Box::pin(self.keep(subject, kept, planned)).await?,
             Choice::Refuse(old) => {
@@ -239,6 +240,22 @@ impl Preview {
         }
         self.foresight.foresee(&context.stack.id, &resource.name, foreseen);
         Ok(old.map(|old| old.record.id.clone()))
+    }
+
+    /// An object that a resource names by `external_id` outlives the resource that has owned it.
+    async fn note_borrowed(&self, Subject { context, prepared, .. }: Subject<'_>) -> Work {
+        let plan::Wanted { name, driver, spec, .. } = &prepared.wanted;
+        let Some(id) = spec.external_id.as_ref().filter(|_| context.root().is_some()) else {
+            return Ok(());
+        };
+        context.tree.build_index().await?;
+        let holders = context.tree.index().with_physical_id(id);
+        for owner in holders.iter().filter(|it| it.incarnation.record().driver.is_like(driver)) {
+            if owner.incarnation.record().ledger.has_id(id) {
+                self.fates.lock().take_over(owner, context.path_to(name).join("/"));
+            }
+        }
+        Ok(())
     }
 
     async fn keep(
@@ -307,6 +324,13 @@ impl Preview {
             if let Some(why) = &effects.irreversible {
                 planned.irreversible = true;
                 planned.reason.get_or_insert_with(|| context.secrets(record).message(why));
+            }
+            if let Some(record) = foreseen.record.as_mut().filter(|_| !effects.values.is_empty()) {
+                let record = Arc::make_mut(record);
+                record.kept.attributes.extend(effects.values.clone());
+                // The new values may be made of new secrets.
+                record.spec.renew(&prepared.wanted.spec);
+                record.properties.clone_from(&prepared.wanted.draft.values);
             }
             foreseen.effects = Some(Arc::new(effects));
         }

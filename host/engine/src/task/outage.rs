@@ -12,6 +12,8 @@ use crate::text::now;
 /// The pause before the next try is a quarter of the outage so far, within these bounds.
 const PAUSES_MS: (u64, u64) = (250, 10_000);
 
+const WAITING: &str = "waiting for a service to come back";
+
 /// Why a service counts as down, given the status of its answer or the lack of one. A 500 does not
 /// count: the service is there, and would most likely say the same again.
 pub(super) fn is_outage(service: &str, answer: Result<u16, &Fault>) -> Option<String> {
@@ -42,10 +44,15 @@ where
     loop {
         let answer = ask().await;
         let is_down = answer.as_ref().is_err_and(|fault| fault.is(Fault::UNREACHABLE));
-        match is_down.then(|| next_try(context, &mut since)).flatten() {
-            Some(time) => context.tree.unless_halted(sleep_until(time)).await?,
-            None => return Ok(answer),
-        }
+        let Some(time) = is_down.then(|| next_try(context, &mut since)).flatten() else {
+            if since.is_some() {
+                context.tree.activity.lock().remove(&context.stack.record().path());
+            }
+            return Ok(answer);
+        };
+        // The cause is left out, since it may quote a value that is hidden.
+        context.tree.activity.lock().insert(context.stack.record().path(), WAITING.to_owned());
+        context.tree.unless_halted(sleep_until(time)).await?;
     }
 }
 
@@ -58,7 +65,7 @@ impl Run<'_> {
         waiter: &mut Waiter<'_>,
     ) -> Work<bool> {
         let Some(time) = next_try(self.context, since) else { return Ok(false) };
-        self.show(format!("waiting for a service to come back: {}", self.scrub(cause)));
+        self.show(format!("{WAITING}: {}", self.scrub(cause)));
         let waited = waiter.sleep_in_outage(time).await;
         self.stop_showing();
         waited.map(|()| true)

@@ -55,6 +55,18 @@ impl<'a> Transition<'a> {
         child(&self.wanted, &self.define)
     }
 
+    /// Gives a group that is being restored the members of its snapshot. Those that it has were
+    /// restored by its update, so only the missing ones are made, and restored in their turn.
+    pub fn restore(&self) -> Result<()> {
+        let mut present = Members::read()?.in_service();
+        let wanted = BTreeSet::from_iter(&self.wanted);
+        if present.len() == wanted.len() && present.iter().all(|name| wanted.contains(name)) {
+            return Ok(());
+        }
+        present.retain(|name| wanted.contains(name));
+        stacks::apply(self.child().hold(present)).map(drop)
+    }
+
     /// The wanted members that have been made and that would change, in the order of
     /// the wanted ones. The host plans every member for it, so ask once.
     pub fn outdated(&self, members: &Members) -> Result<Vec<String>> {

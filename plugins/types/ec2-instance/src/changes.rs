@@ -51,7 +51,7 @@ pub fn effects(plan: &Plan) -> Result<Effects> {
     let is_unfinished = INTERFACES.iter().any(|name| unfinished.iter().any(|it| it == name));
     let keeps_its_ports = || {
         let entries: Option<Vec<_>> = properties::known_nics(&plan.new).into_iter().collect();
-        entries.map_or(Ok(false), |entries| nics::are_in_place(&entries))
+        entries.map_or(Ok(false), |it| nics::kept_by(&it).map(|kept| kept >= nics::Kept::Ports))
     };
     let is_replugged = INTERFACES.iter().any(|name| plan.changes(name)) && !keeps_its_ports()?;
     let effects = Effects::contained().changing(&["show"]);

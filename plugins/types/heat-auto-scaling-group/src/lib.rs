@@ -60,6 +60,9 @@ struct GroupAttributes {
     refs_map: Object,
 }
 
+/// The key, in what a snapshot saves, of the members' names.
+const MEMBERS: &str = "members";
+
 /// A group's members, and what an update makes of them.
 struct Survey {
     members: Members,
@@ -88,10 +91,9 @@ impl AutoScalingGroup {
         let members = Members::read()?;
         let existing = self.at_once(roster::candidates(&members), unknown);
         let outdated = BTreeSet::from_iter(existing.outdated(&members)?);
-        // A rollback returns to the size that signals have given it.
-        let desired = self
-            .desired()
-            .filter(|_| !context::is_rolling_back() || context::physical_id().is_none());
+        // A rollback returns to the size that signals have given it, and a restore to the saved one.
+        let goes_back = context::is_rolling_back() || context::operation() == "RESTORE";
+        let desired = self.desired().filter(|_| !goes_back || context::physical_id().is_none());
         let size = desired.map_or_else(|| roster::size(&members), Ok)?;
         let roster = Roster::of(&members, self.within_bounds(size), &outdated)?;
         Ok(Survey { members, outdated, roster })
@@ -215,6 +217,14 @@ impl Resource for AutoScalingGroup {
             self.at_once(names.cloned().collect(), &[]).apply()?;
         }
         Ok(Outcome::new())
+    }
+
+    fn snapshot(&self) -> Result<Value> {
+        Ok(json!({MEMBERS: Members::read()?.in_service()}))
+    }
+
+    fn restore(&self, saved: &Value) -> Result<Outcome> {
+        self.at_once(saved.read(MEMBERS)?, &[]).restore().map(|()| Outcome::new())
     }
 
     fn signal(&self, message: &Message) -> Result<Option<String>> {

@@ -207,6 +207,16 @@ impl Resource for ResourceGroup {
         Ok(Outcome::new())
     }
 
+    fn snapshot(&self) -> Result<Value> {
+        Ok(Removed::stored()?.saved())
+    }
+
+    fn restore(&self, saved: &Value) -> Result<Outcome> {
+        let removed = Removed::from_saved(saved)?;
+        removed.store()?;
+        self.at_once(&removed, &[])?.restore().map(|()| Outcome::new())
+    }
+
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
         let removed = Removed::stored()?;
         let names = self.names(&removed)?;

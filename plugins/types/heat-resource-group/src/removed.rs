@@ -35,6 +35,16 @@ impl Removed {
         context::set_data(REFERENCES, Some(self.by_reference.clone()).filter(|it| !it.is_empty()))
     }
 
+    /// What a snapshot keeps of them.
+    pub fn saved(&self) -> Value {
+        json!({NAMES: self.names, REFERENCES: self.by_reference})
+    }
+
+    pub fn from_saved(saved: &Value) -> Result<Self> {
+        let names = BTreeSet::from_iter(saved.read::<Vec<String>>(NAMES)?);
+        Ok(Self { names, by_reference: saved.read(REFERENCES)? })
+    }
+
     /// The names that members may have, in order.
     pub fn free_names(&self) -> impl Iterator<Item = String> {
         (0u64..).map(|index| index.to_string()).filter(|name| !self.names.contains(name))

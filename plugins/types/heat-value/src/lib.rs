@@ -77,7 +77,10 @@ impl Resource for Holder {
     }
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {
-        Ok(Effects::contained().changing(if plan.changes("value") { &["value"] } else { &[] }))
+        Ok(match plan.new.is_known("value") {
+            true => Effects::contained().becoming("value", plan.new.get("value").clone()),
+            false => Effects::contained().changing(&["value"]),
+        })
     }
 
     fn update(&self, _: &Self) -> Result<Outcome> {

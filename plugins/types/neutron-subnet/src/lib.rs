@@ -316,7 +316,7 @@ fn range_claim(network: &str, cidr: &str) -> Option<Claim> {
     // Subnets that wait for a delegated prefix all have the same stand-in.
     let range = Range::parse(cidr).filter(|range| range.to_string() != "::/64")?;
     let key = format!("neutron:range:{network}:{}*", range.bits());
-    Some(Claim::new(key, range.to_string()).whole().fixed())
+    Some(Claim::new(key, range.to_string()).on(network).whole().fixed())
 }
 
 /// Strikes other ways to ask for the range that the subnet has.

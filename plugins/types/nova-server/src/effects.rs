@@ -1,6 +1,7 @@
 //! Which attributes an update in place changes, and whether a rollback can undo it.
 
 use cresset_sdk::prelude::*;
+use nova::nics::Kept;
 use nova::{Changes, given, nics};
 
 use crate::plan;
@@ -23,8 +24,10 @@ pub fn effects(old: &NovaServer, plan: &Plan) -> Result<Effects> {
     let mut open = Vec::from_iter(SHOWN_BY.into_iter().filter(|(name, _)| is_open(name)));
     if nics::are_disturbed() {
         open.push(("networks", ADDRESSES));
-    } else if !unfinished.iter().any(|it| it == "networks") && keeps_its_ports(plan)? {
-        open.retain(|(name, _)| *name != "networks");
+    } else if !unfinished.iter().any(|it| it == "networks") {
+        let kept = addresses_kept(plan)?;
+        open.retain(|(name, _)| *name != "networks" || kept == Kept::Nothing);
+        open.extend((kept == Kept::Ports).then_some(("networks", &["networks", "addresses"][..])));
     }
     let effects = Effects::contained().changing(&["show"]);
     let effects = open.iter().fold(effects, |all, (_, shown)| all.changing(shown));
@@ -39,11 +42,11 @@ pub fn effects(old: &NovaServer, plan: &Plan) -> Result<Effects> {
     })
 }
 
-/// Whether new entries only say in other words what the server has.
-fn keeps_its_ports(plan: &Plan) -> Result<bool> {
+/// New entries may only say in other words what the server has.
+fn addresses_kept(plan: &Plan) -> Result<Kept> {
     if !plan.changes("networks") {
-        return Ok(true);
+        return Ok(Kept::All);
     }
     let entries: Option<Vec<_>> = crate::networks::known_nics(&plan.new)?.into_iter().collect();
-    entries.map_or(Ok(false), |entries| nics::are_in_place(&entries))
+    entries.map_or(Ok(Kept::Nothing), |entries| nics::kept_by(&entries))
 }

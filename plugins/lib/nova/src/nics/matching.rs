@@ -50,7 +50,7 @@ pub(super) fn can_stay(nic: &Nic, plug: &Plug, port: &Value) -> bool {
     // A port that was named belongs to someone else, who may be about to delete it.
     old.port.is_none()
         && nic.is_any() == old.is_any()
-        && (&nic.tag, &nic.floating_ip) == (&old.tag, &old.floating_ip)
+        && nic.tag == old.tag
         && (nic.fields == old.fields || can_change_fields(nic, old, port))
 }
 

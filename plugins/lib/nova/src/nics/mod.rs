@@ -21,7 +21,7 @@ pub(crate) use self::claims::{held, let_go, wanted};
 pub use drift::{Deviation, Plugged, has_groups, observe, secure};
 pub use plug::Nic;
 pub(crate) use plugging::delete;
-pub use plugging::{are_disturbed, are_in_place, update};
+pub use plugging::{Kept, are_disturbed, kept_by, update};
 pub use record::{current_addresses, recorded_addresses, with_floating};
 pub(crate) use start::{before_boot, import};
 

@@ -53,18 +53,35 @@ pub fn are_disturbed() -> bool {
     !claims::yielded().is_empty() || !claims::departing().is_empty()
 }
 
-/// Whether an update to these entries would leave every port and floating IP as it is.
-pub fn are_in_place(entries: &[Nic]) -> Result<bool> {
+/// How much of the addresses an update leaves as it is, from the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kept {
+    /// Ports may come and go.
+    Nothing,
+    /// Every port stays, with its fixed addresses.
+    Ports,
+    /// So does every floating IP.
+    All,
+}
+
+/// What an update to these entries would leave as it is.
+pub fn kept_by(entries: &[Nic]) -> Result<Kept> {
     let (live, known) = (record::attached_ports()?, plugs()?);
     let nics = entries.iter().map(|entry| plug::resolve(entry, &known)).collect::<Result<Vec<_>>>();
     let Some(nics) = planning::found(nics.unless(ErrorKind::Invalid))?.flatten() else {
-        return Ok(false);
+        return Ok(Kept::Nothing);
     };
     let Pairing { kept, going } = Pairing::new(entries, &nics, &known, &live, &[]);
     let stays = |(nic, kept): (&Nic, &Option<Plug>)| {
         kept.as_ref().is_some_and(|plug| plug.nic.floating_ip == nic.floating_ip)
     };
-    Ok(going.is_empty() && live.len() == nics.len() && nics.iter().zip(&kept).all(stays))
+    Ok(if !going.is_empty() || live.len() != nics.len() || kept.iter().any(Option::is_none) {
+        Kept::Nothing
+    } else if nics.iter().zip(&kept).all(stays) {
+        Kept::All
+    } else {
+        Kept::Ports
+    })
 }
 
 /// Gives the server the interfaces of `entries`, keeping each port that still fits.
