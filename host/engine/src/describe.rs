@@ -92,7 +92,7 @@ impl<'a> Describer<'a> {
             properties: Default::default(),
             doubts: named
                 .iter()
-                .flat_map(|incarnation| incarnation.record().unsettled_doubts())
+                .flat_map(|incarnation| incarnation.record().outstanding_doubts())
                 .collect(),
             drift: Vec::new(),
         };

@@ -45,10 +45,12 @@ struct Traffic {
 impl Gateway {
     pub fn start(site: &Site, seed: u64) -> Self {
         let (runtime, rng) = (Runtime::new().unwrap(), Mutex::new(StdRng::seed_from_u64(seed)));
+        // Signing in also sets up the TLS provider, which the client below needs.
+        let cloud = site.cloud();
         let (client, (held, passed_on)) = Default::default();
         let traffic = Arc::new(Traffic { rng, client, held, passed_on });
         let variables = SERVICES.map(|(service, variable)| {
-            let mut url = Url::parse(&site.cloud().url(service, "")).unwrap();
+            let mut url = Url::parse(&cloud.url(service, "")).unwrap();
             let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
             let state = (traffic.clone(), url.origin().ascii_serialization());
             url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();

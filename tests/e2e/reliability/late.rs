@@ -75,6 +75,8 @@ fn a_twin_that_lands_while_no_host_runs_goes_with_the_next_operation() {
     create.until_printed("Stack CREATE completed");
     create.kill();
     await_landing(&site);
+    let doubts = stack.run("resource settle", "-f json").json();
+    assert_eq!(doubts[0]["request"], "block-storage POST /volumes");
     stack.run("check", "").ok();
     assert_eq!(volumes(&site), 1);
     assert!(

@@ -411,8 +411,9 @@ fn mark(
 }
 
 fn settle(context: &Context, name: &str, id: Option<&str>) -> Result<()> {
-    let is_meant =
-        |doubt: &crate::records::Doubt| !doubt.settled && id.is_none_or(|id| doubt.id == id);
+    let is_meant = |doubt: &crate::records::Doubt| {
+        doubt.is_outstanding() && id.is_none_or(|id| doubt.id == id)
+    };
     let mut incarnations = context.stack.named(name);
     if incarnations.is_empty() {
         return Err(Entity::Resource.missing(name));

@@ -100,6 +100,11 @@ impl Doubt {
         self.marker.is_some() && self.kind.is_some()
     }
 
+    /// Whether something may have come of it that the records do not show.
+    pub(crate) fn is_outstanding(&self) -> bool {
+        !self.settled || (self.is_sweepable() && self.ends_at != 0)
+    }
+
     /// Whether its request may yet land.
     pub(crate) fn is_open(&self, now: u64) -> bool {
         now < self.ends_at && (!self.settled || self.is_resent || self.is_sweepable())

@@ -265,9 +265,9 @@ impl ResourceRecord {
         secrets
     }
 
-    /// The doubts that no task is going to settle.
-    pub fn unsettled_doubts(&self) -> Vec<Doubt> {
-        let is_left = |doubt: &&Doubt| !doubt.settled && self.life.running().is_none();
+    /// The doubts that no task is going to settle, and those that may yet make a twin.
+    pub fn outstanding_doubts(&self) -> Vec<Doubt> {
+        let is_left = |doubt: &&Doubt| doubt.is_outstanding() && self.life.running().is_none();
         self.ledger.doubts.iter().filter(is_left).cloned().collect()
     }
 

@@ -18,6 +18,8 @@ const BETWEEN_LOOKS_MS: u64 = 250;
 /// What one look for a request's effect has shown.
 enum Look {
     Seen,
+    /// It would show, and does not yet.
+    Pending,
     Unseen,
     /// The service is down, for this cause.
     Outage(String),
@@ -33,10 +35,11 @@ impl Run<'_> {
 
     /// Gives a request in doubt a moment to land, unless it is seen to have, so that the plugin
     /// seldom has to send it again. After an outage, it also waits until the service is back.
+    /// `lost_at` is when the answer was given up on, or after a crash when the request was sent.
     pub(super) async fn let_land(
         &self,
         request: &Request,
-        id: &str,
+        (id, lost_at): (&str, u64),
         waiter: &mut Waiter<'_>,
     ) -> Work {
         let record = self.incarnation.record();
@@ -46,8 +49,8 @@ impl Run<'_> {
         // No other object will ever have that id, so a second delete can harm nothing.
         let is_harmless =
             request.method == Method::Delete && Target::of(&request.path).is_whole_object();
-        let looking = LOOKING_MS.min(self.context.host().options.doubt_grace_ms / 4);
-        let (until, mut outage) = (millis(doubt.sent_at) + looking, None);
+        let patience = self.context.host().options.doubt_grace_ms / 4;
+        let (until, mut outage) = (millis(doubt.sent_at) + LOOKING_MS.min(patience), None);
         loop {
             match self.look_for(request, doubt).await? {
                 // It is for the plugin's own search to take the object, and close the doubt.
@@ -55,6 +58,14 @@ impl Run<'_> {
                 Look::Seen => break,
                 Look::Outage(cause) if self.outlast(&cause, &mut outage, waiter).await? => {}
                 _ if is_harmless && doubt.ends_at != 0 => break,
+                // Once it is sent again, its own effect can never be seen, and so the next write
+                // to the same thing has to wait for the whole of its life.
+                Look::Pending
+                    if doubt.ends_at != 0 && (until..lost_at + patience).contains(&now()) =>
+                {
+                    self.show_waiting(doubt);
+                    waiter.sleep(now() + 4 * BETWEEN_LOOKS_MS).await?;
+                }
                 _ => {
                     self.show_waiting(doubt);
                     if now() >= until {
@@ -92,6 +103,7 @@ impl Run<'_> {
         Ok(match (is_outage(&read.service, answer.as_ref().map(|it| it.status)), answer) {
             (Some(cause), _) => Look::Outage(cause),
             (None, Ok(response)) if shows(request, &response) => Look::Seen,
+            (None, Ok(response)) if response.is_success() => Look::Pending,
             (None, _) => Look::Unseen,
         })
     }

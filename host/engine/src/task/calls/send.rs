@@ -34,14 +34,14 @@ impl Run<'_> {
         position: &Position<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        if position.begun.is_some() {
+        if let Some(sent_at) = position.begun {
             self.audit(request, Fault::IN_DOUBT);
             let (id, lifetime) = (self.id_for(position)?, self.lifetime_ms());
             self.edit_doubt(&id, |doubt| {
                 doubt.ends_at = doubt.ends_at.max(millis(doubt.sent_at).saturating_add(lifetime));
                 doubt.is_lost = true;
             });
-            self.let_land(request, &id, waiter).await?;
+            self.let_land(request, (&id, sent_at), waiter).await?;
             let what = format!("{} {}", request.method, request.path);
             return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
@@ -89,7 +89,7 @@ impl Run<'_> {
                 doubt.ends_at = if may_land { doubt.ends_at.max(least) } else { 0 };
                 doubt.is_lost = true;
             });
-            self.let_land(request, &id, waiter).await?;
+            self.let_land(request, (&id, now()), waiter).await?;
             return Ok(Effect::answer(result.map(to_json)).urgent());
         }
         let made = match (kind, &result) {
