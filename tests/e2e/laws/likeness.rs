@@ -257,6 +257,7 @@ impl Glossary {
             },
             Value::Array(items) => {
                 let items = items.iter().filter(|item| item["name"] != ACTION_INPUT);
+                let items = items.filter(|item| !is_novas_copy_of_a_binding(item));
                 let items = items.map(|item| self.translate(item, ""));
                 // A marker leaves an empty tag.
                 let mut items: Vec<_> = items.filter(|item| item != "").collect();
@@ -290,6 +291,12 @@ impl Glossary {
         };
         TOKEN.replace_all(text, words).into_owned()
     }
+}
+
+/// Nova lists a server's floating IPs from a cache, which a real one renews when it sees fit.
+/// Neutron's own account of them is compared, and so are the attributes, which name the port.
+fn is_novas_copy_of_a_binding(address: &Value) -> bool {
+    address["OS-EXT-IPS:type"] == "floating" && address.get("port").is_none()
 }
 
 fn is_generated_name(text: &str) -> bool {

@@ -29,7 +29,8 @@ pub fn create(name: &str, policy: Option<&String>, request: &Request) -> Result<
         });
         Ok(groups)
     };
-    let answer = request.ensure_with(&mut || Ok(arrivals()?.pop().map(|group| GROUP.wrap(group))))?;
+    let answer =
+        request.ensure_with(&mut || Ok(arrivals()?.pop().map(|group| GROUP.wrap(group))))?;
     context::set_data(FOUND, GROUP.owned().is_empty().then_some(true))?;
     GROUP.of(&GROUP.open(answer))
 }
