@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,3 +66,37 @@ def resident_mb(pids: Sequence[int]) -> float:
     """The memory that running processes hold now, shared pages included."""
     pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def exact_cpu_seconds(pid: int) -> float:
+    """One process's processor time, from the clock that `clock_getcpuclockid` would name."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def _counter(pid: int, file: str, name: str) -> int:
+    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
+    return next((int(line.split()[1]) for line in lines if line.startswith(f"{name}:")), 0)
+
+
+def peak_mb(pid: int) -> float:
+    """The most memory that a process has held since `forget_peak`. Zero once it has ended."""
+    return _counter(pid, "status", "VmHWM") * 1024 / 1e6
+
+
+def forget_peak(pid: int) -> None:
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def written_mb(pid: int) -> float:
+    """What a process has passed to `write` and its kin: the store, the log and cloud requests."""
+    return _counter(pid, "io", "wchar") / 1e6
+
+
+def disk_mb(folder: Path) -> float:
+    """The blocks that a folder's files take. They may come and go meanwhile."""
+    blocks = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                blocks += os.lstat(os.path.join(parent, name)).st_blocks
+    return blocks * 512 / 1e6

@@ -7,8 +7,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import fairness, footprint, peers, scale, stores
-from .site import ROOT, Site
+from . import fairness, footprint, growth, noisy, peers, scale, stores
+from .abuses import ABUSES
+from .dimensions import DIMENSIONS
+from .site import ROOT, Caps, Site
 
 ALONE: dict[str, Callable[[Site], None]] = {
     "sizes": scale.sizes,
@@ -20,10 +22,32 @@ ALONE: dict[str, Callable[[Site], None]] = {
     "neighbours": fairness.neighbours,
     "stores": stores.throughput,
 }
-PARTS = ["peers", *ALONE]
+PARTS = ["peers", *ALONE, "growth", "one-resource", "disk", "noisy"]
 
 
-def main() -> None:
+def _add_capped_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("growth, one-resource, disk and noisy")
+    choices = [("--dimension", list(DIMENSIONS), "growth"), ("--abuse", list(ABUSES), "noisy")]
+    for flag, names, part in choices:
+        group.add_argument(
+            flag,
+            action="append",
+            choices=names,
+            metavar="NAME",
+            help=f"in `{part}`, only this one; repeat for more: {', '.join(names)}",
+        )
+    group.add_argument("--scale", type=float, default=1, help="multiply every size by this [1]")
+    group.add_argument("--minutes", type=float, default=20, help="the length of `noisy` [20]")
+    group.add_argument("--cap-mb", type=int, default=4000, help="a server's memory [4000]")
+    group.add_argument(
+        "--cap-seconds",
+        type=float,
+        default=900,
+        help="the time for one measurement, and in `noisy` beyond --minutes [900]",
+    )
+
+
+def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Measures Cresset, and prints Markdown tables.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} [all]")
     parser.add_argument("--binary", type=Path, help="measure this, and build nothing")
@@ -35,10 +59,32 @@ def main() -> None:
         choices=["cresset", "heat", "opentofu", "bare"],
         help="in `peers`, run only this one; repeat for more",
     )
+    _add_capped_options(parser)
     args = parser.parse_args()
     if unknown := [part for part in args.parts if part not in PARTS]:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
+    return args
 
+
+def _measure(part: str, site: Site, args: argparse.Namespace) -> None:
+    caps = Caps(args.cap_mb, args.cap_seconds)
+    match part:
+        case "peers":
+            peers.compare(site, args.engine, args.chart)
+        case "growth":
+            growth.dimensions(site, caps, args.scale, args.dimension or list(DIMENSIONS))
+        case "one-resource":
+            growth.one_resource(site, caps, args.scale)
+        case "disk":
+            growth.disk(site, caps, args.scale)
+        case "noisy":
+            noisy.neighbour(site, caps, args.scale, args.abuse or list(ABUSES), args.minutes * 60)
+        case _:
+            ALONE[part](site)
+
+
+def main() -> None:
+    args = _arguments()
     target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
     if args.binary is None:
         subprocess.run(["cargo", "build", "--release", "-p", "cresset"], cwd=ROOT, check=True)
@@ -47,7 +93,4 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=target, prefix="bench-") as scratch:
         site = Site(binary, Path(scratch))
         for part in args.parts or PARTS:
-            if part == "peers":
-                peers.compare(site, args.engine, args.chart)
-            else:
-                ALONE[part](site)
+            _measure(part, site, args)

@@ -2,9 +2,12 @@
 
 import os
 import re
+import resource
 import shlex
+import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +32,14 @@ class Server:
     pid: int
     url: str
     log: Path
+
+
+@dataclass(frozen=True)
+class Caps:
+    """What one server may take before it is ended."""
+
+    memory_mb: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,21 @@ class Site:
             while "OS_PASSWORD" not in exports(server.log.read_text()):
                 time.sleep(0.01)
             yield server, exports(server.log.read_text())
+
+    @contextmanager
+    def serve_capped(self, cloud: Environment, home: Path, caps: Caps) -> Iterator[Server]:
+        """The same as `serve`, but it is killed at the end, since it may no longer answer."""
+        with self.serve(cloud, home) as server:
+            resource.prlimit(server.pid, resource.RLIMIT_DATA, (caps.memory_mb * 10**6,) * 2)
+            resource.prlimit(server.pid, resource.RLIMIT_CORE, (0, 0))
+            timer = threading.Timer(caps.seconds, os.kill, (server.pid, signal.SIGKILL))
+            timer.start()
+            try:
+                yield server
+            finally:
+                timer.cancel()
+                timer.join()
+                os.kill(server.pid, signal.SIGKILL)
 
     @contextmanager
     def serve(self, cloud: Environment, home: Path | None = None) -> Iterator[Server]:

@@ -28,6 +28,18 @@ def value(of: Any) -> Json:
     return resource("OS::Heat::Value", value=of)
 
 
+def param(name: str) -> Json:
+    return {"get_param": name}
+
+
+def attr(name: str, attribute: str) -> Json:
+    return {"get_attr": [name, attribute]}
+
+
+def scaled(size: int, scale: float) -> int:
+    return max(1, round(size * scale))
+
+
 def ref(name: str) -> Json:
     return {"get_resource": name}
 
