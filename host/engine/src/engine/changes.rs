@@ -1,13 +1,14 @@
 //! The requests that change a stack, or ask what a change would do. Each is checked
 //! here, on whichever host it reaches, before anything is stored.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use cresset_cloud::Session;
 use cresset_template::{Diagnostic, Diagnostics, Library};
 
 use super::commands::{Command, Order, Update, admit};
-use super::credentials::{self, Purpose};
+use super::credentials::{self, Purpose, Reuse};
 use super::ownership::{self, dispatch};
 use super::{Engine, authority};
 use crate::caller::Caller;
@@ -101,7 +102,8 @@ impl Engine {
         let stored = self.host.lifetime.tasks.spawn(async move {
             let (host, id) = (&engine.host, record.id.clone());
             authority::remember(host, &caller);
-            let offer = credentials::offer(host, &caller, &record, Purpose::Define).await?;
+            let offer =
+                credentials::offer(host, &caller, &record, Purpose::Define, Reuse::Nothing).await?;
             let stored = async {
                 let session = authority::of_grant(host, &offer.grant, Some(&caller)).await?;
                 let launch = Launch { grant: Some(offer.grant.clone()), ..launch };
@@ -266,7 +268,9 @@ impl Engine {
         loop {
             let root = self.stack_by_id(root_id).await?;
             let root = root.ok_or_else(|| crate::error::Entity::Stack.missing(root_id))?;
-            let offer = credentials::offer(host, caller, &root, purpose).await?;
+            // Other users' updates can give up the stack's trusts again and again, but not a new one.
+            let reuse = if attempts == 0 { Reuse::Held } else { Reuse::Nothing };
+            let offer = credentials::offer(host, caller, &root, purpose, reuse).await?;
             let granted = Order { grant: Some(offer.grant.clone()), ..order.clone() };
             let done = dispatch(host, granted, Some(caller.clone()), compiled.clone()).await;
             offer.close(host, root_id, caller, &done).await;
@@ -334,13 +338,12 @@ impl Engine {
         check_settings(&update.settings)?;
         admit(stack, &Goal::Update { converge: update.converge })?;
         let context = self.open(stack, Some(self.session_for(caller, stack).await?)).await?;
-        let current = context.definition(&context.stack.record().definition).await?;
-        let has_same_files =
-            *context.tree.library(&current.files).await?.files() == update.submission.files;
-        let files_id = if has_same_files { current.files } else { FilesId::generate() };
+        let (current, library) = context.sources().await?;
+        let has_same_files = *library.files() == update.submission.files;
+        let files_id = if has_same_files { current.files.clone() } else { FilesId::generate() };
         let compiled =
             self.compile(&context, update.submission, files_id, Partial::default()).await?;
-        check_immutable(&context, &compiled).await?;
+        check_immutable(&context, &current, &compiled).await?;
         let survey = survey::validate(&context, &compiled).await?.passed()?;
         Ok(Checked { context, compiled, survey })
     }
@@ -371,17 +374,16 @@ fn check_settings(settings: &Settings) -> Result<()> {
 }
 
 /// Refuses a new value for a parameter that is immutable in the old or the new template.
-async fn check_immutable(context: &Context, new: &Compiled) -> Result<()> {
-    let stack = context.stack.record();
-    let old = context.definition(&stack.definition).await?;
+async fn check_immutable(context: &Context, old: &Definition, new: &Compiled) -> Result<()> {
     // Most templates have none, and need not be compiled a second time.
     if old.is_all_mutable && new.definition.is_all_mutable {
         return Ok(());
     }
     let Ok(old) = context.compiled().await else { return Ok(()) };
+    let old: HashMap<_, _> = old.blueprint.parameters().iter().map(|it| (&it.name, it)).collect();
     let changed = new.blueprint.parameters().iter().filter(|new| {
-        let old = old.blueprint.parameters().iter().find(|old| old.name == new.name);
-        old.is_some_and(|old| (old.immutable || new.immutable) && old.value != new.value)
+        old.get(&new.name)
+            .is_some_and(|old| (old.immutable || new.immutable) && old.value != new.value)
     });
     let names: Vec<String> = changed.map(|parameter| parameter.name.clone()).collect();
     if names.is_empty() { Ok(()) } else { Err(Error::ImmutableParameters(names)) }

@@ -326,9 +326,8 @@ async fn begin_restore(context: &Context, launch: Launch, id: &str) -> Result<()
             snapshot.status
         )));
     }
-    let definition = context.definition(&snapshot.definition).await?;
-    let description =
-        definition.parse(&*context.tree.library(&definition.files).await?)?.description();
+    let (definition, library) = context.sources_of(&snapshot.definition).await?;
+    let description = definition.parse(&library)?.description();
     begin(
         context,
         Launch { definition: Some(definition), description: Some(description), ..launch },

@@ -22,6 +22,13 @@ pub(super) enum Purpose {
     Brief,
 }
 
+/// Whether a trust that the stack holds for the caller already will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reuse {
+    Held,
+    Nothing,
+}
+
 /// A grant on its way to its stack. No host revokes its new trust while this is held.
 pub(super) struct Offer {
     pub grant: Grant,
@@ -51,6 +58,7 @@ pub(super) async fn offer(
     caller: &Caller,
     root: &StackRecord,
     purpose: Purpose,
+    reuse: Reuse,
 ) -> Result<Offer> {
     let Some(delegate) = host.delegate.as_deref() else {
         return Ok(Offer { grant: Grant::default(), making: None });
@@ -64,7 +72,9 @@ pub(super) async fn offer(
             Grant { operation: Some(trust), is_new: making.is_some(), stack, warning: None };
         Ok(Offer { grant, making })
     };
-    if let Some(trust) = asking.held_trust().await {
+    if reuse == Reuse::Held
+        && let Some(trust) = asking.held_trust().await
+    {
         return of_trust(trust, None);
     }
     let cause = match delegate.check(&caller.session) {

@@ -1,7 +1,10 @@
 //! A stack in the form of Heat's abandon data, which either engine can adopt.
 
+use std::sync::Arc;
+
 use cresset_contract::Object;
 use cresset_store::Scan;
+use cresset_template::Library;
 use serde_json::{Value, json};
 
 use super::Engine;
@@ -52,10 +55,10 @@ impl Engine {
             let name = record.name.split_once('/').map_or("", |(_, path)| path);
             resources.insert(name.to_owned(), entry(name, &record, *saved.clone(), Object::new()));
         }
-        let mut definition = context.definition(&snapshot.definition).await?;
+        let (mut definition, library) = context.sources_of(&snapshot.definition).await?;
         definition.environment.parameters.clear();
         definition.environment.parameter_defaults.clear();
-        let export = outline(&context, &definition, snapshot.status, resources).await?;
+        let export = outline(&context, (definition, library), snapshot.status, resources)?;
         Ok((snapshot, export))
     }
 }
@@ -78,17 +81,16 @@ async fn export(context: &Context) -> Result<Value> {
         };
         resources.insert(record.name.clone(), exported);
     }
-    outline(context, &context.definition(&stack.definition).await?, stack.status, resources).await
+    outline(context, context.sources().await?, stack.status, resources)
 }
 
-async fn outline(
+fn outline(
     context: &Context,
-    definition: &Definition,
+    (definition, library): (Definition, Arc<Library>),
     status: Status,
     resources: Object,
 ) -> Result<Value> {
     let stack = context.stack.record();
-    let library = context.tree.library(&definition.files).await?;
     // Nested stacks share the root's files, so they stand once.
     let files = stack.parent().is_none().then(|| library.files());
     let mut environment = definition.environment.clone();

@@ -83,12 +83,20 @@ impl Engine {
         Context::open(self.tree_of(stack), &stack.id, services).await
     }
 
+    /// The same, without the stack's resources if they would have to be read from the store.
+    async fn outline(&self, stack: &StackRecord) -> Result<Context> {
+        let tree = self.tree_of(stack);
+        let outline = tree.outline(&stack.id).await?;
+        let outline = outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?;
+        Ok(Context::new(tree, outline, Services::new(&self.host, &stack.tenant, None)))
+    }
+
     fn tree_of(&self, stack: &StackRecord) -> Arc<Tree> {
         let live = self.host.leases.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
         live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)))
     }
 
-    /// The same, with a way to the cloud if the caller has one.
+    /// A context for reading, with a way to the cloud if the caller has one.
     async fn open_as(&self, caller: &Caller, stack: &StackRecord) -> Result<Context> {
         self.open(stack, self.session_for(caller, stack).await.ok()).await
     }
@@ -167,10 +175,7 @@ impl Engine {
     }
 
     async fn sources(&self, stack: &StackRecord) -> Result<(Definition, Arc<Library>)> {
-        let context = self.open(stack, None).await?;
-        let definition = context.definition(&context.stack.record().definition).await?;
-        let library = context.tree.library(&definition.files).await?;
-        Ok((definition, library))
+        self.outline(stack).await?.sources().await
     }
 
     /// A stack's parameters as Heat shows them, and its outputs.
@@ -180,10 +185,7 @@ impl Engine {
         stack: &StackRecord,
         resolve: Resolve<'_>,
     ) -> Result<(Object, Vec<OutputView>)> {
-        let tree = self.tree_of(stack);
-        let outline = tree.outline(&stack.id).await?;
-        let outline = outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?;
-        let outline = Context::new(tree, outline, Services::new(&self.host, &stack.tenant, None));
+        let outline = self.outline(stack).await?;
         let Some(compiled) = readable(&outline).await? else { return Ok(Default::default()) };
         let mut outputs = describe::outputs(&compiled);
         if stack.is_emptied() && stack.status.action == Action::Rollback {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cresset_sandbox::ResourceType;
 use cresset_store::Batch;
-use cresset_template::DeletionPolicy;
+use cresset_template::{DeletionPolicy, Library};
 
 use super::{
     Compiled, Foreseen, Foresight, Host, Incarnation, Partial, Placed, Services, Spot, Stack, Tree,
@@ -247,6 +247,27 @@ impl Context {
         definition.ok_or_else(|| Error::Store(format!("the definition {id} is missing")))
     }
 
+    /// The stack's present definition, and its files.
+    pub async fn sources(&self) -> Result<(Definition, Arc<Library>)> {
+        loop {
+            let id = self.stack.record().definition.clone();
+            match self.sources_of(&id).await {
+                Err(Error::Store(_)) if self.has_left(&id).await? => {}
+                found => return found,
+            }
+        }
+    }
+
+    /// One of the stack's stored definitions, and its files.
+    pub async fn sources_of(&self, id: &DefinitionId) -> Result<(Definition, Arc<Library>)> {
+        if let Some(compiled) = self.cached(id) {
+            return Ok((compiled.definition.clone(), compiled.library.clone()));
+        }
+        let definition = self.definition(id).await?;
+        let library = self.tree.library(&definition.files).await?;
+        Ok((definition, library))
+    }
+
     /// The blueprint of the stack's stored definition.
     pub async fn compiled(&self) -> Result<Arc<Compiled>> {
         loop {
@@ -286,8 +307,7 @@ impl Context {
         if let Some(compiled) = self.cached(id) {
             return Ok(compiled);
         }
-        let definition = self.definition(id).await?;
-        let library = self.tree.library(&definition.files).await?;
+        let (definition, library) = self.sources_of(id).await?;
         compile(definition, library, &self.stack.record(), &self.services, Partial::default()).await
     }
 
