@@ -11,7 +11,7 @@ use crate::accounts::{LocalSessions, ServiceAccount};
 use crate::config::Config;
 use crate::listen::Connections;
 use crate::metrics::Requests;
-use crate::queues::ProjectQueues;
+use crate::queues::Queues;
 use crate::rate::RateLimit;
 
 /// The state of the routers. Cheap to clone.
@@ -25,9 +25,11 @@ struct Shared {
     local_sessions: LocalSessions,
     connections: Connections,
     requests: Requests,
-    queues: ProjectQueues,
+    queues: Queues,
+    open_requests: Queues,
     project_rate: RateLimit,
     guest_rate: RateLimit,
+    project_guest_rate: RateLimit,
 }
 
 impl App {
@@ -44,9 +46,14 @@ impl App {
             local_sessions: LocalSessions::new(client),
             connections: Connections::new(server),
             requests: Requests::default(),
-            queues: ProjectQueues::new(server.requests_at_once),
+            queues: Queues::new(server.requests_at_once),
+            open_requests: Queues::new(server.max_open_requests.max(server.requests_at_once)),
             project_rate: RateLimit::new(server.requests_per_second, server.request_burst),
             guest_rate: RateLimit::new(guests.requests_per_second, guests.request_burst),
+            project_guest_rate: RateLimit::new(
+                guests.project_requests_per_second,
+                guests.project_request_burst,
+            ),
             config,
         }))
     }
@@ -83,8 +90,12 @@ impl App {
         &self.0.requests
     }
 
-    pub fn queues(&self) -> &ProjectQueues {
+    pub fn queues(&self) -> &Queues {
         &self.0.queues
+    }
+
+    pub fn open_requests(&self) -> &Queues {
+        &self.0.open_requests
     }
 
     pub fn project_rate(&self) -> &RateLimit {
@@ -93,5 +104,9 @@ impl App {
 
     pub fn guest_rate(&self) -> &RateLimit {
         &self.0.guest_rate
+    }
+
+    pub fn project_guest_rate(&self) -> &RateLimit {
+        &self.0.project_guest_rate
     }
 }

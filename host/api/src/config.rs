@@ -79,7 +79,7 @@ pub struct ServerConfig {
     pub metrics_clients: Vec<Network>,
     /// The largest body of a user's request, apart from a plugin.
     pub max_body_bytes: usize,
-    /// Open connections. Further ones wait to be accepted.
+    /// Open connections. For a further one, whoever has most gives one up.
     pub max_connections: usize,
     /// Those from one address, unless it is loopback or a trusted proxy.
     pub max_connections_per_client: usize,
@@ -91,6 +91,8 @@ pub struct ServerConfig {
     pub shutdown_grace_seconds: u32,
     /// How many of one project's requests are worked on at a time. The rest wait.
     pub requests_at_once: usize,
+    /// How many may be unanswered, with those that wait or watch. Further ones are refused.
+    pub max_open_requests: usize,
     /// The steady rate of one project's requests. Zero: no limit.
     pub requests_per_second: u32,
     /// How many of them may come at once.
@@ -113,6 +115,7 @@ impl Default for ServerConfig {
             body_timeout_seconds: 60,
             shutdown_grace_seconds: 20,
             requests_at_once: 16,
+            max_open_requests: 256,
             requests_per_second: 500,
             request_burst: 5000,
         }
@@ -143,6 +146,10 @@ pub struct GuestConfig {
     pub requests_per_second: u32,
     /// How many of them may come at once.
     pub request_burst: u32,
+    /// The steady rate of all of one project's guests together. Zero: no limit.
+    pub project_requests_per_second: u32,
+    /// How many of their requests may come at once.
+    pub project_request_burst: u32,
 }
 
 impl Default for GuestConfig {
@@ -153,6 +160,8 @@ impl Default for GuestConfig {
             max_signal_bytes: 1 << 20,
             requests_per_second: 100,
             request_burst: 2000,
+            project_requests_per_second: 1000,
+            project_request_burst: 20_000,
         }
     }
 }

@@ -10,7 +10,7 @@ use http::uri::{Authority, PathAndQuery};
 use crate::app::App;
 use crate::config::{Network, ServerConfig};
 use crate::error::ApiError;
-use crate::listen::Peer;
+use crate::listen::{Peer, Seat};
 
 /// The client's side of a request.
 #[derive(Debug, Clone)]
@@ -19,6 +19,8 @@ pub(crate) struct Origin {
     pub base: String,
     /// The client's address. None for the local command line.
     pub client: Option<IpAddr>,
+    /// The connection that it came on. None for the local command line.
+    pub seat: Option<Seat>,
 }
 
 impl Origin {
@@ -28,7 +30,7 @@ impl Origin {
         let client =
             peer.map(|peer| forwarded.client(&config.trusted_proxies).unwrap_or(peer.address));
         if let Some(url) = peer.and_then(|peer| peer.public_url.as_ref()) {
-            return Self { base: url.to_string(), client };
+            return Self { base: url.to_string(), client, seat: None };
         }
 
         let secure = match forwarded.last("proto", "x-forwarded-proto") {
@@ -40,7 +42,12 @@ impl Origin {
         let prefix = forwarded.last("prefix", "x-forwarded-prefix").filter(|path| is_path(path));
         let prefix = prefix.unwrap_or_default().trim_end_matches('/');
         let scheme = if secure { "https" } else { "http" };
-        Self { base: format!("{scheme}://{host}{prefix}"), client }
+        Self { base: format!("{scheme}://{host}{prefix}"), client, seat: None }
+    }
+
+    /// Counts the connection as a project's, now that the request has proved to be.
+    pub fn charge_to(&self, project: &str) {
+        self.seat.iter().for_each(|seat| seat.charge_to(project));
     }
 }
 
@@ -48,7 +55,8 @@ impl FromRequestParts<App> for Origin {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        Ok(Self::of(&parts.headers, parts.extensions.get(), &app.config().server))
+        let origin = Self::of(&parts.headers, parts.extensions.get(), &app.config().server);
+        Ok(Self { seat: parts.extensions.get().cloned(), ..origin })
     }
 }
 

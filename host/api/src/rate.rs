@@ -36,12 +36,32 @@ impl RateLimit {
 
     /// Counts a request, or refuses it.
     pub fn take(&self, key: &str) -> Result<(), ApiError> {
-        self.spend(key, 1.0, Instant::now()).map_err(ApiError::too_many_requests)
+        self.spend(key, Instant::now()).map_err(ApiError::too_many_requests)
     }
 
-    /// Refuses a request if `take` would, without counting it.
-    pub fn check(&self, key: &str) -> Result<(), ApiError> {
-        self.spend(key, 0.0, Instant::now()).map_err(ApiError::too_many_requests)
+    /// Counts a request as soon as `take` would.
+    pub async fn wait(&self, key: &str) {
+        while let Err(wait) = self.spend(key, Instant::now()) {
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Takes back the count of a request.
+    pub fn give_back(&self, key: &str) {
+        self.change(key, Instant::now(), |tokens| *tokens += 1.0);
+    }
+
+    /// Counts a request even if the bucket is empty, and gives the time until that debt is paid.
+    /// Debts beyond `most` are let off.
+    pub fn borrow(&self, key: &str, most: Duration) -> Duration {
+        self.borrow_at(key, most, Instant::now())
+    }
+
+    fn borrow_at(&self, key: &str, most: Duration, now: Instant) -> Duration {
+        self.change(key, now, |tokens| {
+            *tokens = (*tokens - 1.0).max(-most.as_secs_f64() * self.per_second);
+            Duration::try_from_secs_f64(-*tokens / self.per_second).unwrap_or_default()
+        })
     }
 
     fn level(&self, bucket: &Bucket, now: Instant) -> f64 {
@@ -50,21 +70,29 @@ impl RateLimit {
     }
 
     /// The error is the time until the bucket holds a token again.
-    fn spend(&self, key: &str, cost: f64, now: Instant) -> Result<(), Duration> {
+    fn spend(&self, key: &str, now: Instant) -> Result<(), Duration> {
         if self.per_second == 0.0 {
             return Ok(());
         }
+        self.change(key, now, |tokens| {
+            if *tokens < 1.0 {
+                return Err(Duration::from_secs_f64((1.0 - *tokens) / self.per_second));
+            }
+            *tokens -= 1.0;
+            Ok(())
+        })
+    }
+
+    fn change<T>(&self, key: &str, now: Instant, change: impl FnOnce(&mut f64) -> T) -> T {
         let mut table = self.table.lock();
-        let tokens = table.buckets.get(key).map_or(self.burst, |bucket| self.level(bucket, now));
-        if tokens < 1.0 {
-            return Err(Duration::from_secs_f64((1.0 - tokens) / self.per_second));
-        }
-        table.buckets.insert(key.to_owned(), Bucket { tokens: tokens - cost, counted: now });
+        let mut tokens = table.buckets.get(key).map_or(self.burst, |it| self.level(it, now));
+        let outcome = change(&mut tokens);
+        table.buckets.insert(key.to_owned(), Bucket { tokens, counted: now });
         if table.buckets.len() > table.tidy_above {
             table.buckets.retain(|_, bucket| self.level(bucket, now) < self.burst);
             table.tidy_above = TIDY_ABOVE.max(table.buckets.len() * 2);
         }
-        Ok(())
+        outcome
     }
 }
 
@@ -76,21 +104,28 @@ mod tests {
     fn a_burst_is_followed_by_the_steady_rate_for_that_key_alone() {
         let (limit, start) = (RateLimit::new(2, 3), Instant::now());
         for _ in 0..3 {
-            limit.spend("a", 1.0, start).unwrap();
+            limit.spend("a", start).unwrap();
         }
-        assert_eq!(limit.spend("a", 1.0, start), Err(Duration::from_millis(500)));
-        assert_eq!(limit.spend("b", 1.0, start), Ok(()));
+        assert_eq!(limit.spend("a", start), Err(Duration::from_millis(500)));
+        assert_eq!(limit.spend("b", start), Ok(()));
 
         let later = start + Duration::from_millis(500);
-        assert_eq!(limit.spend("a", 1.0, later), Ok(()));
-        assert!(limit.spend("a", 1.0, later).is_err());
+        assert_eq!(limit.spend("a", later), Ok(()));
+        assert!(limit.spend("a", later).is_err());
+    }
+
+    #[test]
+    fn borrowers_are_spaced_at_the_steady_rate_up_to_a_longest_wait() {
+        let (limit, start) = (RateLimit::new(2, 2), Instant::now());
+        let waits = [(); 6].map(|()| limit.borrow_at("a", Duration::from_secs(1), start));
+        assert_eq!(waits.map(|wait| wait.as_millis()), [0, 0, 500, 1000, 1000, 1000]);
     }
 
     #[test]
     fn idle_keys_are_forgotten() {
         let (limit, start) = (RateLimit::new(1, 1), Instant::now());
         for second in 0..3 * TIDY_ABOVE as u64 {
-            limit.spend(&second.to_string(), 1.0, start + Duration::from_secs(second)).unwrap();
+            limit.spend(&second.to_string(), start + Duration::from_secs(second)).unwrap();
         }
         assert!(limit.table.lock().buckets.len() <= TIDY_ABOVE);
     }

@@ -11,6 +11,7 @@ use crate::accounts::LocalCommand;
 use crate::app::App;
 use crate::auth::{Principal, authenticate};
 use crate::error::{ApiError, Reply, reveal_cause};
+use crate::listen::Seat;
 use crate::origin::Origin;
 use crate::{extensions, guest, heat, observe, plugins};
 
@@ -81,11 +82,15 @@ async fn no_such_method(method: Method) -> Response {
 async fn queue_up(
     State(app): State<App>,
     principal: Principal,
+    origin: Origin,
     request: Request,
     next: Next,
 ) -> Response {
     let _permit = match &principal {
-        Principal::User(user) => app.queues().wait(user.project_id().unwrap_or_default()).await,
+        Principal::User(user) => {
+            let _queued = origin.seat.as_ref().map(Seat::queue);
+            app.queues().wait(user.project_id().unwrap_or_default()).await
+        }
         Principal::Guest(_) => None,
     };
     next.run(request).await

@@ -8,7 +8,6 @@ use cresset_cloud::{Client, CloudConfig};
 use cresset_engine::{Delegate, Engine};
 use cresset_sandbox::Registry;
 use cresset_store::Store;
-use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
 use crate::accounts::{ServiceAccount, Trusts};
@@ -153,7 +152,7 @@ impl ApiServer {
     ) -> Result<SocketAddr, StartError> {
         let tls = self.app.config().server.tls.as_ref().map(listen::acceptor).transpose()?;
         let failed = |cause| StartError::Listen { address, cause };
-        let socket = TcpListener::bind(address).await.map_err(failed)?;
+        let socket = listen::bind(address).map_err(failed)?;
         let bound = socket.local_addr().map_err(failed)?;
         let listener = Listener { socket, tls, public_url, router };
         self.chores.spawn(self.app.connections().clone().accept(listener));
@@ -184,6 +183,11 @@ impl ApiServer {
             tracing::warn!("{problem}");
         }
         self.issuer.set_base(url);
+    }
+
+    /// How many open connections last served a project's users or guests.
+    pub fn connections_of(&self, project_id: &str) -> usize {
+        self.app.connections().count_of(project_id)
     }
 
     /// Its store.

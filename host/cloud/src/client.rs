@@ -1,10 +1,9 @@
 //! What all sessions of a process share.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::{Origin, Url};
 
 use crate::discovery::Descriptions;
@@ -12,7 +11,7 @@ use crate::keystone::Keystone;
 use crate::renewal::Renewal;
 use crate::transport::Transport;
 use crate::wait::Pollers;
-use crate::{CloudConfig, Error, Options, Session};
+use crate::{CloudConfig, Error, Options, Session, Slot, Slots};
 
 /// Connection pools, limits, named endpoints and pollers. Cheap to clone.
 #[derive(Clone)]
@@ -23,15 +22,8 @@ pub(crate) struct Shared {
     pub transport: Transport,
     pub pollers: Pollers,
     pub descriptions: Descriptions,
-    gates: Mutex<HashMap<GateKey, Arc<Semaphore>>>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct GateKey {
-    service: String,
-    origin: Origin,
-    /// None for the gate that all projects pass.
-    project_id: Option<String>,
+    /// By the service's name, and where it is.
+    slots: Mutex<HashMap<(String, Origin), Slots>>,
 }
 
 impl Client {
@@ -41,7 +33,7 @@ impl Client {
             transport: Transport::new(&options),
             pollers: Pollers::default(),
             descriptions: Descriptions::default(),
-            gates: Mutex::default(),
+            slots: Mutex::default(),
             options,
         }))
     }
@@ -58,26 +50,23 @@ impl Client {
         Session::new(keystone, renewal)
     }
 
-    /// Waits for a free place among the requests to a service. A project first
-    /// passes a gate of its own, so that it never queues more than one gateful
-    /// ahead of another project.
-    pub(crate) async fn admit(
-        &self,
-        service: &str,
-        url: &Url,
-        project_id: &str,
-    ) -> [Option<OwnedSemaphorePermit>; 2] {
-        let gate = |project_id| {
-            let options = self.options();
-            let limit = options.service_concurrency.get(service);
-            let limit = *limit.unwrap_or(&options.max_concurrent_requests);
-            let new = || Arc::new(Semaphore::new(limit.clamp(1, Semaphore::MAX_PERMITS)));
-            let key = GateKey { service: service.to_owned(), origin: url.origin(), project_id };
-            self.0.gates.lock().entry(key).or_insert_with(new).clone()
-        };
-        // Acquiring fails only on a closed semaphore, and these are never closed.
-        let own = gate(Some(project_id.to_owned())).acquire_owned().await.ok();
-        [own, gate(None).acquire_owned().await.ok()]
+    /// How many requests a project has in flight to each service, of those that it has any to.
+    pub fn slots_held_by(&self, project_id: &str) -> BTreeMap<String, usize> {
+        let mut held = BTreeMap::new();
+        for ((service, _), slots) in self.0.slots.lock().iter() {
+            if let count @ 1.. = slots.held_by(project_id) {
+                *held.entry(service.clone()).or_default() += count;
+            }
+        }
+        held
+    }
+
+    /// Waits for one of a project's share of the slots at a service.
+    pub(crate) async fn admit(&self, service: &str, url: &Url, project_id: &str) -> Slot {
+        let new = || Slots::new(self.options().concurrency(service));
+        let key = (service.to_owned(), url.origin());
+        let slots = self.0.slots.lock().entry(key).or_insert_with(new).clone();
+        slots.take(project_id).await
     }
 }
 

@@ -18,10 +18,10 @@ use crate::{Session, services};
 /// How soon a long-running host notices that a service was upgraded.
 const LIFETIME: Duration = Duration::from_secs(600);
 
-/// Services' descriptions by the URL of their version document. They are the
-/// same for every project.
+/// Services' descriptions, by project and by the URL of their version document. They
+/// are the same for all, but a shared read would wait in the first project's queue.
 #[derive(Default)]
-pub struct Descriptions(Mutex<HashMap<Url, Cached>>);
+pub struct Descriptions(Mutex<HashMap<(String, Url), Cached>>);
 
 struct Cached {
     since: Instant,
@@ -29,11 +29,14 @@ struct Cached {
 }
 
 impl Descriptions {
-    fn cell(&self, url: &Url) -> Arc<OnceCell<Value>> {
-        let mut all = self.0.lock();
-        all.retain(|_, cached| cached.since.elapsed() < LIFETIME);
+    fn cell(&self, project_id: &str, url: &Url) -> Arc<OnceCell<Value>> {
+        let (key, mut all) = ((project_id.to_owned(), url.clone()), self.0.lock());
+        let is_fresh = |cached: &Cached| cached.since.elapsed() < LIFETIME;
+        if !all.get(&key).is_some_and(is_fresh) {
+            all.retain(|_, cached| is_fresh(cached));
+        }
         let new = || Cached { since: Instant::now(), value: Arc::default() };
-        all.entry(url.clone()).or_insert_with(new).value.clone()
+        all.entry(key).or_insert_with(new).value.clone()
     }
 }
 
@@ -49,7 +52,7 @@ impl Session {
         }
         // Swift has no version document, and answers there as it does to a bad account.
         if let Some(url) = version_url(root.clone()).filter(|_| name != "object-store") {
-            let cell = self.client().0.descriptions.cell(&url);
+            let cell = self.client().0.descriptions.cell(&self.identity().project_id, &url);
             described = cell.get_or_try_init(|| self.describe(name, &url)).await?.clone();
         }
         described["url"] = json!(root.as_str());

@@ -1,5 +1,5 @@
-//! Keystone's token calls: getting one and checking one. They pass no gate,
-//! because a request that holds a place may be waiting for a new token.
+//! Keystone's token calls: getting one and checking one. They take none of the
+//! service's slots, because a request that holds one may be waiting for a new token.
 
 use std::sync::Arc;
 use std::time::Duration;

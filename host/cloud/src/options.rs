@@ -29,7 +29,8 @@ pub struct Options {
     /// Default: 300.
     #[serde(with = "seconds")]
     pub max_throttle: Duration,
-    /// Requests in flight to one service, from all projects together. Default: 16.
+    /// Requests in flight to one service, from all projects together. One project gets
+    /// about three quarters of them at most. Default: 16.
     pub max_concurrent_requests: usize,
     /// That limit for single services, by name.
     pub service_concurrency: BTreeMap<String, usize>,
@@ -63,6 +64,13 @@ impl Default for Options {
             max_poll_interval: Duration::from_secs(3),
             endpoints: BTreeMap::new(),
         }
+    }
+}
+
+impl Options {
+    /// How many requests may be in flight to a service.
+    pub fn concurrency(&self, service: &str) -> usize {
+        *self.service_concurrency.get(service).unwrap_or(&self.max_concurrent_requests)
     }
 }
 

@@ -130,7 +130,7 @@ impl Session {
         if let Some(end) = paused_until {
             tokio::time::sleep_until(end).await;
         }
-        let _place = client.admit(service, url, &self.identity().project_id).await;
+        let _slot = client.admit(service, url, &self.identity().project_id).await;
         // Only now, or a token could expire in the queue.
         let credential = self.credential(&request.service).await?;
         let mut headers = prepared.headers.clone();

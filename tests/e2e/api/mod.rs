@@ -6,6 +6,7 @@ mod exports;
 mod guests;
 mod identity;
 mod isolation;
+mod neighbours;
 mod operations;
 pub mod people;
 mod reading;

@@ -2,8 +2,10 @@
 
 mod local;
 mod memo;
+mod recent;
 mod role;
 mod service;
+mod strangers;
 mod trusts;
 
 pub use local::{CLOUD_HEADER, cloud_header};

@@ -1,28 +1,53 @@
 //! The server's own account, through which it validates users' tokens.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use cresset_cloud::{Client, CloudConfig, Error, Session};
+use cresset_cloud::{Client, CloudConfig, Error, Session, Slots, Token};
 use http::header::WWW_AUTHENTICATE;
 
 use super::memo::Memo;
+use super::recent::Recent;
+use super::strangers::{self, Strangers};
 use crate::config::IdentityConfig;
 use crate::error::{ApiError, Reply};
-use crate::rate::RateLimit;
 
-/// Bad tokens that one address may have checked: a second, and at once. Each costs Keystone work.
-const FAILURES: (u32, u32) = (20, 500);
-
+/// Tokens whose sessions are kept. Each holds a catalog.
 const KEPT_TOKENS: usize = 1024;
+
+/// Tokens of which only the project, or the refusal, is kept.
+const KNOWN_TOKENS: usize = 32 * 1024;
+
+/// How long a refusal is remembered. It is short, since one of Keystone's hosts may refuse a token
+/// that another has only just issued.
+const REFUSAL_LIFE: Duration = Duration::from_secs(5);
+
+/// How long a check waits for a slot, which is about as long as a silent Keystone keeps one.
+const SLOT_PATIENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct ServiceAccount {
     pub config: CloudConfig,
     pub session: Session,
     cache_life: Duration,
     users: Memo<Session>,
-    failures: RateLimit,
+    /// The project of each token that was valid when it was last checked. It grants nothing, and
+    /// only says in whose name the token is checked again.
+    projects: Recent<Arc<str>>,
+    refusals: Recent<Flaw>,
+    strangers: Strangers,
+    checks: Slots,
 }
+
+/// Why a token opens nothing.
+#[derive(Clone, Copy)]
+enum Flaw {
+    Invalid,
+    Unscoped,
+}
+
+/// An error, and how long to hold it back.
+type Refusal = (ApiError, Duration);
 
 impl ServiceAccount {
     pub async fn connect(
@@ -35,47 +60,89 @@ impl ServiceAccount {
             config,
             cache_life: Duration::from_secs(identity.token_cache_seconds.into()),
             users: Memo::new(KEPT_TOKENS),
-            failures: RateLimit::new(FAILURES.0, FAILURES.1),
+            projects: Recent::new(KNOWN_TOKENS),
+            refusals: Recent::new(KNOWN_TOKENS),
+            strangers: Strangers::new(),
+            checks: Slots::new(client.options().concurrency("identity")),
         })
     }
 
     /// The session of a token's holder.
     pub async fn session_for(&self, token: &str, client: Option<IpAddr>) -> Reply<Session> {
         if token.is_empty() {
-            return Err(self.challenge());
+            return Err(self.refusal(Flaw::Invalid));
         }
-        self.users.get_or_ask(token.as_bytes(), self.validate(token, client)).await
+        match self.users.get_or_ask(token.as_bytes(), self.validate(token, client)).await {
+            Ok(session) => Ok(session),
+            Err((error, hold)) => {
+                if !hold.is_zero() {
+                    tokio::time::sleep(hold).await;
+                }
+                Err(error)
+            }
+        }
     }
 
     /// The session of a token that a stack has kept.
     pub async fn session_again(&self, token: &str) -> Result<Session, Error> {
         let validate = async {
             let ended = || Error::Refused("it has no trust, and its user's token has ended".into());
-            let token = self.session.validate_token(token).await?.ok_or_else(ended)?;
+            let project = self.projects.get(token).unwrap_or_default();
+            let token = self.check(token, &project).await?.ok_or_else(ended)?;
             Ok((self.session.for_token(&token)?, self.cache_life.min(token.remaining())))
         };
         self.users.get_or_ask(token.as_bytes(), validate).await
     }
 
-    async fn validate(&self, token: &str, client: Option<IpAddr>) -> Reply<(Session, Duration)> {
-        let client = client.map(|address| address.to_string()).unwrap_or_default();
-        self.failures.check(&client)?;
-        let token = self.session.validate_token(token).await.map_err(|error| {
-            tracing::error!(%error, "could not validate a token");
-            ApiError::unavailable("The identity service is not available.")
-        })?;
-        let Some(token) = token else {
-            self.failures.take(&client)?;
-            return Err(self.challenge());
-        };
-        if token.project_id.is_none() {
-            return Err(ApiError::forbidden("The token is not scoped to a project."));
-        }
-        Ok((self.session.for_token(&token)?, self.cache_life.min(token.remaining())))
+    /// Asks Keystone about a token, in a slot of the project or address that wants to know.
+    pub async fn check(&self, token: &str, party: &str) -> Result<Option<Token>, Error> {
+        let slot = tokio::time::timeout(SLOT_PATIENCE, self.checks.take(party)).await;
+        let busy = |_| Error::Unreachable("too many tokens are waiting for Keystone".to_owned());
+        let _slot = slot.map_err(busy)?;
+        self.session.validate_token(token).await
     }
 
-    fn challenge(&self) -> ApiError {
-        let challenge = format!("Keystone uri=\"{}\"", self.session.auth_url());
-        ApiError::unauthorized().with_header(WWW_AUTHENTICATE, challenge)
+    async fn validate(
+        &self,
+        secret: &str,
+        client: Option<IpAddr>,
+    ) -> Result<(Session, Duration), Refusal> {
+        let at_once = |error| (error, Duration::ZERO);
+        if let Some(flaw) = self.refusals.get(secret) {
+            return Err(at_once(self.refusal(flaw)));
+        }
+        let (known, source) = (self.projects.get(secret), strangers::source(client));
+        if known.is_none() {
+            self.strangers.before_check(&source).await;
+        }
+        let token = self.check(secret, known.as_deref().unwrap_or(&source)).await;
+        let token = token.map_err(|error| {
+            tracing::error!(%error, "could not validate a token");
+            at_once(ApiError::unavailable("The identity service is not available."))
+        })?;
+
+        let flaw = if token.is_some() { Flaw::Unscoped } else { Flaw::Invalid };
+        let Some(token @ Token { project_id: Some(project), .. }) = &token else {
+            self.projects.forget(secret);
+            self.refusals.put(secret, flaw, REFUSAL_LIFE.min(self.cache_life));
+            let hold = known.map_or_else(|| self.strangers.refused(&source), |_| Duration::ZERO);
+            return Err((self.refusal(flaw), hold));
+        };
+        let session = self.session.for_token(token).map_err(|error| at_once(error.into()))?;
+        if known.is_none() {
+            self.strangers.vouched_for(&source);
+        }
+        self.projects.put(secret, project.as_str().into(), token.remaining());
+        Ok((session, self.cache_life.min(token.remaining())))
+    }
+
+    fn refusal(&self, flaw: Flaw) -> ApiError {
+        match flaw {
+            Flaw::Unscoped => ApiError::forbidden("The token is not scoped to a project."),
+            Flaw::Invalid => {
+                let challenge = format!("Keystone uri=\"{}\"", self.session.auth_url());
+                ApiError::unauthorized().with_header(WWW_AUTHENTICATE, challenge)
+            }
+        }
     }
 }

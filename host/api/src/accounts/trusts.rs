@@ -92,7 +92,8 @@ impl Delegate for Trusts {
 
     async fn confirm(&self, delegation: &Value) -> Result<Session, Error> {
         let session = self.open(delegation).await?;
-        if self.trustee.session.validate_token(&session.token().await?).await?.is_some() {
+        let project = &session.identity().project_id;
+        if self.trustee.check(&session.token().await?, project).await?.is_some() {
             return Ok(session);
         }
         // Keystone also revokes the tokens of a trust that still holds, as when a password changes.

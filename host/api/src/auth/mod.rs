@@ -11,6 +11,7 @@ use axum::response::Response;
 use cresset_engine::{Caller, Guest};
 use http::{HeaderMap, Method};
 use serde::Deserialize;
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::accounts::{LocalCommand, Role};
 use crate::app::App;
@@ -69,8 +70,20 @@ pub(crate) async fn authenticate(
         let message = "The token is not for the project that the URL names.";
         return Err(ApiError::http(http::StatusCode::FORBIDDEN, message));
     }
+    // A guest's signal or poll is soon answered, and must not be refused for its project's users.
+    let is_counted = matches!(principal, Principal::User(_)) && origin.seat.is_some();
+    let _open = own.filter(|_| is_counted).map(|own| open_request(&app, own)).transpose()?;
     request.extensions_mut().insert(principal);
     Ok(next.run(request).await)
+}
+
+/// Counts a request that may be long in hand against its project, until the result is dropped.
+pub(crate) fn open_request(app: &App, project: &str) -> Reply<OwnedSemaphorePermit> {
+    app.open_requests().enter(project).ok_or_else(|| {
+        let message = "The project has as many requests open as server.max_open_requests allows.";
+        ApiError::http(http::StatusCode::TOO_MANY_REQUESTS, message)
+            .with_header(http::header::RETRY_AFTER, "1".to_owned())
+    })
 }
 
 fn request_id(headers: &HeaderMap) -> Reply<Option<String>> {
@@ -101,10 +114,11 @@ async fn token_holder(
 ) -> Reply<Principal> {
     let token = origin::text(headers, "x-auth-token").unwrap_or_default();
     if guest_keys::is_token(token) {
-        return Ok(Principal::Guest(Box::new(guest_by_token(app, token).await?)));
+        return Ok(Principal::Guest(Box::new(guest_by_token(app, origin, token).await?)));
     }
     let service = app.service_account().ok_or_else(ApiError::unauthorized)?;
     let session = service.session_for(token, origin.client).await?;
+    origin.charge_to(&session.identity().project_id);
     app.project_rate().take(&session.identity().project_id)?;
     if let Some(rules) = &session.identity().access_rules {
         access_rules::check(rules, method, &origin.base, path)?;

@@ -33,10 +33,11 @@ pub(super) struct Named {
 pub(super) async fn signal(
     State(app): State<App>,
     Segments(Named { arn }): Segments<Named>,
+    origin: Origin,
     query: Query,
     request: Request,
 ) -> Result<Json<Value>, AwsError> {
-    deliver(&app, Purpose::Signal, &arn, &query, request).await?;
+    deliver(&app, &origin, Purpose::Signal, &arn, &query, request).await?;
     Ok(Json(Value::Null))
 }
 
@@ -44,15 +45,17 @@ pub(super) async fn signal(
 pub(super) async fn wait_condition(
     State(app): State<App>,
     Segments(Named { arn }): Segments<Named>,
+    origin: Origin,
     query: Query,
     request: Request,
 ) -> Result<Json<Value>, AwsError> {
-    let guest = deliver(&app, Purpose::WaitCondition, &arn, &query, request).await?;
+    let guest = deliver(&app, &origin, Purpose::WaitCondition, &arn, &query, request).await?;
     Ok(Json(json!({"resource": guest.resource_name, "metadata": {}})))
 }
 
 async fn deliver(
     app: &App,
+    origin: &Origin,
     purpose: Purpose,
     arn: &str,
     query: &Query,
@@ -63,7 +66,7 @@ async fn deliver(
         same(&purpose.secret(guest), signature)
             && arn == Address::from(guest).resource_arn(&guest.resource_name)
     };
-    let guest = admit_guest(app, access_key, proves).await?;
+    let guest = admit_guest(app, origin, access_key, proves).await?;
     let message = body::signal(app, request.into_body()).await?;
     app.engine().guest_signal(&guest, message).await?;
     Ok(guest)
@@ -99,7 +102,7 @@ pub(super) async fn query(
     let signed = Signed { method, host: authority, path, query, parameters, headers, body };
     let (access_key, _) = both(signed.access_key(), signed.signature())?;
     let proves = |guest: &Guest| signed.is_valid(&guest.secret_key, Timestamp::now());
-    let guest = admit_guest(&app, access_key, proves).await?;
+    let guest = admit_guest(&app, &origin, access_key, proves).await?;
 
     if action != "DescribeStackResource" {
         return Err(AwsError::invalid(

@@ -40,12 +40,12 @@ pub(super) async fn log_in(State(app): State<App>, origin: Origin, body: Body) -
     let request: Value = body::parse(&body::read(body, MAX_LOG_IN_BYTES).await?)?;
     let text = |pointer: &str| request.pointer(&format!("/auth/{pointer}")).and_then(Value::as_str);
     let guest = match text("identity/token/id") {
-        Some(token) => guest_by_token(&app, token).await?,
+        Some(token) => guest_by_token(&app, &origin, token).await?,
         None => {
             let user = text("identity/password/user/id").or(text("identity/password/user/name"));
             let password = text("identity/password/user/password").unwrap_or_default();
             let proves = |guest: &Guest| same(&Purpose::Password.secret(guest), password);
-            admit_guest(&app, user.unwrap_or_default(), proves).await?
+            admit_guest(&app, &origin, user.unwrap_or_default(), proves).await?
         }
     };
     if text("scope/project/id").is_some_and(|project| project != guest.tenant.project_id) {
@@ -60,7 +60,8 @@ pub(super) async fn validate(
     origin: Origin,
     headers: HeaderMap,
 ) -> Reply<Response> {
-    let guest = guest_by_token(&app, origin::text(&headers, SUBJECT).unwrap_or_default()).await?;
+    let guest =
+        guest_by_token(&app, &origin, origin::text(&headers, SUBJECT).unwrap_or_default()).await?;
     Ok(describe(&guest, &origin.base))
 }
 

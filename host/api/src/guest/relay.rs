@@ -9,7 +9,7 @@ use http::{StatusCode, header};
 use serde_json::json;
 
 use crate::app::App;
-use crate::auth::guest_by_token;
+use crate::auth::{guest_by_token, open_request};
 use crate::body;
 use crate::error::{ApiError, Reply};
 use crate::origin::{self, Origin};
@@ -29,12 +29,14 @@ pub(super) async fn versions(origin: Origin) -> impl IntoResponse {
 
 pub(super) async fn relay(
     State(app): State<App>,
+    origin: Origin,
     query: Query,
     request: Request,
 ) -> Reply<Response> {
     let (head, body) = request.into_parts();
     let token = origin::text(&head.headers, "x-auth-token").unwrap_or_default();
-    let guest = guest_by_token(&app, token).await?;
+    let guest = guest_by_token(&app, &origin, token).await?;
+    let _open = open_request(&app, &guest.tenant.project_id)?;
     let path = head.uri.path().strip_prefix(ROOT).unwrap_or_default();
     let method = Method::parse(head.method.as_str()).filter(|method| is_for_guests(*method, path));
 

@@ -1,23 +1,22 @@
 //! Accepting connections, with bounds on their number and on slow clients.
 
 mod patience;
+mod room;
 mod tls;
 
-use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use futures::FutureExt as _;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,6 +25,8 @@ use tower::ServiceExt as _;
 use crate::config::{BaseUrl, Network, ServerConfig};
 pub(crate) use patience::BodyTimeout;
 use patience::{TimedBody, TimedWrites};
+use room::Room;
+pub(crate) use room::Seat;
 pub use tls::TlsError;
 pub(crate) use tls::acceptor;
 
@@ -34,6 +35,10 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 
 /// The pause after a failed `accept`, which mostly means no file descriptor is left.
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(100);
+
+/// Connections that the system holds until they are accepted. Past it a client is ignored, and
+/// tries again only after a second, so it is well above one project's burst.
+const BACKLOG: u32 = 4096;
 
 /// The other end of a TCP connection. Each of its requests carries it.
 #[derive(Debug, Clone)]
@@ -56,8 +61,7 @@ pub(crate) struct Listener {
 #[derive(Clone)]
 pub(crate) struct Connections {
     config: Arc<ServerConfig>,
-    slots: Arc<Semaphore>,
-    by_client: Arc<Mutex<HashMap<IpAddr, usize>>>,
+    room: Room,
     tasks: TaskTracker,
     closing: CancellationToken,
 }
@@ -65,11 +69,8 @@ pub(crate) struct Connections {
 impl Connections {
     pub fn new(config: &ServerConfig) -> Self {
         Self {
-            slots: Arc::new(Semaphore::new(
-                config.max_connections.clamp(1, Semaphore::MAX_PERMITS),
-            )),
+            room: Room::new(config.max_connections),
             config: Arc::new(config.clone()),
-            by_client: Arc::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         }
@@ -85,6 +86,11 @@ impl Connections {
         self.tasks.len()
     }
 
+    /// How many of them last served a project's users or guests.
+    pub fn count_of(&self, project_id: &str) -> usize {
+        self.room.count_of(project_id)
+    }
+
     /// Stops accepting, and gives requests in flight the grace period to finish.
     pub async fn close(&self) {
         self.closing.cancel();
@@ -98,59 +104,65 @@ impl Connections {
     pub async fn accept(self, listener: Listener) {
         let Listener { socket, tls, public_url, router } = listener;
         let accept = async {
-            while let Ok(slot) = self.slots.clone().acquire_owned().await {
+            loop {
                 let (stream, from) = next_connection(&socket).await;
                 let address = from.ip().to_canonical();
-                let Some(share) = self.share_for(address) else { continue };
+                if !self.may_connect(address) {
+                    tracing::debug!(%address, "refused a connection: the client has too many");
+                    continue;
+                }
+                let tenure = self.room.enter(address).await;
                 let peer = Peer { address, secure: tls.is_some(), public_url: public_url.clone() };
-                let served = self.clone().greet(stream, peer, tls.clone(), router.clone());
-                self.tasks.spawn(async move {
-                    served.await;
-                    drop((slot, share));
-                });
+                let seat = tenure.seat.clone();
+                let served = self.clone().greet(stream, peer, seat, tls.clone(), router.clone());
+                self.tasks.spawn(tenure.hold(served));
             }
         };
         self.closing.run_until_cancelled(accept).await;
     }
 
-    /// Counts a connection against its address. None if that has too many.
-    fn share_for(&self, address: IpAddr) -> Option<Share> {
-        let exempt = address.is_loopback() || Network::any(&self.config.trusted_proxies, address);
-        let mut by_client = self.by_client.lock();
-        let open = by_client.get(&address).copied().unwrap_or(0);
-        if open >= self.config.max_connections_per_client && !exempt {
-            tracing::debug!(%address, "refused a connection: the client has too many");
-            return None;
-        }
-        by_client.insert(address, open + 1);
-        Some(Share { address, by_client: self.by_client.clone() })
+    fn may_connect(&self, address: IpAddr) -> bool {
+        address.is_loopback()
+            || Network::any(&self.config.trusted_proxies, address)
+            || self.room.make_way_at(address, self.config.max_connections_per_client)
     }
 
     fn patience(&self) -> Duration {
         Duration::from_secs(self.config.client_timeout_seconds.into())
     }
 
-    async fn greet(self, stream: TcpStream, peer: Peer, tls: Option<TlsAcceptor>, router: Router) {
+    async fn greet(
+        self,
+        stream: TcpStream,
+        peer: Peer,
+        seat: Seat,
+        tls: Option<TlsAcceptor>,
+        router: Router,
+    ) {
         // Without it answers are only slower.
         let _ = stream.set_nodelay(true);
-        let stream = TimedWrites::new(stream, self.patience());
-        let Some(tls) = tls else { return self.serve(stream, peer, router).await };
+        let stream = TimedWrites::new(stream, self.patience(), seat.clone());
+        let Some(tls) = tls else { return self.serve(stream, peer, seat, router).await };
         match tokio::time::timeout(self.patience(), tls.accept(stream)).await {
-            Ok(Ok(stream)) => self.serve(stream, peer, router).await,
+            Ok(Ok(stream)) => self.serve(stream, peer, seat, router).await,
             Ok(Err(error)) => tracing::debug!(%peer.address, %error, "TLS handshake failed"),
             Err(_) => tracing::debug!(%peer.address, "TLS handshake timed out"),
         }
     }
 
-    async fn serve<S>(self, stream: S, peer: Peer, router: Router)
+    async fn serve<S>(self, stream: S, peer: Peer, seat: Seat, router: Router)
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
         let body_time = Duration::from_secs(self.config.body_timeout_seconds.into());
         let service = service_fn(move |request: http::Request<Incoming>| {
-            let mut request = request.map(|body| Body::new(TimedBody::new(body, body_time)));
+            seat.begin_request(request.method());
+            let timed = |body| Body::new(TimedBody::new(body, body_time, seat.clone()));
+            let mut request = request.map(timed);
             request.extensions_mut().insert(peer.clone());
-            router.clone().oneshot(request)
+            request.extensions_mut().insert(seat.clone());
+            let seat = seat.clone();
+            router.clone().oneshot(request).inspect(move |_| seat.end_request())
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -171,6 +183,13 @@ impl Connections {
     }
 }
 
+pub(crate) fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
 async fn next_connection(socket: &TcpListener) -> (TcpStream, SocketAddr) {
     loop {
         match socket.accept().await {
@@ -178,38 +197,5 @@ async fn next_connection(socket: &TcpListener) -> (TcpStream, SocketAddr) {
             Err(error) => tracing::warn!(%error, "could not accept a connection"),
         }
         tokio::time::sleep(ACCEPT_BACK_OFF).await;
-    }
-}
-
-/// One of an address's open connections.
-struct Share {
-    address: IpAddr,
-    by_client: Arc<Mutex<HashMap<IpAddr, usize>>>,
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        let mut by_client = self.by_client.lock();
-        if let Some(open @ 2..) = by_client.remove(&self.address) {
-            by_client.insert(self.address, open - 1);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn one_client_cannot_take_every_connection() {
-        let config = ServerConfig { max_connections_per_client: 2, ..ServerConfig::default() };
-        let connections = Connections::new(&config);
-        let [greedy, other] = ["192.0.2.1", "192.0.2.2"].map(|text| text.parse().unwrap());
-        let mut held = vec![connections.share_for(greedy).unwrap()];
-        held.push(connections.share_for(greedy).unwrap());
-        assert!(connections.share_for(greedy).is_none());
-        assert!(connections.share_for(other).is_some());
-        held.pop();
-        assert!(connections.share_for(greedy).is_some());
     }
 }

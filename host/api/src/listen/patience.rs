@@ -11,16 +11,19 @@ use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Sleep;
 
-/// A timer that starts when it is first polled.
+use super::room::{Seat, Wait};
+
+/// A timer that starts when it is first polled. While it runs, its connection counts as stalled.
 struct Timer {
     limit: Duration,
-    sleep: Option<Pin<Box<Sleep>>>,
+    seat: Seat,
+    running: Option<(Pin<Box<Sleep>>, Wait)>,
 }
 
 impl Timer {
     fn poll_expired(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let sleep = self.sleep.get_or_insert_with(|| Box::pin(tokio::time::sleep(self.limit)));
-        sleep.as_mut().poll(context)
+        let start = || (Box::pin(tokio::time::sleep(self.limit)), self.seat.stall());
+        self.running.get_or_insert_with(start).0.as_mut().poll(context)
     }
 }
 
@@ -36,8 +39,8 @@ pub(super) struct TimedBody {
 }
 
 impl TimedBody {
-    pub fn new(body: Incoming, limit: Duration) -> Self {
-        Self { body, timer: Timer { limit, sleep: None } }
+    pub fn new(body: Incoming, limit: Duration, seat: Seat) -> Self {
+        Self { body, timer: Timer { limit, seat, running: None } }
     }
 }
 
@@ -50,6 +53,9 @@ impl Body for TimedBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         if let Poll::Ready(frame) = Pin::new(&mut self.body).poll_frame(context) {
+            if frame.is_none() {
+                self.timer.running = None;
+            }
             return Poll::Ready(frame.map(|frame| frame.map_err(Into::into)));
         }
         ready!(self.timer.poll_expired(context));
@@ -68,8 +74,8 @@ pub(super) struct TimedWrites<S> {
 }
 
 impl<S> TimedWrites<S> {
-    pub fn new(stream: S, limit: Duration) -> Self {
-        Self { stream, timer: Timer { limit, sleep: None } }
+    pub fn new(stream: S, limit: Duration, seat: Seat) -> Self {
+        Self { stream, timer: Timer { limit, seat, running: None } }
     }
 }
 
@@ -90,7 +96,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for TimedWrites<S> {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         if let Poll::Ready(written) = Pin::new(&mut self.stream).poll_write(context, bytes) {
-            self.timer.sleep = None;
+            self.timer.running = None;
             return Poll::Ready(written);
         }
         ready!(self.timer.poll_expired(context));
@@ -111,11 +117,13 @@ mod tests {
     use tokio::io::AsyncWriteExt as _;
 
     use super::*;
+    use crate::listen::Room;
 
     #[tokio::test]
     async fn a_client_that_never_reads_is_given_up() {
         let (near, _far) = tokio::io::duplex(8);
-        let mut stream = TimedWrites::new(near, Duration::from_millis(1));
+        let tenure = Room::new(1).enter([127, 0, 0, 1].into()).await;
+        let mut stream = TimedWrites::new(near, Duration::from_millis(1), tenure.seat.clone());
         let error = stream.write_all(&[0; 64]).await.unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::TimedOut);
     }

@@ -210,6 +210,18 @@ async fn a_service_never_has_more_requests_than_its_limit() {
     assert!(cloud.state.lock().most_in_flight <= 3);
 }
 
+#[tokio::test]
+async fn a_projects_slots_are_counted_by_service_until_it_gives_up() {
+    let cloud = Cloud::start(|_| Reply::Hang).await;
+    let (session, request) = (cloud.session().await, servers(Method::Get));
+    let mut calls = Box::pin(join_all((0..30).map(|_| session.send(&request))));
+    assert!(futures::poll!(&mut calls).is_pending());
+    assert_eq!(session.client().slots_held_by("p1"), [("compute".to_owned(), 12)].into());
+    assert!(session.client().slots_held_by("p2").is_empty());
+    drop(calls);
+    assert!(session.client().slots_held_by("p1").is_empty());
+}
+
 fn message(body: impl Into<Vec<u8>>) -> String {
     error_message(&Response { status: 409, headers: Vec::new(), body: body.into() })
 }

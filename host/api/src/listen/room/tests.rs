@@ -1,0 +1,111 @@
+use std::net::Ipv4Addr;
+
+use futures::FutureExt as _;
+use http::Method;
+
+use super::*;
+
+const LATER: Duration = Duration::from_secs(3600);
+
+fn address(number: u32) -> IpAddr {
+    Ipv4Addr::from(0xc000_0200 + number).into()
+}
+
+fn silent(room: &Room, from: u32) -> Tenure {
+    room.seat_or_ask(address(from), Instant::now()).unwrap()
+}
+
+fn asking(room: &Room, project: &str, method: &Method) -> Tenure {
+    let tenure = silent(room, 0);
+    tenure.seat.begin_request(method);
+    tenure.seat.charge_to(project);
+    tenure
+}
+
+/// Which of the connections a newcomer to the full room displaces, once every grace is over.
+fn displaced(room: &Room, tenures: &[Tenure]) -> Option<usize> {
+    assert!(room.seat_or_ask(address(255), Instant::now() + LATER).is_none());
+    tenures.iter().position(Tenure::is_asked)
+}
+
+#[test]
+fn the_project_with_most_makes_way_and_with_an_idle_connection_first() {
+    let room = Room::new(4);
+    let tenures = ["few", "many", "many", "many"].map(|it| asking(&room, it, &Method::GET));
+    tenures[0].seat.end_request();
+    tenures[2].seat.end_request();
+    assert_eq!([room.count_of("few"), room.count_of("many")], [1, 3]);
+    assert_eq!(displaced(&room, &tenures), Some(2));
+}
+
+#[test]
+fn a_write_is_closed_only_while_it_queues_or_stalls_and_never_for_it_anothers_watch() {
+    for wait in [Seat::queue, Seat::stall] {
+        let room = Room::new(4);
+        let mut tenures = vec![asking(&room, "few", &Method::GET)];
+        tenures.extend((0..3).map(|_| asking(&room, "many", &Method::POST)));
+        assert_eq!(displaced(&room, &tenures), None);
+
+        let waiting = wait(&tenures[2].seat);
+        assert_eq!(displaced(&room, &tenures), Some(2));
+        drop(waiting);
+        assert_eq!(displaced(&room, &tenures), None);
+    }
+}
+
+#[test]
+fn strangers_from_many_addresses_make_way_before_a_project() {
+    let room = Room::new(13);
+    let mut tenures = Vec::from_iter((0..3).map(|_| asking(&room, "few", &Method::GET)));
+    tenures.extend((1..=10).map(|from| silent(&room, from)));
+    assert_eq!(displaced(&room, &tenures), Some(3));
+}
+
+#[test]
+fn among_strangers_the_address_with_most_makes_way() {
+    let room = Room::new(41);
+    let mut tenures = vec![silent(&room, 1)];
+    tenures.extend((0..40).map(|_| silent(&room, 2)));
+    assert_eq!(displaced(&room, &tenures), Some(1));
+}
+
+#[test]
+fn a_newcomer_waits_out_a_grace_and_displaces_only_one() {
+    let (room, start) = (Room::new(2), Instant::now());
+    let mut tenures = vec![silent(&room, 1), silent(&room, 1)];
+    assert!(room.seat_or_ask(address(2), start).is_none());
+    assert!(!tenures.iter().any(Tenure::is_asked));
+
+    assert_eq!([displaced(&room, &tenures), displaced(&room, &tenures)], [Some(0); 2]);
+    assert!(!tenures[1].is_asked());
+    assert!(tenures.remove(0).hold(std::future::pending()).now_or_never().is_some());
+    assert!(room.seat_or_ask(address(2), start).is_some());
+}
+
+#[test]
+fn a_connection_that_turns_out_to_have_a_request_stays() {
+    let room = Room::new(1);
+    let tenures = [silent(&room, 1)];
+    assert_eq!(displaced(&room, &tenures), Some(0));
+    let [tenure] = tenures;
+    let seat = tenure.seat.clone();
+    let connection = async {
+        seat.begin_request(&Method::POST);
+        std::future::pending().await
+    };
+    assert!(tenure.hold(connection).now_or_never().is_none());
+}
+
+#[test]
+fn an_address_at_its_limit_gives_up_a_connection_or_gets_no_more() {
+    let room = Room::new(100);
+    let tenures = [(); 2].map(|()| asking(&room, "many", &Method::POST));
+    assert!(!room.make_way_at(address(0), 2));
+    assert!(room.make_way_at(address(1), 2));
+
+    tenures[1].seat.end_request();
+    assert!(room.make_way_at(address(0), 2));
+    assert_eq!(tenures.each_ref().map(Tenure::is_asked), [false, true]);
+    drop(tenures);
+    assert!(room.0.table.lock().by_address.is_empty());
+}
