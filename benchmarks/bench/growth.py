@@ -1,10 +1,12 @@
 """What ten times the size costs a server. Each measurement has a fresh one, on the simulator."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise, takewhile
 
 from . import report
 from .cost import disk_mb, exact_cpu_seconds, forget_peak, peak_mb, written_mb
@@ -17,15 +19,18 @@ from .workloads import resource, scaled, template
 MOST_GROWTH, MOST_FOR_ONE_RESOURCE, MOST_DISK_MB = 13, 2, 60
 # The growth of a step that takes less than this at the larger size is mostly noise.
 NOTABLE_CPU_SECONDS = 0.1
-STACK_SIZES, TOUCHES, TINY_STACKS, IDLE_SECONDS = (500, 50_000), 100, 10_000, 60
+STACK_SIZES, TINY_STACKS, IDLE_SECONDS = (500, 50_000), 10_000, 60
+# A mean is of this many requests, or of as many as fit in this time.
+TOUCHES, TOUCH_SECONDS = 100, 10
 
 
 @dataclass(frozen=True)
 class Use:
-    # For each of the STEPS.
+    # For each of the STEPS. After a failure the last is what the failed step had used by then.
     cpu_seconds: list[float]
-    peak_mb: float
-    written_mb: float
+    peak_mb: float = math.nan
+    written_mb: float = math.nan
+    failure: str = ""
 
 
 @contextmanager
@@ -46,17 +51,30 @@ def _stage(site: Site, caps: Caps) -> Iterator[Stage]:
 
 
 def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
-    with _stage(site, caps) as stage:
-        pid = stage.server.pid
-        # This loads the plugins, which costs the same at any size.
-        list(life(stage, 2, "warm"))
-        steps = life(stage, size, "measured")
-        next(steps)
-        forget_peak(pid)
-        marks, written = [exact_cpu_seconds(pid)], written_mb(pid)
-        marks.extend(exact_cpu_seconds(pid) for _ in steps)
-        cpu = [end - start for start, end in zip(marks, marks[1:], strict=False)]
-        return Use(cpu, peak_mb(pid), written_mb(pid) - written)
+    marks: list[float] = []
+
+    def cpu() -> list[float]:
+        return [end - start for start, end in pairwise(marks)]
+
+    try:
+        with _stage(site, caps) as stage:
+            pid = stage.server.pid
+            # This loads the plugins, which costs the same at any size.
+            list(life(stage, 2, "warm"))
+            steps = life(stage, size, "measured")
+            next(steps)
+            forget_peak(pid)
+            written = written_mb(pid)
+            marks.append(exact_cpu_seconds(pid))
+            for _ in STEPS:
+                try:
+                    next(steps)
+                finally:
+                    marks.append(exact_cpu_seconds(pid))
+            return Use(cpu(), peak_mb(pid), written_mb(pid) - written)
+    except Failed as failure:
+        step = STEPS[len(marks) - 2] if marks else "set-up"
+        return Use(cpu(), failure=f"{step} at {size:,} failed: {failure}")
 
 
 def _compared(small: Use, large: Use) -> list[object]:
@@ -65,14 +83,15 @@ def _compared(small: Use, large: Use) -> list[object]:
         "memory": (small.peak_mb, large.peak_mb),
         "writes": (small.written_mb, large.written_mb),
     }
-    steps = dict(zip(STEPS, zip(small.cpu_seconds, large.cpu_seconds, strict=True), strict=True))
+    steps = dict(zip(STEPS, zip(small.cpu_seconds, large.cpu_seconds, strict=False), strict=False))
     notable = {step: pair for step, pair in steps.items() if pair[1] >= NOTABLE_CPU_SECONDS}
     over = [name for name, (one, ten) in (totals | notable).items() if ten > one * MOST_GROWTH]
     cells = [
         cell for one, ten in totals.values() for cell in (report.several([one, ten]), ten / one)
     ]
     by_step = report.several([ten / one for one, ten in steps.values()])
-    return [*cells, by_step, ", ".join(over) or "none"]
+    verdict = "; ".join(filter(None, [", ".join(over), large.failure]))
+    return [*cells, by_step, verdict or "none"]
 
 
 def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> None:
@@ -83,36 +102,48 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
     )
     for name in names:
         life, size = DIMENSIONS[name].life, scaled(DIMENSIONS[name].usual, scale)
-        try:
-            # The first server to use a plugin compiles it, and keeps the memory for that.
-            _use(site, caps, life, 1)
-            cells = _compared(_use(site, caps, life, size), _use(site, caps, life, size * 10))
-        except Failed as failure:
-            cells = [*[""] * 7, f"failed: {failure}"]
+        # The first server to use a plugin compiles it, and keeps the memory for that.
+        _use(site, caps, life, 1)
+        small = _use(site, caps, life, size)
+        if small.failure:
+            cells: list[object] = [*[""] * 7, small.failure]
+        else:
+            cells = _compared(small, _use(site, caps, life, size * 10))
         report.row(name, f"{size:,} and {size * 10:,}", *cells)
 
 
-def _touch_costs(site: Site, caps: Caps, size: int) -> list[float]:
-    """The milliseconds of CPU for a read and for a signal, each of a different resource."""
-    with _stage(site, caps) as stage:
-        tenant, handle = stage.log_in("demo"), resource("OS::Heat::WaitConditionHandle")
-        body = {"template": template({f"h{n}": handle for n in range(size)})}
-        stack = tenant.create("handles", body)
-        chosen = [f"{stack}/resources/h{n}" for n in range(0, size, max(1, size // TOUCHES))]
+def _touches(stage: Stage, size: int) -> Iterator[float]:
+    """The milliseconds of CPU for a read, and then for a signal, each of a different resource."""
+    tenant, handle = stage.log_in("demo"), resource("OS::Heat::WaitConditionHandle")
+    stack = tenant.create("handles", {"template": template({f"h{n}": handle for n in range(size)})})
+    chosen = [f"{stack}/resources/h{n}" for n in range(0, size, max(1, size // TOUCHES))]
 
-        def signal(path: str) -> None:
-            tenant.post(f"{path}/signal", {})
-            tenant.settle(stack)
+    def signal(path: str) -> None:
+        tenant.post(f"{path}/signal", {})
+        tenant.settle(stack)
 
-        def cost(touch: Callable[[str], object]) -> float:
-            before = exact_cpu_seconds(stage.server.pid)
-            for path in chosen:
-                touch(path)
-            return (exact_cpu_seconds(stage.server.pid) - before) * 1000 / len(chosen)
+    def cost(touch: Callable[[str], object]) -> float:
+        before, end, count = exact_cpu_seconds(stage.server.pid), time.time() + TOUCH_SECONDS, 0
+        for path in takewhile(lambda _: time.time() < end, chosen):
+            touch(path)
+            count += 1
+        return (exact_cpu_seconds(stage.server.pid) - before) * 1000 / count
 
-        # The create's own tidying is no part of a read.
-        time.sleep(1)
-        return [cost(tenant.get), cost(signal)]
+    # The create's own tidying is no part of a read.
+    time.sleep(1)
+    yield cost(tenant.get)
+    yield cost(signal)
+
+
+def _touch_costs(site: Site, caps: Caps, size: int) -> list[float | str]:
+    costs: list[float | str] = []
+    try:
+        with _stage(site, caps) as stage:
+            for cost in _touches(stage, size):
+                costs.append(cost)
+    except Failed as failure:
+        costs += [f"failed: {failure}"] * 2
+    return costs[:2]
 
 
 def one_resource(site: Site, caps: Caps, scale: float) -> None:
@@ -122,12 +153,10 @@ def one_resource(site: Site, caps: Caps, scale: float) -> None:
         *("Request", *(f"CPU among {size:,} (ms)" for size in sizes)),
         f"Ratio (goal: {MOST_FOR_ONE_RESOURCE})",
     )
-    try:
-        small, large = (_touch_costs(site, caps, size) for size in sizes)
-    except Failed as failure:
-        return report.row(f"failed: {failure}", "", "", "")
+    small, large = (_touch_costs(site, caps, size) for size in sizes)
     for name, few, many in zip(("read", "signal"), small, large, strict=True):
-        report.row(name, few, many, many / few)
+        is_measured = isinstance(few, float) and isinstance(many, float)
+        report.row(name, few, many, float(many) / float(few) if is_measured else "")
 
 
 def disk(site: Site, caps: Caps, scale: float) -> None:

@@ -1,8 +1,12 @@
 """Prints results as Markdown, a row at a time, so that a long run shows its progress."""
 
+import math
+
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
+        if math.isnan(value):
+            return "-"
         return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
