@@ -63,6 +63,15 @@ impl Batch {
         self.changes.is_empty() && self.absent.is_empty() && self.invalid.is_none()
     }
 
+    /// The size of what the batch puts: its keys, and its values as JSON, before compression.
+    pub fn bytes(&self) -> u64 {
+        let size = |change: &Change| match change {
+            Change::Put(key, json) => (key.len() + json.len()) as u64,
+            _ => 0,
+        };
+        self.changes.iter().map(size).sum()
+    }
+
     fn admits(&mut self, key: &str) -> bool {
         let fits = key.len() <= MAX_KEY_BYTES;
         if !fits {

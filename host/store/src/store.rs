@@ -138,6 +138,12 @@ impl Store {
         Ok(self.rows(scan, false).await?.into_iter().map(|(key, _)| key).collect())
     }
 
+    /// The size of a range's records as stored, keys included. No value is decrypted or fetched.
+    pub async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        self.inner.queue.catch_up().await;
+        self.inner.reader.size(scan).await
+    }
+
     /// The rows of a range as stored, as if the header were not among them.
     pub(crate) async fn rows(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
         self.inner.queue.catch_up().await;

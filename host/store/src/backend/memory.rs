@@ -220,6 +220,14 @@ impl Reader for Attached {
         self.disk()?.select(&scan, with_values)
     }
 
+    async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        let disk = self.disk()?;
+        let rows = disk.rows.range::<[u8], _>(scan.bounds());
+        let records = rows.filter(|(key, _)| *key != HEADER_KEY.as_bytes());
+        let sizes: Vec<_> = scan.select(records.map(|(key, value)| key.len() + value.len()));
+        Ok(sizes.iter().sum::<usize>() as u64)
+    }
+
     fn tenure(&self) -> Arc<Tenure> {
         self.tenure.clone()
     }

@@ -26,6 +26,9 @@ pub(crate) trait Reader: Send + Sync {
     /// Sees every commit that has returned, and no part of another. Values are left empty unless asked for.
     async fn scan(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error>;
 
+    /// The bytes of the keys and values of a range, as if the header were not in it.
+    async fn size(&self, scan: Scan) -> Result<u64, Error>;
+
     /// The tenure under which a lease taken now would be held.
     fn tenure(&self) -> Arc<Tenure>;
 }

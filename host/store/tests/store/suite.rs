@@ -31,6 +31,7 @@ on_both_back_ends! {
     pipelined_batches_and_scans_agree_with_a_map,
     a_conflict_writes_nothing_and_spares_its_neighbours,
     what_was_submitted_survives_a_close,
+    sizes_add_up_to_what_is_stored,
     a_lease_has_one_holder_until_it_is_dropped,
     a_failed_batch_ends_its_lease_alone,
     a_notification_follows_the_writes_before_it,
@@ -110,6 +111,25 @@ async fn what_was_submitted_survives_a_close(place: Place) {
     store.close().await;
     assert_eq!(store.submit(put("late", "")).durable().await, Err(Error::Closed));
     assert_eq!(everything(&place.open().await).await, [(longest_key, large)]);
+}
+
+async fn sizes_add_up_to_what_is_stored(place: Place) {
+    let (store, random) = (place.open().await, &mut StdRng::seed_from_u64(2));
+    let size = async |scan| store.size(scan).await.unwrap();
+    assert_eq!(size(Scan::prefix("")).await, 0);
+    let mut batch = put("a/short", "four");
+    batch.delete("gone");
+    assert_eq!(batch.bytes(), 7 + 6);
+    let noise: String = (0..30_000).map(|_| random.random_range('a'..='z')).collect();
+    batch.put("z/long", &noise);
+    assert_eq!(batch.bytes(), 7 + 6 + 6 + 30_002);
+    store.submit(batch);
+
+    let (short, long) = (size(Scan::prefix("a/")).await, size(Scan::prefix("z/")).await);
+    assert!((13..100).contains(&short) && (15_000..30_100).contains(&long), "{short}, {long}");
+    assert_eq!(store.verify().await.unwrap().bytes, short + long);
+    assert_eq!(size(Scan::prefix("").limit(2)).await, short + long);
+    assert_eq!(size(Scan::prefix("").reverse().limit(1)).await, long);
 }
 
 async fn a_lease_has_one_holder_until_it_is_dropped(place: Place) {

@@ -8,6 +8,7 @@ use sled::{Batch, Db, IVec};
 
 use crate::backend::{Row, key_text};
 use crate::group::Changes;
+use crate::header::HEADER_KEY;
 use crate::{Error, Scan};
 
 const PIECE_BYTES: usize = 4000;
@@ -21,7 +22,7 @@ const COMMITS_KEY: &[u8] = b"\xffcommits";
 const PIECES_PREFIX: &[u8] = b"\xffpiece";
 
 /// The keys of an entry's pieces: none if it is whole.
-fn pieces(entry: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+fn pieces(entry: &[u8]) -> impl DoubleEndedIterator<Item = Vec<u8>> + ExactSizeIterator {
     let cut = entry.strip_prefix(&[CUT]).and_then(<[u8]>::split_first_chunk);
     let (count, name) =
         cut.map_or((0, &[][..]), |(count, name)| (u32::from_be_bytes(*count), name));
@@ -54,6 +55,24 @@ pub(super) fn rows<'a>(
         let value = if with_values { value(db, &key, &entry)? } else { Vec::new() };
         Ok((key, value))
     })
+}
+
+/// The length of an entry's value. Only the last of its pieces is read.
+fn value_length(db: &Db, entry: &[u8]) -> Result<usize, Error> {
+    let mut pieces = pieces(entry);
+    let Some(last) = pieces.next_back() else { return Ok(entry.len().saturating_sub(1)) };
+    Ok(pieces.len() * PIECE_BYTES + db.get(last)?.map_or(0, |piece| piece.len()))
+}
+
+pub(super) fn size(db: &Db, scan: &Scan) -> Result<u64, Error> {
+    let rows = db.range::<&[u8], _>(scan.bounds());
+    let records =
+        rows.filter(|row| !row.as_ref().is_ok_and(|(key, _)| **key == *HEADER_KEY.as_bytes()));
+    let sizes: Result<Vec<_>, Error> = scan.select(records.map(|row| {
+        let (key, entry) = row?;
+        Ok((key.len() + value_length(db, &entry)?) as u64)
+    }));
+    Ok(sizes?.iter().sum())
 }
 
 /// The number of the latest commit.

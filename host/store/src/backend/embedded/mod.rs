@@ -83,6 +83,10 @@ impl Reader for Database {
         self.read(move |sled| scan.select(layout::rows(sled, &scan, with_values))).await
     }
 
+    async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        self.read(move |sled| layout::size(sled, &scan)).await
+    }
+
     fn tenure(&self) -> Arc<Tenure> {
         self.tenure.clone()
     }

@@ -25,6 +25,7 @@ use self::link::{Connection, Link, Settings};
 use self::notices::Listener;
 use super::{Backend, Reader, Row, Writer, key_text};
 use crate::group::{Changes, Group, Outcomes};
+use crate::header::HEADER_KEY;
 use crate::lease::Tenure;
 use crate::topics::Topics;
 use crate::{Config, Error, Scan};
@@ -77,6 +78,24 @@ async fn select(client: &Client, scan: &Scan, with_values: bool) -> Result<Vec<R
     rows.iter().map(|row| Ok((key_text(row.try_get(0)?)?, row.try_get(1)?))).collect()
 }
 
+async fn size(client: &Client, scan: &Scan) -> Result<u64, Error> {
+    let order = if scan.reverse { "DESC" } else { "ASC" };
+    let query = format!(
+        "SELECT coalesce(sum(bytes), 0)::bigint FROM (
+            SELECT octet_length(key) + octet_length(value) AS bytes FROM cresset_records
+            WHERE key >= $1 AND key < $2 AND key <> $3 ORDER BY key {order} LIMIT $4) AS sizes"
+    );
+    let (header, limit) = (HEADER_KEY.as_bytes(), i64::try_from(scan.limit).ok());
+    let bounds = [
+        (&scan.start as _, Type::BYTEA),
+        (&scan.end as _, Type::BYTEA),
+        (&header as _, Type::BYTEA),
+        (&limit as _, Type::INT8),
+    ];
+    let rows = client.query_typed(&query, &bounds).await?;
+    Ok(rows.first().map_or(Ok(0), |row| row.try_get::<_, i64>(0))?.unsigned_abs())
+}
+
 struct Reads {
     runtime: Handle,
     links: [Arc<Link>; READ_LINKS],
@@ -116,6 +135,14 @@ impl Reader for Reads {
         let query = move |client: Arc<Connection>| {
             let scan = scan.clone();
             async move { select(&client, &scan, with_values).await }
+        };
+        self.read(query).await
+    }
+
+    async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        let query = move |client: Arc<Connection>| {
+            let scan = scan.clone();
+            async move { size(&client, &scan).await }
         };
         self.read(query).await
     }
