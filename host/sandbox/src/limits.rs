@@ -96,8 +96,11 @@ pub const COMPILE_CPU_SECONDS: u64 = 600;
 pub const COMPILE_TIME: Duration = Duration::from_secs(900);
 pub const COMPILE_MEMORY_BYTES: u64 = 4096 * MIB;
 pub const MACHINE_CODE_BYTES: usize = 512 << 20;
-/// How many such processes run at once.
+/// How many such processes run at once for projects' own plugins, and how many for the others.
 pub const COMPILERS: usize = 2;
+
+/// The revocations by one project that outlast their plugins. Every host holds them all.
+pub const REVOCATIONS: usize = 100;
 
 /// Each request is compared with every route, and an operator must be able to read them all.
 pub const ROUTES: usize = 256;

@@ -14,7 +14,7 @@ use super::records::{self, Address, INSTALLED, Installed};
 use super::view::{Entry, View};
 use crate::manifest::names;
 use crate::report::examine;
-use crate::runtime::code::{Bytes, blocking};
+use crate::runtime::code::{Bytes, Compiler, Trial, blocking};
 use crate::{Error, Report};
 
 /// A plugin file on its way in.
@@ -63,7 +63,8 @@ impl Registry {
         let candidate = blocking(move || Candidate::read(upload)).await?;
         self.admit(&candidate, &*self.refresh().await?)?;
         let Candidate { address, manifest, signer, content, .. } = &candidate;
-        let (code, compiler) = (Code::Embedded(Arc::clone(content)), self.0.compiler.clone());
+        let (code, trial) = (Code::Embedded(Arc::clone(content)), Arc::new(Trial::default()));
+        let compiler = Compiler { trial: Some(trial.clone()), ..self.0.compiler.clone() };
         Plugin::new(address.clone(), manifest.clone(), code, compiler).linked().await?;
 
         let (digest, content) = (address.digest.clone(), Arc::clone(content));
@@ -84,6 +85,7 @@ impl Registry {
         };
         change.batch = batch;
         change.batch.put(address.key(INSTALLED), &record);
+        trial.keep();
         change.commit().await?;
         Ok(report)
     }
@@ -93,7 +95,9 @@ impl Registry {
     pub fn upload_turn(&self, project: &str) -> Result<UploadTurn, Error> {
         self.allow_upload(Some(project))?;
         if !self.0.uploading.lock().insert(project.to_owned()) {
-            return Err(Error::Conflict("the project is installing another plugin".into()));
+            return Err(Error::Conflict(
+                "the project is installing another plugin, and may install one at a time".into(),
+            ));
         }
         Ok(UploadTurn { registry: self.clone(), project: project.to_owned() })
     }
@@ -141,7 +145,9 @@ impl Registry {
     fn check_ceiling(&self, report: &Report, others: usize) -> Result<(), Error> {
         let most = self.0.policy.tenants.max_plugins;
         if others >= most {
-            let message = format!("a project may keep {most} plugin versions; remove one first");
+            let message = format!(
+                "a project may keep {most} plugin versions (tenants.max_plugins); remove one first"
+            );
             return Err(Error::Forbidden(message));
         }
         match report.rights().find(|right| right.withheld) {

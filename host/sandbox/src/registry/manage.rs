@@ -13,7 +13,7 @@ use super::plugin::Plugin;
 use super::records::{Address, INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
 use super::view::View;
 use crate::error::{excerpt, is_invisible};
-use crate::limits::NAME_BYTES;
+use crate::limits::{NAME_BYTES, REVOCATIONS};
 use crate::{Error, Report};
 
 /// Some versions of one plugin: `NAME`, `NAME@VERSION` or `sha256:HEX`.
@@ -143,7 +143,7 @@ impl Registry {
     }
 
     /// Removes the selected plugins, unless `users` names a resource that uses one
-    /// of their digests. A revocation outlasts the removal.
+    /// of their digests. A revocation outlasts the removal, up to a limit for each project.
     pub async fn remove<E: From<Error>, F: Future<Output = Result<Vec<String>, E>>>(
         &self,
         project: Option<&str>,
@@ -158,7 +158,11 @@ impl Registry {
         }
         let mut change = self.begin().await?;
         let plugins = select(installed(&change.view, project), which)?;
+        let revocations = project.map_or(0, |project| change.view.revocations_by(project));
         for plugin in &plugins {
+            if revocations > REVOCATIONS {
+                change.batch.delete(plugin.address.key(REVOKED));
+            }
             let digest = &plugin.address.digest;
             refuse_if_used(plugin, &users(digest.clone()).await?)?;
             change.batch.delete(plugin.address.key(INSTALLED));

@@ -72,7 +72,7 @@ impl Registry {
 
     fn new(store: Option<Store>, options: Options) -> Self {
         let Options { builtins, policy, cache, worker } = options;
-        let compiler = Compiler { cache, worker };
+        let compiler = Compiler { cache, worker, trial: None };
         let load = |builtin: &Builtin| {
             load_builtin(builtin, &compiler, &policy)
                 .inspect_err(|error| tracing::error!("built-in plugin {}: {error}", builtin.name))
@@ -186,6 +186,13 @@ impl Registry {
         }
         let view = Arc::new(View::read(store, revision, &self.0, &old).await?);
         *self.0.view.write() = Arc::clone(&view);
+        // Or a project could fill the disk with the code of plugins that it has removed.
+        let kept: HashSet<_> = view.installed.keys().map(|at| &at.digest).collect();
+        for at in old.installed.keys().filter(|at| at.project.is_some()) {
+            if !kept.contains(&at.digest) {
+                self.0.compiler.forget(&at.digest).await;
+            }
+        }
         Ok(view)
     }
 
@@ -224,7 +231,7 @@ impl Change<'_> {
 fn load_builtin(builtin: &Builtin, compiler: &Compiler, policy: &Policy) -> Result<Loaded, Error> {
     let manifest = file::manifest(&builtin.bytes)?;
     check_manifest(&manifest)?;
-    let compiler = Compiler { cache: compiler.cache.clone(), worker: None };
+    let compiler = Compiler { worker: None, ..compiler.clone() };
     let code = Code::Embedded(Arc::clone(&builtin.bytes));
     let plugin = Plugin::new(Address::new(&builtin.digest, None), manifest, code, compiler);
     Ok(Loaded::new(plugin, policy))

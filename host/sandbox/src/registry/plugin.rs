@@ -145,7 +145,8 @@ impl Plugin {
                 Code::Stored(store) => records::component(store, digest).await,
             }
         };
-        match self.compiler.prepare(digest, self.types.clone(), bytes).await {
+        let project = self.address.project.as_deref();
+        match self.compiler.prepare(digest, project, self.types.clone(), bytes).await {
             Err(Error::Invalid(cause)) => Err(Error::Invalid(format!("plugin {self}: {cause}"))),
             other => other.map(Arc::new),
         }

@@ -96,6 +96,10 @@ impl View {
         entries
     }
 
+    pub fn revocations_by(&self, project: &str) -> usize {
+        self.revoked.iter().filter(|at| at.project.as_deref() == Some(project)).count()
+    }
+
     /// A revocation for all also reaches each project's copy of the same code.
     pub fn is_revoked(&self, address: &Address) -> bool {
         self.revoked.contains(address)

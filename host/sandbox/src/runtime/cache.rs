@@ -17,7 +17,7 @@ const CODE: &str = "cwasm";
 const LOCK: &str = "lock";
 
 /// The place for one component's code, as one engine configuration compiles it.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Entry {
     directory: PathBuf,
     path: PathBuf,
@@ -57,6 +57,13 @@ impl Entry {
         file.as_file().sync_all()?;
         file.persist(&self.path)?;
         self.prune()
+    }
+
+    /// A process that has loaded the code keeps it, and any other compiles it again.
+    pub fn remove(&self) {
+        // Another process may have been first.
+        let _ = fs::remove_file(&self.path);
+        let _ = fs::remove_file(self.path.with_extension(LOCK));
     }
 
     fn prune(&self) -> io::Result<()> {

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use cresset_contract::TypeManifest;
+use parking_lot::Mutex;
 use wasmtime::component::{Component, Linker};
 
 use super::cache::Entry;
@@ -26,13 +27,32 @@ pub struct Compiler {
     pub cache: Option<PathBuf>,
     /// None compiles in this process.
     pub worker: Option<Worker>,
+    /// For a plugin that may yet be refused.
+    pub trial: Option<Arc<Trial>>,
+}
+
+/// Takes what was compiled out of the cache again when it is dropped, unless that is to be kept.
+#[derive(Debug, Default)]
+pub struct Trial(Mutex<Option<Entry>>);
+
+impl Trial {
+    pub fn keep(&self) {
+        *self.0.lock() = None;
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        self.0.get_mut().iter().for_each(Entry::remove);
+    }
 }
 
 impl Compiler {
-    /// `bytes` is awaited only if the cache lacks the code.
+    /// `bytes` is awaited only if the cache lacks the code. `project` is the one whose own it is.
     pub async fn prepare(
         &self,
         digest: &str,
+        project: Option<&str>,
         types: Vec<Arc<TypeManifest>>,
         bytes: impl Future<Output = Result<Bytes, Error>>,
     ) -> Result<Linked, Error> {
@@ -40,16 +60,31 @@ impl Compiler {
         let component = match blocking(move || look_up(cache, &digest)).await? {
             Lookup::Found(component) => component,
             Lookup::Missing { entry, _lock } => {
-                let code = self.compile(bytes.await?).await?;
-                blocking(move || install(entry, &code)).await?
+                let trial = self.trial.clone();
+                trial.iter().for_each(|trial| trial.0.lock().clone_from(&entry));
+                let code = self.compile(bytes.await?, project).await?;
+                blocking(move || {
+                    // Saving goes on if the caller leaves, and the trial must end after it.
+                    let _trial = trial;
+                    install(entry, &code)
+                })
+                .await?
             }
         };
         blocking(move || Linked::new(&component, types)).await
     }
 
-    async fn compile(&self, bytes: Bytes) -> Result<Vec<u8>, Error> {
+    /// Takes a plugin's code out of the cache.
+    pub async fn forget(&self, digest: &str) {
+        let (Some(cache), digest) = (self.cache.clone(), digest.to_owned()) else { return };
+        let entry = move || Entry::open(&cache, &Runtime::get().ok()?.engine, &digest).ok();
+        // Code that stays behind only takes room until it is pruned.
+        let _ = tokio::task::spawn_blocking(move || entry().iter().for_each(Entry::remove)).await;
+    }
+
+    async fn compile(&self, bytes: Bytes, project: Option<&str>) -> Result<Vec<u8>, Error> {
         match &self.worker {
-            Some(worker) => worker.compile(&bytes).await,
+            Some(worker) => worker.compile(&bytes, project).await,
             None => blocking(move || compile_here(&Runtime::get()?.engine, &bytes)).await,
         }
     }

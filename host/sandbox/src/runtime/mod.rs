@@ -10,6 +10,7 @@ pub(crate) mod memory;
 mod pool;
 mod schedule;
 mod state;
+mod turns;
 mod wasi;
 pub(crate) mod worker;
 

@@ -5,16 +5,17 @@ use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 
 use cresset_pack::file::MAX_BYTES;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
-use tokio::sync::Semaphore;
 
+use super::turns::Turns;
 use crate::Error;
 use crate::error::excerpt;
 use crate::limits::{
-    COMPILE_CPU_SECONDS, COMPILE_MEMORY_BYTES, COMPILE_TIME, COMPILERS, MACHINE_CODE_BYTES, size,
+    COMPILE_CPU_SECONDS, COMPILE_MEMORY_BYTES, COMPILE_TIME, MACHINE_CODE_BYTES, size,
 };
 
 /// A command that calls [`Worker::serve`].
@@ -60,9 +61,13 @@ impl Worker {
         output.flush().map_err(failed)
     }
 
-    pub(super) async fn compile(&self, component: &[u8]) -> Result<Vec<u8>, Error> {
-        static TURNS: Semaphore = Semaphore::const_new(COMPILERS);
-        let _turn = TURNS.acquire().await;
+    pub(super) async fn compile(
+        &self,
+        component: &[u8],
+        project: Option<&str>,
+    ) -> Result<Vec<u8>, Error> {
+        static TURNS: LazyLock<Turns> = LazyLock::new(Turns::new);
+        let _turn = TURNS.take(project).await;
         let failed = |error| Error::host("run the compiler", error);
         let mut command = tokio::process::Command::new(&self.program);
         command.args(&self.arguments).env_clear().kill_on_drop(true);

@@ -179,6 +179,33 @@ async fn a_compiler_that_passes_its_bounds_fails_only_that_install() {
 }
 
 #[tokio::test]
+async fn a_projects_refused_and_removed_plugins_leave_no_code_and_few_revocations() {
+    let (store, folder) = (Store::in_memory(), tempfile::tempdir().unwrap());
+    let cache = folder.path().join("code");
+    let options = Options { cache: Some(cache.clone()), ..options(TENANTS) };
+    let registry = Registry::open(store.clone(), options).await.unwrap();
+    let install =
+        |bytes| registry.install(Upload { bytes, project: Some("p".into()), development: true });
+    let cached = || std::fs::read_dir(&cache).unwrap().count();
+
+    let hollow = wat::parse_str("(component)").unwrap();
+    let hollow = wrap(&hollow, "dns", "1.0.0", &json!({"name": "A::Dns"}));
+    assert_refused(install(hollow).await, "does not fit the plugin contract");
+    assert_eq!(cached(), 0);
+
+    for version in 0..102 {
+        install(plain("dns", &format!("1.0.{version}"), "A::Dns")).await.unwrap();
+        assert!(cached() > 0);
+        registry.set_revoked(Some("p"), &which("dns"), true).await.unwrap();
+        let unused = async |_| Ok::<_, Error>(Vec::new());
+        registry.remove(Some("p"), &which("dns"), unused).await.unwrap();
+        assert_eq!(cached(), 0);
+    }
+    let revocations = store.keys(cresset_store::Scan::prefix("plugin/revoked/")).await.unwrap();
+    assert_eq!(revocations.len(), 100);
+}
+
+#[tokio::test]
 async fn removal_waits_for_the_last_user() {
     let host = Host::new("").await;
     host.install(plain("dns", "1.0.0", "A::Dns"), None).await.unwrap();
