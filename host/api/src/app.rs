@@ -26,6 +26,7 @@ struct Shared {
     connections: Connections,
     requests: Requests,
     queues: Queues,
+    guest_queues: Queues,
     open_requests: Queues,
     project_rate: RateLimit,
     guest_rate: RateLimit,
@@ -47,6 +48,7 @@ impl App {
             connections: Connections::new(server),
             requests: Requests::default(),
             queues: Queues::new(server.requests_at_once),
+            guest_queues: Queues::new(server.requests_at_once),
             open_requests: Queues::new(server.max_open_requests.max(server.requests_at_once)),
             project_rate: RateLimit::new(server.requests_per_second, server.request_burst),
             guest_rate: RateLimit::new(guests.requests_per_second, guests.request_burst),
@@ -92,6 +94,10 @@ impl App {
 
     pub fn queues(&self) -> &Queues {
         &self.0.queues
+    }
+
+    pub fn guest_queues(&self) -> &Queues {
+        &self.0.guest_queues
     }
 
     pub fn open_requests(&self) -> &Queues {

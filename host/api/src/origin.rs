@@ -6,11 +6,13 @@ use axum::extract::FromRequestParts;
 use http::HeaderMap;
 use http::request::Parts;
 use http::uri::{Authority, PathAndQuery};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::app::App;
 use crate::config::{Network, ServerConfig};
 use crate::error::ApiError;
 use crate::listen::{Peer, Seat};
+use crate::queues::Queues;
 
 /// The client's side of a request.
 #[derive(Debug, Clone)]
@@ -48,6 +50,12 @@ impl Origin {
     /// Counts the connection as a project's, now that the request has proved to be.
     pub fn charge_to(&self, project: &str) {
         self.seat.iter().for_each(|seat| seat.charge_to(project));
+    }
+
+    /// Waits for a place in a project's queue. Meanwhile a full host may close the connection.
+    pub async fn wait_in(&self, queues: &Queues, project: &str) -> Option<OwnedSemaphorePermit> {
+        let _queued = self.seat.as_ref().map(Seat::queue);
+        queues.wait(project).await
     }
 }
 

@@ -11,7 +11,7 @@ use crate::accounts::LocalCommand;
 use crate::app::App;
 use crate::auth::{Principal, authenticate};
 use crate::error::{ApiError, Reply, reveal_cause};
-use crate::listen::Seat;
+use crate::listen::holding;
 use crate::origin::Origin;
 use crate::{extensions, guest, heat, observe, plugins};
 
@@ -27,7 +27,9 @@ pub(crate) fn for_users(app: &App) -> Router {
 }
 
 pub(crate) fn for_guests(app: &App) -> Router {
-    assemble(app, heat::routes_open_to_guests(), durable(app, guest::routes()))
+    let queued =
+        heat::routes_open_to_guests().route_layer(from_fn_with_state(app.clone(), queue_up));
+    assemble(app, queued, durable(app, guest::routes()))
 }
 
 pub(crate) fn for_local_commands(app: &App) -> Router {
@@ -78,7 +80,7 @@ async fn no_such_method(method: Method) -> Response {
         .into_response()
 }
 
-/// A guest does not wait, so that its project's users cannot hold up its signal.
+/// Guests' reads have a queue apart from their project's users', and their signals wait in none.
 async fn queue_up(
     State(app): State<App>,
     principal: Principal,
@@ -86,14 +88,16 @@ async fn queue_up(
     request: Request,
     next: Next,
 ) -> Response {
-    let _permit = match &principal {
+    let place = match &principal {
         Principal::User(user) => {
-            let _queued = origin.seat.as_ref().map(Seat::queue);
-            app.queues().wait(user.project_id().unwrap_or_default()).await
+            origin.wait_in(app.queues(), user.project_id().unwrap_or_default()).await
+        }
+        Principal::Guest(guest) if request.method().is_safe() => {
+            origin.wait_in(app.guest_queues(), &guest.tenant.project_id).await
         }
         Principal::Guest(_) => None,
     };
-    next.run(request).await
+    holding(next.run(request).await, place)
 }
 
 async fn refuse_while_closing(

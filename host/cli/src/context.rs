@@ -250,8 +250,8 @@ impl Context {
         let logger = tracing_subscriber::fmt::layer()
             .with_writer(std::io::stderr)
             .log_internal_errors(false);
-        let logger =
-            logger.with_ansi(console::colors_enabled_stderr()).with_filter(EnvFilter::new(filter));
+        let filter = crate::log::discreet(EnvFilter::new(filter));
+        let logger = logger.with_ansi(console::colors_enabled_stderr()).with_filter(filter);
         let audit = self.home_path().ok().map(|home| crate::audit::layer(&home));
         tracing_subscriber::registry().with(logger).with(audit).init();
     }

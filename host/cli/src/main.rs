@@ -8,6 +8,7 @@ mod context;
 mod exit;
 mod interrupt;
 mod local;
+mod log;
 mod memory;
 mod output;
 mod prompt;

@@ -11,7 +11,7 @@ use crate::keystone::Keystone;
 use crate::renewal::Renewal;
 use crate::transport::Transport;
 use crate::wait::Pollers;
-use crate::{CloudConfig, Error, Options, Session, Slot, Slots};
+use crate::{CloudConfig, Error, Options, Session, Slots};
 
 /// Connection pools, limits, named endpoints and pollers. Cheap to clone.
 #[derive(Clone)]
@@ -61,12 +61,10 @@ impl Client {
         held
     }
 
-    /// Waits for one of a project's share of the slots at a service.
-    pub(crate) async fn admit(&self, service: &str, url: &Url, project_id: &str) -> Slot {
-        let new = || Slots::new(self.options().concurrency(service));
+    /// The slots that all projects share at a service.
+    pub(crate) fn slots(&self, service: &str, url: &Url) -> Slots {
         let key = (service.to_owned(), url.origin());
-        let slots = self.0.slots.lock().entry(key).or_insert_with(new).clone();
-        slots.take(project_id).await
+        self.0.slots.lock().entry(key).or_insert_with(|| self.options().slots(service)).clone()
     }
 }
 

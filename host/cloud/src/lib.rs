@@ -39,5 +39,5 @@ pub use objects::{list_request, object_request};
 pub use options::{NamedEndpoint, Options};
 pub use send::Sent;
 pub use session::{Identity, Session};
-pub use slots::{Slot, Slots};
+pub use slots::Slots;
 pub use token::{AccessRule, Token};

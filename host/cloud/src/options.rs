@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Error, Secret, Tls};
+use crate::{Error, Secret, Slots, Tls};
 
 /// The client's limits and named endpoints. Times are written in seconds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,9 @@ pub struct Options {
     /// Requests in flight to one service, from all projects together. One project gets
     /// about three quarters of them at most. Default: 16.
     pub max_concurrent_requests: usize,
-    /// That limit for single services, by name.
+    /// Further ones, one for each project that slow calls would otherwise shut out. Default: 16.
+    pub spare_slots: usize,
+    /// The limit for single services, by name. These have no spare slots.
     pub service_concurrency: BTreeMap<String, usize>,
     /// The largest answer that is read. Default: 32 MiB.
     pub max_response_bytes: usize,
@@ -57,6 +59,7 @@ impl Default for Options {
             retry_delay: Duration::from_millis(200),
             max_throttle: Duration::from_secs(300),
             max_concurrent_requests: 16,
+            spare_slots: 16,
             service_concurrency: BTreeMap::new(),
             max_response_bytes: 32 << 20,
             max_listed_objects: 200_000,
@@ -68,9 +71,12 @@ impl Default for Options {
 }
 
 impl Options {
-    /// How many requests may be in flight to a service.
-    pub fn concurrency(&self, service: &str) -> usize {
-        *self.service_concurrency.get(service).unwrap_or(&self.max_concurrent_requests)
+    /// A new set of as many slots as a service has.
+    pub fn slots(&self, service: &str) -> Slots {
+        match self.service_concurrency.get(service) {
+            Some(count) => Slots::new(*count, 0),
+            None => Slots::new(self.max_concurrent_requests, self.spare_slots),
+        }
     }
 }
 

@@ -23,13 +23,17 @@ const ERROR_KEYS: [&str; 8] = [
 /// What Traefik and nginx say while a service has no back end.
 const PROXIES_WORDS: [&str; 3] = ["404 page not found", "default backend - 404", "<center>nginx"];
 
+/// The id under which an OpenStack service has logged a request.
+pub fn request_id(response: &Response) -> Option<&str> {
+    REQUEST_IDS.iter().find_map(|name| header(response, name))
+}
+
 /// Whether an error is known to come from an OpenStack service itself.
 pub fn is_the_services(response: &Response) -> bool {
     let has_its_shape = |body: Value| {
         ERROR_KEYS.iter().any(|key| body.get(key).is_some()) || body["code"] == "404 Not Found"
     };
-    REQUEST_IDS.iter().any(|name| header(response, name).is_some())
-        || response.json().is_some_and(has_its_shape)
+    request_id(response).is_some() || response.json().is_some_and(has_its_shape)
 }
 
 /// Whether an answer that says "not found" says nothing of the object, since the request never

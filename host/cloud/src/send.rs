@@ -1,6 +1,8 @@
 //! Sends a request to a service: finds the address, adds the credential, waits
 //! its turn, and tries again where that is safe.
 
+use std::time::Duration;
+
 use cresset_contract::{Fault, Request, Response};
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
@@ -9,7 +11,7 @@ use url::Url;
 
 use crate::fence::FENCED;
 use crate::headers::{self, AUTH_TOKEN, Credential};
-use crate::origin::{is_false_absence, is_the_services};
+use crate::origin::{is_false_absence, is_the_services, request_id};
 use crate::retry::{Retries, is_outage, retry_after};
 use crate::transport::{Failure, Outgoing};
 use crate::{Error, Fence, Session, error_message, services};
@@ -124,13 +126,21 @@ impl Session {
         &self,
         prepared: &Prepared<'_>,
     ) -> Result<(Result<Response, Failure>, Option<Credential>), Fault> {
-        let Prepared { request, url, pool, fence, .. } = prepared;
-        let (client, service) = (self.client(), services::canonical(&request.service));
+        let service = services::canonical(&prepared.request.service);
         let paused_until = self.0.pauses.lock().get(service).copied();
         if let Some(end) = paused_until {
             tokio::time::sleep_until(end).await;
         }
-        let _slot = client.admit(service, url, &self.identity().project_id).await;
+        let slots = self.client().slots(service, prepared.url);
+        slots.run(&self.identity().project_id, self.attempt_in_slot(prepared)).await
+    }
+
+    async fn attempt_in_slot(
+        &self,
+        prepared: &Prepared<'_>,
+    ) -> Result<(Result<Response, Failure>, Option<Credential>), Fault> {
+        let Prepared { request, url, pool, fence, .. } = prepared;
+        let (client, service) = (self.client(), services::canonical(&request.service));
         // Only now, or a token could expire in the queue.
         let credential = self.credential(&request.service).await?;
         let mut headers = prepared.headers.clone();
@@ -147,6 +157,7 @@ impl Session {
             Outgoing { method, url, headers, body: &request.body, timeout, fence: *fence };
         let began = Instant::now();
         let mut outcome = client.0.transport.exchange(pool, outgoing).await;
+        self.log(request, &outcome, began.elapsed());
         if outcome.as_ref().is_ok_and(|response| is_garbled(service, response)) {
             outcome = Err(Failure::Lost("its answer is not the JSON that it claims to be".into()));
         }
@@ -163,10 +174,6 @@ impl Session {
             }
             _ => {}
         }
-        let (path, elapsed) = (&request.path, began.elapsed());
-        let status = outcome.as_ref().map(|response| response.status);
-        tracing::debug!(service, %method, path, ?status, ?elapsed, "cloud request");
-
         if let Ok(response) = &mut outcome {
             headers::scrub(response, credential.as_ref());
             if let Some(pause) = retry_after(response) {
@@ -175,6 +182,21 @@ impl Session {
             }
         }
         Ok((outcome, credential))
+    }
+
+    /// Any part of an address can be a hidden value, and an answer can quote it. So neither is
+    /// logged, and the service's id for the request leads to the rest.
+    fn log(&self, request: &Request, outcome: &Result<Response, Failure>, elapsed: Duration) {
+        tracing::debug!(
+            project = self.identity().project_id,
+            service = request.service,
+            method = %request.method,
+            status = outcome.as_ref().ok().map(|response| response.status),
+            request_id = outcome.as_ref().ok().and_then(request_id),
+            failure = outcome.as_ref().err().map(ToString::to_string),
+            ?elapsed,
+            "cloud request"
+        );
     }
 
     async fn credential(&self, service: &str) -> Result<Option<Credential>, Error> {

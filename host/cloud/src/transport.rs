@@ -148,6 +148,8 @@ impl Transport {
 }
 
 fn classify(error: reqwest::Error) -> Failure {
+    // The cause is logged, and the address can hold a hidden value.
+    let error = error.without_url();
     let cause = if error.is_timeout() { "timed out".to_owned() } else { root_cause(&error) };
     if error.is_connect() || error.is_builder() {
         Failure::NotSent(cause)

@@ -6,6 +6,7 @@ mod exports;
 mod guests;
 mod identity;
 mod isolation;
+mod logs;
 mod neighbours;
 mod operations;
 pub mod people;

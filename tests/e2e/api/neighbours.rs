@@ -164,6 +164,38 @@ fn a_projects_stuck_calls_leave_slots_for_another() {
 }
 
 #[test]
+fn a_project_is_served_even_when_stuck_calls_hold_every_slot() {
+    let site = Site::new();
+    site.configure("[cloud]\nrequest_timeout = 86400\nmax_concurrent_requests = 1");
+    let server = site.serve();
+    site.sim().inject(Fault::new(Effect::Hang).method("POST").body("stuck").always()).unwrap();
+    Remote::begin(&server.client(&DEMO), &body("one", &networks("stuck", 1)));
+    wait_until("its call to stick", || {
+        site.sim().requests().iter().any(|it| it.method == "POST" && it.path.ends_with("/networks"))
+    });
+    Remote::create(&server.client(&ALT), &body("few", &networks("quick", 5)));
+}
+
+#[test]
+fn a_projects_stuck_call_to_keystone_holds_up_no_other() {
+    let site = patient_site("");
+    let server = site.serve();
+    let trust = Fault::new(Effect::Hang).method("POST").path("/trusts$").body(DEMO.project_id());
+    site.sim().inject(trust.always()).unwrap();
+    let greedy = server.client(&DEMO);
+    for number in 0..16 {
+        let create = body(&format!("web{number}"), WAITING);
+        let stuck = greedy.request(reqwest::Method::POST, "/stacks").json(&create);
+        // It ends in an error when the server does.
+        std::thread::spawn(|| stuck.send());
+    }
+    wait_until("its calls to stick", || {
+        site.sim().requests().iter().filter(|it| it.path.ends_with("/trusts")).count() >= 12
+    });
+    Remote::create(&server.client(&ALT), &body("few", &networks("quick", 1)));
+}
+
+#[test]
 fn no_project_waits_for_anothers_look_at_what_a_service_offers() {
     let site = patient_site("");
     let server = site.serve();

@@ -23,8 +23,8 @@ const KNOWN_TOKENS: usize = 32 * 1024;
 /// that another has only just issued.
 const REFUSAL_LIFE: Duration = Duration::from_secs(5);
 
-/// How long a check waits for a slot, which is about as long as a silent Keystone keeps one.
-const SLOT_PATIENCE: Duration = Duration::from_secs(20);
+/// How long a check may take with its wait for a slot: twice as long as a silent Keystone keeps one.
+const CHECK_PATIENCE: Duration = Duration::from_secs(40);
 
 pub(crate) struct ServiceAccount {
     pub config: CloudConfig,
@@ -63,7 +63,7 @@ impl ServiceAccount {
             projects: Recent::new(KNOWN_TOKENS),
             refusals: Recent::new(KNOWN_TOKENS),
             strangers: Strangers::new(),
-            checks: Slots::new(client.options().concurrency("identity")),
+            checks: client.options().slots("identity"),
         })
     }
 
@@ -96,10 +96,9 @@ impl ServiceAccount {
 
     /// Asks Keystone about a token, in a slot of the project or address that wants to know.
     pub async fn check(&self, token: &str, party: &str) -> Result<Option<Token>, Error> {
-        let slot = tokio::time::timeout(SLOT_PATIENCE, self.checks.take(party)).await;
-        let busy = |_| Error::Unreachable("too many tokens are waiting for Keystone".to_owned());
-        let _slot = slot.map_err(busy)?;
-        self.session.validate_token(token).await
+        let check = self.checks.run(party, self.session.validate_token(token));
+        let late = |_| Error::Unreachable("Keystone is behind with checking tokens".to_owned());
+        tokio::time::timeout(CHECK_PATIENCE, check).await.map_err(late)?
     }
 
     async fn validate(

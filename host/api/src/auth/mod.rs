@@ -18,6 +18,7 @@ use crate::app::App;
 use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::guest_keys;
+use crate::listen::holding;
 use crate::origin::{self, Origin};
 pub(crate) use guests::{admit_guest, guest_by_token};
 pub(crate) use roles::{Actor, Admin, Member, Reader};
@@ -70,11 +71,11 @@ pub(crate) async fn authenticate(
         let message = "The token is not for the project that the URL names.";
         return Err(ApiError::http(http::StatusCode::FORBIDDEN, message));
     }
-    // A guest's signal or poll is soon answered, and must not be refused for its project's users.
+    // A guest's signal or poll must not be refused for what its project's users do.
     let is_counted = matches!(principal, Principal::User(_)) && origin.seat.is_some();
-    let _open = own.filter(|_| is_counted).map(|own| open_request(&app, own)).transpose()?;
+    let open = own.filter(|_| is_counted).map(|own| open_request(&app, own)).transpose()?;
     request.extensions_mut().insert(principal);
-    Ok(next.run(request).await)
+    Ok(holding(next.run(request).await, open))
 }
 
 /// Counts a request that may be long in hand against its project, until the result is dropped.

@@ -18,6 +18,7 @@ use crate::body::{self, Segments};
 use crate::error::ApiError;
 use crate::guest_keys::{Purpose, same};
 use crate::links::Address;
+use crate::listen::holding;
 use crate::origin::Origin;
 use crate::query::Query;
 use crate::wire::time;
@@ -110,11 +111,13 @@ pub(super) async fn query(
             "The only action is DescribeStackResource.",
         ));
     }
+    let place = origin.wait_in(app.guest_queues(), &guest.tenant.project_id).await;
     let document = describe(&app, &guest, parameters).await?;
-    Ok(match parameters.get("ContentType") {
+    let answer = match parameters.get("ContentType") {
         Some("JSON") => Json(document).into_response(),
         _ => xml(&document),
-    })
+    };
+    Ok(holding(answer, place))
 }
 
 async fn describe(app: &App, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {

@@ -12,6 +12,8 @@ use axum::routing::{any, get, post, put};
 
 use crate::app::App;
 
+pub(crate) const RELAY_ROUTE: &str = "/messaging/v2/queues/{*path}";
+
 /// The routes that check a guest's proof themselves.
 pub(crate) fn routes() -> Router<App> {
     let query = get(cloudformation::query).post(cloudformation::query);
@@ -27,5 +29,5 @@ pub(crate) fn routes() -> Router<App> {
         .route("/identity/v3/auth/tokens", post(identity::log_in).get(identity::validate))
         .route("/messaging", get(relay::versions))
         .route("/messaging/", get(relay::versions))
-        .route("/messaging/v2/queues/{*path}", any(relay::relay))
+        .route(RELAY_ROUTE, any(relay::relay))
 }

@@ -12,6 +12,7 @@ use crate::app::App;
 use crate::auth::{guest_by_token, open_request};
 use crate::body;
 use crate::error::{ApiError, Reply};
+use crate::listen::holding;
 use crate::origin::{self, Origin};
 use crate::query::Query;
 
@@ -36,7 +37,7 @@ pub(super) async fn relay(
     let (head, body) = request.into_parts();
     let token = origin::text(&head.headers, "x-auth-token").unwrap_or_default();
     let guest = guest_by_token(&app, &origin, token).await?;
-    let _open = open_request(&app, &guest.tenant.project_id)?;
+    let open = open_request(&app, &guest.tenant.project_id)?;
     let path = head.uri.path().strip_prefix(ROOT).unwrap_or_default();
     let method = Method::parse(head.method.as_str()).filter(|method| is_for_guests(*method, path));
 
@@ -49,7 +50,8 @@ pub(super) async fn relay(
 
     let answer = app.engine().guest_send(&guest, &call).await?;
     let status = StatusCode::from_u16(answer.status).map_err(ApiError::internal)?;
-    Ok((status, [(header::CONTENT_TYPE, "application/json")], answer.body).into_response())
+    let answer = (status, [(header::CONTENT_TYPE, "application/json")], answer.body);
+    Ok(holding(answer.into_response(), Some(open)))
 }
 
 /// A guest may make sure that its queue exists and use its messages, but not delete or share it.

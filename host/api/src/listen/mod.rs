@@ -1,5 +1,6 @@
 //! Accepting connections, with bounds on their number and on slow clients.
 
+mod answer;
 mod patience;
 mod room;
 mod tls;
@@ -10,7 +11,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
-use futures::FutureExt as _;
+use futures::TryFutureExt as _;
+use http::HeaderValue;
+use http::header::CONNECTION;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -23,6 +26,7 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt as _;
 
 use crate::config::{BaseUrl, Network, ServerConfig};
+pub(crate) use answer::holding;
 pub(crate) use patience::BodyTimeout;
 use patience::{TimedBody, TimedWrites};
 use room::Room;
@@ -162,7 +166,13 @@ impl Connections {
             request.extensions_mut().insert(peer.clone());
             request.extensions_mut().insert(seat.clone());
             let seat = seat.clone();
-            router.clone().oneshot(request).inspect(move |_| seat.end_request())
+            router.clone().oneshot(request).map_ok(move |mut response| {
+                seat.end_request();
+                if seat.is_wanted() {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                response
+            })
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())

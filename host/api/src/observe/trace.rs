@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 use crate::app::App;
 use crate::error::ApiError;
+use crate::guest::RELAY_ROUTE;
 use crate::origin::{self, Origin};
 
 /// In a request it holds the caller's id for the work; in an answer, ours.
@@ -28,8 +29,11 @@ pub(crate) async fn trace(
     let caller_id = origin::text(request.headers(), REQUEST_ID).filter(|id| is_request_id(id));
     let span = tracing::info_span!("request", id, caller_id, project = Empty, user = Empty);
     let route = request.extensions().get::<MatchedPath>().cloned();
-    // The query is left out, because a signed URL's is a credential.
-    let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+    // The query is left out, because a signed URL's is a credential. So is the name of a guest's
+    // queue, which a template can make from a hidden value.
+    let relayed = route.as_ref().map(MatchedPath::as_str).filter(|route| *route == RELAY_ROUTE);
+    let method = request.method().clone();
+    let path = relayed.unwrap_or(request.uri().path()).to_owned();
 
     let began = Instant::now();
     let answer = AssertUnwindSafe(next.run(request)).catch_unwind().instrument(span.clone());

@@ -87,7 +87,8 @@ fn start_log(config: &LogConfig, home: &Path) -> Result<()> {
         true => log.json().flatten_event(true).with_span_list(false).boxed(),
         false => log.boxed(),
     };
-    tracing_subscriber::registry().with(log.with_filter(filter)).with(audit::layer(home)).init();
+    let log = log.with_filter(crate::log::discreet(filter));
+    tracing_subscriber::registry().with(log).with(audit::layer(home)).init();
     Ok(())
 }
 

@@ -138,15 +138,17 @@ impl Reader {
 
 /// A read with no retries, since the next poll is one.
 async fn read_once(session: &Session, request: &Request) -> Result<Response, Miss> {
-    let cause =
+    let status =
         match session.send_with(request, Retries::at_most(0, session.client().options())).await {
             Ok(response) if is_outage(response.status) || matches!(response.status, 408 | 429) => {
-                format!("status {}", response.status)
+                Some(response.status)
             }
             Ok(response) => return Ok(response),
-            Err(fault) if fault.is(Fault::UNREACHABLE) => fault.message,
+            Err(fault) if fault.is(Fault::UNREACHABLE) => None,
             Err(fault) => return Err(Miss::Lasting(fault)),
         };
-    tracing::info!(service = request.service, path = request.path, cause, "a poll failed");
+    // The path, and the fault's message that quotes it, can hold a hidden value.
+    let project = &session.identity().project_id;
+    tracing::info!(project, service = request.service, status, "a poll failed");
     Err(Miss::Passing)
 }

@@ -122,7 +122,10 @@ impl<'a> Run<'a> {
 
     /// Adds a mutating or denied request to the audit log.
     pub fn audit(&self, request: &Request, result: &str) {
-        self.audit_call(&request.service, request.method.as_str(), &request.path, result);
+        // A secret is looked for by its own text, which a path holds in another spelling.
+        let path = percent_encoding::percent_decode_str(&request.path).decode_utf8_lossy();
+        let path = if self.scrub(&path) == path { &*request.path } else { &*path };
+        self.audit_call(&request.service, request.method.as_str(), path, result);
     }
 
     /// Adds a call to the audit log. For one that is no request, the service is `host`.

@@ -1,7 +1,7 @@
 //! The open connections, whose they are, and which of them makes way when there are too many.
 //!
 //! Nothing tells whose a connection is before it has been accepted, so a full host must go on
-//! accepting. It closes a connection of whoever has most, and only one that is safe to close.
+//! accepting. It closes a connection of whoever has most, and the one whose loss costs least.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -24,6 +24,10 @@ const NEXT_LOOK: Duration = Duration::from_millis(10);
 /// An address does not stand out from the others with fewer connections than this.
 const FEW: usize = 16;
 
+/// A project's changes are safe from being closed while it has no more than this many in hand.
+/// Its users' requests queue long before that, so only a crowd of guests gets past it.
+const SAFE_WRITES: usize = 64;
+
 /// A seat for each open connection. Cheap to clone.
 #[derive(Clone)]
 pub(super) struct Room(Arc<Shared>);
@@ -39,6 +43,8 @@ struct Table {
     next_id: u64,
     seats: HashMap<u64, Occupant>,
     by_address: HashMap<IpAddr, usize>,
+    /// A newcomer is waiting, and no connection could be asked to leave.
+    is_jammed: bool,
 }
 
 struct Occupant {
@@ -73,27 +79,29 @@ enum Loss {
     Stalled,
     /// Its request has changed nothing, so it can be sent again.
     Repeatable,
+    /// Its request may be changing something, and its client would not learn whether it has.
+    Uncertain,
 }
 
 impl Occupant {
-    /// None while its request may be changing something.
-    fn loss(&self) -> Option<Loss> {
+    fn loss(&self) -> Loss {
         match self.request {
-            _ if self.stalls > 0 => Some(Loss::Stalled),
-            Request::NoneYet => Some(Loss::Stalled),
-            Request::Answered => Some(Loss::Nothing),
-            Request::Writing if self.project.is_some() && self.queues == 0 => None,
-            Request::Reading | Request::Writing => Some(Loss::Repeatable),
+            _ if self.stalls > 0 => Loss::Stalled,
+            Request::NoneYet => Loss::Stalled,
+            Request::Answered => Loss::Nothing,
+            Request::Writing if self.project.is_some() && self.queues == 0 => Loss::Uncertain,
+            Request::Reading | Request::Writing => Loss::Repeatable,
         }
     }
 
     /// How long it is safe from being closed. None: for ever.
-    fn grace(&self, is_of_many: bool) -> Option<Duration> {
-        match (self.loss()?, is_of_many) {
+    fn grace(&self, is_of_many: bool, projects_writes: usize) -> Option<Duration> {
+        match (self.loss(), is_of_many) {
             (Loss::Nothing | Loss::Stalled, true) => Some(SHORT_GRACE),
             (Loss::Repeatable, true) | (Loss::Nothing, false) => Some(LONG_GRACE),
             (Loss::Stalled, false) if self.project.is_none() => Some(LONG_GRACE),
-            (Loss::Stalled | Loss::Repeatable, false) => None,
+            (Loss::Uncertain, true) if projects_writes > SAFE_WRITES => Some(LONG_GRACE),
+            (Loss::Stalled | Loss::Repeatable, false) | (Loss::Uncertain, _) => None,
         }
     }
 }
@@ -103,6 +111,7 @@ impl Occupant {
 #[derive(Default)]
 struct Census<'a> {
     parties: HashMap<Option<&'a str>, usize>,
+    writes: HashMap<Option<&'a str>, usize>,
     strangers: HashMap<IpAddr, usize>,
     largest_party: usize,
     largest_address: usize,
@@ -113,6 +122,9 @@ impl<'a> Census<'a> {
         let party = self.parties.entry(occupant.project.as_deref()).or_default();
         *party += 1;
         self.largest_party = self.largest_party.max(*party);
+        if occupant.loss() == Loss::Uncertain {
+            *self.writes.entry(occupant.project.as_deref()).or_default() += 1;
+        }
         if occupant.project.is_none() {
             let address = self.strangers.entry(occupant.address).or_default();
             *address += 1;
@@ -142,7 +154,9 @@ impl Table {
         self.staying(address).for_each(|(_, occupant)| census.add(occupant));
         let ranked = self.staying(address).filter_map(|(id, occupant)| {
             let is_of_many = census.is_of_many(occupant);
-            let is_due = occupant.since + occupant.grace(is_of_many)? <= now || address.is_some();
+            let writes = *census.writes.get(&occupant.project.as_deref()).unwrap_or(&0);
+            let grace = occupant.grace(is_of_many, writes)?;
+            let is_due = occupant.since + grace <= now || address.is_some();
             is_due.then_some((!is_of_many, occupant.loss(), occupant.since, *id))
         });
         let chosen = ranked.min();
@@ -192,7 +206,7 @@ impl Room {
         let mut table = self.0.table.lock();
         if table.seats.len() >= self.0.capacity {
             if table.staying(None).count() >= self.0.capacity {
-                table.ask_one(None, now);
+                table.is_jammed = !table.ask_one(None, now);
             }
             return None;
         }
@@ -208,6 +222,7 @@ impl Room {
             bell: bell.clone(),
         };
         table.next_id += 1;
+        table.is_jammed = false;
         table.seats.insert(id, occupant);
         *table.by_address.entry(address).or_default() += 1;
         Some(Tenure { seat: Seat { room: self.clone(), id }, bell })
@@ -277,6 +292,12 @@ impl Seat {
 
     pub(super) fn end_request(&self) {
         self.change(|it| it.request = Request::Answered);
+    }
+
+    /// Whether the connection should end with its answer. Clients that never pause outlast no
+    /// grace, and would otherwise keep their seats for ever.
+    pub(super) fn is_wanted(&self) -> bool {
+        self.room.0.table.lock().is_jammed
     }
 
     /// The request has proved that it is a project's.

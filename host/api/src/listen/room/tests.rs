@@ -109,3 +109,23 @@ fn an_address_at_its_limit_gives_up_a_connection_or_gets_no_more() {
     drop(tenures);
     assert!(room.0.table.lock().by_address.is_empty());
 }
+
+#[test]
+fn a_crowd_of_one_projects_writes_makes_way_but_not_anothers_write() {
+    let room = Room::new(SAFE_WRITES + 2);
+    let mut tenures = vec![asking(&room, "few", &Method::POST)];
+    tenures.extend((0..=SAFE_WRITES).map(|_| asking(&room, "many", &Method::POST)));
+    assert_eq!(displaced(&room, &tenures), Some(1));
+}
+
+#[test]
+fn a_busy_connection_ends_with_its_answer_only_while_a_newcomer_waits() {
+    let room = Room::new(2);
+    let [first, second] = [(); 2].map(|()| asking(&room, "many", &Method::POST));
+    assert!(!first.seat.is_wanted());
+    assert!(room.seat_or_ask(address(1), Instant::now()).is_none());
+    assert!(first.seat.is_wanted());
+    drop(first);
+    let _newcomer = silent(&room, 1);
+    assert!(!second.seat.is_wanted());
+}
