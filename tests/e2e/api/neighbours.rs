@@ -200,7 +200,10 @@ fn no_project_waits_for_anothers_look_at_what_a_service_offers() {
     let site = patient_site("");
     let server = site.serve();
     site.sim().inject(Fault::new(Effect::Hang).path("/extensions$")).unwrap();
-    let create = body("web", &networks("net", 1));
+    // Only a property that needs an extension makes the plugin look.
+    let group = json!({"type": "OS::Neutron::SecurityGroup", "properties": {"stateful": false}});
+    let template = json!({"heat_template_version": "wallaby", "resources": {"group": group}});
+    let create = body("web", &template.to_string());
     let stuck = server.client(&DEMO).request(reqwest::Method::POST, "/stacks").json(&create);
     // It ends in an error when the server does.
     std::thread::spawn(|| stuck.send());

@@ -67,12 +67,17 @@ impl ServiceAccount {
         })
     }
 
-    /// The session of a token's holder.
-    pub async fn session_for(&self, token: &str, client: Option<IpAddr>) -> Reply<Session> {
+    /// The session of a token's holder. `claim` is the project that the request's URL names.
+    pub async fn session_for(
+        &self,
+        token: &str,
+        client: Option<IpAddr>,
+        claim: &str,
+    ) -> Reply<Session> {
         if token.is_empty() {
             return Err(self.refusal(Flaw::Invalid));
         }
-        match self.users.get_or_ask(token.as_bytes(), self.validate(token, client)).await {
+        match self.users.get_or_ask(token.as_bytes(), self.validate(token, client, claim)).await {
             Ok(session) => Ok(session),
             Err((error, hold)) => {
                 if !hold.is_zero() {
@@ -105,6 +110,7 @@ impl ServiceAccount {
         &self,
         secret: &str,
         client: Option<IpAddr>,
+        claim: &str,
     ) -> Result<(Session, Duration), Refusal> {
         let at_once = |error| (error, Duration::ZERO);
         if let Some(flaw) = self.refusals.get(secret) {
@@ -112,7 +118,7 @@ impl ServiceAccount {
         }
         let (known, source) = (self.projects.get(secret), strangers::source(client));
         if known.is_none() {
-            self.strangers.before_check(&source).await;
+            self.strangers.before_check(&source, claim).await;
         }
         let token = self.check(secret, known.as_deref().unwrap_or(&source)).await;
         let token = token.map_err(|error| {

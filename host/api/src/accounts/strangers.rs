@@ -3,7 +3,8 @@
 //! Only Keystone can tell a new token from a bad one, and many clients may share an address, so
 //! no token is refused for its address. Instead the answers to bad ones come late, which slows the
 //! client that sent them and no other. Only if that does not help, because the client hangs up or
-//! has hundreds of connections, do all of the address's new tokens wait their turn.
+//! has hundreds of connections, do all of the address's new tokens wait their turn. Even then
+//! those that claim different projects take turns, so one client's backlog is not another's.
 
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
@@ -27,6 +28,7 @@ pub(super) struct Strangers {
     refusals: RateLimit,
     all_refusals: RateLimit,
     checks: RateLimit,
+    claims: Queues,
     turns: Queues,
 }
 
@@ -46,12 +48,15 @@ impl Strangers {
             refusals: limit(REFUSALS),
             all_refusals: limit(ALL_REFUSALS),
             checks: limit(CHECKS),
+            claims: Queues::new(1),
             turns: Queues::new(1),
         }
     }
 
     /// Waits until a source may have a token checked. A client that leaves gives up its place.
-    pub async fn before_check(&self, source: &str) {
+    /// `claim` is the project that the request's URL names.
+    pub async fn before_check(&self, source: &str, claim: &str) {
+        let _first_of_its_claim = self.claims.wait(&format!("{source} {claim}")).await;
         let _turn = self.turns.wait(source).await;
         self.checks.wait(source).await;
     }
@@ -69,7 +74,10 @@ impl Strangers {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
+
     use futures::FutureExt as _;
+    use futures::future::join_all;
 
     use super::*;
 
@@ -80,13 +88,26 @@ mod tests {
     async fn only_checks_that_fail_make_an_address_wait_and_only_that_address() {
         let strangers = Strangers::new();
         let is_let_in =
-            |source| tokio::task::unconstrained(strangers.before_check(source)).now_or_never();
+            |source| tokio::task::unconstrained(strangers.before_check(source, "p")).now_or_never();
         for _ in 0..2 * CHECKS.1 {
             assert!(is_let_in("shared").is_some());
             strangers.vouched_for("shared");
         }
         assert!((0..FLOOD).any(|_| is_let_in("shared").is_none()));
         assert!(is_let_in("another").is_some());
+    }
+
+    #[tokio::test]
+    async fn a_token_does_not_wait_for_the_backlog_that_claims_another_project() {
+        let strangers = Strangers::new();
+        let (closed, order) = (strangers.turns.wait("shared").await, RefCell::new(Vec::new()));
+        let ask = async |claim| {
+            strangers.before_check("shared", claim).await;
+            order.borrow_mut().push(claim);
+        };
+        let all = join_all(["bad", "bad", "bad", "bad", "good"].map(ask));
+        futures::future::join(all, async { drop(closed) }).await;
+        assert_eq!(order.into_inner(), ["bad", "good", "bad", "bad", "bad"]);
     }
 
     #[test]

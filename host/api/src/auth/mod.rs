@@ -56,7 +56,7 @@ pub(crate) async fn authenticate(
         Some(_) => Principal::User(local_user(&app, request.headers()).await?),
         None => {
             let target = (request.method(), request.uri().path());
-            token_holder(&app, &origin, request.headers(), target).await?
+            token_holder(&app, &origin, request.headers(), target, &project).await?
         }
     };
     let (own, user, anywhere) = match &principal {
@@ -112,13 +112,14 @@ async fn token_holder(
     origin: &Origin,
     headers: &HeaderMap,
     (method, path): (&Method, &str),
+    claim: &str,
 ) -> Reply<Principal> {
     let token = origin::text(headers, "x-auth-token").unwrap_or_default();
     if guest_keys::is_token(token) {
         return Ok(Principal::Guest(Box::new(guest_by_token(app, origin, token).await?)));
     }
     let service = app.service_account().ok_or_else(ApiError::unauthorized)?;
-    let session = service.session_for(token, origin.client).await?;
+    let session = service.session_for(token, origin.client, claim).await?;
     origin.charge_to(&session.identity().project_id);
     app.project_rate().take(&session.identity().project_id)?;
     if let Some(rules) = &session.identity().access_rules {
