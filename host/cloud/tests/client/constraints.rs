@@ -3,7 +3,7 @@
 use cresset_contract::Fault;
 use serde_json::{Value, json};
 
-use crate::mock::{Cloud, reply};
+use crate::mock::{Cloud, not_found, reply};
 
 async fn cloud() -> Cloud {
     Cloud::start(|seen| {
@@ -19,7 +19,7 @@ async fn cloud() -> Cloud {
                 json!({ "availabilityZoneInfo": [{ "zoneName": "nova" }] })
             }
             "/neutron/v2.0/networks" => return reply(403, json!({})),
-            _ => return reply(404, json!({})),
+            _ => return not_found(),
         };
         reply(200, body)
     })

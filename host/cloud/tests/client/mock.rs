@@ -39,6 +39,11 @@ pub fn reply(status: u16, body: Value) -> Reply {
     reply_with(status, &[], body)
 }
 
+/// The service's own 404. A bare one could be a proxy's, and proves nothing.
+pub fn not_found() -> Reply {
+    reply_with(404, &[("x-openstack-request-id", "req-1")], json!({}))
+}
+
 pub fn reply_with(status: u16, headers: &[(&str, &str)], body: Value) -> Reply {
     let headers: String = headers.iter().map(|(k, v)| format!("{k}: {v}\r\n")).collect();
     let body = body.to_string();

@@ -4,7 +4,7 @@ use cresset_cloud::Options;
 use cresset_contract::{Fault, ObjectKind};
 use serde_json::{Value, json};
 
-use crate::mock::{Cloud, Reply, quick, reply, reply_with, servers};
+use crate::mock::{Cloud, Reply, not_found, quick, reply, reply_with, servers};
 
 #[tokio::test]
 async fn get_unwraps_and_takes_only_a_404_as_gone() {
@@ -12,7 +12,7 @@ async fn get_unwraps_and_takes_only_a_404_as_gone() {
         "a%2Fb%3F" => reply(200, json!({ "server": { "id": "a/b?" } })),
         "forbidden" => reply(403, json!({ "forbidden": { "message": "Not yours" } })),
         "garbled" => reply(200, json!("<html>")),
-        _ => reply(404, json!({})),
+        _ => not_found(),
     })
     .await;
     let session = cloud.session().await;
@@ -80,7 +80,7 @@ async fn find_takes_an_id_or_an_exact_and_unique_name() {
     let cloud = Cloud::start(move |seen| match seen.path.rsplit('/').next().unwrap() {
         "detail" => reply(200, json!({ "servers": all })),
         "3" => reply(200, json!({ "server": all[2] })),
-        _ => reply(404, json!({})),
+        _ => not_found(),
     })
     .await;
     let session = cloud.session().await;

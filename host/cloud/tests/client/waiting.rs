@@ -9,7 +9,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::mock::{Cloud, Reply, Seen, reply, servers};
+use crate::mock::{Cloud, Reply, Seen, not_found, reply, servers};
 
 fn target(id: usize) -> Target {
     Target { kind: "server".into(), id: id.to_string() }
@@ -41,7 +41,7 @@ fn nova(seen: &Seen, count: usize, status: &str) -> Reply {
     }
     match seen.path.rsplit('/').next().and_then(|id| id.parse().ok()).filter(|id| *id < count) {
         Some(id) => reply(200, json!({ "server": server(id) })),
-        None => reply(404, json!({})),
+        None => not_found(),
     }
 }
 
