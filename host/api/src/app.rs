@@ -13,6 +13,7 @@ use crate::listen::Connections;
 use crate::metrics::Requests;
 use crate::queues::Queues;
 use crate::rate::RateLimit;
+use crate::watches::Watches;
 
 /// The state of the routers. Cheap to clone.
 #[derive(Clone)]
@@ -28,6 +29,7 @@ struct Shared {
     queues: Queues,
     guest_queues: Queues,
     open_requests: Queues,
+    watches: Watches,
     project_rate: RateLimit,
     guest_rate: RateLimit,
     project_guest_rate: RateLimit,
@@ -50,6 +52,7 @@ impl App {
             queues: Queues::new(server.requests_at_once),
             guest_queues: Queues::new(server.requests_at_once),
             open_requests: Queues::new(server.max_open_requests.max(server.requests_at_once)),
+            watches: Watches::new(),
             project_rate: RateLimit::new(server.requests_per_second, server.request_burst),
             guest_rate: RateLimit::new(guests.requests_per_second, guests.request_burst),
             project_guest_rate: RateLimit::new(
@@ -102,6 +105,10 @@ impl App {
 
     pub fn open_requests(&self) -> &Queues {
         &self.0.open_requests
+    }
+
+    pub fn watches(&self) -> &Watches {
+        &self.0.watches
     }
 
     pub fn project_rate(&self) -> &RateLimit {

@@ -30,6 +30,7 @@ mod rate;
 mod routes;
 mod server;
 mod upkeep;
+mod watches;
 pub mod wire;
 
 pub use accounts::{CLOUD_HEADER, cloud_header};

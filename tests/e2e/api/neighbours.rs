@@ -100,6 +100,21 @@ fn a_project_with_too_many_open_requests_is_refused_but_not_its_guests_or_anothe
 }
 
 #[test]
+fn every_one_of_many_watches_hears_of_the_end() {
+    let site = patient_site("");
+    let server = site.serve();
+    let stack = Remote::begin(&server.client(&DEMO), &body("web", WAITING));
+    let guest = stack.guest();
+    std::thread::scope(|scope| {
+        for _ in 0..40 {
+            let watch = || stack.http.get("/watch?after=999999&wait=50").ok();
+            scope.spawn(move || wait_until("the end", || watch()["finished"] == true));
+        }
+        guest.post("", &json!({"status": "SUCCESS"})).ok();
+    });
+}
+
+#[test]
 fn a_repeated_bad_token_is_rarely_checked_and_locks_out_no_one() {
     let site = Site::new();
     let server = site.serve();

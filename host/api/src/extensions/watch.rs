@@ -28,7 +28,8 @@ pub(super) async fn watch(
         Some(cursor) => query::count("after", cursor)? as u64,
     };
     let wait = Duration::from_secs(query.count("wait")?.unwrap_or(0).min(MAX_WAIT_SECONDS) as u64);
-    let news = app.engine().watch(&stack.id, after, wait);
+    let pace = app.watches().pace(&stack.tenant.project_id);
+    let news = app.engine().watch_paced(&stack.id, after, wait, pace);
     let news = app.connections().closing().run_until_cancelled(news).await;
     let news = news.ok_or_else(ApiError::shutting_down)??;
     Ok(Json(Watch {

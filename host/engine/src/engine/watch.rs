@@ -71,6 +71,17 @@ impl Engine {
     /// What has happened to a stack after the event with the sequence `after`. If
     /// nothing has and it is still busy, this waits for up to `patience`.
     pub async fn watch(&self, stack_id: &str, after: u64, patience: Duration) -> Result<Progress> {
+        self.watch_paced(stack_id, after, patience, || Duration::ZERO).await
+    }
+
+    /// The same, but each look after the first is put off by as long as `delay` says.
+    pub async fn watch_paced(
+        &self,
+        stack_id: &str,
+        after: u64,
+        patience: Duration,
+        delay: impl Fn() -> Duration,
+    ) -> Result<Progress> {
         let give_up = Instant::now() + patience;
         let (mut progress, mut is_first) = (None::<Progress>, true);
         loop {
@@ -90,6 +101,10 @@ impl Engine {
             }
             (progress, is_first) = (Some(now), false);
             tokio::time::timeout(GLANCE.min(patience), at_rest).await.ok();
+            let delay = delay().min(give_up.saturating_duration_since(Instant::now()));
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
         }
     }
 
