@@ -23,6 +23,7 @@ pub(crate) async fn run(app: App) {
         every(&app, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&app, &stalled)),
         every(&app, REVOKE_INTERVAL, "revoke trusts", || app.engine().give_up_credentials()),
         every(&app, PRUNE_INTERVAL, "prune deleted stacks", || prune(&app)),
+        every(&app, PRUNE_INTERVAL, "remove old built-in plugins", || remove_builtins(&app)),
         every(&app, Presence::INTERVAL, "report this host", || presence.report(app.store())),
     );
     presence.withdraw(app.store());
@@ -58,6 +59,16 @@ async fn prune(app: &App) -> Result<(), cresset_engine::Error> {
     let stacks = app.engine().prune(Timestamp::now() - kept).await?;
     if stacks > 0 {
         tracing::info!(stacks, "pruned deleted stacks");
+    }
+    Ok(())
+}
+
+async fn remove_builtins(app: &App) -> Result<(), cresset_store::Error> {
+    let (store, current) = (app.store(), app.engine().registry().builtin_digests());
+    let unpinned = |digests| cresset_engine::unpinned(store, digests);
+    let components = cresset_sandbox::remove_old_builtins(store, &current, unpinned).await?;
+    if components > 0 {
+        tracing::info!(components, "removed old built-in plugins");
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ mod text;
 mod views;
 
 pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
-pub use engine::{Activity, Engine, Stalled, tenants};
+pub use engine::{Activity, Engine, Stalled, check_record, tenants, unpinned};
 pub use error::{Entity, Error, Failure, Result};
 pub use ids::{ResourceId, SnapshotId, StackId};
 pub use migration::migrate;

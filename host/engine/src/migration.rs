@@ -34,9 +34,13 @@ pub async fn migrate(store: &Store) -> Result<()> {
             }
             lease => lease?,
         };
-        if store.format_of_records().await? < FORMAT {
+        let format = store.format_of_records().await?;
+        if format < FORMAT {
             store.begin_migration().await?;
-            from_format_1(store, &lease).await?;
+            // Format 3 has the records of format 2, and lets the store compress them.
+            if format == 1 {
+                from_format_1(store, &lease).await?;
+            }
             lease.submit(Batch::new()).durable().await?;
             store.end_migration().await?;
         }

@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -17,7 +18,8 @@ use crate::group::Changes;
 use crate::header::{HEADER_KEY, Header, check_format};
 use crate::keyring::Keyring;
 use crate::store::{blocking, open_backend};
-use crate::{Config, Draft, Error, FORMAT, Report, Scan, Store};
+use crate::upkeep::Examiner;
+use crate::{Check, Config, Draft, Error, FORMAT, Report, Scan, Store};
 
 /// A file that is no backup is refused without being read whole.
 const MAX_TITLE_BYTES: u64 = 4096;
@@ -82,22 +84,30 @@ fn read(path: &Path, mut visitor: impl FnMut(Row) -> Result<(), Error>) -> Resul
     header.ok_or_else(|| refuse("is damaged: it has no header"))
 }
 
-fn check(path: &Path, keyring: &Keyring) -> Result<(Header, Report), Error> {
+fn examine(path: &Path, keyring: Keyring, check: Check) -> Result<(Header, Report), Error> {
     // The checksum first, so that a damaged file is not blamed on the key.
     let header = read(path, |_| Ok(()))?;
-    header.check_key(keyring)?;
+    header.check_key(&keyring)?;
+    let examiner =
+        Examiner { keyring: Arc::new(keyring), format: header.format_of_records(), check };
     let mut report = Report::new(header.key);
     read(path, |(key, value)| {
-        report.examine(keyring, &key, &value);
+        report.examine(&examiner, &key, &value);
         Ok(())
     })?;
     Ok((header, report))
 }
 
-/// Checks that a backup is whole, and that the configured key file opens each of its records.
-pub async fn verify_backup(config: &Config, home: &Path, backup: &Path) -> Result<Report, Error> {
+/// Checks that a backup is whole, that the configured key file opens each of its records, and that
+/// each passes `check`.
+pub async fn verify_backup(
+    config: &Config,
+    home: &Path,
+    backup: &Path,
+    check: Check,
+) -> Result<Report, Error> {
     let (keyring, backup) = (config.keyring(home), backup.to_owned());
-    blocking(move || Ok(check(&backup, &keyring)?.1)).await
+    blocking(move || Ok(examine(&backup, keyring, check)?.1)).await
 }
 
 /// Loads a backup into the configured store, which must be new or empty, and in use by no process.
@@ -106,7 +116,8 @@ pub async fn verify_backup(config: &Config, home: &Path, backup: &Path) -> Resul
 pub async fn restore(config: &Config, home: &Path, backup: &Path) -> Result<Report, Error> {
     let (config, home, backup) = (config.clone(), home.to_owned(), backup.to_owned());
     blocking(move || {
-        let (header, report) = check(&backup, &config.keyring(&home))?;
+        // A record that does not decode must not keep all the others from being restored.
+        let (header, report) = examine(&backup, config.keyring(&home), |_| Ok(()))?;
         if let Some(problem) = report.problems.first() {
             return Err(Error::Refused(format!(
                 "{} cannot be restored: {problem}",

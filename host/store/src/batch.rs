@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use serde::Serialize;
 
-use crate::Error;
+use crate::{Error, record};
 
 /// The longest key, in bytes. PostgreSQL cannot index much more.
 pub const MAX_KEY_BYTES: usize = 2048;
@@ -22,7 +22,7 @@ pub(crate) enum Change {
     Put(String, Vec<u8>),
     Delete(String),
     DeletePrefix(String),
-    /// Encrypts whatever the key holds at that moment with the current key.
+    /// Compresses whatever the key holds at that moment, and encrypts it with the current key.
     Reseal(String),
 }
 
@@ -32,13 +32,14 @@ impl Batch {
         Self::default()
     }
 
-    /// Sets a key's value.
+    /// Sets a key's value. One that could not be read back, such as one deeper than
+    /// [`MAX_DEPTH`](crate::MAX_DEPTH), fails the batch with [`Error::Record`].
     pub fn put<T: Serialize + ?Sized>(&mut self, key: impl Into<String>, value: &T) {
         let key = key.into();
-        match serde_json::to_vec(value) {
+        match record::encode(value) {
             Ok(json) if self.admits(&key) => self.changes.push(Change::Put(key, json)),
             Ok(_) => {}
-            Err(error) => self.reject(&key, error.to_string()),
+            Err(problem) => self.reject(&key, problem),
         }
     }
 

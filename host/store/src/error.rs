@@ -51,7 +51,8 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// A record does not convert to or from its type.
+    /// A record does not convert to or from its type. The store itself is well, so another try
+    /// gives the same error.
     #[error("the record {key:?} is not valid: {problem}")]
     Record {
         /// The record's key.

@@ -90,7 +90,8 @@ impl<'a> Group<'a> {
             .values
             .get(HEADER_KEY)
             .ok_or_else(|| Error::Damaged("its header is gone".into()))?;
-        let key = self.keyring.get(Header::parse(header)?.key)?;
+        let header = Header::parse(header)?;
+        let key = self.keyring.get(header.key)?;
         let mut merge = Merge {
             facts,
             keyring: self.keyring,
@@ -98,7 +99,7 @@ impl<'a> Group<'a> {
             values: BTreeMap::new(),
         };
         let outcomes = self.requests.iter().map(|request| merge.take(request)).collect();
-        Ok((merge.seal(&key)?, outcomes))
+        Ok((merge.seal(&key, header.allows_compression())?, outcomes))
     }
 }
 
@@ -178,10 +179,10 @@ impl<'a> Merge<'a, '_> {
         Ok(())
     }
 
-    fn seal(self, key: &Key) -> Result<Changes<'a>, Error> {
+    fn seal(self, key: &Key, compress: bool) -> Result<Changes<'a>, Error> {
         let rows = self.values.into_iter().filter(|(record, _)| *record != HEADER_KEY);
         let rows = rows.map(|(record, value)| {
-            Ok((record, value.map(|value| key.seal(record, &value)).transpose()?))
+            Ok((record, value.map(|value| key.seal(record, &value, compress)).transpose()?))
         });
         Ok(Changes {
             cleared: self.cleared.into_iter().collect(),

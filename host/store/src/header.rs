@@ -7,6 +7,9 @@ use crate::{Error, FORMAT};
 
 pub(crate) const HEADER_KEY: &str = "store/header";
 
+/// The first format whose values may be compressed.
+const COMPRESSING_FORMAT: u32 = 3;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub format: u32,
@@ -37,8 +40,17 @@ pub(crate) fn check_format_of(json: &[u8]) -> Result<(), Error> {
 
 impl Header {
     pub(crate) fn new(keyring: &Keyring, key: KeyId) -> Result<Self, Error> {
-        let proof = hex::encode(keyring.get(key)?.seal(HEADER_KEY, b"cresset")?);
+        let proof = hex::encode(keyring.get(key)?.seal(HEADER_KEY, b"cresset", false)?);
         Ok(Self { format: FORMAT, key, proof, restoring: false, migrating_from: None })
+    }
+
+    /// Until a migration begins, the release that wrote the store must be able to read it.
+    pub(crate) fn allows_compression(&self) -> bool {
+        self.format >= COMPRESSING_FORMAT
+    }
+
+    pub(crate) fn format_of_records(&self) -> u32 {
+        self.migrating_from.unwrap_or(self.format)
     }
 
     pub(crate) fn while_restoring(&self) -> Self {

@@ -1,8 +1,8 @@
 //! The encryption keys, and the envelope around every stored value.
 //!
-//! An envelope is a format byte, a 4-byte key id, a 24-byte random nonce, and XChaCha20-Poly1305's
-//! ciphertext and tag. The format, the key id and the record's key are authenticated with it, so a
-//! value cannot be moved to another record.
+//! An envelope is a byte for its kind, a 4-byte key id, a 24-byte random nonce, and
+//! XChaCha20-Poly1305's ciphertext and tag. The kind, the key id and the record's key are
+//! authenticated with it, so a value cannot be moved to another record.
 
 use std::fmt;
 use std::io::ErrorKind;
@@ -14,9 +14,13 @@ use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 use crate::files::Draft;
-use crate::{Error, FORMAT};
+use crate::{Error, FORMAT, compression};
 
-const ENVELOPE_FORMAT: u8 = 1;
+/// The kinds of envelope: what is encrypted is the value, or the value compressed.
+const PLAIN: u8 = 1;
+const COMPRESSED: u8 = 2;
+const TAG_BYTES: usize = 16;
+
 const PREAMBLE: &str = "# Cresset's storage keys, one a line, newest last. Without them the store and its backups\n\
                         # cannot be read. Keep a copy, apart from the backups.\n";
 
@@ -75,24 +79,32 @@ impl Key {
         XChaCha20Poly1305::new(&self.secret.into())
     }
 
-    fn associated_data(&self, record: &str) -> Vec<u8> {
-        [&[ENVELOPE_FORMAT][..], &self.id.0, record.as_bytes()].concat()
+    fn associated_data(&self, kind: u8, record: &str) -> Vec<u8> {
+        [&[kind][..], &self.id.0, record.as_bytes()].concat()
     }
 
     /// The envelope for a record's value.
-    pub(crate) fn seal(&self, record: &str, value: &[u8]) -> Result<Vec<u8>, Error> {
+    pub(crate) fn seal(
+        &self,
+        record: &str,
+        value: &[u8],
+        compress: bool,
+    ) -> Result<Vec<u8>, Error> {
+        let compressed = compress.then(|| compression::compress(value)).flatten();
+        let (kind, msg) = compressed.as_deref().map_or((PLAIN, value), |it| (COMPRESSED, it));
         let nonce: [u8; 24] = rand::random();
-        let payload = Payload { msg: value, aad: &self.associated_data(record) };
+        let payload = Payload { msg, aad: &self.associated_data(kind, record) };
         let too_long = |_| Error::Record {
             key: record.to_owned(),
             problem: "it is too long to encrypt".into(),
         };
         let ciphertext = self.cipher().encrypt(&nonce.into(), payload).map_err(too_long)?;
-        Ok([&[ENVELOPE_FORMAT][..], &self.id.0, &nonce, &ciphertext].concat())
+        Ok([&[kind][..], &self.id.0, &nonce, &ciphertext].concat())
     }
 }
 
 pub(crate) struct Envelope<'a> {
+    kind: u8,
     pub key: KeyId,
     nonce: [u8; 24],
     ciphertext: &'a [u8],
@@ -101,14 +113,19 @@ pub(crate) struct Envelope<'a> {
 impl<'a> Envelope<'a> {
     pub(crate) fn parse(record: &str, sealed: &'a [u8]) -> Result<Self, Error> {
         let cut_short = || Error::Damaged(format!("the record {record:?} is cut short"));
-        let (&format, rest) = sealed.split_first().ok_or_else(cut_short)?;
-        if format != ENVELOPE_FORMAT {
+        let (&kind, rest) = sealed.split_first().ok_or_else(cut_short)?;
+        if !matches!(kind, PLAIN | COMPRESSED) {
             // A later envelope comes with a later store format, which is refused before any record is read.
             return Err(Error::Damaged(format!("the record {record:?} is not in format {FORMAT}")));
         }
         let (key, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
         let (nonce, ciphertext) = rest.split_first_chunk().ok_or_else(cut_short)?;
-        Ok(Self { key: KeyId(*key), nonce: *nonce, ciphertext })
+        Ok(Self { kind, key: KeyId(*key), nonce: *nonce, ciphertext })
+    }
+
+    /// Whether sealing its value again may make it shorter.
+    pub(crate) fn may_shrink(&self) -> bool {
+        self.kind == PLAIN && self.ciphertext.len() >= compression::MIN_BYTES + TAG_BYTES
     }
 }
 
@@ -202,10 +219,15 @@ impl Keyring {
     pub(crate) fn open(&self, record: &str, sealed: &[u8]) -> Result<Vec<u8>, Error> {
         let envelope = Envelope::parse(record, sealed)?;
         let key = self.get(envelope.key)?;
-        let payload = Payload { msg: envelope.ciphertext, aad: &key.associated_data(record) };
-        let altered =
-            |_| Error::Damaged(format!("the record {record:?} fails its integrity check"));
-        key.cipher().decrypt(&envelope.nonce.into(), payload).map_err(altered)
+        let aad = &key.associated_data(envelope.kind, record);
+        let payload = Payload { msg: envelope.ciphertext, aad };
+        let damaged = |problem: &str| Error::Damaged(format!("the record {record:?} {problem}"));
+        let opened = key.cipher().decrypt(&envelope.nonce.into(), payload);
+        let opened = opened.map_err(|_| damaged("fails its integrity check"))?;
+        if envelope.kind == PLAIN {
+            return Ok(opened);
+        }
+        compression::decompress(&opened).ok_or_else(|| damaged("cannot be decompressed"))
     }
 }
 
@@ -216,14 +238,19 @@ mod tests {
     #[test]
     fn a_value_opens_only_unchanged_and_under_its_own_key() {
         let keyring = Keyring::in_memory();
-        let sealed = keyring.get(keyring.newest().unwrap()).unwrap().seal("a", b"secret").unwrap();
-        assert_eq!(keyring.open("a", &sealed).unwrap(), b"secret");
-        assert!(matches!(keyring.open("b", &sealed), Err(Error::Damaged(_))));
-        for at in 0..sealed.len() {
-            let mut altered = sealed.clone();
-            altered[at] ^= 1;
-            assert!(keyring.open("a", &altered).is_err(), "byte {at}");
-            assert!(keyring.open("a", &sealed[..at]).is_err(), "length {at}");
+        let (key, value) = (keyring.get(keyring.newest().unwrap()).unwrap(), b"secret".repeat(20));
+        for compress in [false, true] {
+            let sealed = key.seal("a", &value, compress).unwrap();
+            assert_eq!(sealed.len() < value.len(), compress);
+            assert_eq!(keyring.open("a", &sealed).unwrap(), value);
+            assert!(matches!(keyring.open("b", &sealed), Err(Error::Damaged(_))));
+            for at in 0..sealed.len() {
+                let mut altered = sealed.clone();
+                // In the first byte, this turns one kind into the other.
+                altered[at] ^= PLAIN ^ COMPRESSED;
+                assert!(keyring.open("a", &altered).is_err(), "byte {at}");
+                assert!(keyring.open("a", &sealed[..at]).is_err(), "length {at}");
+            }
         }
     }
 }

@@ -85,6 +85,10 @@ pub struct Lease {
 
 impl Lease {
     pub(crate) async fn acquire(store: &Store, name: &str) -> Result<Self, Error> {
+        if store.failure().is_some() {
+            // A recovery begins a new tenure.
+            store.inner.queue.catch_up().await;
+        }
         if !store.inner.leases.lock().insert(name.to_owned()) {
             return Err(Error::Held { name: name.to_owned() });
         }

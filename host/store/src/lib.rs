@@ -4,12 +4,13 @@
 //! its [`Receipt`] only where the outside world is about to depend on it. One thread merges whatever
 //! is queued into one commit, and one sync serves all who wait.
 //!
-//! Values are encrypted; keys are not, so they must hold no secret. Keys under `store/` are this
+//! Values are compressed and encrypted; keys are not, so they must hold no secret. Keys under `store/` are this
 //! crate's own.
 
 mod backend;
 mod backup;
 mod batch;
+mod compression;
 mod config;
 mod error;
 mod files;
@@ -18,6 +19,7 @@ mod header;
 mod keyring;
 mod lease;
 mod queue;
+mod record;
 mod store;
 mod topics;
 mod upkeep;
@@ -32,9 +34,10 @@ pub use files::{Draft, create_private_dir};
 pub use keyring::KeyId;
 pub use lease::Lease;
 pub use queue::Receipt;
+pub use record::{Check, MAX_DEPTH, Record};
 pub use store::Store;
-pub use upkeep::Report;
+pub use upkeep::{Compacted, Report};
 
 /// The format of stores and backups that this release writes, and the latest that it reads. It covers
 /// the records too: raise it when an older release would misread one.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;

@@ -4,15 +4,16 @@
 //! unless somebody is waiting, and publishes how far it has applied and synced.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::{oneshot, watch};
 
-use crate::Error;
 use crate::backend::Writer;
 use crate::group::Request;
+use crate::{Batch, Error};
 
 /// How long a request that nobody waits for stays queued, to be merged with later ones.
 const LINGER: Duration = Duration::from_millis(5);
@@ -41,10 +42,36 @@ pub(crate) struct Work {
 pub(crate) struct Progress {
     pub applied: u64,
     pub durable: u64,
-    /// Why nothing more will become durable.
+    /// Why nothing more will become durable, until the back end has recovered.
     pub failure: Option<Error>,
+    /// How often it has recovered.
+    pub recoveries: u64,
+    /// The requests that failures may have undone, from the first failure to the last, and why.
+    pub undone: Option<(Range<u64>, Error)>,
+    /// A commit was given up, and no test has shown since that writes work.
+    pub is_suspect: bool,
     /// The writer has ended, and let go of the back end.
     pub closed: bool,
+}
+
+impl Progress {
+    /// Ends a failure. What it left unsynced never becomes durable, though later requests will.
+    pub(crate) fn recover(&mut self) {
+        let first = self.undone.take().map_or(self.durable + 1, |(undone, _)| undone.start);
+        self.undone = self.failure.take().map(|error| (first..self.applied + 1, error));
+        self.durable = self.applied;
+        self.recoveries += 1;
+    }
+
+    /// Whether a request is durable. None while that is still open.
+    fn fate(&self, number: u64) -> Option<Result<(), Error>> {
+        match (&self.undone, &self.failure) {
+            (Some((undone, error)), _) if undone.contains(&number) => Some(Err(error.clone())),
+            _ if self.durable >= number => Some(Ok(())),
+            (_, Some(error)) if self.applied >= number || self.closed => Some(Err(error.clone())),
+            _ => self.closed.then_some(Err(Error::Closed)),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -107,14 +134,23 @@ impl Queue {
         Receipt { queue: self.clone(), number: state.submitted, outcome }
     }
 
+    /// The number of the latest request.
+    pub(crate) fn submitted(&self) -> u64 {
+        self.state.lock().submitted
+    }
+
     fn change(&self, change: impl FnOnce(&mut State)) {
         change(&mut self.state.lock());
         self.wake.notify_one();
     }
 
-    /// Waits until everything submitted so far has been applied, or has failed.
-    pub(crate) async fn catch_up(&self) {
-        let number = self.state.lock().submitted;
+    /// Waits until everything submitted so far has been applied, or has failed. A store that has
+    /// failed gets the chance to recover first.
+    pub(crate) async fn catch_up(self: &Arc<Self>) {
+        if self.progress.borrow().failure.is_some() {
+            self.push(Request::Write(Batch::new(), None));
+        }
+        let number = self.submitted();
         if self.progress.borrow().applied < number {
             self.change(|state| state.awaited = state.awaited.max(number));
             self.wait(|progress| progress.applied >= number || progress.closed).await;
@@ -133,25 +169,19 @@ impl Queue {
     async fn sync_to(&self, number: u64) -> Result<(), Error> {
         if self.progress.borrow().durable < number {
             self.change(|state| state.awaited_durable = state.awaited_durable.max(number));
-            self.wait(|it| it.durable >= number || it.failure.is_some() || it.closed).await;
+            self.wait(|progress| progress.fate(number).is_some()).await;
         }
-        let progress = self.progress.borrow();
-        if progress.durable >= number {
-            Ok(())
-        } else {
-            Err(progress.failure.clone().unwrap_or(Error::Closed))
-        }
+        self.progress.borrow().fate(number).unwrap_or(Err(Error::Closed))
     }
 
     /// The same for everything submitted so far.
     pub(crate) async fn sync(&self) -> Result<(), Error> {
-        let number = self.state.lock().submitted;
-        self.sync_to(number).await
+        self.sync_to(self.submitted()).await
     }
 
     /// Runs maintenance on the writer thread, after everything submitted so far.
     pub(crate) async fn run<T: Send + 'static>(
-        &self,
+        self: &Arc<Self>,
         job: impl FnOnce(&mut dyn Writer) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         self.catch_up().await;
@@ -181,12 +211,12 @@ impl Queue {
         let _ = self.progress.subscribe().wait_for(condition).await;
     }
 
-    /// Blocks the writer thread until there is something to do.
-    pub(crate) fn next(&self, sync_due: Option<Instant>) -> Work {
+    /// Blocks the writer thread until there is something to do, or until `tidy_due`.
+    pub(crate) fn next(&self, sync_due: Option<Instant>, tidy_due: Option<Instant>) -> Work {
         let mut state = self.state.lock();
         loop {
             let now = Instant::now();
-            let wake_at = state.due.into_iter().chain(sync_due).min();
+            let wake_at = state.due.into_iter().chain(sync_due).chain(tidy_due).min();
             match wake_at {
                 _ if state.is_urgent() => {}
                 Some(at) if at <= now => {}
@@ -242,7 +272,7 @@ mod tests {
     #[test]
     fn keeping_pace_waits_only_for_what_is_past_one_commit() {
         let (queue, mut context) = (Arc::<Queue>::default(), Context::from_waker(Waker::noop()));
-        let submit = || drop(queue.push(Request::Write(crate::Batch::new(), None)));
+        let submit = || drop(queue.push(Request::Write(Batch::new(), None)));
         (0..GROUP_LIMIT).for_each(|_| submit());
         assert!(pin!(queue.keep_pace()).poll(&mut context).is_ready());
 

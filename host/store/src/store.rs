@@ -1,6 +1,6 @@
 //! The handle through which the rest of the host reads and writes.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::header::{HEADER_KEY, Header};
 use crate::keyring::Keyring;
 use crate::queue::Queue;
 use crate::topics::Topics;
-use crate::{Batch, Config, Error, Lease, MemoryDisk, Receipt, Scan, writer};
+use crate::{Batch, Config, Error, FORMAT, Lease, MemoryDisk, Receipt, Record, Scan, writer};
 
 /// How many deletes share a commit, where they need not be atomic. A commit holds up all other
 /// writers, and sled keeps some 5 kB for each change until the commit ends.
@@ -23,6 +23,9 @@ const BULK_DELETES: usize = 1024;
 
 /// The pause before a lease is asked for again doubles from the first of these to the second.
 const LEASE_PAUSES: (Duration, Duration) = (Duration::from_millis(2), Duration::from_millis(200));
+
+/// Exists only for a moment, to show that writes work.
+const PROBE_KEY: &str = "store/probe";
 
 /// An open store. Clones share it. When the last is dropped it closes in the background, so call
 /// [`Store::close`] before the process ends.
@@ -109,12 +112,14 @@ impl Store {
             reader: inner.reader.clone(),
             keyring: inner.keyring.clone(),
             topics: inner.topics.clone(),
+            outage: None,
         };
         thread.spawn()?;
         Ok(Store { inner: Arc::new(inner) })
     }
 
     /// A key's value. Like every read, it sees all the batches submitted before it, durable or not.
+    /// Fails with [`Error::Record`] if the record is whole, but is not a `T`.
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         self.inner.queue.catch_up().await;
         self.inner.reader.get(key).await?.map(|sealed| self.decode(key, &sealed)).transpose()
@@ -159,16 +164,7 @@ impl Store {
     }
 
     fn decode<T: DeserializeOwned>(&self, key: &str, sealed: &[u8]) -> Result<T, Error> {
-        serde_json::from_slice(&self.inner.keyring.open(key, sealed)?).map_err(|error| {
-            // serde's message quotes the offending value, which may be a secret, except where it names a field.
-            let message = error.to_string();
-            let problem = if error.is_data() && !message.starts_with("missing field") {
-                format!("it is not a {} (at byte {})", std::any::type_name::<T>(), error.column())
-            } else {
-                message
-            };
-            Error::Record { key: key.to_owned(), problem }
-        })
+        Record { key, format: FORMAT, json: &self.inner.keyring.open(key, sealed)? }.decode()
     }
 
     /// Queues a batch, without blocking. Batches are applied, and become durable, in the order of
@@ -218,6 +214,15 @@ impl Store {
         }
     }
 
+    /// The names of the leases that any host has, among those that start with `prefix`. It includes
+    /// every lease that was granted before the call and is still good.
+    pub async fn leases(&self, prefix: &str) -> Result<BTreeSet<String>, Error> {
+        self.inner.queue.catch_up().await;
+        let mut names = BTreeSet::from_iter(self.inner.reader.leases(Scan::prefix(prefix)).await?);
+        names.extend(self.inner.leases.lock().iter().filter(|it| it.starts_with(prefix)).cloned());
+        Ok(names)
+    }
+
     /// Tells the topic's subscribers on all hosts, this one included, once the batches submitted so far
     /// are visible. It is a hint: it can be lost, and equal ones in quick succession arrive as one.
     pub fn notify(&self, topic: &str, payload: &str) {
@@ -231,7 +236,30 @@ impl Store {
         self.inner.topics.subscribe(topic)
     }
 
-    /// Why the store takes no more writes, if a write or a sync has failed.
+    /// Fails unless the store can be read and takes writes.
+    pub async fn check_health(&self) -> Result<(), Error> {
+        let read = self.get::<()>(PROBE_KEY).await;
+        self.failure().map_or(read, Err)?;
+        if self.inner.queue.progress.borrow().is_suspect {
+            let (mut put, mut delete) = (Batch::new(), Batch::new());
+            put.put(PROBE_KEY, &());
+            delete.delete(PROBE_KEY);
+            self.submit(put).applied().await?;
+            self.inner.queue.progress.send_modify(|progress| progress.is_suspect = false);
+            self.submit(delete);
+        }
+        Ok(())
+    }
+
+    /// How often the store has come back from a failure. Each time, as in a crash, it ends all leases
+    /// and may forget what was not yet durable. So a [`Store::sync`] vouches for an earlier read only
+    /// if this number has not changed.
+    pub fn recoveries(&self) -> u64 {
+        self.inner.queue.progress.borrow().recoveries
+    }
+
+    /// Why the store takes no writes, if a write or a sync has failed. Each later read or write has
+    /// it try to recover.
     pub fn failure(&self) -> Option<Error> {
         self.inner.queue.progress.borrow().failure.clone()
     }

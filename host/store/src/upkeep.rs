@@ -1,9 +1,10 @@
-//! Verification and key rotation. Both go through the records a page at a time, beside normal work.
+//! Verification, key rotation and compaction. All go through the records a page at a time, beside normal work.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
 use crate::backend::Row;
 use crate::batch::Change;
@@ -11,7 +12,7 @@ use crate::group::Changes;
 use crate::header::{HEADER_KEY, Header};
 use crate::keyring::{Envelope, Keyring};
 use crate::store::blocking;
-use crate::{Batch, Error, FORMAT, KeyId, Scan, Store};
+use crate::{Batch, Check, Error, FORMAT, KeyId, Record, Scan, Store};
 
 const PAGE: usize = 256;
 const MAX_PROBLEMS: usize = 20;
@@ -33,6 +34,23 @@ pub struct Report {
     pub problems: Vec<String>,
 }
 
+/// The space that a store took on disk before and after a compaction.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Compacted {
+    /// In bytes.
+    pub bytes_before: u64,
+    /// In bytes.
+    pub bytes_after: u64,
+}
+
+/// What is needed to tell whether a record can be read.
+#[derive(Clone)]
+pub(crate) struct Examiner {
+    pub keyring: Arc<Keyring>,
+    pub format: u32,
+    pub check: Check,
+}
+
 impl Report {
     pub(crate) fn new(current_key: KeyId) -> Self {
         Self {
@@ -45,13 +63,13 @@ impl Report {
         }
     }
 
-    pub(crate) fn examine(&mut self, keyring: &Keyring, key: &str, sealed: &[u8]) {
+    pub(crate) fn examine(&mut self, examiner: &Examiner, key: &str, sealed: &[u8]) {
         self.records += 1;
         self.bytes += (key.len() + sealed.len()) as u64;
         let opened = Envelope::parse(key, sealed).and_then(|envelope| {
             *self.keys.entry(envelope.key).or_default() += 1;
-            serde_json::from_slice::<IgnoredAny>(&keyring.open(key, sealed)?)
-                .map_err(|_| Error::Damaged(format!("the record {key:?} is not JSON")))
+            let Examiner { keyring, format, check } = examiner;
+            check(&Record { key, format: *format, json: &keyring.open(key, sealed)? })
         });
         if let Err(error) = opened {
             self.unreadable += 1;
@@ -80,8 +98,7 @@ impl Store {
 
     /// The oldest format that a record may have. Below [`FORMAT`], they need a migration.
     pub async fn format_of_records(&self) -> Result<u32, Error> {
-        let header = self.header().await?;
-        Ok(header.migrating_from.unwrap_or(header.format))
+        Ok(self.header().await?.format_of_records())
     }
 
     /// Has earlier releases refuse the store from now on, since its records are about to change.
@@ -105,13 +122,15 @@ impl Store {
         write.await
     }
 
-    /// Reads, decrypts and parses every record.
-    pub async fn verify(&self) -> Result<Report, Error> {
-        let (mut report, mut rest) = (Report::new(self.header().await?.key), Scan::prefix(""));
+    /// Reads and decrypts every record, and has `check` decode it.
+    pub async fn verify(&self, check: Check) -> Result<Report, Error> {
+        let (header, keyring) = (self.header().await?, self.inner.keyring.clone());
+        let examiner = Examiner { keyring, format: header.format_of_records(), check };
+        let (mut report, mut rest) = (Report::new(header.key), Scan::prefix(""));
         while let Some(rows) = self.next_page(&mut rest).await? {
-            let keyring = self.inner.keyring.clone();
+            let examiner = examiner.clone();
             report = blocking(move || {
-                rows.iter().for_each(|(key, sealed)| report.examine(&keyring, key, sealed));
+                rows.iter().for_each(|(key, sealed)| report.examine(&examiner, key, sealed));
                 Ok(report)
             })
             .await?;
@@ -141,18 +160,52 @@ impl Store {
         });
         switch.await?;
         // Another host's commit that began before the switch can land behind the first pass.
-        while self.reseal().await? > 0 {}
+        loop {
+            let current = self.header().await?.key;
+            let is_stale =
+                |key: &str, sealed: &[u8]| Ok(Envelope::parse(key, sealed)?.key != current);
+            if self.reseal(is_stale).await? == 0 {
+                break;
+            }
+        }
         self.submit(Batch::new()).durable().await?;
-        self.verify().await
+        self.verify(|_| Ok(())).await
     }
 
-    /// Returns how many records were not under the current key.
-    async fn reseal(&self) -> Result<usize, Error> {
-        let (current, mut rest, mut count) = (self.header().await?.key, Scan::prefix(""), 0);
+    /// Compresses the records that an earlier format left plain, and gives unused space back. It is
+    /// safe to interrupt, and reads and writes go on meanwhile. The store must have been migrated.
+    pub async fn compact(&self) -> Result<Compacted, Error> {
+        if self.header().await?.format < FORMAT {
+            return Err(Error::Refused("the store must be migrated before it is compacted".into()));
+        }
+        let bytes_before = self.inner.queue.run(|writer| writer.disk_bytes()).await?;
+        // A damaged record is left as it is, for a verification to report.
+        let may_shrink = |key: &str, sealed: &[u8]| {
+            Ok(Envelope::parse(key, sealed).is_ok_and(|envelope| envelope.may_shrink())
+                && self.inner.keyring.open(key, sealed).is_ok())
+        };
+        self.reseal(may_shrink).await?;
+        let (reply, outcome) = oneshot::channel();
+        let begin = self.inner.queue.run(move |writer| {
+            writer.compact(reply);
+            Ok(())
+        });
+        begin.await?;
+        outcome.await.unwrap_or(Err(Error::Closed))?;
+        let bytes_after = self.inner.queue.run(|writer| writer.disk_bytes()).await?;
+        Ok(Compacted { bytes_before, bytes_after })
+    }
+
+    /// Writes some records again, and returns how many.
+    async fn reseal(
+        &self,
+        is_due: impl Fn(&str, &[u8]) -> Result<bool, Error>,
+    ) -> Result<usize, Error> {
+        let (mut rest, mut count) = (Scan::prefix(""), 0);
         while let Some(rows) = self.next_page(&mut rest).await? {
             let mut batch = Batch::new();
             for (key, sealed) in rows {
-                if Envelope::parse(&key, &sealed)?.key != current {
+                if is_due(&key, &sealed)? {
                     batch.changes.push(Change::Reseal(key));
                 }
             }

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::backend::{Reader, Writer};
 use crate::group::{Group, Outcomes, Request};
 use crate::keyring::Keyring;
-use crate::queue::{Queue, Reply};
+use crate::queue::{Progress, Queue, Reply};
 use crate::topics::Topics;
 
 pub(crate) struct Thread {
@@ -18,6 +18,15 @@ pub(crate) struct Thread {
     pub reader: Arc<dyn Reader>,
     pub keyring: Arc<Keyring>,
     pub topics: Arc<Topics>,
+    pub outage: Option<Outage>,
+}
+
+/// A spell without writes, from which the back end may recover.
+pub(crate) struct Outage {
+    /// The last request from before the failure was known. Up to it, all may build on what is lost.
+    last_unaware: u64,
+    /// Attempts that fail take at most half of the time.
+    next_attempt: Instant,
 }
 
 impl Thread {
@@ -39,10 +48,11 @@ impl Thread {
     }
 
     fn run(mut self) {
-        let mut sync_due = None;
+        let (mut sync_due, mut tidy_due) = (None, self.tidy(false));
         loop {
-            let work = self.queue.next(sync_due);
+            let work = self.queue.next(sync_due, tidy_due);
             if !work.requests.is_empty() {
+                self.recover();
                 self.commit(&work.requests, work.replies);
                 sync_due = sync_due.or_else(|| Some(Instant::now() + self.writer.sync_interval()?));
             }
@@ -56,6 +66,7 @@ impl Thread {
                     None => job(Ok(self.writer.as_mut())),
                 }
             }
+            tidy_due = self.tidy(work.close);
             if work.close {
                 return;
             }
@@ -67,11 +78,43 @@ impl Thread {
     }
 
     /// After a failed write or sync nothing is known about what the disk holds, so nothing may be
-    /// built on it: every later write fails, until the store is opened again.
-    fn fail(&self, error: &Error) {
+    /// built on it: all leases end, and every write fails until the back end has recovered.
+    fn fail(&mut self, error: &Error) {
         tracing::error!(%error, "the store takes no more writes");
+        // Read first, so that whoever sees the failure asks for a recovery with a later request.
+        let outage = Outage { last_unaware: self.queue.submitted(), next_attempt: Instant::now() };
+        self.outage = matches!(error, Error::Failed(_)).then_some(outage);
         self.queue.progress.send_modify(|progress| progress.failure = Some(error.clone()));
         self.reader.tenure().end();
+        self.writer.stop_tidying(error);
+    }
+
+    /// Each request is a reason to try, so that none is refused once there is room again.
+    fn recover(&mut self) {
+        let Some(outage) = &mut self.outage else { return };
+        let (began, applied) = (Instant::now(), self.queue.progress.borrow().applied);
+        if applied < outage.last_unaware || began < outage.next_attempt {
+            return;
+        }
+        match self.writer.recover() {
+            Ok(()) => {
+                tracing::warn!("the store takes writes again");
+                self.outage = None;
+                self.queue.progress.send_modify(Progress::recover);
+            }
+            Err(error) => {
+                tracing::debug!(%error, "the store cannot recover yet");
+                outage.next_attempt = Instant::now() + began.elapsed();
+            }
+        }
+    }
+
+    fn tidy(&mut self, is_closing: bool) -> Option<Instant> {
+        if self.failure().is_some() {
+            return None;
+        }
+        let due = self.writer.tidy(is_closing);
+        due.inspect_err(|error| self.fail(error)).ok()?
     }
 
     fn commit(&mut self, requests: &[Request], replies: Vec<Reply>) {
@@ -100,11 +143,13 @@ impl Thread {
         if let Some(error) = self.failure() {
             return Err(error);
         }
-        self.writer.commit(&Group { requests, keyring: &self.keyring }).inspect_err(|error| {
-            match error {
-                Error::Unavailable(_) => tracing::error!(%error, "writes were given up"),
-                _ => self.fail(error),
+        let outcomes = self.writer.commit(&Group { requests, keyring: &self.keyring });
+        outcomes.inspect_err(|error| match error {
+            Error::Unavailable(_) => {
+                tracing::error!(%error, "writes were given up");
+                self.queue.progress.send_modify(|progress| progress.is_suspect = true);
             }
+            _ => self.fail(error),
         })
     }
 

@@ -3,6 +3,8 @@
 mod alarms;
 mod credentials;
 mod exports;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod guests;
 mod identity;
 mod isolation;

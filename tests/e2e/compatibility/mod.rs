@@ -136,3 +136,17 @@ fn a_component_with_every_import_and_export_of_each_release_runs() {
         stack.delete().ok();
     }
 }
+
+#[test]
+fn a_compaction_keeps_what_the_resources_of_each_release_need_and_no_more() {
+    for site in releases() {
+        let stored = || site.run("state verify -f json").json()["bytes"].as_u64().unwrap();
+        let compact = || site.run("state compact -f json").json()["components_removed"].take();
+        let before = stored();
+        compact();
+        assert!(stored() < before / 2);
+        assert_state_is_whole(&site);
+        assert!(compact().as_u64().unwrap() > 0);
+        assert_eq!(compact(), 0);
+    }
+}

@@ -210,8 +210,12 @@ impl Process {
         self.until(&format!("{text:?} was printed"), |process| process.printed().contains(text));
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
     }
 
     /// Ends it with SIGKILL.

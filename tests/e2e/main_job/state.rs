@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use cresset_store::{Batch, Config, Store};
+use serde_json::json;
+
 use super::{VALUES, hold, release};
 use crate::harness::Site;
 
@@ -49,4 +52,43 @@ fn a_missing_key_or_a_newer_store_stops_every_command() {
     fs::rename(site.path("key"), site.home().join("store.key")).unwrap();
     site.write("home/store/format", "99");
     site.run("stack create t -t s.yaml").fails("format 99");
+}
+
+#[test]
+fn a_store_is_compacted_under_a_running_server_and_without_one() {
+    let site = Site::new();
+    let (server, stack) = (site.serve(), site.stack("s"));
+    stack.create(VALUES).ok();
+    let records = || site.run("state verify -f json").json()["records"].take();
+    let report = site.run("state compact -f json").json();
+    assert!(report["bytes_after"].as_u64().unwrap() < 3_000_000, "{report}");
+    assert_eq!(report["components_removed"], 0);
+    assert_eq!(stack.output("word"), "one");
+
+    server.stop().ok();
+    let before = records();
+    site.run("state compact").ok();
+    assert_eq!(records(), before);
+    stack.delete().ok();
+}
+
+#[test]
+fn verify_names_each_record_that_the_product_could_not_read() {
+    let site = Site::new();
+    site.stack("s").create(VALUES).ok();
+    let keys = ["inbox/r/0", "plugin/installed/x", "stack/x"];
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let (store, mut batch) =
+            (Store::open(&Config::default(), &site.home()).await.unwrap(), Batch::new());
+        keys.iter().for_each(|key| batch.put(*key, &json!(["hunter2"])));
+        store.submit(batch);
+        store.close().await;
+    });
+    site.run("state backup state.bak").ok();
+    for command in ["state verify -f json", "state verify state.bak -f json"] {
+        let report = site.run(command).fails("3 of ").json();
+        let problems = report["problems"].to_string();
+        assert!(keys.iter().all(|key| problems.contains(key)), "{problems}");
+        assert!(!problems.contains("hunter2"), "{problems}");
+    }
 }

@@ -3,6 +3,8 @@
 mod roster;
 mod trace;
 
+use std::time::Duration;
+
 use axum::Router;
 use axum::extract::State;
 use axum::response::IntoResponse;
@@ -17,6 +19,9 @@ use crate::origin::Origin;
 pub(crate) use roster::{Presence, services};
 pub(crate) use trace::trace;
 
+/// A database that takes no writes is tried for much longer than anyone waits for an answer.
+const READY_PATIENCE: Duration = Duration::from_secs(10);
+
 /// The routes that need no token.
 pub(crate) fn routes() -> Router<App> {
     Router::new()
@@ -29,11 +34,14 @@ pub(crate) fn routes() -> Router<App> {
 
 /// Keystone is not asked: its outage would take every host out, and guests do not need it.
 async fn ready(State(app): State<App>) -> Reply<&'static str> {
-    if let Err(error) = app.store().get::<bool>("api/ready").await {
-        tracing::warn!(%error, "not ready");
-        return Err(ApiError::unavailable("The store does not answer."));
+    match tokio::time::timeout(READY_PATIENCE, app.store().check_health()).await {
+        Ok(Ok(())) => Ok("OK"),
+        Ok(Err(error)) => {
+            tracing::warn!(%error, "not ready");
+            Err(ApiError::unavailable("The store cannot be read or written."))
+        }
+        Err(_) => Err(ApiError::unavailable("The store does not answer.")),
     }
-    Ok("OK")
 }
 
 async fn metrics(State(app): State<App>, origin: Origin) -> Reply<impl IntoResponse> {

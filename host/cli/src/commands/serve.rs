@@ -100,6 +100,8 @@ struct Stop {
 
 impl Stop {
     fn listen() -> Result<Self> {
+        // A write past a limit on the size of files then fails as on a full disk, and ends nothing.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
             interrupt: signal(SignalKind::interrupt())?,

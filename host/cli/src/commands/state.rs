@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::client::Route;
 use crate::context::Context;
 use crate::exit::Usage;
-use crate::local::Upkeep;
+use crate::local::{Upkeep, check_record};
 use crate::output;
 
 #[derive(clap::Subcommand)]
@@ -24,6 +24,8 @@ pub enum Command {
         /// A backup to check, in place of the store
         file: Option<PathBuf>,
     },
+    /// Give back the space of what has been replaced or deleted
+    Compact,
     /// Encrypt all the state with a new key
     RotateKey {
         /// Only add the key to the key file, to copy that to the other hosts first
@@ -51,7 +53,8 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                 "To restore it you also need {}. Keep the two apart.",
                 key_file.display()
             ));
-            cresset_store::verify_backup(&config, &home, &file).await?
+            // A backup is sound if it holds what the store holds, whether or not that decodes.
+            cresset_store::verify_backup(&config, &home, &file, |_| Ok(())).await?
         }
         Command::Restore { file } => match cresset_store::restore(&config, &home, &file).await {
             Err(Error::Locked) => {
@@ -60,9 +63,10 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
             other => other?,
         },
         Command::Verify { file: Some(file) } => {
-            cresset_store::verify_backup(&config, &home, &file).await?
+            cresset_store::verify_backup(&config, &home, &file, check_record).await?
         }
         Command::Verify { file: None } => serde_json::from_value(ask(Upkeep::Verify).await?)?,
+        Command::Compact => return context.out.record(&ask(Upkeep::Compact).await?),
         Command::RotateKey { prepare: false } => {
             serde_json::from_value(ask(Upkeep::RotateKey).await?)?
         }

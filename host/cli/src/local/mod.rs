@@ -21,7 +21,7 @@ use tower::ServiceExt;
 use self::routes::Shared;
 pub use self::routes::{HANDOVER_HEADER, SIMULATED};
 use self::socket::Socket;
-pub use self::upkeep::Upkeep;
+pub use self::upkeep::{Upkeep, check_record};
 use crate::cloud::LazySimulator;
 use crate::output;
 

@@ -1,6 +1,7 @@
 //! The engine's public face. Its methods are spread over this module's files by job.
 
 mod authority;
+mod census;
 mod changes;
 mod commands;
 mod credentials;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use cresset_sandbox::Registry;
 use cresset_store::Store;
 
+pub use census::{check_record, unpinned};
 pub use lists::tenants;
 pub use upkeep::Stalled;
 

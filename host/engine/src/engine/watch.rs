@@ -86,8 +86,10 @@ impl Engine {
         let (mut progress, mut is_first) = (None::<Progress>, true);
         loop {
             let at_rest = self.host.lifetime.at_rest.notified();
+            let recoveries = self.host.store.recoveries();
             let now = self.progress(stack_id, after).await?;
             let has_news = progress
+                .take()
                 .is_some_and(|old| old.activity != now.activity || old.signalled != now.signalled)
                 || now.cursor > after;
             let is_at_rest = !now.busy && !now.stack.status.is_in_progress();
@@ -96,6 +98,9 @@ impl Engine {
                 // No one is told of an end that a power cut could still undo.
                 if !now.stack.status.is_in_progress() {
                     self.host.store.sync().await?;
+                    if self.host.store.recoveries() != recoveries {
+                        continue;
+                    }
                 }
                 return Ok(now);
             }

@@ -52,6 +52,9 @@ pub(crate) async fn upgraded(
 /// Stores an incarnation that is at rest as the newest version of its plugin would have.
 pub(crate) async fn upgrade(context: &Context, incarnation: &Incarnation) -> Work {
     if let Some(new) = upgraded(context, &incarnation.record()).await? {
+        if let Some(newest) = context.newest_of(&new) {
+            context.host().registry.retain(&newest).await?;
+        }
         context.edit(incarnation, |record| {
             (record.driver, record.properties) = (new.driver, new.properties);
             (record.kept.attributes, record.kept.data) = (new.kept.attributes, new.kept.data);

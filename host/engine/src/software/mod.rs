@@ -14,6 +14,7 @@ use serde_json::Value;
 
 pub use records::{SoftwareConfig, SoftwareDeployment};
 pub use store::Software;
+pub(crate) use store::StoredDeployment;
 
 use crate::caller::Tenant;
 use crate::error::Result;

@@ -18,7 +18,7 @@ use crate::state::{Context, Host, Incarnation, Tree, inbox};
 use crate::text::digest;
 
 #[derive(Serialize, Deserialize)]
-struct StoredDeployment {
+pub(crate) struct StoredDeployment {
     deployment: SoftwareDeployment,
     /// The resource that made it, which hears of changes by others.
     owner: Option<Location>,

@@ -95,7 +95,7 @@ async fn revoke_one(
     };
     let Some(mut spare) = host.store.get::<SpareTrust>(&key).await? else { return Ok(()) };
     // A power cut must not give a stack back a trust that has been revoked.
-    host.store.sync().await?;
+    lease.submit(Batch::new()).durable().await?;
     let marker = keys::last_part(&key);
     let attempt = tokio::time::timeout(PATIENCE, attempt(delegate, marker, &spare, session));
     let outcome =

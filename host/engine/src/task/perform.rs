@@ -89,7 +89,7 @@ async fn with_plugin(
     }
     let invocation = invocation_for(&incarnation.record(), &running.task, &plugin.manifest)?;
     let Some(invocation) = invocation else { return Ok(Done::Nothing) };
-    context.host().registry.retain(plugin);
+    context.host().registry.retain(plugin).await?;
     let run = Run::new(context, incarnation, plugin, &invocation, Some(running));
     // The plugin must find the cloud as a failed action will leave it, and in its ledger all that
     // such an action has made. Once it has a journal, the doubts may be its own, to settle.

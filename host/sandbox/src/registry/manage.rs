@@ -11,6 +11,7 @@ use super::Registry;
 use super::install::Claim;
 use super::plugin::Plugin;
 use super::records::{Address, INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
+use super::retention::is_retained;
 use super::view::View;
 use crate::error::{excerpt, is_invisible};
 use crate::limits::{NAME_BYTES, REVOCATIONS};
@@ -167,7 +168,7 @@ impl Registry {
             refuse_if_used(plugin, &users(digest.clone()).await?)?;
             change.batch.delete(plugin.address.key(INSTALLED));
             let copies = change.view.installed.keys().filter(|at| at.digest == *digest).count();
-            if copies == 1 && !self.0.retained.lock().contains(digest) {
+            if copies == 1 && !is_retained(self.store()?, digest).await.map_err(Error::from)? {
                 change.batch.delete(component_key(digest));
             }
         }

@@ -6,6 +6,7 @@ pub(crate) mod install;
 pub(crate) mod manage;
 pub(crate) mod plugin;
 pub(crate) mod records;
+pub(crate) mod retention;
 mod view;
 
 use std::collections::{HashMap, HashSet};
@@ -13,19 +14,19 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use cresset_pack::file;
-use cresset_store::{Batch, Lease, Scan, Store};
+use cresset_store::{Batch, Lease, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use self::catalog::Catalog;
 use self::plugin::{Code, Loaded, Plugin, ResourceType};
-use self::records::{Address, RETAINED, REVISION};
+use self::records::{Address, LEASE, RETAINED, REVISION};
+use self::retention::Claims;
 use self::view::View;
 use crate::runtime::code::Compiler;
 use crate::{Builtin, Error, Options, Policy, check_manifest};
 
 const TOPIC: &str = "plugins";
-const LEASE: &str = "plugin/registry";
 /// Notifications can be lost, so a host also looks for changes this often.
 const POLL: Duration = Duration::from_secs(10);
 /// A change holds the lease for one write, so another need not wait long.
@@ -44,8 +45,7 @@ struct Inner {
     builtins: Vec<Loaded>,
     /// By digest: this release's built-in plugins, and those of others that have been asked for.
     by_digest: RwLock<HashMap<String, Loaded>>,
-    /// The digests of the built-in plugins that the store holds.
-    retained: Mutex<HashSet<String>>,
+    claims: Claims,
     /// The projects that have an upload under way.
     uploading: Mutex<HashSet<String>>,
     view: RwLock<Arc<View>>,
@@ -56,10 +56,7 @@ impl Registry {
     /// A registry over a store, which follows the changes that other hosts make.
     pub async fn open(store: Store, options: Options) -> Result<Self, Error> {
         let changes = store.subscribe(TOPIC);
-        let retained = store.keys(Scan::prefix(RETAINED)).await?;
         let registry = Self::new(Some(store), options);
-        let digests = retained.iter().filter_map(|key| key.strip_prefix(RETAINED));
-        registry.0.retained.lock().extend(digests.map(str::to_owned));
         registry.refresh().await?;
         tokio::spawn(follow(Arc::downgrade(&registry.0), changes));
         Ok(registry)
@@ -83,7 +80,7 @@ impl Registry {
         Self(Arc::new(Inner {
             store,
             by_digest: RwLock::new(by_digest.collect()),
-            retained: Mutex::default(),
+            claims: Claims::default(),
             uploading: Mutex::default(),
             view: RwLock::new(Arc::new(View::of_builtins(&builtins))),
             refreshing: tokio::sync::Mutex::default(),
@@ -119,19 +116,19 @@ impl Registry {
 
     /// Makes sure that the store holds the type's component, ahead of any batch
     /// submitted later, so that an upgrade of the host cannot take it away.
-    pub fn retain(&self, resource_type: &ResourceType) {
-        let plugin = &resource_type.source;
-        let (Some(store), Code::Embedded(bytes)) = (&self.0.store, &plugin.code) else { return };
-        let digest = &resource_type.digest;
-        // Held until the batch is queued, so that no other caller's batch gets ahead of it.
-        let mut retained = self.0.retained.lock();
-        if !retained.contains(digest) {
-            let mut batch = Batch::new();
-            records::put_component(&mut batch, digest, bytes);
-            batch.put(format!("{RETAINED}{digest}"), &plugin.manifest());
-            drop(store.submit(batch));
-            retained.insert(digest.clone());
+    pub async fn retain(&self, resource_type: &ResourceType) -> Result<(), cresset_store::Error> {
+        let (plugin, claims) = (&resource_type.source, &self.0.claims);
+        match (&self.0.store, &plugin.code) {
+            (Some(store), Code::Embedded(bytes)) if !claims.has(&resource_type.digest) => {
+                Box::pin(claims.make(store, plugin, bytes)).await
+            }
+            _ => Ok(()),
         }
+    }
+
+    /// The digests of this release's built-in plugins.
+    pub fn builtin_digests(&self) -> HashSet<String> {
+        self.0.builtins.iter().map(|one| one.plugin.address.digest.clone()).collect()
     }
 
     fn in_memory(&self, project_id: &str, digest: &str) -> Option<Loaded> {

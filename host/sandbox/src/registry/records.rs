@@ -7,12 +7,15 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use cresset_contract::Manifest;
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::PublicKey;
-use cresset_store::{Batch, Scan, Store};
+use cresset_store::{Batch, Record, Scan, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::runtime::code::{Bytes, blocking};
+
+/// The name of the lease under which plugins are installed and removed.
+pub const LEASE: &str = "plugin/registry";
 
 /// Counts changes, so that a host can tell cheaply whether it has missed one.
 pub const REVISION: &str = "plugin/revision";
@@ -21,6 +24,7 @@ pub const REVOKED: &str = "plugin/revoked/";
 pub const TRUSTED: &str = "plugin/trusted/";
 /// The manifests of the built-in plugins, of this release or another, that resources have used.
 pub const RETAINED: &str = "plugin/builtin/";
+const COMPONENTS: &str = "component/";
 
 /// One version of one plugin, for all or for one project.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -58,12 +62,25 @@ pub struct TrustedKey {
     pub key: PublicKey,
 }
 
+/// Decodes a record as the registry would, if it is one of the registry's.
+pub fn check_record(record: &Record<'_>) -> Result<(), cresset_store::Error> {
+    match record.key {
+        REVISION => record.decode::<u64>().map(drop),
+        key if key.starts_with(INSTALLED) => record.decode::<Installed>().map(drop),
+        key if key.starts_with(REVOKED) => record.decode::<Address>().map(drop),
+        key if key.starts_with(TRUSTED) => record.decode::<TrustedKey>().map(drop),
+        key if key.starts_with(RETAINED) => record.decode::<Manifest>().map(drop),
+        key if key.starts_with(COMPONENTS) => record.decode::<String>().map(drop),
+        _ => Ok(()),
+    }
+}
+
 pub async fn all<T: DeserializeOwned>(store: &Store, prefix: &str) -> Result<Vec<T>, Error> {
     Ok(store.scan(Scan::prefix(prefix)).await?.into_iter().map(|(_, value)| value).collect())
 }
 
 pub fn component_key(digest: &str) -> String {
-    format!("component/{digest}")
+    format!("{COMPONENTS}{digest}")
 }
 
 pub fn put_component(batch: &mut Batch, digest: &str, bytes: &[u8]) {

@@ -1,11 +1,14 @@
 //! Who may install what, and what each project then sees.
 
+use std::collections::HashSet;
+
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::SecretKey;
 use cresset_sandbox::{
     Builtin, Error, Options, Registry, Report, Selector, Step, TrustedKey, Upload, Worker,
+    remove_old_builtins,
 };
-use cresset_store::Store;
+use cresset_store::{MemoryDisk, Scan, Store};
 use serde_json::{Value, json};
 
 use crate::{create, drive, options, wrap};
@@ -215,17 +218,83 @@ async fn removal_waits_for_the_last_user() {
     assert_refused(host.registry.remove(None, &which("core"), unused).await, "built in");
     host.registry.remove(None, &which("dns"), unused).await.unwrap();
     assert_eq!(host.version("p", "A::Dns"), None);
-    assert!(host.store.keys(cresset_store::Scan::prefix("component/")).await.unwrap().is_empty());
+    assert!(host.store.keys(Scan::prefix("component/")).await.unwrap().is_empty());
 }
 
 #[tokio::test]
 async fn a_retained_builtin_outlives_its_release() {
     let host = Host::new("").await;
     let old = host.registry.catalog("p").get("Core::Thing").unwrap();
-    host.registry.retain(&old);
+    host.registry.retain(&old).await.unwrap();
     let mut later = options("");
     later.cache = None;
     let later = Registry::open(host.store.clone(), later).await.unwrap();
     assert!(later.catalog("p").get("Core::Thing").is_none());
     later.pinned("p", &old.digest, "Core::Thing").await.unwrap().prepare().await.unwrap();
+}
+
+/// A host of the release that has this version, once it has used its built-in plugin.
+async fn release(store: &Store, version: &str) -> (Registry, String) {
+    let registry = open(store, "", version).await;
+    let thing = registry.catalog("p").get("Core::Thing").unwrap();
+    registry.retain(&thing).await.unwrap();
+    (registry, thing.digest.clone())
+}
+
+async fn components(store: &Store) -> HashSet<String> {
+    let keys = store.keys(Scan::prefix("component/")).await.unwrap();
+    keys.iter().map(|key| key.trim_start_matches("component/").to_owned()).collect()
+}
+
+#[tokio::test]
+async fn an_old_builtin_goes_once_no_resource_and_no_host_needs_it() {
+    let store = Store::in_memory();
+    let (_, unused) = release(&store, "1.0.0").await;
+    let (_, pinned) = release(&store, "2.0.0").await;
+    let (_, current) = release(&store, "3.0.0").await;
+    let (other_host, claimed) = release(&store, "4.0.0").await;
+    let (keep, pins) = (HashSet::from([current.clone()]), HashSet::from([pinned.clone()]));
+    let unpinned = async |digests: HashSet<String>| Ok(&digests - &pins);
+
+    assert_eq!(remove_old_builtins(&store, &keep, unpinned).await, Ok(1));
+    assert_eq!(components(&store).await, [pinned.clone(), current.clone(), claimed].into());
+    assert_refused(other_host.pinned("p", &unused, "Core::Thing").await, "not installed");
+    other_host.pinned("p", &pinned, "Core::Thing").await.unwrap().prepare().await.unwrap();
+    drop(other_host);
+    assert_eq!(remove_old_builtins(&store, &keep, unpinned).await, Ok(1));
+    assert_eq!(components(&store).await, [pinned, current].into());
+}
+
+#[tokio::test]
+async fn a_host_that_starts_during_a_removal_stores_its_builtin_again() {
+    let store = Store::in_memory();
+    let (_, digest) = release(&store, "1.0.0").await;
+    let (is_removing, none) = (tokio::sync::Notify::new(), HashSet::new());
+    let unpinned = async |digests: HashSet<String>| {
+        if !store.leases("plugin/removal/").await?.is_empty() {
+            is_removing.notify_one();
+            while store.leases("plugin/claim/").await?.is_empty() {
+                tokio::task::yield_now().await;
+            }
+        }
+        Ok(digests)
+    };
+    let starting = async {
+        is_removing.notified().await;
+        release(&store, "1.0.0").await
+    };
+    let (removed, _host) = tokio::join!(remove_old_builtins(&store, &none, unpinned), starting);
+    assert_eq!((removed, components(&store).await), (Ok(1), [digest].into()));
+}
+
+#[tokio::test]
+async fn a_builtin_that_a_full_disk_lost_is_stored_again() {
+    let disk = MemoryDisk::new();
+    let store = disk.open();
+    disk.fill_up();
+    let (registry, digest) = release(&store, "1.0.0").await;
+    assert!(components(&store).await.is_empty());
+    disk.make_room();
+    registry.retain(&registry.catalog("p").get("Core::Thing").unwrap()).await.unwrap();
+    assert_eq!(components(&store).await, [digest].into());
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::{Backend, Reader, Row, Writer, key_text};
+use super::{Backend, Ending, Reader, Row, Writer, key_text};
 use crate::group::{Changes, Group, Outcomes, Request};
 use crate::header::HEADER_KEY;
 use crate::keyring::Keyring;
@@ -27,7 +27,9 @@ struct Disk {
     rows: BTreeMap<Vec<u8>, Vec<u8>>,
     /// Each key changed since the last sync, with what it held before, oldest first.
     undo: Vec<(Vec<u8>, Option<Vec<u8>>)>,
-    /// Of the store that has the disk open. A crash replaces it, which cuts that store off.
+    /// Counts openings and crashes. Each cuts off the store that had the disk open.
+    opening: u64,
+    /// Of the store that has the disk open.
     tenure: Arc<Tenure>,
     writes: u64,
     crash_at: Option<(u64, Unsynced)>,
@@ -44,9 +46,16 @@ impl Disk {
         self.undo.push((key, before));
     }
 
-    fn apply(&mut self, changes: Changes<'_>) -> Result<(), Error> {
-        if self.full && !changes.is_empty() {
+    fn check_room(&self) -> Result<(), Error> {
+        if self.full {
             return Err(Error::Failed("No space left on device (simulated)".into()));
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, changes: Changes<'_>) -> Result<(), Error> {
+        if !changes.is_empty() {
+            self.check_room()?;
         }
         for prefix in changes.cleared {
             let scan = Scan::prefix(prefix);
@@ -79,18 +88,27 @@ impl Disk {
         )
     }
 
-    fn crash(&mut self, unsynced: Unsynced) {
+    fn settle(&mut self, unsynced: Unsynced) {
         if unsynced == Unsynced::Lost {
             for (key, before) in std::mem::take(&mut self.undo).into_iter().rev() {
                 self.set(key, before);
             }
         }
         self.undo.clear();
+    }
+
+    fn crash(&mut self, unsynced: Unsynced) {
+        self.settle(unsynced);
         self.crash_at = None;
         self.cut_off();
     }
 
     fn cut_off(&mut self) {
+        self.opening += 1;
+        self.renew_tenure();
+    }
+
+    fn renew_tenure(&mut self) {
         self.tenure.end();
         self.tenure = Tenure::new(self.tenure.epoch + 1, None);
     }
@@ -125,6 +143,7 @@ impl MemoryDisk {
         let disk = Disk {
             rows,
             undo: Vec::new(),
+            opening: 0,
             tenure: Tenure::new(0, None),
             writes: 0,
             crash_at: None,
@@ -141,7 +160,7 @@ impl MemoryDisk {
     pub fn open(&self) -> Store {
         let mut disk = self.disk.lock();
         disk.cut_off();
-        let attached = Attached { disk: self.disk.clone(), tenure: disk.tenure.clone() };
+        let attached = Attached { disk: self.disk.clone(), opening: disk.opening };
         drop(disk);
         let backend = Backend { reader: Arc::new(attached.clone()), writer: Box::new(attached) };
         Store::start(backend, self.keyring.clone(), Arc::default())
@@ -185,7 +204,7 @@ impl MemoryDisk {
         self.disk.lock().full = true;
     }
 
-    /// Lets the next store that is opened write again.
+    /// Lets writes succeed again. A store that recovers from a failed one loses all that it had not synced.
     pub fn make_room(&self) {
         self.disk.lock().full = false;
     }
@@ -194,7 +213,7 @@ impl MemoryDisk {
 #[derive(Clone)]
 struct Attached {
     disk: Arc<Mutex<Disk>>,
-    tenure: Arc<Tenure>,
+    opening: u64,
 }
 
 fn crashed() -> Error {
@@ -203,10 +222,8 @@ fn crashed() -> Error {
 
 impl Attached {
     fn disk(&self) -> Result<MappedMutexGuard<'_, Disk>, Error> {
-        MutexGuard::try_map(self.disk.lock(), |disk| {
-            Arc::ptr_eq(&disk.tenure, &self.tenure).then_some(disk)
-        })
-        .map_err(|_| crashed())
+        MutexGuard::try_map(self.disk.lock(), |disk| (disk.opening == self.opening).then_some(disk))
+            .map_err(|_| crashed())
     }
 }
 
@@ -229,7 +246,8 @@ impl Reader for Attached {
     }
 
     fn tenure(&self) -> Arc<Tenure> {
-        self.tenure.clone()
+        let ended = |_| Tenure::new(0, Some(Instant::now()));
+        self.disk().map_or_else(ended, |disk| disk.tenure.clone())
     }
 }
 
@@ -262,6 +280,23 @@ impl Writer for Attached {
             disk.undo.clear();
         }
         Ok(())
+    }
+
+    fn recover(&mut self) -> Result<(), Error> {
+        let mut disk = self.disk()?;
+        disk.check_room()?;
+        disk.settle(Unsynced::Lost);
+        disk.renew_tenure();
+        Ok(())
+    }
+
+    fn disk_bytes(&mut self) -> Result<u64, Error> {
+        Ok(self.disk()?.rows.iter().map(|(key, value)| (key.len() + value.len()) as u64).sum())
+    }
+
+    /// It wastes nothing.
+    fn compact(&mut self, ending: Ending) {
+        let _ = ending.send(Ok(()));
     }
 
     fn sync_interval(&self) -> Option<Duration> {

@@ -6,9 +6,10 @@ pub(crate) mod memory;
 pub(crate) mod postgres;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use tokio::sync::oneshot;
 
 use crate::group::{Changes, Group, Outcomes};
 use crate::lease::Tenure;
@@ -16,6 +17,9 @@ use crate::{Error, Scan};
 
 /// A key and its value as stored.
 pub(crate) type Row = (String, Vec<u8>);
+
+/// Where a compaction tells how it has ended.
+pub(crate) type Ending = oneshot::Sender<Result<(), Error>>;
 
 /// The half of a back end that any task may use.
 #[async_trait]
@@ -29,6 +33,11 @@ pub(crate) trait Reader: Send + Sync {
     /// The bytes of the keys and values of a range, as if the header were not in it.
     async fn size(&self, scan: Scan) -> Result<u64, Error>;
 
+    /// The names of the leases in a range that other hosts may have.
+    async fn leases(&self, _: Scan) -> Result<Vec<String>, Error> {
+        Ok(Vec::new())
+    }
+
     /// The tenure under which a lease taken now would be held.
     fn tenure(&self) -> Arc<Tenure>;
 }
@@ -37,15 +46,34 @@ pub(crate) trait Reader: Send + Sync {
 pub(crate) trait Writer: Send {
     /// Looks up what the group needs to know, and applies [`Group::resolve`]'s changes, in one atomic step.
     ///
-    /// After a crash, the commits that remain are a prefix of those made. Any error but
-    /// [`Error::Unavailable`] is final: the writer is not used again.
+    /// After a crash, the commits that remain are a prefix of those made. After any error
+    /// but [`Error::Unavailable`], the writer is not used again until it has recovered.
     fn commit(&mut self, group: &Group<'_>) -> Result<Outcomes, Error>;
 
     /// Applies changes that depend on nothing stored, as atomically and durably as `commit`.
     fn load(&mut self, changes: Changes<'_>) -> Result<(), Error>;
 
-    /// Once this returns, every earlier commit survives a power cut. An error is final.
+    /// Once this returns, every earlier commit survives a power cut. An error is as bad as a commit's.
     fn sync(&mut self) -> Result<(), Error>;
+
+    /// Starts afresh from what is really stored, as after a crash, and under a new tenure. It fails,
+    /// and cheaply if it can, while writes would still fail.
+    fn recover(&mut self) -> Result<(), Error>;
+
+    /// The space that the store takes.
+    fn disk_bytes(&mut self) -> Result<u64, Error>;
+
+    /// Begins to give back the space of what has been replaced or deleted, beside normal work.
+    fn compact(&mut self, ending: Ending);
+
+    /// Is called after all other work, and again at the time that it gives, so that the back end can
+    /// begin or end a compaction. An error is as bad as a commit's.
+    fn tidy(&mut self, _is_closing: bool) -> Result<Option<Instant>, Error> {
+        Ok(None)
+    }
+
+    /// Gives up a compaction, because the store has failed.
+    fn stop_tidying(&mut self, _cause: &Error) {}
 
     /// How long a commit that nobody waits for may stay unsynced. None for ever.
     fn sync_interval(&self) -> Option<Duration>;

@@ -39,17 +39,29 @@ async fn a_disk_that_ignores_syncs_loses_durable_writes() {
 }
 
 #[tokio::test]
-async fn one_failed_write_fails_all_later_ones() {
+async fn a_full_disk_ends_leases_and_fails_writes_until_there_is_room() {
     let disk = MemoryDisk::new();
     let store = disk.open();
     let lease = store.lease("stack").await.unwrap();
-    store.submit(put("1", "")).durable().await.unwrap();
+    store.submit(put("durable", "")).durable().await.unwrap();
+    let unsynced = store.submit(put("unsynced", ""));
+    store.submit(Batch::new()).applied().await.unwrap();
+
     disk.fill_up();
-    let error = store.submit(put("2", "")).applied().await.unwrap_err();
+    let error = store.submit(put("refused", "")).applied().await.unwrap_err();
     assert!(matches!(&error, Error::Failed(cause) if cause.contains("No space left")));
-    disk.make_room();
-    assert_eq!(store.submit(put("3", "")).applied().await, Err(error.clone()));
     assert_eq!(store.submit(Batch::new()).durable().await, Err(error.clone()));
-    assert_eq!((store.failure(), lease.is_held()), (Some(error), false));
-    assert_eq!(keys_after_restart(&disk).await, ["1"]);
+    assert_eq!(store.lease("other").await.unwrap_err(), error);
+    assert_eq!((store.check_health().await, lease.is_held()), (Err(error.clone()), false));
+    assert!(store.get::<String>("durable").await.unwrap().is_some());
+
+    disk.make_room();
+    let other = store.lease("other").await.unwrap();
+    other.submit(put("later", "")).durable().await.unwrap();
+    assert_eq!((store.check_health().await, store.recoveries()), (Ok(()), 1));
+    assert_eq!(unsynced.durable().await, Err(error));
+    lease.submit(put("built on what is lost", "")).durable().await.unwrap_err();
+    store.sync().await.unwrap();
+    disk.crash(Unsynced::Lost);
+    assert_eq!(keys_after_restart(&disk).await, ["durable", "later"]);
 }

@@ -6,8 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use cresset_store::{Error, Store};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
-use crate::{Place, everything, get, put};
+use crate::{Place, everything, get, noise, put};
 
 fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
@@ -27,7 +29,8 @@ async fn used_place() -> Place {
     let place = Place::embedded();
     let store = place.open().await;
     for number in 0..20 {
-        let value = "hunter2 ".repeat(if number == 19 { 30_000 } else { 10 });
+        let length = if number == 19 { 240_000 } else { 80 };
+        let value = noise(&mut StdRng::seed_from_u64(number), length) + "hunter2";
         store.submit(put(&format!("key/{number}"), &value)).durable().await.unwrap();
     }
     store.close().await;
@@ -62,9 +65,9 @@ async fn long_values_stay_out_of_blob_files() {
 #[tokio::test]
 async fn a_newer_store_is_refused_untouched() {
     let place = used_place().await;
-    fs::write(place.path("store/format"), "3\n").unwrap();
+    fs::write(place.path("store/format"), "4\n").unwrap();
     let before = files(place.home());
-    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 3, supported: 2 });
+    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 4, supported: 3 });
     assert!(files(place.home()) == before);
 }
 
@@ -99,4 +102,11 @@ async fn a_damaged_store_is_never_taken_for_a_smaller_one() {
             }
         }
     }
+}
+
+#[tokio::test]
+async fn a_store_opens_after_a_kill_in_the_middle_of_opening_it() {
+    let place = used_place().await;
+    fs::write(place.path("store/data/snap.00000000000FFFFF.generating"), "").unwrap();
+    assert_eq!(everything(&place.open().await).await.len(), 20);
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cresset_store::{Error, Lease, Store};
 
 use crate::postgres::Postgres;
-use crate::{Place, everything, get, put, put_new};
+use crate::{Place, everything, get, is_text, put, put_new};
 
 impl Place {
     fn server(&mut self) -> &mut Postgres {
@@ -132,7 +132,7 @@ async fn a_rotation_reaches_the_other_hosts() {
     let key = a.rotate_key().await.unwrap().current_key;
     b.submit(put("after", "2")).durable().await.unwrap();
     assert_eq!(get(&b, "before").await.unwrap(), "1");
-    assert_eq!(a.verify().await.unwrap().keys, [(key, 2)].into());
+    assert_eq!(a.verify(is_text).await.unwrap().keys, [(key, 2)].into());
 }
 
 #[tokio::test]
@@ -156,7 +156,7 @@ async fn tampering_and_newer_formats_are_found() {
     place.server().sql("UPDATE cresset_records SET value = (SELECT value FROM cresset_records WHERE key = 'a') WHERE key = 'b'");
     assert!(matches!(store.get::<String>("b").await, Err(Error::Damaged(_))));
     assert_eq!(
-        store.verify().await.unwrap().problems,
+        store.verify(is_text).await.unwrap().problems,
         ["the record \"b\" fails its integrity check"]
     );
     store.close().await;
@@ -164,9 +164,43 @@ async fn tampering_and_newer_formats_are_found() {
     place
         .server()
         .sql("UPDATE cresset_records SET value = '{\"format\": 7}' WHERE key = 'store/header'");
-    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 7, supported: 2 });
+    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 7, supported: 3 });
     place.server().sql("DELETE FROM cresset_records WHERE key = 'store/header'");
     assert!(place.refusal().await.contains("records but no header"));
     place.server().sql("INSERT INTO cresset_migrations VALUES (2)");
     assert!(matches!(place.try_open().await, Err(Error::NewerFormat { .. })));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn hosts_see_each_others_leases() {
+    let place = Place::postgres();
+    let (a, b) = (place.open().await, place.open().await);
+    let _held = (a.lease("use/a").await.unwrap(), b.lease("use/b").await.unwrap());
+    assert_eq!(Vec::from_iter(b.leases("use/").await.unwrap()), ["use/a", "use/b"]);
+    a.close().await;
+    assert_eq!(Vec::from_iter(b.leases("use/").await.unwrap()), ["use/b"]);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_database_that_refuses_writes_is_unhealthy_until_it_takes_them() {
+    // The first cause is tried again for as long as a lease lasts, and the second is not.
+    for cause in ["disk_full", "io_error"] {
+        let mut place = Place::postgres();
+        place.config.lease_seconds = 2.0;
+        let store = place.open().await;
+        place.server().sql(&format!(
+            "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE {cause}; END $$;
+             CREATE TRIGGER refuse BEFORE INSERT OR UPDATE ON cresset_records EXECUTE FUNCTION refuse()"
+        ));
+        store.submit(put("refused", "")).durable().await.unwrap_err();
+        store.check_health().await.unwrap_err();
+
+        place.server().sql("DROP TRIGGER refuse ON cresset_records");
+        lease_when_free(&store, "stack").await;
+        store.check_health().await.unwrap();
+        store.submit(put("taken", "")).durable().await.unwrap();
+        assert_eq!(everything(&store).await, [("taken".into(), String::new())]);
+    }
 }

@@ -4,16 +4,19 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod compaction;
 mod crashes;
 mod embedded;
 mod hosts;
 #[path = "../../../../tests/support/postgres.rs"]
 mod postgres;
 mod suite;
+mod values;
 
 use std::path::{Path, PathBuf};
 
-use cresset_store::{Batch, Config, Error, Scan, Store};
+use cresset_store::{Batch, Config, Error, Record, Scan, Store};
+use rand::Rng;
 use tempfile::TempDir;
 
 use crate::postgres::Postgres;
@@ -79,4 +82,15 @@ async fn get(store: &Store, key: &str) -> Option<String> {
 
 async fn everything(store: &Store) -> Vec<(String, String)> {
     store.scan(Scan::prefix("")).await.unwrap()
+}
+
+fn is_text(record: &Record<'_>) -> Result<(), Error> {
+    record.decode::<String>().map(drop)
+}
+
+/// Text that hardly compresses.
+fn noise(random: &mut impl Rng, length: usize) -> String {
+    let mut bytes = vec![0; length];
+    random.fill_bytes(&mut bytes);
+    bytes.into_iter().map(|byte| char::from(b'0' + byte % 43)).collect()
 }

@@ -7,7 +7,7 @@ use cresset_store::{Batch, Error, MAX_KEY_BYTES, Scan, restore, verify_backup};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use crate::{Place, everything, get, put, put_new};
+use crate::{Place, everything, get, is_text, noise, put, put_new};
 
 macro_rules! on_both_back_ends {
     ($($name:ident,)*) => {
@@ -40,6 +40,9 @@ on_both_back_ends! {
     rotation_changes_the_key_under_running_writes,
     a_backup_is_one_instant_and_restores_anywhere,
     a_bad_backup_restores_nothing,
+    a_repetitive_value_takes_little_space,
+    a_compaction_changes_no_record,
+    a_record_that_does_not_decode_is_reported_and_still_restored,
 }
 
 /// Short keys from few characters, so that they often collide and are prefixes of each other.
@@ -104,7 +107,7 @@ async fn a_conflict_writes_nothing_and_spares_its_neighbours(place: Place) {
 }
 
 async fn what_was_submitted_survives_a_close(place: Place) {
-    let (store, large) = (place.open().await, "x".repeat(600_000));
+    let (store, large) = (place.open().await, noise(&mut StdRng::seed_from_u64(3), 600_000));
     let longest_key: String =
         (0..MAX_KEY_BYTES / 8).map(|_| format!("{:08x}", rand::random::<u32>())).collect();
     store.submit(put(&longest_key, &large));
@@ -120,14 +123,13 @@ async fn sizes_add_up_to_what_is_stored(place: Place) {
     let mut batch = put("a/short", "four");
     batch.delete("gone");
     assert_eq!(batch.bytes(), 7 + 6);
-    let noise: String = (0..30_000).map(|_| random.random_range('a'..='z')).collect();
-    batch.put("z/long", &noise);
+    batch.put("z/long", &noise(random, 30_000));
     assert_eq!(batch.bytes(), 7 + 6 + 6 + 30_002);
     store.submit(batch);
 
     let (short, long) = (size(Scan::prefix("a/")).await, size(Scan::prefix("z/")).await);
     assert!((13..100).contains(&short) && (15_000..30_100).contains(&long), "{short}, {long}");
-    assert_eq!(store.verify().await.unwrap().bytes, short + long);
+    assert_eq!(store.verify(is_text).await.unwrap().bytes, short + long);
     assert_eq!(size(Scan::prefix("").limit(2)).await, short + long);
     assert_eq!(size(Scan::prefix("").reverse().limit(1)).await, long);
 }
@@ -141,6 +143,8 @@ async fn a_lease_has_one_holder_until_it_is_dropped(place: Place) {
     let second = store.lease("stack").await.unwrap();
     assert_eq!(get(&store, "key").await.unwrap(), "first");
     assert!(second.is_held());
+    assert_eq!(Vec::from_iter(store.leases("st").await.unwrap()), ["stack"]);
+    assert!(store.leases("other").await.unwrap().is_empty());
     store.close().await;
     second.lost().await;
     assert!(!second.is_held());
@@ -207,7 +211,7 @@ async fn rotation_changes_the_key_under_running_writes(place: Place) {
     let key = |number: usize| format!("key/{number:04}");
     (0..600).for_each(|number| drop(store.submit(put(&key(number), "old"))));
     let prepared = store.add_key().await.unwrap();
-    assert_ne!(store.verify().await.unwrap().current_key, prepared);
+    assert_ne!(store.verify(is_text).await.unwrap().current_key, prepared);
     let overwriting = async {
         for number in (0..600).step_by(10) {
             store.submit(put(&key(number), "new")).applied().await.unwrap();
@@ -266,7 +270,10 @@ async fn a_bad_backup_restores_nothing(place: Place) {
         async || restore(&place.config, place.home(), &backup).await.unwrap_err().to_string();
     assert!(refusal().await.contains("it is missing"));
     fs::copy(source.path("store.key"), place.path("store.key")).unwrap();
-    assert_eq!(verify_backup(&place.config, place.home(), &backup).await.unwrap().records, 2);
+    assert_eq!(
+        verify_backup(&place.config, place.home(), &backup, is_text).await.unwrap().records,
+        2
+    );
 
     let text = fs::read_to_string(&backup).unwrap();
     let without_line = |gone: usize| {
@@ -280,11 +287,48 @@ async fn a_bad_backup_restores_nothing(place: Place) {
         (without_line(0), "is not a Cresset backup"),
         (without_line(1), "checksum does not match"),
         (without_line(4), "cut short at line 5"),
-        (text.replace("\"cresset_backup\":2", "\"cresset_backup\":3"), "has format 3"),
+        (text.replace("\"cresset_backup\":3", "\"cresset_backup\":4"), "has format 4"),
     ];
     for (altered, message) in cases {
         fs::write(&backup, altered).unwrap();
         assert!(refusal().await.contains(message), "{message}");
     }
     assert_eq!(everything(&place.open().await).await, []);
+}
+
+async fn a_repetitive_value_takes_little_space(place: Place) {
+    let (store, script) = (place.open().await, "echo again\n".repeat(100_000));
+    store.submit(put("script", &script));
+    assert!(store.size(Scan::prefix("")).await.unwrap() < 2000);
+    assert_eq!(get(&store, "script").await.unwrap(), script);
+}
+
+async fn a_compaction_changes_no_record(place: Place) {
+    let (store, random) = (place.open().await, &mut StdRng::seed_from_u64(4));
+    for number in 0..200 {
+        store.submit(put(&format!("key/{number:03}"), &noise(random, number * 100)));
+    }
+    store.delete_gradually(Scan::prefix("key/1")).await.unwrap();
+    let (before, lease) = (everything(&store).await, store.lease("stack").await.unwrap());
+    store.compact().await.unwrap();
+    assert_eq!(everything(&store).await, before);
+    lease.submit(put("later", "")).durable().await.unwrap();
+}
+
+async fn a_record_that_does_not_decode_is_reported_and_still_restored(place: Place) {
+    let source = Place::embedded();
+    let (store, backup, mut batch) = (source.open().await, source.path("backup"), put("text", ""));
+    batch.put("number", &7);
+    store.submit(batch);
+    store.back_up(&backup).await.unwrap();
+    fs::copy(source.path("store.key"), place.path("store.key")).unwrap();
+    let of_backup = verify_backup(&place.config, place.home(), &backup, is_text).await.unwrap();
+
+    restore(&place.config, place.home(), &backup).await.unwrap();
+    let restored = place.open().await;
+    let error = restored.get::<String>("number").await.unwrap_err();
+    assert!(matches!(error, Error::Record { .. }) && restored.check_health().await.is_ok());
+    for report in [of_backup, restored.verify(is_text).await.unwrap()] {
+        assert_eq!((report.records, report.problems), (2, vec![error.to_string()]));
+    }
 }

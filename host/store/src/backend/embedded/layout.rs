@@ -4,7 +4,7 @@
 //! missing it skips the page and keeps the rest of the batch. A page holds some twenty entries. So a
 //! long value is cut into pieces small enough for pages to stay in the log, where a batch is atomic.
 
-use sled::{Batch, Db, IVec};
+use sled::{Db, IVec};
 
 use crate::backend::{Row, key_text};
 use crate::group::Changes;
@@ -18,7 +18,7 @@ const WHOLE: u8 = 0;
 const CUT: u8 = 1;
 
 // These are not UTF-8, so they lie outside every range that a caller can name.
-const COMMITS_KEY: &[u8] = b"\xffcommits";
+pub(super) const COMMITS_KEY: &[u8] = b"\xffcommits";
 const PIECES_PREFIX: &[u8] = b"\xffpiece";
 
 /// The keys of an entry's pieces: none if it is whole.
@@ -83,44 +83,75 @@ pub(super) fn commits(db: &Db) -> Result<u64, Error> {
         .map_or(0, u64::from_be_bytes))
 }
 
-/// The batch that makes `changes` as commit `number`.
-pub(super) fn batch(db: &Db, changes: Changes<'_>, number: u64) -> Result<Batch, Error> {
-    let mut batch = Batch::default();
-    let mut remove = |key: &[u8], entry: IVec| {
-        pieces(&entry).for_each(|piece| batch.remove(piece));
-        batch.remove(key);
-    };
-    for prefix in changes.cleared {
-        for row in db.range::<&[u8], _>(Scan::prefix(prefix).bounds()) {
-            let (key, entry) = row?;
-            remove(&key, entry);
-        }
-    }
-    for (key, _) in &changes.rows {
-        if let Some(entry) = db.get(key)? {
-            remove(key.as_bytes(), entry);
-        }
-    }
-    for (place, (key, value)) in (0u64..).zip(changes.rows) {
-        match value {
-            None => {}
-            Some(value) if value.len() <= PIECE_BYTES => {
-                batch.insert(key, [&[WHOLE], value.as_slice()].concat())
-            }
-            Some(value) => {
-                let count = value.len().div_ceil(PIECE_BYTES) as u32;
-                let entry =
-                    [&[CUT][..], &count.to_be_bytes(), &number.to_be_bytes(), &place.to_be_bytes()]
-                        .concat();
-                pieces(&entry)
-                    .zip(value.chunks(PIECE_BYTES))
-                    .for_each(|(piece, bytes)| batch.insert(piece, bytes));
-                batch.insert(key, entry);
+/// The changes to sled's entries that make one commit.
+#[derive(Default)]
+pub(super) struct Edit {
+    batch: sled::Batch,
+    /// Every key that it changes, but for the count of commits.
+    pub keys: Vec<IVec>,
+    /// The bytes of keys and values that it adds, less those that it removes.
+    pub growth: i64,
+}
+
+impl Edit {
+    /// The edit that makes `changes` as commit `number`.
+    pub(super) fn new(db: &Db, changes: Changes<'_>, number: u64) -> Result<Self, Error> {
+        let mut edit = Self::default();
+        for prefix in changes.cleared {
+            for row in db.range::<&[u8], _>(Scan::prefix(prefix).bounds()) {
+                let (key, entry) = row?;
+                edit.remove(key, &entry);
             }
         }
+        for (key, _) in &changes.rows {
+            if let Some(entry) = db.get(key)? {
+                edit.remove((*key).into(), &entry);
+            }
+        }
+        for (place, (key, value)) in (0u64..).zip(changes.rows) {
+            match value {
+                None => {}
+                Some(value) if value.len() <= PIECE_BYTES => {
+                    edit.insert(key.into(), [&[WHOLE], value.as_slice()].concat().into())
+                }
+                Some(value) => {
+                    let count = value.len().div_ceil(PIECE_BYTES) as u32;
+                    let entry = [
+                        &[CUT][..],
+                        &count.to_be_bytes(),
+                        &number.to_be_bytes(),
+                        &place.to_be_bytes(),
+                    ]
+                    .concat();
+                    pieces(&entry)
+                        .zip(value.chunks(PIECE_BYTES))
+                        .for_each(|(piece, bytes)| edit.insert(piece.into(), bytes.into()));
+                    edit.insert(key.into(), entry.into());
+                }
+            }
+        }
+        edit.batch.insert(COMMITS_KEY, &number.to_be_bytes());
+        Ok(edit)
     }
-    batch.insert(COMMITS_KEY, &number.to_be_bytes());
-    Ok(batch)
+
+    fn insert(&mut self, key: IVec, value: IVec) {
+        self.growth += (key.len() + value.len()) as i64;
+        self.keys.push(key.clone());
+        self.batch.insert(key, value);
+    }
+
+    fn remove(&mut self, key: IVec, entry: &[u8]) {
+        self.growth -= (key.len() + entry.len() + pieces(entry).len() * PIECE_BYTES) as i64;
+        for key in pieces(entry).map(IVec::from).chain([key]) {
+            self.keys.push(key.clone());
+            self.batch.remove(key);
+        }
+    }
+
+    /// Makes the changes, all or none.
+    pub(super) fn apply(&mut self, db: &Db) -> Result<(), Error> {
+        Ok(db.apply_batch(std::mem::take(&mut self.batch))?)
+    }
 }
 
 #[cfg(test)]
@@ -137,8 +168,8 @@ mod tests {
             (vec![], vec![("a", None)], 1),
         ];
         for (number, (cleared, rows, entries)) in (1..).zip(steps) {
-            db.apply_batch(batch(&db, Changes { cleared, rows: rows.clone() }, number).unwrap())
-                .unwrap();
+            let changes = Changes { cleared, rows: rows.clone() };
+            Edit::new(&db, changes, number).unwrap().apply(&db).unwrap();
             assert_eq!((db.len() - 1, commits(&db).unwrap()), (entries, number));
             rows.into_iter().for_each(|(key, value)| assert_eq!(get(&db, key).unwrap(), value));
         }

@@ -1,176 +1,51 @@
-//! The embedded back end: sled in a directory, with the syncs and checks that sled leaves out.
+//! The embedded back end: sled in a directory.
 //!
 //! ```text
-//! lock     held by the process that has the store open
-//! format   written once the store exists; read before sled may touch anything
-//! synced   how far the last sync came
-//! data/    sled's files
+//! lock       held by the process that has the store open
+//! format     written once the store exists; read before sled may touch anything
+//! synced     how far the last sync came
+//! data/      sled's files
+//! data.new/  during a compaction, the copy
+//! data.old/  the original, while the copy takes its place
 //! ```
-//!
-//! sled takes a damaged log for a torn one, and silently opens with less in it, or with nothing.
-//! So every commit stores a counter, and `synced` says what that must at least be.
 
+mod compaction;
+mod copy;
+mod data;
+mod database;
 mod layout;
+mod log;
+mod mark;
+mod packer;
+mod room;
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::fs::{File, TryLockError};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use async_trait::async_trait;
-use parking_lot::RwLock;
-
-use super::{Backend, Reader, Row, Writer, missing_header};
-use crate::files::{self, Draft};
+use self::compaction::Compactor;
+use self::log::Log;
+use super::{Backend, Ending, Row, Writer, missing_header};
 use crate::group::{Changes, Group, Outcomes};
-use crate::header::{HEADER_KEY, check_format};
-use crate::lease::Tenure;
-use crate::store::blocking;
-use crate::{Error, FORMAT, Scan};
+use crate::header::HEADER_KEY;
+use crate::{Error, Scan, files};
 
 const SYNC_INTERVAL: Duration = Duration::from_millis(200);
-/// sled's threads keep its own lock for a moment after it is dropped.
-const SLED_LOCK_WAIT: Duration = Duration::from_secs(10);
-
-impl From<sled::Error> for Error {
-    fn from(error: sled::Error) -> Self {
-        match error {
-            sled::Error::Io(error) => Error::Failed(error.to_string()),
-            other => Error::Damaged(other.to_string()),
-        }
-    }
-}
-
-/// Commits take the write lock, because sled's iterators would otherwise see half of one.
-#[derive(Clone)]
-struct Database {
-    sled: Arc<RwLock<Option<sled::Db>>>,
-    tenure: Arc<Tenure>,
-}
-
-fn if_open(sled: &Option<sled::Db>) -> Result<&sled::Db, Error> {
-    sled.as_ref().ok_or(Error::Closed)
-}
-
-impl Database {
-    fn with<T>(&self, read: impl FnOnce(&sled::Db) -> Result<T, Error>) -> Result<T, Error> {
-        read(if_open(&self.sled.read())?)
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&sled::Db) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
-        let database = self.clone();
-        blocking(move || database.with(read)).await
-    }
-}
-
-#[async_trait]
-impl Reader for Database {
-    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        // One look-up costs less than a change of thread, unless it has to wait for a commit.
-        if let Some(sled) = self.sled.try_read() {
-            return layout::get(if_open(&sled)?, key);
-        }
-        let key = key.to_owned();
-        self.read(move |sled| layout::get(sled, &key)).await
-    }
-
-    async fn scan(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
-        self.read(move |sled| scan.select(layout::rows(sled, &scan, with_values))).await
-    }
-
-    async fn size(&self, scan: Scan) -> Result<u64, Error> {
-        self.read(move |sled| layout::size(sled, &scan)).await
-    }
-
-    fn tenure(&self) -> Arc<Tenure> {
-        self.tenure.clone()
-    }
-}
-
-/// The contents of `synced`. The file itself is not synced: an older mark only asks for less.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    commits: u64,
-    /// Blob files are named by their place in the log. All below this one are synced.
-    next_blob: u64,
-}
-
-impl Mark {
-    fn read(path: &Path) -> Self {
-        let text = fs::read_to_string(path).unwrap_or_default();
-        let mut numbers = text.split_whitespace().map(|number| number.parse().unwrap_or(0));
-        Self { commits: numbers.next().unwrap_or(0), next_blob: numbers.next().unwrap_or(0) }
-    }
-
-    fn write(self, file: &File) -> io::Result<()> {
-        file.write_all_at(format!("{:020} {:020}\n", self.commits, self.next_blob).as_bytes(), 0)
-    }
-}
 
 struct Embedded {
-    database: Database,
-    dir: PathBuf,
-    log: File,
-    commits: u64,
-    synced: Mark,
-    mark_file: File,
+    log: Log,
+    compactor: Compactor,
     lock: File,
 }
 
-/// Whether the directory holds a store.
-fn exists(dir: &Path) -> bool {
-    dir.join("format").exists()
-}
-
 pub(crate) fn open(dir: &Path, cache_bytes: u64) -> Result<Backend, Error> {
-    check_format_file(dir)?;
+    log::format(dir)?;
     files::create_private_dir(dir).map_err(Error::io("create", dir))?;
     let lock = lock(&dir.join("lock"))?;
-    let (data, mark_path) = (dir.join("data"), dir.join("synced"));
-    let log_path = data.join("db");
-    if exists(dir) {
-        // sled is about to write a snapshot that points into whatever a killed process left unsynced.
-        files::sync(&log_path)
-            .map_err(|error| Error::Damaged(format!("{}: {error}", log_path.display())))?;
-    }
-    let sled = open_sled(&data, cache_bytes)?;
-    let commits = layout::commits(&sled)?;
-    let synced = Mark::read(&mark_path);
-    if commits < synced.commits.max(exists(dir).into()) {
-        return Err(Error::Damaged(format!(
-            "{} has lost writes that were on disk",
-            data.display()
-        )));
-    }
-    let database =
-        Database { sled: Arc::new(RwLock::new(Some(sled))), tenure: Tenure::new(0, None) };
-    let writer = Embedded {
-        database: database.clone(),
-        dir: dir.to_owned(),
-        log: File::open(&log_path).map_err(Error::io("open", &log_path))?,
-        commits,
-        synced,
-        mark_file: files::open_private(&mark_path).map_err(Error::io("open", &mark_path))?,
-        lock,
-    };
-    Ok(Backend { reader: Arc::new(database), writer: Box::new(writer) })
-}
-
-fn check_format_file(dir: &Path) -> Result<(), Error> {
-    let path = dir.join("format");
-    match fs::read(&path) {
-        Ok(bytes) => match String::from_utf8_lossy(&bytes).trim().parse() {
-            Ok(format) => check_format(format),
-            Err(_) => Err(Error::Damaged(format!("{} holds no format number", path.display()))),
-        },
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) => Err(Error::io("read", &path)(error)),
-    }
+    let log = Log::open(dir, cache_bytes)?;
+    let reader = Arc::new(log.database.clone());
+    Ok(Backend { reader, writer: Box::new(Embedded { log, compactor: Compactor::new(), lock }) })
 }
 
 fn lock(path: &Path) -> Result<File, Error> {
@@ -182,84 +57,48 @@ fn lock(path: &Path) -> Result<File, Error> {
     }
 }
 
-fn open_sled(data: &Path, cache_bytes: u64) -> Result<sled::Db, Error> {
-    let deadline = Instant::now() + SLED_LOCK_WAIT;
-    loop {
-        let open = || {
-            sled::Config::new().path(data).cache_capacity(cache_bytes).flush_every_ms(None).open()
-        };
-        let unreadable = |_| Error::Damaged(format!("{} cannot be read", data.display()));
-        match std::panic::catch_unwind(open).map_err(unreadable)? {
-            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
-                if Instant::now() > deadline {
-                    return Err(Error::Locked);
-                }
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            Err(sled::Error::Io(error)) => return Err(Error::io("open", data)(error)),
-            opened => return Ok(opened?),
-        }
-    }
-}
-
 impl Embedded {
-    /// The layout keeps values out of blob files, but an index of very long keys can still need one.
-    fn sync_blobs(&self) -> io::Result<u64> {
-        let blobs = self.dir.join("data/blobs");
-        let mut next_blob = self.synced.next_blob;
-        for entry in fs::read_dir(&blobs)? {
-            let entry = entry?;
-            let number = entry.file_name().to_str().and_then(|name| name.parse::<u64>().ok());
-            let Some(number) = number.filter(|number| *number >= self.synced.next_blob) else {
-                continue;
-            };
-            match files::sync(&entry.path()) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => next_blob = next_blob.max(number.saturating_add(1)),
-            }
-        }
-        if next_blob > self.synced.next_blob {
-            files::sync(&blobs)?;
-        }
-        Ok(next_blob)
-    }
-
-    /// The last step of making a store. Until then, a crash leaves one that is simply made again.
-    fn write_format_file(&self) -> io::Result<()> {
-        files::sync(&self.dir.join("data/conf"))?;
-        files::sync(&self.dir.join("data"))?;
-        Draft::holding(&self.dir.join("format"), &format!("{FORMAT}\n"))?.replace()
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.log.database.with(|sled| layout::get(sled, key))
     }
 }
 
 impl Writer for Embedded {
     fn commit(&mut self, group: &Group<'_>) -> Result<Outcomes, Error> {
-        let facts = group.look_up(|key| self.database.with(|sled| layout::get(sled, key)))?;
-        let (changes, outcomes) = group.resolve(&facts)?;
+        let (changes, outcomes) = group.resolve(&group.look_up(|key| self.get(key))?)?;
         self.load(changes)?;
         Ok(outcomes)
     }
 
     fn load(&mut self, changes: Changes<'_>) -> Result<(), Error> {
-        if changes.is_empty() {
-            return Ok(());
+        if !changes.is_empty() {
+            self.compactor.note_commit(self.log.commit(changes)?);
         }
-        self.commits += 1;
-        let batch = self.database.with(|sled| layout::batch(sled, changes, self.commits))?;
-        Ok(if_open(&self.database.sled.write())?.apply_batch(batch)?)
+        Ok(())
     }
 
     fn sync(&mut self) -> Result<(), Error> {
-        if self.commits == self.synced.commits {
-            return Ok(());
-        }
-        // Blobs first, so that the log never points at one that is not there.
-        let next_blob = self.sync_blobs().map_err(Error::io("sync", &self.dir))?;
-        // On Linux this hands the log to the disk, but does not wait for the disk to keep it.
-        self.database.with(|sled| Ok(sled.flush()?))?;
-        self.log.sync_data().map_err(Error::io("sync", &self.dir))?;
-        self.synced = Mark { commits: self.commits, next_blob };
-        self.synced.write(&self.mark_file).map_err(Error::io("write in", &self.dir))
+        self.log.sync()
+    }
+
+    fn recover(&mut self) -> Result<(), Error> {
+        self.log.recover()
+    }
+
+    fn disk_bytes(&mut self) -> Result<u64, Error> {
+        self.log.folders.live.disk_bytes()
+    }
+
+    fn compact(&mut self, ending: Ending) {
+        self.compactor.ask(&self.log, ending);
+    }
+
+    fn tidy(&mut self, is_closing: bool) -> Result<Option<Instant>, Error> {
+        self.compactor.tidy(&mut self.log, is_closing)
+    }
+
+    fn stop_tidying(&mut self, cause: &Error) {
+        self.compactor.stop(&self.log, cause);
     }
 
     fn sync_interval(&self) -> Option<Duration> {
@@ -271,27 +110,29 @@ impl Writer for Embedded {
         scan: &Scan,
         visitor: &mut dyn FnMut(Row) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.database.with(|sled| layout::rows(sled, scan, true).try_for_each(|row| visitor(row?)))
+        let database = &self.log.database;
+        database.with(|sled| layout::rows(sled, scan, true).try_for_each(|row| visitor(row?)))
     }
 
     fn initialise(
         &mut self,
         header: &dyn Fn() -> Result<Vec<u8>, Error>,
     ) -> Result<Vec<u8>, Error> {
-        if self.commits == 0 {
+        if self.log.is_empty() {
             self.load(Changes::header(header()?))?;
         }
-        if !exists(&self.dir) {
+        if log::format(&self.log.dir)?.is_none() {
             self.sync()?;
-            self.write_format_file().map_err(Error::io("write in", &self.dir))?;
+            self.log.write_format()?;
         }
-        self.database.with(|sled| layout::get(sled, HEADER_KEY))?.ok_or_else(missing_header)
+        self.get(HEADER_KEY)?.ok_or_else(missing_header)
     }
 }
 
 impl Drop for Embedded {
     fn drop(&mut self) {
-        self.database.sled.write().take();
+        self.compactor.stop(&self.log, &Error::Closed);
+        self.log.close();
         // Closing the file would not be enough while a child that is being started has a copy of it.
         let _ = self.lock.unlock();
     }

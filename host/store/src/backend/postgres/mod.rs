@@ -23,7 +23,7 @@ use self::commit::Commit;
 use self::keeper::Keeper;
 use self::link::{Connection, Link, Settings};
 use self::notices::Listener;
-use super::{Backend, Reader, Row, Writer, key_text};
+use super::{Backend, Ending, Reader, Row, Writer, key_text};
 use crate::group::{Changes, Group, Outcomes};
 use crate::header::HEADER_KEY;
 use crate::lease::Tenure;
@@ -34,7 +34,9 @@ use crate::{Config, Error, Scan};
 const READ_LINKS: usize = 4;
 /// Rows in each query of a visit.
 const PAGE: usize = 256;
-/// For a migration or a backup, which take as long as the data is large.
+/// How long a look at whether writes work again may hold up reads.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(2);
+/// For a migration, a backup or a vacuum, which take as long as the data is large.
 const NO_LIMIT: Duration = Duration::MAX;
 
 pub(crate) fn open(
@@ -96,6 +98,12 @@ async fn size(client: &Client, scan: &Scan) -> Result<u64, Error> {
     Ok(rows.first().map_or(Ok(0), |row| row.try_get::<_, i64>(0))?.unsigned_abs())
 }
 
+async fn leases(client: &Client, scan: &Scan) -> Result<Vec<String>, Error> {
+    let query = "SELECT name FROM cresset_leases WHERE name >= $1 AND name < $2";
+    let bounds = [(&scan.start as _, Type::BYTEA), (&scan.end as _, Type::BYTEA)];
+    client.query_typed(query, &bounds).await?.iter().map(|row| key_text(row.try_get(0)?)).collect()
+}
+
 struct Reads {
     runtime: Handle,
     links: [Arc<Link>; READ_LINKS],
@@ -147,6 +155,14 @@ impl Reader for Reads {
         self.read(query).await
     }
 
+    async fn leases(&self, scan: Scan) -> Result<Vec<String>, Error> {
+        let query = move |client: Arc<Connection>| {
+            let scan = scan.clone();
+            async move { leases(&client, &scan).await }
+        };
+        self.read(query).await
+    }
+
     fn tenure(&self) -> Arc<Tenure> {
         self.keeper.tenure()
     }
@@ -184,6 +200,33 @@ impl Writer for Writes {
     /// A commit is durable when it returns.
     fn sync(&mut self) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// No commit is undone, and the keeper begins a new tenure by itself.
+    fn recover(&mut self) -> Result<(), Error> {
+        self.runtime.block_on(self.link.once(RECOVERY_LIMIT, |client| async move {
+            let rewrite = "UPDATE cresset_records SET value = value WHERE key = $1";
+            client.query_typed(rewrite, &[(&HEADER_KEY.as_bytes(), Type::BYTEA)]).await?;
+            Ok(())
+        }))
+    }
+
+    fn disk_bytes(&mut self) -> Result<u64, Error> {
+        self.runtime.block_on(self.link.retry(|client| async move {
+            let query = "SELECT pg_total_relation_size('cresset_records')";
+            Ok(client.query_one(query, &[]).await?.try_get::<_, i64>(0)?.unsigned_abs())
+        }))
+    }
+
+    /// `VACUUM FULL` would give back more, but it keeps every host out while it runs.
+    fn compact(&mut self, ending: Ending) {
+        let link = Link::new(&self.link.settings, None);
+        self.runtime.spawn(async move {
+            let vacuum = link.once(NO_LIMIT, |client| async move {
+                Ok(client.batch_execute("VACUUM cresset_records").await?)
+            });
+            let _ = ending.send(vacuum.await);
+        });
     }
 
     fn sync_interval(&self) -> Option<Duration> {

@@ -1,0 +1,77 @@
+//! The open sled, as readers and the writer share it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, RwLock};
+
+use super::layout;
+use crate::backend::{Reader, Row};
+use crate::lease::Tenure;
+use crate::store::blocking;
+use crate::{Error, Scan};
+
+/// An open sled, or why there is none.
+pub(super) type Slot = Result<sled::Db, Error>;
+
+pub(super) fn if_open(slot: &Slot) -> Result<&sled::Db, Error> {
+    slot.as_ref().map_err(Error::clone)
+}
+
+#[derive(Clone)]
+pub(super) struct Database {
+    /// Commits take the write lock, because sled's iterators would otherwise see half of one.
+    pub sled: Arc<RwLock<Slot>>,
+    tenure: Arc<Mutex<Arc<Tenure>>>,
+}
+
+impl Database {
+    pub(super) fn new(sled: sled::Db) -> Self {
+        let tenure = Arc::new(Mutex::new(Tenure::new(0, None)));
+        Self { sled: Arc::new(RwLock::new(Ok(sled))), tenure }
+    }
+
+    pub(super) fn begin_tenure(&self) {
+        let mut tenure = self.tenure.lock();
+        *tenure = Tenure::new(tenure.epoch + 1, None);
+    }
+
+    pub(super) fn with<T>(
+        &self,
+        read: impl FnOnce(&sled::Db) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        read(if_open(&self.sled.read())?)
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&sled::Db) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let database = self.clone();
+        blocking(move || database.with(read)).await
+    }
+}
+
+#[async_trait]
+impl Reader for Database {
+    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        // One look-up costs less than a change of thread, unless it has to wait for a commit.
+        if let Some(sled) = self.sled.try_read() {
+            return layout::get(if_open(&sled)?, key);
+        }
+        let key = key.to_owned();
+        self.read(move |sled| layout::get(sled, &key)).await
+    }
+
+    async fn scan(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
+        self.read(move |sled| scan.select(layout::rows(sled, &scan, with_values))).await
+    }
+
+    async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        self.read(move |sled| layout::size(sled, &scan)).await
+    }
+
+    fn tenure(&self) -> Arc<Tenure> {
+        self.tenure.lock().clone()
+    }
+}
