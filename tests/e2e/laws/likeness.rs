@@ -194,6 +194,14 @@ impl Glossary {
         let seeded = venue.seeded.iter().filter(|(id, _)| id.len() > 8);
         let mut words: HashMap<_, _> = seeded.map(|(id, it)| (id.clone(), it.clone())).collect();
         for resource in &view.resources {
+            // A scaling group makes up its members' names, and a deployment tells its guest its own.
+            if resource.address.ends_with(ANY_MEMBER) && resource.view.name.parse::<u32>().is_err()
+            {
+                words.insert(
+                    resource.view.name.clone(),
+                    format!("the name of {}", resource.address),
+                );
+            }
             // An association or an attachment may go by the id of another resource's object.
             let owns = |id: &str| {
                 let makes = resource.of_type().map(|of| &of.manifest.capabilities.objects);
