@@ -16,6 +16,7 @@ pub struct Child {
     timeout_mins: Option<u64>,
     commits: bool,
     held: Vec<String>,
+    only: Option<Vec<String>>,
     transient: Vec<String>,
 }
 
@@ -29,6 +30,7 @@ impl Child {
             timeout_mins: None,
             commits: false,
             held: Vec::new(),
+            only: None,
             transient: Vec::new(),
         }
     }
@@ -65,6 +67,12 @@ impl Child {
         self
     }
 
+    /// Makes or changes these members alone. The others can follow with [`go_on`].
+    pub fn only(mut self, members: Vec<String>) -> Self {
+        self.only = Some(members);
+        self
+    }
+
     /// For `expand`: the members that are made for a while, and deleted again.
     pub fn transient(mut self, members: Vec<String>) -> Self {
         self.transient = members;
@@ -80,6 +88,9 @@ impl Child {
         }
         if self.commits {
             members.insert("commit".to_owned(), true.into());
+        }
+        if let Some(only) = self.only {
+            members.insert("only".to_owned(), only.into());
         }
         let lists = [("unknown", self.unknown), ("hold", self.held), ("transient", self.transient)];
         for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
@@ -134,6 +145,13 @@ pub struct Member {
 /// Creates or updates the child, waits for the end, and gives its id.
 pub fn apply(child: Child) -> Result<String> {
     Ok(host::apply(&child.into_json().to_string())?)
+}
+
+/// Makes or changes more members by the template that this action last applied, and waits for the
+/// end. It costs nothing for the other members. `commits` is as for [`Child::commit`].
+pub fn go_on(members: Vec<String>, commits: bool) -> Result<()> {
+    let sequel = serde_json::json!({"only": members, "commit": commits});
+    Ok(host::apply(&sequel.to_string()).map(drop)?)
 }
 
 /// The names of the members that exist, and that [`apply`] would change.

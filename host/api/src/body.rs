@@ -3,17 +3,41 @@
 use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use bytes::Bytes;
+use cresset_engine::step_aside;
 use http::request::Parts;
 use http_body_util::BodyExt as _;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
 
 use crate::app::App;
+use crate::budget::Budget;
 use crate::error::ApiError;
 use crate::listen::BodyTimeout;
 
+const SIGNAL_DEPTH: usize = 64;
+
+/// The levels of a body around a template or a parameter's value.
+const WRAPPING: usize = 3;
+
+/// While a request is handled, there are about so many copies of its texts.
+const TEXT_COPIES: usize = 5;
+
+/// And each of its values takes so many bytes, in all of its copies.
+const NODE_BYTES: usize = 240;
+
+const PARSED_IN_PLACE: usize = 64 << 10;
+
 /// Reads a whole body. One that announces more than `limit` bytes is refused unread.
-pub(crate) async fn read(mut body: Body, limit: usize) -> Result<Bytes, ApiError> {
+pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, ApiError> {
+    read_paying(body, limit, |_| Ok(())).await
+}
+
+/// The same, with a call of `pay` for each piece before it is kept.
+async fn read_paying(
+    mut body: Body,
+    limit: usize,
+    pay: impl Fn(usize) -> Result<(), ApiError>,
+) -> Result<Bytes, ApiError> {
     if body.size_hint().lower() > limit as u64 {
         return Err(ApiError::too_large(limit));
     }
@@ -23,6 +47,7 @@ pub(crate) async fn read(mut body: Body, limit: usize) -> Result<Bytes, ApiError
         if bytes.len() + data.len() > limit {
             return Err(ApiError::too_large(limit));
         }
+        pay(data.len())?;
         bytes.extend_from_slice(&data);
     }
     Ok(bytes.into())
@@ -46,9 +71,55 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
         .map_err(|error| ApiError::bad_request(format!("The request's body is not valid: {error}")))
 }
 
+/// How large a JSON text is once it has been parsed.
+#[derive(Debug, Default, PartialEq)]
+struct Shape {
+    /// Its values and keys, or a few more.
+    nodes: usize,
+    depth: usize,
+}
+
+impl Shape {
+    /// It takes no memory, and does not check that the text is JSON.
+    fn of(text: &[u8]) -> Self {
+        let (mut shape, mut depth) = (Self::default(), 0usize);
+        let (mut is_in_string, mut is_escaped) = (false, false);
+        for byte in text {
+            match byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' if is_in_string => is_escaped = true,
+                b'"' => is_in_string = !is_in_string,
+                _ if is_in_string => {}
+                b',' | b':' => shape.nodes += 1,
+                b'[' | b'{' => {
+                    depth += 1;
+                    (shape.nodes, shape.depth) = (shape.nodes + 1, shape.depth.max(depth));
+                }
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+        shape
+    }
+
+    fn check_depth(&self, most: usize, limit: &str) -> Result<(), ApiError> {
+        if self.depth <= most {
+            return Ok(());
+        }
+        let message = format!("The request's body nests more than {most} levels deep{limit}.");
+        Err(ApiError::refused("RequestLimitExceeded", message))
+    }
+}
+
+/// A signal is stored inside other values, and handed to plugins inside yet others.
+pub(crate) fn parse_signal(bytes: &[u8]) -> Result<serde_json::Value, ApiError> {
+    Shape::of(bytes).check_depth(SIGNAL_DEPTH, ", which is the limit for a signal")?;
+    parse(bytes)
+}
+
 /// The body of a signal: any JSON.
 pub(crate) async fn signal(app: &App, body: Body) -> Result<serde_json::Value, ApiError> {
-    parse(&read(body, app.config().guests.max_signal_bytes).await?)
+    parse_signal(&read(body, app.config().guests.max_signal_bytes).await?)
 }
 
 /// A JSON body.
@@ -58,7 +129,16 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        let bytes = read(request.into_body(), app.config().server.max_body_bytes).await?;
+        let (mut parts, body) = request.into_parts();
+        let budget = Budget::from_request_parts(&mut parts, app).await?;
+        let limit = app.config().server.max_body_bytes;
+        let bytes = read_paying(body, limit, |bytes| budget.hold(bytes * TEXT_COPIES)).await?;
+        if bytes.len() > PARSED_IN_PLACE {
+            step_aside().await;
+        }
+        let shape = Shape::of(&bytes);
+        shape.check_depth(budget.limits().depth() + WRAPPING, " (max_depth)")?;
+        budget.hold(shape.nodes.saturating_mul(NODE_BYTES))?;
         parse(&bytes).map(Self)
     }
 }
@@ -74,5 +154,18 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment
             Ok(Path(segments)) => Ok(Self(segments)),
             Err(rejection) => Err(ApiError::bad_request(rejection.body_text())),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_stands_in_a_text_is_no_part_of_the_shape() {
+        assert_eq!(
+            Shape::of(br#"{"a": [1, "[[,:\"[", "\\"], "b": {}}"#),
+            Shape { nodes: 8, depth: 2 }
+        );
     }
 }

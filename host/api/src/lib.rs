@@ -11,6 +11,7 @@ mod accounts;
 mod app;
 mod auth;
 mod body;
+mod budget;
 mod config;
 mod error;
 mod extensions;

@@ -1,9 +1,10 @@
-//! Prometheus metrics. No label names a project, a stack or a user.
+//! Prometheus metrics. A label may hold a project's id, but no name that a user chose.
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write as _};
 use std::time::Duration;
 
+use cresset_engine::Load;
 use parking_lot::Mutex;
 
 /// The upper bounds of the duration buckets, in seconds.
@@ -27,6 +28,26 @@ impl Exposition {
     pub fn gauge(&mut self, name: &str, help: &str, value: impl Display) {
         self.describe(name, "gauge", help);
         self.sample(name, value);
+    }
+
+    /// What each project that this host has lately served uses, and may use.
+    pub fn projects(&mut self, loads: &[Load]) {
+        type Reading = fn(&Load) -> Option<u64>;
+        let gauges: [(&str, &str, Reading); 5] = [
+            ("memory_bytes", "Memory that a project holds here.", |it| Some(it.memory_bytes)),
+            ("memory_quota_bytes", "What it may hold.", |it| Some(it.quotas.memory_bytes)),
+            ("stored_bytes", "What a project had stored at the last count.", |it| it.stored_bytes),
+            ("stored_quota_bytes", "What it may store.", |it| Some(it.quotas.stored_bytes)),
+            ("running_actions", "A project's actions here that are not waiting.", |it| {
+                Some(it.running_actions as u64)
+            }),
+        ];
+        for (name, help, read) in gauges {
+            self.describe(&format!("project_{name}"), "gauge", help);
+            for (load, value) in loads.iter().filter_map(|load| Some((load, read(load)?))) {
+                self.sample(format_args!("project_{name}{{project={:?}}}", load.project_id), value);
+            }
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use http::{Method, StatusCode, Uri};
 use crate::accounts::LocalCommand;
 use crate::app::App;
 use crate::auth::{Principal, authenticate};
+use crate::budget::charge_project;
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::listen::holding;
 use crate::origin::Origin;
@@ -39,6 +40,7 @@ pub(crate) fn for_local_commands(app: &App) -> Router {
 }
 
 fn assemble(app: &App, of_projects: Router<App>, others: Router<App>) -> Router {
+    let of_projects = of_projects.route_layer(from_fn_with_state(app.clone(), charge_project));
     others
         .route("/", get(heat::versions))
         .route("/versions", get(heat::versions))

@@ -14,6 +14,7 @@ use crate::observe::Presence;
 /// This bounds how long a stack lies idle once its last host's lease has run out.
 const CARRY_ON_INTERVAL: Duration = Duration::from_secs(3);
 const REVOKE_INTERVAL: Duration = Duration::from_secs(3);
+const FORGET_INTERVAL: Duration = Duration::from_secs(30);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Runs until the host shuts down.
@@ -22,6 +23,7 @@ pub(crate) async fn run(app: App) {
     tokio::join!(
         every(&app, CARRY_ON_INTERVAL, "carry on stacks", || carry_on(&app, &stalled)),
         every(&app, REVOKE_INTERVAL, "revoke trusts", || app.engine().give_up_credentials()),
+        every(&app, FORGET_INTERVAL, "free memory", || forget_idle(&app)),
         every(&app, PRUNE_INTERVAL, "prune deleted stacks", || prune(&app)),
         every(&app, PRUNE_INTERVAL, "remove old built-in plugins", || remove_builtins(&app)),
         every(&app, Presence::INTERVAL, "report this host", || presence.report(app.store())),
@@ -52,6 +54,11 @@ async fn carry_on(app: &App, stalled: &Mutex<Stalled>) -> Result<(), cresset_eng
         tracing::info!(stacks, "carrying on interrupted stacks");
     }
     Ok(())
+}
+
+async fn forget_idle(app: &App) -> Result<(), tokio::task::JoinError> {
+    let engine = app.engine().clone();
+    tokio::task::spawn_blocking(move || engine.forget_idle()).await
 }
 
 async fn prune(app: &App) -> Result<(), cresset_engine::Error> {

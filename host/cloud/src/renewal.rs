@@ -83,7 +83,11 @@ impl Renewal {
         {
             return Err(error.clone());
         }
-        let issued = keystone.issue(keystone.client.options().retries).await;
+        let issued = match keystone.issue(keystone.client.options().retries).await {
+            // This address has given a token before, so whatever answers now stands in its place.
+            Err(Error::Protocol(cause)) => Err(Error::Unreachable(cause)),
+            issued => issued,
+        };
         match issued.and_then(|token| self.in_same_project(token)) {
             Ok(token) => {
                 let life = token.lifetime();

@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::fence::FENCED;
 use crate::headers::{self, AUTH_TOKEN, Credential};
-use crate::origin::{is_false_absence, is_the_services, request_id};
+use crate::origin::{has_no_back_end, is_false_absence, is_the_services, request_id};
 use crate::retry::{Retries, is_outage, retry_after};
 use crate::transport::{Failure, Outgoing};
 use crate::{Error, Fence, Session, error_message, services};
@@ -26,6 +26,8 @@ pub struct Sent {
     pub result: Result<Response, Fault>,
     /// It is in doubt, and the service may still be at work on it.
     pub may_land: bool,
+    /// The service itself has said that it cannot take the request now.
+    pub is_unavailable: bool,
 }
 
 /// A request that is ready to go, but for its credential.
@@ -56,9 +58,11 @@ impl Session {
         };
         match exchange.await {
             Ok(outcome) => {
-                Sent { may_land: may_land(&outcome), result: conclude(request, outcome) }
+                let may_land = may_land(&outcome);
+                let is_unavailable = !may_land && outcome.as_ref().is_ok_and(|it| it.status == 503);
+                Sent { may_land, is_unavailable, result: conclude(request, outcome) }
             }
-            Err(fault) => Sent { result: Err(fault), may_land: false },
+            Err(fault) => Sent { result: Err(fault), may_land: false, is_unavailable: false },
         }
     }
 
@@ -163,7 +167,10 @@ impl Session {
         }
         let is_openstack = !self.is_named_endpoint(&request.service);
         match &mut outcome {
-            Ok(response) if is_false_absence(response, is_openstack) => {
+            Ok(response)
+                if is_false_absence(response, is_openstack)
+                    || (method.mutates() && has_no_back_end(response)) =>
+            {
                 headers::scrub(response, credential.as_ref());
                 let (status, words) = (response.status, error_message(response));
                 outcome = Err(Failure::NotSent(format!("a proxy answered {status}: {words}")));
@@ -237,12 +244,12 @@ fn is_garbled(service: &str, response: &Response) -> bool {
         && serde_json::from_slice::<serde::de::IgnoredAny>(&response.body).is_err()
 }
 
-/// A gateway that gives up leaves the service at work. But a 503 says that nothing has taken the
-/// request, and a service's own 500 that it is done with it.
+/// A gateway that gives up leaves the service at work. Some say 503 then, as Envoy does when a
+/// connection breaks. Only a service's own 500 or 503 says that it is done with the request.
 fn may_land(outcome: &Result<Response, Failure>) -> bool {
     match outcome {
-        Ok(response) if response.status == 500 => !is_the_services(response),
-        Ok(response) => response.status != 503 && is_outage(response.status),
+        Ok(response) if matches!(response.status, 500 | 503) => !is_the_services(response),
+        Ok(response) => is_outage(response.status),
         Err(failure) => matches!(failure, Failure::Lost(_)),
     }
 }

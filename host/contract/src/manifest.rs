@@ -173,6 +173,10 @@ pub struct ObjectKind {
     /// a port's `/device_id`. They decide what `{related:KIND}` matches.
     #[serde(skip_serializing_if = "is_default")]
     pub belongs_to: Vec<String>,
+    /// A pointer to a field that holds the id of what an object was filled from, such as a
+    /// backup. It tells a copy, which has the original's marker too, from a twin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source_field: Option<String>,
 }
 
 impl ObjectKind {

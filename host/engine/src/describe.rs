@@ -1,14 +1,13 @@
 //! Turns records into the views that users see.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use cresset_contract::Object;
-use cresset_template::{Lookup, OutputDef};
+use cresset_template::{Lookup, OutputDef, weight};
 use serde_json::Value;
 
 use crate::error::{Entity, Error, Result};
 use crate::evaluate;
-use crate::ids::ResourceId;
 use crate::state::{Compiled, Context};
 use crate::status::{Action, Status};
 use crate::text::physical_name;
@@ -19,33 +18,20 @@ pub(crate) struct Describer<'a> {
     context: &'a Context,
     /// None if the template no longer compiles, or the stack is meant to be empty.
     compiled: Option<&'a Compiled>,
-    required_by: HashMap<String, BTreeSet<String>>,
 }
 
 impl<'a> Describer<'a> {
     pub fn new(context: &'a Context, compiled: Option<&'a Compiled>) -> Self {
-        let mut required_by: HashMap<String, BTreeSet<String>> = HashMap::new();
-        let mut add = |required: &str, by: &str| {
-            required_by.entry(required.to_owned()).or_default().insert(by.to_owned())
-        };
-        let resources = compiled.map_or(&[][..], |compiled| compiled.blueprint.resources());
-        for resource in resources {
-            for required in resource.depends_on.iter().filter_map(|at| resources.get(*at)) {
-                add(&required.name, &resource.name);
-            }
-        }
-        // The records also have the edges that plugins added.
-        let incarnations = context.stack.current_incarnations();
-        let names: HashMap<&ResourceId, &str> = incarnations
-            .iter()
-            .map(|incarnation| (&incarnation.id, incarnation.name.as_str()))
-            .collect();
-        for incarnation in &incarnations {
-            for required in incarnation.record().requires.iter().filter_map(|id| names.get(id)) {
-                add(required, &incarnation.name);
-            }
-        }
-        Self { context, compiled, required_by }
+        Self { context, compiled }
+    }
+
+    /// The records have the template's edges, and those that plugins added.
+    fn required_by(&self, name: &str) -> Vec<String> {
+        let stack = &self.context.stack;
+        let written = self.compiled.iter().flat_map(|compiled| compiled.dependants_of(name));
+        let mut names = BTreeSet::from_iter(written.map(|resource| resource.name.clone()));
+        names.extend(stack.current(name).iter().flat_map(|it| stack.requirers_of(&it.id)));
+        names.into_iter().collect()
     }
 
     /// The names of the resources: the template's, then those that are still to be deleted.
@@ -87,7 +73,7 @@ impl<'a> Describer<'a> {
             physical_id: None,
             created_at: stack.created_at,
             updated_at: None,
-            required_by: self.required_by.get(name).into_iter().flatten().cloned().collect(),
+            required_by: self.required_by(name),
             child: None,
             properties: Default::default(),
             doubts: named
@@ -99,7 +85,7 @@ impl<'a> Describer<'a> {
         let Some(record) = shown else { return Ok(view) };
         (view.status, view.reason) = (record.life.status(), record.life.reason());
         (view.created_at, view.updated_at) = (record.created_at, record.life.updated_at());
-        view.physical_id.clone_from(&record.kept.physical_id);
+        view.physical_id = record.shown_physical_id();
         view.properties =
             self.context.secrets(&record).mask(&record.properties, &record.spec.sensitive);
         view.drift.clone_from(&record.history.drift);
@@ -137,9 +123,11 @@ pub(crate) async fn attributes(
             (Object::new(), names.filter(|name| *name != SHOW).cloned().collect())
         }
     };
+    let mut charge = context.services.account.no_charge();
     for name in own.into_iter().chain(extra.iter().map(ToString::to_string).collect::<Vec<_>>()) {
         if !attributes.contains_key(&name) {
             let value = fetch(&name).await?;
+            context.services.grow(&mut charge, weight(&value))?;
             attributes.insert(name, value);
         }
     }

@@ -7,11 +7,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cresset_contract::{Export, Invocation, Object, TypeManifest};
-use cresset_template::{Implementation, Lookup, Scope, select_path};
+use cresset_template::{Implementation, Lookup, Scope, select_path, weight};
 use futures::future::{BoxFuture, try_join_all};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use crate::budget::give_way;
 use crate::error::{Stop, Work};
 use crate::records::{Driver, PluginPin, ResourceRecord};
 use crate::secrets::Secrets;
@@ -46,13 +47,15 @@ struct Lookups<'a> {
 pub(crate) async fn evaluate<T>(
     context: &Context,
     values: Values,
-    evaluation: impl Fn(&dyn Scope) -> T,
+    evaluation: impl Fn(&dyn Scope) -> T + Sync,
 ) -> Work<(T, Secrets)> {
+    give_way().await;
+    let mut charge = context.services.account.no_charge();
     let (wanted, secrets) = Default::default();
     let mut lookups = Lookups { context, values, fetched: HashMap::new(), wanted, secrets };
     loop {
         let wanted: Vec<Want> = {
-            let value = evaluation(&lookups);
+            let value = context.services.meter(|| evaluation(&lookups)).await?;
             if lookups.wanted.get_mut().is_empty() {
                 return Ok((value, lookups.secrets.into_inner()));
             }
@@ -60,6 +63,7 @@ pub(crate) async fn evaluate<T>(
         };
         for some in wanted.chunks(FETCHED_AT_ONCE) {
             let found = try_join_all(some.iter().map(|want| fetch(context, want))).await?;
+            context.services.grow(&mut charge, found.iter().map(weight_of).sum())?;
             lookups.fetched.extend(some.iter().cloned().zip(found));
         }
     }
@@ -111,6 +115,10 @@ impl Scope for Lookups<'_> {
     }
 }
 
+fn weight_of(lookup: &Lookup) -> usize {
+    if let Lookup::Known { value, .. } = lookup { weight(value) } else { 0 }
+}
+
 fn plain(value: Value) -> Lookup {
     Lookup::Known { value, sensitive: false }
 }
@@ -129,9 +137,8 @@ fn meaning(context: &Context, resource: &str) -> Option<Foreseen> {
 fn stored_reference(context: &Context, resource: &str) -> Option<Lookup> {
     let Some(meant) = meaning(context, resource) else { return Some(plain(resource.into())) };
     let has_template = meant.record.as_ref().is_none_or(|it| it.driver == Driver::Template);
-    let is_chosen_by_output = |(_, child): &(_, Arc<Compiled>)| {
-        child.blueprint.outputs().iter().any(|output| output.name == REFERENCE_OUTPUT)
-    };
+    let is_chosen_by_output =
+        |(_, child): &(_, Arc<Compiled>)| child.blueprint.output_named(REFERENCE_OUTPUT).is_some();
     if has_template && meant.child.as_ref().is_some_and(is_chosen_by_output) {
         return None;
     }
@@ -353,9 +360,11 @@ pub(crate) async fn attribute_names(
 
 async fn all_attributes(context: &Context, record: &ResourceRecord) -> Work<Lookup> {
     let (mut all, mut any_sensitive) = (Object::new(), false);
+    let mut charge = context.services.account.no_charge();
     for name in attribute_names(context, record).await? {
         match attribute(context, &record.name, &[name.as_str().into()]).await? {
             Lookup::Known { value, sensitive } => {
+                context.services.grow(&mut charge, weight(&value))?;
                 any_sensitive |= sensitive;
                 all.insert(name, value);
             }
@@ -372,7 +381,7 @@ pub(crate) async fn output(
     name: &str,
 ) -> Work<Option<Lookup>> {
     let blueprint = &compiled.blueprint;
-    let Some(output) = blueprint.outputs().iter().find(|output| output.name == name) else {
+    let Some(output) = blueprint.output_named(name) else {
         return Ok(None);
     };
     let evaluation = |scope: &dyn Scope| blueprint.output_lookup(output, scope);

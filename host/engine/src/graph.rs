@@ -1,7 +1,7 @@
 //! A dependency graph over numbered nodes, and a concurrent walk of it. It knows
 //! nothing about resources.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -83,6 +83,15 @@ impl Graph {
     /// Whether a node has to wait for another, directly or not.
     pub fn waits_for(&self, node: usize, other: usize) -> bool {
         node != other && self.reaches(node, other, &vec![0; self.before.len()])
+    }
+
+    /// The graph of some nodes alone, numbered as they are listed.
+    pub fn among(&self, nodes: &[usize]) -> Self {
+        let numbers: HashMap<usize, usize> = nodes.iter().copied().zip(0..).collect();
+        let before = |node: &usize| {
+            self.before[*node].iter().filter_map(|other| numbers.get(other).copied()).collect()
+        };
+        Self::new(nodes.iter().map(before).collect())
     }
 
     /// The same nodes with every edge turned round.

@@ -5,14 +5,15 @@
 //! | Layer | Modules | Job |
 //! |---|---|---|
 //! | Records | `records`, `plan` | What is stored, and pure decisions about it |
+//! | Budgets | `budget` | What each project may use of this host |
 //! | State | `state`, `software` | One root stack in memory, under its lease |
 //! | Tasks | `task` | Runs a plugin on one incarnation, and journals its calls |
 //! | Questions | `evaluate`, `prepare`, `assess`, `survey` | What the template asks, and what that would take |
 //! | Operations | `operation`, `snapshot` | Walks a stack's graph, commits and cleans up |
 //! | The public face | [`Engine`] | Checks a request, stores an operation, and returns |
 
-mod allowance;
 mod assess;
+mod budget;
 mod caller;
 mod describe;
 mod engine;
@@ -40,8 +41,9 @@ mod task;
 mod text;
 mod views;
 
+pub use budget::{Account, Charge, give_way, step_aside};
 pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
-pub use engine::{Activity, Engine, Stalled, check_record, tenants, unpinned};
+pub use engine::{Activity, Engine, Load, Stalled, Usage, Used, check_record, tenants, unpinned};
 pub use error::{Entity, Error, Failure, Result};
 pub use ids::{ResourceId, SnapshotId, StackId};
 pub use migration::migrate;
@@ -49,7 +51,7 @@ pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{Doubt, Drift, Event, Parent, Snapshot, StackRecord};
 pub use requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
-pub use software::{Software, SoftwareConfig, SoftwareDeployment};
+pub use software::{ConfigHead, Software, SoftwareConfig, SoftwareDeployment};
 pub use state::Parts;
 pub use status::{Action, State, Status};
 pub use views::{

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::ids::{DelegationId, Epoch, OperationId, StackId};
 use crate::records::{ResourceRecord, StackRecord, Task, keys};
+use crate::software;
 use crate::state::{inbox, trusts};
 use crate::status::State;
 
@@ -37,10 +38,11 @@ pub async fn migrate(store: &Store) -> Result<()> {
         let format = store.format_of_records().await?;
         if format < FORMAT {
             store.begin_migration().await?;
-            // Format 3 has the records of format 2, and lets the store compress them.
             if format == 1 {
                 from_format_1(store, &lease).await?;
             }
+            // Format 3 adds these to the records of format 2, and lets the store compress them.
+            software::build_indexes(store, &lease).await?;
             lease.submit(Batch::new()).durable().await?;
             store.end_migration().await?;
         }
@@ -95,7 +97,8 @@ fn convert_trusts(stack: &mut StackRecord, batch: &mut Batch) {
 }
 
 async fn convert_resources(store: &Store, lease: &Lease, stack: &StackRecord) -> Result<()> {
-    let mut scan = Scan::prefix(keys::resources(&stack.id)).limit(PAGE);
+    // Format 1 let a record be as large as its template could compute.
+    let mut scan = Scan::prefix(keys::resources(&stack.id)).limit(PAGE / 20);
     loop {
         let page: Vec<(String, Value)> = store.scan(scan.clone()).await?;
         let Some((last, _)) = page.last() else { return Ok(()) };
@@ -128,7 +131,7 @@ fn convert_resource(old: &Value, stack: &StackRecord) -> Value {
     new["spec"] = pick(
         old,
         "type_name written:wording metadata:template_metadata update_policy deletion_policy \
-         external_id hooks peers plugin_texts:unvouched sensitive secrets",
+         external_id hooks peers plugin_texts:unvouched sensitive secrets concealed:secrets",
     );
     new["history"] = pick(old, "fingerprint attempted drift");
     new["kept"] = pick(

@@ -1,11 +1,12 @@
 //! The engine's limits and quotas, which an operator can change.
 
+use cresset_contract::Object;
 use cresset_template::Limits;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::requests::Settings;
-use crate::text::now;
+use crate::text::{now, shorten};
 
 /// How the engine behaves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,11 +93,29 @@ pub struct Quotas {
     pub running_actions: usize,
     /// Bytes of memory in all of its plugin instances, on one host.
     pub plugin_memory_bytes: u64,
+    /// Bytes of memory for its requests, stacks and values, on one host. They are estimated.
+    pub memory_bytes: u64,
+    /// Bytes in the store, for its stacks, events, configs and deployments.
+    pub stored_bytes: u64,
     /// Snapshots of one stack.
     pub snapshots: usize,
     /// Software configs, and also deployments, made through the API. Those of
     /// resources count towards it but are never refused.
     pub software_configs: usize,
+}
+
+impl Quotas {
+    /// These, with some set to other values.
+    pub(crate) fn with(&self, overrides: &Object) -> Result<Self> {
+        let mut all = serde_json::json!(self);
+        for (name, value) in overrides {
+            all[name] = value.clone();
+            Self::deserialize(&all).map_err(|error| {
+                Error::BadRequest(shorten(format!("The quota {name:?} cannot be set: {error}")))
+            })?;
+        }
+        Self::deserialize(all).map_err(|error| Error::Internal(error.to_string()))
+    }
 }
 
 impl Default for Quotas {
@@ -106,6 +125,8 @@ impl Default for Quotas {
             resources: None,
             running_actions: 64,
             plugin_memory_bytes: 2 << 30,
+            memory_bytes: 1 << 30,
+            stored_bytes: 256 << 20,
             snapshots: 32,
             software_configs: 65_536,
         }

@@ -144,7 +144,7 @@ async fn delete(context: &Context, snapshot: Snapshot, task: Task) -> Work {
 
 async fn delete_part(context: &Context, part: &Arc<Incarnation>, task: Task) -> Work {
     let _name = context.tree.unless_halted(context.stack.names.lock(&part.name)).await?;
-    let mut slot = context.services.allowance.slot().await;
+    let mut slot = context.services.account.slot().await;
     if !context.stack.holds(part) {
         return Ok(());
     }

@@ -162,6 +162,9 @@ fn check_kind(kind: &ObjectKind) -> Checked {
     })?;
     let fields = [&kind.envelope, &kind.list_key, &kind.id_field, &kind.name_field];
     fields.into_iter().flatten().chain(&kind.belongs_to).try_for_each(|name| check_name(name))?;
+    require(kind.source_field.iter().all(|pointer| pointer.starts_with('/')), || {
+        "source_field must be a JSON pointer such as \"/backup_id\"".into()
+    })?;
     require(kind.belongs_to.iter().all(|pointer| pointer.starts_with('/')), || {
         "each of belongs_to must be a JSON pointer such as \"/device_id\"".into()
     })

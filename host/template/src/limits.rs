@@ -36,6 +36,9 @@ pub struct Limits {
     pub max_yaql_items: usize,
     /// Operations in one evaluation of a yaql expression. Default: 500,000.
     pub max_yaql_steps: usize,
+    /// Steps of all parsing and evaluation for one request. An operation may take ten times as
+    /// many. Default: 200,000,000.
+    pub max_steps: u64,
 }
 
 impl Default for Limits {
@@ -52,12 +55,14 @@ impl Default for Limits {
             max_pattern_steps: 1_000_000,
             max_yaql_items: 200,
             max_yaql_steps: 500_000,
+            max_steps: 200_000_000,
         }
     }
 }
 
 impl Limits {
-    pub(crate) fn depth(&self) -> usize {
+    /// `max_depth`, within its ceiling.
+    pub fn depth(&self) -> usize {
         self.max_depth.min(DEPTH_CEILING)
     }
 }

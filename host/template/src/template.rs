@@ -1,6 +1,8 @@
 //! A parsed template, and the files that it may name.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use serde_json::Value;
@@ -8,7 +10,8 @@ use serde_json::Value;
 use crate::diagnostic::quote;
 use crate::parameter::Declarations;
 use crate::syntax::{Document, Entry, Node, Span};
-use crate::{Diagnostic, Diagnostics, Limits, Version, python};
+use crate::value::NODE_BYTES;
+use crate::{Diagnostic, Diagnostics, Limits, Version, meter, python};
 
 /// A template that is well-formed and of a known version. Everything else about
 /// it is checked by [`Blueprint::compile`](crate::Blueprint::compile).
@@ -18,6 +21,7 @@ pub struct Template {
     version: Version,
     limits: Limits,
     parameters: OnceLock<Declarations>,
+    nodes: usize,
 }
 
 impl Template {
@@ -42,7 +46,23 @@ impl Template {
                 .place(section.span, Diagnostic::over_limit(message, "max_resources"))
                 .into());
         }
-        Ok(Self { document, version, limits: limits.clone(), parameters: OnceLock::new() })
+        let (nodes, limits) = (root.count(), limits.clone());
+        let template = Self { document, version, limits, parameters: OnceLock::new(), nodes };
+        // They are read now, so that no template is left with declarations that were cut short.
+        template.declarations();
+        template.pay_for_a_pass()?;
+        Ok(template)
+    }
+
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        self.nodes * NODE_BYTES + self.document.source.text().len() * 2
+    }
+
+    /// Spends the steps that it takes to go through all of it.
+    pub(crate) fn pay_for_a_pass(&self) -> Result<(), Diagnostic> {
+        const STEPS_PER_NODE: usize = 4;
+        meter::spend(self.nodes * STEPS_PER_NODE)
     }
 
     /// The name that it was parsed under.
@@ -110,12 +130,14 @@ pub struct Library {
     files: BTreeMap<String, String>,
     limits: Limits,
     templates: Mutex<HashMap<String, Result<Arc<Template>, Diagnostics>>>,
+    /// The nodes of all those templates.
+    nodes: AtomicUsize,
 }
 
 impl Library {
     /// Takes the files by the names that templates call them.
     pub fn new(files: BTreeMap<String, String>, limits: Limits) -> Self {
-        Self { files, limits, templates: Mutex::default() }
+        Self { files, limits, templates: Mutex::default(), nodes: AtomicUsize::new(0) }
     }
 
     /// The files.
@@ -132,8 +154,33 @@ impl Library {
     pub fn template(&self, name: &str) -> Result<Arc<Template>, Diagnostics> {
         let text = self.file(name)?;
         let mut templates = self.templates.lock().unwrap_or_else(PoisonError::into_inner);
-        let parse = || Template::parse(name, text, &self.limits).map(Arc::new);
-        templates.entry(name.to_owned()).or_insert_with(parse).clone()
+        if let Some(known) = templates.get(name) {
+            return known.clone();
+        }
+        let parsed = Template::parse(name, text, &self.limits).map(Arc::new);
+        if !meter::has_run_out() {
+            let parsed = parsed.and_then(|template| self.make_room(template));
+            templates.insert(name.to_owned(), parsed.clone());
+            return parsed;
+        }
+        parsed
+    }
+
+    /// All the templates that are kept may have as many nodes as one.
+    fn make_room(&self, template: Arc<Template>) -> Result<Arc<Template>, Diagnostics> {
+        let most = self.limits.max_nodes;
+        if self.nodes.load(Relaxed) + template.nodes > most {
+            let message = format!("the nested templates hold more than the limit of {most} values");
+            return Err(Diagnostic::over_limit(message, "max_nodes").into());
+        }
+        self.nodes.fetch_add(template.nodes, Relaxed);
+        Ok(template)
+    }
+
+    /// About how many bytes of memory it takes, with the templates that have been parsed so far.
+    pub fn weight(&self) -> usize {
+        let texts = self.files.iter().map(|(name, text)| name.len() + text.len() + NODE_BYTES);
+        texts.sum::<usize>() + self.nodes.load(Relaxed) * NODE_BYTES
     }
 
     pub(crate) fn file(&self, name: &str) -> Result<&str, Diagnostic> {

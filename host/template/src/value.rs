@@ -14,14 +14,19 @@ pub const MASK: &str = "******";
 pub(crate) const NODE_BYTES: usize = 80;
 
 /// About how many bytes of memory a value takes.
-pub(crate) fn weight(value: &Value) -> usize {
+pub fn weight(value: &Value) -> usize {
     NODE_BYTES
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(map) => map.iter().map(|(k, v)| key_weight(k) + weight(v)).sum(),
+            Value::Object(map) => map_weight(map),
             _ => 0,
         }
+}
+
+/// The same for the entries of a map.
+pub fn map_weight(map: &cresset_contract::Object) -> usize {
+    map.iter().map(|(key, value)| key_weight(key) + weight(value)).sum()
 }
 
 pub(crate) fn key_weight(key: &str) -> usize {
@@ -29,7 +34,7 @@ pub(crate) fn key_weight(key: &str) -> usize {
 }
 
 /// How many lists and maps stand inside each other.
-pub(crate) fn depth(value: &Value) -> usize {
+pub fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
         Value::Object(map) => 1 + map.values().map(depth).max().unwrap_or(0),

@@ -40,6 +40,7 @@ pub struct Kind {
     name_filter: &'static str,
     marker_query: &'static [(&'static str, &'static str)],
     belongs_to: &'static [&'static str],
+    source_field: &'static str,
     pub(super) status_field: &'static str,
     pub(super) fault_field: &'static str,
     pub(super) delete_failures: &'static [&'static str],
@@ -73,6 +74,7 @@ impl Kind {
             name_filter: "",
             marker_query: &[],
             belongs_to: &[],
+            source_field: "",
             status_field: "/status",
             fault_field: "",
             delete_failures: &[],
@@ -101,6 +103,9 @@ impl Kind {
         /// Pointers to the fields that hold the id of what an object belongs to.
         /// They decide what `{related:KIND}` matches.
         belongs_to: &'static [&'static str];
+        /// A pointer to the field that holds the id of what an object was filled from. It
+        /// tells a user's copy, which has the marker too, from a twin.
+        source_field: &'static str;
         /// The pointer to the field that waits look at, if not `/status`.
         status_field: &'static str;
         /// The pointer to the text that says why an object has failed.
@@ -130,6 +135,7 @@ impl Kind {
         out.text("id_field", self.id_field);
         out.text("name_field", self.name_field);
         out.text("name_filter", self.name_filter);
+        out.text("source_field", self.source_field);
         out.key("belongs_to").strings(self.belongs_to);
         out.key("marker_query").open("[");
         let mut query = self.marker_query;

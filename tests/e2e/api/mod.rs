@@ -1,22 +1,27 @@
 //! `cresset serve`, as Heat's clients, guests and operators meet it.
 
 mod alarms;
+mod budgets;
 mod credentials;
 mod exports;
 #[cfg(target_os = "linux")]
 mod full_disk;
+mod growth;
 mod guests;
+mod hidden;
 mod identity;
 mod isolation;
 mod logs;
 mod neighbours;
 mod operations;
 pub mod people;
+mod quotas;
 mod reading;
 mod secrets;
 mod stacks;
 mod trusts;
 
+use rand::{Rng as _, SeedableRng as _};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -48,6 +53,25 @@ outputs:
 
 fn body(name: &str, template: &str) -> Value {
     json!({"stack_name": name, "template": template})
+}
+
+fn hot(resources: Value) -> Value {
+    json!({"heat_template_version": "wallaby", "resources": resources})
+}
+
+/// A resource whose type's name starts with `OS::Heat::`.
+fn heat(type_name: &str, properties: Value) -> Value {
+    json!({"type": format!("OS::Heat::{type_name}"), "properties": properties})
+}
+
+fn group_of(count: usize, member: Value) -> Value {
+    heat("ResourceGroup", json!({"count": count, "resource_def": member}))
+}
+
+/// A text of this length that no compression shortens by half.
+fn noise(seed: u64, length: usize) -> String {
+    let letters = rand::rngs::StdRng::seed_from_u64(seed).sample_iter(rand::distr::Alphanumeric);
+    letters.take(length).map(char::from).collect()
 }
 
 /// One field of each object in an array.
@@ -120,6 +144,15 @@ impl Remote {
     #[track_caller]
     fn output(&self, name: &str) -> Value {
         self.http.get(&format!("/outputs/{name}")).ok()["output"]["output_value"].take()
+    }
+
+    /// The stack that one of its resources holds.
+    #[track_caller]
+    fn child(&self, name: &str) -> Http {
+        let resource = self.http.get(&format!("/resources/{name}")).ok();
+        let links = resource["resource"]["links"].as_array().unwrap();
+        let nested = links.iter().find(|link| link["rel"] == "nested").unwrap();
+        Http::new(nested["href"].as_str().unwrap(), self.http.token.as_deref())
     }
 
     fn patch(&self, path: &str, body: &Value) -> Reply {

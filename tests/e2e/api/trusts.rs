@@ -1,6 +1,6 @@
 //! A stack at rest has one trust, and a deleted one has none, whatever happens on the way.
 
-use cresset_sim::{ADMIN, DEMO, Effect, SERVICE};
+use cresset_sim::{ADMIN, DEMO, Effect, Fault, SERVICE};
 use reqwest::Method;
 use serde_json::json;
 
@@ -144,13 +144,14 @@ fn a_trust_whose_answer_is_lost_is_found_and_used() {
 fn a_trust_that_is_made_late_is_revoked() {
     let site = Site::new();
     let (server, keystone) = (site.serve(), Keystone::of(&site));
-    keystone.disturb("POST", Effect::Late { delay_ms: 3_000 });
+    let late = Fault::new(Effect::Late { delay_ms: 3_000 }).method("POST").path("/trusts$");
+    site.sim().inject(late).unwrap();
     let stack = Remote::create(&server.client(&DEMO), &body("web", PAIR));
-    site.sim().clear_faults().unwrap();
-    stack.remove();
     wait_until("the trust to come and go", || {
-        has_sent(&site, "DELETE") && keystone.trusts().is_empty()
+        has_sent(&site, "DELETE") && keystone.trusts().len() == 1
     });
+    stack.remove();
+    wait_until("the stack's own to go", || keystone.trusts().is_empty());
 }
 
 #[test]
@@ -203,4 +204,22 @@ fn a_service_account_that_could_use_no_trust_is_refused_at_the_start() {
     ];
     site.run_with(&variables, "serve --listen 127.0.0.1:0")
         .fails("give it a password, or set identity.trusts = false");
+}
+
+#[test]
+fn a_stack_gets_its_trust_after_an_outage_and_is_refused_if_that_lasts() {
+    let site = Site::new();
+    site.configure("[engine]\noutage_patience_ms = 1000");
+    let (server, keystone) = (site.serve(), Keystone::of(&site));
+    let down = Effect::Status { status: 503, retry_after: None };
+    let client = server.client(&DEMO);
+    let fault = Fault::new(down).method("POST").path("/trusts$");
+    site.sim().inject(fault.clone().always()).unwrap();
+    assert_eq!(client.post("/stacks", &body("web", PAIR)).status, 502);
+    assert_eq!(client.get("/stacks").ok()["stacks"], json!([]));
+
+    site.sim().clear_faults().unwrap();
+    site.sim().inject(fault).unwrap();
+    Remote::create(&client, &body("web", PAIR));
+    assert_eq!(keystone.trusts().len(), 1);
 }

@@ -29,7 +29,8 @@ const PATIENCE: Duration = Duration::from_secs(400);
 const GUEST_POLL: Duration = Duration::from_millis(40);
 
 /// The records that a deleted stack keeps until it is pruned.
-const KEPT: &[&str] = &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/"];
+const KEPT: &[&str] =
+    &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/", "stamp/"];
 
 /// The built-in types, compiled once for all worlds.
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -154,7 +155,7 @@ impl Host {
             loop {
                 let outcome = match self.engine.watch(&id, u64::MAX, GUEST_POLL).await {
                     Ok(seen) if seen.busy || seen.stack.status.is_in_progress() => {
-                        self.finish_deployments(&seen.stack).await
+                        self.finish_deployments().await
                     }
                     Ok(_) => return Ok(()),
                     Err(error) => Err(error),
@@ -168,8 +169,8 @@ impl Host {
     }
 
     /// Does a guest's part: reports each software deployment as done, until that is acknowledged.
-    async fn finish_deployments(&mut self, stack: &StackRecord) -> Result<(), Error> {
-        let software = self.engine.software(&stack.tenant);
+    async fn finish_deployments(&mut self) -> Result<(), Error> {
+        let software = self.engine.software(&self.caller);
         for it in software.deployments(None).await? {
             let config = Some(it.config_id);
             if it.status.as_deref() == Some("IN_PROGRESS") || self.unacknowledged == config {

@@ -1,7 +1,7 @@
 //! Requests that land long after their answers were given up on, under the default settings.
 
 use cresset_sim::{DEMO, Effect, Fault, Logged};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::{Site, wait_until};
 
@@ -138,4 +138,98 @@ fn nothing_waits_for_a_lost_request_that_has_been_found() {
     lose_next();
     stack.delete().ok();
     assert_eq!(site.sim().faults().unwrap(), []);
+}
+
+#[test]
+fn a_restore_that_is_made_while_a_twin_is_awaited_is_left_alone() {
+    let site = Site::new();
+    let server = site.serve();
+    site.sim().inject(on_create(Effect::Dropped)).unwrap();
+    let client = server.client(&DEMO);
+    let created = client.post("/stacks", &json!({"stack_name": "s", "template": VOLUME})).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    wait_until("the create", || {
+        client.get(&path).ok()["stack"]["stack_status"] == "CREATE_COMPLETE"
+    });
+
+    let mut metadata =
+        site.cloud().get("block-storage", "/volumes/detail")["volumes"][0]["metadata"].take();
+    let copy = |metadata: &Value| {
+        let volume = json!({"volume": {"size": 1, "name": "data", "metadata": metadata}});
+        site.cloud().post("block-storage", "/volumes", &volume)["volume"]["id"].take()
+    };
+    let as_it_was = metadata.clone();
+    metadata["src_backup_id"] = json!("0b7c3f2e-5d1a-4c8e-9f6b-2a4d6e8c0f13");
+    let (restored, twin) = (copy(&metadata), copy(&as_it_was));
+    wait_until("the twin to go", || {
+        client.get(&format!("{path}/events")).text.contains(twin.as_str().unwrap())
+    });
+    let left = site.cloud().get("block-storage", "/volumes/detail");
+    assert!(left.to_string().contains(restored.as_str().unwrap()), "{left}");
+    assert_eq!(volumes(&site), 2);
+}
+
+/// Later than a cancel would wait, were it not for the doubt.
+const MUCH_LATER: Effect = Effect::Late { delay_ms: 16_000 };
+
+#[test]
+fn a_delete_undoes_what_lands_late_and_has_no_marker() {
+    let site = Site::new();
+    let base = format!(
+        "{VOLUME}  vm: {{type: OS::Nova::Server, properties: {{image: cirros, flavor: m1.tiny, networks: [network: private]}}}}"
+    );
+    site.stack("base").create(&base).ok();
+    let [server_id, volume_id] = ["vm", "data"].map(|name| site.stack("base").physical_id(name));
+    let (before, server) = (site.inventory(), site.serve());
+    let paths = [
+        "/os-volume_attachments$",
+        "/os-keypairs$",
+        "/os-server-groups$",
+        "/security-group-rules$",
+    ];
+    for path in paths {
+        site.sim().inject(Fault::new(MUCH_LATER).method("POST").path(path)).unwrap();
+    }
+    let mount = json!({"instance_uuid": server_id, "volume_id": volume_id});
+    let resources = json!({
+        "mount": {"type": "OS::Cinder::VolumeAttachment", "properties": mount},
+        "key": {"type": "OS::Nova::KeyPair", "properties": {"name": "late"}},
+        "group": {"type": "OS::Nova::ServerGroup", "properties": {"name": "late"}},
+        "rules": {"type": "OS::Neutron::SecurityGroup", "properties": {"rules": [{"protocol": "icmp"}]}},
+    });
+    let template = json!({"heat_template_version": "wallaby", "resources": resources});
+    let client = server.client(&DEMO);
+    let created = client.post("/stacks", &json!({"stack_name": "s", "template": template})).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    wait_until("each request to be sent", || site.sim().faults().unwrap().is_empty());
+    client.delete(&path).ok();
+    wait_until("the delete", || client.get(&format!("{path}/watch")).ok()["finished"] == true);
+    let stack = client.get(&path).ok()["stack"].take();
+    assert_eq!(stack["stack_status"], "DELETE_COMPLETE", "{}", stack["stack_status_reason"]);
+    await_landing(&site);
+    assert_eq!(
+        site.cloud().get("block-storage", &format!("/volumes/{volume_id}"))["volume"]["status"],
+        "available"
+    );
+    assert_eq!(site.inventory(), before);
+}
+
+#[test]
+fn a_rollback_undoes_a_write_that_lands_after_the_cancel() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let created = client.post("/stacks", &json!({"stack_name": "s", "template": VOLUME})).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    let has = |status: &str| client.get(&path).ok()["stack"]["stack_status"] == status;
+    wait_until("the create", || has("CREATE_COMPLETE"));
+    site.sim().inject(Fault::new(LATE).method("PUT").path("/metadata$")).unwrap();
+    let labelled = VOLUME.replace("name: data", "name: data, metadata: {team: blue}");
+    client.put(&path, &json!({"template": labelled})).ok();
+    wait_until("the request to be sent", || site.sim().faults().unwrap().is_empty());
+    client.post(&format!("{path}/actions"), &json!({"cancel_update": null})).ok();
+    wait_until("the rollback", || has("ROLLBACK_COMPLETE"));
+    await_landing(&site);
+    let volumes = site.cloud().get("block-storage", "/volumes/detail");
+    assert_eq!(volumes["volumes"][0]["metadata"].get("team"), None);
 }

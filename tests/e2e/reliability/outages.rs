@@ -73,3 +73,32 @@ fn swifts_rate_limit_is_waited_out() {
     site.stack("s").create(template).ok();
     assert_eq!(site.sim().faults().unwrap(), []);
 }
+
+#[test]
+fn an_outage_before_the_operation_begins_is_waited_out() {
+    let site = Site::new();
+    site.configure("[cloud]\nretries = 0");
+    site.sim().inject(Fault::new(status(503)).path("/(flavors|images)").times(4)).unwrap();
+    site.stack("s").create(MACHINE).ok();
+    assert_eq!(site.sim().faults().unwrap(), []);
+}
+
+#[test]
+fn a_service_that_takes_no_writes_for_a_while_is_waited_for() {
+    let site = Site::new();
+    site.sim().inject(Fault::new(status(503)).method("POST").path("/volumes$").always()).unwrap();
+    let mut create = site.stack("s").start_with("create", MACHINE, "");
+    create.until_printed("block-storage answers 503");
+    site.sim().clear_faults().unwrap();
+    create.wait().ok();
+    assert_eq!(site.sim().inventory().unwrap().count("volumes"), 1);
+}
+
+#[test]
+fn a_pause_that_a_service_asks_for_is_explained() {
+    let site = Site::new();
+    let throttled = Effect::Status { status: 429, retry_after: Some(6) };
+    site.sim().inject(Fault::new(throttled).method("POST").path("/volumes$")).unwrap();
+    let told = site.stack("s").create(MACHINE).ok().stderr;
+    assert!(told.contains("waiting for block-storage, which is slow or has asked"), "{told}");
+}

@@ -2,6 +2,7 @@
 
 mod inspect;
 mod plan;
+mod quotas;
 mod watch;
 
 use axum::Router;
@@ -15,6 +16,9 @@ pub(crate) fn routes() -> Router<App> {
         .route(&format!("{PROJECT}/diagnose"), post(plan::diagnose))
         .route(&format!("{PROJECT}/manifests"), get(inspect::manifests))
         .route(&format!("{PROJECT}/plan"), post(plan::create))
+        .route(&format!("{PROJECT}/quota"), get(quotas::own))
+        .route(&format!("{PROJECT}/quotas"), get(quotas::list))
+        .route(&format!("{PROJECT}/quotas/{{name}}"), get(quotas::show).patch(quotas::set))
         .route(&format!("{STACK}/plan"), put(plan::update).patch(plan::update))
         .route(&format!("{STACK}/carry_on"), post(watch::carry_on))
         .route(&format!("{STACK}/graph"), get(inspect::graph))

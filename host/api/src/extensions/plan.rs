@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::JsonBody;
+use crate::budget::Budget;
 use crate::error::Reply;
 use crate::heat::{StackBody, WriteStack};
 
@@ -19,28 +20,35 @@ fn answer(Preview { resources, warnings, .. }: Preview) -> Reply {
 pub(super) async fn create(
     State(app): State<App>,
     user: Reader,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let caller = user.caller()?;
-    answer(app.engine().preview_create(caller, body.into_new_stack(&app, caller).await?).await?)
+    answer(
+        app.engine()
+            .preview_create(caller, body.into_new_stack(&app, &budget, caller).await?)
+            .await?,
+    )
 }
 
 pub(super) async fn update(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     method: Method,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
     answer(app.engine().preview_update(&caller, &stack, update).await?)
 }
 
 pub(super) async fn diagnose(
     State(app): State<App>,
     user: Member,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let diagnostics = match body.into_submission(&app).await {
+    let diagnostics = match body.into_submission(&budget).await {
         Ok(submission) => app.engine().validate(user.caller().ok(), &submission).await,
         Err(error) => error.into_diagnostics()?,
     };

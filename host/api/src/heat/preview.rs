@@ -15,6 +15,7 @@ use super::{StackBody, WriteStack, resources, views};
 use crate::app::App;
 use crate::auth::Reader;
 use crate::body::JsonBody;
+use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
 use crate::origin::Origin;
 use crate::query::Query;
@@ -26,10 +27,11 @@ pub(super) async fn create(
     State(app): State<App>,
     user: Reader,
     origin: Origin,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let caller = user.caller()?;
-    let new = body.into_new_stack(&app, caller).await?;
+    let new = body.into_new_stack(&app, &budget, caller).await?;
     let mut preview = app.engine().preview_create(caller, new).await?;
     let id = std::mem::replace(&mut preview.stack.id, NO_ID.into());
     for value in preview.parameters.values_mut() {
@@ -62,10 +64,11 @@ pub(super) async fn update(
     WriteStack { caller, stack }: WriteStack,
     method: Method,
     query: Query,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let nested = query.flag("show_nested")?.map_or_else(|| body.shows_nested(), Ok)?;
-    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
     let mut pending = app.engine().preview_update(&caller, &stack, update).await?.resources;
     let (painter, mut changes) = (Painter::new(&app, &stack.tenant.project_id), Changes::default());
     while !pending.is_empty() {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::app::App;
+use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
 use crate::query;
 
@@ -77,25 +78,21 @@ fn flag(name: &str, flag: Option<&Flag>) -> Reply<Option<bool>> {
     flag.map(|flag| flag.read(name)).transpose()
 }
 
-/// Runs work whose cost grows with a template, so that it holds up no other request.
-pub(super) async fn aside<T: Send + 'static>(
-    app: &App,
-    work: impl FnOnce(&Limits) -> Reply<T> + Send + 'static,
-) -> Reply<T> {
-    let limits = app.config().engine.limits.clone();
-    tokio::task::spawn_blocking(move || work(&limits)).await.map_err(ApiError::internal)?
-}
-
 impl StackBody {
     pub(super) fn shows_nested(&self) -> Reply<bool> {
         Ok(flag("show_nested", self.show_nested.as_ref())?.unwrap_or(false))
     }
 
-    pub async fn into_submission(self, app: &App) -> Reply<Submission> {
-        aside(app, |limits| self.submission(None, limits)).await
+    pub async fn into_submission(self, budget: &Budget) -> Reply<Submission> {
+        budget.compute(|limits| self.submission(None, limits)).await
     }
 
-    pub async fn into_new_stack(mut self, app: &App, caller: &Caller) -> Reply<NewStack> {
+    pub async fn into_new_stack(
+        mut self,
+        app: &App,
+        budget: &Budget,
+        caller: &Caller,
+    ) -> Reply<NewStack> {
         let name = self
             .stack_name
             .take()
@@ -107,24 +104,29 @@ impl StackBody {
             return Err(ApiError::not_supported("Stack Adopt"));
         }
         let settings = self.settings(Settings::default())?;
-        aside(app, move |limits| {
-            let adopt =
-                self.adopt_stack_data.take().map(|data| self.adopt(&data.0, limits)).transpose()?;
-            let mut submission = self.submission(None, limits)?;
-            if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
-                let exported = exported_environment(exported)?;
-                let given = std::mem::replace(&mut submission.environment, exported);
-                submission.environment.overlay(given);
-            }
-            Ok(NewStack { name, submission, settings, adopt })
-        })
-        .await
+        budget
+            .compute(move |limits| {
+                let adopt = self
+                    .adopt_stack_data
+                    .take()
+                    .map(|data| self.adopt(&data.0, limits))
+                    .transpose()?;
+                let mut submission = self.submission(None, limits)?;
+                if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
+                    let exported = exported_environment(exported)?;
+                    let given = std::mem::replace(&mut submission.environment, exported);
+                    submission.environment.overlay(given);
+                }
+                Ok(NewStack { name, submission, settings, adopt })
+            })
+            .await
     }
 
     /// A PATCH keeps whatever it does not mention. A PUT keeps the time-out and the rollback setting.
     pub async fn into_update(
         self,
         app: &App,
+        budget: &Budget,
         caller: &Caller,
         stack: &StackRecord,
         method: &Method,
@@ -132,13 +134,15 @@ impl StackBody {
         let (mut settings, mut earlier) = (stack.settings.clone(), None);
         if method == Method::PATCH {
             let submission = app.engine().submission(stack).await?;
+            let texts = submission.files.values().chain([&submission.template]).map(String::len);
+            budget.hold(3 * (texts.sum::<usize>() + submission.environment.weight()))?;
             earlier = Some(Earlier { submission, drops_unknown_parameters: !caller.local });
         } else {
             settings.tags.clear();
         }
         let settings = self.settings(settings)?;
         let converge = flag("converge", self.converge.as_ref())?.unwrap_or(false);
-        let submission = aside(app, |limits| self.submission(earlier, limits)).await?;
+        let submission = budget.compute(|limits| self.submission(earlier, limits)).await?;
         Ok(StackUpdate { submission, settings, converge })
     }
 

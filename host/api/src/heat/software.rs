@@ -25,7 +25,7 @@ impl FromRequestParts<App> for Own {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
         let user = Reader::from_request_parts(parts, app).await?;
-        Ok(Self(app.engine().software(&user.caller()?.tenant())))
+        Ok(Self(app.engine().software(user.caller()?)))
     }
 }
 

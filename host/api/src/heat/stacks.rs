@@ -14,6 +14,7 @@ use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::{JsonBody, Segments};
+use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
@@ -23,10 +24,12 @@ pub(super) async fn create(
     State(app): State<App>,
     user: Member,
     origin: Origin,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<impl IntoResponse> {
     let caller = user.caller()?;
-    let stack = app.engine().create(caller, body.into_new_stack(&app, caller).await?).await?;
+    let stack =
+        app.engine().create(caller, body.into_new_stack(&app, &budget, caller).await?).await?;
     let url = Address::from(&stack).url(&origin.base);
     let body = json!({"stack": {"id": stack.id, "links": [Link::new("self", url.clone())]}});
     Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)))
@@ -59,9 +62,10 @@ pub(super) async fn update(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     method: Method,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<StatusCode> {
-    let update = body.into_update(&app, &caller, &stack, &method).await?;
+    let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
     app.engine().update(&caller, &stack, update).await?;
     Ok(StatusCode::ACCEPTED)
 }

@@ -9,15 +9,15 @@ use cresset_contract::Object;
 use cresset_engine::Submission;
 use cresset_template::{
     Blueprint, Catalog, Diagnostic, Diagnostics, Environment, Implementation, Inputs, Library,
-    Limits, NothingKnown, ResourceDef, Template,
+    Limits, MASK, NothingKnown, ResourceDef, Template, map_weight,
 };
 use serde_json::{Value, json};
 
-use super::request::aside;
 use super::{StackBody, views};
 use crate::app::App;
 use crate::auth::Member;
 use crate::body::JsonBody;
+use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
 use crate::query::Query;
 
@@ -28,6 +28,7 @@ pub(super) async fn validate(
     State(app): State<App>,
     user: Member,
     query: Query,
+    budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
     let mut ignored = query.get("ignore_errors").into_iter().flat_map(|codes| codes.split(','));
@@ -35,12 +36,14 @@ pub(super) async fn validate(
         return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
     }
     let show_nested = query.is_set("show_nested")?;
-    let submission = body.into_submission(&app).await.map_err(as_refusal)?;
-    let (submission, template) = aside(&app, |limits| {
-        let template = Template::parse(&submission.template_name, &submission.template, limits)?;
-        Ok((submission, Arc::new(template)))
-    })
-    .await?;
+    let submission = body.into_submission(&budget).await.map_err(as_refusal)?;
+    let (submission, template) = budget
+        .compute(|limits| {
+            let template =
+                Template::parse(&submission.template_name, &submission.template, limits)?;
+            Ok((submission, Arc::new(template)))
+        })
+        .await?;
     // A dashboard validates in order to learn what to ask for, so a poor default must not stop it.
     let Environment { parameters, parameter_defaults, .. } = &submission.environment;
     let is_open =
@@ -53,7 +56,8 @@ pub(super) async fn validate(
         return Err(as_refusal(Diagnostics(found).into()));
     }
     let types = app.registry().catalog(user.project_id().unwrap_or_default()).manifests();
-    aside(&app, move |limits| describe(template, submission, &types, show_nested, limits))
+    budget
+        .compute(move |limits| describe(template, submission, &types, show_nested, limits))
         .await
         .map(Json)
 }
@@ -79,18 +83,24 @@ fn describe(
     limits: &Limits,
 ) -> Reply<Value> {
     let library = Arc::new(Library::new(submission.files, limits.clone()));
+    let masked = submission.environment.masked(&template, &library);
     let inputs = Inputs::new(template.clone(), submission.environment, library.clone());
     let (root, _) =
         Blueprint::compile_leniently(Inputs { allow_missing_parameters: true, ..inputs }, types);
 
-    let mut answer = template.describe(root.environment());
+    let mut answer = template.describe(&masked);
     if show_nested {
-        let mut walk = Walk { types, stacks_left: limits.max_nested_stacks };
+        let mut walk = Walk {
+            types,
+            masked: &masked,
+            stacks_left: limits.max_nested_stacks,
+            bytes_left: limits.max_value_bytes,
+        };
         walk.add_nested(&root, limits.max_nested_depth, &mut answer)?;
     }
     let type_names = root.resources().iter().map(|resource| &resource.type_name);
     let Environment { parameters, parameter_defaults, resource_registry, event_sinks, .. } =
-        views::environment(root.environment().masked(&template, &library), type_names);
+        views::environment(masked, type_names);
     let environment = json!({
         "parameters": parameters,
         "parameter_defaults": parameter_defaults,
@@ -101,10 +111,14 @@ fn describe(
     Ok(answer.into())
 }
 
-/// A walk down through nested templates, bounded in depth and in number.
+/// A walk down through nested templates, bounded in depth, in number and in size.
 struct Walk<'a> {
     types: &'a dyn Catalog,
+    /// The request's environment, without the values that any of its templates hides.
+    masked: &'a Environment,
     stacks_left: usize,
+    /// For the answer.
+    bytes_left: usize,
 }
 
 impl Walk<'_> {
@@ -117,7 +131,7 @@ impl Walk<'_> {
         let mut nested = Object::new();
         for resource in parent.resources() {
             let Implementation::Template(file) = &resource.implementation else { continue };
-            if depth_left == 0 || self.stacks_left == 0 {
+            if depth_left == 0 || self.stacks_left == 0 || self.bytes_left == 0 {
                 return Err(ApiError::refused(
                     "RequestLimitExceeded",
                     "The templates nest too deep or too often.",
@@ -125,7 +139,10 @@ impl Walk<'_> {
             }
             self.stacks_left -= 1;
             let child = self.child(parent, resource, parent.library().template(file)?);
-            let mut entry = child.template().describe(child.environment());
+            let mut shown = child.environment().clone();
+            shown.parameter_defaults.clone_from(&self.masked.parameter_defaults);
+            let mut entry = child.template().describe(&shown);
+            self.bytes_left = self.bytes_left.saturating_sub(map_weight(&entry));
             entry.insert("Type".to_owned(), json!(resource.type_name));
             self.add_nested(&child, depth_left - 1, &mut entry)?;
             nested.insert(resource.name.clone(), entry.into());
@@ -144,6 +161,9 @@ impl Walk<'_> {
         template: Arc<Template>,
     ) -> Blueprint {
         let mut given = parent.properties(resource, &NothingKnown).unwrap_or_default();
+        if given.sensitive.iter().any(String::is_empty) {
+            given.values.clear();
+        }
         let withheld = given.unknown.iter().chain(&given.sensitive);
         let withheld: BTreeSet<_> =
             withheld.filter_map(|pointer| pointer.split('/').nth(1)).collect();
@@ -151,7 +171,9 @@ impl Walk<'_> {
             !withheld.contains(name.replace('~', "~0").replace('/', "~1").as_str())
         });
         let environment = parent.child_environment(resource, given.values);
-        let inputs = Inputs::new(template, environment, parent.library().clone());
+        let mut inputs = Inputs::new(template, environment, parent.library().clone());
+        let hidden = self.masked.parameter_defaults.iter().filter(|(_, value)| **value == MASK);
+        inputs.sensitive_parameters = hidden.map(|(name, _)| name.clone()).collect();
         Blueprint::compile_leniently(
             Inputs { allow_missing_parameters: true, ..inputs },
             self.types,

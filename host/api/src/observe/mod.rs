@@ -54,5 +54,6 @@ async fn metrics(State(app): State<App>, origin: Origin) -> Reply<impl IntoRespo
     out.gauge("http_connections", "Open connections.", app.connections().count());
     out.gauge("active_stacks", "Root stacks that this host is working on.", activity.stacks);
     out.gauge("running_actions", "Plugin actions that are not waiting.", activity.running_actions);
+    out.projects(&app.engine().loads());
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], out.0))
 }

@@ -3,6 +3,7 @@
 mod graph;
 mod manual;
 mod plugin;
+mod quota;
 mod serve;
 mod sim;
 mod stack;
@@ -27,6 +28,9 @@ pub enum Command {
     /// Write, vet and install plugins
     #[command(subcommand)]
     Plugin(plugin::Args),
+    /// See what projects use, and set their quotas
+    #[command(subcommand)]
+    Quota(quota::Command),
     /// Serve Heat's API
     Serve(serve::Args),
     /// Work with the simulated cloud
@@ -48,6 +52,7 @@ impl Command {
             Self::Type(command) => types::run(command, context).await,
             Self::Stack(args) => stack::run(*args, context).await,
             Self::Plugin(args) => plugin::run(args, context).await,
+            Self::Quota(command) => quota::run(command, context).await,
             Self::Serve(args) => serve::run(args, context).await,
             Self::Sim(args) => sim::run(args, context).await,
             Self::State(command) => state::run(command, context).await,

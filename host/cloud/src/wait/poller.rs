@@ -44,6 +44,7 @@ impl Pollers {
                 name_filter: None,
                 marker_query: Vec::new(),
                 belongs_to: Vec::new(),
+                source_field: None,
                 ..kind.clone()
             },
         };

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::commands::Order;
 use crate::caller::Guest;
 use crate::records::{
-    Definition, Driver, Entry, Event, Location, ResourceRecord, Snapshot, SpareTrust, StackRecord,
-    keys,
+    Definition, Driver, Entry, Event, Location, Overrides, ResourceRecord, Snapshot, SpareTrust,
+    StackRecord, keys,
 };
-use crate::software::{SoftwareConfig, StoredDeployment};
+use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
 
 /// Decodes a record as the engine would, and as any JSON if it is not the engine's.
 pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
@@ -30,12 +30,14 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "snapshot" => record.decode::<Snapshot>().map(drop),
         "guest" => record.decode::<Guest>().map(drop),
         "config" => record.decode::<SoftwareConfig>().map(drop),
+        "config-head" => record.decode::<ConfigHead>().map(drop),
+        "quota" => record.decode::<Overrides>().map(drop),
         "deployment" => record.decode::<StoredDeployment>().map(drop),
         "listener" => record.decode::<Location>().map(drop),
         "spare-trust" => record.decode::<SpareTrust>().map(drop),
         "mail" if record.format > 1 => record.decode::<Order>().map(drop),
         "reply" => record.decode::<crate::error::Result<()>>().map(drop),
-        "name" => record.decode::<String>().map(drop),
+        "name" | "stamp" => record.decode::<String>().map(drop),
         "root" => record.decode::<usize>().map(drop),
         "deleted" => record.decode::<Timestamp>().map(drop),
         "active" => record.decode::<()>(),

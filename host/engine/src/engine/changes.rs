@@ -19,6 +19,7 @@ use crate::operation::{self, Launch};
 use crate::plan::Mode;
 use crate::records::{Definition, Goal, Operation, Snapshot, Source, StackRecord, keys};
 use crate::requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
+use crate::state::stored::Need;
 use crate::state::{Compiled, Context, Partial, Services, Stack, Tree, compile};
 use crate::survey::{self, Survey};
 use crate::text::check_stack_name;
@@ -88,6 +89,9 @@ impl Engine {
         let adoption = new.adopt.take();
         let Checked { context, compiled, survey } = self.check_new(caller, new).await?;
         let record = StackRecord::clone(&context.stack.record());
+        let bytes = survey.growth + compiled.definition.weight() + files_size(&compiled);
+        let exported = adoption.as_ref().map_or(0, cresset_template::weight);
+        self.check_stored(caller, &record.tenant, Need::Growth(bytes + exported)).await?;
         let goal = if adoption.is_some() { Goal::Adopt } else { Goal::Create };
         let mut operation = Operation::new(
             OperationId::generate(),
@@ -99,7 +103,7 @@ impl Engine {
 
         // A task of its own, so that a client that hangs up cannot stop it half way.
         let (engine, caller) = (self.clone(), caller.clone());
-        let stored = self.host.lifetime.tasks.spawn(async move {
+        let stored = self.host.lifetime.tasks.spawn(context.services.account.pace(async move {
             let (host, id) = (&engine.host, record.id.clone());
             authority::remember(host, &caller);
             let offer =
@@ -112,7 +116,7 @@ impl Engine {
             let stored = stored.await;
             offer.close(host, &id, &caller, &stored).await;
             stored
-        });
+        }));
         stored.await.map_err(|error| Error::Internal(error.to_string()))?
     }
 
@@ -127,11 +131,10 @@ impl Engine {
         let owned = ownership::own(&self.host, &record.id).await?;
         let tree =
             owned.ok_or_else(|| Error::Internal("a new stack's lease is taken".to_owned()))?.tree;
-        let services = Services::new(&self.host, &record.tenant, session);
-        *tree.services.lock() = Some(services.clone());
         let (root_key, compiled) =
             (keys::roots(&record.tenant) + &record.id, launch.compiled.clone());
-        let context = Context::new(tree.clone(), tree.insert(Stack::new(record, [])), services);
+        let context = ownership::context_with(&tree, tree.insert(Stack::new(record)), session);
+        *tree.services.lock() = Some(context.services.clone());
         operation::launch_root(&context, launch, |write| {
             write.batch.put(root_key, &size);
             if let Some(compiled) = compiled {
@@ -154,8 +157,14 @@ impl Engine {
     ) -> Result<()> {
         let (settings, converge) = (update.settings.clone(), update.converge);
         // Held, so that the operation finds what the survey has vetted.
-        let _allowance = self.host.allowance_of(&stack.tenant);
+        let _account = self.host.projects.account(&stack.tenant);
         let Checked { compiled, survey, .. } = self.check_update(caller, stack, update).await?;
+        let sources = compiled.definition.weight() + files_size(&compiled);
+        let need = match survey.growth {
+            0 => Need::Upkeep(sources),
+            growth => Need::Growth(growth + sources),
+        };
+        self.check_stored(caller, &stack.tenant, need).await?;
         let _counting = self.check_quotas(stack, survey.resources).await?;
         let update = Update {
             definition: compiled.definition.clone(),
@@ -240,6 +249,9 @@ impl Engine {
             ..Order::new(&stack.root_id, &stack.id, command)
         };
         let id = order.id.clone();
+        if let Some(bytes) = order.command.bytes_to_store() {
+            self.check_stored(caller, &stack.tenant, Need::Upkeep(bytes)).await?;
+        }
         if caller.tenant() != stack.tenant {
             // An admin's own rights are for another project, so the work runs on the stack's.
             self.session_for(caller, stack).await?;
@@ -252,6 +264,7 @@ impl Engine {
         // A task of its own, so that a client that hangs up cannot stop it half way.
         let (engine, caller) = (self.clone(), caller.clone());
         let task = async move { engine.order_as(&caller, purpose, order, compiled).await };
+        let task = self.host.projects.account(&stack.tenant).pace(task);
         let done = self.host.lifetime.tasks.spawn(task).await;
         done.map_err(|error| Error::Internal(error.to_string()))?.map(|()| id)
     }
@@ -284,7 +297,7 @@ impl Engine {
     fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {
         let tree = Arc::new(Tree::for_reading(&self.host, &record.id));
         let services = Services::new(&self.host, &record.tenant, session);
-        Context::new(tree, Arc::new(Stack::new(record, [])), services)
+        Context::new(tree, Arc::new(Stack::new(record)), services)
     }
 
     async fn compile(
@@ -301,12 +314,15 @@ impl Engine {
             files: files_id,
             facade: None,
             sensitive_parameters: Default::default(),
+            sensitive_properties: Default::default(),
             secrets: Vec::new(),
             user_texts: None,
             is_all_mutable: false,
         };
         let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
-        compile(definition, library, &context.stack.record(), &context.services, partial).await
+        let (stack, services) = (context.stack.record(), &context.services);
+        let compiled = compile(definition, library, &stack, services, partial).await?;
+        compiled.charge_to(services).map(|()| compiled)
     }
 
     async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
@@ -337,7 +353,7 @@ impl Engine {
     ) -> Result<Checked> {
         check_settings(&update.settings)?;
         admit(stack, &Goal::Update { converge: update.converge })?;
-        let context = self.open(stack, Some(self.session_for(caller, stack).await?)).await?;
+        let context = self.open_for_survey(stack, self.session_for(caller, stack).await?).await?;
         let (current, library) = context.sources().await?;
         let has_same_files = *library.files() == update.submission.files;
         let files_id = if has_same_files { current.files.clone() } else { FilesId::generate() };
@@ -354,14 +370,20 @@ impl Checked {
         let Self { context, compiled, survey } = self;
         let description = compiled.blueprint.template().description();
         let mode = Mode::of(&Goal::Update { converge }, context.tree.epoch());
+        let resources = survey::preview(&context, &compiled, mode).await;
+        context.services.check_budget()?;
         Ok(Preview {
-            resources: survey::preview(&context, &compiled, mode).await?,
+            resources: resources?,
             stack: StackRecord { description, ..StackRecord::clone(&context.stack.record()) },
             parameters: compiled.blueprint.shown_parameters(),
             outputs: describe::outputs(&compiled),
             warnings: survey.diagnostics,
         })
     }
+}
+
+fn files_size(compiled: &Compiled) -> usize {
+    compiled.library.files().iter().map(|(name, text)| name.len() + text.len()).sum()
 }
 
 fn check_settings(settings: &Settings) -> Result<()> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cresset_contract::Message;
 use cresset_store::Scan;
+use cresset_template::weight;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +50,20 @@ pub(super) enum Command {
 }
 
 impl Command {
+    /// About how many bytes it stores. None if it must work in a project that is full, or if room
+    /// has been found for it already.
+    pub fn bytes_to_store(&self) -> Option<usize> {
+        match self {
+            Self::Resource { action: ResourceAction::Signal(body), .. } => Some(weight(body)),
+            Self::Resource { action: ResourceAction::MarkUnhealthy { .. }, .. }
+            | Self::Snapshot { .. }
+            | Self::Act(StackAction::Check | StackAction::Suspend | StackAction::Restore(_)) => {
+                Some(0)
+            }
+            _ => None,
+        }
+    }
+
     /// What it needs its caller's rights for. None if it is the stack's own work.
     pub fn purpose(&self) -> Option<Purpose> {
         use StackAction::{
@@ -294,7 +309,8 @@ async fn begin_update(context: &Context, launch: Launch, update: Update) -> Resu
 }
 
 async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<String>) -> Result<()> {
-    let (stack, limit) = (context.stack.record(), context.host().options.quotas.snapshots);
+    let stack = context.stack.record();
+    let limit = context.host().projects.get(&stack.tenant).quotas().snapshots;
     if snapshot::all(context).await?.len() >= limit {
         return Err(Error::OverLimit(format!(
             "a stack may have {limit} snapshots: delete some first"

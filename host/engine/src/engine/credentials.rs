@@ -1,5 +1,7 @@
 //! Gets from a caller the rights that their operation is to run with.
 
+use std::time::Duration;
+
 use cresset_cloud::{Error as CloudError, Session};
 use cresset_store::{Batch, Lease};
 use serde_json::Value;
@@ -10,6 +12,9 @@ use crate::ids::{DelegationId, StackId};
 use crate::records::{Delegation, Grant, SpareTrust, StackRecord, keys};
 use crate::state::{Host, trusts};
 use crate::text::now;
+
+/// How long a request goes on asking for a trust while Keystone is down. Its client is waiting.
+const TRUST_PATIENCE_MS: u64 = 20_000;
 
 /// What an order needs its caller's rights for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,8 +84,12 @@ pub(super) async fn offer(
     }
     let cause = match delegate.check(&caller.session) {
         Ok(()) if purpose == Purpose::Brief => String::new(),
-        Ok(()) => match asking.new_trust().await? {
+        Ok(()) => match asking.new_trust_despite_outage(serves_stack).await? {
             Ok((trust, lease)) => return of_trust(trust, Some(lease)),
+            // A token in its place would end, and the stack's alarms with it.
+            Err(CloudError::Unreachable(cause)) if serves_stack => {
+                return Err(Error::Cloud(format!("The stack could get no trust: {cause}")));
+            }
             Err(error) => error.to_string(),
         },
         Err(cause) => cause,
@@ -132,6 +141,23 @@ impl Asking<'_> {
             }
         }
         None
+    }
+
+    async fn new_trust_despite_outage(
+        &self,
+        is_needed: bool,
+    ) -> Result<Result<(Delegation, Lease), CloudError>> {
+        let patience = TRUST_PATIENCE_MS.min(self.host.options.outage_patience_ms);
+        let (give_up, mut pause) = (now() + patience, Duration::from_millis(500));
+        loop {
+            match self.new_trust().await? {
+                Err(CloudError::Unreachable(_)) if is_needed && now() < give_up => {}
+                made => return Ok(made),
+            }
+            let paused = self.host.lifetime.closing.run_until_cancelled(tokio::time::sleep(pause));
+            paused.await.ok_or(Error::ShuttingDown)?;
+            pause *= 2;
+        }
     }
 
     /// Makes a trust, which is on record as spare from before it is asked for.

@@ -10,6 +10,7 @@ use super::{Engine, authority, ownership};
 use crate::caller::Guest;
 use crate::error::{Entity, Error, Result};
 use crate::records::{Driver, Location, ResourceRecord, StackRecord, keys};
+use crate::state::stored::{self, Need};
 use crate::state::{Context, Incarnation, inbox};
 use crate::views::GuestView;
 use crate::{software, task};
@@ -32,6 +33,8 @@ impl Engine {
 
     /// Puts a message in the inbox of a guest's resource. It is on disk when this returns.
     pub async fn guest_signal(&self, guest: &Guest, body: Value) -> Result<()> {
+        let need = Need::Upkeep(cresset_template::weight(&body));
+        stored::admit(&self.host, &guest.tenant, need).await?;
         let location = Location {
             root_id: self.guest_stack(guest).await?.root_id,
             stack_id: guest.stack_id.clone(),
@@ -56,7 +59,7 @@ impl Engine {
             type_name: record.spec.type_name.clone(),
             status: record.life.status(),
             reason: record.life.reason(),
-            physical_id: record.kept.physical_id.clone(),
+            physical_id: record.shown_physical_id(),
             changed_at: record.life.updated_at().unwrap_or(record.created_at),
             metadata: software::metadata(&self.host, &guest.tenant, &record).await?,
         })

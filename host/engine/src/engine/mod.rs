@@ -13,6 +13,7 @@ mod quotas;
 mod reads;
 mod signals;
 mod upkeep;
+mod usage;
 mod watch;
 
 use std::sync::Arc;
@@ -23,9 +24,12 @@ use cresset_store::Store;
 pub use census::{check_record, unpinned};
 pub use lists::tenants;
 pub use upkeep::Stalled;
+pub use usage::{Load, Usage, Used};
 
 use crate::assess::watch::Watch;
-use crate::caller::Tenant;
+use crate::budget::Account;
+use crate::caller::{Caller, Tenant};
+use crate::error::Result;
 use crate::operation::Nested;
 use crate::options::Options;
 use crate::software::Software;
@@ -76,15 +80,20 @@ impl Engine {
         &self.host.options
     }
 
-    /// A tenant's software configs and deployments.
-    pub fn software(&self, tenant: &Tenant) -> Software {
-        Software::of_tenant(&self.host, tenant)
+    /// The software configs and deployments of a caller's project.
+    pub fn software(&self, caller: &Caller) -> Software {
+        Software::of_caller(&self.host, caller)
+    }
+
+    /// What a tenant's requests are charged to.
+    pub async fn account(&self, tenant: &Tenant) -> Result<Arc<Account>> {
+        self.host.projects.read(&self.host.store, tenant).await?;
+        Ok(self.host.projects.account(tenant))
     }
 
     /// What this host is working on.
     pub fn activity(&self) -> Activity {
-        let running_actions =
-            self.host.capacity.allowances.all().iter().map(|it| it.running()).sum();
+        let running_actions = self.loads().iter().map(|load| load.running_actions).sum();
         Activity { stacks: self.host.leases.trees.all().len(), running_actions }
     }
 

@@ -55,7 +55,7 @@ pub(super) async fn own(host: &Arc<Host>, root_id: &StackId) -> Result<Option<Ow
         lease => lease?,
     };
     let is_interrupted = host.store.get::<()>(&keys::active(root_id)).await?.is_some();
-    let tree = Tree::leased(host, root_id, lease).await?;
+    let tree = Tree::leased(host, root_id, lease, is_interrupted).await?;
     host.leases.interruptions.lock().remove(root_id);
     let tree = host.leases.trees.get_or(root_id, || tree);
     Ok(Some(Owned { tree, reviving: is_interrupted.then_some(admission) }))
@@ -95,8 +95,13 @@ pub(super) fn dispatch(
     caller: Option<Caller>,
     compiled: Option<Arc<Compiled>>,
 ) -> BoxFuture<'static, Result<()>> {
+    let account = caller.as_ref().map(|caller| host.projects.account(&caller.tenant()));
+    let work = route(host.clone(), order, caller, compiled);
     // A task of its own, so that a client that hangs up cannot stop it half way.
-    let task = host.lifetime.tasks.spawn(route(host.clone(), order, caller, compiled));
+    let task = match account {
+        Some(account) => host.lifetime.tasks.spawn(account.pace(work)),
+        None => host.lifetime.tasks.spawn(work),
+    };
     Box::pin(async { task.await.map_err(|error| Error::Internal(error.to_string()))? })
 }
 
@@ -229,8 +234,13 @@ async fn report_stall(tree: &Tree, root: &StackRecord, error: &Error) -> Result<
     Ok(())
 }
 
-fn context_with(tree: &Arc<Tree>, stack: Arc<Stack>, session: Option<Session>) -> Context {
-    let services = Services::new(&tree.host, &stack.record().tenant, session);
+pub(super) fn context_with(
+    tree: &Arc<Tree>,
+    stack: Arc<Stack>,
+    session: Option<Session>,
+) -> Context {
+    let services = Services::for_operation(&tree.host, &stack.record().tenant, session);
+    tree.account.get_or_init(|| services.account.clone());
     Context::new(tree.clone(), stack, services)
 }
 

@@ -1,12 +1,13 @@
-//! A project's limits on its stacks and resources.
+//! Holds a project to its limits on stacks, resources and stored bytes.
 
 use cresset_store::Scan;
 
 use super::Engine;
-use crate::caller::Tenant;
+use crate::caller::{Caller, Tenant};
 use crate::error::{Error, Result};
 use crate::locks::Held;
 use crate::records::{StackRecord, keys};
+use crate::state::stored::{self, Need};
 
 impl Engine {
     /// Refuses a root stack of this size if its tenant has no room for it. While the
@@ -16,7 +17,7 @@ impl Engine {
         stack: &StackRecord,
         size: usize,
     ) -> Result<Option<Held>> {
-        let quotas = &self.host.options.quotas;
+        let quotas = self.host.projects.read(&self.host.store, &stack.tenant).await?.quotas();
         if quotas.stacks.is_none() && quotas.resources.is_none() {
             return Ok(None);
         }
@@ -37,7 +38,17 @@ impl Engine {
         Ok(Some(held))
     }
 
-    async fn root_sizes(&self, tenant: &Tenant) -> Result<Vec<(String, usize)>> {
+    /// A local command's user owns the disk, and is not held to a share of it.
+    pub(super) async fn check_stored(
+        &self,
+        caller: &Caller,
+        tenant: &Tenant,
+        need: Need,
+    ) -> Result<()> {
+        if caller.local { Ok(()) } else { stored::admit(&self.host, tenant, need).await }
+    }
+
+    pub(super) async fn root_sizes(&self, tenant: &Tenant) -> Result<Vec<(String, usize)>> {
         Ok(self.host.store.scan(Scan::prefix(keys::roots(tenant))).await?)
     }
 }

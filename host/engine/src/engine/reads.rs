@@ -6,22 +6,26 @@ use std::sync::Arc;
 use cresset_cloud::Session;
 use cresset_contract::Object;
 use cresset_store::Scan;
-use cresset_template::{Environment, Library, Lookup, parse_value};
+use cresset_template::{Environment, Library, Lookup, map_weight, parse_value, weight};
 use futures::future::try_join_all;
 use serde_json::Value;
 
 use super::{Engine, authority};
+use crate::budget::{Charge, give_way};
 use crate::caller::{Caller, Tenant};
 use crate::describe::{self, Describer};
 use crate::error::{Entity, Error, Result};
-use crate::records::{Definition, Snapshot, Source, StackRecord, keys};
+use crate::records::{Definition, ResourceRecord, Snapshot, Source, StackRecord, keys};
 use crate::requests::Submission;
-use crate::secrets::{MASK, Secrets};
+use crate::secrets::{MASK, Secrets, mask_at};
 use crate::state::{Compiled, Context, Services, Tree};
 use crate::status::Action;
 use crate::task::FETCHED_AT_ONCE;
 use crate::views::{OutputView, Resolve, ResourceView};
 use crate::{evaluate, snapshot, software};
+
+/// What is read is copied into an answer, and then written out as text.
+const COPIES_IN_AN_ANSWER: usize = 3;
 
 impl Engine {
     /// The caller's live stack with this name, or their stack with this id, which may
@@ -80,20 +84,37 @@ impl Engine {
         session: Option<Session>,
     ) -> Result<Context> {
         let services = Services::new(&self.host, &stack.tenant, session);
-        Context::open(self.tree_of(stack), &stack.id, services).await
+        Context::open(self.tree_of(stack).await?, &stack.id, services).await
     }
 
-    /// The same, without the stack's resources if they would have to be read from the store.
+    /// The same for a survey, which may note things in the records that it is given.
+    pub(super) async fn open_for_survey(
+        &self,
+        stack: &StackRecord,
+        session: Session,
+    ) -> Result<Context> {
+        let services = Services::new(&self.host, &stack.tenant, Some(session));
+        let private = || Arc::new(Tree::for_reading(&self.host, &stack.root_id));
+        Context::open(self.live_tree(stack).unwrap_or_else(private), &stack.id, services).await
+    }
+
+    /// A context for reading, without the stack's resources if they would have to be read from the store.
     async fn outline(&self, stack: &StackRecord) -> Result<Context> {
-        let tree = self.tree_of(stack);
+        let tree = self.tree_of(stack).await?;
         let outline = tree.outline(&stack.id).await?;
         let outline = outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?;
         Ok(Context::new(tree, outline, Services::new(&self.host, &stack.tenant, None)))
     }
 
-    fn tree_of(&self, stack: &StackRecord) -> Arc<Tree> {
-        let live = self.host.leases.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok());
-        live.unwrap_or_else(|| Arc::new(Tree::for_reading(&self.host, &stack.root_id)))
+    fn live_tree(&self, stack: &StackRecord) -> Option<Arc<Tree>> {
+        self.host.leases.trees.get(&stack.root_id).filter(|tree| tree.check().is_ok())
+    }
+
+    async fn tree_of(&self, stack: &StackRecord) -> Result<Arc<Tree>> {
+        match self.live_tree(stack) {
+            Some(live) => Ok(live),
+            None => Ok(Arc::new(Tree::for_showing(&self.host, &stack.root_id).await?)),
+        }
     }
 
     /// A context for reading, with a way to the cloud if the caller has one.
@@ -134,44 +155,67 @@ impl Engine {
     /// A stack's template. In one that a plugin wrote, the parent's secrets are masked.
     pub async fn template(&self, stack: &StackRecord) -> Result<Value> {
         let (definition, library) = self.sources(stack).await?;
-        let mut template = definition.parse(&library)?.to_value();
-        Secrets::from(definition.secrets).scrub_value(&mut template);
-        Ok(template)
+        self.compute(stack, move || {
+            let mut template = definition.parse(&library)?.to_value();
+            let members = template.get_mut("resources").and_then(Value::as_object_mut);
+            for member in members.into_iter().flat_map(Object::values_mut) {
+                if let Some(Value::Object(properties)) = member.get_mut("properties") {
+                    mask_at(properties, &definition.sensitive_properties);
+                }
+            }
+            Secrets::from_iter(&definition.secrets).scrub_value(&mut template);
+            Ok(template)
+        })
+        .await?
     }
 
     /// A stack's environment, with the values of hidden parameters masked. That
     /// includes defaults that are meant for a nested template's hidden parameter.
     pub async fn environment(&self, stack: &StackRecord) -> Result<Environment> {
         let (definition, library) = self.sources(stack).await?;
-        let hidden = hidden_parameters(&definition, &library);
-        let (mut environment, secrets) =
-            (definition.environment, Secrets::from(definition.secrets));
-        for (name, value) in
-            environment.parameters.iter_mut().chain(&mut environment.parameter_defaults)
-        {
-            if hidden.contains(name) {
-                *value = MASK.into();
+        self.compute(stack, move || {
+            let hidden = hidden_parameters(&definition, &library);
+            let (mut environment, secrets) =
+                (definition.environment, Secrets::from_iter(&definition.secrets));
+            for (name, value) in
+                environment.parameters.iter_mut().chain(&mut environment.parameter_defaults)
+            {
+                if hidden.contains(name) {
+                    *value = MASK.into();
+                }
+                secrets.scrub_value(value);
             }
-            secrets.scrub_value(value);
-        }
-        Ok(environment)
+            environment
+        })
+        .await
     }
 
     /// A stack's files. Clients send their environments among them, so in those too the
     /// values of hidden parameters are masked.
     pub async fn files(&self, stack: &StackRecord) -> Result<BTreeMap<String, String>> {
         let (definition, library) = self.sources(&self.root_of(stack).await?).await?;
-        let hidden = hidden_parameters(&definition, &library);
-        let mut files = library.files().clone();
-        for (name, text) in files.iter_mut().filter(|_| !hidden.is_empty()) {
-            if library.template(name).is_err()
-                && let Ok(mut document) = parse_value(name, text, library.limits())
-                && mask_parameters(&mut document, &hidden)
-            {
-                *text = document.to_string();
+        self.compute(stack, move || {
+            let hidden = hidden_parameters(&definition, &library);
+            let mut files = library.files().clone();
+            for (name, text) in files.iter_mut().filter(|_| !hidden.is_empty()) {
+                if library.template(name).is_err()
+                    && let Ok(mut document) = parse_value(name, text, library.limits())
+                    && mask_parameters(&mut document, &hidden)
+                {
+                    *text = document.to_string();
+                }
             }
-        }
-        Ok(files)
+            files
+        })
+        .await
+    }
+
+    async fn compute<T: Send + 'static>(
+        &self,
+        stack: &StackRecord,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        Services::new(&self.host, &stack.tenant, None).compute(work).await
     }
 
     async fn sources(&self, stack: &StackRecord) -> Result<(Definition, Arc<Library>)> {
@@ -197,14 +241,22 @@ impl Engine {
         if outputs.is_empty() || matches!(resolve, Resolve::Nothing) {
             return Ok((compiled.blueprint.shown_parameters(), outputs));
         }
-        let context = self.open_as(caller, stack).await?;
+        let session = self.session_for(caller, stack).await.ok();
+        let services = Services::new(&self.host, &stack.tenant, session);
+        let context = Context::open(outline.tree.clone(), &stack.id, services).await?;
         let blueprint = outline.stack.compiled.lock().clone();
         if let unset @ None = &mut *context.stack.compiled.lock() {
             *unset = blueprint;
         }
+        let mut charge = context.services.account.no_charge();
         for output in &mut outputs {
-            match evaluate::output(&context, &compiled, &output.name).await? {
-                Some(Lookup::Known { value, .. }) => output.value = value,
+            let found = evaluate::output(&context, &compiled, &output.name).await;
+            context.services.check_budget()?;
+            match found? {
+                Some(Lookup::Known { value, .. }) => {
+                    charge.grow(COPIES_IN_AN_ANSWER * weight(&value))?;
+                    output.value = value;
+                }
                 Some(Lookup::Failed(cause)) => output.error = Some(cause),
                 Some(Lookup::Unknown) | None => {}
             }
@@ -228,8 +280,9 @@ impl Engine {
         stack: &StackRecord,
         nested_depth: usize,
     ) -> Result<Vec<ResourceView>> {
-        let mut views = Vec::new();
-        list_resources(&self.open(stack, None).await?, nested_depth, &mut views).await?;
+        let (context, mut views) = (self.open(stack, None).await?, Vec::new());
+        let mut charge = context.services.account.no_charge();
+        list_resources(&context, nested_depth, (&mut views, &mut charge)).await?;
         Ok(views)
     }
 
@@ -250,7 +303,7 @@ impl Engine {
         extra: &[&str],
     ) -> Result<Vec<Object>> {
         let top = &self.open_as(caller, stack).await?;
-        let mut all = Vec::new();
+        let (mut all, mut charge) = (Vec::new(), top.services.account.no_charge());
         for some in resources.chunks(FETCHED_AT_ONCE) {
             let fetches = some.iter().map(async |resource| {
                 let holder =
@@ -258,7 +311,11 @@ impl Engine {
                         .await?;
                 describe::attributes(&holder, resource, extra).await
             });
-            all.extend(try_join_all(Vec::from_iter(fetches)).await?);
+            let found = try_join_all(Vec::from_iter(fetches)).await?;
+            top.services.check_budget()?;
+            charge.grow(COPIES_IN_AN_ANSWER * found.iter().map(map_weight).sum::<usize>())?;
+            all.extend(found);
+            give_way().await;
         }
         Ok(all)
     }
@@ -275,7 +332,7 @@ impl Engine {
 
     /// A stack's snapshots, oldest first.
     pub async fn snapshots(&self, stack: &StackRecord) -> Result<Vec<Snapshot>> {
-        snapshot::all(&self.open(stack, None).await?).await
+        snapshot::all(&self.outline(stack).await?).await
     }
 }
 
@@ -306,6 +363,7 @@ fn mask_parameters(environment: &mut Value, names: &BTreeSet<String>) -> bool {
 async fn readable(context: &Context) -> Result<Option<Arc<Compiled>>> {
     match context.compiled().await {
         Err(Error::Invalid(_)) => Ok(None),
+        Err(Error::OverLimit(_)) if context.services.has_run_out_of_steps() => Ok(None),
         compiled => compiled.map(Some),
     }
 }
@@ -321,18 +379,21 @@ async fn listed(context: &Context) -> Result<Option<Arc<Compiled>>> {
 async fn list_resources(
     context: &Context,
     depth: usize,
-    views: &mut Vec<ResourceView>,
+    (views, charge): (&mut Vec<ResourceView>, &mut Charge),
 ) -> Result<()> {
     let compiled = listed(context).await?;
     let describer = Describer::new(context, compiled.as_deref());
     for name in describer.names() {
-        tokio::task::coop::consume_budget().await;
+        give_way().await;
         // One that was deleted just now is no longer there to describe.
-        views.extend(describer.resource(&name).await.ok());
+        if let Ok(view) = describer.resource(&name).await {
+            charge.grow(ResourceRecord::LEAST_WEIGHT + map_weight(&view.properties))?;
+            views.push(view);
+        }
         if let Some(incarnation) = context.stack.current(&name).filter(|_| depth > 0)
             && let Some(child) = context.child(&incarnation.record()).await?
         {
-            Box::pin(list_resources(&child, depth - 1, views)).await?;
+            Box::pin(list_resources(&child, depth - 1, (views, charge))).await?;
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use cresset_store::{Batch, Scan};
+use cresset_store::Scan;
 use futures::{StreamExt as _, stream};
 use jiff::Timestamp;
 
@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::ids::StackId;
 use crate::records::{Driver, ResourceRecord, keys};
 use crate::requests::StackAction;
-use crate::state::trusts;
+use crate::state::{stored, trusts};
 
 /// Each stack that is taken up needs a log-in, which is slow, and work for Keystone.
 const TAKEN_UP_AT_ONCE: usize = 8;
@@ -88,26 +88,22 @@ impl Engine {
         trusts::revoke(&self.host, keys::SPARE_TRUSTS.to_owned(), None).await
     }
 
+    /// Frees the memory that is kept for stacks and projects that nobody has asked about lately.
+    pub fn forget_idle(&self) {
+        self.host.shelf.drop_unused();
+        self.host.projects.forget_idle();
+    }
+
     /// Drops all that is stored of the stacks deleted before a time. Gives how many.
     pub async fn prune(&self, deleted_before: Timestamp) -> Result<usize> {
         let mut pruned = 0;
         let deleted: Vec<(String, Timestamp)> =
             self.host.store.scan(Scan::prefix(keys::DELETED)).await?;
         for (key, _) in deleted.into_iter().filter(|(_, at)| *at < deleted_before) {
-            let mut batch = Batch::new();
             if let Some(stack) = self.stack_by_id(keys::last_part(&key)).await? {
-                let id = &stack.id;
-                self.host.store.delete_gradually(Scan::prefix(keys::events(id))).await?;
-                batch.delete(keys::stack(id));
-                batch.delete(keys::adoption(id));
-                batch.delete(keys::tenant_stacks(&stack.tenant) + id);
-                for prefix in [keys::definitions, keys::files, keys::mail, keys::replies] {
-                    batch.delete_prefix(prefix(id));
-                }
+                stored::prune(&self.host.store, &stack).await?;
                 pruned += 1;
             }
-            batch.delete(key);
-            self.host.store.submit(batch).applied().await?;
         }
         Ok(pruned)
     }

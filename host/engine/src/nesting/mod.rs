@@ -2,6 +2,7 @@
 
 mod types;
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use cresset_contract::Object;
@@ -14,7 +15,7 @@ use crate::error::{Stop, Work};
 use crate::records::{Definition, ResourceRecord, Source, keys};
 use crate::secrets::Secrets;
 use crate::state::{ChildSpec, Compiled, Context, Written};
-use crate::text::{digest, split_pointer};
+use crate::text::{at_pointer, digest, split_pointer};
 
 /// What diagnostics call the template that a resource's plugin has written.
 pub(crate) fn written_name(resource: &ResourceDef) -> String {
@@ -44,15 +45,20 @@ pub(crate) fn child_definition(
             return Err(Stop::failed("the resource is no longer a nested template"));
         }
     };
-    let mut secrets = Secrets::from(record.spec.secrets.clone());
+    let mut secrets = Secrets::from_iter(record.spec.secrets.iter().chain(&record.spec.concealed));
     secrets.add_at(properties, &record.spec.sensitive);
+    let marked: HashSet<_> = record.spec.sensitive.iter().map(|it| split_pointer(it).0).collect();
     let is_secret = |(name, value): &(&String, &Value)| {
-        secrets.are_in(value)
-            || record.spec.sensitive.iter().any(|it| split_pointer(it).0 == **name)
+        marked.contains(*name) || marked.contains("") || secrets.are_in(value)
+    };
+    let sensitive_properties = match spec {
+        ChildSpec::Written(..) => in_members(properties, &record.spec.sensitive),
+        ChildSpec::Template => BTreeSet::new(),
     };
     Ok(Definition {
         template,
         sensitive_parameters: parameters.iter().filter(is_secret).map(|it| it.0.clone()).collect(),
+        sensitive_properties,
         environment: parent.blueprint.child_environment(resource, parameters),
         files: parent.definition.files.clone(),
         facade: Some(Facade {
@@ -64,6 +70,20 @@ pub(crate) fn child_definition(
         user_texts,
         is_all_mutable: false,
     })
+}
+
+/// Where a resource's secret properties may be among those of its members. A plugin either takes a
+/// member's `properties` from one of its own, or hands its own down. It may change a value on the
+/// way, as a group does with `%index%`, so the text alone could not tell.
+fn in_members(properties: &Object, sensitive: &[String]) -> BTreeSet<String> {
+    let in_member = |pointer: &String| match split_pointer(pointer).1.strip_prefix("/properties") {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.to_owned(),
+        _ if at_pointer(properties, pointer).is_some_and(|it| it.get("properties").is_some()) => {
+            String::new()
+        }
+        _ => pointer.clone(),
+    };
+    sensitive.iter().map(in_member).collect()
 }
 
 /// Lets a written child keep members as its old definition had them, and gives the

@@ -14,7 +14,9 @@ use super::run::{carry_on, launch};
 use crate::error::{Error, Stop, Work};
 use crate::ids::OperationId;
 use crate::records::{Goal, Operation, ResourceRecord, Running, StackRecord, Task};
-use crate::state::{ChildSpec, Children, Compiled, Context, Incarnation, Partial, Stack, compile};
+use crate::state::{
+    ChildSpec, Children, Compiled, Context, Incarnation, Partial, Sequel, Stack, compile,
+};
 use crate::{evaluate, nesting, survey};
 
 /// The engine's side of the [`Children`] port.
@@ -29,12 +31,7 @@ impl Children for Nested {
         id: OperationId,
         spec: &ChildSpec<'_>,
     ) -> Work<Context> {
-        let has_failed = context.root().is_some_and(|root| {
-            running.cause.origin.as_ref() == Some(&root.operation.id) && root.status.is_failed()
-        });
-        if has_failed && spec.written().is_some_and(|written| written.commits) {
-            return Err(Stop::failed("no further batch is begun, since the update has failed"));
-        }
+        check_batch(context, running, spec.written().is_some_and(|written| written.commits))?;
         let record = incarnation.record();
         let existing = context.child(&record).await?;
         let stack = match &existing {
@@ -56,9 +53,18 @@ impl Children for Nested {
             }
             kept.child = Some(stack.id.clone());
         });
-        let child = context.with(context.tree.insert(Stack::new(stack, [])));
+        let child = context.with(context.tree.insert(Stack::new(stack)));
         context.tree.write(|write| lifecycle::store_new(&child.stack, begun, write));
         Ok(child)
+    }
+
+    fn go_on(&self, child: &Context, running: &Running, id: OperationId, next: &Sequel) -> Work {
+        check_batch(child, running, next.commits)?;
+        let mut operation = operation_of(running, id, later_goal(running));
+        operation.commits = next.commits || running.cause.operation.is_none();
+        operation.deadline = operation.deadline.min(child.stack.record().operation.deadline);
+        (operation.only, operation.is_sequel) = (Some(next.only.clone()), true);
+        Ok(launch(child, Launch::new(operation), |_| Ok(()))?)
     }
 
     fn pass_on(&self, child: &Context, running: &Running, id: OperationId, goal: Goal) -> Work {
@@ -74,14 +80,15 @@ impl Children for Nested {
     }
 
     async fn output(&self, child: &Context, name: &str) -> Work<Option<Lookup>> {
-        let (child, name) = (child.clone(), name.to_owned());
-        apart(async move { evaluate::output(&child, &*child.target().await?, &name).await }).await
+        let (own, name) = (child.clone(), name.to_owned());
+        apart(child, async move { evaluate::output(&own, &*own.target().await?, &name).await })
+            .await
     }
 
     async fn value(&self, child: &Context, member: &str, path: Option<&[Value]>) -> Work<Lookup> {
         let Some(path) = path else { return evaluate::reference(child, member).await };
-        let (child, member, path) = (child.clone(), member.to_owned(), path.to_vec());
-        apart(async move { evaluate::attribute(&child, &member, &path).await }).await
+        let (own, member, path) = (child.clone(), member.to_owned(), path.to_vec());
+        apart(child, async move { evaluate::attribute(&own, &member, &path).await }).await
     }
 
     async fn outdated(
@@ -97,9 +104,30 @@ impl Children for Nested {
 
 /// Runs an evaluation as a task of its own. Otherwise each level of nested groups would add its
 /// plugin's whole call to one thread's stack.
-async fn apart<T: Send + 'static>(work: impl Future<Output = Work<T>> + Send + 'static) -> Work<T> {
-    let ended = AbortOnDropHandle::new(tokio::spawn(work)).await;
+async fn apart<T: Send + 'static>(
+    context: &Context,
+    work: impl Future<Output = Work<T>> + Send + 'static,
+) -> Work<T> {
+    let ended = AbortOnDropHandle::new(tokio::spawn(context.services.account.pace(work))).await;
     ended.map_err(|error| Stop::Interrupted(Error::Internal(error.to_string())))?
+}
+
+fn check_batch(context: &Context, running: &Running, commits: bool) -> Work {
+    let has_failed = context.root().is_some_and(|root| {
+        running.cause.origin.as_ref() == Some(&root.operation.id) && root.status.is_failed()
+    });
+    if has_failed && commits {
+        return Err(Stop::failed("no further batch is begun, since the update has failed"));
+    }
+    Ok(())
+}
+
+/// The goal of a task's operation on a child that is stored.
+fn later_goal(running: &Running) -> Goal {
+    match &running.cause.goal {
+        goal @ (Goal::Update { .. } | Goal::Rollback | Goal::Restore { .. }) => goal.clone(),
+        _ => Goal::Update { converge: false },
+    }
 }
 
 /// A child's operation, which leaves the commit to the root stack.
@@ -124,8 +152,7 @@ fn launch_for(
         (false, Task::Adopt(export), _) => (Goal::Adopt, Some(export.clone())),
         (_, _, goal @ Goal::Restore { .. }) => (goal.clone(), None),
         (false, ..) => (Goal::Create, None),
-        (true, _, goal @ (Goal::Update { .. } | Goal::Rollback)) => (goal.clone(), None),
-        (true, ..) => (Goal::Update { converge: false }, None),
+        (true, ..) => (later_goal(running), None),
     };
     let mut settings = context.stack.record().nested_settings();
     let mut operation = operation_of(running, id, goal);
@@ -133,6 +160,7 @@ fn launch_for(
         // No operation of the root stack follows a signal, so no one else would commit.
         operation.commits = written.commits || running.cause.operation.is_none();
         operation.held.clone_from(&written.held);
+        operation.only.clone_from(&written.only);
         if written.timeout_mins.is_some() {
             settings.timeout_mins = written.timeout_mins;
             operation.deadline = operation.deadline.min(context.host().options.deadline(&settings));
@@ -162,11 +190,12 @@ async fn checked(
     };
     let compiled =
         compile(definition, library, stack, &context.services, Partial::default()).await?;
+    compiled.charge_to(&context.services)?;
     nesting::check_types(spec, &compiled)?;
     if let ChildSpec::Written(plugin, _) = spec {
         nesting::check_origins(context, &record.name, plugin, &compiled).await?;
     }
-    let unstored = || context.with(Arc::new(Stack::new(stack.clone(), [])));
+    let unstored = || context.with(Arc::new(Stack::new(stack.clone())));
     Box::pin(survey::check_child(&existing.cloned().unwrap_or_else(unstored), &compiled)).await?;
     Ok(compiled)
 }

@@ -1,6 +1,5 @@
 //! The second phase: deletes the incarnations that are no longer wanted, dependants first.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::turn::{Turn, take_turns};
@@ -26,16 +25,23 @@ pub(super) async fn delete_departed(walk: &Arc<Walk>) -> Work {
     let is_root = context.stack.record().parent().is_none();
     // What earlier operations have left waits for the root, whose rollback may want it back.
     let is_due = |departure: Departure| is_root || departure.after_event >= operation.first_event;
-    let held = operation.held.iter().filter_map(|name| context.stack.current(name));
-    let in_use: HashSet<_> =
-        held.flat_map(|incarnation| incarnation.record().requires.clone()).collect();
     let mut leavers = Vec::new();
-    for context in context.subtree(|holder| holder.life.departure().is_none()).await? {
-        let mut incarnations = context.stack.incarnations();
-        incarnations.retain(|it| {
-            it.record().life.departure().is_some_and(is_due) && !in_use.contains(&it.id)
-        });
-        leavers.extend(incarnations.into_iter().map(|incarnation| (context.clone(), incarnation)));
+    for below in walk.subtree().await? {
+        let is_own = below.stack.id == context.stack.id;
+        let mut incarnations =
+            if is_own { walk.incarnations() } else { below.stack.incarnations() };
+        incarnations.retain(|it| it.record().life.departure().is_some_and(is_due));
+        leavers.extend(incarnations.into_iter().map(|incarnation| (below.clone(), incarnation)));
+    }
+    if !operation.held.is_empty() || operation.only.is_some() {
+        let is_held = |name: &String| {
+            (operation.held.contains(name) || operation.leaves_out(name))
+                && context
+                    .stack
+                    .current(name)
+                    .is_some_and(|it| it.record().life.departure().is_none())
+        };
+        leavers.retain(|(_, it)| !context.stack.requirers_of(&it.id).iter().any(is_held));
     }
     delete(walk, leavers).await
 }

@@ -12,7 +12,7 @@ use crate::state::Context;
 pub(super) async fn commit(walk: &Walk) -> Work {
     let Walk { context, operation } = walk;
     let is_root = context.stack.record().parent().is_none();
-    let mut stacks = context.subtree(|holder| holder.life.departure().is_none()).await?;
+    let mut stacks = walk.subtree().await?;
     if is_root {
         stacks.iter().try_for_each(check_nothing_is_lent)?;
     } else {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cresset_template::{Hook, ResourceDef};
+use cresset_template::Hook;
 use serde_json::Value;
 
 use super::lifecycle;
@@ -26,16 +26,23 @@ pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> 
     }
     let resources = compiled.blueprint.resources();
     context.tree.resize(&context.stack.id, resources.len())?;
-    let graph = Arc::new(prepare::graph(context, compiled).await?);
-    let order = Order { compiled: compiled.clone(), graph: graph.clone() };
-    context.tree.write(|_| {
-        walk.check_wanted().map(|()| *context.stack.order.lock() = Some(order.clone()))
-    })?;
-    record_who_leaves(walk, compiled)?;
+    let order = order_of(walk, compiled).await?;
+    let (graph, positions) = match walk.operation.sequel_for() {
+        Some(names) => {
+            let positions = names.iter().filter_map(|name| compiled.blueprint.position(name));
+            let positions = Vec::from_iter(positions);
+            (Arc::new(order.graph.among(&positions)), positions)
+        }
+        None => {
+            record_who_leaves(walk, compiled)?;
+            (order.graph.clone(), Vec::from_iter(0..resources.len()))
+        }
+    };
 
-    let target = Arc::new(Target { order, adoption });
-    let work = move |turn, position: usize| {
-        let target = target.clone();
+    let (target, positions) = (Arc::new(Target { order, adoption }), Arc::new(positions));
+    let shared = positions.clone();
+    let work = move |turn, node: usize| {
+        let (target, position) = (target.clone(), shared[node]);
         async move {
             let Some(resource) = target.order.compiled.blueprint.resources().get(position) else {
                 return Ok(());
@@ -43,10 +50,26 @@ pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> 
             converge(Reach::new(turn, &target, resource, position)).await
         }
     };
-    let place_of = |position| {
-        Some((context.clone(), resources.get(position).map(|it: &ResourceDef| it.name.clone())?))
-    };
+    let place_of =
+        |node: usize| Some((context.clone(), resources.get(positions[node])?.name.clone()));
     take_turns(walk, &graph, place_of, work).await
+}
+
+/// The order of a definition's resources. A sequel has that of the operation before it.
+async fn order_of(walk: &Walk, compiled: &Arc<Compiled>) -> Work<Order> {
+    let context = &walk.context;
+    let last = context.stack.order.lock().clone();
+    let order = match last {
+        Some(last) if walk.operation.is_sequel && Arc::ptr_eq(&last.compiled, compiled) => last,
+        _ => {
+            let graph = Arc::new(prepare::graph(context, compiled).await?);
+            Order { compiled: compiled.clone(), graph }
+        }
+    };
+    context.tree.write(|_| {
+        walk.check_wanted().map(|()| *context.stack.order.lock() = Some(order.clone()))
+    })?;
+    Ok(order)
 }
 
 /// Records first of all which names have left the template and which are back, so that every
@@ -76,10 +99,14 @@ fn record_who_leaves(walk: &Walk, compiled: &Compiled) -> Work {
 
 async fn converge(mut reach: Reach<'_>) -> Work {
     let (resource, current) = (reach.resource, reach.current());
-    if let Some(held) =
-        current.as_ref().filter(|_| reach.turn.walk.operation.held.contains(&resource.name))
-    {
-        return pass_over(&reach.turn, held);
+    let operation = &reach.turn.walk.operation;
+    let is_left_out = operation.leaves_out(&resource.name);
+    match &current {
+        Some(held) if is_left_out || operation.held.contains(&resource.name) => {
+            return pass_over(&reach.turn, held);
+        }
+        None if is_left_out => return Ok(()),
+        _ => {}
     }
     let reached = async {
         let incarnation = match current {

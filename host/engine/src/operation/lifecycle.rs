@@ -269,7 +269,7 @@ pub(super) async fn end(walk: &Walk, failure: Option<Failure>) -> Work<bool> {
 pub(super) async fn announce_end(context: &Context) -> Work {
     let (record, host) = (context.stack.record(), context.host());
     if record.deleted_at.is_some() {
-        context.tree.resize(&record.id, 0).ok();
+        context.tree.note_deleted(&record.id);
     }
     if record.parent().is_none() {
         context.tree.sync().await?;
@@ -309,10 +309,20 @@ async fn unused_files(context: &Context) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let mut stored = store.keys(Scan::prefix(keys::files(&stack.id))).await?;
-    let Some(in_use) = context.tree.only_files_in_use().filter(|_| stored.len() > 1) else {
+    if stored.len() < 2 {
         return Ok(Vec::new());
-    };
-    let snapshots = store.keys(Scan::prefix(keys::snapshots(&stack.id)).limit(1)).await?;
-    stored.retain(|key| snapshots.is_empty() && keys::last_part(key) != &*in_use);
+    }
+    let saved = snapshot::all(context).await?.into_iter();
+    let mut definitions = Vec::from_iter(saved.map(|it| (context.clone(), it.definition)));
+    for context in context.subtree(|_| true).await? {
+        let stack = context.stack.record();
+        let ids = stack.last_good.iter().chain([&stack.definition]);
+        definitions.extend(ids.map(|id| (context.clone(), id.clone())));
+    }
+    for (context, id) in definitions {
+        // A newer operation may have dropped it, and then nothing is known.
+        let Ok(in_use) = context.files_of(&id).await else { return Ok(Vec::new()) };
+        stored.retain(|key| keys::last_part(key) != &*in_use);
+    }
     Ok(stored)
 }

@@ -30,7 +30,7 @@ pub(super) async fn refresh(context: &Context) -> Work {
         return Ok(());
     }
     let compiled = context.compiled().await?;
-    for resource in compiled.blueprint.resources().iter().filter(|it| !it.depends_on.is_empty()) {
+    for resource in compiled.with_computed_metadata() {
         let Some(incarnation) = context.stack.current(&resource.name) else { continue };
         if incarnation.record().spec.metadata.is_empty() {
             continue;
@@ -69,9 +69,10 @@ async fn refresh_one(
     };
     context.tree.write(|write| {
         incarnation.amend(|record, _| {
-            let mut secrets = Secrets::from(std::mem::take(&mut record.spec.secrets));
-            secrets.extend(&seen.used_in(metadata.values()));
-            (record.spec.secrets, record.spec.metadata) = (secrets.into_texts(), metadata);
+            let mut secrets = Secrets::from_iter(&record.spec.secrets);
+            secrets.extend(&seen);
+            let used = secrets.used_in(record.properties.values().chain(metadata.values()));
+            record.spec.renew_metadata(metadata, &used.into_texts());
             record.revision += 1;
         });
         context.save(incarnation, &mut write.batch);

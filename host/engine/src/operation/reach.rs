@@ -19,7 +19,7 @@ use crate::records::{
     Baseline, ClaimFacts, Claims, Condition, Driver, Goal, HolderState, Parting, ResourceRecord,
     Task, Transition, Update,
 };
-use crate::state::{Context, Incarnation, Order, Placed, Write, inbox};
+use crate::state::{Context, Incarnation, Order, Placed, Write, inbox, stored};
 use crate::text::digest_unordered;
 
 /// How often a resource is assessed again after others have made way for it. Once is the rule,
@@ -133,6 +133,7 @@ impl<'a> Reach<'a> {
         if !rejected.is_empty() {
             self.pause_before_create().await?;
         }
+        self.check_room(prepared).await?;
         let mut record = prepared.wanted.incarnate();
         if !self.is_first_operation() {
             record.claims.sought =
@@ -171,6 +172,17 @@ impl<'a> Reach<'a> {
         })?;
         let Some(incarnation) = begun else { return Ok(None) };
         self.turn.finish(&incarnation).await.map(|()| Some(incarnation))
+    }
+
+    /// A request is refused if what it would store is too much. But it cannot tell the values that
+    /// come from other resources, nor how far signals will grow a group.
+    async fn check_room(&self, prepared: &Prepared) -> Work {
+        if self.turn.walk.mode().is_rollback {
+            return Ok(());
+        }
+        self.context.tree.check_memory()?;
+        let (host, stack) = (self.context.host(), self.context.stack.record());
+        Ok(stored::admit_in_operation(host, &stack.tenant, prepared.weight()).await?)
     }
 
     /// Deletes the rejected incarnations that cannot stand beside a new one. Says whether there were any.
@@ -332,6 +344,7 @@ impl<'a> Reach<'a> {
         kept: Candidate,
         departing: Vec<String>,
     ) -> Round {
+        self.check_room(prepared).await?;
         let (Candidate { incarnation, plan, .. }, wanted) = (kept, &prepared.wanted);
         let sought = claims::wanted(&self.context, &incarnation.record(), prepared).await?;
         let Some(handover) = self.clear_way(&incarnation, &sought).await? else { return Ok(None) };

@@ -85,6 +85,9 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
         };
         if lifecycle::end(&walk, failure).await? {
             // The end of a failed operation may be the start of its rollback.
+            if walk.context.stack.record().parent().is_none() {
+                walk.context.services.begin_operation(walk.context.host());
+            }
             carry_on(&walk.context);
             lifecycle::announce_end(&walk.context).await?;
             metadata::refresh(&walk.context).await?;
@@ -132,7 +135,7 @@ fn abort_what_is_overtaken(walk: &Walk) {
         running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id)
             && (record.is_reshaping_a_child() || (is_rollback && running.task == Task::Create))
     };
-    for incarnation in walk.context.stack.incarnations() {
+    for incarnation in walk.incarnations() {
         walk.abort(&walk.context, &incarnation, is_in_vain);
     }
 }

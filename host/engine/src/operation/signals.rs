@@ -22,7 +22,7 @@ pub(crate) fn work_off(context: &Context, incarnation: &Arc<Incarnation>) {
 fn handle_all(context: Context, incarnation: Arc<Incarnation>) -> BoxFuture<'static, Work> {
     Box::pin(async move {
         let name = context.tree.unless_halted(context.stack.names.lock(&incarnation.name)).await?;
-        let mut slot = context.services.allowance.slot().await;
+        let mut slot = context.services.account.slot().await;
         task::finish_leftovers(&context, &incarnation.name, &mut slot).await?;
         while !incarnation.record().inbox.is_empty() && context.stack.holds(&incarnation) {
             let signal = Task::Signal(inbox::first(&context, &incarnation).await?);

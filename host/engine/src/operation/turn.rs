@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::walk::Walk;
-use crate::allowance::Slot;
+use crate::budget::Slot;
 use crate::error::{Failure, Stop, Work, unless_failed};
 use crate::graph::Graph;
 use crate::locks::Held;
@@ -69,7 +69,7 @@ where
     };
     let admit = || async {
         tree.host.store.keep_pace().await;
-        services.allowance.slot().await
+        services.account.slot().await
     };
     graph.walk(admit, visit).await
 }

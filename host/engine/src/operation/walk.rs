@@ -1,6 +1,8 @@
 //! One operation on one stack, as its resources' turns see it.
 
-use crate::allowance::Slot;
+use std::sync::Arc;
+
+use crate::budget::Slot;
 use crate::error::{Stop, Work};
 use crate::plan::Mode;
 use crate::records::{Goal, Operation, ResourceRecord, StackRecord};
@@ -24,6 +26,18 @@ pub(super) fn successor(context: &Context, nested: &Operation) -> Option<Goal> {
 impl Walk {
     pub fn mode(&self) -> Mode {
         Mode::of(&self.operation.goal, self.context.tree.epoch())
+    }
+
+    /// The stack, and those below it that stay and that the operation may have changed.
+    pub async fn subtree(&self) -> Work<Vec<Context>> {
+        let stays = |holder: &ResourceRecord| holder.life.departure().is_none();
+        Ok(self.context.subtree_below(self.operation.sequel_for(), stays).await?)
+    }
+
+    /// The stack's incarnations that the operation may change.
+    pub fn incarnations(&self) -> Vec<Arc<Incarnation>> {
+        let stack = &self.context.stack;
+        self.operation.sequel_for().map_or_else(|| stack.incarnations(), |it| stack.all_named(it))
     }
 
     /// Fails once a newer operation or a cancel has taken this one's place. A

@@ -66,7 +66,7 @@ pub(super) async fn validate(
     if !plugin.manifest.has(Export::Validate) {
         return Ok(Vec::new());
     }
-    let vetted = &context.services.allowance.vetted;
+    let vetted = &context.services.account.vetted;
     let call = digest_bytes(&(&plugin.digest, &plugin.manifest.name, &wanted.draft));
     if vetted.contains(&call) && !plugin.is_revoked() {
         return Ok(Vec::new());

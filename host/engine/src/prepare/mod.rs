@@ -14,7 +14,7 @@ use cresset_contract::{Draft, Object, ValueType};
 use cresset_sandbox::ResourceType;
 use cresset_template::{
     CloudCheck, Diagnostic, Diagnostics, Implementation, Resolved, ResourceDef, Scope,
-    apply_defaults,
+    apply_defaults, map_weight,
 };
 use serde_json::{Value, json};
 
@@ -24,6 +24,7 @@ pub(crate) use sample::sample;
 pub(crate) use upgrade::{upgrade, upgraded};
 
 use self::texts::{default_texts, foreign};
+use crate::budget::Charge;
 use crate::error::Work;
 use crate::evaluate::{Values, evaluate};
 use crate::plan::Wanted;
@@ -39,9 +40,16 @@ pub(crate) struct Prepared {
     pub plugin: Option<Arc<ResourceType>>,
     pub wanted: Wanted,
     pub warnings: Vec<Diagnostic>,
+    /// For its values, and for the copy that its plugin is given.
+    charge: Arc<Charge>,
 }
 
 impl Prepared {
+    /// About how many bytes its values take.
+    pub fn weight(&self) -> usize {
+        self.charge.bytes() / 2
+    }
+
     /// Whether a new incarnation is as good as an old one, since its type holds no data.
     pub fn is_replaceable(&self) -> bool {
         self.plugin.as_ref().is_some_and(|plugin| !plugin.manifest.holds_data)
@@ -167,6 +175,7 @@ async fn evaluated(
         hooks: resource.hooks.clone(),
         peers: resource.referenced.iter().filter_map(name_of).collect(),
         plugin_texts: Vec::new(),
+        concealed: Vec::new(),
         sensitive,
     };
     let wanted = Wanted {
@@ -178,13 +187,18 @@ async fn evaluated(
         is_partial: !metadata.unknown.is_empty() || !policy.unknown.is_empty(),
         restricted: resource.restricted_actions.clone(),
     };
-    Ok(Ok((Prepared { plugin, wanted, warnings }, checks, secrets)))
+    let services = &context.services;
+    let weight = map_weight(&wanted.draft.values) + map_weight(&wanted.spec.metadata);
+    let charge = Arc::new(services.paid(services.account.charge(2 * weight))?);
+    services.check_budget()?;
+    Ok(Ok((Prepared { plugin, wanted, warnings, charge }, checks, secrets)))
 }
 
 /// A digest of how the template writes a resource. Neither the order of keys counts,
 /// nor where a nested template's file lies.
 fn written(compiled: &Compiled, resource: &ResourceDef, values: &Object) -> String {
-    let stated = resource.depends_on.iter().filter(|at| !resource.referenced.contains(at));
+    let referenced = BTreeSet::from_iter(&resource.referenced);
+    let stated = resource.depends_on.iter().filter(|at| !referenced.contains(at));
     let resources = compiled.blueprint.resources();
     let stated: BTreeSet<_> = stated.filter_map(|at| Some(&resources.get(*at)?.name)).collect();
     let is_plugin = matches!(resource.implementation, Implementation::Plugin(_));

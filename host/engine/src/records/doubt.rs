@@ -63,6 +63,9 @@ pub(crate) struct Contents {
     /// A digest of the name that it gives a new object.
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
+    /// Digests of the ids that it gives, if the new object may say what it was filled from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sources: Vec<String>,
 }
 
 /// A path, as the object that it is about and what follows that.

@@ -17,12 +17,30 @@ pub const RESOURCES: &str = "resource/";
 /// Each [`SpareTrust`](super::SpareTrust), by root stack and id.
 pub const SPARE_TRUSTS: &str = "spare-trust/";
 
+/// Each tenant's [`Overrides`](super::Overrides).
+pub const QUOTAS: &str = "quota/";
+/// The [`inbox`]es and [`journals`] of all incarnations.
+pub const INBOXES: &str = "inbox/";
+pub const JOURNALS: &str = "journal/";
+/// The [`configs`] and [`deployments`] of all tenants.
+pub const CONFIGS: &str = "config/";
+pub const DEPLOYMENTS: &str = "deployment/";
+
 pub fn stack(id: &StackId) -> String {
     format!("{STACKS}{id}")
 }
 
 pub fn active(root: &StackId) -> String {
     format!("{ACTIVE}{root}")
+}
+
+/// A text that changes whenever a host has worked on a root stack.
+pub fn stamp(root: &StackId) -> String {
+    format!("stamp/{root}")
+}
+
+pub fn quotas(tenant: &Tenant) -> String {
+    format!("{QUOTAS}{}", tenant.key())
 }
 
 pub fn deleted(id: &StackId) -> String {
@@ -69,15 +87,15 @@ pub fn resources(stack: &StackId) -> String {
 
 /// The pieces of the journal of an incarnation's running task, in order.
 pub fn journals(resource: &ResourceId) -> String {
-    format!("journal/{resource}/")
+    format!("{JOURNALS}{resource}/")
 }
 
 pub fn journal(resource: &ResourceId, segment: u32) -> String {
-    format!("journal/{resource}/{segment:08x}")
+    format!("{JOURNALS}{resource}/{segment:08x}")
 }
 
 pub fn inbox(resource: &ResourceId, position: u64) -> String {
-    format!("inbox/{resource}/{position:016x}")
+    format!("{INBOXES}{resource}/{position:016x}")
 }
 
 /// The events of a root stack and its nested stacks, in order.
@@ -101,12 +119,22 @@ pub fn guest(access_key: &str) -> String {
 
 /// A tenant's software configs, by id.
 pub fn configs(tenant: &Tenant) -> String {
-    format!("config/{}/", tenant.key())
+    format!("{CONFIGS}{}/", tenant.key())
+}
+
+/// What a list shows of the configs of the tenant with this key, by id.
+pub fn config_heads(tenant_key: &str) -> String {
+    format!("config-head/{tenant_key}/")
+}
+
+/// The ids of the deployments that use a config of the tenant with this key.
+pub fn config_users(tenant_key: &str, config_id: &str) -> String {
+    format!("config-user/{tenant_key}/{config_id}/")
 }
 
 /// A tenant's software deployments, by id.
 pub fn deployments(tenant: &Tenant) -> String {
-    format!("deployment/{}/", tenant.key())
+    format!("{DEPLOYMENTS}{}/", tenant.key())
 }
 
 /// The ids of the deployments to one server.

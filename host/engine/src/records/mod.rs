@@ -10,6 +10,7 @@ mod event;
 pub(crate) mod keys;
 mod ledger;
 mod life;
+mod overrides;
 mod resource;
 mod stack;
 mod task;
@@ -21,6 +22,7 @@ pub(crate) use doubt::{Contents, Target};
 pub use event::Event;
 pub(crate) use ledger::Ledger;
 pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
+pub(crate) use overrides::Overrides;
 pub use resource::Drift;
 pub(crate) use resource::{
     Baseline, Driver, HolderState, Kept, Location, PluginPin, ResourceRecord, Spec,

@@ -1,11 +1,12 @@
 //! The record of one incarnation of a resource. A replacement is a new incarnation
 //! under the same name, so the old one can be deleted last or brought back.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use cresset_contract::{Object, Owned};
 use cresset_sandbox::ResourceType;
-use cresset_template::{DeletionPolicy, Hook};
+use cresset_template::{DeletionPolicy, Hook, map_weight};
 use jiff::Timestamp;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -80,22 +81,40 @@ pub(crate) struct Spec {
     /// Pointers to the properties that are built from secrets.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<String>,
-    /// Those secrets, and the ones that the plugin concealed.
+    /// Those secrets, the newest last.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: Vec<String>,
+    /// The secrets that its plugin has named, and its guest's key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub concealed: Vec<String>,
+}
+
+/// So many of a resource's former secrets stay secret, or as many as it has now.
+const FORMER_SECRETS: usize = 16;
+
+/// The latest of the old texts that are not among the new ones, and then the new ones.
+fn with_former(mut old: Vec<String>, new: &[String]) -> Vec<String> {
+    let is_new: HashSet<_> = new.iter().collect();
+    old.retain(|text| !is_new.contains(text));
+    old.drain(..old.len().saturating_sub(FORMER_SECRETS.max(new.len())));
+    old.extend_from_slice(new);
+    old
 }
 
 impl Spec {
-    /// Takes on a newer one. What was secret stays so, since the cloud may still quote it.
+    /// Takes on a newer one. What was secret stays so for a while, since the cloud may still
+    /// quote it.
     pub fn renew(&mut self, new: &Self) {
         let old = std::mem::replace(self, new.clone());
-        for (known, mut all) in
-            [(&mut self.sensitive, old.sensitive), (&mut self.secrets, old.secrets)]
-        {
-            known.retain(|text| !all.contains(text));
-            all.append(known);
-            *known = all;
-        }
+        self.sensitive = with_former(old.sensitive, &new.sensitive);
+        self.secrets = with_former(old.secrets, &new.secrets);
+        self.concealed = old.concealed;
+    }
+
+    /// Takes on new metadata, with the secrets that are in use from now on.
+    pub fn renew_metadata(&mut self, metadata: Object, secrets: &[String]) {
+        self.secrets = with_former(std::mem::take(&mut self.secrets), secrets);
+        self.metadata = metadata;
     }
 }
 
@@ -187,9 +206,15 @@ pub(crate) struct SoftwareLinks {
     pub made: Vec<String>,
     /// The server id whose deployments show in its metadata.
     pub server: Option<String>,
+    /// The position in its inbox of the last notice that they have changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_notice: Option<u64>,
 }
 
 impl ResourceRecord {
+    /// The memory of one with no values, and of what holds it.
+    pub const LEAST_WEIGHT: usize = 1_500;
+
     /// An incarnation that nothing has been done to.
     pub fn new(name: &str, type_name: &str, driver: Driver) -> Self {
         Self {
@@ -257,12 +282,32 @@ impl ResourceRecord {
 
     /// All that it knows to be secret.
     pub fn secrets(&self) -> Secrets {
-        let mut secrets = Secrets::from(self.spec.secrets.clone());
+        let mut secrets = Secrets::from_iter(self.spec.secrets.iter().chain(&self.spec.concealed));
         secrets.add_at(&self.properties, &self.spec.sensitive);
         if let Some(Task::Update(update)) = self.life.task() {
             secrets.add_at(&update.new, &self.spec.sensitive);
         }
         secrets
+    }
+
+    /// Its physical id, fit to show. That may be a name, which may have been built from a secret.
+    pub fn shown_physical_id(&self) -> Option<String> {
+        self.kept.physical_id.as_deref().map(|id| self.secrets().scrub(id))
+    }
+
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        let Self { spec, kept, history, .. } = self;
+        let mut maps = vec![&self.properties, &spec.metadata];
+        maps.extend([&kept.attributes, &kept.data, &kept.metadata]);
+        maps.extend(history.attempted.as_deref());
+        if let Some(Task::Update(update)) = self.life.task() {
+            maps.push(&update.new);
+        }
+        let texts = spec.secrets.iter().chain(&spec.concealed).chain(&spec.peers).map(String::len);
+        Self::LEAST_WEIGHT
+            + maps.into_iter().map(map_weight).sum::<usize>()
+            + texts.chain(self.requires.iter().map(|id| id.len())).map(|it| it + 32).sum::<usize>()
     }
 
     /// The doubts that no task is going to settle, and those that may yet make a twin.

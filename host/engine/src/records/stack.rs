@@ -207,6 +207,12 @@ pub(crate) struct Operation {
     /// The names of the resources that it leaves as they are.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held: BTreeSet<String>,
+    /// If it is for some resources only, their names. The others are neither made nor changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub only: Option<BTreeSet<String>>,
+    /// It goes on with the definition of the operation before it, and so looks at no other resource.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_sequel: bool,
     /// Milliseconds since the epoch, so that a restart does not extend it.
     pub deadline: u64,
     #[serde(default)]
@@ -237,6 +243,8 @@ impl Operation {
             has_committed: false,
             has_no_way_back: false,
             held: BTreeSet::new(),
+            only: None,
+            is_sequel: false,
             id,
             goal,
             deadline,
@@ -247,6 +255,16 @@ impl Operation {
             rolled_back: None,
             taking: None,
         }
+    }
+
+    /// Whether a resource is none of its business.
+    pub fn leaves_out(&self, name: &str) -> bool {
+        self.only.as_ref().is_some_and(|only| !only.contains(name))
+    }
+
+    /// The names of the only resources that it need look at, if it is a sequel.
+    pub fn sequel_for(&self) -> Option<&BTreeSet<String>> {
+        self.only.as_ref().filter(|_| self.is_sequel)
     }
 
     /// What its tasks are part of.
@@ -276,6 +294,10 @@ pub(crate) struct Definition {
     /// Parameters that the parent built from secrets.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sensitive_parameters: BTreeSet<String>,
+    /// In a template that a plugin wrote: pointers to the properties, of any member, that the
+    /// parent built from secrets.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sensitive_properties: BTreeSet<String>,
     /// The parent's secrets, which may stand anywhere in the template.
     #[serde(default, skip_serializing_if = "is_default")]
     pub secrets: Vec<String>,

@@ -4,6 +4,7 @@
 //! for a server of another stack. Apart from the `configs` import and the API, the engine
 //! reaches them through two hooks: [`metadata`] and [`resource_gone`].
 
+mod indexes;
 mod records;
 mod store;
 
@@ -12,9 +13,10 @@ use std::sync::Arc;
 use cresset_contract::Object;
 use serde_json::Value;
 
-pub use records::{SoftwareConfig, SoftwareDeployment};
+pub(crate) use indexes::build_indexes;
+pub(crate) use records::StoredDeployment;
+pub use records::{ConfigHead, SoftwareConfig, SoftwareDeployment};
 pub use store::Software;
-pub(crate) use store::StoredDeployment;
 
 use crate::caller::Tenant;
 use crate::error::Result;

@@ -1,8 +1,12 @@
 //! Configs and deployments, in the shapes of Heat's API.
 
+use cresset_template::weight;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::records::Location;
+use crate::text::shorten;
 
 /// A script or other configuration for a guest. It never changes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +24,31 @@ pub struct SoftwareConfig {
     pub creation_time: Timestamp,
 }
 
+/// What a list shows of a config.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct ConfigHead {
+    pub id: String,
+    pub name: Option<String>,
+    pub group: Option<String>,
+    pub creation_time: Timestamp,
+}
+
+impl SoftwareConfig {
+    pub(super) fn head(&self) -> ConfigHead {
+        let Self { id, name, group, creation_time, .. } = self;
+        let [name, group] = [name, group].map(|text| text.clone().map(shorten));
+        ConfigHead { id: id.clone(), name, group, creation_time: *creation_time }
+    }
+
+    /// About how many bytes of memory it takes.
+    pub(super) fn weight(&self) -> usize {
+        let listed = self.inputs.iter().chain(&self.outputs).flatten();
+        let texts = self.name.iter().chain(&self.group).map(String::len);
+        listed.chain([&self.config, &self.options]).map(weight).chain(texts).sum()
+    }
+}
+
 /// A config on its way to one server.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,4 +64,20 @@ pub struct SoftwareDeployment {
     pub status_reason: Option<String>,
     pub creation_time: Timestamp,
     pub updated_time: Option<Timestamp>,
+}
+
+impl SoftwareDeployment {
+    /// About how many bytes of memory it takes.
+    pub(super) fn weight(&self) -> usize {
+        let texts = [&self.action, &self.status, &self.status_reason].into_iter().flatten();
+        let texts: usize = texts.chain([&self.server_id]).map(String::len).sum();
+        texts + weight(&self.input_values) + weight(&self.output_values)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredDeployment {
+    pub deployment: SoftwareDeployment,
+    /// The resource that made it, which hears of changes by others.
+    pub owner: Option<Location>,
 }

@@ -1,28 +1,27 @@
 //! Stores a tenant's configs and deployments, and tells the resources that a change concerns.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_store::{Batch, Scan};
+use cresset_template::weight;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::records::{SoftwareConfig, SoftwareDeployment};
-use crate::caller::Tenant;
+use super::records::{ConfigHead, SoftwareConfig, SoftwareDeployment, StoredDeployment};
+use crate::budget::give_way;
+use crate::caller::{Caller, Tenant};
 use crate::error::{Entity, Error, Result};
 use crate::ids::new_id;
 use crate::locks::HeldEverywhere;
 use crate::records::{Location, keys};
+use crate::state::stored::{self, Need};
 use crate::state::{Context, Host, Incarnation, Tree, inbox};
 use crate::text::digest;
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StoredDeployment {
-    deployment: SoftwareDeployment,
-    /// The resource that made it, which hears of changes by others.
-    owner: Option<Location>,
-}
+/// What is read is copied into an answer, and then written out as text.
+const COPIES_IN_AN_ANSWER: usize = 3;
 
 /// One tenant's configs and deployments.
 pub struct Software {
@@ -30,11 +29,17 @@ pub struct Software {
     tenant: Tenant,
     /// The resource that acts, and its tree, whose lease fences the writes.
     actor: Option<(Arc<Tree>, Location)>,
+    /// What it stores is held to the project's quotas.
+    is_bound: bool,
 }
 
 impl Software {
     pub(crate) fn of_tenant(host: &Arc<Host>, tenant: &Tenant) -> Self {
-        Self { host: host.clone(), tenant: tenant.clone(), actor: None }
+        Self { host: host.clone(), tenant: tenant.clone(), actor: None, is_bound: false }
+    }
+
+    pub(crate) fn of_caller(host: &Arc<Host>, caller: &Caller) -> Self {
+        Self { is_bound: !caller.local, ..Self::of_tenant(host, &caller.tenant()) }
     }
 
     pub(crate) fn of_resource(context: &Context, incarnation: &Incarnation) -> Self {
@@ -45,14 +50,17 @@ impl Software {
 
     /// Stores a config, given as Heat's API takes it.
     pub async fn create_config(&self, config: Value) -> Result<SoftwareConfig> {
-        self.check_quota(keys::configs(&self.tenant), "software configs").await?;
+        self.check_quota(Need::Software(weight(&config))).await?;
         self.put_config(new_id(), config).await
     }
 
     pub(crate) async fn put_config(&self, id: String, config: Value) -> Result<SoftwareConfig> {
         let config = SoftwareConfig { id, creation_time: Timestamp::now(), ..read(config)? };
-        let key = keys::configs(&self.tenant) + &config.id;
-        self.write(None, |batch| batch.put(key, &config)).await?;
+        self.write(None, |batch| {
+            batch.put(keys::configs(&self.tenant) + &config.id, &config);
+            batch.put(keys::config_heads(&self.tenant.key()) + &config.id, &config.head());
+        })
+        .await?;
         Ok(config)
     }
 
@@ -64,10 +72,10 @@ impl Software {
     }
 
     /// Every config, oldest first.
-    pub async fn configs(&self) -> Result<Vec<SoftwareConfig>> {
-        let found = self.host.store.scan(Scan::prefix(keys::configs(&self.tenant))).await?;
-        let mut configs: Vec<SoftwareConfig> =
-            found.into_iter().map(|(_, config)| config).collect();
+    pub async fn configs(&self) -> Result<Vec<ConfigHead>> {
+        let found =
+            self.host.store.scan(Scan::prefix(keys::config_heads(&self.tenant.key()))).await?;
+        let mut configs: Vec<ConfigHead> = found.into_iter().map(|(_, head)| head).collect();
         configs.sort_by_key(|config| config.creation_time);
         Ok(configs)
     }
@@ -75,17 +83,23 @@ impl Software {
     /// Deletes a config that no deployment uses.
     pub async fn delete_config(&self, id: &str) -> Result<()> {
         let lock = self.lock_config(id).await?;
-        if self.deployments(None).await?.iter().any(|deployment| deployment.config_id == id) {
+        let users = Scan::prefix(keys::config_users(&self.tenant.key(), id)).limit(1);
+        if !self.host.store.keys(users).await?.is_empty() {
             return Err(Error::BadRequest(format!(
                 "Software config {id} cannot be deleted: a deployment uses it"
             )));
         }
-        self.write(Some(&lock), |batch| batch.delete(keys::configs(&self.tenant) + id)).await
+        self.write(Some(&lock), |batch| self.drop_config(id, batch)).await
+    }
+
+    fn drop_config(&self, id: &str, batch: &mut Batch) {
+        batch.delete(keys::configs(&self.tenant) + id);
+        batch.delete(keys::config_heads(&self.tenant.key()) + id);
     }
 
     /// Stores a deployment, given as Heat's API takes it.
     pub async fn create_deployment(&self, deployment: Value) -> Result<SoftwareDeployment> {
-        self.check_quota(keys::deployments(&self.tenant), "software deployments").await?;
+        self.check_quota(Need::Software(weight(&deployment))).await?;
         self.put_deployment(new_id(), deployment).await
     }
 
@@ -106,7 +120,7 @@ impl Software {
         let lock = self.lock_config(&deployment.config_id).await?;
         let owner = self.actor.as_ref().map(|(_, location)| location.clone());
         let deployment =
-            self.store_deployment(&lock, StoredDeployment { deployment, owner }).await?;
+            self.store_deployment(&lock, StoredDeployment { deployment, owner }, None).await?;
         drop(lock);
         self.tell_server(&deployment.server_id).await?;
         Ok(deployment)
@@ -123,11 +137,16 @@ impl Software {
             Some(server) => keys::server_deployments(&self.tenant, server),
             None => keys::deployments(&self.tenant),
         };
-        let mut deployments = Vec::new();
+        let (mut deployments, account) = (Vec::new(), self.host.projects.account(&self.tenant));
+        let mut charge = account.no_charge();
         for key in self.host.store.keys(Scan::prefix(prefix)).await? {
             let stored: Option<StoredDeployment> =
                 self.get(keys::deployments(&self.tenant), keys::last_part(&key)).await?;
+            charge.grow(
+                COPIES_IN_AN_ANSWER * stored.as_ref().map_or(0, |it| it.deployment.weight()),
+            )?;
             deployments.extend(stored.map(|stored| stored.deployment));
+            give_way().await;
         }
         deployments.sort_by_key(|deployment| deployment.creation_time);
         Ok(deployments)
@@ -135,8 +154,10 @@ impl Software {
 
     /// Changes the fields that are given and not null. The server cannot change.
     pub async fn update_deployment(&self, id: &str, changes: Value) -> Result<SoftwareDeployment> {
+        self.check_quota(Need::Upkeep(weight(&changes))).await?;
         let lock = self.lock(keys::deployments(&self.tenant), id).await?;
         let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
+        let old_config = old.config_id.clone();
         let new: SoftwareDeployment = read(changes)?;
         let given = |new: Value, old: Value| if new.is_null() { old } else { new };
         let has_config = !new.config_id.is_empty();
@@ -153,7 +174,7 @@ impl Software {
             ..old
         };
         let stored = StoredDeployment { deployment, owner: owner.clone() };
-        let deployment = self.store_deployment(&lock, stored).await?;
+        let deployment = self.store_deployment(&lock, stored, Some(&old_config)).await?;
         drop((config_lock, lock));
         // A guest is given only the config.
         if has_config {
@@ -173,8 +194,11 @@ impl Software {
     /// The configs that are deployed to a server, by name, as its guest is given them.
     pub async fn server_metadata(&self, server_id: &str) -> Result<Vec<SoftwareConfig>> {
         let mut configs: Vec<SoftwareConfig> = Vec::new();
+        let mut charge = self.host.projects.account(&self.tenant).no_charge();
         for deployment in self.deployments(Some(server_id)).await? {
-            configs.extend(self.get(keys::configs(&self.tenant), &deployment.config_id).await?);
+            let config = self.get(keys::configs(&self.tenant), &deployment.config_id).await?;
+            charge.grow(COPIES_IN_AN_ANSWER * config.as_ref().map_or(0, SoftwareConfig::weight))?;
+            configs.extend(config);
         }
         configs.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(configs)
@@ -186,14 +210,18 @@ impl Software {
         let stored: Option<StoredDeployment> =
             self.get(keys::deployments(&self.tenant), id).await?;
         // In two steps, so that a repeat after a crash still tells the server.
-        if let Some(server) = stored.map(|stored| stored.deployment.server_id) {
-            let key = keys::server_deployments(&self.tenant, &server) + id;
+        let deployment = stored.map(|stored| stored.deployment);
+        if let Some(SoftwareDeployment { server_id, .. }) = &deployment {
+            let key = keys::server_deployments(&self.tenant, server_id) + id;
             self.write(Some(&lock), |batch| batch.delete(key)).await?;
-            self.tell_server(&server).await?;
+            self.tell_server(server_id).await?;
         }
-        self.write(Some(&lock), |batch| {
-            batch.delete(keys::deployments(&self.tenant) + id);
-            batch.delete(keys::configs(&self.tenant) + id);
+        self.write(Some(&lock), |batch| match deployment {
+            Some(SoftwareDeployment { config_id, .. }) => {
+                batch.delete(keys::deployments(&self.tenant) + id);
+                batch.delete(keys::config_users(&self.tenant.key(), &config_id) + id);
+            }
+            None => self.drop_config(id, batch),
         })
         .await
     }
@@ -207,9 +235,14 @@ impl Software {
         &self,
         lock: &HeldEverywhere,
         stored: StoredDeployment,
+        old_config: Option<&str>,
     ) -> Result<SoftwareDeployment> {
-        let SoftwareDeployment { id, server_id, .. } = &stored.deployment;
+        let SoftwareDeployment { id, server_id, config_id, .. } = &stored.deployment;
         self.write(Some(lock), |batch| {
+            if let Some(old) = old_config.filter(|old| old != config_id) {
+                batch.delete(keys::config_users(&self.tenant.key(), old) + id);
+            }
+            batch.put(keys::config_users(&self.tenant.key(), config_id) + id, &());
             batch.put(keys::deployments(&self.tenant) + id, &stored);
             batch.put(keys::server_deployments(&self.tenant, server_id) + id, &());
         })
@@ -263,6 +296,7 @@ impl Software {
         }
         let mut batch = Batch::new();
         change(&mut batch);
+        self.host.projects.get(&self.tenant).written.fetch_add(batch.bytes(), Relaxed);
         let receipt = match lock {
             Some(lock) => lock.lease.submit(batch),
             None => self.host.store.submit(batch),
@@ -270,14 +304,8 @@ impl Software {
         Ok(receipt.durable().await?)
     }
 
-    async fn check_quota(&self, prefix: String, what: &str) -> Result<()> {
-        let limit = self.host.options.quotas.software_configs;
-        if self.host.store.keys(Scan::prefix(prefix).limit(limit)).await?.len() >= limit {
-            return Err(Error::OverLimit(format!(
-                "a project may have {limit} {what}: delete some first"
-            )));
-        }
-        Ok(())
+    async fn check_quota(&self, need: Need) -> Result<()> {
+        if self.is_bound { stored::admit(&self.host, &self.tenant, need).await } else { Ok(()) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A stack in its tree, with the services that work on it runs with.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cresset_sandbox::ResourceType;
@@ -11,7 +12,7 @@ use super::{
     Write, compile,
 };
 use crate::error::{Entity, Error, Result, Stop, Work};
-use crate::ids::{DefinitionId, StackId};
+use crate::ids::{DefinitionId, FilesId, StackId};
 use crate::records::{
     Definition, Departure, Location, Parent, PluginPin, ResourceRecord, StackRecord, Transition,
     keys,
@@ -84,9 +85,22 @@ impl Context {
     /// This stack and the live ones below it, each after its parent. `enters` picks the
     /// incarnations whose children count.
     pub async fn subtree(&self, enters: impl Fn(&ResourceRecord) -> bool) -> Result<Vec<Self>> {
+        self.subtree_below(None, enters).await
+    }
+
+    /// The same, but if some of this stack's names are given, only with what is below those.
+    pub async fn subtree_below(
+        &self,
+        names: Option<&BTreeSet<String>>,
+        enters: impl Fn(&ResourceRecord) -> bool,
+    ) -> Result<Vec<Self>> {
         let (mut all, mut next) = (vec![self.clone()], 0);
         while let Some(context) = all.get(next).cloned() {
-            for record in context.stack.holders().into_iter().filter(|record| enters(record)) {
+            let holders = match names.filter(|_| next == 0) {
+                Some(names) => self.stack.all_named(names).iter().map(|it| it.record()).collect(),
+                None => context.stack.holders(),
+            };
+            for record in holders.into_iter().filter(|record| enters(record)) {
                 all.extend(context.child(&record).await?);
             }
             next += 1;
@@ -247,6 +261,14 @@ impl Context {
         definition.ok_or_else(|| Error::Store(format!("the definition {id} is missing")))
     }
 
+    /// The id of the set of files that one of the stack's stored definitions uses.
+    pub async fn files_of(&self, id: &DefinitionId) -> Result<FilesId> {
+        match self.cached(id) {
+            Some(compiled) => Ok(compiled.definition.files.clone()),
+            None => Ok(self.definition(id).await?.files),
+        }
+    }
+
     /// The stack's present definition, and its files.
     pub async fn sources(&self) -> Result<(Definition, Arc<Library>)> {
         loop {
@@ -272,6 +294,10 @@ impl Context {
     pub async fn compiled(&self) -> Result<Arc<Compiled>> {
         loop {
             let id = self.stack.record().definition.clone();
+            let _compiling = match self.cached(&id) {
+                Some(_) => None,
+                None => Some(self.stack.compiling.lock().await),
+            };
             match self.compile(&id).await {
                 Ok(compiled) => {
                     *self.stack.compiled.lock() = Some((id, compiled.clone()));
@@ -289,7 +315,7 @@ impl Context {
         if !self.tree.is_leased()
             && let Some(record) = self.host().store.get(&keys::stack(&self.stack.id)).await?
         {
-            self.stack.set_record(record);
+            self.stack.catch_up(record, definition);
         }
         Ok(self.stack.record().definition != *definition)
     }
@@ -304,11 +330,15 @@ impl Context {
 
     /// The blueprint of any of the stack's stored definitions.
     pub async fn compile(&self, id: &DefinitionId) -> Result<Arc<Compiled>> {
-        if let Some(compiled) = self.cached(id) {
-            return Ok(compiled);
-        }
-        let (definition, library) = self.sources_of(id).await?;
-        compile(definition, library, &self.stack.record(), &self.services, Partial::default()).await
+        let stack = self.stack.record();
+        let compiled = match self.cached(id) {
+            Some(compiled) => compiled,
+            None => {
+                let (definition, library) = self.sources_of(id).await?;
+                compile(definition, library, &stack, &self.services, Partial::default()).await?
+            }
+        };
+        self.services.paid(compiled.keep_on(self.tree.tab(&stack.tenant))).map(|()| compiled)
     }
 
     fn cached(&self, definition: &DefinitionId) -> Option<Arc<Compiled>> {

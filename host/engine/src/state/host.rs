@@ -12,8 +12,9 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::contents::Shelf;
+use super::projects::Projects;
 use super::{Ports, Tree};
-use crate::allowance::Allowance;
 use crate::caller::{Delegate, Gateway, Tenant};
 use crate::error::Error;
 use crate::ids::StackId;
@@ -47,6 +48,8 @@ pub(crate) struct Host {
     pub observer: Option<Arc<dyn Observer>>,
     pub ports: Ports,
     pub leases: Leases,
+    pub projects: Projects,
+    pub shelf: Shelf,
     pub capacity: Capacity,
     pub lifetime: Lifetime,
 }
@@ -69,7 +72,6 @@ pub(crate) struct Leases {
 
 /// What tasks compete for.
 pub(crate) struct Capacity {
-    pub allowances: Shared<Allowance>,
     /// Plugins' locks on cloud objects, and those on software configs and deployments.
     pub objects: Locks,
     pub waiting_instances: Semaphore,
@@ -89,7 +91,6 @@ impl Host {
     pub fn new(parts: Parts, ports: Ports) -> Self {
         let Parts { store, registry, options, delegate, gateway, observer } = parts;
         let capacity = Capacity {
-            allowances: Shared::default(),
             objects: Locks::default(),
             waiting_instances: Semaphore::new(
                 options.waiting_instances.min(Semaphore::MAX_PERMITS),
@@ -97,6 +98,8 @@ impl Host {
         };
         let (leases, lifetime) = Default::default();
         Self {
+            projects: Projects::new(options.quotas.clone()),
+            shelf: Shelf::default(),
             store,
             registry,
             options,
@@ -108,10 +111,6 @@ impl Host {
             capacity,
             lifetime,
         }
-    }
-
-    pub fn allowance_of(&self, tenant: &Tenant) -> Arc<Allowance> {
-        self.capacity.allowances.get_or(&tenant.key(), || Allowance::new(&self.options.quotas))
     }
 
     pub fn interruption(&self, root_id: &StackId) -> Option<Error> {

@@ -54,6 +54,13 @@ pub fn post(
     batch: &mut Batch,
 ) {
     incarnation.amend(|record, _| {
+        if message.source == DEPLOYMENTS {
+            // One that still waits stands for this one too, so a burst of changes is passed on once.
+            if record.software.last_notice.is_some_and(|at| record.inbox.contains(&at)) {
+                return;
+            }
+            record.software.last_notice = Some(record.inbox.end);
+        }
         batch.put(keys::inbox(&record.id, record.inbox.end), message);
         record.inbox.end += 1;
     });

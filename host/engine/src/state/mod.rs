@@ -6,10 +6,11 @@
 //! a request to the cloud and a reply to a user.
 //!
 //! Locks are taken in this order: a resource's name, the tree's write lock, the tree's index,
-//! a stack's list of incarnations, one incarnation's record. No one holds two names, and
-//! no other lock is taken while a record's is held.
+//! a stack's requirers, its list of incarnations, one incarnation's record. No one holds two names,
+//! and only a tab's lock is taken while a record's is held.
 
 mod compiled;
+mod contents;
 mod context;
 mod foresight;
 mod host;
@@ -17,8 +18,10 @@ pub(crate) mod inbox;
 mod index;
 mod order;
 mod ports;
+mod projects;
 mod services;
 mod stack;
+pub(crate) mod stored;
 mod tree;
 pub(crate) mod trusts;
 mod write;
@@ -30,7 +33,7 @@ pub(crate) use host::Host;
 pub use host::Parts;
 pub(crate) use index::Placed;
 pub(crate) use order::{Order, Spot};
-pub(crate) use ports::{ChildSpec, Children, Courier, Ports, Watcher, Written};
+pub(crate) use ports::{ChildSpec, Children, Courier, Ports, Sequel, Watcher, Written};
 pub(crate) use services::Services;
 pub(crate) use stack::{Incarnation, Stack};
 pub(crate) use tree::Tree;

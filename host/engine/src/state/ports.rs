@@ -40,6 +40,9 @@ pub(crate) trait Children: Send + Sync {
         spec: &ChildSpec<'_>,
     ) -> Work<Context>;
 
+    /// Begins an operation with this id that takes more members to the child's present definition.
+    fn go_on(&self, child: &Context, running: &Running, id: OperationId, next: &Sequel) -> Work;
+
     /// Begins an operation with this id that leaves the child's definition as it is.
     fn pass_on(&self, child: &Context, running: &Running, id: OperationId, goal: Goal) -> Work;
 
@@ -88,6 +91,15 @@ pub(crate) enum ChildSpec<'a> {
     Written(&'a ResourceType, Written),
 }
 
+/// The argument of `stacks.apply` that has no template.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Sequel {
+    pub only: BTreeSet<String>,
+    #[serde(default, rename = "commit")]
+    pub commits: bool,
+}
+
 /// A child stack that a plugin has written: the argument of `stacks.apply`, or the result of `expand`.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Written {
@@ -96,6 +108,7 @@ pub(crate) struct Written {
     pub timeout_mins: Option<u32>,
     pub commits: bool,
     pub held: BTreeSet<String>,
+    pub only: Option<BTreeSet<String>>,
     pub transient: BTreeSet<String>,
 }
 
@@ -123,6 +136,7 @@ impl Written {
             timeout_mins: field(child, "timeout_mins", "a whole number")?.filter(|it| *it > 0),
             commits: field(child, "commit", "true or false")?.unwrap_or_default(),
             held: field(child, "hold", "a list of names")?.unwrap_or_default(),
+            only: field(child, "only", "a list of names")?,
             transient: field(child, "transient", "a list of names")?.unwrap_or_default(),
         })
     }

@@ -1,6 +1,6 @@
 //! One stack in memory, and the incarnations of its resources.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use cresset_store::Batch;
@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{Compiled, Order};
+use crate::budget::{Charge, Tab};
 use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
 use crate::locks::Locks;
 use crate::records::{Entry, ResourceRecord, StackRecord, Standing, keys};
@@ -23,6 +24,10 @@ pub(crate) struct Stack {
     pub names: Locks,
     /// The blueprint of a definition, with that definition's id.
     pub compiled: Mutex<Option<(DefinitionId, Arc<Compiled>)>>,
+    /// Held while that is being compiled, so that it is compiled once.
+    pub compiling: tokio::sync::Mutex<()>,
+    /// The names that have required each incarnation, once that has been asked.
+    requirers: Mutex<Option<HashMap<ResourceId, BTreeSet<String>>>>,
     /// The id of the last operation that a task of this host began to run.
     pub started: Mutex<Option<OperationId>>,
     /// The definition that its last forward phase on this host headed for, and the order of that.
@@ -31,24 +36,20 @@ pub(crate) struct Stack {
 }
 
 impl Stack {
-    pub fn new(
-        record: StackRecord,
-        resources: impl IntoIterator<Item = Arc<ResourceRecord>>,
-    ) -> Self {
-        let stack = Self {
+    /// A stack with no resources.
+    pub fn new(record: StackRecord) -> Self {
+        Self {
             id: record.id.clone(),
             record: Mutex::new(Arc::new(record)),
             incarnations: Mutex::default(),
             names: Locks::default(),
             compiled: Mutex::default(),
+            compiling: Default::default(),
+            requirers: Mutex::default(),
             started: Mutex::default(),
             order: Mutex::default(),
             changed: Notify::new(),
-        };
-        for resource in resources {
-            stack.add(resource);
         }
-        stack
     }
 
     pub fn record(&self) -> Arc<StackRecord> {
@@ -58,6 +59,14 @@ impl Stack {
     pub fn set_record(&self, record: StackRecord) {
         *self.record.lock() = Arc::new(record);
         self.changed.notify_waiters();
+    }
+
+    /// Takes on a stored record, if that has left a definition which this one still has.
+    pub(super) fn catch_up(&self, stored: StackRecord, left: &DefinitionId) {
+        let mut record = self.record.lock();
+        if record.definition == *left && stored.definition != *left {
+            *record = Arc::new(stored);
+        }
     }
 
     /// Waits until `test` finds something in the record.
@@ -110,9 +119,34 @@ impl Stack {
         records.filter(|record| record.kept.child.is_some()).collect()
     }
 
+    /// The names whose current incarnations require this one.
+    pub fn requirers_of(&self, id: &ResourceId) -> Vec<String> {
+        let mut requirers = self.requirers.lock();
+        let all = requirers.get_or_insert_with(|| {
+            let mut all = HashMap::new();
+            self.incarnations().iter().for_each(|it| note_requirer(&mut all, &it.record()));
+            all
+        });
+        let requires =
+            |name: &&String| self.current(name).is_some_and(|it| it.record().requires.contains(id));
+        all.get(id).into_iter().flatten().filter(requires).cloned().collect()
+    }
+
+    /// Keeps up with a record that has changed.
+    pub(super) fn note(&self, record: &ResourceRecord) {
+        if let Some(all) = &mut *self.requirers.lock() {
+            note_requirer(all, record);
+        }
+    }
+
     /// The incarnations of a name, oldest first.
     pub fn named(&self, name: &str) -> Vec<Arc<Incarnation>> {
         self.incarnations.lock().get(name).cloned().unwrap_or_default()
+    }
+
+    /// The incarnations of some names.
+    pub fn all_named(&self, names: &BTreeSet<String>) -> Vec<Arc<Incarnation>> {
+        names.iter().flat_map(|name| self.named(name)).collect()
     }
 
     /// The incarnation that a name means, or meant until it left the template.
@@ -136,6 +170,14 @@ impl Stack {
     }
 }
 
+fn note_requirer(all: &mut HashMap<ResourceId, BTreeSet<String>>, record: &ResourceRecord) {
+    for id in &record.requires {
+        if !all.get(id).is_some_and(|names| names.contains(&record.name)) {
+            all.entry(id.clone()).or_default().insert(record.name.clone());
+        }
+    }
+}
+
 /// One incarnation in memory.
 pub(crate) struct Incarnation {
     pub id: ResourceId,
@@ -151,6 +193,7 @@ struct Latest {
     /// Journal entries that the record already reflects. They go to the store
     /// together with it, whoever writes it.
     unwritten: Vec<Entry>,
+    charge: Option<Charge>,
 }
 
 impl Incarnation {
@@ -160,7 +203,7 @@ impl Incarnation {
             id: record.id.clone(),
             name: record.name.clone(),
             working: Default::default(),
-            latest: Mutex::new(Latest { record, unwritten: Vec::new() }),
+            latest: Mutex::new(Latest { record, unwritten: Vec::new(), charge: None }),
             changed: Notify::new(),
         }
     }
@@ -193,6 +236,19 @@ impl Incarnation {
         let value = change(Arc::make_mut(&mut latest.record), &mut latest.unwritten);
         self.changed.notify_waiters();
         value
+    }
+
+    /// Charges for the record as it is now.
+    pub(super) fn charge_to(&self, tab: &Arc<Tab>) {
+        let latest = &mut *self.latest.lock();
+        latest.charge.get_or_insert_with(|| tab.no_charge()).resize(latest.record.weight());
+    }
+
+    /// The same for one that has been read from the store.
+    pub(super) fn charge_stored_to(&self, tab: &Arc<Tab>) -> crate::error::Result<usize> {
+        let latest = &mut *self.latest.lock();
+        let weight = latest.record.weight();
+        latest.charge.insert(tab.no_charge()).resize_for_stored(weight).map(|()| weight)
     }
 
     pub fn has_unwritten(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use cresset_cloud::Fence;
 use cresset_store::{Batch, Lease, Receipt, Scan};
@@ -12,12 +12,19 @@ use futures::FutureExt;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
+use super::contents::{Contents, Owner};
 use super::index::Index;
 use super::{Host, Incarnation, Outlook, Placed, Services, Stack, Write};
+use crate::budget::{Account, Tab, TabUse, give_way};
+use crate::caller::Tenant;
 use crate::error::{Error, Result, Stop, Work};
-use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId};
-use crate::records::{Doubt, Event, StackRecord, keys};
+use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId, new_id};
+use crate::records::{Doubt, Event, ResourceRecord, StackRecord, keys};
 use crate::text::now;
+
+/// Records are read a page at a time, so that a stack that is too large is found out in time.
+/// The pages grow from the first number to the second while they stay under so many bytes.
+const PAGE: (usize, usize, usize) = (16, 1_024, 4 << 20);
 
 /// Incarnations, each with its path from the root.
 type WithPaths = HashMap<ResourceId, (Vec<String>, Arc<Incarnation>)>;
@@ -31,7 +38,15 @@ pub(crate) struct Tree {
     lease: Option<Lease>,
     /// The sequence of the last event. Its lock orders all writes.
     last_event: Mutex<u64>,
-    stacks: Mutex<HashMap<StackId, Arc<Stack>>>,
+    contents: Arc<Contents>,
+    /// Has the contents count against their project.
+    using: OnceLock<Option<TabUse>>,
+    /// For a tree that is worked on: its project's account, which paces its tasks.
+    pub account: OnceLock<Arc<Account>>,
+    /// For a copy that only reads: the stamp of the stack at rest, under which it can be shelved.
+    stamp: Option<String>,
+    /// A stack in memory has been deleted.
+    has_deleted: AtomicBool,
     libraries: Mutex<HashMap<FilesId, Arc<Library>>>,
     /// The services of the latest operation that a member is behind.
     pub services: Mutex<Option<Arc<Services>>>,
@@ -44,9 +59,7 @@ pub(crate) struct Tree {
     pub signalled: Mutex<WithPaths>,
     /// What running tasks say that they are doing, by the resource's path.
     pub activity: Mutex<BTreeMap<Vec<String>, String>>,
-    /// The incarnations that have had requests in doubt, and may still have.
-    doubtful: Mutex<HashMap<ResourceId, Arc<Incarnation>>>,
-    /// Those whose twins are being watched for.
+    /// The incarnations whose twins are being watched for.
     pub awaiting_twins: Mutex<HashSet<ResourceId>>,
     /// How many resources each stack is heading for, and the sum.
     sizes: Mutex<(HashMap<StackId, usize>, usize)>,
@@ -55,14 +68,18 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    /// A copy for reading.
+    /// A private copy, which a preview may change in memory.
     pub fn for_reading(host: &Arc<Host>, root_id: &StackId) -> Self {
         Self {
             host: host.clone(),
             root_id: root_id.clone(),
             lease: None,
             last_event: Mutex::new(0),
-            stacks: Mutex::default(),
+            contents: Arc::default(),
+            using: OnceLock::new(),
+            account: OnceLock::new(),
+            stamp: None,
+            has_deleted: AtomicBool::new(false),
             libraries: Mutex::default(),
             services: Mutex::default(),
             index: Mutex::default(),
@@ -70,22 +87,69 @@ impl Tree {
             outlook: Default::default(),
             signalled: Mutex::default(),
             activity: Mutex::default(),
-            doubtful: Mutex::default(),
             awaiting_twins: Mutex::default(),
             sizes: Mutex::default(),
             halt: host.lifetime.closing.child_token(),
         }
     }
 
+    /// A copy that must not be changed, since others may share what it holds.
+    pub async fn for_showing(host: &Arc<Host>, root_id: &StackId) -> Result<Self> {
+        let mut tree = Self::for_reading(host, root_id);
+        if host.store.get::<()>(&keys::active(root_id)).await?.is_none() {
+            let stamp = tree.read_stamp().await?;
+            tree.stamp = (!tree.take_from_shelf(&stamp)).then_some(stamp);
+        }
+        Ok(tree)
+    }
+
+    async fn read_stamp(&self) -> Result<String> {
+        Ok(self.host.store.get(&keys::stamp(&self.root_id)).await?.unwrap_or_default())
+    }
+
+    fn take_from_shelf(&mut self, stamp: &str) -> bool {
+        let contents = self.host.shelf.get(&self.root_id, stamp, &self.host.registry);
+        let using = contents.as_ref().and_then(|it| it.owner.get()?.tab.enter().ok());
+        let Some((contents, using)) = contents.zip(using) else { return false };
+        (self.contents, self.using) = (contents, Some(using).into());
+        true
+    }
+
     /// The tree of a lease. It counts as unfinished until it is dropped in good order.
-    pub async fn leased(host: &Arc<Host>, root_id: &StackId, lease: Lease) -> Result<Self> {
+    pub async fn leased(
+        host: &Arc<Host>,
+        root_id: &StackId,
+        lease: Lease,
+        is_interrupted: bool,
+    ) -> Result<Self> {
         let newest = Scan::prefix(keys::events(root_id)).reverse().limit(1);
         let newest = host.store.scan::<Event>(newest).await?.pop();
         let mut tree = Self::for_reading(host, root_id);
+        if !is_interrupted && host.shelf.has(root_id) {
+            let stamp = tree.read_stamp().await?;
+            tree.take_from_shelf(&stamp);
+        }
+        host.shelf.remove(root_id);
         tree.lease = Some(lease);
         tree.last_event = Mutex::new(newest.map_or(0, |(_, event)| event.sequence));
         tree.write(|write| write.batch.put(keys::active(root_id), &()));
         Ok(tree)
+    }
+
+    /// The tab that its contents are charged to.
+    pub(super) fn tab(&self, tenant: &Tenant) -> &Arc<Tab> {
+        let Owner { tab, .. } = self.contents.owner.get_or_init(|| {
+            let project = self.host.projects.get(tenant);
+            let catalog = self.host.registry.catalog(&tenant.project_id);
+            Owner { tab: Tab::new(&project.memory), project, catalog }
+        });
+        self.using.get_or_init(|| tab.enter().ok());
+        tab
+    }
+
+    /// Refuses to let it grow if it takes all of its project's memory already.
+    pub fn check_memory(&self) -> Result<()> {
+        self.contents.owner.get().map_or(Ok(()), |owner| owner.tab.check())
     }
 
     /// Whether this is the copy that is changed, and not one for reading.
@@ -126,6 +190,9 @@ impl Tree {
     fn submit(&self, batch: Batch) -> Option<Receipt> {
         let lease =
             self.lease.as_ref().filter(|_| !self.host.lifetime.crashed.load(Ordering::SeqCst))?;
+        if let Some(owner) = self.contents.owner.get() {
+            owner.project.written.fetch_add(batch.bytes(), Ordering::Relaxed);
+        }
         Some(lease.submit(batch))
     }
 
@@ -177,8 +244,12 @@ impl Tree {
     where
         F: Future<Output = Work>,
     {
-        let tree = self.clone();
+        let (tree, account) = (self.clone(), self.account.get().cloned());
         self.host.lifetime.tasks.track_future(async move {
+            let work = match account {
+                Some(account) => account.pace(work).left_future(),
+                None => Box::pin(work).right_future(),
+            };
             let panicked = || Err(Stop::Interrupted(Error::Internal("a task panicked".into())));
             let result = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| panicked());
             if let Err(Stop::Interrupted(error)) = &result {
@@ -228,7 +299,7 @@ impl Tree {
         }
         // Under the write lock, so that no change falls between the scan and the index's start.
         self.write(|_| {
-            let stacks: Vec<_> = self.stacks.lock().values().cloned().collect();
+            let stacks: Vec<_> = self.contents.stacks.lock().values().cloned().collect();
             self.index.lock().get_or_insert_with(|| {
                 let mut index = Index::default();
                 for (stack, incarnation) in
@@ -251,6 +322,8 @@ impl Tree {
     /// Keeps the index, if there is one, up with a record that has changed.
     pub(super) fn note(&self, placed: Placed) {
         self.note_doubts(&placed.incarnation);
+        placed.stack.note(&placed.incarnation.record());
+        placed.incarnation.charge_to(self.tab(&placed.stack.record().tenant));
         if let Some(index) = &mut *self.index.lock() {
             index.note(&placed, &placed.incarnation.record());
         }
@@ -258,15 +331,15 @@ impl Tree {
 
     fn note_doubts(&self, incarnation: &Arc<Incarnation>) {
         if incarnation.record().ledger.doubts.is_empty() {
-            self.doubtful.lock().remove(&incarnation.id);
+            self.contents.doubtful.lock().remove(&incarnation.id);
         } else {
-            self.doubtful.lock().insert(incarnation.id.clone(), incarnation.clone());
+            self.contents.doubtful.lock().insert(incarnation.id.clone(), incarnation.clone());
         }
     }
 
     /// The requests whose answers were lost, and that may yet land, in the stacks that are in memory.
     pub fn open_doubts(&self) -> Vec<Doubt> {
-        let doubtful = Vec::from_iter(self.doubtful.lock().values().cloned());
+        let doubtful = Vec::from_iter(self.contents.doubtful.lock().values().cloned());
         let (mut open, now) = (Vec::new(), now());
         for record in doubtful.iter().map(|incarnation| incarnation.record()) {
             open.extend(
@@ -278,7 +351,7 @@ impl Tree {
 
     /// Whether no task is running, and no message is waiting, in the stacks that are in memory.
     pub fn is_quiet(&self) -> bool {
-        let stacks: Vec<_> = self.stacks.lock().values().cloned().collect();
+        let stacks: Vec<_> = self.contents.stacks.lock().values().cloned().collect();
         stacks.iter().flat_map(|stack| stack.incarnations()).all(|incarnation| {
             let record = incarnation.record();
             record.life.running().is_none() && record.inbox.is_empty()
@@ -287,7 +360,7 @@ impl Tree {
 
     /// A stack that is in memory.
     pub fn loaded(&self, id: &StackId) -> Option<Arc<Stack>> {
-        self.stacks.lock().get(id).cloned()
+        self.contents.stacks.lock().get(id).cloned()
     }
 
     /// A stack of this tree, if it has been stored.
@@ -296,8 +369,21 @@ impl Tree {
             return Ok(Some(stack));
         }
         let Some(record) = self.stored(id).await? else { return Ok(None) };
-        let resources = self.host.store.scan(Scan::prefix(keys::resources(id))).await?;
-        Ok(Some(self.insert(Stack::new(record, resources.into_iter().map(|(_, found)| found)))))
+        self.host.projects.read(&self.host.store, &record.tenant).await?;
+        let (tab, stack) = (self.tab(&record.tenant), Stack::new(record));
+        let (mut scan, mut size) = (Scan::prefix(keys::resources(id)), PAGE.0);
+        loop {
+            let page: Vec<(String, Arc<ResourceRecord>)> =
+                self.host.store.scan(scan.clone().limit(size)).await?;
+            let mut bytes = 0;
+            for (_, record) in &page {
+                bytes += stack.add(record.clone()).charge_stored_to(tab)?;
+            }
+            let Some((last, _)) = page.get(size - 1) else { return Ok(Some(self.insert(stack))) };
+            scan = scan.after(last);
+            size = if bytes < PAGE.2 { PAGE.1.min(size * 2) } else { PAGE.0 };
+            give_way().await;
+        }
     }
 
     /// The same, but without its resources if they would have to be read from the store.
@@ -305,7 +391,7 @@ impl Tree {
         if let Some(stack) = self.loaded(id) {
             return Ok(Some(stack));
         }
-        Ok(self.stored(id).await?.map(|record| Arc::new(Stack::new(record, []))))
+        Ok(self.stored(id).await?.map(|record| Arc::new(Stack::new(record))))
     }
 
     async fn stored(&self, id: &StackId) -> Result<Option<StackRecord>> {
@@ -315,8 +401,14 @@ impl Tree {
 
     /// Adds a stack, unless another task has just loaded it.
     pub fn insert(&self, stack: Stack) -> Arc<Stack> {
-        let stack =
-            self.stacks.lock().entry(stack.id.clone()).or_insert_with(|| Arc::new(stack)).clone();
+        self.tab(&stack.record().tenant);
+        let stack = self
+            .contents
+            .stacks
+            .lock()
+            .entry(stack.id.clone())
+            .or_insert_with(|| Arc::new(stack))
+            .clone();
         stack.incarnations().iter().for_each(|incarnation| self.note_doubts(incarnation));
         stack
     }
@@ -332,16 +424,10 @@ impl Tree {
         Ok(self.libraries.lock().entry(id.clone()).or_insert(library).clone())
     }
 
-    /// The id of the set of files that every live stack in memory uses, if there
-    /// is such a set. After an update has succeeded, that is all of the tree.
-    pub fn only_files_in_use(&self) -> Option<FilesId> {
-        let stacks = self.stacks.lock();
-        let live = stacks.values().filter(|stack| stack.record().deleted_at.is_none());
-        let mut used = live.map(|stack| {
-            stack.compiled.lock().as_ref().map(|(_, compiled)| compiled.definition.files.clone())
-        });
-        let first = used.next()??;
-        used.all(|other| other.as_ref() == Some(&first)).then_some(first)
+    /// Notes that one of its stacks has been deleted.
+    pub fn note_deleted(&self, stack_id: &StackId) {
+        self.resize(stack_id, 0).ok();
+        self.has_deleted.store(true, Ordering::Relaxed);
     }
 
     /// Notes how many resources a stack is heading for, unless that takes the
@@ -362,12 +448,27 @@ impl Tree {
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        if self.lease.is_some() {
-            if !self.halt.is_cancelled() {
-                self.write(|write| write.batch.delete(keys::active(&self.root_id)));
-            }
-            self.lease = None;
-            self.host.lifetime.at_rest.notify_waiters();
+        if let Some(stamp) = self.stamp.take() {
+            self.host.shelf.put(&self.root_id, stamp, &self.contents);
         }
+        if self.lease.is_none() {
+            return;
+        }
+        if !self.halt.is_cancelled() {
+            if *self.has_deleted.get_mut() {
+                self.contents.stacks.lock().retain(|_, it| it.record().deleted_at.is_none());
+            }
+            let stamp = self.loaded(&self.root_id).map(|_| new_id());
+            self.write(|write| {
+                write.batch.delete(keys::active(&self.root_id));
+                match &stamp {
+                    Some(stamp) => write.batch.put(keys::stamp(&self.root_id), stamp),
+                    None => write.batch.delete(keys::stamp(&self.root_id)),
+                }
+            });
+            stamp.into_iter().for_each(|it| self.host.shelf.put(&self.root_id, it, &self.contents));
+        }
+        self.lease = None;
+        self.host.lifetime.at_rest.notify_waiters();
     }
 }

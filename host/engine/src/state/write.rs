@@ -51,7 +51,7 @@ impl<'a> Write<'a> {
         reason: String,
     ) {
         let name_and_type = (resource.name.clone(), resource.spec.type_name.clone());
-        self.event(stack, Some(name_and_type), resource.kept.physical_id.clone(), status, reason);
+        self.event(stack, Some(name_and_type), resource.shown_physical_id(), status, reason);
     }
 
     fn event(

@@ -130,12 +130,13 @@ impl Holder<'_> {
         partial: Partial,
     ) -> Work<Result<Child, Vec<Diagnostic>>> {
         let Self { context, record, .. } = *self;
-        let unstored = || Arc::new(Stack::new(context.stack.record().nested(record), []));
+        let unstored = || Arc::new(Stack::new(context.stack.record().nested(record)));
         let child = context.child(record).await?.unwrap_or_else(|| context.with(unstored()));
         let (stack, library) = (child.stack.record(), self.compiled.library.clone());
         context.host().options.check_depth(stack.parents.len())?;
         match compile(definition, library, &stack, &context.services, partial).await {
             Ok(compiled) => {
+                compiled.charge_to(&context.services)?;
                 Ok(Ok(Child { context: child.surveying(&compiled), compiled, written: None }))
             }
             Err(Error::Invalid(errors)) => Ok(Err(errors)),

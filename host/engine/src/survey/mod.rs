@@ -9,12 +9,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cresset_contract::Export;
-use cresset_template::{Diagnostic, Diagnostics, ResourceDef};
+use cresset_template::{Diagnostic, Diagnostics, ResourceDef, map_weight};
 use futures::future::BoxFuture;
 
 pub(crate) use preview::{outdated, outlook, preview};
 
 use self::child::child_of;
+use crate::budget::{Charge, give_way};
 use crate::error::{Error, Result, Stop, Work};
 use crate::evaluate::Values;
 use crate::nesting::written_name;
@@ -28,13 +29,16 @@ use crate::text::{digest, split_pointer};
 const MOST_DIAGNOSTICS: usize = 200;
 
 /// What a survey has found so far.
-#[derive(Default)]
 pub(crate) struct Survey {
     pub diagnostics: Vec<Diagnostic>,
     seen: HashSet<String>,
     /// How many resources the root stack and its nested stacks would hold.
     pub resources: usize,
     nested_stacks: usize,
+    /// About how many more bytes they would take in the store.
+    pub growth: usize,
+    /// For the memory that the operation would need beyond what the stack has.
+    forecast: Charge,
     /// Set once the cloud has objected to a value in a nested stack. The other nested
     /// stacks are then surveyed without it, since a group's members would all ask again.
     offline: Option<Arc<Services>>,
@@ -43,9 +47,17 @@ pub(crate) struct Survey {
 /// Finds all that is wrong with a definition. `context` is the stack that it is for,
 /// stored or not.
 pub(crate) async fn validate(context: &Context, compiled: &Arc<Compiled>) -> Result<Survey> {
-    let mut survey = Survey::default();
-    match survey.stack(context, compiled).await {
-        Ok(()) => Ok(survey),
+    let (diagnostics, seen, offline) = Default::default();
+    let forecast = context.services.account.no_charge();
+    let mut survey =
+        Survey { diagnostics, seen, resources: 0, nested_stacks: 0, growth: 0, forecast, offline };
+    let surveyed = survey.stack(context, compiled).await;
+    context.services.check_budget()?;
+    match surveyed {
+        Ok(()) => {
+            survey.forecast.resize(0);
+            Ok(survey)
+        }
         Err(Stop::Failed(failure)) => Err(Error::Cloud(compiled.secrets.message(&failure.message))),
         Err(stop) => Err(stop.into()),
     }
@@ -106,9 +118,12 @@ impl Survey {
                 return Ok(());
             }
             warm_up(context, compiled);
-            let found =
-                [&compiled.errors, compiled.blueprint.warnings(), &compiled.blueprint.check()]
-                    .concat();
+            if is_nested(context) && context.stack.record().definition.is_empty() {
+                self.growth += compiled.definition.weight();
+                context.services.grow(&mut self.forecast, compiled.weight)?;
+            }
+            let checked = check(context, compiled).await?;
+            let found = [&compiled.errors, compiled.blueprint.warnings(), &checked].concat();
             self.report(compiled.secrets.scrub_diagnostics(Diagnostics(found)).0);
             let context = &self.context_for(context).surveying(compiled);
             let errors = check_parameters(context, compiled).await?;
@@ -117,7 +132,7 @@ impl Survey {
                 if context.host().options.check_size(self.resources, self.nested_stacks).is_err() {
                     break;
                 }
-                tokio::task::coop::consume_budget().await;
+                give_way().await;
                 if !compiled.errors.is_empty() && plugin_of(context, resource).is_err() {
                     continue;
                 }
@@ -137,6 +152,7 @@ impl Survey {
         let child = match self.prepare(context, compiled, resource, existing.as_deref()).await? {
             Some(mut prepared) => {
                 self.report(std::mem::take(&mut prepared.warnings));
+                self.reckon_with(context, &prepared, existing.as_deref())?;
                 match child_of(context, compiled, resource, &prepared, existing.as_deref()).await? {
                     Ok(None) => child::sampled(context, compiled, resource, &prepared).await?,
                     told => told,
@@ -152,6 +168,21 @@ impl Survey {
         }
         self.blame_holder(first, compiled, resource);
         Ok(())
+    }
+
+    /// A resource's values are kept as its properties, and often as its attributes too. While its
+    /// task runs, there is a third copy.
+    fn reckon_with(
+        &mut self,
+        context: &Context,
+        prepared: &Prepared,
+        existing: Option<&ResourceRecord>,
+    ) -> Work {
+        let had = existing.map(|it| map_weight(&it.properties) + map_weight(&it.spec.metadata));
+        let more = prepared.weight().saturating_sub(had.unwrap_or(0));
+        let record = if had.is_none() { ResourceRecord::LEAST_WEIGHT } else { 0 };
+        self.growth += more + record / 3;
+        Ok(context.services.grow(&mut self.forecast, 3 * more + record)?)
     }
 
     /// The user has never seen a template that a plugin wrote. So what is wrong in it is shown
@@ -241,8 +272,16 @@ fn is_nested(context: &Context) -> bool {
 }
 
 fn without_cloud(context: &Context) -> Context {
-    let services = Services::new(context.host(), &context.stack.record().tenant, None);
-    Context { services, ..context.clone() }
+    Context { services: context.services.without_cloud(), ..context.clone() }
+}
+
+/// What is wrong in a blueprint's outputs and policies.
+async fn check(context: &Context, compiled: &Arc<Compiled>) -> Result<Vec<Diagnostic>> {
+    let own = compiled.clone();
+    match context.services.try_briefly(|| compiled.blueprint.check()) {
+        Some(found) => Ok(found),
+        None => context.services.compute(move || own.blueprint.check()).await,
+    }
 }
 
 /// Checks in the cloud the parameters whose values are new to a stack.
@@ -251,9 +290,10 @@ async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Di
     let is_stored = !context.stack.record().definition.is_empty();
     let old = if is_stored && !checks.is_empty() { context.compiled().await.ok() } else { None };
     let old = old.map(|old| old.blueprint.cloud_checks()).unwrap_or_default();
+    let old: HashSet<_> = old.iter().map(|old| (&old.constraint, &old.value)).collect();
     let mut errors = Vec::new();
     for check in &checks {
-        if old.iter().any(|old| old.constraint == check.constraint && old.value == check.value) {
+        if old.contains(&(&check.constraint, &check.value)) {
             continue;
         }
         if let Some(error) = check_in_cloud(context, check).await? {

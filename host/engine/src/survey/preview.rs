@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cresset_contract::{Change, Claim, Draft, Effects, Export, Invocation, Object};
 use cresset_sandbox::ResourceType;
-use cresset_template::{Diagnostics, ResourceDef};
+use cresset_template::{Diagnostics, ResourceDef, map_weight};
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -17,6 +17,7 @@ use crate::assess::claims::{self, Obstacle};
 use crate::assess::{
     Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed, sources, watch,
 };
+use crate::budget::{Charge, give_way};
 use crate::describe::Describer;
 use crate::error::{Stop, Work, unless_failed};
 use crate::ids::ResourceId;
@@ -84,7 +85,12 @@ struct Preview {
     outlook: Mutex<Outlook>,
     /// The keys of the fixed claims that incarnations which could stay have stopped asking for.
     spare: Mutex<Vec<(String, ResourceId)>>,
+    /// For the plans so far.
+    charge: Mutex<Charge>,
 }
+
+/// A plan holds a resource's values twice, and so does the answer that shows it.
+const COPIES_IN_A_PLAN: usize = 4;
 
 /// One resource of a definition under preview.
 #[derive(Clone, Copy)]
@@ -96,7 +102,7 @@ struct Subject<'a> {
 }
 
 impl Preview {
-    fn new(mode: Mode, forfeited: HashSet<ResourceId>) -> Self {
+    fn new(context: &Context, mode: Mode, forfeited: HashSet<ResourceId>) -> Self {
         let (fates, spare) = Default::default();
         let outlook = Mutex::new(Outlook { forfeited, ..Outlook::default() });
         Self {
@@ -105,6 +111,7 @@ impl Preview {
             fates,
             outlook,
             spare,
+            charge: Mutex::new(context.services.account.no_charge()),
         }
     }
 
@@ -114,14 +121,14 @@ impl Preview {
         compiled: &Arc<Compiled>,
         mode: Mode,
     ) -> Work<(Self, Vec<Planned>)> {
-        let mut first = Self::new(mode, HashSet::new());
+        let mut first = Self::new(context, mode, HashSet::new());
         let all = first.stack(context, compiled).await?;
         let (spare, wanted) = (first.spare.get_mut(), &first.outlook.get_mut().wanted);
         spare.retain(|(key, _)| wanted.contains_key(key));
         if spare.is_empty() {
             return Ok((first, all));
         }
-        let second = Self::new(mode, spare.drain(..).map(|(_, id)| id).collect());
+        let second = Self::new(context, mode, spare.drain(..).map(|(_, id)| id).collect());
         let all = second.stack(context, compiled).await?;
         Ok((second, all))
     }
@@ -151,7 +158,7 @@ impl Preview {
             for (position, resource) in
                 order.into_iter().filter_map(|at| Some((at, resources.get(at)?)))
             {
-                tokio::task::coop::consume_budget().await;
+                give_way().await;
                 let mut planned =
                     Planned::new(describer.resource(&resource.name).await?, Step::Create);
                 let followed = resource.referenced.iter().filter(|at| changing.contains(*at));
@@ -173,6 +180,10 @@ impl Preview {
                     }
                     Err(stop) => return Err(stop),
                 }
+                let values = COPIES_IN_A_PLAN * map_weight(&planned.resource.properties);
+                let weight = ResourceRecord::LEAST_WEIGHT + values;
+                context.services.grow(&mut self.charge.lock(), weight)?;
+                context.services.check_budget()?;
                 if !planned.is_unchanged() {
                     changing.insert(position);
                 }
@@ -486,7 +497,7 @@ fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned
     let plan::Wanted { draft, spec, .. } = &prepared.wanted;
     let mut secrets = old.map(|old| context.secrets(&old.record)).unwrap_or_default();
     secrets.extend(&compiled.secrets);
-    secrets.extend(&Secrets::from(spec.secrets.clone()));
+    secrets.extend(&Secrets::from_iter(&spec.secrets));
     planned.resource.properties = secrets.mask(&draft.values, &spec.sensitive);
     let Some(Candidate { record, plan, .. }) = old else {
         planned.differences = differences(&Object::new(), draft, &spec.sensitive, &secrets);
@@ -495,7 +506,7 @@ fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned
     let sensitive = [&record.spec.sensitive[..], &spec.sensitive].concat();
     let from = plan.from.as_ref().unwrap_or(&record.properties);
     planned.differences = differences(from, draft, &sensitive, &secrets);
-    planned.resource.physical_id.clone_from(&record.kept.physical_id);
+    planned.resource.physical_id = record.shown_physical_id();
     planned.step = Step::Change(plan.verdict.change);
     planned.property.clone_from(&plan.verdict.property);
     planned.reason = plan.verdict.reason.as_ref().map(|reason| secrets.message(reason));

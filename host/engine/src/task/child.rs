@@ -10,7 +10,7 @@ use super::wait::Waiter;
 use crate::error::{Failure, Stop, Work};
 use crate::ids::OperationId;
 use crate::records::{Goal, Running};
-use crate::state::{ChildSpec, Children, Context, Incarnation};
+use crate::state::{ChildSpec, Children, Context, Incarnation, Sequel};
 use crate::status::Action;
 
 /// The output with which a nested template chooses its own reference.
@@ -38,6 +38,21 @@ impl Child<'_> {
             _ => self.port().apply(self.context, holder, id, spec).await?,
         };
         self.join(&child, waiter).await.map(|()| child)
+    }
+
+    /// Takes more members to the definition that this task has given the child.
+    pub async fn go_on(&self, next: &Sequel, waiter: &mut Waiter<'_>) -> Work {
+        let is_own = |child: &Context| {
+            let stack = child.stack.record();
+            stack.operation.task.as_ref() == Some(&self.running.id) && !stack.is_emptied()
+        };
+        let Some(child) = self.stored().await?.filter(is_own) else {
+            return Err(Stop::failed("an action must first apply a template to its child stack"));
+        };
+        if !self.has_begun(&child) {
+            self.port().go_on(&child, self.running, self.operation.clone(), next)?;
+        }
+        self.join(&child, waiter).await
     }
 
     /// Does the same to the child, if there is one, and waits for the end.

@@ -198,11 +198,11 @@ fn saved_part(
     };
     objects.iter().for_each(|object| record.release(object));
     let name = part_name(&snapshot, &context.path_to(&record.name));
-    let Spec { type_name, plugin_texts, sensitive, secrets, .. } = record.spec.clone();
+    let Spec { type_name, plugin_texts, sensitive, secrets, concealed, .. } = record.spec.clone();
     Some(ResourceRecord {
         life: Life::saved(snapshot, saved),
         properties: record.properties.clone(),
-        spec: Spec { type_name, plugin_texts, sensitive, secrets, ..Spec::default() },
+        spec: Spec { type_name, plugin_texts, sensitive, secrets, concealed, ..Spec::default() },
         kept: Kept { physical_id: record.kept.physical_id.clone(), ..Kept::default() },
         ledger: Ledger { objects, ..Ledger::default() },
         ..ResourceRecord::new(&name, "", record.driver.clone())

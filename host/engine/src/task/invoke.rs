@@ -12,6 +12,7 @@ use super::calls::position::Position;
 use super::journal::{Journal, Replay};
 use super::run::Run;
 use super::wait::Waiter;
+use crate::budget::Charge;
 use crate::error::{Stop, Work};
 use crate::records::Entry;
 use crate::text::digest;
@@ -38,13 +39,14 @@ impl Run<'_> {
             None => Journal::default(),
         };
         let (mut answer, mut log_lines) = (None, 0);
+        let mut charge = self.context.services.account.no_charge();
         loop {
             let mut instance = match waiter.instance.take() {
                 Some(instance) => instance,
                 None => {
                     journal.rewind();
                     (answer, log_lines) = (None, 0);
-                    let memory = &self.context.services.allowance.memory;
+                    let memory = &self.context.services.account.plugin_memory;
                     let started = self.plugin.start(self.invocation, memory).await;
                     started.map_err(|error| Stop::failed(error.to_string()))?
                 }
@@ -59,8 +61,20 @@ impl Run<'_> {
             self.has_called.store(true, Relaxed);
             log_lines += u64::from(matches!(call, Call::Log { .. } | Call::Progress(_)));
             self.check_limit(log_lines, self.plugin.limits.log_lines, "log lines")?;
+            self.pay_for(&journal, &mut charge)?;
             answer = Some(self.answer(&call, &mut journal, waiter).await?);
         }
+    }
+
+    /// Only a large journal can fail its action, and never that of a delete.
+    fn pay_for(&self, journal: &Journal, charge: &mut Charge) -> Work {
+        const ALWAYS_PAID: usize = 1 << 20;
+        let is_delete = self.running.is_some_and(|running| running.task.is_last());
+        if journal.weight() <= ALWAYS_PAID || is_delete {
+            charge.resize(journal.weight());
+            return Ok(());
+        }
+        Ok(self.context.services.grow(charge, journal.weight() - charge.bytes())?)
     }
 
     async fn answer(

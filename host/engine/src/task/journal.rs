@@ -19,6 +19,7 @@ pub(super) struct Journal {
     begun: Option<(String, u64)>,
     cursor: usize,
     bytes: u64,
+    weight: usize,
 }
 
 /// What the journal knows of the plugin's next call.
@@ -64,6 +65,11 @@ impl Journal {
         self.bytes
     }
 
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
     pub fn replay(&mut self, call: &str) -> Work<Replay> {
         match (self.answered.get(self.cursor), &self.begun) {
             (Some((recorded, answer)), _) if recorded == call => {
@@ -78,6 +84,7 @@ impl Journal {
 
     pub fn push(&mut self, call: String, answer: Answer) {
         self.bytes += call.len() as u64 + json_size(&answer);
+        self.weight += call.len() + answer.as_ref().map_or(0, cresset_template::weight);
         self.answered.push((call, answer));
         self.begun = None;
         self.cursor = self.answered.len();

@@ -29,7 +29,7 @@ pub(crate) use query::{observe, parse, query, query_with_health};
 pub(crate) use twins::watch_for_twins;
 pub(crate) use wait::sleep_until;
 
-use crate::allowance::Slot;
+use crate::budget::Slot;
 use crate::error::{Failure, Result, Stop, Work, unless_failed};
 use crate::records::{Cause, ClaimFacts, Goal, Parting, Running, Task, Transition};
 use crate::state::{Context, Incarnation, Write};

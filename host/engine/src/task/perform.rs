@@ -11,7 +11,7 @@ use super::child::{Child, reference_of};
 use super::query::{observe, parse};
 use super::run::Run;
 use super::wait::Waiter;
-use crate::allowance::Slot;
+use crate::budget::Slot;
 use crate::error::{Stop, Work};
 use crate::plan::{Reading, differences};
 use crate::records::{Doubt, Drift, Driver, Goal, ResourceRecord, Running, Standing, Task};

@@ -1,7 +1,7 @@
 //! One invocation of a plugin: what it may do, and what outlives its instances.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use cresset_contract::{Fault, Invocation, Request};
 use cresset_sandbox::ResourceType;
@@ -39,6 +39,8 @@ pub(super) struct Run<'a> {
     pub has_failed_child: AtomicBool,
     /// The cloud gave no proper answer to its last request.
     pub is_cut_off: AtomicBool,
+    /// How many of its writes a service has answered with 503.
+    pub times_unavailable: AtomicUsize,
 }
 
 impl<'a> Run<'a> {
@@ -65,6 +67,7 @@ impl<'a> Run<'a> {
             has_met_unknown,
             has_failed_child,
             is_cut_off,
+            times_unavailable: AtomicUsize::new(0),
         }
     }
 

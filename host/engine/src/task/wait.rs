@@ -4,11 +4,10 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use cresset_contract::Method;
 use cresset_sandbox::Instance;
 use futures::FutureExt;
 
-use crate::allowance::Slot;
+use crate::budget::Slot;
 use crate::error::{Stop, Work};
 use crate::records::Doubt;
 use crate::state::{Context, Incarnation};
@@ -18,7 +17,8 @@ use crate::text::now;
 /// journal costs less than keeping it.
 const KEEP_INSTANCE: Duration = Duration::from_secs(2);
 
-/// How long a cancel is put off for a plugin that is finding out what a request made.
+/// A cancel or a time-out is put off while the plugin is finding out what a request in doubt did,
+/// since only the plugin can record that. It has so long after the request's last chance to land.
 const SETTLING_MS: u64 = 10_000;
 
 /// What a task gives up while it waits.
@@ -26,7 +26,7 @@ pub(super) struct Waiter<'a> {
     context: &'a Context,
     incarnation: &'a Incarnation,
     deadline: u64,
-    /// When a cancel stops being put off, once one has been.
+    /// When a cancel or a time-out stops being put off, once one has been.
     settle_by: Option<u64>,
     /// None in a query, which has no slot and no journal to replay.
     slot: Option<&'a mut Slot>,
@@ -50,7 +50,12 @@ impl<'a> Waiter<'a> {
         until: Option<u64>,
         event: impl Future<Output = T>,
     ) -> Work<Option<T>> {
-        let deadline = self.deadline;
+        if self.slot.is_some() && self.settle_by.is_none() && now() >= self.deadline {
+            self.settle_by = settling_time(self.incarnation);
+        }
+        let settling = settling_time(self.incarnation).filter(|_| self.slot.is_some());
+        let settling = settling.map(|time| self.settle_by.unwrap_or(time));
+        let deadline = self.deadline.max(settling.unwrap_or(0));
         self.untimed(async move {
             tokio::select! {
                 biased;
@@ -83,8 +88,8 @@ impl<'a> Waiter<'a> {
             incarnation
                 .until(|record| (is_task && record.life.running()?.aborted).then_some(()))
                 .await;
-            if incarnation.record().ledger.doubts.iter().any(needs_plugin) {
-                sleep_until(*settle_by.get_or_insert_with(|| now() + SETTLING_MS)).await;
+            if let Some(time) = settling_time(incarnation) {
+                sleep_until(*settle_by.get_or_insert(time)).await;
             }
         };
         let unless_aborted = async {
@@ -127,9 +132,13 @@ impl<'a> Waiter<'a> {
     }
 }
 
-/// Whether a request may have made something that the host's own sweep cannot find.
-fn needs_plugin(doubt: &Doubt) -> bool {
-    !doubt.settled && !doubt.is_sweepable() && doubt.method == Method::Post
+/// By when the plugin should have settled the requests whose effects the host's own sweep cannot
+/// find, if there are any.
+fn settling_time(incarnation: &Incarnation) -> Option<u64> {
+    let record = incarnation.record();
+    let needs_plugin = |doubt: &&Doubt| !doubt.settled && !doubt.is_sweepable();
+    let ends_at = record.ledger.doubts.iter().filter(needs_plugin).map(|it| it.ends_at).max()?;
+    Some(ends_at.max(now()) + SETTLING_MS)
 }
 
 /// Sleeps until a time as [`now`] gives it.

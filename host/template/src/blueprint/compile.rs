@@ -45,7 +45,11 @@ impl Blueprint {
         findings.extend(template.declarations().findings.iter().cloned());
         let mut parameters = parameter::bind(&inputs, &mut findings);
         parameters.extend(parameter::pseudo_parameters(&inputs));
-        let entries = template.section(template.version().words().resources);
+        let mut entries = template.section(template.version().words().resources);
+        if let Err(error) = template.pay_for_a_pass() {
+            entries = &[];
+            findings.push(error);
+        }
         let mut blueprint = Blueprint {
             parameter_positions: parameters
                 .iter()
@@ -58,6 +62,7 @@ impl Blueprint {
             resources: Vec::new(),
             positions: entries.iter().map(|entry| (entry.key.clone(), None)).collect(),
             outputs: Vec::new(),
+            output_positions: Default::default(),
             warnings: Vec::new(),
             inputs,
         };
@@ -69,6 +74,8 @@ impl Blueprint {
         }
         blueprint.link(entries, &mut findings);
         blueprint.outputs = sections::read_outputs(&blueprint, &mut findings);
+        let names = blueprint.outputs.iter().map(|output| output.name.clone());
+        blueprint.output_positions = names.zip(0..).collect();
         let (errors, warnings) =
             Diagnostics(findings).tidied().0.into_iter().partition(Diagnostic::is_error);
         blueprint.warnings = warnings;

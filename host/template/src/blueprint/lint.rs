@@ -16,6 +16,9 @@ impl Blueprint {
     /// what [`compile`](Self::compile) and [`properties`](Self::properties) report; and
     /// warnings beyond [`warnings`](Self::warnings).
     pub fn check(&self) -> Vec<Diagnostic> {
+        if let Err(error) = self.template().pay_for_a_pass() {
+            return vec![error];
+        }
         let mut findings = Vec::new();
         for resource in self.resources().iter().filter(|resource| !resource.external) {
             let policy = self.update_policy(resource, &NothingKnown).err().unwrap_or_default();

@@ -66,6 +66,8 @@ pub struct Inputs {
     pub unknown_parameters: Vec<String>,
     /// Parameters to treat as hidden, beyond those that the template hides.
     pub sensitive_parameters: BTreeSet<String>,
+    /// JSON pointers into properties. Any resource's value at one of them is treated as hidden.
+    pub sensitive_properties: BTreeSet<String>,
     /// Takes a parameter with no value as unknown. A condition that rests on it
     /// keeps its resources.
     pub allow_missing_parameters: bool,
@@ -82,6 +84,7 @@ impl Inputs {
             facade: None,
             unknown_parameters: Vec::new(),
             sensitive_parameters: BTreeSet::new(),
+            sensitive_properties: BTreeSet::new(),
             allow_missing_parameters: false,
         }
     }
@@ -110,6 +113,7 @@ pub struct Blueprint {
     /// Every declared resource. One that a condition switches off has no position.
     positions: HashMap<Arc<str>, Option<usize>>,
     outputs: Vec<OutputDef>,
+    output_positions: HashMap<String, usize>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -153,6 +157,11 @@ impl Blueprint {
     /// The outputs, in the template's order.
     pub fn outputs(&self) -> &[OutputDef] {
         &self.outputs
+    }
+
+    /// The output of this name.
+    pub fn output_named(&self, name: &str) -> Option<&OutputDef> {
+        self.outputs.get(*self.output_positions.get(name)?)
     }
 
     /// The declared parameters, in the template's order.
@@ -206,7 +215,8 @@ impl Blueprint {
         &self.conditions
     }
 
-    pub(crate) fn parameter(&self, name: &str) -> Option<&Parameter> {
+    /// The parameter or pseudo parameter of this name.
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
         self.parameters.get(*self.parameter_positions.get(name)?)
     }
 

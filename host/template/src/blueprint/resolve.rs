@@ -98,6 +98,10 @@ impl Blueprint {
     ) -> Result<Resolved, Diagnostics> {
         let (Partial { value, mut marks }, mut findings) =
             self.evaluate_field(resource, key, scope);
+        if key == self.template().version().words().properties {
+            let places = self.inputs.sensitive_properties.iter();
+            marks.sensitive.extend(places.filter(|it| value.pointer(it).is_some()).cloned());
+        }
         let mut values = if let Value::Object(map) = value { map } else { Object::new() };
         let mut checker = Checker::new(&marks, expected.target, self.limits());
         if !marks.unknown.iter().any(String::is_empty) {

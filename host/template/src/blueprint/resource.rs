@@ -75,6 +75,11 @@ impl ResourceDef {
         written.into_iter().flat_map(|node| node.entries()).map(|entry| &*entry.key)
     }
 
+    /// Whether the template gives it any metadata.
+    pub fn has_metadata(&self, version: Version) -> bool {
+        self.entry.value.get(version.words().metadata).is_some_and(|node| !node.is_blank())
+    }
+
     /// Heat looks no further into a placeholder's definition than its references.
     pub(super) fn is_placeholder(&self) -> bool {
         matches!(&self.implementation, Implementation::Plugin(name) if name == PLACEHOLDER_TYPE)

@@ -108,11 +108,14 @@ struct Merger<'a> {
     declared: HashMap<String, Declaration>,
     /// The first file that sets a parameter fixes its strategy.
     strategies: HashMap<String, Strategy>,
+    /// The memory of the files so far, with their aliases written out.
+    weight: usize,
 }
 
 impl<'a> Merger<'a> {
     fn new(template: &Template, library: &'a Library) -> Self {
-        Self { library, declared: declared_anywhere(template, library), strategies: HashMap::new() }
+        let declared = declared_anywhere(template, library);
+        Self { library, declared, strategies: HashMap::new(), weight: 0 }
     }
 
     fn run(mut self, names: &[String]) -> Result<Environment, Diagnostics> {
@@ -125,12 +128,18 @@ impl<'a> Merger<'a> {
             if let Err(found) = self.add(&mut merged, name) {
                 errors.extend(found.0);
             }
+            let most = self.library.limits().max_value_bytes;
+            if self.weight > most {
+                let message = format!("the environments hold more than the limit of {most} bytes");
+                return Err(Diagnostic::over_limit(message, "max_value_bytes").into());
+            }
         }
         if errors.is_empty() { Ok(merged) } else { Err(Diagnostics(errors)) }
     }
 
     fn add(&mut self, merged: &mut Environment, name: &str) -> Result<(), Diagnostics> {
         let mut later = Environment::parse(name, self.library.file(name)?, self.library.limits())?;
+        self.weight += later.weight();
         let sections = [
             (&mut merged.parameters, std::mem::take(&mut later.parameters)),
             (&mut merged.parameter_defaults, std::mem::take(&mut later.parameter_defaults)),

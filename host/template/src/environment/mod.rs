@@ -104,6 +104,19 @@ impl Environment {
         sections.into_iter().filter_map(|section| section.get(name)).find(|value| !value.is_null())
     }
 
+    /// About how many bytes of memory it takes.
+    pub fn weight(&self) -> usize {
+        let maps = [
+            &self.parameters,
+            &self.parameter_defaults,
+            &self.resource_registry,
+            &self.parameter_merge_strategies,
+        ];
+        maps.into_iter().map(crate::value::map_weight).sum::<usize>()
+            + self.event_sinks.iter().map(crate::value::weight).sum::<usize>()
+            + self.encrypted_param_names.iter().map(String::len).sum::<usize>()
+    }
+
     /// The environment as it may be shown: without the value of any parameter that
     /// the template, or a template among its files, declares hidden.
     pub fn masked(&self, template: &Template, library: &Library) -> Self {

@@ -10,7 +10,7 @@ use crate::diagnostic::quote;
 use crate::function::{Call, Function, Grammar};
 use crate::syntax::{Node, Span};
 use crate::value::{kind, show};
-use crate::{Diagnostic, Template};
+use crate::{Diagnostic, Template, meter};
 
 /// A condition that names a later one is decided by recursion. This bounds that
 /// and the nesting of the calls on the way, together.
@@ -107,7 +107,9 @@ impl Evaluator<'_> {
             }
             Some((index, _, (node, decided))) => {
                 let verdict = decided.get().cloned().unwrap_or_else(|| self.verdict(index, node));
-                let _ = decided.set(verdict.clone());
+                if !meter::has_run_out() {
+                    let _ = decided.set(verdict.clone());
+                }
                 self.errors.extend(verdict.error);
                 return verdict.holds;
             }

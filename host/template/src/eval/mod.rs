@@ -16,7 +16,7 @@ use crate::diagnostic::MAX_DIAGNOSTICS;
 use crate::function::{self, Call, Context, Function, Grammar};
 use crate::syntax::{Kind, Node, Span};
 use crate::value::{self, push_key};
-use crate::{Blueprint, Diagnostic};
+use crate::{Blueprint, Diagnostic, meter};
 
 /// What a [`Scope`] knows of one value.
 #[derive(Debug, Clone, PartialEq)]
@@ -113,6 +113,9 @@ impl<'a> Evaluator<'a> {
 
     /// `None` is a value that a two-argument `if` leaves out.
     fn value(&mut self, node: &Node) -> Option<Value> {
+        if meter::spend(1 + node.text().map_or(0, str::len) / meter::BYTES_PER_STEP).is_err() {
+            return Some(self.graft(Partial::unknown()));
+        }
         self.depth += 1;
         let value = match self.grammar.call(node) {
             Some(call) => self.call(&call),
@@ -203,7 +206,9 @@ impl<'a> Evaluator<'a> {
     /// Counts a result against the limits on size and depth.
     fn charge(&mut self, result: Partial) -> Result<Partial, Diagnostic> {
         let limits = self.blueprint.limits();
-        self.room = self.room.saturating_sub(value::weight(&result.value));
+        let weight = value::weight(&result.value);
+        meter::spend(weight / meter::BYTES_PER_STEP)?;
+        self.room = self.room.saturating_sub(weight);
         if self.room == 0 {
             return Err(function::too_large(limits));
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Context, Outcome, as_list, as_text, wrong};
 use crate::value::{NODE_BYTES, weight};
-use crate::{Diagnostic, Version, python, syntax};
+use crate::{Diagnostic, Version, meter, python, syntax};
 
 /// A map, or nothing for null.
 fn optional_map<'a>(what: &str, value: &'a Value) -> Result<Option<&'a Object>, Diagnostic> {
@@ -38,7 +38,9 @@ pub(super) fn repeat(args: &Value, context: &Context<'_>) -> Outcome {
     };
     // Each placeholder is sought in each copy, so many of them cost as a larger copy would.
     let passes = lists.len().div_ceil(16);
-    context.reserve(count.saturating_mul(weight(template)).saturating_mul(passes))?;
+    let work = count.saturating_mul(weight(template)).saturating_mul(passes);
+    context.reserve(work)?;
+    meter::spend(work / meter::BYTES_PER_STEP * lists.len().min(16))?;
 
     let mut filler = Filler { bindings: Vec::new(), written: 0, context };
     let mut copies = Vec::with_capacity(count);

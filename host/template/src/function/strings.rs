@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::table::Strictness;
 use super::{Context, Outcome, as_list, as_text, wrong};
 use crate::value::NODE_BYTES;
-use crate::{Diagnostic, Version, python};
+use crate::{Diagnostic, Version, meter, python};
 
 /// Each placeholder costs one pass over the text. All passes together may read
 /// this many times the room for the result.
@@ -41,6 +41,7 @@ pub(super) fn replace(
     for (key, value) in &replacements {
         work += template.len() + pieces.len() * size_of::<Piece<'_>>();
         context.reserve(work / PASSES_OVER_ROOM)?;
+        meter::spend(template.len() / meter::BYTES_PER_STEP + pieces.len())?;
         let occurrences = |piece: &Piece<'_>| match piece {
             Piece::Original(text) => text.matches(key).count(),
             Piece::Replacement(_) => 0,

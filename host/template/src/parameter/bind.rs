@@ -1,13 +1,15 @@
 //! Gives each parameter its value.
 
+use std::collections::HashMap;
+
 use cresset_contract::{Rule, ValueType};
 use serde_json::{Number, Value};
 
 use super::{Declaration, Parameter, list_items};
 use crate::constraint::{self, Custom, Subject, unknown_constraint};
 use crate::diagnostic::{MAX_DIAGNOSTICS, quote};
-use crate::value::{self, MASK, below, child_pointer, show};
-use crate::{Diagnostic, ErrorKind, Inputs, Limits, python, syntax};
+use crate::value::{self, MASK, below, child_pointer, pointer_keys, show};
+use crate::{Diagnostic, ErrorKind, Inputs, Limits, meter, python, syntax};
 
 /// Heat gives this for `AWS::Region` on every cloud, and templates key their mappings by it.
 const AWS_REGION: &str = "ap-southeast-1";
@@ -22,12 +24,19 @@ pub(crate) fn bind(inputs: &Inputs, findings: &mut Vec<Diagnostic>) -> Vec<Param
         findings
             .push(error.of_kind(ErrorKind::UnknownUserParameter).suggesting(name, declared.keys()));
     }
+    let mut unknown: HashMap<String, Vec<String>> = HashMap::new();
+    for pointer in &inputs.unknown_parameters {
+        let Some(name) = pointer_keys(pointer).next() else { continue };
+        let rest = below(pointer, &child_pointer("", &name)).map(str::to_owned);
+        unknown.entry(name).or_default().extend(rest);
+    }
     let mut parameters = Vec::with_capacity(declared.len());
     for (name, declaration) in declared {
         let mut parameter = Parameter {
             name: name.to_string(),
             hidden: declaration.hidden || inputs.sensitive_parameters.contains(&**name),
             immutable: declaration.immutable,
+            unknown: unknown.remove(&**name).unwrap_or_default(),
             ..Parameter::default()
         };
         if let Err(error) = fill(&mut parameter, declaration, inputs)
@@ -56,8 +65,8 @@ fn fill(
     let (value_type, limits) = (declaration.value_type, inputs.library.limits());
     let given = inputs.environment.value_of(&parameter.name).or(declaration.default.as_ref());
     let pointer = child_pointer("", &parameter.name);
-    let unknown = inputs.unknown_parameters.iter().filter_map(|unknown| below(unknown, &pointer));
-    parameter.unknown = unknown.map(str::to_owned).collect();
+    let passes = 3 + declaration.constraints.len();
+    meter::spend(given.map_or(0, value::weight) / meter::BYTES_PER_STEP * passes)?;
     if !parameter.unknown.is_empty() || value_type == ValueType::Any {
         let structured = |value: &&Value| value_type == ValueType::Map && !value.is_string();
         let whole = parameter.unknown.iter().any(String::is_empty);

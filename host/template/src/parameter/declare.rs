@@ -197,7 +197,7 @@ impl Reader<'_> {
             Rule::Length { .. } => matches!(value_type, String | List | Map),
             Rule::AllowedValues(_) | Rule::CustomConstraint(_) => value_type != Map,
             Rule::AllowedPattern(text) => {
-                pattern::compile(text, pattern::Use::Whole, self.template.limits())?;
+                pattern::compile(text, pattern::Use::Whole)?;
                 value_type == String
             }
         };

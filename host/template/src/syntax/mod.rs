@@ -18,7 +18,7 @@ pub(crate) use node::{Entry, Kind, Node, Span};
 pub(crate) use source::Source;
 
 use self::builder::Builder;
-use crate::{Diagnostic, Diagnostics, Limits};
+use crate::{Diagnostic, Diagnostics, Limits, meter};
 
 /// A finding at a place in the text being read.
 type Placed = (Span, Diagnostic);
@@ -36,6 +36,7 @@ impl Document {
     /// Reads JSON, or else YAML 1.1, as Heat does.
     pub fn parse(name: &str, text: &str, limits: &Limits) -> Result<Self, Diagnostics> {
         check_size(name, text.len(), limits)?;
+        meter::spend(text.len() / meter::PARSED_PER_STEP)?;
         let source = Source::new(name, text);
         let read =
             json::read(source.text(), Builder::new(limits)).or_else(|failure| match failure {
@@ -76,6 +77,7 @@ pub fn parse_value(name: &str, text: &str, limits: &Limits) -> Result<Value, Dia
 /// Reads JSON held in a string value. The error never quotes the text.
 pub(crate) fn parse_json(text: &str, limits: &Limits) -> Result<Value, String> {
     check_size("the JSON text", text.len(), limits).map_err(|error| error.message)?;
+    meter::spend(text.len() / meter::PARSED_PER_STEP).map_err(|error| error.message)?;
     match json::read(text, Builder::new(limits)) {
         Ok((root, _)) => Ok(root.to_value()),
         Err(

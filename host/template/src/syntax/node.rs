@@ -84,6 +84,11 @@ impl Node {
         self.list().unwrap_or_default().iter().chain(values)
     }
 
+    /// How many nodes it holds, with itself and with its aliases written out.
+    pub fn count(&self) -> usize {
+        1 + self.children().map(Node::count).sum::<usize>()
+    }
+
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries().iter().find(|entry| &*entry.key == key)
     }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fancy_regex::Regex;
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -23,6 +22,9 @@ const BYTES_PER_STEP: usize = 512;
 
 /// Compiling a regular expression costs as much as this many.
 const STEPS_PER_PATTERN: usize = 2000;
+
+/// What one step of an expression counts for in the budget of a whole request.
+const METERED_PER_STEP: usize = 2;
 
 /// The variables and functions in force.
 #[derive(Clone, Default)]
@@ -70,7 +72,7 @@ pub(super) struct Machine<'a> {
     steps: usize,
     allocated: usize,
     depth: usize,
-    patterns: HashMap<Rc<str>, Arc<Regex>>,
+    patterns: HashMap<Rc<str>, Arc<pattern::Pattern>>,
 }
 
 impl<'a> Machine<'a> {
@@ -83,6 +85,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn spend(&mut self, steps: usize) -> Result<()> {
+        crate::meter::spend(steps.saturating_mul(METERED_PER_STEP))?;
         self.steps = self.steps.saturating_add(steps);
         let most = self.limits().max_yaql_steps;
         if self.steps > most {
@@ -117,12 +120,12 @@ impl<'a> Machine<'a> {
         Ok(size)
     }
 
-    pub fn compile(&mut self, text: &Rc<str>) -> Result<Arc<Regex>> {
+    pub fn compile(&mut self, text: &Rc<str>) -> Result<Arc<pattern::Pattern>> {
         if let Some(regex) = self.patterns.get(text) {
             return Ok(regex.clone());
         }
         self.spend(STEPS_PER_PATTERN)?;
-        let regex = pattern::compile(text, pattern::Use::Search, self.limits())?;
+        let regex = pattern::compile(text, pattern::Use::Search)?;
         self.patterns.insert(text.clone(), regex.clone());
         Ok(regex)
     }

@@ -4,7 +4,6 @@ use std::fmt::Write;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fancy_regex::Regex;
 use indexmap::IndexMap;
 
 use crate::value::NODE_BYTES;
@@ -20,7 +19,7 @@ pub(super) enum Val {
     Text(Rc<str>),
     Seq(Rc<Seq>),
     Dict(Rc<Dict>),
-    Regex(Arc<Regex>),
+    Regex(Arc<crate::constraint::pattern::Pattern>),
 }
 
 #[derive(Debug)]
@@ -167,7 +166,7 @@ impl Val {
             Self::Int(number) => write!(out, "{number};"),
             Self::Float(number) => write!(out, "{};", number + 0.0),
             Self::Text(text) => write!(out, "s{}:{text}", text.len()),
-            Self::Regex(regex) => write!(out, "r{:?}", regex.as_str()),
+            Self::Regex(regex) => write!(out, "r{:?}", regex.text()),
             Self::Seq(seq) if seq.flavor == Flavor::Set => {
                 write!(out, "<{}>", unordered(seq.items.iter().map(Val::identity).collect()))
             }

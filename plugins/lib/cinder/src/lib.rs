@@ -16,6 +16,7 @@ pub const VOLUME: Kind = Kind::new("volume", SERVICE, "/volumes")
     .list_key("volumes")
     .list_path("/volumes/detail")
     .name_filter("name")
+    .source_field("/metadata/src_backup_id")
     .delete_failures(&["error_deleting"]);
 
 /// A copy of a volume that can outlive it.

@@ -1,8 +1,9 @@
 //! The way from a group's members to those that it is to have. A preview and the update
 //! work it out alike, and then the one describes it and the other carries it out.
 //!
-//! Every batch applies the members' final definitions, and holds the members whose turn
-//! it is not. So no batch needs an old definition, or a file that only the old one named.
+//! The child has the members' final definitions from the first batch on, and each batch is
+//! for some of them only. So no batch needs an old definition, or a file that only the old
+//! one named.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +16,10 @@ use crate::{Definition, Members, Rollout, State};
 
 /// The host limits an action's lines of progress.
 const MOST_REPORTS: usize = 100;
+
+/// When a group grows, its template gains one member ahead of time for so many that it has. So a
+/// large one is written a few times in all, and not for each batch.
+const LISTED_PER_ONE_AHEAD: usize = 16;
 
 /// Who takes part in a rollout, and in which order.
 pub struct Turns<'a> {
@@ -145,30 +150,35 @@ impl<'a> Transition<'a> {
             if is_reported {
                 context::progress(&format!("batch {} of {}", number + 1, batches.len()));
             }
-            present.extend(batch);
             turn.extend(batch);
-            self.step(&present, &|name| !turn.contains(name), course.commits)?;
+            if number > 0 && batch.iter().all(|name| present.contains(name)) {
+                stacks::go_on(batch.clone(), course.commits)?;
+            } else {
+                let ahead = batch.len() + present.len() / LISTED_PER_ONE_AHEAD;
+                present.extend(batches[number..].iter().flatten().take(ahead));
+                self.step(&present, &|name| turn.contains(name), course.commits)?;
+            }
             done.extend(std::mem::take(&mut turn));
         }
         let wanted: BTreeSet<_> = self.wanted.iter().collect();
         if present == wanted && done.is_superset(&wanted) {
             return Ok(());
         }
-        self.step(&wanted, &|name| done.contains(name), course.commits && !course.has_deferred)
+        self.step(&wanted, &|name| !done.contains(name), course.commits && !course.has_deferred)
     }
 
     /// Has the child hold these members, the wanted ones in their own order.
     fn step(
         &self,
         members: &BTreeSet<&String>,
-        is_held: &dyn Fn(&String) -> bool,
+        has_turn: &dyn Fn(&String) -> bool,
         commits: bool,
     ) -> Result<()> {
         let mut others = members.clone();
         let mut names: Vec<_> = self.wanted.iter().filter(|name| others.remove(name)).collect();
         names.extend(others);
-        let held = names.iter().copied().filter(|name| is_held(name)).cloned().collect();
-        let child = child(names, &self.define).hold(held);
+        let turn = names.iter().copied().filter(|name| has_turn(name)).cloned().collect();
+        let child = child(names, &self.define).only(turn);
         stacks::apply(if commits { child.commit() } else { child }).map(drop)
     }
 }

@@ -82,7 +82,7 @@ impl AutoScalingGroup {
     }
 
     fn at_once(&self, names: Vec<String>, unknown: &[String]) -> Transition<'static> {
-        let definition = Definition::new(&self.resource.clone().into(), unknown);
+        let definition = Definition::new(self.resource.clone().into(), unknown);
         Transition::to(names, move |_| definition.clone())
     }
 

@@ -81,20 +81,6 @@ struct GroupAttributes {
     removed_rsrc_list: Vec<Value>,
 }
 
-/// Puts a member's name in each text of its properties, but not in their keys.
-fn with_name(mut value: Value, variable: &str, name: &str) -> Value {
-    let mut pending = vec![&mut value];
-    while let Some(value) = pending.pop() {
-        match value {
-            Value::String(text) if text.contains(variable) => *text = text.replace(variable, name),
-            Value::Array(items) => pending.extend(items),
-            Value::Object(map) => pending.extend(map.values_mut()),
-            _ => {}
-        }
-    }
-    value
-}
-
 impl ResourceGroup {
     /// The group that a draft describes, with the pointers into `resource_def` of the
     /// values that are not known yet. None if its members cannot be told.
@@ -117,12 +103,11 @@ impl ResourceGroup {
         })
     }
 
-    fn define(&self, name: &str, unknown: &[String]) -> Definition {
+    fn define(&self, unknown: &[String]) -> Definition {
         let MemberSpec { type_name, properties, metadata } = &self.resource_def;
-        let given = |it| with_name(Value::Object(it).without_nulls(), &self.index_var, name);
-        let properties = properties.clone().map(given);
+        let properties = properties.clone().map(|it| Value::Object(it).without_nulls());
         let entry = json!({"type": type_name, "properties": properties, "metadata": metadata});
-        Definition::new(&entry.without_nulls(), unknown)
+        Definition::new(entry.without_nulls(), unknown).naming(&self.index_var)
     }
 
     fn names(&self, removed: &Removed) -> Result<Vec<String>> {
@@ -136,16 +121,13 @@ impl ResourceGroup {
         Removed::stored()?.after(listed.map(python::str).collect(), appends, self.size()?)
     }
 
-    fn at_once<'a>(&'a self, removed: &Removed, unknown: &'a [String]) -> Result<Transition<'a>> {
-        Ok(Transition::to(self.names(removed)?, |name| self.define(name, unknown)))
+    fn at_once(&self, removed: &Removed, unknown: &[String]) -> Result<Transition<'static>> {
+        let definition = self.define(unknown);
+        Ok(Transition::to(self.names(removed)?, move |_| definition.clone()))
     }
 
     /// The way that an update takes. In a rolling update the highest names go first.
-    fn transition<'a>(
-        &'a self,
-        removed: &Removed,
-        unknown: &'a [String],
-    ) -> Result<Transition<'a>> {
+    fn transition(&self, removed: &Removed, unknown: &[String]) -> Result<Transition<'static>> {
         let transition = self.at_once(removed, unknown)?;
         let Some(rollout) = context::update_policy::<Policy>()?.rolling_update else {
             return Ok(transition);

@@ -57,7 +57,7 @@ fn define(draft: &Draft, name: &str) -> Definition {
     };
     let unknown: Vec<_> = draft.unknown().iter().filter_map(in_member).collect();
     let entry = json!({"type": MEMBER, "properties": Value::Object(member).without_nulls()});
-    Definition::new(&entry, &unknown)
+    Definition::new(entry, &unknown)
 }
 
 fn names(servers: &Value) -> Vec<String> {

@@ -189,6 +189,7 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
         let mut answer =
             submission.send(method.clone(), stack.route().push("plan"), context).await?;
         let plan = Plan(field(&mut answer, "plan")?);
+        plan.check_before_harm()?;
         if let Some(losses) = plan.losses() {
             output::eprint(plan.render());
             prompt::confirm_loss(&losses).await?;

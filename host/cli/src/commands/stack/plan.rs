@@ -5,7 +5,7 @@ use console::Style;
 use cresset_contract::Change;
 use cresset_engine::{Planned, Step};
 
-use crate::output::{diff, safe};
+use crate::output::{self, diff, safe};
 
 pub struct Plan(pub Vec<Planned>);
 
@@ -126,6 +126,12 @@ impl Plan {
             }
             None => Ok(()),
         }
+    }
+
+    /// The same, if it could first do something that a rollback would not undo.
+    pub fn check_before_harm(&self) -> Result<()> {
+        let can_harm = self.all().iter().any(|planned| planned.irreversible);
+        if can_harm { self.check().inspect_err(|_| output::eprint(self.render())) } else { Ok(()) }
     }
 
     pub fn render(&self) -> String {

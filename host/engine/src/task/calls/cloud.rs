@@ -54,7 +54,8 @@ impl Run<'_> {
         }))
     }
 
-    /// The id and the body of each object that carries a marker, apart from those given up.
+    /// The id and the body of each object that carries a marker, apart from those given up, and from
+    /// copies that were filled from something that no request in doubt named.
     pub(in crate::task) async fn marked(
         &self,
         name: &str,
@@ -72,7 +73,14 @@ impl Run<'_> {
         };
         let found = objects.into_iter().filter(carries_marker);
         let found = found.filter_map(|object| Some((kind.id_of(&object)?, object)));
-        Ok(found.filter(|(id, _)| !record.ledger.released.contains(id)).collect())
+        let is_a_copy = |id: &str, object: &Value| {
+            let source = kind.source_field.as_ref().and_then(|it| object.pointer(it)?.as_str());
+            let mut named = record.ledger.doubts.iter().flat_map(|doubt| &doubt.contents.sources);
+            !record.ledger.has_id(id) && source.is_some_and(|it| !named.any(|id| *id == digest(it)))
+        };
+        Ok(found
+            .filter(|(id, it)| !record.ledger.released.contains(id) && !is_a_copy(id, it))
+            .collect())
     }
 
     pub(super) async fn find_marked(&self, kind: &str, marker: &str) -> Handled {

@@ -154,13 +154,13 @@ impl Run<'_> {
 
     pub(super) fn conceal(&self, secret: String) -> Handled {
         self.check_size(
-            json_size(&self.incarnation.record().spec.secrets) + secret.len() as u64,
+            json_size(&self.incarnation.record().spec.concealed) + secret.len() as u64,
             "secrets",
         )?;
         self.secrets.lock().add_text(&secret);
         Ok(Effect::done().with(|record, _| {
-            if !secret.is_empty() && !record.spec.secrets.contains(&secret) {
-                record.spec.secrets.push(secret);
+            if !secret.is_empty() && !record.spec.concealed.contains(&secret) {
+                record.spec.concealed.push(secret);
             }
         }))
     }

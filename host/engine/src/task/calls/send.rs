@@ -5,7 +5,7 @@
 //! one write. So at every instant each object is either tracked or in doubt.
 
 use cresset_cloud::Sent;
-use cresset_contract::{Fault, Invocation, Method, Object, Owned, Request, Response};
+use cresset_contract::{Fault, Invocation, Method, Object, ObjectKind, Owned, Request, Response};
 use cresset_sandbox::Bindings;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -19,7 +19,7 @@ use crate::state::Context;
 use crate::task::bindings::marker_in;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::text::{digest, millis, now};
+use crate::text::{digest, millis, now, strings};
 
 /// Bounds a record. A plugin that settles nothing is stopped here.
 const MOST_DOUBTS: usize = 64;
@@ -51,7 +51,8 @@ impl Run<'_> {
             return Ok(Effect::answer(self.mutate(request).await?.result.map(to_json)));
         }
         if !request.method.mutates() {
-            let read = async { session.send(request).await.map(to_json) };
+            let sent = self.explaining(&request.service, session.send(request));
+            let read = async { sent.await.map(to_json) };
             // Each of a hundred servers validates itself against the same image.
             let answer = match self.invocation {
                 Invocation::Validate { .. } => self.remember_success(request, read).await,
@@ -76,11 +77,13 @@ impl Run<'_> {
     ) -> Handled {
         let mut doubt = self.doubt_about(request, self.id_for(position)?);
         let (id, kind) = (doubt.id.clone(), doubt.kind.clone());
+        self.check_not_in_vain(&doubt)?;
         self.await_older(&doubt, waiter).await?;
         self.context.tree.check()?;
         self.start_clock(&mut doubt);
         self.begin_with(position, |record| record.ledger.note_sending(doubt, now()));
-        let Sent { result, may_land } = self.mutate_through_outages(request, &id, waiter).await?;
+        let Sent { result, may_land, is_unavailable } =
+            self.mutate_through_outages(request, &id, waiter).await?;
 
         if result.as_ref().is_err_and(|fault| fault.is(Fault::IN_DOUBT)) {
             // One that has used up its time without an answer is evidently slow, and gets more.
@@ -90,6 +93,9 @@ impl Run<'_> {
                 doubt.is_lost = true;
             });
             self.let_land(request, (&id, now()), waiter).await?;
+            if is_unavailable {
+                self.back_off(&request.service, waiter).await?;
+            }
             return Ok(Effect::answer(result.map(to_json)).urgent());
         }
         let made = match (kind, &result) {
@@ -108,6 +114,17 @@ impl Run<'_> {
             record.ledger.note_answer(&id, has_written);
             made.into_iter().for_each(|made| record.own(made));
         }))
+    }
+
+    /// A task that has been cancelled does not send again a request that is known to have had no effect.
+    fn check_not_in_vain(&self, next: &Doubt) -> Work {
+        let record = self.incarnation.record();
+        let has_failed = |it: &Doubt| it.contents == next.contents && now() >= it.ends_at;
+        let is_cancelled = record.life.running().is_some_and(|running| running.aborted);
+        if is_cancelled && record.ledger.doubts.iter().any(has_failed) {
+            return Err(Stop::Cancelled);
+        }
+        Ok(())
     }
 
     /// Sends the request of a stored doubt, again for as long as it cannot reach its service.
@@ -142,10 +159,12 @@ impl Run<'_> {
         let Context { tree, services, .. } = self.context;
         tree.check_lease()?;
         self.observe(|observer, name| observer.sending(name, request))?;
-        let mut sent = services.session()?.send_fenced(request, &tree.fence()).await;
+        let (session, fence) = (services.session()?, tree.fence());
+        let mut sent =
+            self.explaining(&request.service, session.send_fenced(request, &fence)).await;
         if self.observe(|observer, name| observer.sent(name, request))? == Interference::LoseReply {
             let result = Err(Fault::new(Fault::IN_DOUBT, "the reply was lost"));
-            sent = Sent { result, may_land: true };
+            sent = Sent { result, may_land: true, is_unavailable: false };
         }
         match &sent.result {
             Ok(response) => self.audit(request, &response.status.to_string()),
@@ -200,6 +219,7 @@ impl Run<'_> {
             })
         });
         let body = String::from_utf8_lossy(&request.body);
+        let made = kind.as_ref().and_then(|name| kinds.get(name));
         Doubt {
             id,
             service: request.service.clone(),
@@ -208,7 +228,7 @@ impl Run<'_> {
             sent_at: Timestamp::now(),
             marker: marker_in(&self.incarnation.id, &body).filter(|_| is_post),
             may_leak: kind.is_some() || (is_post && !is_below_known),
-            contents: contents_of(request, kind.is_some()),
+            contents: contents_of(request, made),
             kind,
             settled: false,
             is_lost: false,
@@ -229,8 +249,12 @@ impl Run<'_> {
     }
 }
 
+fn is_an_id(text: &str) -> bool {
+    uuid::Uuid::try_parse(text).is_ok()
+}
+
 /// The name in a request says nothing of what it makes, unless it is a kind's plain create.
-fn contents_of(request: &Request, is_create: bool) -> Contents {
+fn contents_of(request: &Request, made: Option<&ObjectKind>) -> Contents {
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
     let only = body.as_object().filter(|body| body.len() == 1).and_then(|it| it.values().next());
     let fields = only.filter(|inner| inner.is_object()).unwrap_or(&body);
@@ -241,6 +265,14 @@ fn contents_of(request: &Request, is_create: bool) -> Contents {
         fields: Some(Vec::from_iter(names.map(digest)))
             .filter(|it| it.len() <= MOST_FIELDS)
             .unwrap_or_default(),
-        name: fields["name"].as_str().filter(|name| is_create && !name.is_empty()).map(digest),
+        name: fields["name"].as_str().filter(|name| made.is_some() && !name.is_empty()).map(digest),
+        sources: match made.is_some_and(|kind| kind.source_field.is_some()) {
+            true => strings([&body])
+                .filter(|text| is_an_id(text))
+                .take(MOST_FIELDS)
+                .map(digest)
+                .collect(),
+            false => Vec::new(),
+        },
     }
 }

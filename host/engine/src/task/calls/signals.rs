@@ -33,7 +33,7 @@ impl Run<'_> {
             if record.kept.guest.is_none() {
                 batch.put(keys::guest(&guest.access_key), &guest);
                 record.kept.guest = Some(guest.access_key);
-                record.spec.secrets.push(guest.secret_key);
+                record.spec.concealed.push(guest.secret_key);
             }
         }))
     }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_contract::{Fault, Invocation};
-use cresset_template::Lookup;
+use cresset_template::{Lookup, weight};
 use futures::future::try_join_all;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, Refusal, refuse};
 use super::position::Position;
 use crate::error::Stop;
 use crate::records::{Goal, ResourceRecord};
-use crate::state::{ChildSpec, Compiled, Context, Written};
+use crate::state::{ChildSpec, Compiled, Context, Sequel, Written};
 use crate::task::FETCHED_AT_ONCE;
 use crate::task::child::Child;
 use crate::task::run::Run;
@@ -34,8 +35,14 @@ impl Run<'_> {
         position: &Position<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        let spec = ChildSpec::Written(self.plugin, Written::read(child)?);
-        self.child_operation(position)?.apply(&spec, waiter).await.map_err(told_to_plugin)?;
+        let applied = match Sequel::deserialize(child) {
+            Ok(next) => self.child_operation(position)?.go_on(&next, waiter).await,
+            Err(_) => {
+                let spec = ChildSpec::Written(self.plugin, Written::read(child)?);
+                self.child_operation(position)?.apply(&spec, waiter).await.map(drop)
+            }
+        };
+        applied.map_err(told_to_plugin)?;
         Ok(Effect::value(self.incarnation.record().kept.child.clone().map(String::from)).urgent())
     }
 
@@ -115,7 +122,8 @@ impl Run<'_> {
     pub(super) async fn child_attributes(&self, members: &[String], path: &[Value]) -> Handled {
         let (child, children) = (self.child().await?, self.context.host().ports.children);
         let path = Some(path).filter(|path| *path != [Value::Null]);
-        let mut values = Vec::with_capacity(members.len());
+        let (mut values, services) = (Vec::with_capacity(members.len()), &self.context.services);
+        let mut charge = services.account.no_charge();
         for some in members.chunks(FETCHED_AT_ONCE) {
             if let Some(path) = path {
                 let compiled = child.target().await?;
@@ -123,7 +131,9 @@ impl Run<'_> {
             }
             let lookups = some.iter().map(|member| children.value(&child, member, path));
             for lookup in try_join_all(lookups).await? {
-                values.push(self.reveal(lookup)?);
+                let value = self.reveal(lookup)?;
+                services.grow(&mut charge, weight(&value)).map_err(Stop::from)?;
+                values.push(value);
             }
         }
         Ok(Effect::value(values))

@@ -10,6 +10,24 @@ pub(super) struct Piece {
     pub width: (usize, usize),
     /// A rough count of the states that it compiles to.
     pub weight: usize,
+    pub reach: Reach,
+}
+
+/// How much of a text a piece reads beyond what it matches, apart from backtracking.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Near,
+    /// Perhaps all the rest, as `(?=.*x)` does.
+    Scans,
+    /// It does so in a loop.
+    Rescans,
+}
+
+impl Reach {
+    /// That of a look at text of up to this width.
+    pub fn over(width: usize) -> Self {
+        if width > 256 { Self::Scans } else { Self::Near }
+    }
 }
 
 /// How often a piece is repeated. `max` is `usize::MAX` for no limit.
@@ -29,12 +47,17 @@ pub(super) enum Greed {
 impl Piece {
     /// What matches one character.
     pub fn single(text: String, weight: usize) -> Self {
-        Self { text, width: (1, 1), weight }
+        Self { text, width: (1, 1), weight, reach: Reach::Near }
     }
 
     /// What matches a place.
     pub fn assertion(text: impl Into<String>) -> Self {
-        Self { text: text.into(), width: (0, 0), weight: 1 }
+        Self { text: text.into(), width: (0, 0), weight: 1, reach: Reach::Near }
+    }
+
+    /// A look-ahead or a look-behind, as what matches a place.
+    pub fn into_look(self) -> Self {
+        Self { width: (0, 0), reach: self.reach.max(Reach::over(self.width.1)), ..self }
     }
 
     /// It must be put in a group before it is repeated.
@@ -46,6 +69,7 @@ impl Piece {
                 all.width.1.saturating_add(next.width.1),
             ),
             weight: all.weight.saturating_add(next.weight),
+            reach: all.reach.max(next.reach),
         })
     }
 
@@ -55,6 +79,7 @@ impl Piece {
             text: format!("{}|{}", self.text, other.text),
             width: (self.width.0.min(other.width.0), self.width.1.max(other.width.1)),
             weight: self.weight.saturating_add(other.weight),
+            reach: self.reach.max(other.reach),
         }
     }
 
@@ -64,7 +89,8 @@ impl Piece {
     }
 
     pub fn repeated(self, Count { min, max }: Count, greed: Greed) -> Self {
-        let Self { text, width, weight } = self;
+        let Self { text, width, weight, reach } = self;
+        let reach = if reach == Reach::Scans && max > 1 { Reach::Rescans } else { reach };
         let copies = if max == usize::MAX { min.max(1) } else { max };
         let written_out = weight.saturating_mul(copies);
         // A loop over what may be empty backtracks at each turn, so it is the last resort.
@@ -86,7 +112,8 @@ impl Piece {
             }
         };
         let width = (width.0.saturating_mul(min), width.1.saturating_mul(max));
-        let repeated = Self { text, width, weight: if is_loop { weight } else { written_out } };
+        let repeated =
+            Self { text, width, weight: if is_loop { weight } else { written_out }, reach };
         if greed == Greed::Possessive { repeated.within("(?>") } else { repeated }
     }
 }

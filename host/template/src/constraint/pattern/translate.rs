@@ -4,7 +4,7 @@
 
 use super::characters::{self, Member};
 use super::cursor::{Cursor, Result};
-use super::piece::{Count, Greed, Piece};
+use super::piece::{Count, Greed, Piece, Reach};
 
 /// It bounds the recursion here, and leaves room below `fancy_regex`'s own limit.
 const MAX_DEPTH: usize = 30;
@@ -20,12 +20,12 @@ pub(super) struct Flags {
 }
 
 /// `final_break` says whether the text may end in a line break, before which `$` matches too.
-pub(super) fn translate(pattern: &str, final_break: bool) -> Result<String> {
+pub(super) fn translate(pattern: &str, final_break: bool) -> Result<Piece> {
     let cursor = Cursor::new(pattern);
     let mut translator = Translator { cursor, final_break, groups: Vec::new(), depth: 0 };
     let whole = translator.alternatives(Flags::default())?;
     match translator.cursor.rest() {
-        "" => Ok(whole.text),
+        "" => Ok(whole),
         _ => Err("a ) closes no group".into()),
     }
 }
@@ -177,7 +177,8 @@ impl<'a> Translator<'a> {
     fn reference(&self, number: usize, flags: Flags) -> Result<Piece> {
         let width = self.groups.get(number - 1).and_then(|group| group.width);
         let width = width.ok_or_else(|| format!("group {number} is used before its end"))?;
-        let piece = Piece { text: format!(r"\k<{number}>"), width, weight: 1 };
+        let piece =
+            Piece { text: format!(r"\k<{number}>"), width, weight: 1, reach: Reach::over(width.1) };
         Ok(if flags.ignore_case { piece.within("(?i:") } else { piece })
     }
 
@@ -202,7 +203,7 @@ impl<'a> Translator<'a> {
                 if look.starts_with("?<") && body.width.0 != body.width.1 {
                     return Err("a look-behind must have a fixed width".into());
                 }
-                Piece::assertion(body.text)
+                body.into_look()
             }
         }))
     }

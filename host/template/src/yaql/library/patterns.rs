@@ -3,12 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fancy_regex::Regex;
-
 use super::super::machine::Machine;
 use super::super::{fail, lexer};
 use super::{Builtin, Call, Result, Val, function, method};
-use crate::constraint::pattern;
+use crate::constraint::pattern::Pattern;
 
 /// Running a pattern once costs as much as many plain operations.
 const STEPS_PER_SEARCH: usize = 20;
@@ -46,7 +44,7 @@ pub(super) const ALL: &[Builtin] = &[
 /// The byte range of each group of one match. Group 0 is the whole.
 type Groups = Vec<Option<Range<usize>>>;
 
-fn compiled(machine: &mut Machine<'_>, pattern: &Val) -> Result<Arc<Regex>> {
+fn compiled(machine: &mut Machine<'_>, pattern: &Val) -> Result<Arc<Pattern>> {
     machine.spend(STEPS_PER_SEARCH)?;
     match pattern {
         Val::Regex(regex) => Ok(regex.clone()),
@@ -56,13 +54,17 @@ fn compiled(machine: &mut Machine<'_>, pattern: &Val) -> Result<Arc<Regex>> {
 }
 
 /// As in Python, an empty match may directly follow another match.
-fn find(machine: &mut Machine<'_>, regex: &Regex, text: &str, most: usize) -> Result<Vec<Groups>> {
+fn find(
+    machine: &mut Machine<'_>,
+    regex: &Pattern,
+    text: &str,
+    most: usize,
+) -> Result<Vec<Groups>> {
     machine.spend(text.len() / 256)?;
+    let mut search = regex.search(text, machine.limits())?;
     let (mut found, mut from) = (Vec::new(), 0);
     while found.len() < most && from <= text.len() {
-        let captures = regex
-            .captures_from_pos(text, from)
-            .map_err(|_| pattern::too_many_steps(machine.limits()))?;
+        let captures = search.run(|regex| regex.captures_from_pos(text, from).ok())?;
         let Some(captures) = captures else { break };
         machine.spend(captures.len())?;
         let groups: Groups =
@@ -88,7 +90,7 @@ fn matches(c: &mut Call<'_, '_, '_>, pattern: usize, text: usize) -> Result<Val>
     is_match(c.machine, &pattern, &text).map(Val::Bool)
 }
 
-fn regex(c: &mut Call<'_, '_, '_>, index: usize) -> Result<Arc<Regex>> {
+fn regex(c: &mut Call<'_, '_, '_>, index: usize) -> Result<Arc<Pattern>> {
     let pattern = c.value(index)?;
     compiled(c.machine, &pattern)
 }
@@ -185,7 +187,7 @@ pub(super) fn replace(c: &mut Call<'_, '_, '_>, pattern: usize, text: usize) -> 
 fn expand<'t>(
     machine: &mut Machine<'_>,
     mut rest: &str,
-    regex: &Regex,
+    regex: &Pattern,
     group: &dyn Fn(usize) -> Option<&'t str>,
     out: &mut String,
 ) -> Result<()> {
@@ -198,10 +200,7 @@ fn expand<'t>(
             None => Some(after.split_at(digits)).filter(|_| digits > 0 && !after.starts_with('0')),
         };
         if let Some((name, following)) = reference {
-            let index = name
-                .parse()
-                .ok()
-                .or_else(|| regex.capture_names().position(|known| known == Some(name)));
+            let index = name.parse().ok().or_else(|| regex.group_named(name));
             let Some(text) = index.and_then(group) else {
                 return fail("the replacement names a group that the regex lacks");
             };

@@ -1,0 +1,61 @@
+//! What each project uses, and its quotas.
+
+use axum::Json;
+use axum::extract::State;
+use cresset_contract::Object;
+use cresset_engine::Tenant;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::app::App;
+use crate::auth::{Actor, Admin, Reader};
+use crate::body::{JsonBody, Segments};
+use crate::error::{ApiError, Reply};
+
+/// Keystone's limit.
+const LONGEST_PROJECT_ID: usize = 64;
+
+#[derive(Deserialize)]
+pub(super) struct OfProject {
+    name: String,
+}
+
+impl OfProject {
+    /// The project, in the admin's own cloud and region.
+    fn tenant(self, admin: &Actor) -> Reply<Tenant> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        if self.name.len() > LONGEST_PROJECT_ID || !self.name.chars().all(is_plain) {
+            return Err(ApiError::bad_request("That is not the id of a project."));
+        }
+        let own = admin.caller()?.tenant();
+        Ok(if self.name == "-" { own } else { Tenant { project_id: self.name, ..own } })
+    }
+}
+
+pub(super) async fn own(State(app): State<App>, user: Reader) -> Reply {
+    Ok(Json(json!({"quota": app.engine().usage(&user.caller()?.tenant()).await?})))
+}
+
+pub(super) async fn list(State(app): State<App>, admin: Admin) -> Reply {
+    Ok(Json(json!({"quotas": app.engine().usage_of_all(&admin.caller()?.tenant()).await?})))
+}
+
+pub(super) async fn show(
+    State(app): State<App>,
+    admin: Admin,
+    Segments(project): Segments<OfProject>,
+) -> Reply {
+    Ok(Json(json!({"quota": app.engine().usage(&project.tenant(&admin)?).await?})))
+}
+
+pub(super) async fn set(
+    State(app): State<App>,
+    admin: Admin,
+    Segments(project): Segments<OfProject>,
+    JsonBody(changes): JsonBody<Object>,
+) -> Reply {
+    let usage = app.engine().set_quotas(&project.tenant(&admin)?, changes).await?;
+    let (project, quotas) = (&usage.project_id, json!(usage.quotas));
+    tracing::info!(target: "audit", user = admin.user_name(), project, %quotas, "quotas were set");
+    Ok(Json(json!({"quota": usage})))
+}

@@ -1,0 +1,141 @@
+//! Work is done once, and what is no longer needed is not kept. These count, and time nothing.
+
+use cresset_sim::DEMO;
+use serde_json::{Value, json};
+
+use super::{Remote, column, group_of, heat, hot, noise};
+use crate::harness::{Http, Site};
+
+fn stored(client: &Http) -> u64 {
+    client.get("/quota").ok()["quota"]["used"]["stored_bytes"].as_u64().unwrap()
+}
+
+#[test]
+fn a_snapshot_keeps_its_own_files_and_no_others() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let mut template = hot(json!({"it": heat("Value", json!({"value": {"get_file": "version"}}))}));
+    template["outputs"] = json!({"version": {"value": {"get_attr": ["it", "value"]}}});
+    let request = |version: u64| {
+        let files = json!({"version": version.to_string(), "library": noise(version, 100_000)});
+        json!({"stack_name": "s", "template": template, "files": files})
+    };
+    let stack = Remote::create(&client, &request(0));
+    let snapshot = stack.http.post("/snapshots", &json!({})).ok()["id"].take();
+    stack.reaches("SNAPSHOT_COMPLETE");
+    for version in 1..10 {
+        stack.http.put("", &request(version)).ok();
+        stack.reaches("UPDATE_COMPLETE");
+    }
+    assert!(stored(&client) < 300_000, "{}", stored(&client));
+    stack.http.post(&format!("/snapshots/{}/restore", snapshot.as_str().unwrap()), &json!({})).ok();
+    stack.reaches("RESTORE_COMPLETE");
+    assert_eq!(stack.output("version"), "0");
+}
+
+#[test]
+fn a_resource_forgets_its_oldest_secrets() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let mut template =
+        hot(json!({"it": heat("TestResource", json!({"value": {"get_param": "p"}}))}));
+    template["parameters"] = json!({"p": {"type": "string", "hidden": true, "default": "first"}});
+    let stack = Remote::create(&client, &json!({"stack_name": "s", "template": template}));
+    let rotate = |seeds: std::ops::Range<u64>| {
+        for seed in seeds {
+            stack.patch("", &json!({"parameters": {"p": noise(seed, 6_000)}})).ok();
+            stack.reaches("UPDATE_COMPLETE");
+        }
+        stored(&client)
+    };
+    let (earlier, later) = (rotate(0..18), rotate(18..24));
+    // Each update leaves its events.
+    assert!(later < earlier + 6 * 2_500, "{earlier} bytes, and then {later}");
+}
+
+#[test]
+fn the_members_of_a_large_group_share_a_long_text() {
+    let site = Site::new();
+    site.configure("[engine.limits]\nmax_template_bytes = 100_000");
+    let server = site.serve();
+    let text = noise(0, 10_000);
+    let value = json!({"same": text, "own": format!("{text} %index%"), "short": "%index%"});
+    let mut template = hot(json!({"g": group_of(40, heat("Value", json!({"value": value})))}));
+    template["outputs"] = json!({"one": {"value": {"get_attr": ["g", "resource.17.value"]}}});
+    let request = json!({"stack_name": "s", "template": template});
+    let stack = Remote::create(&server.client(&DEMO), &request);
+    assert_eq!(
+        stack.output("one"),
+        json!({"same": text, "own": format!("{text} 17"), "short": "17"})
+    );
+
+    // In a small group the texts are written out, and that is no change to the members that stay.
+    template["resources"]["g"]["properties"]["count"] = json!(2);
+    template["outputs"] = json!({});
+    stack.http.put("", &json!({"template": template})).ok();
+    stack.reaches("UPDATE_COMPLETE");
+    let members = stack.child("g").get("/resources").ok();
+    assert_eq!(column(&members["resources"], "resource_status"), ["CREATE_COMPLETE"; 2]);
+}
+
+#[test]
+fn a_large_group_is_made_and_renewed_one_member_at_a_time() {
+    let site = Site::new();
+    let server = site.serve();
+    let request = |value: &str| {
+        let member = heat("TestResource", json!({"value": value, "update_replace": true}));
+        let mut group = group_of(20, member);
+        group["update_policy"] = json!({"batch_create": {}, "rolling_update": {}});
+        json!({"stack_name": "s", "template": hot(json!({"g": group}))})
+    };
+    let stack = Remote::create(&server.client(&DEMO), &request("old"));
+    stack.http.put("", &request("new")).ok();
+    stack.reaches("UPDATE_COMPLETE");
+
+    let events = stack.child("g").get("/events?sort_dir=asc").ok()["events"].take();
+    let steps =
+        column(&events, "resource_name").into_iter().zip(column(&events, "resource_status"));
+    let is_an_end = |(name, status): &(&str, &str)| name.len() <= 2 && status.ends_with("COMPLETE");
+    let ends =
+        Vec::from_iter(steps.filter(is_an_end).map(|(name, status)| format!("{name} {status}")));
+    let made = (0..20).map(|name| format!("{name} CREATE_COMPLETE"));
+    let renewed = (0..20)
+        .rev()
+        .flat_map(|name| ["CREATE", "DELETE"].map(|it| format!("{name} {it}_COMPLETE")));
+    assert_eq!(ends, Vec::from_iter(made.chain(renewed)));
+}
+
+#[test]
+fn a_large_stack_that_is_kept_in_memory_shows_each_change() {
+    let site = Site::new();
+    let server = site.serve();
+    let request = |user: &str| {
+        let handles = (0..160).map(|it| (format!("h{it}"), heat("WaitConditionHandle", json!({}))));
+        let mut resources = Value::from_iter(handles);
+        resources[user]["depends_on"] = json!("h0");
+        json!({"stack_name": "s", "template": hot(resources)})
+    };
+    let stack = Remote::create(&server.client(&DEMO), &request("h1"));
+    let required_by = || stack.http.get("/resources/h0").ok()["resource"]["required_by"].take();
+    let signals = || {
+        let metadata = stack.http.get("/resources/h0/metadata").ok()["metadata"].take();
+        metadata.as_object().unwrap().len()
+    };
+    assert_eq!((required_by(), signals()), (json!(["h1"]), 0));
+    for count in 1..4 {
+        stack.http.post("/resources/h0/signal", &json!({"id": count.to_string()})).ok();
+        stack.reaches("CREATE_COMPLETE");
+        assert_eq!(signals(), count);
+    }
+    stack.http.put("", &request("h2")).ok();
+    stack.reaches("UPDATE_COMPLETE");
+    assert_eq!(required_by(), json!(["h2"]));
+
+    let _server = server.crash_and_restart();
+    assert_eq!((required_by(), signals()), (json!(["h2"]), 3));
+    stack.http.delete("").ok();
+    stack.reaches("DELETE_COMPLETE");
+    assert_eq!(stack.http.get("/resources").ok()["resources"], json!([]));
+}
