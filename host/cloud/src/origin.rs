@@ -10,7 +10,8 @@ const REQUEST_IDS: [&str; 3] = ["x-openstack-request-id", "x-compute-request-id"
 
 /// For a proxy that passes on the body alone: the fields that each service's errors have. Gateways
 /// write JSON errors too, so one everyday key proves nothing.
-const ERROR_SHAPES: [&[&str]; 10] = [
+const ERROR_SHAPES: [&[&str]; 11] = [
+    &["/serviceUnavailable"],
     &["/itemNotFound"],
     &["/computeFault"],
     &["/NeutronError"],

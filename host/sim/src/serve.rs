@@ -199,6 +199,10 @@ impl Visit {
         match effect {
             Effect::Status { status, retry_after } => {
                 let mut reply = self.refuse(status, INJECTED.into());
+                if status == 503 {
+                    // Without it, Swift's could be a gateway's, which may have passed the request on.
+                    reply = reply.header("x-openstack-request-id", "req-injected".to_owned());
+                }
                 reply
                     .headers
                     .extend(retry_after.map(|seconds| ("retry-after".into(), seconds.to_string())));
