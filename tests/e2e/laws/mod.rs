@@ -64,24 +64,14 @@ async fn assert_lawful(run: Run) -> Tally {
     tally
 }
 
-/// Unoptimised, the engine needs more than a thread's usual stack for the deepest nests.
-fn on_large_stacks<T>(work: impl Future<Output = T>) -> T {
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.enable_all().thread_stack_size(16 << 20).build().unwrap().block_on(work)
+#[tokio::test(flavor = "multi_thread")]
+async fn a_sample_of_stories_keeps_the_laws() {
+    assert_eq!(assert_lawful(on_simulator(120)).await.untried_laws(), []);
 }
 
-#[test]
-fn a_sample_of_stories_keeps_the_laws() {
-    assert_eq!(on_large_stacks(assert_lawful(on_simulator(120))).untried_laws(), []);
-}
-
-#[test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes"]
-fn many_stories_keep_the_laws() {
-    on_large_stacks(play_as_asked());
-}
-
-async fn play_as_asked() {
+async fn many_stories_keep_the_laws() {
     let run = as_asked().await;
     if let Some(file) = std::env::var_os("LAWS_STORY") {
         return replay(&run, &std::fs::read(file).unwrap()).await;
