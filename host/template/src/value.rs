@@ -42,6 +42,18 @@ pub fn depth(value: &Value) -> usize {
     }
 }
 
+/// A key that serde_json takes for a marker of its own, so that no map with it can be stored.
+pub(crate) const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
+/// Whether a map at any depth has [`RESERVED_KEY`].
+pub(crate) fn has_reserved_key(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_reserved_key),
+        Value::Object(map) => map.contains_key(RESERVED_KEY) || map.values().any(has_reserved_key),
+        _ => false,
+    }
+}
+
 /// The kind of a value, for a message.
 pub(crate) fn kind(value: &Value) -> &'static str {
     match value {

@@ -111,6 +111,25 @@ fn a_stored_operation_that_breaks_the_budget_fails_and_its_stack_can_be_deleted(
 }
 
 #[test]
+fn a_value_that_could_not_be_stored_is_refused_or_fails_its_resource() {
+    let site = Site::new();
+    let server = site.serve();
+    let (client, key) = (server.client(&DEMO), "$serde_json::private::RawValue");
+    let request = |value: Value| {
+        let v = heat("Value", json!({"value": value}));
+        let resources = json!({"a": heat("RandomString", json!({})), "v": v});
+        json!({"stack_name": "s", "template": hot(resources).to_string()})
+    };
+    let reply = client.post("/stacks", &request(json!({"first": 1, key: "1"})));
+    assert!(refused(reply, 400, "StackValidationFailed").contains(key));
+
+    let late = json!({"map_replace": [{"k": {"get_attr": ["a", "value"]}}, {"keys": {"k": key}}]});
+    let stack = Remote::begin(&client, &request(late));
+    let reason = stack.reaches("CREATE_FAILED")["stack_status_reason"].take();
+    assert!(reason.as_str().unwrap().contains(key), "{reason}");
+}
+
+#[test]
 fn outputs_count_together_and_each_can_still_be_read() {
     let site = Site::new();
     site.configure(MEMORY);

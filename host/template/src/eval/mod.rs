@@ -141,6 +141,10 @@ impl<'a> Evaluator<'a> {
                 }
                 items.into()
             }
+            Kind::Map(entries) if entries.iter().any(|it| &*it.key == value::RESERVED_KEY) => {
+                self.fail(node.span, reserved_key());
+                self.graft(Partial::unknown())
+            }
             Kind::Map(entries) => entries
                 .iter()
                 .filter_map(|entry| {
@@ -217,6 +221,9 @@ impl<'a> Evaluator<'a> {
                 format!("the computed value is nested deeper than the limit of {}", limits.depth());
             return Err(Diagnostic::over_limit(message, "max_depth"));
         }
+        if value::has_reserved_key(&result.value) {
+            return Err(reserved_key());
+        }
         Ok(result)
     }
 
@@ -235,4 +242,8 @@ impl<'a> Evaluator<'a> {
             self.errors.push(self.blueprint.template().place(span, error));
         }
     }
+}
+
+fn reserved_key() -> Diagnostic {
+    Diagnostic::error(format!("a map cannot have the key {}", value::RESERVED_KEY))
 }
