@@ -1,10 +1,9 @@
-//! Request bodies and path segments, read within limits and refused in Heat's error shape.
+//! Request bodies, read within limits and refused in Heat's error shape.
 
 use axum::body::Body;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequest, FromRequestParts, Request};
 use bytes::Bytes;
 use cresset_engine::step_aside;
-use http::request::Parts;
 use http_body_util::BodyExt as _;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
@@ -140,20 +139,6 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
         shape.check_depth(budget.limits().depth() + WRAPPING, " (max_depth)")?;
         budget.hold(shape.nodes.saturating_mul(NODE_BYTES))?;
         parse(&bytes).map(Self)
-    }
-}
-
-/// The named segments of the route's path, decoded.
-pub(crate) struct Segments<T>(pub T);
-
-impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segments<T> {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        match Path::from_request_parts(parts, state).await {
-            Ok(Path(segments)) => Ok(Self(segments)),
-            Err(rejection) => Err(ApiError::bad_request(rejection.body_text())),
-        }
     }
 }
 

@@ -29,6 +29,7 @@ mod query;
 mod queues;
 mod rate;
 mod routes;
+mod segments;
 mod server;
 mod upkeep;
 mod watches;

@@ -12,10 +12,11 @@ use serde_json::json;
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Actor, Admin, Member, Reader};
-use crate::body::{self, JsonBody, Segments};
+use crate::body::{self, JsonBody};
 use crate::error::{ApiError, Reply};
 use crate::heat::PROJECT;
 use crate::query::Query;
+use crate::segments::Segments;
 
 pub(crate) fn routes() -> Router<App> {
     Router::new()

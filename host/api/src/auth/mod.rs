@@ -15,11 +15,11 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::accounts::{LocalCommand, Role};
 use crate::app::App;
-use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::guest_keys;
 use crate::listen::holding;
 use crate::origin::{self, Origin};
+use crate::segments::Segments;
 pub(crate) use guests::{admit_guest, guest_by_token};
 pub(crate) use roles::{Actor, Admin, Member, Reader};
 

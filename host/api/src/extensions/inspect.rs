@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::app::App;
-use crate::body::{JsonBody, Segments};
+use crate::body::JsonBody;
 use crate::error::Reply;
 use crate::heat::{InResource, ReadStack, WriteStack};
+use crate::segments::Segments;
 
 pub(super) async fn manifests(State(app): State<App>, user: crate::auth::Reader) -> Reply {
     let catalog = app.registry().catalog(user.project_id().unwrap_or_default());

@@ -9,8 +9,9 @@ use serde_json::json;
 
 use crate::app::App;
 use crate::auth::{Actor, Admin, Reader};
-use crate::body::{JsonBody, Segments};
+use crate::body::JsonBody;
 use crate::error::{ApiError, Reply};
+use crate::segments::Segments;
 
 /// Keystone's limit.
 const LONGEST_PROJECT_ID: usize = 64;

@@ -14,13 +14,14 @@ use super::envelope::{AwsError, xml};
 use super::signature::Signed;
 use crate::app::App;
 use crate::auth::admit_guest;
-use crate::body::{self, Segments};
+use crate::body;
 use crate::error::ApiError;
 use crate::guest_keys::{Purpose, same};
 use crate::links::Address;
 use crate::listen::holding;
 use crate::origin::Origin;
 use crate::query::Query;
+use crate::segments::Segments;
 use crate::wire::time;
 
 /// The largest form that a query may be sent as.

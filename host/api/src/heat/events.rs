@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use super::lookup::Named;
 use super::{InResource, ReadStack, status};
 use crate::app::App;
-use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
+use crate::segments::Segments;
 use crate::wire::time;
 
 /// What clients expect as the type in a stack's own events. No plugin stands behind it.

@@ -11,10 +11,10 @@ use serde::Deserialize;
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Actor, Member, Principal, Reader};
-use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, id_in_arn};
 use crate::origin::Origin;
+use crate::segments::Segments;
 
 /// The last segment of a route: the name or id of an output, a snapshot, a type and so on.
 #[derive(Deserialize)]

@@ -15,11 +15,12 @@ use super::{InResource, ReadStack, WriteStack, status};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Principal;
-use crate::body::{self, JsonBody, Segments};
+use crate::body::{self, JsonBody};
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
+use crate::segments::Segments;
 use crate::wire::time;
 
 const LIST_PARAMETERS: [&str; 8] = [

@@ -12,8 +12,9 @@ use super::{ReadStack, WriteStack};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Reader;
-use crate::body::{JsonBody, Segments};
+use crate::body::JsonBody;
 use crate::error::Reply;
+use crate::segments::Segments;
 use crate::wire::time;
 
 fn view(snapshot: &Snapshot, data: Option<Value>) -> Value {

@@ -12,9 +12,10 @@ use serde_json::{Value, json};
 use super::lookup::Named;
 use crate::app::App;
 use crate::auth::{Member, Reader};
-use crate::body::{JsonBody, Segments};
+use crate::body::JsonBody;
 use crate::error::{ApiError, Reply};
 use crate::query::Query;
+use crate::segments::Segments;
 use crate::wire::time;
 
 /// The caller's own configs and deployments, for a reader.

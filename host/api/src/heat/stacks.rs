@@ -13,12 +13,13 @@ use super::{ReadStack, StackBody, WriteStack, views};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Member, Reader};
-use crate::body::{JsonBody, Segments};
+use crate::body::JsonBody;
 use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
+use crate::segments::Segments;
 
 pub(super) async fn create(
     State(app): State<App>,

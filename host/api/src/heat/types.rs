@@ -14,9 +14,9 @@ use super::lookup::Named;
 use super::schema;
 use crate::app::App;
 use crate::auth::{Actor, Member, Reader};
-use crate::body::Segments;
 use crate::error::{ApiError, Reply};
 use crate::query::Query;
+use crate::segments::Segments;
 
 /// The most memory that the compiled form of a `name` filter may take.
 const MAX_PATTERN_BYTES: usize = 1 << 18;
