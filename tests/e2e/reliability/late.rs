@@ -67,6 +67,66 @@ fn a_delete_does_not_end_before_a_late_create_has_landed() {
 }
 
 #[test]
+fn a_twin_cannot_take_a_volume_that_its_server_has_given_up() {
+    let site = Site::new();
+    site.configure("[engine]\ndoubt_grace_ms = 20_000");
+    let server = site.serve();
+    let late = Fault::new(Effect::Late { delay_ms: 12_000 });
+    site.sim().inject(late.method("POST").path("/servers$")).unwrap();
+    let disk = VOLUME.replace("name: data", "image: cirros");
+    let booted = disk.clone()
+        + "  web:
+    type: OS::Nova::Server
+    properties:
+      flavor: m1.tiny
+      networks: [{allocate_network: none}]
+      block_device_mapping_v2: [{volume_id: {get_resource: data}, delete_on_termination: true}]
+";
+    let client = server.client(&DEMO);
+    let created = client.post("/stacks", &json!({"stack_name": "s", "template": booted})).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    let has = |status: &str| client.get(&path).ok()["stack"]["stack_status"] == status;
+    wait_until("the create", || has("CREATE_COMPLETE"));
+    client.put(&path, &json!({"template": disk})).ok();
+    wait_until("the update", || has("UPDATE_COMPLETE"));
+    await_landing(&site);
+    assert_eq!((site.sim().inventory().unwrap().count("servers"), volumes(&site)), (0, 1));
+}
+
+/// A server that goes back to its temporary URL first writes what the object holds already.
+#[test]
+fn a_write_that_changes_nothing_is_not_taken_to_have_landed() {
+    let site = Site::new();
+    site.configure("[engine]\ndoubt_grace_ms = 12_000");
+    let server = site.serve();
+    let template = |transport: &str| {
+        let properties = json!({
+            "image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}],
+            "user_data_format": "SOFTWARE_CONFIG", "software_config_transport": transport,
+            "deployment_swift_data": {"container": "guests", "object": "web"},
+        });
+        let web = json!({"type": "OS::Nova::Server", "properties": properties});
+        json!({"heat_template_version": "wallaby", "resources": {"web": web}})
+    };
+    let client = server.client(&DEMO);
+    let request = json!({"stack_name": "s", "template": template("POLL_TEMP_URL")});
+    let created = client.post("/stacks", &request).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    let has = |status: &str| client.get(&path).ok()["stack"]["stack_status"] == status;
+    wait_until("the create", || has("CREATE_COMPLETE"));
+    client.put(&path, &json!({"template": template("ZAQAR_MESSAGE")})).ok();
+    wait_until("the update", || has("UPDATE_COMPLETE"));
+
+    site.sim().inject(Fault::new(LATE).method("PUT").path("/guests/web$")).unwrap();
+    client.put(&path, &json!({"template": template("POLL_TEMP_URL")})).ok();
+    wait_until("the request to be sent", || site.sim().faults().unwrap().is_empty());
+    wait_until("the way back", || has("UPDATE_COMPLETE"));
+    await_landing(&site);
+    let settings = site.cloud().get("object-store", "/guests/web")["os-collect-config"].take();
+    assert_eq!(settings["collectors"], json!(["ec2", "request", "local"]));
+}
+
+#[test]
 fn a_twin_that_lands_while_no_host_runs_goes_with_the_next_operation() {
     let site = Site::new();
     let stack = site.stack("s");

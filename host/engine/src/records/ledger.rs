@@ -1,13 +1,16 @@
 //! The cloud objects that an incarnation owns, and the requests that may have made others.
 
-use cresset_contract::Owned;
+use cresset_contract::{Method, Owned};
 use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
-use crate::text::is_default;
+use crate::text::{digest, is_default};
 
 /// Bounds a record. A released id only matters while a request is in doubt.
 const MOST_RELEASED: usize = 256;
+
+/// Bounds a record too.
+const MOST_PATHS: usize = 8;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +29,9 @@ pub(crate) struct Ledger {
     /// Its latest delete has failed though the cloud was answering, as when an object is in use.
     #[serde(skip_serializing_if = "is_default")]
     pub was_refused: bool,
+    /// Digests of the paths that it has set last, each with that of the latest request to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_set: Vec<(String, String)>,
 }
 
 impl Ledger {
@@ -41,6 +47,23 @@ impl Ledger {
     /// Whether nothing in the cloud can be its incarnation's doing.
     pub fn is_blank(&self) -> bool {
         !self.has_written && self.doubts.is_empty() && self.objects.is_empty()
+    }
+
+    /// Whether a request sets what its path was last set to. Then no read can show that it has landed.
+    pub fn is_repeat(&self, request: &Doubt) -> bool {
+        self.last_set.iter().any(|(_, sent)| *sent == request.contents.digest)
+    }
+
+    fn note_set(&mut self, request: &Doubt) {
+        if !matches!(request.method, Method::Put | Method::Patch) {
+            return;
+        }
+        let path = digest(&request.path);
+        self.last_set.retain(|(other, _)| *other != path);
+        if self.last_set.len() == MOST_PATHS {
+            self.last_set.remove(0);
+        }
+        self.last_set.push((path, request.contents.digest.clone()));
     }
 
     /// Takes an object out, and says whether it was there.
@@ -68,7 +91,10 @@ impl Ledger {
     pub fn note_answer(&mut self, id: &str, is_success: bool) {
         let Some(position) = self.doubts.iter().position(|doubt| doubt.id == id) else { return };
         let answered = self.doubts.remove(position);
-        self.has_written |= is_success;
+        if is_success {
+            self.has_written = true;
+            self.note_set(&answered);
+        }
         let copies = self.doubts.iter().filter(|it| it.contents == answered.contents);
         let Some(latest) = copies.map(|it| it.sent_at).max().filter(|_| !is_success) else {
             return;
@@ -82,9 +108,10 @@ impl Ledger {
     pub fn settle(&mut self) {
         let Some(latest) = self.doubts.iter_mut().rfind(|doubt| !doubt.settled) else { return };
         (latest.settled, self.has_written) = (true, true);
+        let latest = latest.clone();
+        self.note_set(&latest);
         if latest.ends_at == 0 {
-            let id = latest.id.clone();
-            self.doubts.retain(|doubt| doubt.id != id);
+            self.doubts.retain(|doubt| doubt.id != latest.id);
         }
     }
 

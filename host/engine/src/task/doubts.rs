@@ -102,6 +102,7 @@ impl Run<'_> {
         let answer = self.context.tree.unless_halted(session.send(&read)).await?;
         Ok(match (is_outage(&read.service, answer.as_ref().map(|it| it.status)), answer) {
             (Some(cause), _) => Look::Outage(cause),
+            (None, _) if self.incarnation.record().ledger.is_repeat(doubt) => Look::Unseen,
             (None, Ok(response)) if shows(request, &response) => Look::Seen,
             (None, Ok(response)) if response.is_success() => Look::Pending,
             (None, _) => Look::Unseen,

@@ -93,10 +93,12 @@ async fn with_plugin(
     let run = Run::new(context, incarnation, plugin, &invocation, Some(running));
     // The plugin must find the cloud as a failed action will leave it, and in its ledger all that
     // such an action has made. Once it has a journal, the doubts may be its own, to settle.
-    let matters = |doubt: &Doubt| !doubt.settled || running.task.is_last();
+    // Nor may it give up what a twin would then take, such as a volume that goes with its server.
+    let frees = running.task.is_last() || matches!(running.task, Task::LetGo(_));
+    let matters = |doubt: &Doubt| !doubt.settled || (frees && doubt.is_sweepable());
     let has_doubts = incarnation.record().ledger.doubts.iter().any(matters);
     if running.progress.segments == 0 && has_doubts {
-        run.outwait(|doubt| !doubt.settled, waiter).await?;
+        run.outwait(matters, waiter).await?;
     }
     if matches!(running.task, Task::Delete | Task::DeleteSnapshot) {
         return delete(&run, child, waiter).await.map(|()| Done::Nothing);
