@@ -172,6 +172,17 @@ pub fn set_metadata(layer: &Value) -> Result<()> {
     Ok(host::set_metadata(&layer.to_string())?)
 }
 
+/// What the plugin's layer of the metadata has under a key, or else the template's.
+pub fn metadata_at(key: &str) -> Value {
+    fact(&format!("metadata:{key}"))
+}
+
+/// Sets one key of the plugin's layer, at a cost that does not grow with the others. An urgent
+/// change ends a peer's [`wait_metadata`](crate::peers::wait_metadata) at once.
+pub fn put_metadata(key: &str, value: &Value, is_urgent: bool) -> Result<()> {
+    Ok(host::put_metadata(key, &value.to_string(), is_urgent)?)
+}
+
 /// Milliseconds since the Unix epoch.
 pub fn now() -> u64 {
     host::now()

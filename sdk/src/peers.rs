@@ -20,10 +20,14 @@ pub struct Peer {
     pub status: String,
     /// Its physical id.
     pub physical_id: Option<String>,
-    /// Its metadata.
+    /// Its metadata. Null in an [`outline`].
     pub metadata: Value,
     /// Changes whenever the rest does.
     pub revision: u64,
+    /// How often its plugin has changed the metadata.
+    pub metadata_changes: u64,
+    /// Whether software deployments reach its metadata.
+    pub takes_deployments: bool,
 }
 
 /// Reads a peer.
@@ -31,10 +35,21 @@ pub fn read(peer: &str) -> Result<Peer> {
     Peer::from_value(&answer(host::read(peer))?)
 }
 
+/// Reads a peer without its metadata, which can be large.
+pub fn outline(peer: &str) -> Result<Peer> {
+    Peer::from_value(&answer(host::outline(peer))?)
+}
+
 /// Waits until a peer's revision differs from this one. At the
 /// [deadline](crate::context::after) the error is [`Timeout`](crate::ErrorKind::Timeout).
 pub fn wait(peer: &str, revision: u64, deadline: Option<u64>) -> Result<Peer> {
     Peer::from_value(&answer(host::wait(peer, revision, deadline))?)
+}
+
+/// The same, but waits until `more` changes of the peer's metadata have followed the `seen`
+/// [ones](Peer::metadata_changes), or one that is urgent.
+pub fn wait_metadata(peer: &str, seen: u64, more: u64, deadline: Option<u64>) -> Result<Peer> {
+    Peer::from_value(&answer(host::wait_metadata(peer, seen, more, deadline))?)
 }
 
 /// Puts a message in a peer's inbox.

@@ -18,6 +18,7 @@ pub struct Child {
     held: Vec<String>,
     only: Option<Vec<String>>,
     transient: Vec<String>,
+    example: Option<Box<Self>>,
 }
 
 impl Child {
@@ -32,6 +33,7 @@ impl Child {
             held: Vec::new(),
             only: None,
             transient: Vec::new(),
+            example: None,
         }
     }
 
@@ -79,6 +81,13 @@ impl Child {
         self
     }
 
+    /// For `expand`: a child that validation checks in place of this one, so that an empty
+    /// group can show the member that it will grow by.
+    pub fn example(mut self, example: Self) -> Self {
+        self.example = Some(Box::new(example));
+        self
+    }
+
     pub(crate) fn into_json(self) -> Value {
         let mut members = Object::new();
         members.insert("template".to_owned(), self.template);
@@ -91,6 +100,9 @@ impl Child {
         }
         if let Some(only) = self.only {
             members.insert("only".to_owned(), only.into());
+        }
+        if let Some(example) = self.example {
+            members.insert("example".to_owned(), example.into_json());
         }
         let lists = [("unknown", self.unknown), ("hold", self.held), ("transient", self.transient)];
         for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {

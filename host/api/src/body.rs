@@ -4,6 +4,7 @@ use axum::body::Body;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use bytes::Bytes;
 use cresset_engine::step_aside;
+use cresset_text::json::Shape;
 use http_body_util::BodyExt as _;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
@@ -70,49 +71,17 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
         .map_err(|error| ApiError::bad_request(format!("The request's body is not valid: {error}")))
 }
 
-/// How large a JSON text is once it has been parsed.
-#[derive(Debug, Default, PartialEq)]
-struct Shape {
-    /// Its values and keys, or a few more.
-    nodes: usize,
-    depth: usize,
-}
-
-impl Shape {
-    /// It takes no memory, and does not check that the text is JSON.
-    fn of(text: &[u8]) -> Self {
-        let (mut shape, mut depth) = (Self::default(), 0usize);
-        let (mut is_in_string, mut is_escaped) = (false, false);
-        for byte in text {
-            match byte {
-                _ if is_escaped => is_escaped = false,
-                b'\\' if is_in_string => is_escaped = true,
-                b'"' => is_in_string = !is_in_string,
-                _ if is_in_string => {}
-                b',' | b':' => shape.nodes += 1,
-                b'[' | b'{' => {
-                    depth += 1;
-                    (shape.nodes, shape.depth) = (shape.nodes + 1, shape.depth.max(depth));
-                }
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-        }
-        shape
+fn check_depth(shape: &Shape, most: usize, limit: &str) -> Result<(), ApiError> {
+    if shape.depth <= most {
+        return Ok(());
     }
-
-    fn check_depth(&self, most: usize, limit: &str) -> Result<(), ApiError> {
-        if self.depth <= most {
-            return Ok(());
-        }
-        let message = format!("The request's body nests more than {most} levels deep{limit}.");
-        Err(ApiError::refused("RequestLimitExceeded", message))
-    }
+    let message = format!("The request's body nests more than {most} levels deep{limit}.");
+    Err(ApiError::refused("RequestLimitExceeded", message))
 }
 
 /// A signal is stored inside other values, and handed to plugins inside yet others.
 pub(crate) fn parse_signal(bytes: &[u8]) -> Result<serde_json::Value, ApiError> {
-    Shape::of(bytes).check_depth(SIGNAL_DEPTH, ", which is the limit for a signal")?;
+    check_depth(&Shape::of(bytes), SIGNAL_DEPTH, ", which is the limit for a signal")?;
     parse(bytes)
 }
 
@@ -136,21 +105,8 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
             step_aside().await;
         }
         let shape = Shape::of(&bytes);
-        shape.check_depth(budget.limits().depth() + WRAPPING, " (max_depth)")?;
-        budget.hold(shape.nodes.saturating_mul(NODE_BYTES))?;
+        check_depth(&shape, budget.limits().depth() + WRAPPING, " (max_depth)")?;
+        budget.hold((shape.values + shape.keys).saturating_mul(NODE_BYTES))?;
         parse(&bytes).map(Self)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_stands_in_a_text_is_no_part_of_the_shape() {
-        assert_eq!(
-            Shape::of(br#"{"a": [1, "[[,:\"[", "\\"], "b": {}}"#),
-            Shape { nodes: 8, depth: 2 }
-        );
     }
 }

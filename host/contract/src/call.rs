@@ -83,6 +83,11 @@ pub enum Call {
     /// Answered by JSON.
     Metadata,
     SetMetadata(Value),
+    PutMetadata {
+        key: String,
+        value: Value,
+        is_urgent: bool,
+    },
     /// Answered by a number. WASI's clocks use it too.
     Now,
     /// Answered by 32 secure random bytes in hex. The sandbox asks once for each
@@ -126,6 +131,17 @@ pub enum Call {
     WaitPeer {
         peer: String,
         revision: u64,
+        deadline: Option<u64>,
+    },
+    /// Answered by JSON.
+    OutlinePeer {
+        peer: String,
+    },
+    /// Answered by JSON.
+    WaitPeerMetadata {
+        peer: String,
+        seen: u64,
+        more: u64,
         deadline: Option<u64>,
     },
     SignalPeer {
@@ -176,9 +192,11 @@ impl Call {
             | Self::ChildAttributes { .. }
             | Self::File { .. }
             | Self::DeleteChild => Some(Import::Stacks),
-            Self::ReadPeer { .. } | Self::WaitPeer { .. } | Self::SignalPeer { .. } => {
-                Some(Import::Peers)
-            }
+            Self::ReadPeer { .. }
+            | Self::OutlinePeer { .. }
+            | Self::WaitPeer { .. }
+            | Self::WaitPeerMetadata { .. }
+            | Self::SignalPeer { .. } => Some(Import::Peers),
             Self::Issue | Self::Receive { .. } => Some(Import::Signals),
             Self::CreateConfig(_)
             | Self::GetConfig { .. }

@@ -1,5 +1,6 @@
 //! Parses JSON that a plugin wrote, within bounds.
 
+use cresset_text::json::Shape;
 use serde::de::DeserializeOwned;
 
 use crate::limits::{JSON_DEPTH, JSON_VALUES};
@@ -15,25 +16,11 @@ pub fn parse<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
 
 /// Checks depth and size before anything is allocated.
 fn measure(text: &[u8]) -> Result<(), String> {
-    let (mut depth, mut values) = (0_usize, 0_usize);
-    let (mut in_string, mut escaped) = (false, false);
-    for byte in text {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' if in_string => escaped = true,
-            b'"' => in_string = !in_string,
-            _ if in_string => {}
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' => values += 1,
-            _ => {}
-        }
-        if depth > JSON_DEPTH {
-            return Err(format!("is nested deeper than the limit of {JSON_DEPTH} levels"));
-        }
-        if values > JSON_VALUES {
-            return Err(format!("holds more than the limit of {JSON_VALUES} values"));
-        }
+    let Shape { depth, values, .. } = Shape::of(text);
+    if depth > JSON_DEPTH {
+        return Err(format!("is nested deeper than the limit of {JSON_DEPTH} levels"));
+    } else if values > JSON_VALUES {
+        return Err(format!("holds more than the limit of {JSON_VALUES} values"));
     }
     Ok(())
 }

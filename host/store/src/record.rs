@@ -1,5 +1,6 @@
 //! Turns values into JSON and back. Whatever [`encode`] accepts, [`Record::decode`] can parse.
 
+use cresset_text::json::{RESERVED_KEY, Shape};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -10,9 +11,6 @@ use crate::Error;
 /// fits the stack of any thread.
 pub const MAX_DEPTH: usize = 320;
 
-/// serde_json takes an object that opens like this for a marker of its own, and gives another value.
-const MARKER: &[u8] = br#"{"$serde_json::private::RawValue":"#;
-
 /// A record's value as JSON, or why it could not be read back.
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, String> {
     let json = serde_json::to_vec(value).map_err(|error| error.to_string())?;
@@ -20,28 +18,12 @@ pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, String
 }
 
 fn check_shape(json: &[u8]) -> Result<(), String> {
-    let (mut rest, mut depth) = (json.iter(), 0_usize);
-    loop {
-        let here = rest.as_slice();
-        match rest.next() {
-            None => return Ok(()),
-            Some(b'"') => skip_string(&mut rest),
-            Some(b'{') if here.starts_with(MARKER) => {
-                return Err("it has the reserved key $serde_json::private::RawValue".into());
-            }
-            Some(b'{' | b'[') if depth == MAX_DEPTH => {
-                return Err(format!("it is nested more than {MAX_DEPTH} levels deep"));
-            }
-            Some(b'{' | b'[') => depth += 1,
-            Some(b'}' | b']') => depth = depth.saturating_sub(1),
-            Some(_) => {}
+    match Shape::of(json) {
+        Shape { has_marker: true, .. } => Err(format!("it has the reserved key {RESERVED_KEY}")),
+        Shape { depth, .. } if depth > MAX_DEPTH => {
+            Err(format!("it is nested more than {MAX_DEPTH} levels deep"))
         }
-    }
-}
-
-fn skip_string(rest: &mut std::slice::Iter<'_, u8>) {
-    while rest.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
-        rest.next();
+        _ => Ok(()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use cresset_text::json::RESERVED_KEY;
 use serde_json::Value;
 
 use crate::diagnostic::{quote, shorten};
@@ -41,9 +42,6 @@ pub fn depth(value: &Value) -> usize {
         _ => 0,
     }
 }
-
-/// A key that serde_json takes for a marker of its own, so that no map with it can be stored.
-pub(crate) const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
 /// Whether a map at any depth has [`RESERVED_KEY`].
 pub(crate) fn has_reserved_key(value: &Value) -> bool {

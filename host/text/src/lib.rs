@@ -1,4 +1,7 @@
-//! Turns the bytes of a user's file into text, in the same way for every kind of file.
+//! Turns the bytes of a user's file into text, in the same way for every kind of file, and
+//! measures JSON.
+
+pub mod json;
 
 use std::fmt::Display;
 use std::fs::File;

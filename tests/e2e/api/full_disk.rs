@@ -27,8 +27,10 @@ fn a_server_is_not_ready_on_a_full_disk_and_carries_on_once_there_is_room() {
 
     for round in ["first", "second"] {
         limit_files(&server, Some(0));
-        for _ in 0..3 {
-            let refusal = client.post("/stacks", &body("refused", PAIR));
+        // So many that the plugins which check them try to enter the sandbox's pool meanwhile.
+        for n in 0..10 {
+            let template = PAIR.replace("default: one", &format!("default: {round}-{n}"));
+            let refusal = client.post("/stacks", &body("refused", &template));
             assert!(refusal.status >= 500, "{}", refusal.text);
         }
         assert_eq!(ready(), 503);

@@ -4,7 +4,7 @@ use cresset_sim::DEMO;
 use serde_json::{Value, json};
 
 use super::{Remote, column, group_of, heat, hot, noise};
-use crate::harness::{Http, Site};
+use crate::harness::{Http, Site, wait_until};
 
 fn stored(client: &Http) -> u64 {
     client.get("/quota").ok()["quota"]["used"]["stored_bytes"].as_u64().unwrap()
@@ -138,4 +138,65 @@ fn a_large_stack_that_is_kept_in_memory_shows_each_change() {
     stack.http.delete("").ok();
     stack.reaches("DELETE_COMPLETE");
     assert_eq!(stack.http.get("/resources").ok()["resources"], json!([]));
+}
+
+#[test]
+fn a_long_text_is_stored_once_and_for_as_long_as_a_resource_has_it() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let request = |seeds: &[u64]| {
+        let value = |seed| json!({"value": ["short", {"long": {"get_file": format!("f{seed}")}}]});
+        let resources =
+            (0..).zip(seeds).map(|(n, seed)| (format!("r{n}"), heat("Value", value(seed))));
+        let mut template = hot(resources.collect());
+        template["outputs"] = json!({"last": {"value": {"get_attr": ["r19", "value", 1, "long"]}}});
+        let files = seeds.iter().map(|seed| (format!("f{seed}"), noise(*seed, 30_000)));
+        json!({"stack_name": "s", "template": template, "files": Value::from_iter(files)})
+    };
+    let stack = Remote::create(&client, &request(&[1; 20]));
+    assert!(stored(&client) < 150_000, "{}", stored(&client));
+
+    // The text's users are counted afresh after a restart.
+    let mut server = server;
+    for (first, last) in [(2, 1), (3, 3), (4, 4), (5, 5)] {
+        server = server.crash_and_restart();
+        stack.http.put("", &request(&[&[first; 19][..], &[last]].concat())).ok();
+        stack.reaches("UPDATE_COMPLETE");
+        server = server.crash_and_restart();
+        assert_eq!(stack.output("last"), noise(last, 30_000));
+    }
+    let client = server.client(&DEMO);
+    assert!(stored(&client) < 200_000, "{}", stored(&client));
+    stack.http.delete("").ok();
+    stack.reaches("DELETE_COMPLETE");
+    server.stop().ok();
+    site.run("state verify").ok();
+}
+
+#[test]
+fn a_wait_for_many_signals_reads_them_only_now_and_then() {
+    const COUNT: usize = 200;
+    let site = Site::new();
+    // Reading all the signals after each would take twenty times this.
+    site.configure("[policy.limits]\njournal_bytes = 1_500_000");
+    let server = site.serve();
+    let wait = json!({"handle": {"get_resource": "handle"}, "count": COUNT, "timeout": 600});
+    let resources = json!({"handle": heat("WaitConditionHandle", json!({})), "wait": heat("WaitCondition", wait)});
+    let request = json!({"stack_name": "s", "template": hot(resources)});
+    let stack = Remote::begin(&server.client(&DEMO), &request);
+    stack.resource_at("wait", "CREATE_IN_PROGRESS");
+    let signal = |body: &Value| drop(stack.http.post("/resources/handle/signal", body).ok());
+    let signals = || stack.http.get("/resources/handle/metadata").ok()["metadata"].take();
+    for number in 1..COUNT {
+        signal(&json!({"data": noise(number as u64, 300)}));
+    }
+    signal(&json!({"id": "7", "data": "again"}));
+    wait_until("the signals to be handled", || signals()["7"]["data"] == "again");
+    assert_eq!(stack.show()["stack_status"], "CREATE_IN_PROGRESS");
+
+    signal(&json!({}));
+    stack.reaches("CREATE_COMPLETE");
+    let ids = Vec::from_iter(signals().as_object().unwrap().keys().cloned());
+    assert_eq!(ids, Vec::from_iter((1..=COUNT).map(|number| number.to_string())));
 }

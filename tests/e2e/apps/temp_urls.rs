@@ -27,9 +27,9 @@ fn open(site: &Site) -> String {
 }
 
 #[test]
-fn each_signal_counts_once_however_soon_the_next_follows() {
-    let site = Site::new();
-    let (before, stack) = (site.sim().inventory().unwrap(), site.stack("s"));
+fn each_signal_counts_once_however_soon_the_next_follows_on_any_cloud() {
+    let site = Site::any_cloud();
+    let (before, stack) = (site.inventory(), site.stack("s"));
     let guest = Http::new(&open(&site), None);
     let signal = |data: &str| drop(guest.put("", &json!({"data": data})).ok());
     let data = || stack.output("data").as_str().unwrap().parse::<Value>().unwrap();
@@ -43,16 +43,17 @@ fn each_signal_counts_once_however_soon_the_next_follows() {
 
     ["unread", "unread"].into_iter().for_each(signal);
     stack.delete().ok();
-    assert_eq!(site.sim().inventory().unwrap(), before);
+    assert_eq!(site.inventory(), before);
 }
 
 #[test]
-fn a_signal_arrives_through_a_store_that_keeps_no_versions() {
+fn a_store_that_keeps_no_versions_takes_one_signal_and_says_so() {
     let site = Site::new();
     let disabled = Fault::new(Effect::Status { status: 412, retry_after: None });
     site.sim().inject(disabled.method("PUT").path("^/object-store").nth(2)).unwrap();
     Http::new(&open(&site), None).put("", &json!({})).ok();
     site.stack("s").update(&waiting_for(1)).ok();
+    site.stack("s").update(&waiting_for(2)).fails("keeps no versions");
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Site {
     }
 
     /// Like [`Site::new`], unless CRESSET_TEST_CLOUD is `lab`: then the cloud is the one that the
-    /// `OS_*` variables name. It is for tests in a module called `any_cloud`.
+    /// `OS_*` variables name. It is for tests whose path has `any_cloud` in it.
     pub fn any_cloud() -> Self {
         match std::env::var("CRESSET_TEST_CLOUD").as_deref() {
             Ok("lab") => {

@@ -72,3 +72,24 @@ fn a_late_twin_takes_its_own_with_it() {
     assert_sizes_become(&site, &[1]);
     assert_eq!(site.cloud().get("block-storage", "/volumes")["volumes"][0]["id"], own);
 }
+
+#[test]
+fn a_given_volume_goes_only_with_a_server_that_has_booted() {
+    let site = Site::new();
+    let volume = site.cloud().post("block-storage", "/volumes", &json!({"volume": {"size": 2}}));
+    let path = format!("/volumes/{}", volume["volume"]["id"].as_str().unwrap());
+    let is_free = || site.cloud().get("block-storage", &path)["volume"]["status"] == "available";
+    wait_until("the volume is free", is_free);
+    let disk = json!({"volume_id": volume["volume"]["id"], "boot_index": -1, "delete_on_termination": true});
+    let (stack, template) = (site.stack("web"), lone(json!({"block_device_mapping_v2": [disk]})));
+
+    let failure = Effect::EndsInError { message: "libvirt gave up".into() };
+    site.sim().inject(Fault::new(failure).method("POST").path("/servers$")).unwrap();
+    stack.create(&template).fails("libvirt gave up");
+    stack.delete().ok();
+    wait_until("the volume is free", is_free);
+
+    stack.create(&template).ok();
+    stack.delete().ok();
+    assert_sizes_become(&site, &[]);
+}

@@ -209,3 +209,35 @@ outputs:
     );
     assert_eq!(story.output("second"), story.floating_ip("address")["floating_ip_address"]);
 }
+
+#[test]
+fn an_address_goes_back_after_its_holder_has_failed_to_let_go() {
+    const PORT: &str = "
+parameters: {ips: {type: json}}
+resources:
+  nic: {type: OS::Neutron::Port, properties: {network: private, fixed_ips: {get_param: ips}}}
+";
+    const SECTIONS: &str = "
+parameters: {is_moved: {type: boolean, default: false}}
+resources:
+  home:
+    type: OS::Neutron::Port
+    properties:
+      network: private
+      fixed_ips: {if: [{get_param: is_moved}, [], [ip_address: 10.0.0.201]]}
+  nest:
+    type: port.yaml
+    properties: {ips: {if: [{get_param: is_moved}, [ip_address: 10.0.0.201], []]}}
+";
+    // Either port may have its turn first.
+    for _ in 0..3 {
+        let story = Story::with_files(&[("port.yaml", PORT)]).create(SECTIONS, "");
+        story.set("is_moved=true").ok();
+        let refusal = Fault::new(Effect::Status { status: 403, retry_after: None });
+        story.inject(refusal.method("PUT").path(format!("/ports/{}", story.id("nic"))).always());
+        story.set("is_moved=false").fails("403");
+        story.site.sim().clear_faults().unwrap();
+        story.set("is_moved=false").ok();
+        assert_eq!(story.port("home")["fixed_ips"][0]["ip_address"], "10.0.0.201");
+    }
+}

@@ -149,3 +149,30 @@ resources:
     story.stack().delete().ok();
     assert_eq!(story.site.inventory(), before);
 }
+
+#[test]
+fn an_instance_whose_delete_has_failed_half_way_can_go_or_come_back() {
+    const SECTIONS: &str = "
+parameters: {wanted: {type: boolean, default: true}}
+resources:
+  data: {type: OS::Cinder::Volume, properties: {size: 1}}
+  vm:
+    type: AWS::EC2::Instance
+    condition: {get_param: wanted}
+    properties: {ImageId: cirros, InstanceType: m1.tiny, SubnetId: private-subnet}
+  mount:
+    type: OS::Cinder::VolumeAttachment
+    condition: {get_param: wanted}
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: data}}
+";
+    for (is_wanted, servers) in [(false, 0), (true, 1)] {
+        let story = Story::begin(SECTIONS);
+        let refusal = Fault::new(Effect::Status { status: 403, retry_after: None });
+        story.inject(refusal.method("DELETE").path("/ports/"));
+        story.set("wanted=false").fails("403");
+        assert_eq!(story.ids("servers"), [""; 0]);
+        story.set(&format!("wanted={is_wanted}")).ok();
+        assert_eq!(story.ids("servers").len(), servers);
+        story.stack().delete().ok();
+    }
+}

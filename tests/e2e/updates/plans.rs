@@ -122,3 +122,45 @@ fn a_volume_that_becomes_external_is_not_threatened() {
     story.edit(&sections).ok();
     assert_eq!(story.ids("volumes"), [id]);
 }
+
+#[test]
+fn a_holder_that_is_replaced_shows_the_members_that_go() {
+    const DATA: &str = "resources: {data: {type: OS::Cinder::Volume, properties: {size: 1}}}";
+    let story =
+        Story::with_files(&[("data.yaml", DATA)]).create("resources: {it: {type: data.yaml}}", "");
+    let group = "resources: {it: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: OS::Heat::None}}}}";
+    let plan = story.stack().update_with(&template(group), "--dry-run").ok().stdout;
+    assert!(plan.lines().any(|line| line.contains("- it.data") && line.contains("LOST")), "{plan}");
+}
+
+#[test]
+fn a_plan_names_the_retained_object_that_is_in_the_way() {
+    let story = Story::begin(
+        "
+parameters: {script: {type: string, default: one}}
+resources:
+  root: {type: OS::Cinder::Volume, properties: {size: 1, image: cirros}}
+  vm:
+    type: OS::Nova::Server
+    deletion_policy: Retain
+    properties:
+      flavor: m1.tiny
+      networks: [network: private]
+      user_data: {get_param: script}
+      block_device_mapping_v2: [volume_id: {get_resource: root}]
+",
+    );
+    let plan = story.set("script=two --dry-run").ok().stdout;
+    assert!(plan.contains("the retained object of vm holds what it needs"), "{plan}");
+}
+
+#[test]
+fn an_empty_scaling_group_of_an_unknown_type_is_refused() {
+    let group = |max: u8| {
+        let properties = format!("{{min_size: 0, max_size: {max}, resource: {{type: No::Such}}}}");
+        format!("resources: {{g: {{type: OS::Heat::AutoScalingGroup, properties: {properties}}}}}")
+    };
+    let story = Story::begin(&group(0));
+    story.edit(&group(2)).fails("No::Such");
+    assert_eq!(story.stack().status(), "CREATE_COMPLETE");
+}

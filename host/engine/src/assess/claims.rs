@@ -30,6 +30,15 @@ pub(crate) struct Obstacle {
     pub evicted_from: Option<String>,
 }
 
+impl Obstacle {
+    /// Whether only its delete would clear the way, and its policy forbids that.
+    pub fn cannot_yield(&self) -> bool {
+        self.yielding.must_go
+            && self.record.life.is_made()
+            && !plan::is_deleted_in_cloud(&self.record)
+    }
+}
+
 fn with_claims(context: &Context, record: &ResourceRecord) -> Option<Arc<ResourceType>> {
     let plugin = context.newest_of(record).filter(|it| it.manifest.has(Export::Claims));
     plugin.filter(|_| record.spec.external_id.is_none())

@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::commands::Order;
 use crate::caller::Guest;
 use crate::records::{
-    Definition, Driver, Entry, Event, Location, Overrides, ResourceRecord, Snapshot, SpareTrust,
-    StackRecord, keys,
+    Definition, Driver, Entry, Event, Location, MetadataEntry, Overrides, ResourceRecord, Snapshot,
+    SpareTrust, StackRecord, keys,
 };
 use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
 
@@ -25,6 +25,7 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "definition" => record.decode::<Definition>().map(drop),
         "files" => record.decode::<BTreeMap<String, String>>().map(drop),
         "journal" => record.decode::<Vec<Entry>>().map(drop),
+        "entry" => record.decode::<MetadataEntry>().map(drop),
         "inbox" => record.decode::<Message>().map(drop),
         "event" => record.decode::<Event>().map(drop),
         "snapshot" => record.decode::<Snapshot>().map(drop),
@@ -37,7 +38,7 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "spare-trust" => record.decode::<SpareTrust>().map(drop),
         "mail" if record.format > 1 => record.decode::<Order>().map(drop),
         "reply" => record.decode::<crate::error::Result<()>>().map(drop),
-        "name" | "stamp" => record.decode::<String>().map(drop),
+        "name" | "stamp" | "text" => record.decode::<String>().map(drop),
         "root" => record.decode::<usize>().map(drop),
         "deleted" => record.decode::<Timestamp>().map(drop),
         "active" => record.decode::<()>(),

@@ -51,6 +51,7 @@ impl Engine {
         let record = if self.host.leases.trees.get(&stack.root_id).is_some() {
             incarnation_of(&self.open(&stack, None).await?, guest)?.record()
         } else {
+            // It may lack long texts, but none that a guest is shown.
             let key = keys::resources(&stack.id) + &guest.resource_id;
             let stored: Option<ResourceRecord> = self.host.store.get(&key).await?;
             stored.ok_or_else(|| Entity::Resource.missing(&guest.resource_name))?.into()

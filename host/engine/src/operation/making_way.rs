@@ -57,9 +57,7 @@ pub(super) async fn clear(turn: &mut Turn, obstacles: Vec<Obstacle>) -> Work<Opt
     let (mut handover, mut in_the_way) = (Handover::default(), Vec::new());
     for obstacle in obstacles {
         let Obstacle { record, yielding, .. } = &obstacle;
-        let cannot_go =
-            yielding.must_go && record.life.is_made() && !plan::is_deleted_in_cloud(record);
-        if cannot_go || !may_disturb(turn, &obstacle).await? {
+        if obstacle.cannot_yield() || !may_disturb(turn, &obstacle).await? {
             continue;
         }
         if yielding.must_go || !yielding.let_go.is_empty() || record.life.running().is_some() {
@@ -150,8 +148,8 @@ pub(super) async fn let_go_of_unwanted(
     let Some(outlook) = outlook(turn).await? else { return Ok(()) };
     // A claim that another wants just as it is can be handed over.
     let is_contested = |held: &Claim| {
-        unwanted.iter().any(|it| it.key == held.key)
-            && outlook.wanted.get(&held.key).is_some_and(|value| *value != held.value)
+        let mut values = outlook.wanted.get(&held.key).into_iter().flatten();
+        unwanted.iter().any(|it| it.key == held.key) && values.any(|value| *value != held.value)
     };
     claims::learn_all(&turn.context).await?;
     let record = incarnation.record();

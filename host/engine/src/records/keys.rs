@@ -19,7 +19,8 @@ pub const SPARE_TRUSTS: &str = "spare-trust/";
 
 /// Each tenant's [`Overrides`](super::Overrides).
 pub const QUOTAS: &str = "quota/";
-/// The [`inbox`]es and [`journals`] of all incarnations.
+/// The [`entries`], [`inbox`]es and [`journals`] of all incarnations.
+pub const ENTRIES: &str = "entry/";
 pub const INBOXES: &str = "inbox/";
 pub const JOURNALS: &str = "journal/";
 /// The [`configs`] and [`deployments`] of all tenants.
@@ -83,6 +84,20 @@ pub fn adoption(stack: &StackId) -> String {
 
 pub fn resources(stack: &StackId) -> String {
     format!("{RESOURCES}{stack}/")
+}
+
+/// The long texts of a stack's resources, by id.
+pub fn texts(stack: &StackId) -> String {
+    format!("text/{stack}/")
+}
+
+/// An incarnation's [`MetadataEntry`](super::MetadataEntry)s.
+pub fn entries(resource: &ResourceId) -> String {
+    format!("{ENTRIES}{resource}/")
+}
+
+pub fn entry(resource: &ResourceId, key: &str) -> String {
+    entries(resource) + &digest(key)
 }
 
 /// The pieces of the journal of an incarnation's running task, in order.

@@ -34,6 +34,10 @@ pub(crate) struct Ledger {
     pub last_set: Vec<(String, String)>,
 }
 
+fn is_setter(request: &Doubt) -> bool {
+    matches!(request.method, Method::Put | Method::Patch)
+}
+
 impl Ledger {
     pub fn has_id(&self, id: &str) -> bool {
         self.objects.iter().any(|owned| owned.id == id)
@@ -50,12 +54,17 @@ impl Ledger {
     }
 
     /// Whether a request sets what its path was last set to. Then no read can show that it has landed.
+    /// It may do so too if its path has had to make room for others.
     pub fn is_repeat(&self, request: &Doubt) -> bool {
-        self.last_set.iter().any(|(_, sent)| *sent == request.contents.digest)
+        let path = digest(&request.path);
+        match self.last_set.iter().find(|(other, _)| *other == path) {
+            Some((_, sent)) => *sent == request.contents.digest,
+            None => self.last_set.len() == MOST_PATHS && is_setter(request),
+        }
     }
 
     fn note_set(&mut self, request: &Doubt) {
-        if !matches!(request.method, Method::Put | Method::Patch) {
+        if !is_setter(request) {
             return;
         }
         let path = digest(&request.path);

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::task::{Goal, Progress, Running, Task};
+use super::task::{Goal, Progress, Running, Task, Update};
 use crate::error::{Error, Failure, Result};
 use crate::ids::{Epoch, OperationId, SnapshotId};
 use crate::status::{Action, State, Status};
@@ -319,6 +319,12 @@ impl Life {
         self.status.is_failed() && self.condition != Condition::Sound
     }
 
+    /// Whether a delete has failed on it, or is being tried.
+    pub fn has_met_delete(&self) -> bool {
+        self.condition == Condition::Unfinished(Action::Delete)
+            || self.status.action == Action::Delete
+    }
+
     pub fn standing(&self) -> &Standing {
         &self.standing
     }
@@ -349,6 +355,14 @@ impl Life {
     /// How far its task has got, which is no part of its state.
     pub fn progress_mut(&mut self) -> Option<&mut Progress> {
         self.running.as_mut().map(|running| &mut running.progress)
+    }
+
+    /// The update under way, whose values are no part of its state either.
+    pub(super) fn update_mut(&mut self) -> Option<&mut Update> {
+        match &mut self.running.as_mut()?.task {
+            Task::Update(update) => Some(update),
+            _ => None,
+        }
     }
 
     pub fn status(&self) -> Status {

@@ -14,6 +14,7 @@ mod overrides;
 mod resource;
 mod stack;
 mod task;
+pub(crate) mod texts;
 
 pub(crate) use claims::{ClaimFacts, Claims, Parting, Watched, Watchlist};
 pub(crate) use delegation::{Delegation, Grant, SpareTrust};
@@ -25,7 +26,7 @@ pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
 pub(crate) use overrides::Overrides;
 pub use resource::Drift;
 pub(crate) use resource::{
-    Baseline, Driver, HolderState, Kept, Location, PluginPin, ResourceRecord, Spec,
+    Baseline, Driver, HolderState, Kept, Location, MetadataEntry, PluginPin, ResourceRecord, Spec,
 };
 pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};

@@ -17,6 +17,7 @@ use super::doubt::Doubt;
 use super::ledger::Ledger;
 use super::life::Life;
 use super::task::Task;
+use super::texts::{Field, Gap, has_long_text};
 use crate::ids::{Epoch, ResourceId, StackId, TypeName};
 use crate::secrets::Secrets;
 use crate::text::is_default;
@@ -50,6 +51,9 @@ pub(crate) struct ResourceRecord {
     /// The positions of the messages that wait in its inbox.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inbox: Range<u64>,
+    /// Where its long texts belong. Only a record as it is stored has any.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gaps: Vec<Gap>,
 }
 
 /// What the template says of a resource, apart from its properties. It is kept here so
@@ -185,6 +189,9 @@ pub(crate) struct Kept {
     /// The plugin's layer of the metadata.
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Object,
+    /// What it has put in that layer since, one key at a time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub entries: Entries,
     /// Names in the properties, each with the id that it was found to mean. The
     /// object stays referred to when it is renamed.
     #[serde(skip_serializing_if = "is_default")]
@@ -196,6 +203,40 @@ pub(crate) struct Kept {
     /// The access key of its guest.
     #[serde(skip_serializing_if = "is_default")]
     pub guest: Option<String>,
+}
+
+/// The totals of an incarnation's [`MetadataEntry`]s.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entries {
+    pub bytes: u64,
+    /// How often the plugin has changed its layer.
+    pub changes: u64,
+    /// That count after the last change which its peers had to hear of at once.
+    pub last_urgent: u64,
+}
+
+impl Entries {
+    pub fn note_change(&mut self, is_urgent: bool) {
+        self.changes += 1;
+        if is_urgent {
+            self.last_urgent = self.changes;
+        }
+    }
+
+    /// Whether so many changes, or one that is urgent, have followed those that a peer has seen.
+    pub fn has_news(&self, seen: u64, more: u64) -> bool {
+        self.changes >= seen.saturating_add(more) || self.last_urgent > seen
+    }
+}
+
+/// One key of a plugin's layer of metadata. It is stored by itself, so that a thousand signals
+/// to a handle do not each write all the earlier ones again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MetadataEntry {
+    /// Orders the keys as they first came.
+    pub position: u64,
+    pub key: String,
+    pub value: Value,
 }
 
 /// An incarnation's ties to the records of the `software` module.
@@ -233,6 +274,7 @@ impl ResourceRecord {
             claims: Claims::default(),
             software: SoftwareLinks::default(),
             inbox: 0..0,
+            gaps: Vec::new(),
         }
     }
 
@@ -308,6 +350,28 @@ impl ResourceRecord {
         Self::LEAST_WEIGHT
             + maps.into_iter().map(map_weight).sum::<usize>()
             + texts.chain(self.requires.iter().map(|id| id.len())).map(|it| it + 32).sum::<usize>()
+    }
+
+    /// The maps whose long texts are stored apart from it.
+    pub fn fields_mut(&mut self) -> Vec<(Field, &mut Object)> {
+        let Self { properties, kept, history, life, .. } = self;
+        let mut all =
+            vec![(Field::Properties, properties), (Field::Attributes, &mut kept.attributes)];
+        all.extend(history.attempted.as_deref_mut().map(|map| (Field::Attempted, map)));
+        let holder = history.baseline.as_mut().and_then(|baseline| baseline.holder.as_mut());
+        all.extend(holder.map(|holder| (Field::Baseline, &mut holder.properties)));
+        if let Some(update) = life.update_mut() {
+            all.extend(update.from.as_mut().map(|map| (Field::UpdateFrom, map)));
+            all.push((Field::UpdateNew, &mut update.new));
+        }
+        all
+    }
+
+    /// Whether it is worth looking through those. The others hold earlier forms of these.
+    pub fn has_long_texts(&self) -> bool {
+        [&self.properties, self.newest_properties(), &self.kept.attributes]
+            .into_iter()
+            .any(has_long_text)
     }
 
     /// The doubts that no task is going to settle, and those that may yet make a twin.

@@ -11,6 +11,7 @@ mod store;
 use std::sync::Arc;
 
 use cresset_contract::Object;
+use cresset_store::Scan;
 use serde_json::Value;
 
 pub(crate) use indexes::build_indexes;
@@ -20,7 +21,7 @@ pub use store::Software;
 
 use crate::caller::Tenant;
 use crate::error::Result;
-use crate::records::{ResourceRecord, keys};
+use crate::records::{MetadataEntry, ResourceRecord, keys};
 use crate::state::{Context, Host, Incarnation};
 
 /// A resource's metadata as its guest sees it. Each writer has a layer of its own,
@@ -31,7 +32,14 @@ pub(crate) async fn metadata(
     record: &ResourceRecord,
 ) -> Result<Object> {
     let mut merged = record.spec.metadata.clone();
-    lay_over(&mut merged, &record.kept.metadata);
+    let mut layer = record.kept.metadata.clone();
+    if record.kept.entries.bytes > 0 {
+        let mut entries: Vec<(String, MetadataEntry)> =
+            host.store.scan(Scan::prefix(keys::entries(&record.id))).await?;
+        entries.sort_unstable_by_key(|(_, entry)| entry.position);
+        layer.extend(entries.into_iter().map(|(_, entry)| (entry.key, entry.value)));
+    }
+    lay_over(&mut merged, layer);
     if let Some(server) = &record.software.server {
         let configs = Software::of_tenant(host, tenant).server_metadata(server).await?;
         merged.insert("deployments".to_owned(), serde_json::to_value(configs).unwrap_or_default());
@@ -55,11 +63,11 @@ pub(crate) async fn resource_gone(context: &Context, incarnation: &Incarnation) 
 }
 
 /// Both are JSON that was parsed within a depth limit, which bounds the recursion.
-fn lay_over(under: &mut Object, over: &Object) {
+fn lay_over(under: &mut Object, over: Object) {
     for (key, value) in over {
-        match (under.get_mut(key), value) {
+        match (under.get_mut(&key), value) {
             (Some(Value::Object(under)), Value::Object(over)) => lay_over(under, over),
-            _ => drop(under.insert(key.clone(), value.clone())),
+            (_, value) => drop(under.insert(key, value)),
         }
     }
 }

@@ -234,7 +234,10 @@ impl Context {
     /// Adds an incarnation's record to a batch. One that is deleted stays deleted.
     pub fn save(&self, incarnation: &Incarnation, batch: &mut Batch) {
         if let Some(incarnation) = self.stack.own_copy(incarnation) {
-            incarnation.save(&self.stack.id, batch);
+            // A copy for reading stores nothing, so it must not count any text as stored.
+            if self.tree.is_leased() {
+                incarnation.save(&self.stack, batch);
+            }
             self.tree.note(Placed { stack: self.stack.clone(), incarnation });
         }
     }
@@ -248,8 +251,7 @@ impl Context {
 
     /// Drops an incarnation's record.
     pub fn remove(&self, incarnation: &Incarnation, write: &mut Write<'_>) {
-        write.batch.delete(keys::resources(&self.stack.id) + &incarnation.id);
-        self.stack.remove(incarnation);
+        self.stack.remove(incarnation, &mut write.batch);
     }
 
     /// One of the stack's stored definitions.

@@ -35,8 +35,9 @@ pub(crate) struct Outlook {
     pub untouched: HashSet<ResourceId>,
     /// They will be deleted. For those that hold data, that is certain.
     pub leaving: HashSet<ResourceId>,
-    /// The claims that creates and updates will ask for: each key with its value.
-    pub wanted: HashMap<String, String>,
+    /// The claims that creates and updates will ask for: each key with its values. A key has several
+    /// while an incarnation that has let go of it may yet take it back.
+    pub wanted: HashMap<String, HashSet<String>>,
     /// They are replaced only to free a fixed claim that they stop asking for.
     pub forfeited: HashSet<ResourceId>,
 }

@@ -7,7 +7,7 @@
 //!
 //! Locks are taken in this order: a resource's name, the tree's write lock, the tree's index,
 //! a stack's requirers, its list of incarnations, one incarnation's record. No one holds two names,
-//! and only a tab's lock is taken while a record's is held.
+//! and only a tab's lock or that of a stack's texts is taken while a record's is held.
 
 mod compiled;
 mod contents;
@@ -16,12 +16,14 @@ mod foresight;
 mod host;
 pub(crate) mod inbox;
 mod index;
+mod load;
 mod order;
 mod ports;
 mod projects;
 mod services;
 mod stack;
 pub(crate) mod stored;
+mod texts;
 mod tree;
 pub(crate) mod trusts;
 mod write;

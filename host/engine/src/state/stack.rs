@@ -7,6 +7,7 @@ use cresset_store::Batch;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::texts::{Digest, Texts};
 use super::{Compiled, Order};
 use crate::budget::{Charge, Tab};
 use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
@@ -32,6 +33,7 @@ pub(crate) struct Stack {
     pub started: Mutex<Option<OperationId>>,
     /// The definition that its last forward phase on this host headed for, and the order of that.
     pub order: Mutex<Option<Order>>,
+    pub(super) texts: Mutex<Texts>,
     changed: Notify,
 }
 
@@ -48,6 +50,7 @@ impl Stack {
             requirers: Mutex::default(),
             started: Mutex::default(),
             order: Mutex::default(),
+            texts: Mutex::default(),
             changed: Notify::new(),
         }
     }
@@ -89,7 +92,10 @@ impl Stack {
         incarnation
     }
 
-    pub(super) fn remove(&self, incarnation: &Incarnation) {
+    pub(super) fn remove(&self, incarnation: &Incarnation, batch: &mut Batch) {
+        batch.delete(keys::resources(&self.id) + &incarnation.id);
+        let texts = std::mem::take(&mut incarnation.latest.lock().texts);
+        self.texts.lock().release(texts, &self.id, batch);
         let mut incarnations = self.incarnations.lock();
         let Some(named) = incarnations.get_mut(&incarnation.name) else { return };
         named.retain(|other| other.id != incarnation.id);
@@ -194,6 +200,8 @@ struct Latest {
     /// together with it, whoever writes it.
     unwritten: Vec<Entry>,
     charge: Option<Charge>,
+    /// The long texts of the record as it is stored.
+    texts: Vec<Digest>,
 }
 
 impl Incarnation {
@@ -203,7 +211,12 @@ impl Incarnation {
             id: record.id.clone(),
             name: record.name.clone(),
             working: Default::default(),
-            latest: Mutex::new(Latest { record, unwritten: Vec::new(), charge: None }),
+            latest: Mutex::new(Latest {
+                record,
+                unwritten: Vec::new(),
+                charge: None,
+                texts: Vec::new(),
+            }),
             changed: Notify::new(),
         }
     }
@@ -244,9 +257,14 @@ impl Incarnation {
         latest.charge.get_or_insert_with(|| tab.no_charge()).resize(latest.record.weight());
     }
 
-    /// The same for one that has been read from the store.
-    pub(super) fn charge_stored_to(&self, tab: &Arc<Tab>) -> crate::error::Result<usize> {
+    /// The same for one that has been read from the store with these texts. Gives its weight.
+    pub(super) fn note_stored(
+        &self,
+        texts: Vec<Digest>,
+        tab: &Arc<Tab>,
+    ) -> crate::error::Result<usize> {
         let latest = &mut *self.latest.lock();
+        latest.texts = texts;
         let weight = latest.record.weight();
         latest.charge.insert(tab.no_charge()).resize_for_stored(weight).map(|()| weight)
     }
@@ -256,7 +274,7 @@ impl Incarnation {
     }
 
     /// Puts the record in a batch, with the journal entries that led to it.
-    pub(super) fn save(&self, stack_id: &StackId, batch: &mut Batch) {
+    pub(super) fn save(&self, stack: &Stack, batch: &mut Batch) {
         let latest = &mut *self.latest.lock();
         let entries = std::mem::take(&mut latest.unwritten);
         if !entries.is_empty()
@@ -265,6 +283,12 @@ impl Incarnation {
             batch.put(keys::journal(&self.id, progress.segments), &entries);
             progress.segments += 1;
         }
-        batch.put(keys::resources(stack_id) + &self.id, &*latest.record);
+        let (mut record, texts) = (latest.record.clone(), &mut *stack.texts.lock());
+        let former = std::mem::take(&mut latest.texts);
+        if record.has_long_texts() {
+            latest.texts = texts.take_from(Arc::make_mut(&mut record), &stack.id, batch);
+        }
+        texts.release(former, &stack.id, batch);
+        batch.put(keys::resources(&stack.id) + &self.id, &*record);
     }
 }

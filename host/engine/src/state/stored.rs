@@ -101,7 +101,14 @@ pub(crate) async fn count(store: &Store, project: &Project) -> Result<Count> {
     let mut bytes = 0;
     let queued = queued_by_resource(store).await?;
     for id in stacks_of(store, tenant).await? {
-        for prefix in [keys::stack, keys::definitions, keys::files, keys::resources, keys::events] {
+        for prefix in [
+            keys::stack,
+            keys::definitions,
+            keys::files,
+            keys::resources,
+            keys::texts,
+            keys::events,
+        ] {
             bytes += store.size(Scan::prefix(prefix(&id))).await?;
         }
         if !queued.is_empty() {
@@ -129,10 +136,10 @@ async fn stacks_of(store: &Store, tenant: &Tenant) -> Result<Vec<StackId>> {
     Ok(found.iter().map(|key| keys::last_part(key).into()).collect())
 }
 
-/// The prefixes of the inboxes and journals that hold anything, by their incarnations' ids.
+/// The prefixes of the entries, inboxes and journals that hold anything, by their incarnations' ids.
 async fn queued_by_resource(store: &Store) -> Result<HashMap<String, Vec<String>>> {
     let mut queued: HashMap<String, Vec<String>> = HashMap::new();
-    for all in [keys::INBOXES, keys::JOURNALS] {
+    for all in [keys::ENTRIES, keys::INBOXES, keys::JOURNALS] {
         for key in store.keys(Scan::prefix(all)).await? {
             let id = key.split('/').nth(1).unwrap_or_default();
             let prefixes = queued.entry(id.to_owned()).or_default();

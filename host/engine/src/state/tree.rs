@@ -14,17 +14,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::contents::{Contents, Owner};
 use super::index::Index;
+use super::load::load;
 use super::{Host, Incarnation, Outlook, Placed, Services, Stack, Write};
-use crate::budget::{Account, Tab, TabUse, give_way};
+use crate::budget::{Account, Tab, TabUse};
 use crate::caller::Tenant;
 use crate::error::{Error, Result, Stop, Work};
 use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId, new_id};
-use crate::records::{Doubt, Event, ResourceRecord, StackRecord, keys};
+use crate::records::{Doubt, Event, StackRecord, keys};
 use crate::text::now;
-
-/// Records are read a page at a time, so that a stack that is too large is found out in time.
-/// The pages grow from the first number to the second while they stay under so many bytes.
-const PAGE: (usize, usize, usize) = (16, 1_024, 4 << 20);
 
 /// Incarnations, each with its path from the root.
 type WithPaths = HashMap<ResourceId, (Vec<String>, Arc<Incarnation>)>;
@@ -370,20 +367,8 @@ impl Tree {
         }
         let Some(record) = self.stored(id).await? else { return Ok(None) };
         self.host.projects.read(&self.host.store, &record.tenant).await?;
-        let (tab, stack) = (self.tab(&record.tenant), Stack::new(record));
-        let (mut scan, mut size) = (Scan::prefix(keys::resources(id)), PAGE.0);
-        loop {
-            let page: Vec<(String, Arc<ResourceRecord>)> =
-                self.host.store.scan(scan.clone().limit(size)).await?;
-            let mut bytes = 0;
-            for (_, record) in &page {
-                bytes += stack.add(record.clone()).charge_stored_to(tab)?;
-            }
-            let Some((last, _)) = page.get(size - 1) else { return Ok(Some(self.insert(stack))) };
-            scan = scan.after(last);
-            size = if bytes < PAGE.2 { PAGE.1.min(size * 2) } else { PAGE.0 };
-            give_way().await;
-        }
+        let tab = self.tab(&record.tenant);
+        Ok(Some(self.insert(Box::pin(load(record, &self.host.store, tab)).await?)))
     }
 
     /// The same, but without its resources if they would have to be read from the store.

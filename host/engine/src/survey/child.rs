@@ -51,8 +51,11 @@ pub(super) async fn child_of(
             return holder.child(ChildSpec::Template, wanted.draft.unknown.clone()).await;
         };
         let invocation = Invocation::Expand { properties: wanted.draft.clone() };
-        let reply = query(context, &record, plugin, invocation).await?;
-        holder.written_child(plugin, reply.result?).await
+        let mut child = query(context, &record, plugin, invocation).await?.result?;
+        if let Some(example) = child.get_mut("example").filter(|_| context.foresight.is_none()) {
+            child = example.take();
+        }
+        holder.written_child(plugin, child).await
     };
     match Box::pin(told).await {
         Err(Stop::Failed(failure)) => {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::child::{Holder, child_of};
-use super::summary::{Fates, loses_data, removal};
+use super::summary::{Fates, loses_data, member_removals, removal};
 use crate::assess::claims::{self, Obstacle};
 use crate::assess::{
     Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed, sources, watch,
@@ -241,6 +241,11 @@ impl Preview {
             }
         }
         Box::pin(self.children(subject, &mut foreseen, planned)).await?;
+        if let Some(old) =
+            old.filter(|old| planned.is_new() && plan::is_deleted_in_cloud(&old.record))
+        {
+            planned.children.extend(Box::pin(member_removals(context, &old.record)).await?);
+        }
         if let Choice::Keep(kept) = &choice {
             if !kept.plan.needs_task {
                 self.outlook.lock().untouched.insert(kept.record.id.clone());
@@ -380,6 +385,14 @@ impl Preview {
             self.fates.lock().take_over(&old.holder, context.path_to(&new.name).join("/"));
             return self.foresee(subject, &old.record, &plan, planned).await;
         }
+        if let Some(Obstacle { holder, .. }) = obstacles.iter().find(|it| it.cannot_yield()) {
+            let path = context.with(holder.stack.clone()).path_to(&holder.incarnation.name);
+            let reason = format!(
+                "it will fail while the retained object of {} holds what it needs",
+                path.join("/")
+            );
+            planned.reason = Some(reason);
+        }
         self.make_way(context, obstacles).await?;
         Ok(Foreseen { reference: lasting_reference(prepared, rejected), ..Foreseen::default() })
     }
@@ -391,10 +404,9 @@ impl Preview {
         taker: &ResourceRecord,
     ) -> Work<Vec<Obstacle>> {
         self.foresight.note_claims(&context.spot_of(&taker.name), wanted);
-        self.outlook
-            .lock()
-            .wanted
-            .extend(wanted.iter().map(|it| (it.key.clone(), it.value.clone())));
+        for Claim { key, value, .. } in wanted {
+            self.outlook.lock().wanted.entry(key.clone()).or_default().insert(value.clone());
+        }
         claims::obstacles(context, wanted, &taker.id).await
     }
 

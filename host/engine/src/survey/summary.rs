@@ -164,19 +164,26 @@ pub(super) async fn removal(
     if has_successor || matches!(record.life.standing(), Standing::Replaced(_)) {
         planned.reason = Some("this one is left over from a failed update".to_owned());
     }
-    match context.child(record).await? {
-        Some(child) if step == Step::Delete => {
-            let describer = Describer::new(&child, None);
-            for incarnation in child.stack.incarnations() {
-                planned
-                    .children
-                    .push(Box::pin(removal(&child, &incarnation.record(), &describer)).await?);
-            }
-            planned.loses_data = holds_data(context, record);
-        }
-        _ => planned.loses_data = loses_data(context, record).await?,
+    if step == Step::Delete && context.child(record).await?.is_some() {
+        planned.children = Box::pin(member_removals(context, record)).await?;
+        planned.loses_data = holds_data(context, record);
+    } else {
+        planned.loses_data = loses_data(context, record).await?;
     }
     Ok(planned)
+}
+
+/// The plans for the members of an incarnation that is deleted.
+pub(super) async fn member_removals(
+    context: &Context,
+    record: &ResourceRecord,
+) -> Work<Vec<Planned>> {
+    let Some(child) = context.child(record).await? else { return Ok(Vec::new()) };
+    let (describer, mut all) = (Describer::new(&child, None), Vec::new());
+    for incarnation in child.stack.incarnations() {
+        all.push(removal(&child, &incarnation.record(), &describer).await?);
+    }
+    Ok(all)
 }
 
 /// Whether deleting an incarnation would destroy users' data, its own or its members'.

@@ -38,6 +38,8 @@ pub(super) struct Bound<'a> {
     pub invocation: &'a Invocation,
     pub project_id: &'a str,
     pub learnt: &'a mut Learnt,
+    /// The request in question changes nothing.
+    pub is_read: bool,
 }
 
 /// What each marker of an incarnation starts with.
@@ -156,7 +158,10 @@ impl Bound<'_> {
 impl Bindings for Bound<'_> {
     fn owns(&self, kind: &str, id: &str) -> bool {
         let is = |owned: &Owned| owned.kind == kind && owned.id == id;
-        self.owned().any(is) || self.learnt.twins.iter().any(is)
+        // After a delete that failed half way, a plugin may look for what it has deleted.
+        let is_recalled =
+            self.is_read && self.record.life.has_met_delete() && self.record.ledger.is_released(id);
+        self.owned().any(is) || self.learnt.twins.iter().any(is) || is_recalled
     }
 
     fn refers_to(&self, id: &str) -> bool {
@@ -197,6 +202,7 @@ pub(crate) fn permit_at_rest(
         invocation: &Invocation::Observe { properties: Default::default() },
         project_id: &tenant.project_id,
         learnt: &mut Learnt::default(),
+        is_read: !request.method.mutates(),
     };
     plugin.rights.check(request, &bound)
 }

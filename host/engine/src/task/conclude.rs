@@ -215,6 +215,9 @@ fn erase(context: &Context, incarnation: &Incarnation, write: &mut Write<'_>) {
     if let Some(access_key) = &record.kept.guest {
         write.batch.delete(keys::guest(access_key));
     }
+    if record.kept.entries.bytes > 0 {
+        write.batch.delete_prefix(keys::entries(&record.id));
+    }
     for position in record.inbox.clone() {
         write.batch.delete(keys::inbox(&record.id, position));
     }

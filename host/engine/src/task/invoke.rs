@@ -48,7 +48,10 @@ impl Run<'_> {
                     (answer, log_lines) = (None, 0);
                     let memory = &self.context.services.account.plugin_memory;
                     let started = self.plugin.start(self.invocation, memory).await;
-                    started.map_err(|error| Stop::failed(error.to_string()))?
+                    started.map_err(|error| match error {
+                        cresset_sandbox::Error::Store(error) => Stop::from(error),
+                        error => Stop::failed(error.to_string()),
+                    })?
                 }
             };
             let step = self.context.tree.unless_halted(instance.resume(answer.take())).await?;

@@ -87,6 +87,15 @@ impl<'a> Run<'a> {
             invocation: self.invocation,
             project_id: &stack.tenant.project_id,
             learnt: &mut self.learnt.lock(),
+            is_read: false,
+        })
+    }
+
+    /// The same, for one request.
+    fn bound_for<T>(&self, request: &Request, look: impl FnOnce(&Bound<'_>) -> T) -> T {
+        self.bound(|bound| {
+            bound.is_read = !request.method.mutates();
+            look(bound)
         })
     }
 
@@ -106,7 +115,7 @@ impl<'a> Run<'a> {
             let why = "a query, or an action on an external resource, may only read";
             Err(Fault::new(Fault::DENIED, format!("{what} is denied: {why}")))
         } else {
-            self.bound(|bound| self.plugin.rights.check(request, bound))
+            self.bound_for(request, |bound| self.plugin.rights.check(request, bound))
         };
         match checked {
             Ok(()) => self.note_need(request),
@@ -118,7 +127,8 @@ impl<'a> Run<'a> {
     /// Tells a test harness which rights a request needs.
     pub fn note_need(&self, request: &Request) {
         if let Some(observer) = &self.context.host().observer {
-            let rights = self.bound(|bound| self.plugin.rights.needed_by(request, bound));
+            let rights =
+                self.bound_for(request, |bound| self.plugin.rights.needed_by(request, bound));
             observer.needed(&self.plugin.manifest.name, &rights);
         }
     }

@@ -59,6 +59,9 @@ fn context(it: &mut Interface<'_>) -> Result<()> {
     it.bind("set-metadata", done, |(layer,): (String,)| {
         Ok(Call::SetMetadata(parse("metadata", &layer)?))
     })?;
+    it.bind("put-metadata", done, |(key, value, is_urgent): (_, String, _)| {
+        Ok(Call::PutMetadata { key, value: parse("metadata", &value)?, is_urgent })
+    })?;
     it.bind("now", plain::<u64>, |()| Ok(Call::Now))?;
     it.bind("sleep", done, |(milliseconds,)| Ok(Call::Sleep { milliseconds }))?;
     it.bind("log", nothing, |(level, message)| Ok(Call::Log { level, message }))?;
@@ -91,6 +94,10 @@ fn peers(it: &mut Interface<'_>) -> Result<()> {
     it.bind("read", json, |(peer,)| Ok(Call::ReadPeer { peer }))?;
     it.bind("wait", json, |(peer, revision, deadline)| {
         Ok(Call::WaitPeer { peer, revision, deadline })
+    })?;
+    it.bind("outline", json, |(peer,)| Ok(Call::OutlinePeer { peer }))?;
+    it.bind("wait-metadata", json, |(peer, seen, more, deadline)| {
+        Ok(Call::WaitPeerMetadata { peer, seen, more, deadline })
     })?;
     it.bind("signal", done, |(peer, body): (_, String)| {
         Ok(Call::SignalPeer { peer, body: parse("a signal", &body)? })

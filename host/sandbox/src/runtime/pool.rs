@@ -63,7 +63,7 @@ impl Pool {
         Ok(Self { engine, linker, seats: Semaphore::new(SEATS as usize) })
     }
 
-    /// The same code for the pool's engine, if it fits.
+    /// The same code for the pool's engine, if it fits and the system has room for it.
     pub fn admit(&self, component: &Component) -> Option<Component> {
         let image = component.image_range();
         if image.end.addr() - image.start.addr() > MOST_CODE_BYTES {
@@ -72,7 +72,9 @@ impl Pool {
         let code = component.serialize().ok()?;
         // SAFETY: wasmtime has just written these bytes, from code that it had loaded.
         #[expect(unsafe_code)]
-        unsafe { Component::deserialize(&self.engine, code) }.ok()
+        let pooled = unsafe { Component::deserialize(&self.engine, code) }.ok()?;
+        // This makes a file in memory. Left to the first instance, a refusal would fail its action.
+        pooled.initialize_copy_on_write_image().ok().map(|()| pooled)
     }
 
     pub fn seat(&'static self) -> Option<Seat> {

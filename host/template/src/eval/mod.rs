@@ -7,6 +7,7 @@ mod conditions;
 mod lookups;
 mod marks;
 
+use cresset_text::json::RESERVED_KEY;
 use serde_json::Value;
 
 pub(crate) use conditions::{Conditions, not_boolean};
@@ -141,7 +142,7 @@ impl<'a> Evaluator<'a> {
                 }
                 items.into()
             }
-            Kind::Map(entries) if entries.iter().any(|it| &*it.key == value::RESERVED_KEY) => {
+            Kind::Map(entries) if entries.iter().any(|it| &*it.key == RESERVED_KEY) => {
                 self.fail(node.span, reserved_key());
                 self.graft(Partial::unknown())
             }
@@ -245,5 +246,5 @@ impl<'a> Evaluator<'a> {
 }
 
 fn reserved_key() -> Diagnostic {
-    Diagnostic::error(format!("a map cannot have the key {}", value::RESERVED_KEY))
+    Diagnostic::error(format!("a map cannot have the key {RESERVED_KEY}"))
 }

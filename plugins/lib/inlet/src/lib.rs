@@ -74,6 +74,11 @@ impl Inlet {
         matches!(self, Self::TempUrl | Self::Zaqar)
     }
 
+    /// Whether a signal is safe from one that follows it closely.
+    pub fn keeps_every_signal(self) -> Result<bool> {
+        if self == Self::TempUrl { dropbox::keeps_versions() } else { Ok(true) }
+    }
+
     /// Makes whatever the way needs, unless it exists.
     pub fn open(self) -> Result<Directions> {
         Ok(match self {

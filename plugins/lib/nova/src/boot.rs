@@ -83,7 +83,7 @@ impl Boot<'_> {
             server.set_tags(self.tags)?;
         }
         pending.after_boot(&mut server)?;
-        new_volumes.keep(&server)?;
+        new_volumes.settle(&server)?;
         lifecycle::finish_create(&server, &self.volumes)?;
         Ok(server)
     }

@@ -1,8 +1,9 @@
-//! The volumes that Nova makes for a server as it boots.
+//! Whether each volume that a server boots with goes with it.
 //!
-//! They carry no marker, and only their server leads to them. So each boots as one that goes with
-//! its server, and a late twin or a failed create leaves none behind. Those that are to outlive
-//! the server are told so once it runs.
+//! Those that Nova makes carry no marker, and only their server leads to them. So each boots as one
+//! that goes with its server, and a late twin or a failed create leaves none behind. One that exists
+//! already boots as one that stays, so that neither takes it along. Once the server runs, each is
+//! told what its mapping says.
 
 use cresset_sdk::prelude::*;
 
@@ -27,6 +28,8 @@ pub(crate) struct NewVolumes<'a> {
     keeps_later: bool,
     /// Others are not, so these need a tag. Not every hypervisor takes one.
     needs_tags: bool,
+    /// The ids of the given volumes that are to go with the server, if it can be told so later.
+    go_later: Vec<&'a str>,
 }
 
 fn is_new(disk: &Disk) -> bool {
@@ -43,7 +46,15 @@ impl<'a> NewVolumes<'a> {
         let image = root_image.filter(|_| keeps_later).map(|id| IMAGE.at(id).read()).transpose()?;
         let brings_volumes = image.is_some_and(|it| !it.text("block_device_mapping").is_empty());
         let needs_tags = brings_volumes || disks.iter().any(|it| is_new(it) && !is_kept(it));
-        Ok(Self { disks, keeps_later, needs_tags })
+        let given = |disk: &'a Disk| match &disk.source {
+            Source::Volume(id) if disk.delete_on_termination => Some(id.as_str()),
+            _ => None,
+        };
+        let mut go_later = Vec::from_iter(disks.iter().filter_map(given));
+        if !go_later.is_empty() && !can_spare()? {
+            go_later.clear();
+        }
+        Ok(Self { disks, keeps_later, needs_tags, go_later })
     }
 
     /// The disks to boot with.
@@ -54,11 +65,21 @@ impl<'a> NewVolumes<'a> {
             disk.delete_on_termination = true;
             disk.tag = self.needs_tags.then(|| format!("{TAG}{number}"));
         }
+        for disk in &mut disks {
+            if matches!(&disk.source, Source::Volume(id) if self.go_later.contains(&id.as_str())) {
+                disk.delete_on_termination = false;
+            }
+        }
         disks
     }
 
-    /// Has those that are to be kept outlive a server that has booted.
-    pub fn keep(&self, server: &Server) -> Result<()> {
+    /// Gives the volumes of a server that has booted the fate that their mappings say.
+    pub fn settle(&self, server: &Server) -> Result<()> {
+        self.keep(server)?;
+        self.go_later.iter().try_for_each(|id| set_goes_with(server.id(), id, true))
+    }
+
+    fn keep(&self, server: &Server) -> Result<()> {
         if !self.keeps_later {
             return Ok(());
         }

@@ -16,11 +16,8 @@ const HALTED: [&str; 8] = [
 
 /// Refuses a server of the same stack that is not set up to poll for deployments.
 pub fn check_polls(server: &str) -> Result<()> {
-    match peers::read(server).unless(ErrorKind::NotFound)? {
-        Some(peer)
-            if peer.type_name == "OS::Nova::Server"
-                && peer.metadata.get("deployments").is_none() =>
-        {
+    match peers::outline(server).unless(ErrorKind::NotFound)? {
+        Some(peer) if peer.type_name == "OS::Nova::Server" && !peer.takes_deployments => {
             Err(Error::invalid(format!(
                 "server {} takes no deployments: set its user_data_format to SOFTWARE_CONFIG",
                 peer.name

@@ -4,13 +4,14 @@
 //! object itself is never deleted while it is in use, since a delete could meet a newer signal than
 //! the one that was read. A version is told from the others by its time.
 
-use cresset_sdk::context::Level;
 use cresset_sdk::prelude::*;
 
-use crate::swift::{KEY_HEADER, SERVICE, Slot, object_path};
+use crate::swift::{KEY_HEADER, SERVICE, Slot, head, object_path};
 
 /// Names the container that takes the older versions, which is the same one.
 const VERSIONS_HEADER: &str = "X-Versions-Location";
+/// Private data: the store keeps no versions.
+const HAS_NO_VERSIONS: &str = "has_no_versions";
 /// Private data: the times of the latest versions that have been taken, in microseconds.
 const TAKEN: &str = "taken_signals";
 /// Bounds that list. Only a version that has just been moved aside is ever met again.
@@ -36,14 +37,22 @@ pub fn open() -> Result<String> {
     let slot = slot();
     let signer = slot.open()?;
     let request = slot.container_request(Method::Put).header(VERSIONS_HEADER, &slot.container);
-    match request.repeatable() {
-        Err(error) if error.status() == Some(412) => {
-            let warning = "the object store keeps no versions, so a signal can overwrite another";
-            context::log(Level::Warn, warning);
+    let keeps_versions = match request.repeatable() {
+        Err(error) if error.status() == Some(412) => false,
+        // A Swift that lacks the middleware ignores the header.
+        sent => {
+            sent?;
+            let container = head(&slot.container_request(Method::Head))?;
+            container.is_some_and(|it| it.header(VERSIONS_HEADER).is_some())
         }
-        sent => drop(sent?),
-    }
+    };
+    context::set_data(HAS_NO_VERSIONS, (!keeps_versions).then_some(true))?;
     signer.url("PUT")
+}
+
+/// Whether the store has agreed to keep versions.
+pub fn keeps_versions() -> Result<bool> {
+    Ok(context::data::<Option<bool>>(HAS_NO_VERSIONS)?.is_none())
 }
 
 /// The names in the container. Older versions come first, in their order, and then the object.

@@ -137,7 +137,7 @@ impl Slot {
     }
 }
 
-fn head(request: &Request) -> Result<Option<Response>> {
+pub(crate) fn head(request: &Request) -> Result<Option<Response>> {
     match request.send()? {
         response if response.is_success() => Ok(Some(response)),
         response if response.status == 404 => Ok(None),

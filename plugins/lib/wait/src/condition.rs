@@ -8,6 +8,9 @@ use crate::{AWAITED, CFN, FETCH_UNTIL, HOT, Words};
 /// How long a handle is asked to go on fetching from Swift or Zaqar at a time.
 const ROUND: Duration = Duration::from_secs(60);
 
+/// About how often a wait reads all of the handle's signals, however many it needs.
+const LOOKS: u64 = 20;
+
 /// The rights that a condition takes.
 pub const CAPABILITIES: Capability = Capability::PEERS;
 
@@ -100,9 +103,20 @@ pub fn wait(handle: &str, count: u64, timeout_seconds: f64) -> Result<Outcome> {
         if std::mem::replace(&mut reported, percent) != percent {
             context::progress(&so_far);
         }
+        let more = (count - received.len() as u64).min(count.div_ceil(LOOKS));
+        peer = next_look(handle, &peer, (count, more), deadline)?;
+    }
+}
+
+/// The handle once `more` signals or a failure have come, or at the deadline.
+fn next_look(handle: &str, last: &Peer, (count, more): (u64, u64), deadline: u64) -> Result<Peer> {
+    while context::now() < deadline {
         let until = deadline.min(context::after(ROUND));
         peers::signal(handle, &json!({FETCH_UNTIL: until, AWAITED: count}))?;
-        let changed = peers::wait(handle, peer.revision, Some(until));
-        peer = changed.unless(ErrorKind::Timeout)?.unwrap_or(peer);
+        let changed = peers::wait_metadata(handle, last.metadata_changes, more, Some(until));
+        if let Some(peer) = changed.unless(ErrorKind::Timeout)? {
+            return Ok(peer);
+        }
     }
+    peers::read(handle)
 }

@@ -6,6 +6,12 @@ use inlet::Inlet;
 
 use crate::{AWAITED, CFN, FAILURE, FETCH_UNTIL, SUCCESS, Words};
 
+/// Private data: how many signals the handle has. Without it, they are counted.
+const RECEIVED: &str = "received";
+
+const LOSSY: &str = "the object store keeps no versions, so one signal could overwrite another; \
+                     for a count above 1, choose a transport other than TEMP_URL_SIGNAL";
+
 /// Gives the handle its physical id, and the signals that an export holds.
 pub fn begin(exported: &Value) -> Result<()> {
     context::set_physical_id(&context::resource_id().replace('-', ""))?;
@@ -28,10 +34,11 @@ pub fn plan(plan: &Plan, words: &Words) -> Result<Verdict> {
 /// Forgets each signal of failure, and keeps the others.
 pub fn forget_failures(inlet: Inlet, words: &Words) -> Result<()> {
     for body in inlet.unread()? {
-        record(&body, words).unless(ErrorKind::Invalid)?;
+        record(&body, inlet, words).unless(ErrorKind::Invalid)?;
     }
     let mut all = words.signals_in(&context::metadata());
     all.retain(|_, signal| words.is_success(signal));
+    context::set_data(RECEIVED, all.len())?;
     context::set_metadata(&all.into())?;
     context::set_data(AWAITED, Value::Null)
 }
@@ -39,23 +46,38 @@ pub fn forget_failures(inlet: Inlet, words: &Words) -> Result<()> {
 /// Deals with a signal, or with a request from the handle's condition.
 pub fn handle(message: &Message, inlet: Inlet, words: &Words) -> Result<Option<String>> {
     if message.sender != Sender::Peer {
-        return record(&message.body, words).map(Some);
+        return record(&message.body, inlet, words).map(Some);
     }
+    let awaited = message.body.at(AWAITED).as_u64();
     match inlet {
         // Nothing will ever come, so a request counts as a success while one is lacking.
-        Inlet::None if is_lacking(message, words) => record(&Value::Null, words).map(Some),
-        _ if inlet.is_polled() => {
-            context::set_data(AWAITED, message.body.at(AWAITED).as_u64())?;
+        Inlet::None if received(words)? < awaited.map_or(usize::MAX, |it| it as usize) => {
+            record(&Value::Null, inlet, words).map(Some)
+        }
+        _ if awaited > Some(1) && !inlet.keeps_every_signal()? => {
+            let failure =
+                json!({words.id: "transport", words.status: FAILURE, words.reason: LOSSY});
+            record(&failure, inlet, words).map(Some)
+        }
+        // A condition may have asked between two signals of one batch.
+        _ if inlet.is_polled() && !is_decided(awaited, words) => {
+            context::set_data(AWAITED, awaited)?;
             fetch(inlet, end_of(message), words)
         }
         _ => Ok(None),
     }
 }
 
-/// Whether the handle has fewer signals than a condition's request awaits.
-fn is_lacking(request: &Message, words: &Words) -> bool {
-    let received = words.signals_in(&context::metadata()).len() as u64;
-    request.body.at(AWAITED).as_u64().is_none_or(|awaited| received < awaited)
+/// Whether a wait for so many signals has all that it needs to succeed or to fail.
+fn is_decided(awaited: Option<u64>, words: &Words) -> bool {
+    let all = words.signals_in(&context::metadata());
+    awaited.is_some_and(|awaited| all.len() as u64 >= awaited)
+        || all.values().any(|signal| !words.is_success(signal))
+}
+
+fn received(words: &Words) -> Result<usize> {
+    let counted = || words.signals_in(&context::metadata()).len();
+    Ok(context::data::<Option<usize>>(RECEIVED)?.unwrap_or_else(counted))
 }
 
 /// The time until which a condition's request says to fetch.
@@ -70,8 +92,12 @@ fn fetch(inlet: Inlet, mut until: u64, words: &Words) -> Result<Option<String>> 
         until = requests.iter().map(end_of).fold(until, u64::max);
         // All are recorded before a malformed one is reported.
         let mut results: Vec<_> =
-            signals.iter().map(|signal| record(&signal.body, words)).collect();
+            signals.iter().map(|signal| record(&signal.body, inlet, words)).collect();
         results.sort_by_key(Result::is_err);
+        if results.first().is_some_and(Result::is_err) {
+            // Only a change has the condition ask for more.
+            context::set_metadata(&words.signals_in(&context::metadata()).into())?;
+        }
         if let Some(last) = results.pop() {
             return last.map(Some);
         }
@@ -80,24 +106,27 @@ fn fetch(inlet: Inlet, mut until: u64, words: &Words) -> Result<Option<String>> 
 }
 
 /// Keeps a signal, in place of an earlier one with the same id.
-fn record(body: &Value, words: &Words) -> Result<String> {
-    let mut all = words.signals_in(&context::metadata());
-    let (id, entry) = parse(body, words, next_number(&all))?;
-    let summary = format!(
+fn record(body: &Value, inlet: Inlet, words: &Words) -> Result<String> {
+    let (count, is_taken) =
+        (received(words)?, |id: &str| words.is_signal(&context::metadata_at(id)));
+    let number =
+        if body.get(words.id).is_some() { count + 1 } else { free_number(count, is_taken) };
+    let (id, entry) = parse(body, words, number)?;
+    context::set_data(RECEIVED, count + usize::from(!is_taken(&id)))?;
+    // Some ways give their next signal only once the condition has asked again.
+    let is_urgent = !words.is_success(&entry) || inlet.is_polled() || inlet == Inlet::None;
+    context::put_metadata(&id, &entry, is_urgent)?;
+    Ok(format!(
         "status:{} reason:{}",
         entry.text(words.status),
         python::str(entry.at(words.reason))
-    );
-    all.insert(id, entry);
-    context::set_metadata(&all.into())?;
-    Ok(summary)
+    ))
 }
 
-/// The number of the next signal. Forgotten failures leave gaps, so the one that follows
-/// from the count may be the id of another signal.
-fn next_number(all: &Object) -> usize {
-    let is_free = |number: &usize| !all.contains_key(&number.to_string());
-    (1..=all.len() + 1).rfind(is_free).unwrap_or(1)
+/// The number of the signal that follows so many. Forgotten failures leave gaps, so the one that
+/// follows from the count may be the id of another signal.
+fn free_number(count: usize, is_taken: impl Fn(&str) -> bool) -> usize {
+    (1..=count + 1).rfind(|number| !is_taken(&number.to_string())).unwrap_or(count + 2)
 }
 
 /// A signal's id and its other parts. `number` says that it is the first, or the second.
@@ -143,9 +172,8 @@ mod tests {
 
     #[test]
     fn a_signal_without_an_id_never_takes_the_place_of_another() {
-        let with = |ids: &[&str]| ids.iter().map(|id| ((*id).to_owned(), Value::Null)).collect();
-        assert_eq!(next_number(&with(&["1", "db"])), 3);
-        assert_eq!(next_number(&with(&["2"])), 1);
+        assert_eq!(free_number(2, |id| ["1", "db"].contains(&id)), 3);
+        assert_eq!(free_number(1, |id| id == "2"), 1);
     }
 
     #[test]

@@ -29,8 +29,12 @@ impl Words {
     /// The signals in a handle's metadata, to which its template may have added.
     fn signals_in(&self, metadata: &Value) -> Object {
         let all = metadata.as_object().into_iter().flatten();
-        let signals = all.filter(|(_, entry)| entry.get(self.status).is_some());
+        let signals = all.filter(|(_, entry)| self.is_signal(entry));
         signals.map(|(id, signal)| (id.clone(), signal.clone())).collect()
+    }
+
+    fn is_signal(&self, entry: &Value) -> bool {
+        entry.get(self.status).is_some()
     }
 
     fn is_success(&self, signal: &Value) -> bool {

@@ -173,7 +173,13 @@ impl Resource for AutoScalingGroup {
         if !unknown.is_empty() && !survey.outdated.is_empty() && !survey.roster.leaving.is_empty() {
             return Ok(None);
         }
-        Ok(Some(group.transition(&survey, &unknown).expanded()))
+        let child = group.transition(&survey, &unknown).expanded();
+        // Otherwise a mistake in the member would only show when an alarm needs the first one.
+        if survey.roster.names().is_empty() && group.max_size > 0 {
+            let member = group.at_once(vec!["first".to_owned()], &unknown);
+            return Ok(Some(child.example(member.expanded())));
+        }
+        Ok(Some(child))
     }
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {

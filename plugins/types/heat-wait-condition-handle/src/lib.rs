@@ -11,8 +11,8 @@ use wait::{HOT, handle};
 /// `data` and `id`. One with an id that was seen before replaces the earlier one.
 #[derive(Properties)]
 struct Handle {
-    /// How a guest sends a signal. With `TEMP_URL_SIGNAL`, signals that follow each other
-    /// closely need a Swift that keeps the versions of an object.
+    /// How a guest sends a signal. With `TEMP_URL_SIGNAL`, a count above 1
+    /// needs a Swift that keeps the versions of an object.
     #[property(
         default = "TOKEN_SIGNAL",
         one_of = ["CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL", "TOKEN_SIGNAL"]

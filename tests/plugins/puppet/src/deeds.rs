@@ -78,6 +78,9 @@ fn call_context(name: &str, step: &Value) -> Done {
         "conceal" => context::conceal(first)?.into(),
         "metadata" => parse(&context::metadata()),
         "set-metadata" => context::set_metadata(first)?.into(),
+        "put-metadata" => {
+            context::put_metadata(first, &step[2].to_string(), step[3] == true)?.into()
+        }
         "now" => context::now().into(),
         "random" => context::random(number(&step[1]) as u32).into(),
         "sleep" => context::sleep(number(&step[1]))?.into(),
@@ -100,6 +103,13 @@ fn call_other(verb: &str, step: &Value) -> Done {
         "stacks.delete" => stacks::delete()?.into(),
         "peers.read" => parse(&peers::read(first)?),
         "peers.wait" => parse(&peers::wait(first, number(&step[2]), step[3].as_u64())?),
+        "peers.outline" => parse(&peers::outline(first)?),
+        "peers.wait-metadata" => parse(&peers::wait_metadata(
+            first,
+            number(&step[2]),
+            number(&step[3]),
+            step[4].as_u64(),
+        )?),
         "peers.signal" => peers::signal(first, second)?.into(),
         "signals.issue" => parse(&signals::issue()?),
         "signals.receive" => {

@@ -1,4 +1,4 @@
-//! The `context` import: facts, the ledger, private data, metadata and logs.
+//! The `context` import: facts, the ledger, private data and logs.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,7 +8,6 @@ use cresset_template::DeletionPolicy;
 use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse, to_json};
-use crate::software;
 use crate::status::Action;
 use crate::task::run::Run;
 use crate::text::{json_size, now, physical_name};
@@ -134,7 +133,7 @@ impl Run<'_> {
         Ok(Effect::value(to_json(&watched)).with(|record, _| record.kept.watched = watched))
     }
 
-    fn check_size(&self, bytes: u64, what: &str) -> crate::error::Work {
+    pub(super) fn check_size(&self, bytes: u64, what: &str) -> crate::error::Work {
         self.check_limit(bytes, self.plugin.limits.data_bytes, &format!("bytes of {what}"))
     }
 
@@ -162,24 +161,6 @@ impl Run<'_> {
             if !secret.is_empty() && !record.spec.concealed.contains(&secret) {
                 record.spec.concealed.push(secret);
             }
-        }))
-    }
-
-    pub(super) async fn metadata(&self) -> Handled {
-        let tenant = self.context.stack.record().tenant.clone();
-        let merged =
-            software::metadata(self.context.host(), &tenant, &self.incarnation.record()).await?;
-        Ok(Effect::value(merged))
-    }
-
-    pub(super) fn set_metadata(&self, layer: &Value) -> Handled {
-        let Some(layer) = layer.as_object().cloned() else {
-            return refuse(Fault::INVALID, "a layer of metadata must be an object");
-        };
-        self.check_size(json_size(&layer), "metadata")?;
-        Ok(Effect::done().with(|record, _| {
-            record.kept.metadata = layer;
-            record.revision += 1;
         }))
     }
 

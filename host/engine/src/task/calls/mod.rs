@@ -5,6 +5,7 @@ mod configs;
 mod context;
 pub(super) mod effect;
 mod leaving;
+mod metadata;
 mod peers;
 pub(super) mod position;
 mod send;
@@ -127,10 +128,13 @@ impl Run<'_> {
             Call::Lock { service, id } => self.lock(service, id, waiter).await,
             Call::Unlock { .. } => Ok(Effect::done()),
 
-            Call::Fact { name } => match name.strip_prefix(leaving::FACT) {
-                Some(id) => self.is_leaving(id).await,
-                None => Ok(Effect::value(self.fact(name))),
-            },
+            Call::Fact { name } => {
+                match (name.strip_prefix(leaving::FACT), name.strip_prefix(metadata::FACT)) {
+                    (Some(id), _) => self.is_leaving(id).await,
+                    (_, Some(key)) => self.metadata_at(key).await,
+                    _ => Ok(Effect::value(self.fact(name))),
+                }
+            }
             Call::SetPhysicalId(id) => Self::set_physical_id(id.clone()),
             Call::Ledger => Ok(Effect::value(to_json(&self.incarnation.record().ledger.objects))),
             Call::Release(object) => Ok(Self::release(object.clone())),
@@ -143,6 +147,9 @@ impl Run<'_> {
             Call::Conceal(secret) => self.conceal(secret.clone()),
             Call::Metadata => self.metadata().await,
             Call::SetMetadata(layer) => self.set_metadata(layer),
+            Call::PutMetadata { key, value, is_urgent } => {
+                self.put_metadata(key, value, *is_urgent).await
+            }
             Call::Now => Ok(Effect::value(now())),
             Call::Seed => Ok(Effect::value(crate::text::random_hex::<32>()?)),
             Call::Sleep { milliseconds } => {
@@ -162,8 +169,15 @@ impl Run<'_> {
             Call::DeleteChild => self.delete_child(position, waiter).await,
 
             Call::ReadPeer { peer } => self.read_peer(&*self.peer(peer)?).await,
+            Call::OutlinePeer { peer } => {
+                Ok(Effect::value(peers::outline(&self.peer(peer)?.record())))
+            }
             Call::WaitPeer { peer, revision, deadline } => {
-                self.wait_peer(peer, *revision, *deadline, waiter).await
+                self.wait_peer(peer, |it| it.revision != *revision, *deadline, waiter).await
+            }
+            Call::WaitPeerMetadata { peer, seen, more, deadline } => {
+                self.wait_peer(peer, |it| it.kept.entries.has_news(*seen, *more), *deadline, waiter)
+                    .await
             }
             Call::SignalPeer { peer, body } => self.signal_peer(peer, body.clone()),
 
@@ -231,6 +245,7 @@ fn is_open_to_queries(call: &Call) -> bool {
             | Call::ChildAttributes { .. }
             | Call::File { .. }
             | Call::ReadPeer { .. }
+            | Call::OutlinePeer { .. }
             | Call::Issue
             | Call::GetConfig { .. }
             | Call::GetDeployment { .. }

@@ -6,10 +6,24 @@ use cresset_contract::{Fault, Message};
 use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse};
+use crate::records::ResourceRecord;
 use crate::software;
 use crate::state::{Incarnation, inbox};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
+
+/// All that is shown of a peer but its metadata.
+pub(super) fn outline(record: &ResourceRecord) -> Value {
+    json!({
+        "name": record.name,
+        "type": record.driver.pin().map_or(&*record.spec.type_name, |pin| &pin.type_name),
+        "status": record.life.status().to_string(),
+        "physical_id": record.kept.physical_id,
+        "revision": record.revision,
+        "metadata_changes": record.kept.entries.changes,
+        "takes_deployments": record.relays_metadata(),
+    })
+}
 
 impl Run<'_> {
     pub(super) fn peer(&self, address: &str) -> Result<Arc<Incarnation>, Fault> {
@@ -28,27 +42,23 @@ impl Run<'_> {
 
     pub(super) async fn read_peer(&self, peer: &Incarnation) -> Handled {
         let (record, stack) = (peer.record(), self.context.stack.record());
-        let type_name = record.driver.pin().map_or(&*record.spec.type_name, |pin| &pin.type_name);
-        let metadata = software::metadata(self.context.host(), &stack.tenant, &record).await?;
-        Ok(Effect::value(json!({
-            "name": record.name,
-            "type": type_name,
-            "status": record.life.status().to_string(),
-            "physical_id": record.kept.physical_id,
-            "metadata": metadata,
-            "revision": record.revision,
-        })))
+        // The write that changed the record may not have handed its entries to the store yet.
+        self.context.tree.write(|_| {});
+        let mut read = outline(&record);
+        read["metadata"] =
+            software::metadata(self.context.host(), &stack.tenant, &record).await?.into();
+        Ok(Effect::value(read))
     }
 
     pub(super) async fn wait_peer(
         &self,
         address: &str,
-        revision: u64,
+        has_changed: impl Fn(&ResourceRecord) -> bool,
         deadline: Option<u64>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
         let peer = self.peer(address)?;
-        let changed = peer.until(|record| (record.revision != revision).then_some(()));
+        let changed = peer.until(|record| has_changed(record).then_some(()));
         match self.wait(waiter, deadline, changed).await? {
             Some(()) => self.read_peer(&peer).await,
             None => refuse(Fault::TIMEOUT, format!("timed out waiting for {}", peer.name)),

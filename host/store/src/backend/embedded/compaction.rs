@@ -7,7 +7,7 @@ use sled::IVec;
 use super::copy::Copying;
 use super::layout;
 use super::log::{self, Log};
-use super::room::{self, Activity, SMALL_LOG_BYTES};
+use super::room::{self, Activity, SMALL_STORE_BYTES};
 use crate::backend::Ending;
 use crate::header::{HEADER_KEY, Header};
 use crate::{Error, FORMAT};
@@ -55,14 +55,15 @@ impl Compactor {
         is_closing: bool,
     ) -> Result<Option<Instant>, Error> {
         let (length, needed, now) = (log.length()?, log.needed_bytes(), Instant::now());
-        if is_closing && length > SMALL_LOG_BYTES {
+        if is_closing && needed > SMALL_STORE_BYTES {
             return Ok(None);
         }
         if self.copying.is_none() {
             if !room::is_wasteful(length, needed, Activity::Idle) {
                 return Ok(None);
             }
-            let is_urgent = is_closing || room::is_wasteful(length, needed, Activity::Busy);
+            let busy = Activity::Busy(room::free_bytes(&log.dir)?);
+            let is_urgent = is_closing || room::is_wasteful(length, needed, busy);
             let due = self.not_before.max(if is_urgent { now } else { self.last_commit + IDLE });
             if due > now {
                 return Ok(Some(due));
