@@ -22,6 +22,10 @@ NOTABLE_CPU_SECONDS = 0.1
 STACK_SIZES, TINY_STACKS, IDLE_SECONDS = (500, 50_000), 10_000, 60
 # A mean is of this many requests, or of as many as fit in this time.
 TOUCHES, TOUCH_SECONDS = 100, 10
+# The resources of a stack that each server has held before it is measured.
+WEAR = 500
+# A server is at rest once it has used next to no CPU for longer than its store waits to compact.
+REST_SECONDS, REST_CPU_SECONDS = 3, 0.05
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
             pid = stage.server.pid
             # This loads the plugins, which costs the same at any size.
             list(life(stage, 2, "warm"))
+            # A new sled has no old pages to move, which would favour the small size.
+            list(DIMENSIONS["resources"].life(stage, WEAR, "wear"))
             steps = life(stage, size, "measured")
             next(steps)
             forget_peak(pid)
@@ -112,6 +118,13 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
         report.row(name, f"{size:,} and {size * 10:,}", *cells)
 
 
+def _await_rest(pid: int) -> None:
+    before = -math.inf
+    while (used := exact_cpu_seconds(pid)) - before > REST_CPU_SECONDS:
+        before = used
+        time.sleep(REST_SECONDS)
+
+
 def _touches(stage: Stage, size: int) -> Iterator[float]:
     """The milliseconds of CPU for a read, and then for a signal, each of a different resource."""
     tenant, handle = stage.log_in("demo"), resource("OS::Heat::WaitConditionHandle")
@@ -130,7 +143,7 @@ def _touches(stage: Stage, size: int) -> Iterator[float]:
         return (exact_cpu_seconds(stage.server.pid) - before) * 1000 / count
 
     # The create's own tidying is no part of a read.
-    time.sleep(1)
+    _await_rest(stage.server.pid)
     yield cost(tenant.get)
     yield cost(signal)
 

@@ -24,7 +24,7 @@ pub struct Options {
     /// Signals that may wait in one resource's inbox.
     pub inbox_messages: u64,
     /// Instances that may stay in memory during a short wait, over all
-    /// projects. Each takes several memory maps, of which Linux allows 65,530.
+    /// projects. Each maps about 2.5 MB, which counts against a cap on the process's data.
     pub waiting_instances: usize,
     /// The longest that a request can live in the cloud. One whose answer was lost is
     /// reckoned with for this long after it was sent, unless it is seen to have landed.
@@ -41,7 +41,7 @@ impl Default for Options {
             timeout_mins: 60,
             kept_events: 10_000,
             inbox_messages: 1_000,
-            waiting_instances: 512,
+            waiting_instances: 256,
             doubt_grace_ms: 120_000,
             outage_patience_ms: 600_000,
         }

@@ -67,8 +67,11 @@ pub const MEMORIES: usize = 4;
 /// A Python component links a few dozen modules.
 pub const INSTANCES: usize = 256;
 pub const TABLES: usize = 64;
-/// The entries of one table. The instance pool reserves room for so many.
+/// The entries of one table.
 pub const TABLE_ELEMENTS: usize = 1_000_000;
+/// The instance pool has room for so many, which counts against a cap on the process's data.
+/// A plugin that needs more runs outside it.
+pub const POOL_TABLE_ELEMENTS: usize = 16_384;
 /// Live handles to WASI streams and timers, which the host tracks.
 pub const HANDLES: usize = 4_096;
 

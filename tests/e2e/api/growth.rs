@@ -200,3 +200,22 @@ fn a_wait_for_many_signals_reads_them_only_now_and_then() {
     let ids = Vec::from_iter(signals().as_object().unwrap().keys().cloned());
     assert_eq!(ids, Vec::from_iter((1..=COUNT).map(|number| number.to_string())));
 }
+
+#[test]
+fn configs_are_listed_newest_first_a_page_at_a_time() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let make = |name: &str| {
+        let made = client.post("/software_configs", &json!({"name": name})).ok();
+        made["software_config"]["id"].as_str().unwrap().to_owned()
+    };
+    let names = |query: &str| {
+        let page = client.get(&format!("/software_configs?{query}")).ok();
+        column(&page["software_configs"], "name").concat()
+    };
+    let [_, b, _, d, _] = ["a", "b", "c", "d", "e"].map(make);
+    assert_eq!([names("limit=2"), names(&format!("limit=2&marker={d}"))], ["ed", "cb"]);
+    client.delete(&format!("/software_configs/{b}")).ok();
+    assert_eq!([names(""), names(&format!("marker={d}"))], ["edca", "ca"]);
+}

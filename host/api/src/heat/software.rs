@@ -57,10 +57,8 @@ pub(super) mod configs {
             return Err(ApiError::forbidden("Software configs are listed one project at a time."));
         }
         let limit = query.count("limit")?.unwrap_or(usize::MAX);
-        let mut configs = software.configs().await?;
-        let marker = configs.iter().position(|config| query.get("marker") == Some(&config.id));
-        configs.truncate(marker.unwrap_or(usize::MAX));
-        let views = configs.iter().rev().take(limit).map(|config| {
+        let configs = software.configs(query.get("marker"), limit).await?;
+        let views = configs.iter().map(|config| {
             let created = time(config.creation_time);
             json!({"id": config.id, "name": config.name, "group": config.group, "creation_time": created})
         });

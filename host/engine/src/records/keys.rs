@@ -1,5 +1,7 @@
 //! The layout of the store. Keys are not encrypted, so they hold only ids, and digests of names.
 
+use jiff::Timestamp;
+
 use crate::caller::Tenant;
 use crate::ids::{DelegationId, ResourceId, StackId};
 use crate::text::digest;
@@ -137,9 +139,13 @@ pub fn configs(tenant: &Tenant) -> String {
     format!("{CONFIGS}{}/", tenant.key())
 }
 
-/// What a list shows of the configs of the tenant with this key, by id.
+/// What a list shows of the configs of the tenant with this key, oldest first.
 pub fn config_heads(tenant_key: &str) -> String {
     format!("config-head/{tenant_key}/")
+}
+
+pub fn config_head(tenant_key: &str, created: Timestamp, id: &str) -> String {
+    format!("{}{:016x}-{id}", config_heads(tenant_key), created.as_nanosecond())
 }
 
 /// The ids of the deployments that use a config of the tenant with this key.

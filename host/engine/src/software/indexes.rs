@@ -9,7 +9,7 @@ use crate::records::keys;
 
 pub(crate) async fn build_indexes(store: &Store, lease: &Lease) -> Result<()> {
     index(store, lease, keys::CONFIGS, |tenant, config: SoftwareConfig, batch| {
-        batch.put(keys::config_heads(tenant) + &config.id, &config.head());
+        batch.put(keys::config_head(tenant, config.creation_time, &config.id), &config.head());
     })
     .await?;
     index(store, lease, keys::DEPLOYMENTS, |tenant, stored: StoredDeployment, batch| {

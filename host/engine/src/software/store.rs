@@ -58,7 +58,7 @@ impl Software {
         let config = SoftwareConfig { id, creation_time: Timestamp::now(), ..read(config)? };
         self.write(None, |batch| {
             batch.put(keys::configs(&self.tenant) + &config.id, &config);
-            batch.put(keys::config_heads(&self.tenant.key()) + &config.id, &config.head());
+            batch.put(self.head_key(&config), &config.head());
         })
         .await?;
         Ok(config)
@@ -71,30 +71,37 @@ impl Software {
             .ok_or_else(|| Entity::SoftwareConfig.missing(id))
     }
 
-    /// Every config, oldest first.
-    pub async fn configs(&self) -> Result<Vec<ConfigHead>> {
-        let found =
-            self.host.store.scan(Scan::prefix(keys::config_heads(&self.tenant.key()))).await?;
-        let mut configs: Vec<ConfigHead> = found.into_iter().map(|(_, head)| head).collect();
-        configs.sort_by_key(|config| config.creation_time);
-        Ok(configs)
+    /// So many configs, newest first: those after the one with the id `marker`, if that exists.
+    pub async fn configs(&self, marker: Option<&str>, limit: usize) -> Result<Vec<ConfigHead>> {
+        let mut scan = Scan::prefix(keys::config_heads(&self.tenant.key())).reverse().limit(limit);
+        if let Some(last) =
+            self.get(keys::configs(&self.tenant), marker.unwrap_or_default()).await?
+        {
+            scan = scan.before(self.head_key(&last));
+        }
+        Ok(self.host.store.scan(scan).await?.into_iter().map(|(_, head)| head).collect())
+    }
+
+    fn head_key(&self, config: &SoftwareConfig) -> String {
+        keys::config_head(&self.tenant.key(), config.creation_time, &config.id)
     }
 
     /// Deletes a config that no deployment uses.
     pub async fn delete_config(&self, id: &str) -> Result<()> {
-        let lock = self.lock_config(id).await?;
+        let lock = self.lock(keys::configs(&self.tenant), id).await?;
+        let config = self.config(id).await?;
         let users = Scan::prefix(keys::config_users(&self.tenant.key(), id)).limit(1);
         if !self.host.store.keys(users).await?.is_empty() {
             return Err(Error::BadRequest(format!(
                 "Software config {id} cannot be deleted: a deployment uses it"
             )));
         }
-        self.write(Some(&lock), |batch| self.drop_config(id, batch)).await
+        self.write(Some(&lock), |batch| self.drop_config(&config, batch)).await
     }
 
-    fn drop_config(&self, id: &str, batch: &mut Batch) {
-        batch.delete(keys::configs(&self.tenant) + id);
-        batch.delete(keys::config_heads(&self.tenant.key()) + id);
+    fn drop_config(&self, config: &SoftwareConfig, batch: &mut Batch) {
+        batch.delete(keys::configs(&self.tenant) + &config.id);
+        batch.delete(self.head_key(config));
     }
 
     /// Stores a deployment, given as Heat's API takes it.
@@ -216,12 +223,13 @@ impl Software {
             self.write(Some(&lock), |batch| batch.delete(key)).await?;
             self.tell_server(server_id).await?;
         }
-        self.write(Some(&lock), |batch| match deployment {
-            Some(SoftwareDeployment { config_id, .. }) => {
+        let config = self.get(keys::configs(&self.tenant), id).await?;
+        self.write(Some(&lock), |batch| {
+            if let Some(SoftwareDeployment { config_id, .. }) = deployment {
                 batch.delete(keys::deployments(&self.tenant) + id);
                 batch.delete(keys::config_users(&self.tenant.key(), &config_id) + id);
             }
-            None => self.drop_config(id, batch),
+            config.iter().for_each(|config| self.drop_config(config, batch));
         })
         .await
     }

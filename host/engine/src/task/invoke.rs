@@ -15,7 +15,10 @@ use super::wait::Waiter;
 use crate::budget::Charge;
 use crate::error::{Stop, Work};
 use crate::records::Entry;
-use crate::text::digest;
+use crate::text::{digest, now};
+
+/// After this long, an invocation that the host had no memory for is replayed.
+const STARVED_PAUSE_MS: u64 = 500;
 
 impl Run<'_> {
     /// Runs the plugin, and gives what it returns.
@@ -59,6 +62,13 @@ impl Run<'_> {
                 Step::Call(call) => call,
                 Step::Done(result) => return journal.check_exhausted().map(|()| result),
                 Step::Stopped(cause) => return Err(Stop::failed(cause)),
+                Step::Starved(cause) => {
+                    tracing::warn!(plugin = %self.plugin.plugin, cause, "no memory for an instance");
+                    self.show("waiting for the host to have memory to spare".to_owned());
+                    waiter.sleep(now() + STARVED_PAUSE_MS).await?;
+                    self.stop_showing();
+                    continue;
+                }
             };
             waiter.instance = Some(instance);
             self.has_called.store(true, Relaxed);

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use cresset_contract::TypeManifest;
@@ -133,6 +133,7 @@ pub struct Linked {
     plain: Arc<Exports>,
     pooled: OnceLock<Option<Arc<Exports>>>,
     starts: AtomicUsize,
+    pub(super) has_outgrown_pool: Arc<AtomicBool>,
 }
 
 impl Linked {
@@ -144,7 +145,8 @@ impl Linked {
             let cause = excerpt(&format!("{error:#}"));
             Error::Invalid(format!("the component does not fit the plugin contract: {cause}"))
         })?;
-        Ok(Self { types, plain, pooled: OnceLock::new(), starts: AtomicUsize::new(0) })
+        let (pooled, starts, has_outgrown_pool) = Default::default();
+        Ok(Self { types, plain, pooled, starts, has_outgrown_pool })
     }
 
     /// The code for one more instance, and its seat if that is in the pool.
@@ -156,7 +158,9 @@ impl Linked {
     }
 
     fn in_pool(&self) -> Option<(Arc<Exports>, Seat)> {
-        if self.starts.fetch_add(1, Relaxed) < Self::STARTS_BEFORE_POOLING {
+        if self.starts.fetch_add(1, Relaxed) < Self::STARTS_BEFORE_POOLING
+            || self.has_outgrown_pool.load(Relaxed)
+        {
             return None;
         }
         let pool = Pool::get()?;

@@ -14,7 +14,7 @@ use wasmtime::{Store, Trap};
 
 use super::Runtime;
 use super::code::Linked;
-use super::memory::{MemoryBudget, Meter};
+use super::memory::{MemoryBudget, Meter, is_lack_of_room};
 use super::pool::Seat;
 use super::state::{Hatch, State, Stop};
 use crate::error::excerpt;
@@ -33,6 +33,9 @@ pub enum Step {
     Done(Result<Value, Fault>),
     /// It trapped, passed a limit, broke the contract or was revoked, as the sentence says.
     Stopped(String),
+    /// The host had no room for it, as the text says. That is no fault of the plugin's, and a
+    /// fresh instance may get further.
+    Starved(String),
 }
 
 /// One invocation, in memory of its own that is dropped with it.
@@ -58,8 +61,9 @@ impl Instance {
     ) -> Result<Self, Error> {
         let runtime = Runtime::get()?;
         let hatch = Arc::<Mutex<Hatch>>::default();
-        let meter = Meter::new(of.limits.memory_bytes, budget.clone());
         let (exports, seat) = linked.place();
+        let outgrown = seat.as_ref().map(|_| Arc::clone(&linked.has_outgrown_pool));
+        let meter = Meter::new(of.limits.memory_bytes, budget.clone(), outgrown);
         let state = State::new(meter, Arc::clone(&hatch));
         let mut store = Store::new(exports.component().engine(), state);
         store.limiter(|state| &mut state.meter);
@@ -110,6 +114,9 @@ impl Instance {
             drop(lanes);
             match polled {
                 Poll::Ready(Ok(result)) => return Step::Done(result),
+                Poll::Ready(Err(error)) if is_lack_of_room(&error) => {
+                    return Step::Starved(format!("{error:#}"));
+                }
                 Poll::Ready(Err(error)) => return Step::Stopped(self.explain(&error)),
                 Poll::Pending => {}
             }

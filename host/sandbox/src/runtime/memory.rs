@@ -1,15 +1,16 @@
 //! Counts an instance's memories and tables against its own limit and its tenant's.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use rustix::io::Errno;
 use tokio::sync::Semaphore;
 use wasmtime::ResourceLimiter;
 
 use super::schedule::processors;
 use super::state::stop;
-use crate::limits::{INSTANCES, MEMORIES, TABLE_ELEMENTS, TABLES, size};
+use crate::limits::{INSTANCES, MEMORIES, POOL_TABLE_ELEMENTS, TABLE_ELEMENTS, TABLES, size};
 
 /// What all the instances of one tenant share: memory, and turns on the processors.
 #[derive(Debug, Clone)]
@@ -45,11 +46,24 @@ pub(super) struct Meter {
     limit: u64,
     used: u64,
     budget: MemoryBudget,
+    /// For an instance in the pool: set to keep its plugin out from now on.
+    has_outgrown_pool: Option<Arc<AtomicBool>>,
+}
+
+/// Whether the system, or the pool, has refused an instance memory that its limits allow.
+pub(super) fn is_lack_of_room(error: &wasmtime::Error) -> bool {
+    let errno = error.downcast_ref::<Errno>().copied();
+    errno.or_else(|| Errno::from_io_error(error.downcast_ref()?)) == Some(Errno::NOMEM)
+        || error.is::<wasmtime::OutOfMemory>()
 }
 
 impl Meter {
-    pub fn new(limit: u64, budget: MemoryBudget) -> Self {
-        Self { limit, used: 0, budget }
+    pub fn new(
+        limit: u64,
+        budget: MemoryBudget,
+        has_outgrown_pool: Option<Arc<AtomicBool>>,
+    ) -> Self {
+        Self { limit, used: 0, budget, has_outgrown_pool }
     }
 
     /// Traps rather than refuses: a refusal would end in the instance's own abort,
@@ -85,15 +99,23 @@ impl ResourceLimiter for Meter {
         self.grow(to.saturating_sub(from))
     }
 
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if is_lack_of_room(&error) { Err(error) } else { Ok(()) }
+    }
+
     fn table_growing(
         &mut self,
         from: usize,
         to: usize,
         max: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        // First, since in the pool `max` is never above this.
         if to > TABLE_ELEMENTS {
             return Err(stop(format!("grew a table past the limit of {TABLE_ELEMENTS} entries")));
+        }
+        if let Some(outgrown) = self.has_outgrown_pool.as_ref().filter(|_| to > POOL_TABLE_ELEMENTS)
+        {
+            outgrown.store(true, Relaxed);
+            return Err(Errno::NOMEM.into());
         }
         if max.is_some_and(|max| to > max) {
             return Ok(false);

@@ -12,7 +12,7 @@ use wasmtime::{Engine, PoolingAllocationConfig};
 
 use super::imports;
 use super::state::State;
-use crate::limits::TABLE_ELEMENTS;
+use crate::limits::POOL_TABLE_ELEMENTS;
 
 /// How many instances fit at once. Each reserves 4 GiB of address space.
 const SEATS: u32 = 32;
@@ -55,7 +55,7 @@ impl Pool {
         pool.max_memories_per_component(1).total_memories(SEATS);
         pool.max_tables_per_component(TABLES).total_tables(TABLES * SEATS);
         pool.max_core_instances_per_component(INSTANCES).total_core_instances(INSTANCES * SEATS);
-        pool.table_elements(TABLE_ELEMENTS).max_memory_size(4 << 30);
+        pool.table_elements(POOL_TABLE_ELEMENTS).max_memory_size(4 << 30);
         pool.linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(RESIDENT_BYTES);
         let engine = Engine::new(super::config().allocation_strategy(pool))?;
         let mut linker = Linker::new(&engine);

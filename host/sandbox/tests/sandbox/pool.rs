@@ -56,6 +56,22 @@ async fn the_limits_hold_however_often_a_plugin_has_run() {
     stops_each_time(&minimal("(memory 1)", "unreachable", ""), "`unreachable`").await;
 }
 
+#[tokio::test]
+async fn a_plugin_whose_table_outgrows_the_pool_is_run_again_outside_it() {
+    let grow = "(i32.div_u (i32.const 1) (i32.lt_s (table.grow (ref.null func) (i32.const 50000)) (i32.const 0)))";
+    let (of, mut starved) = (minimal("(table 1 funcref)", grow, ""), 0);
+    for _ in 0..CROWD {
+        match drive(&of, &create(json!([])), still_host).await {
+            Step::Starved(_) => starved += 1,
+            // It divides by zero only if the table has grown.
+            step => {
+                assert!(matches!(&step, Step::Stopped(why) if why.contains("by zero")), "{step:?}")
+            }
+        }
+    }
+    assert!(starved <= 1, "{starved}");
+}
+
 /// The smallest plugin, with more items in its module and another body for its exports.
 fn minimal(items: &str, body: &str, limits: &str) -> Arc<ResourceType> {
     let text = include_str!("minimal.wat");

@@ -58,6 +58,10 @@ impl Run<'_> {
 
     pub(super) async fn create_config(&self, config: &Value, position: &Position<'_>) -> Handled {
         let id = self.reserve(config, position)?;
+        // Stored again, it would have another time, and so be listed twice.
+        if position.begun.is_some() {
+            self.software().discard(&id).await?;
+        }
         Ok(Effect::value(self.software().put_config(id, config.clone()).await?.id))
     }
 

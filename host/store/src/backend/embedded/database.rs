@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, RwLock};
+use tokio::sync::Semaphore;
 
 use super::layout;
 use crate::backend::{Reader, Row};
 use crate::lease::Tenure;
 use crate::store::blocking;
 use crate::{Error, Scan};
+
+/// Each read that waits for a commit holds a thread, and so that thread's stack.
+const READERS: usize = 8;
 
 /// An open sled, or why there is none.
 pub(super) type Slot = Result<sled::Db, Error>;
@@ -23,12 +27,17 @@ pub(super) struct Database {
     /// Commits take the write lock, because sled's iterators would otherwise see half of one.
     pub sled: Arc<RwLock<Slot>>,
     tenure: Arc<Mutex<Arc<Tenure>>>,
+    readers: Arc<Semaphore>,
 }
 
 impl Database {
     pub(super) fn new(sled: sled::Db) -> Self {
         let tenure = Arc::new(Mutex::new(Tenure::new(0, None)));
-        Self { sled: Arc::new(RwLock::new(Ok(sled))), tenure }
+        Self {
+            sled: Arc::new(RwLock::new(Ok(sled))),
+            tenure,
+            readers: Arc::new(Semaphore::new(READERS)),
+        }
     }
 
     pub(super) fn begin_tenure(&self) {
@@ -47,8 +56,12 @@ impl Database {
         &self,
         read: impl FnOnce(&sled::Db) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let database = self.clone();
-        blocking(move || database.with(read)).await
+        let (database, turn) = (self.clone(), self.readers.clone().acquire_owned().await);
+        blocking(move || {
+            let _turn = turn;
+            database.with(read)
+        })
+        .await
     }
 }
 
