@@ -18,6 +18,7 @@ use crate::records::{Driver, PluginPin, ResourceRecord};
 use crate::secrets::Secrets;
 use crate::state::{Compiled, Context, Foreseen};
 use crate::task::{FETCHED_AT_ONCE, REFERENCE_OUTPUT, outlasting, query};
+use crate::text::strings;
 
 /// Whether an evaluation is given the values of a stack's resources.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -217,8 +218,22 @@ fn stored(record: &ResourceRecord, schema: &TypeManifest, path: &[Value]) -> Opt
 
 fn known(record: &ResourceRecord, schema: &TypeManifest, name: &str, value: Value) -> Lookup {
     let is_marked = schema.attributes.get(name).is_some_and(|attribute| attribute.sensitive);
-    let sensitive = is_marked || record.secrets().overlap(&value);
+    let sensitive =
+        is_marked || record.secrets().overlap(&value) || is_rewritten(record, schema, &value);
     Lookup::Known { value, sensitive }
+}
+
+/// Whether a value may hold a secret in a form that no search would find, as when it has been
+/// folded or encoded. A type with no cloud and no members has made each new text from its inputs.
+fn is_rewritten(record: &ResourceRecord, schema: &TypeManifest, value: &Value) -> bool {
+    if !record.has_secret_inputs()
+        || !schema.capabilities.cloud.is_empty()
+        || record.kept.child.is_some()
+    {
+        return false;
+    }
+    let given: HashSet<&str> = strings(record.properties.values()).collect();
+    strings([value]).any(|text| !text.is_empty() && !given.contains(text))
 }
 
 /// A resource's attribute: its name, then keys and indexes. An empty path gives all of them.

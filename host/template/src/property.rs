@@ -71,16 +71,23 @@ impl<'a> Checker<'a> {
 
     fn report(&mut self, pointer: &str, finding: Diagnostic) {
         if self.findings.len() < MAX_DIAGNOSTICS {
-            self.findings.push((pointer.to_owned(), finding));
+            self.findings
+                .push((self.secret_around(pointer).unwrap_or(pointer).to_owned(), finding));
         }
+    }
+
+    /// The secret value that a pointer leads into. The rest of it is keys, which are secret too.
+    fn secret_around<'p>(&self, pointer: &'p str) -> Option<&'p str> {
+        let mut above = pointer.match_indices('/').map(|(at, _)| &pointer[..at]);
+        above.find(|up| self.sensitive.contains(*up))
     }
 
     /// A property's name for a message. The keys of a sensitive map are not shown.
     fn name(&self, pointer: &str) -> String {
-        let hidden = pointer
-            .match_indices('/')
-            .map(|(at, _)| &pointer[..at])
-            .find(|up| self.sensitive.contains(*up));
+        let hidden = self.secret_around(pointer);
+        if hidden == Some("") {
+            return "inside a hidden value".to_owned();
+        }
         let keys: Vec<_> = pointer_keys(hidden.unwrap_or(pointer)).collect();
         let inside = if hidden.is_some() { "inside " } else { "" };
         format!("{inside}{}", quote(&keys.join(".")))

@@ -299,3 +299,27 @@ fn no_small_template_takes_memory_far_past_the_budget() {
     // Plugins' instances, the store's cache and the allocator take some too.
     assert!(peak() - before < 300 << 20, "the peak grew by {} bytes", peak() - before);
 }
+
+#[test]
+fn a_group_that_repeats_a_long_text_is_refused_for_its_size_and_not_its_time() {
+    let site = Site::new();
+    site.configure(&format!("{MEMORY}\n[policy.limits]\ncpu_milliseconds = 10_000"));
+    let server = site.serve();
+    let group = group_of(20_000, heat("Value", json!({"value": kilobytes(1_000)})));
+    let request = json!({"stack_name": "s", "template": hot(json!({"g": group}))});
+    over(server.client(&DEMO).post("/stacks", &request), "memory_bytes");
+}
+
+#[test]
+fn the_attributes_of_a_groups_members_are_gathered_only_up_to_a_limit() {
+    let site = Site::new();
+    site.configure("[policy.limits]\ncall_bytes = 300_000");
+    let server = site.serve();
+    let mut template =
+        hot(json!({"g": group_of(40, heat("Value", json!({"value": kilobytes(10)})))}));
+    template["outputs"] = json!({"all": {"value": {"get_attr": ["g", "value"]}}});
+    let stack =
+        Remote::create(&server.client(&DEMO), &json!({"stack_name": "s", "template": template}));
+    let output = stack.http.get("/outputs/all").ok()["output"]["output_error"].to_string();
+    assert!(output.contains("members' attributes (call_bytes)"), "{output}");
+}

@@ -109,3 +109,44 @@ fn validate_shows_no_hidden_value_through_a_template_that_does_not_hide_it() {
     assert!(answer["NestedParameters"]["it"]["NestedParameters"]["leaf"].is_object(), "{answer}");
     assert_hidden("s3cret", [answer.to_string()]);
 }
+
+#[test]
+fn a_hidden_value_stays_hidden_when_a_config_rewrites_it() {
+    let site = Site::new();
+    let server = site.serve();
+    let files = json!({"write_files": [{"path": "/k", "content": {"get_param": "p"}}]});
+    let user = |config: &str| heat("Value", json!({"value": {"get_attr": [config, "config"]}}));
+    let resources = json!({
+        "cloud": heat("CloudConfig", json!({"cloud_config": files})),
+        "mime": heat("MultipartMime", json!({"parts": [{"config": {"get_resource": "cloud"}}]})),
+        "of_cloud": user("cloud"),
+        "of_mime": user("mime"),
+    });
+    let request = request("s", resources, ("string", &json!("BEGIN KEY\nit's: s3cret\nEND KEY\n")));
+    let stack = Remote::create(&server.client(&DEMO), &request);
+    assert_hidden("s3cret", views(&stack.http));
+    assert_hidden("s3cret", [stack.http.put("/plan", &request).ok().to_string()]);
+}
+
+#[test]
+fn a_hidden_id_or_key_is_masked_in_a_plan_to_delete_an_event_and_an_error() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let (hidden, secret) = (json!({"get_param": "p"}), json!("s3cretName"));
+    let key = json!({"key": {"type": "OS::Nova::KeyPair", "properties": {"name": hidden}}});
+    let stack = Remote::create(&client, &request("key", key, ("string", &secret)));
+    let emptied = request("key", json!({}), ("string", &secret));
+    let plans = ["/plan", "/preview"].map(|path| stack.http.put(path, &emptied).ok().to_string());
+    assert_hidden("s3cret", plans);
+
+    let lent = json!({"net": {"type": "OS::Neutron::Net", "external_id": hidden}});
+    let stack = Remote::begin(&client, &request("lent", lent, ("string", &secret)));
+    stack.reaches("CREATE_FAILED");
+    assert_hidden("s3cret", views(&stack.http));
+
+    let group = json!({"g": group_of(1, heat("Value", hidden))});
+    let refusal = client.post("/stacks", &request("g", group, ("json", &json!({"s3cretKey": 1}))));
+    assert_eq!(refusal.status, 400);
+    assert_hidden("s3cret", [refusal.text]);
+}

@@ -121,3 +121,73 @@ fn the_command_line_shows_and_sets_quotas() {
     assert_eq!(row("memory_bytes")["limit"], 2u64 << 30);
     assert_eq!(site.run("quota list -f json").json()[0]["resources"], 2);
 }
+
+#[test]
+fn a_count_that_no_request_shows_is_held_to_the_quota_and_counted() {
+    let site = Site::new();
+    site.configure("[engine.quotas]\nresources = 12");
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let used = || client.get("/quota").ok()["quota"]["used"]["resources"].take();
+    let member = heat("None", json!({}));
+    let group = json!({"min_size": 1, "max_size": 50, "resource": member});
+    let policy = json!({
+        "auto_scaling_group_id": {"get_resource": "g"},
+        "adjustment_type": "change_in_capacity",
+        "scaling_adjustment": 5,
+    });
+    let resources =
+        json!({"g": heat("AutoScalingGroup", group), "p": heat("ScalingPolicy", policy)});
+    let scaled =
+        Remote::create(&client, &json!({"stack_name": "scaled", "template": hot(resources)}));
+    for _ in 0..2 {
+        scaled.http.post("/resources/p/signal", &json!({})).ok();
+        scaled.reaches("CREATE_COMPLETE");
+        assert_eq!(used(), 8);
+    }
+    assert!(scaled.http.get("/events?nested_depth=2").text.contains("may have 12 resources"));
+
+    let group = json!({"count": {"get_attr": ["n", "value"]}, "resource_def": member});
+    let resources =
+        json!({"n": heat("Value", json!({"value": 3})), "g": heat("ResourceGroup", group)});
+    let late = Remote::begin(&client, &json!({"stack_name": "late", "template": hot(resources)}));
+    let reason = late.reaches("CREATE_FAILED")["stack_status_reason"].to_string();
+    assert!(reason.contains("may have 12 resources"), "{reason}");
+    assert_eq!(used(), 10);
+}
+
+#[test]
+fn quotas_are_set_only_for_a_project_and_can_always_be_raised() {
+    let site = Site::new();
+    let server = site.serve();
+    let admin = server.client(&ADMIN);
+    assert!(
+        refused(set(&admin, "demo", json!({"stacks": 1})), 400, "HTTPBadRequest")
+            .contains("No project")
+    );
+    set(&admin, "-", json!({"memory_bytes": 0})).ok();
+    set(&admin, "-", json!({"memory_bytes": null})).ok();
+    Remote::create(&admin, &body("s", PAIR));
+}
+
+#[test]
+fn a_config_or_a_signal_that_has_no_room_is_refused_at_once() {
+    let site = Site::new();
+    site.configure("[engine]\nmax_config_bytes = 1_000\n[policy.limits]\ndata_bytes = 50_000");
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let large = client.post("/software_configs", &json!({"config": noise(0, 2_000)}));
+    assert!(refused(large, 400, "RequestLimitExceeded").contains("max_config_bytes"));
+
+    let template = hot(json!({"h": heat("WaitConditionHandle", json!({}))}));
+    let stack = Remote::create(&client, &json!({"stack_name": "s", "template": template}));
+    stack.http.post("/resources/h/signal", &json!({"id": "$serde_json::private::RawValue"})).ok();
+    let signal =
+        |seed| stack.http.post("/resources/h/signal", &json!({"data": noise(seed, 9_000)}));
+    let taken = (0..10).map(signal).filter(|reply| reply.status == 200).count();
+    stack.reaches("CREATE_COMPLETE");
+    stack.http.put("", &json!({"template": template})).ok();
+    stack.reaches("UPDATE_COMPLETE");
+    let kept = stack.http.get("/resources/h/metadata").ok()["metadata"].as_object().unwrap().len();
+    assert!(taken == kept && (1..=5).contains(&kept), "{taken} taken, {kept} kept");
+}

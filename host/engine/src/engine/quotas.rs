@@ -7,6 +7,7 @@ use crate::caller::{Caller, Tenant};
 use crate::error::{Error, Result};
 use crate::locks::Held;
 use crate::records::{StackRecord, keys};
+use crate::state::headcount::Headcount;
 use crate::state::stored::{self, Need};
 
 impl Engine {
@@ -22,18 +23,15 @@ impl Engine {
             return Ok(None);
         }
         let held = self.host.leases.admissions.lock(&stack.tenant.key()).await;
-        let mut others = self.root_sizes(&stack.tenant).await?;
-        let is_new = others.iter().all(|(key, _)| keys::last_part(key) != &*stack.id);
-        others.retain(|(key, _)| keys::last_part(key) != &*stack.id);
-        if let Some(limit) = quotas.stacks.filter(|limit| is_new && others.len() >= *limit) {
+        let roots = self.host.store.keys(Scan::prefix(keys::roots(&stack.tenant))).await?;
+        let is_new = roots.iter().all(|key| keys::last_part(key) != &*stack.id);
+        if let Some(limit) = quotas.stacks.filter(|limit| is_new && roots.len() >= *limit) {
             return Err(Error::OverLimit(format!(
                 "a project may have {limit} stacks: delete some first"
             )));
         }
-        let used: usize = others.iter().map(|(_, size)| size).sum();
-        if let Some(limit) = quotas.resources.filter(|limit| used + size > *limit) {
-            let cause = format!("its other stacks hold {used}, and this one would hold {size}");
-            return Err(Error::OverLimit(format!("a project may have {limit} resources: {cause}")));
+        if let Some(limit) = quotas.resources {
+            Headcount::of(&self.host.store, &stack.tenant).await?.check(&stack.id, size, limit)?;
         }
         Ok(Some(held))
     }
@@ -46,9 +44,5 @@ impl Engine {
         need: Need,
     ) -> Result<()> {
         if caller.local { Ok(()) } else { stored::admit(&self.host, tenant, need).await }
-    }
-
-    pub(super) async fn root_sizes(&self, tenant: &Tenant) -> Result<Vec<(String, usize)>> {
-        Ok(self.host.store.scan(Scan::prefix(keys::roots(tenant))).await?)
     }
 }

@@ -11,6 +11,7 @@ use crate::caller::Tenant;
 use crate::error::Result;
 use crate::options::Quotas;
 use crate::records::{Overrides, keys};
+use crate::state::headcount::Headcount;
 use crate::state::stored;
 
 /// A project's quotas, and what it uses of them.
@@ -64,14 +65,14 @@ impl Engine {
             let _counting = project.counting.lock().await;
             stored::count(&host.store, &project).await?
         };
-        let roots = self.root_sizes(tenant).await?;
+        let heads = Headcount::of(&host.store, tenant).await?;
         Ok(Usage {
             project_id: tenant.project_id.clone(),
             quotas: project.quotas(),
             overridden: overrides.keys().cloned().collect(),
             used: Used {
-                stacks: roots.len(),
-                resources: roots.iter().map(|(_, size)| size).sum(),
+                stacks: heads.stacks(),
+                resources: heads.resources(None),
                 running_actions: host.projects.running_actions(tenant),
                 memory_bytes: project.memory.used(),
                 stored_bytes: count.bytes,

@@ -11,7 +11,7 @@ use super::turn::{Turn, take_turns};
 use super::walk::Walk;
 use crate::error::{Failure, Stop, Work};
 use crate::records::{ClaimFacts, Condition, Goal, Standing, Transition, keys};
-use crate::state::{Compiled, Incarnation, Order};
+use crate::state::{Compiled, Incarnation, Order, headcount};
 use crate::status::{Action, State};
 use crate::{prepare, snapshot};
 
@@ -26,6 +26,9 @@ pub(super) async fn converge_all(walk: &Arc<Walk>, compiled: &Arc<Compiled>) -> 
     }
     let resources = compiled.blueprint.resources();
     context.tree.resize(&context.stack.id, resources.len())?;
+    if walk.operation.goal != Goal::Rollback && !walk.operation.is_sequel {
+        Box::pin(headcount::admit_growth(context, walk.operation.origin.is_some())).await?;
+    }
     let order = order_of(walk, compiled).await?;
     let (graph, positions) = match walk.operation.sequel_for() {
         Some(names) => {

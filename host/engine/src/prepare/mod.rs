@@ -162,11 +162,12 @@ async fn evaluated(
         None => (placeholders(resource).into(), Vec::new(), Vec::new(), Vec::new()),
     };
     let name_of = |position: &usize| Some(blueprint.resources().get(*position)?.name.clone());
+    let external_id = Value::from(resource.external_id.as_deref());
     let spec = Spec {
         type_name: resource.type_name.clone(),
         written,
         secrets: secrets
-            .used_in(draft.values.values().chain(metadata.values.values()))
+            .used_in(draft.values.values().chain(metadata.values.values()).chain([&external_id]))
             .into_texts(),
         metadata: metadata.values,
         update_policy: policy.values,

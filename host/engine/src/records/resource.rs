@@ -51,6 +51,9 @@ pub(crate) struct ResourceRecord {
     /// The positions of the messages that wait in its inbox.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inbox: Range<u64>,
+    /// The bytes of those that have come since it was last empty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub inbox_bytes: u64,
     /// Where its long texts belong. Only a record as it is stored has any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gaps: Vec<Gap>,
@@ -149,6 +152,9 @@ pub(crate) struct History {
     /// Deleting this one would take that resource's object with it.
     #[serde(skip_serializing_if = "is_default")]
     pub holds_retained: bool,
+    /// Its plugin has read a software config that was made from a secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_read_secrets: bool,
     /// What the last check found changed. It is only ever shown.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Drift>,
@@ -274,6 +280,7 @@ impl ResourceRecord {
             claims: Claims::default(),
             software: SoftwareLinks::default(),
             inbox: 0..0,
+            inbox_bytes: 0,
             gaps: Vec::new(),
         }
     }
@@ -330,6 +337,13 @@ impl ResourceRecord {
             secrets.add_at(&update.new, &self.spec.sensitive);
         }
         secrets
+    }
+
+    /// Whether its plugin has been given a secret, in whatever form.
+    pub fn has_secret_inputs(&self) -> bool {
+        !self.spec.sensitive.is_empty()
+            || !self.spec.secrets.is_empty()
+            || self.history.has_read_secrets
     }
 
     /// Its physical id, fit to show. That may be a name, which may have been built from a secret.

@@ -18,7 +18,7 @@ use crate::locks::HeldEverywhere;
 use crate::records::{Location, keys};
 use crate::state::stored::{self, Need};
 use crate::state::{Context, Host, Incarnation, Tree, inbox};
-use crate::text::digest;
+use crate::text::{digest, json_size};
 
 /// What is read is copied into an answer, and then written out as text.
 const COPIES_IN_AN_ANSWER: usize = 3;
@@ -50,7 +50,7 @@ impl Software {
 
     /// Stores a config, given as Heat's API takes it.
     pub async fn create_config(&self, config: Value) -> Result<SoftwareConfig> {
-        self.check_quota(Need::Software(weight(&config))).await?;
+        self.check_quota(&config, Need::Software).await?;
         self.put_config(new_id(), config).await
     }
 
@@ -106,7 +106,7 @@ impl Software {
 
     /// Stores a deployment, given as Heat's API takes it.
     pub async fn create_deployment(&self, deployment: Value) -> Result<SoftwareDeployment> {
-        self.check_quota(Need::Software(weight(&deployment))).await?;
+        self.check_quota(&deployment, Need::Software).await?;
         self.put_deployment(new_id(), deployment).await
     }
 
@@ -161,7 +161,7 @@ impl Software {
 
     /// Changes the fields that are given and not null. The server cannot change.
     pub async fn update_deployment(&self, id: &str, changes: Value) -> Result<SoftwareDeployment> {
-        self.check_quota(Need::Upkeep(weight(&changes))).await?;
+        self.check_quota(&changes, Need::Upkeep).await?;
         let lock = self.lock(keys::deployments(&self.tenant), id).await?;
         let StoredDeployment { deployment: old, owner } = self.stored_deployment(id).await?;
         let old_config = old.config_id.clone();
@@ -312,8 +312,17 @@ impl Software {
         Ok(receipt.durable().await?)
     }
 
-    async fn check_quota(&self, need: Need) -> Result<()> {
-        if self.is_bound { stored::admit(&self.host, &self.tenant, need).await } else { Ok(()) }
+    async fn check_quota(&self, body: &Value, need: fn(usize) -> Need) -> Result<()> {
+        if !self.is_bound {
+            return Ok(());
+        }
+        let limit = self.host.options.max_config_bytes;
+        if json_size(body) > limit {
+            return Err(Error::OverLimit(format!(
+                "a software config or deployment may take {limit} bytes (max_config_bytes)"
+            )));
+        }
+        stored::admit(&self.host, &self.tenant, need(weight(body))).await
     }
 }
 

@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::{Context, Incarnation};
 use crate::error::{Error, Result};
-use crate::records::{ResourceRecord, keys};
+use crate::records::{ResourceRecord, Task, keys};
 use crate::status::Action;
+use crate::text::json_size;
 
 /// The sources of messages, as plugins see them.
 pub const USER: &str = "user";
@@ -46,6 +47,26 @@ pub fn check(context: &Context, record: &ResourceRecord) -> Result<()> {
     Ok(())
 }
 
+/// A handle keeps its signals in its metadata, so one that would not fit there is refused while
+/// its sender can still be told.
+fn check_room(context: &Context, record: &ResourceRecord, message: &Message) -> Result<()> {
+    /// For what is stored around each signal.
+    const WRAPPING_BYTES: u64 = 160;
+    let limit = context.newest_of(record).map_or(u64::MAX, |plugin| plugin.limits.data_bytes);
+    let running = match record.life.task() {
+        Some(Task::Signal(running)) => json_size(&running.body),
+        _ => 0,
+    };
+    let wrapping = (record.inbox.end - record.inbox.start + 2) * WRAPPING_BYTES;
+    let held = record.kept.entries.bytes + record.inbox_bytes + running + wrapping;
+    if message.source != DEPLOYMENTS && held + json_size(&message.body) > limit {
+        let name = &record.name;
+        let limit = format!("the signals of resource {name} may take {limit} bytes (data_bytes)");
+        return Err(Error::OverLimit(limit));
+    }
+    Ok(())
+}
+
 /// Adds a message to a batch of the tree's, and has it handled.
 pub fn post(
     context: &Context,
@@ -63,6 +84,7 @@ pub fn post(
         }
         batch.put(keys::inbox(&record.id, record.inbox.end), message);
         record.inbox.end += 1;
+        record.inbox_bytes += json_size(&message.body);
     });
     context.save(incarnation, batch);
     wake(context, incarnation);
@@ -81,6 +103,7 @@ pub fn post_notice(context: &Context, incarnation: &Arc<Incarnation>, batch: &mu
 /// Checks a message, and posts it.
 pub fn deliver(context: &Context, incarnation: &Arc<Incarnation>, message: &Message) -> Result<()> {
     check(context, &incarnation.record())?;
+    check_room(context, &incarnation.record(), message)?;
     context.tree.write(|write| {
         // The export has been made, and would lack whatever the signal brought about.
         if context.root().is_some_and(|root| root.is_being_abandoned()) {
@@ -120,4 +143,7 @@ pub async fn first(context: &Context, incarnation: &Incarnation) -> Result<Messa
 pub fn take_first(record: &mut ResourceRecord, batch: &mut Batch) {
     batch.delete(keys::inbox(&record.id, record.inbox.start));
     record.inbox.start += 1;
+    if record.inbox.is_empty() {
+        record.inbox_bytes = 0;
+    }
 }

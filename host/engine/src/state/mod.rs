@@ -13,6 +13,7 @@ mod compiled;
 mod contents;
 mod context;
 mod foresight;
+pub(crate) mod headcount;
 mod host;
 pub(crate) mod inbox;
 mod index;

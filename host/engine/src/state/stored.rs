@@ -131,7 +131,7 @@ pub(crate) async fn count(store: &Store, project: &Project) -> Result<Count> {
     Ok(*stored.insert(count))
 }
 
-async fn stacks_of(store: &Store, tenant: &Tenant) -> Result<Vec<StackId>> {
+pub(super) async fn stacks_of(store: &Store, tenant: &Tenant) -> Result<Vec<StackId>> {
     let found = store.keys(Scan::prefix(keys::tenant_stacks(tenant))).await?;
     Ok(found.iter().map(|key| keys::last_part(key).into()).collect())
 }

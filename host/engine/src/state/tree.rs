@@ -415,6 +415,16 @@ impl Tree {
         self.has_deleted.store(true, Ordering::Relaxed);
     }
 
+    /// How many resources its stacks are heading for, as far as they have said.
+    pub fn sizes(&self) -> HashMap<StackId, usize> {
+        self.sizes.lock().0.clone()
+    }
+
+    /// The sum of those.
+    pub fn size(&self) -> usize {
+        self.sizes.lock().1
+    }
+
     /// Notes how many resources a stack is heading for, unless that takes the
     /// tree past its limits. Plugins can grow child stacks after validation.
     pub fn resize(&self, stack_id: &StackId, resources: usize) -> Result<()> {

@@ -158,7 +158,7 @@ pub(super) async fn removal(
 ) -> Work<Planned> {
     let step = if is_deleted_in_cloud(record) { Step::Delete } else { Step::Retain };
     let mut planned = Planned::new(describer.resource(&record.name).await?, step);
-    planned.resource.physical_id.clone_from(&record.kept.physical_id);
+    planned.resource.physical_id = record.shown_physical_id();
     planned.resource.type_name.clone_from(&record.spec.type_name);
     let has_successor = context.foreseen(&record.name).is_some();
     if has_successor || matches!(record.life.standing(), Standing::Replaced(_)) {

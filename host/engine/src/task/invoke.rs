@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use cresset_cloud::object_request;
 use cresset_contract::{Answer, Call, Method};
 use cresset_sandbox::Step;
+use cresset_template::weight;
 
+use super::COPIES_OF_AN_ANSWER;
 use super::calls::effect::Effect;
 use super::calls::position::Position;
 use super::journal::{Journal, Replay};
@@ -74,20 +76,22 @@ impl Run<'_> {
             self.has_called.store(true, Relaxed);
             log_lines += u64::from(matches!(call, Call::Log { .. } | Call::Progress(_)));
             self.check_limit(log_lines, self.plugin.limits.log_lines, "log lines")?;
-            self.pay_for(&journal, &mut charge)?;
+            self.pay_for(journal.weight(), &mut charge)?;
             answer = Some(self.answer(&call, &mut journal, waiter).await?);
+            let size = answer.iter().flatten().map(weight).sum::<usize>();
+            self.pay_for(journal.weight() + (COPIES_OF_AN_ANSWER - 1) * size, &mut charge)?;
         }
     }
 
-    /// Only a large journal can fail its action, and never that of a delete.
-    fn pay_for(&self, journal: &Journal, charge: &mut Charge) -> Work {
+    /// Only a large journal or answer can fail its action, and never that of a delete.
+    fn pay_for(&self, bytes: usize, charge: &mut Charge) -> Work {
         const ALWAYS_PAID: usize = 1 << 20;
         let is_delete = self.running.is_some_and(|running| running.task.is_last());
-        if journal.weight() <= ALWAYS_PAID || is_delete {
-            charge.resize(journal.weight());
+        if bytes <= ALWAYS_PAID.max(charge.bytes()) || is_delete {
+            charge.resize(bytes);
             return Ok(());
         }
-        Ok(self.context.services.grow(charge, journal.weight() - charge.bytes())?)
+        Ok(self.context.services.grow(charge, bytes - charge.bytes())?)
     }
 
     async fn answer(

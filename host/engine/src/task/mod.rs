@@ -37,6 +37,9 @@ use crate::state::{Context, Incarnation, Write};
 /// How many attributes are fetched at a time. Each may hold an instance, and these take no slot.
 pub(crate) const FETCHED_AT_ONCE: usize = 8;
 
+/// An answer is in the journal, on its way as a value and as text, and in the instance.
+const COPIES_OF_AN_ANSWER: usize = 4;
+
 /// Stores a task, and the status that goes with it.
 pub(crate) fn begin(
     context: &Context,

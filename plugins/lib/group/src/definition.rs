@@ -33,6 +33,9 @@ impl Definition {
     }
 
     fn entry_of(&self, name: &str, texts: &mut SharedTexts) -> Value {
+        if !Rc::ptr_eq(&texts.entry, &self.entry) {
+            (texts.entry, texts.seen) = (self.entry.clone(), BTreeMap::new());
+        }
         let Value::Object(entry) = &*self.entry else { return Value::clone(&self.entry) };
         let section = |(key, value): (&String, &Value)| {
             let value = match key.as_str() {
@@ -51,13 +54,18 @@ struct SharedTexts {
     members: usize,
     /// Each with the name of its parameter.
     parameters: BTreeMap<String, String>,
+    /// The entry that is being written, which most members share.
+    entry: Rc<Value>,
+    /// By their addresses, its long texts that have been read: each with its parameter, and
+    /// whether it has the variable. Reading one again for each member would take minutes.
+    seen: BTreeMap<*const u8, (String, bool)>,
 }
 
 impl SharedTexts {
     /// A value as the template writes it. The host has limited its depth.
     fn write(&mut self, value: &Value, naming: Option<(&str, &str)>) -> Value {
         match value {
-            Value::String(text) => self.write_text(text, naming.filter(|it| text.contains(it.0))),
+            Value::String(text) => self.write_text(text, naming),
             Value::Array(items) => items.iter().map(|item| self.write(item, naming)).collect(),
             Value::Object(map) => {
                 let entries = map.iter().map(|(key, item)| (key.clone(), self.write(item, naming)));
@@ -72,11 +80,13 @@ impl SharedTexts {
         {
             return naming.map_or(text.to_owned(), |(it, name)| text.replace(it, name)).into();
         }
-        if !self.parameters.contains_key(text) {
-            self.parameters.insert(text.to_owned(), format!("text {}", self.parameters.len() + 1));
-        }
-        let shared = json!({"get_param": self.parameters.get(text)});
-        match naming {
+        let (parameter, has_variable) = self.seen.entry(text.as_ptr()).or_insert_with(|| {
+            let next = format!("text {}", self.parameters.len() + 1);
+            let parameter = self.parameters.entry(text.to_owned()).or_insert(next).clone();
+            (parameter, naming.is_some_and(|(variable, _)| text.contains(variable)))
+        });
+        let shared = json!({"get_param": parameter});
+        match naming.filter(|_| *has_variable) {
             Some((variable, name)) => {
                 json!({"str_replace": {"template": shared, "params": {variable: name}}})
             }
@@ -92,7 +102,8 @@ pub(crate) type Define<'a> = Box<dyn Fn(&str) -> Definition + 'a>;
 /// tenth of the memory.
 pub(crate) fn child<'a>(names: impl IntoIterator<Item = &'a String>, define: &Define<'_>) -> Child {
     let names = Vec::from_iter(names);
-    let mut texts = SharedTexts { members: names.len(), parameters: BTreeMap::new() };
+    let (parameters, entry, seen) = Default::default();
+    let mut texts = SharedTexts { members: names.len(), parameters, entry, seen };
     let mut text = String::from(r#"{"heat_template_version":"2015-04-30","resources":{"#);
     let mut pointers = Vec::new();
     for (position, name) in names.into_iter().enumerate() {

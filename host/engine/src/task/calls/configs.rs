@@ -67,7 +67,15 @@ impl Run<'_> {
 
     pub(super) async fn get_config(&self, id: &str) -> Handled {
         self.check_readable(id)?;
-        Ok(Effect::value(to_json(self.software().config(id).await?)))
+        let config = Effect::value(to_json(self.software().config(id).await?));
+        // Only a type with no cloud hands out what it makes of a config.
+        if self.running.is_none() || !self.plugin.manifest.capabilities.cloud.is_empty() {
+            return Ok(config);
+        }
+        self.context.tree.build_index().await?;
+        let makers = self.context.tree.index().with_physical_id(id);
+        let is_secret = makers.iter().any(|it| it.incarnation.record().has_secret_inputs());
+        Ok(config.with(move |record, _| record.history.has_read_secrets |= is_secret))
     }
 
     pub(super) async fn create_deployment(

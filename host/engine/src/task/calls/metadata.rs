@@ -1,6 +1,7 @@
 //! The calls of the `context` import that read and change a resource's metadata.
 
 use cresset_contract::Fault;
+use cresset_text::json::RESERVED_KEY;
 use serde_json::Value;
 
 use super::effect::{Effect, Handled, refuse};
@@ -47,6 +48,9 @@ impl Run<'_> {
     }
 
     pub(super) async fn put_metadata(&self, key: &str, value: &Value, is_urgent: bool) -> Handled {
+        if key == RESERVED_KEY {
+            return refuse(Fault::INVALID, format!("metadata cannot have the key {key}"));
+        }
         let (old, record) = (self.entry(key).await?, self.incarnation.record());
         let position = old.as_ref().map_or(record.kept.entries.changes, |old| old.position);
         let entry = MetadataEntry { position, key: key.to_owned(), value: value.clone() };

@@ -14,11 +14,11 @@ use super::position::Position;
 use crate::error::Stop;
 use crate::records::{Goal, ResourceRecord};
 use crate::state::{ChildSpec, Compiled, Context, Sequel, Written};
-use crate::task::FETCHED_AT_ONCE;
 use crate::task::child::Child;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::text::millis;
+use crate::task::{COPIES_OF_AN_ANSWER, FETCHED_AT_ONCE};
+use crate::text::{json_size, millis};
 
 impl Run<'_> {
     fn child_operation(&self, position: &Position<'_>) -> Result<Child<'_>, Fault> {
@@ -123,7 +123,7 @@ impl Run<'_> {
         let (child, children) = (self.child().await?, self.context.host().ports.children);
         let path = Some(path).filter(|path| *path != [Value::Null]);
         let (mut values, services) = (Vec::with_capacity(members.len()), &self.context.services);
-        let mut charge = services.account.no_charge();
+        let (mut charge, mut bytes) = (services.account.no_charge(), 0);
         for some in members.chunks(FETCHED_AT_ONCE) {
             if let Some(path) = path {
                 let compiled = child.target().await?;
@@ -132,7 +132,15 @@ impl Run<'_> {
             let lookups = some.iter().map(|member| children.value(&child, member, path));
             for lookup in try_join_all(lookups).await? {
                 let value = self.reveal(lookup)?;
-                services.grow(&mut charge, weight(&value)).map_err(Stop::from)?;
+                bytes += json_size(&value);
+                self.check_limit(
+                    bytes,
+                    self.plugin.limits.call_bytes,
+                    "bytes of members' attributes (call_bytes)",
+                )?;
+                services
+                    .grow(&mut charge, COPIES_OF_AN_ANSWER * weight(&value))
+                    .map_err(Stop::from)?;
                 values.push(value);
             }
         }
