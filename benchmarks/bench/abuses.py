@@ -150,8 +150,8 @@ def _config(size: int) -> bytes:
 
 def _full_store(abuser: Abuser) -> Iterator[object]:
     """Large configs until one is refused, and then smaller ones. They go again at the end."""
-    for size in (40_000_000, 4_000_000, 1_000_000):
-        for _ in range(100):
+    for size in (40_000_000, 1_000_000):
+        for _ in range(600):
             answer = abuser.member.ask("POST", "/software_configs", _config(abuser.size(size)))
             yield answer.status
             if answer.status != 200:

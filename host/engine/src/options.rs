@@ -24,7 +24,7 @@ pub struct Options {
     /// Signals that may wait in one resource's inbox.
     pub inbox_messages: u64,
     /// The size of one software config or deployment that is made through the API. Everyone's
-    /// writes wait while it is stored. The default is what a resource may make.
+    /// writes wait while it is stored. The default is all that Heat takes in one request.
     pub max_config_bytes: u64,
     /// Instances that may stay in memory during a short wait, over all
     /// projects. Each maps about 2.5 MB, which counts against a cap on the process's data.
@@ -44,7 +44,7 @@ impl Default for Options {
             timeout_mins: 60,
             kept_events: 10_000,
             inbox_messages: 1_000,
-            max_config_bytes: 4 << 20,
+            max_config_bytes: 1 << 20,
             waiting_instances: 256,
             doubt_grace_ms: 120_000,
             outage_patience_ms: 600_000,

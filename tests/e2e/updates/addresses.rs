@@ -241,3 +241,26 @@ resources:
         assert_eq!(story.port("home")["fixed_ips"][0]["ip_address"], "10.0.0.201");
     }
 }
+
+#[test]
+fn a_port_does_not_take_back_a_floating_ip_that_has_just_left_it() {
+    const SECTIONS: &str = "
+resources:
+  old: {type: OS::Neutron::Port, properties: {network: private, fixed_ips: [ip_address: 10.0.0.200]}}
+  new: {type: OS::Neutron::Port, properties: {network: private}}
+  pause:
+    type: OS::Heat::TestResource
+    properties: {value: 10.0.0.200, action_wait_secs: {update: 0.5}}
+  address:
+    type: OS::Neutron::FloatingIP
+    depends_on: pause
+    properties: {floating_network: public, port_id: {get_resource: old}}
+";
+    let story = Story::begin(SECTIONS);
+    // The port has listed its floating IPs by then.
+    let delay = Fault::new(Effect::Delay { delay_ms: 2_000 });
+    story.inject(delay.method("PUT").path(format!("/ports/{}", story.id("old"))));
+    let moved = SECTIONS.replace(".200", ".202").replace("resource: old", "resource: new");
+    story.edit(&moved).ok();
+    assert_eq!(story.floating_ip("address")["port_id"], story.id("new"));
+}

@@ -164,3 +164,24 @@ fn an_empty_scaling_group_of_an_unknown_type_is_refused() {
     story.edit(&group(2)).fails("No::Such");
     assert_eq!(story.stack().status(), "CREATE_COMPLETE");
 }
+
+#[test]
+fn a_key_pairs_name_that_passes_to_another_resource_threatens_no_server() {
+    let sections = |name: &str, key: &str| {
+        let key = format!("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA{key}");
+        format!(
+            "
+resources:
+  {name}: {{type: OS::Nova::KeyPair, properties: {{name: team, public_key: {key}}}}}
+  vm:
+    type: OS::Nova::Server
+    properties: {{image: cirros, flavor: m1.tiny, key_name: {{get_resource: {name}}}}}
+"
+        )
+    };
+    let story = Story::begin(&sections("old", &("EBAQ".repeat(10) + "EB")));
+    let renamed = "  old: {type: OS::Nova::KeyPair, properties: {name: crew}}";
+    let edited = template(&(sections("new", &("ICAg".repeat(10) + "IC")) + renamed));
+    let plan = story.stack().update_with(&edited, "--dry-run").ok().stdout;
+    assert!(!plan.contains("vm ("), "{plan}");
+}

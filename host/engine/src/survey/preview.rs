@@ -394,7 +394,8 @@ impl Preview {
             planned.reason = Some(reason);
         }
         self.make_way(context, obstacles).await?;
-        Ok(Foreseen { reference: lasting_reference(prepared, rejected), ..Foreseen::default() })
+        let reference = lasting_reference(context, prepared).await?;
+        Ok(Foreseen { reference, ..Foreseen::default() })
     }
 
     async fn obstacles(
@@ -526,12 +527,18 @@ fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned
     (planned.loses_data, planned.irreversible) = (is_destructive, is_destructive);
 }
 
-/// The reference of a replacement, if that is a name which it has in common with one before it.
-fn lasting_reference(prepared: &Prepared, rejected: &[Candidate]) -> Option<String> {
-    let property = prepared.plugin.as_ref()?.manifest.named_by.as_ref()?;
-    let name = prepared.wanted.draft.values.get(property)?.as_str()?;
-    let had_it = |old: &Candidate| old.record.life.is_made() && old.record.reference() == name;
-    rejected.iter().any(had_it).then(|| name.to_owned())
+/// The reference of a new incarnation, if that is a name which one before it has, under any of
+/// the tree's resources. The cloud knows such a name already, so it can be checked.
+async fn lasting_reference(context: &Context, prepared: &Prepared) -> Work<Option<String>> {
+    let property = prepared.plugin.as_ref().and_then(|it| it.manifest.named_by.as_ref());
+    let name = property.and_then(|it| prepared.wanted.draft.values.get(it)?.as_str());
+    let Some(name) = name else { return Ok(None) };
+    context.tree.build_index().await?;
+    let had_it = |old: &Placed| {
+        let record = old.incarnation.record();
+        record.life.is_made() && record.driver.is_like(&prepared.wanted.driver)
+    };
+    Ok(context.tree.index().with_physical_id(name).iter().any(had_it).then(|| name.to_owned()))
 }
 
 async fn effects_of(

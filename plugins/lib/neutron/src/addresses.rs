@@ -42,7 +42,7 @@ pub fn assign(port: &Handle, wanted: &[Value]) -> Result<Value> {
         let floating_ip = FLOATING_IP.of(floating_ip)?;
         match free.next() {
             Some(address) => rebind(&floating_ip, port.id(), address)?,
-            None => drop(floating::point(&floating_ip, None, None)?),
+            None => floating::move_within(&floating_ip, port.id(), None)?,
         }
     }
     port.update(json!({"fixed_ips": kept}))
@@ -107,7 +107,7 @@ fn loosened(wanted: &[Value], had: &[Value], targets: &[&str]) -> Vec<Value> {
 }
 
 fn rebind(floating_ip: &Handle, port: &str, address: &str) -> Result<()> {
-    let point = || floating::point(floating_ip, Some(port), Some(address));
+    let point = || floating::move_within(floating_ip, port, Some(address));
     for attempt in 0..TRIES {
         // Neutron answers 404 while no router joins the subnet to the external network.
         if point().unless(ErrorKind::NotFound)?.is_some() {
@@ -116,7 +116,7 @@ fn rebind(floating_ip: &Handle, port: &str, address: &str) -> Result<()> {
         context::progress(&format!("waiting for a route from {floating_ip} to port {port}"));
         cloud::pause(attempt)?;
     }
-    point().map(drop)
+    point()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::{FLOATING_IP, PORT, delegation, range};
+use crate::{FLOATING_IP, PORT, delegation, range, references};
 
 /// What [`bind`] and [`unbind`] need for another's floating IP, besides the right to change it.
 pub const RIGHTS: Capability = FLOATING_IP.allow("PUT DELETE", "/{ref}/tags/*");
@@ -21,11 +21,22 @@ pub fn unbind(floating_ip: &Handle) -> Result<Value> {
 }
 
 /// Points a floating IP somewhere or nowhere, with no say in whose its binding is.
-pub(crate) fn point(
-    floating_ip: &Handle,
-    port: Option<&str>,
-    address: Option<&str>,
-) -> Result<Value> {
+fn point(floating_ip: &Handle, port: Option<&str>, address: Option<&str>) -> Result<Value> {
+    let _alone = floating_ip.lock()?;
+    send_point(floating_ip, port, address)
+}
+
+/// Moves a floating IP to another address of its port, or with none unbinds it. One that its own
+/// resource has moved off the port meanwhile is left where it is.
+pub(crate) fn move_within(floating_ip: &Handle, port: &str, address: Option<&str>) -> Result<()> {
+    let _alone = floating_ip.lock()?;
+    if references::listed(&FLOATING_IP, floating_ip.id())?["port_id"] == port {
+        send_point(floating_ip, address.map(|_| port), address)?;
+    }
+    Ok(())
+}
+
+fn send_point(floating_ip: &Handle, port: Option<&str>, address: Option<&str>) -> Result<Value> {
     let mut fields = json!({"fixed_ip_address": address}).without_nulls();
     fields["port_id"] = port.into();
     floating_ip.update(fields)
