@@ -160,3 +160,27 @@ outputs:
     assert_eq!((names(), saved.len()), (saved, 3));
     assert_eq!(writes.iter().filter(|it| it.ends_with("/restore")).count(), 3, "{writes:?}");
 }
+
+#[test]
+fn a_batch_leaves_a_volume_until_the_attachment_that_an_earlier_try_dropped_has_gone() {
+    const VM: &str = "
+resources:
+  vm: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny}}
+";
+    const DATA: &str = "  data: {type: OS::Cinder::Volume, properties: {size: 1}}\n";
+    const MOUNT: &str = "  mount:
+    type: OS::Cinder::VolumeAttachment
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: data}}
+";
+    const SMOKE: &str = "  smoke: {type: OS::Heat::TestResource, properties: {fail: true}}\n";
+    const GROUP: &str = "
+resources:
+  g: {type: OS::Heat::AutoScalingGroup, properties: {min_size: 1, max_size: 1, resource: {type: m.yaml}}}
+";
+    let story = Story::with_files(&[("m.yaml", &[VM, DATA, MOUNT].concat())]).create(GROUP, "");
+    story.site.write("m.yaml", template(&[VM, DATA, SMOKE].concat()));
+    story.edit(GROUP).fails("UPDATE_FAILED");
+    story.site.write("m.yaml", template(VM));
+    story.edit(GROUP).ok();
+    assert_eq!(story.ids("volumes"), [""; 0]);
+}

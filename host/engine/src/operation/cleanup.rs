@@ -1,5 +1,6 @@
 //! The second phase: deletes the incarnations that are no longer wanted, dependants first.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::turn::{Turn, take_turns};
@@ -25,13 +26,22 @@ pub(super) async fn delete_departed(walk: &Arc<Walk>) -> Work {
     let is_root = context.stack.record().parent().is_none();
     // What earlier operations have left waits for the root, whose rollback may want it back.
     let is_due = |departure: Departure| is_root || departure.after_event >= operation.first_event;
-    let mut leavers = Vec::new();
+    let (mut leavers, mut waiting) = (Vec::new(), Vec::new());
     for below in walk.subtree().await? {
         let is_own = below.stack.id == context.stack.id;
-        let mut incarnations =
-            if is_own { walk.incarnations() } else { below.stack.incarnations() };
-        incarnations.retain(|it| it.record().life.departure().is_some_and(is_due));
-        leavers.extend(incarnations.into_iter().map(|incarnation| (below.clone(), incarnation)));
+        for incarnation in if is_own { walk.incarnations() } else { below.stack.incarnations() } {
+            match incarnation.record().life.departure().map(is_due) {
+                Some(true) => leavers.push((below.clone(), incarnation)),
+                Some(false) => waiting.push(incarnation.record()),
+                None => {}
+            }
+        }
+    }
+    // And so does all that those depend on.
+    while !waiting.is_empty() {
+        let required: HashSet<_> = waiting.iter().flat_map(|it| it.all_required()).collect();
+        let held_up = leavers.extract_if(.., |(_, it)| required.contains(&it.id));
+        waiting = Vec::from_iter(held_up.map(|(_, it)| it.record()));
     }
     if !operation.held.is_empty() || operation.only.is_some() {
         let is_held = |name: &String| {
