@@ -247,7 +247,7 @@ fn a_port_does_not_take_back_a_floating_ip_that_has_just_left_it() {
     const SECTIONS: &str = "
 resources:
   old: {type: OS::Neutron::Port, properties: {network: private, fixed_ips: [ip_address: 10.0.0.200]}}
-  new: {type: OS::Neutron::Port, properties: {network: private}}
+  new: {type: OS::Neutron::Port, properties: {network: private, fixed_ips: [ip_address: 10.0.0.210]}}
   pause:
     type: OS::Heat::TestResource
     properties: {value: 10.0.0.200, action_wait_secs: {update: 0.5}}
