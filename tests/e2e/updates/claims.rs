@@ -247,3 +247,27 @@ resources:
     let vm = json!(story.id("vm"));
     assert_eq!([story.holder_of("logs"), story.holder_of("data")], [vm.clone(), vm]);
 }
+
+#[test]
+fn an_attachment_that_has_failed_to_let_go_can_still_move() {
+    const SECTIONS: &str = "
+resources:
+  data: {type: OS::Cinder::Volume, properties: {size: 1}}
+  one: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny}}
+  two: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny}}
+  mount:
+    type: OS::Cinder::VolumeAttachment
+    properties: {instance_uuid: {get_resource: one}, volume_id: {get_resource: data}}
+";
+    let story = Story::begin(SECTIONS);
+    let refusal = Fault::new(Effect::Status { status: 403, retry_after: None });
+    story.inject(refusal.method("DELETE").path("/os-volume_attachments/"));
+    let moved = SECTIONS.replace("resource: one", "resource: two");
+    let of_another_type = moved
+        .replace("OS::Cinder::VolumeAttachment", "AWS::EC2::VolumeAttachment")
+        .replace("instance_uuid", "Device: /dev/vdc, InstanceId")
+        .replace("volume_id", "VolumeId");
+    story.edit(&of_another_type).fails("403");
+    story.edit(&moved).ok();
+    assert_eq!(story.holder_of("data"), story.id("two"));
+}

@@ -357,9 +357,9 @@ impl<'a> Reach<'a> {
         let has_begun = self.turn.write(|write| {
             let Some(inherited) = handover.record(&self.context, write) else { return Ok(false) };
             let before = incarnation.record();
-            // What it only began to let go of is its own to undo, unless it needs that again.
+            // What it only began to let go of is its own to undo, unless it needs just that again.
             let mut yielded = before.claims.parted(&[Parting::Begun]);
-            yielded.retain(|begun| sought.iter().any(|claim| claim.key == begun.key));
+            yielded.retain(|begun| sought.iter().any(|claim| claim.matches(begun)));
             yielded.extend(before.claims.parted(&[Parting::LetGo, Parting::HandedOver]));
             let facts = ClaimFacts {
                 inherited,
