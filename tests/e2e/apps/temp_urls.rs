@@ -3,7 +3,7 @@
 use cresset_sim::{Effect, Fault};
 use serde_json::{Value, json};
 
-use crate::harness::{Http, Site};
+use crate::harness::{Http, Site, Stack};
 
 const HANDLE: &str = "
 heat_template_version: wallaby
@@ -17,9 +17,8 @@ fn waiting_for(count: u32) -> String {
     format!("{HANDLE}  wait: {{type: OS::Heat::WaitCondition, properties: {properties}}}\n{output}")
 }
 
-/// Creates the stack `s` with just the handle, and gives the URL for guests.
-fn open(site: &Site) -> String {
-    let stack = site.stack("s");
+/// Creates the stack with just the handle, and gives the URL for guests.
+fn open(stack: &Stack<'_>) -> String {
     stack.create(HANDLE).ok();
     let signal = stack.resource("handle")["attributes"]["signal"].take();
     let signal: Value = signal.as_str().unwrap().parse().unwrap();
@@ -30,7 +29,7 @@ fn open(site: &Site) -> String {
 fn each_signal_counts_once_however_soon_the_next_follows_on_any_cloud() {
     let site = Site::any_cloud();
     let (before, stack) = (site.inventory(), site.stack("s"));
-    let guest = Http::new(&open(&site), None);
+    let guest = Http::new(&open(&stack), None);
     let signal = |data: &str| drop(guest.put("", &json!({"data": data})).ok());
     let data = || stack.output("data").as_str().unwrap().parse::<Value>().unwrap();
 
@@ -51,7 +50,7 @@ fn a_store_that_keeps_no_versions_takes_one_signal_and_says_so() {
     let site = Site::new();
     let disabled = Fault::new(Effect::Status { status: 412, retry_after: None });
     site.sim().inject(disabled.method("PUT").path("^/object-store").nth(2)).unwrap();
-    Http::new(&open(&site), None).put("", &json!({})).ok();
+    Http::new(&open(&site.stack("s")), None).put("", &json!({})).ok();
     site.stack("s").update(&waiting_for(1)).ok();
     site.stack("s").update(&waiting_for(2)).fails("keeps no versions");
 }
