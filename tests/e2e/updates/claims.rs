@@ -271,3 +271,23 @@ resources:
     story.edit(&moved).ok();
     assert_eq!(story.holder_of("data"), story.id("two"));
 }
+
+#[test]
+fn an_attachment_follows_in_place_when_a_converge_deletes_its_server_first() {
+    const SECTIONS: &str = "
+resources:
+  root: {type: OS::Cinder::Volume, properties: {size: 1, image: cirros}}
+  data: {type: OS::Cinder::Volume, properties: {size: 1}}
+  vm:
+    type: OS::Nova::Server
+    properties: {flavor: m1.tiny, user_data: one, block_device_mapping_v2: [volume_id: {get_resource: root}]}
+  mount:
+    type: OS::Cinder::VolumeAttachment
+    properties: {instance_uuid: {get_resource: vm}, volume_id: {get_resource: data}}
+";
+    let story = Story::begin(SECTIONS);
+    let edited = super::story::template(&SECTIONS.replace("user_data: one", "user_data: two"));
+    story.stack().update_with(&edited, "--converge").ok();
+    assert_eq!(story.stack().resource("mount")["resource_status"], "UPDATE_COMPLETE");
+    assert_eq!(story.holder_of("data"), story.id("vm"));
+}

@@ -18,7 +18,7 @@ use crate::evaluate::Values;
 use crate::ids::Epoch;
 use crate::plan::{self, Health, Mode, Plan, Reading};
 use crate::prepare::{Prepared, prepare, upgraded};
-use crate::records::ResourceRecord;
+use crate::records::{Condition, ResourceRecord};
 use crate::state::{Compiled, Context, Incarnation};
 use crate::task::{observe, parse, query_with_health};
 
@@ -110,7 +110,10 @@ pub(crate) async fn plan_for(
     let reading = match plugin {
         Some(_) if plan::is_deleted_in_part(record) => Reading::Gone,
         Some(plugin) if plan::needs_reading(record, &plugin.manifest, mode) => {
-            observe(context, record, plugin).await?
+            match observe(context, record, plugin).await? {
+                Reading::Gone if has_gone_with_a_peer(context, record, prepared) => Reading::Unread,
+                reading => reading,
+            }
         }
         _ => Reading::Unread,
     };
@@ -121,6 +124,17 @@ pub(crate) async fn plan_for(
     let old = from.as_ref().unwrap_or(&record.properties);
     let verdict = decide(context, record, prepared, old, health).await?;
     Ok(plan::conclude(record, wanted, verdict, (health, from), mode))
+}
+
+/// Whether a tie between objects, such as an attachment, is to move off one that has been deleted
+/// first. It has gone with that, as its plan has expected, and so is no case for a replacement.
+fn has_gone_with_a_peer(context: &Context, record: &ResourceRecord, prepared: &Prepared) -> bool {
+    let is_there =
+        |name: &String| context.stack.named(name).iter().any(|it| record.requires.contains(&it.id));
+    record.life.condition() == Condition::Sound
+        && record.ledger.objects.is_empty()
+        && record.properties != prepared.wanted.draft.values
+        && !record.spec.peers.iter().all(is_there)
 }
 
 /// What the schema and the plugin say of the way from these properties.
