@@ -104,15 +104,19 @@ pub fn carry_on(context: &Context, snapshot: Snapshot) {
 /// Deletes every snapshot of a root stack, or with `forget` only their records. One that fails
 /// does not keep the others.
 pub async fn delete_all(context: &Context, forget: bool) -> Work {
-    let mut result = Ok(());
+    let (mut result, task) = (Ok(()), if forget { Task::Forget } else { Task::DeleteSnapshot });
     for snapshot in all(context).await? {
-        let task = if forget { Task::Forget } else { Task::DeleteSnapshot };
-        match delete(context, snapshot, task).await {
+        match delete(context, snapshot, task.clone()).await {
             Err(failure @ Stop::Failed(_)) => result = result.and(Err(failure)),
             deleted => deleted?,
         }
     }
-    result
+    result?;
+    // A task that was under way when its snapshot was deleted has left its part since.
+    for part in context.stack.incarnations().iter().filter(|it| it.record().life.is_saved()) {
+        delete_part(context, part, task.clone()).await?;
+    }
+    Ok(())
 }
 
 async fn delete(context: &Context, snapshot: Snapshot, task: Task) -> Work {

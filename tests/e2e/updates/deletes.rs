@@ -176,3 +176,14 @@ resources:
         story.stack().delete().ok();
     }
 }
+
+#[test]
+fn a_delete_takes_the_image_of_a_snapshot_that_was_under_way() {
+    let story = Story::begin(
+        "resources: {vm: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny}}}",
+    );
+    let images = story.ids("images");
+    story.hold_at("/action$", "snapshot create", "").kill();
+    story.stack().delete().ok();
+    assert_eq!(story.ids("images"), images);
+}

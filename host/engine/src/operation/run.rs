@@ -110,11 +110,11 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
             return cleanup::delete_all(walk).await;
         }
         // A snapshot can hold a resource up, as a volume's does. A resource can also hold a
-        // snapshot up, as a disk does that is a clone of its image.
+        // snapshot up, as a disk does that is a clone of its image, or still be saving its part.
         let delete_snapshots = || snapshot::delete_all(context, operation.goal == Goal::Abandon);
-        let are_gone = unless_failed(delete_snapshots().await)?.is_some();
+        unless_failed(delete_snapshots().await)?;
         cleanup::delete_all(walk).await?;
-        return if are_gone { Ok(()) } else { delete_snapshots().await };
+        return delete_snapshots().await;
     }
     if !operation.has_committed {
         converge::converge_all(walk, &context.compiled().await?).await?;
