@@ -1,55 +1,83 @@
-"""Puts Swift and Zaqar in Keystone's catalog while they run, and takes them out when they stop.
+"""Puts services in Keystone's catalog while they run, and takes them out when they stop.
 
 They are not part of the seeded data, so a lab that runs without them offers no dead endpoint.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from . import layout, processes, services
 from .cloud import Cloud, Json
+from .layout import url
 from .services import Service
 
-# By daemon: the project, its type in the catalog, and its URL.
-ENTRIES = {
-    "swift-proxy": ("swift", "object-store", layout.url("swift") + "/v1/AUTH_$(project_id)s"),
-    "zaqar-api": ("zaqar", "messaging", layout.url("zaqar")),
-}
+
+class Entry(NamedTuple):
+    daemon: str
+    name: str
+    type: str
+    url: str
+
+
+ENTRIES = (
+    Entry("swift-proxy", "swift", "object-store", url("swift") + "/v1/AUTH_$(project_id)s"),
+    Entry("zaqar-api", "zaqar", "messaging", url("zaqar")),
+    Entry("octavia-api", "octavia", "load-balancer", url("octavia")),
+    Entry("aodh-api", "aodh", "alarming", url("aodh")),
+    Entry("gnocchi-api", "gnocchi", "metric", url("gnocchi")),
+    Entry("barbican-api", "barbican", "key-manager", url("barbican")),
+    Entry("manila-api", "manila", "shared-file-system", url("manila") + "/v2"),
+    Entry("manila-api", "manilav2", "sharev2", url("manila") + "/v2/$(project_id)s"),
+    Entry("designate-api", "designate", "dns", url("designate")),
+)
+# These make ports, or read measures, in other projects than their own.
+ADMINISTRATORS = ("octavia", "aodh", "manila")
 
 
 def publish(started: Iterable[Service]) -> None:
-    for name, kind, url in _entries(started):
+    """Add whatever is missing, which also completes an interrupted call."""
+    if entries := _entries(started):
         admin = Cloud("admin")
-        _ensure_user(admin, name)
-        if _find(admin, "services", name):
-            continue
-        service = _create(admin, "service", name=name, type=kind)
-        for interface in ("public", "internal", "admin"):
-            where = {"interface": interface, "region_id": layout.REGION, "url": url}
-            _create(admin, "endpoint", service_id=service["id"], **where)
+        for entry in entries:
+            _ensure_user(admin, entry.daemon.split("-")[0])
+            _ensure_endpoints(admin, entry)
 
 
 def withdraw(stopping: Iterable[Service]) -> None:
-    for name, _, _ in _entries(stopping):
+    if names := {entry.name for entry in _entries(stopping)}:
         admin = Cloud("admin")
-        if service := _find(admin, "services", name):
-            admin.call("DELETE", "identity", f"/services/{service['id']}")
+        for service in admin.get("identity", "/services")["services"]:
+            if service.get("name") in names:
+                admin.call("DELETE", "identity", f"/services/{service['id']}")
 
 
-def _entries(chosen: Iterable[Service]) -> list[tuple[str, str, str]]:
+def _entries(chosen: Iterable[Service]) -> list[Entry]:
     """Nothing, if Keystone is not there to be told."""
     if not all(map(processes.pid_of, services.select(["keystone", "mariadb"]))):
         return []
-    return [ENTRIES[service.name] for service in chosen if service.name in ENTRIES]
+    daemons = {service.name for service in chosen}
+    return [entry for entry in ENTRIES if entry.daemon in daemons]
 
 
 def _ensure_user(admin: Cloud, name: str) -> None:
-    """The account with which the service checks its callers' tokens."""
-    if _find(admin, "users", name):
-        return
-    user = _create(admin, "user", name=name, password=layout.PASSWORD, domain_id="default")
-    project, role = _find(admin, "projects", "service"), _find(admin, "roles", "service")
-    grant = f"/projects/{project['id']}/users/{user['id']}/roles/{role['id']}"
-    admin.call("PUT", "identity", grant)
+    """The account with which the service checks its callers' tokens and calls other services."""
+    user = _find(admin, "users", name) or _create(
+        admin, "user", name=name, password=layout.PASSWORD, domain_id="default"
+    )
+    grants = f"/projects/{_find(admin, 'projects', 'service')['id']}/users/{user['id']}/roles"
+    held = {role["name"] for role in admin.get("identity", grants)["roles"]}
+    for role in ({"service", "admin"} if name in ADMINISTRATORS else {"service"}) - held:
+        admin.call("PUT", "identity", f"{grants}/{_find(admin, 'roles', role)['id']}")
+
+
+def _ensure_endpoints(admin: Cloud, entry: Entry) -> None:
+    service = _find(admin, "services", entry.name) or _create(
+        admin, "service", name=entry.name, type=entry.type
+    )
+    present = admin.get("identity", f"/endpoints?service_id={service['id']}")["endpoints"]
+    for interface in {"public", "internal", "admin"} - {e["interface"] for e in present}:
+        where = {"interface": interface, "region_id": layout.REGION, "url": entry.url}
+        _create(admin, "endpoint", service_id=service["id"], **where)
 
 
 def _find(admin: Cloud, plural: str, name: str) -> Json:
