@@ -54,7 +54,7 @@ def _stage(site: Site, caps: Caps) -> Iterator[Stage]:
             raise Failed(str(error)) from error
 
 
-def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
+def _use(site: Site, caps: Caps, life: Life, size: int, is_counted: bool = True) -> Use:
     marks: list[float] = []
 
     def cpu() -> list[float]:
@@ -69,12 +69,17 @@ def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
             list(DIMENSIONS["resources"].life(stage, WEAR, "wear"))
             steps = life(stage, size, "measured")
             next(steps)
+            if is_counted:
+                _await_rest(pid)
             forget_peak(pid)
             written = written_mb(pid)
             marks.append(exact_cpu_seconds(pid))
-            for _ in STEPS:
+            for step in STEPS:
                 try:
                     next(steps)
+                    # A long show leaves the store idle, so that it compacts. A short one must too.
+                    if is_counted and step == "update":
+                        _await_rest(pid)
                 finally:
                     marks.append(exact_cpu_seconds(pid))
             return Use(cpu(), peak_mb(pid), written_mb(pid) - written)
@@ -109,7 +114,7 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
     for name in names:
         life, size = DIMENSIONS[name].life, scaled(DIMENSIONS[name].usual, scale)
         # The first server to use a plugin compiles it, and keeps the memory for that.
-        _use(site, caps, life, 1)
+        _use(site, caps, life, 1, is_counted=False)
         small = _use(site, caps, life, size)
         if small.failure:
             cells: list[object] = [*[""] * 7, small.failure]

@@ -145,6 +145,19 @@ impl Scan {
         (Bound::Included(&self.start), Bound::Excluded(self.end.as_slice().max(&self.start)))
     }
 
+    pub(crate) fn holds(&self, key: &[u8]) -> bool {
+        (self.start.as_slice()..self.end.as_slice()).contains(&key)
+    }
+
+    /// What is left once `count` keys have been read, of which this is the last.
+    pub(crate) fn rest(&self, last: &[u8], count: usize) -> Self {
+        let rest = Self { limit: self.limit - count, ..self.clone() };
+        match self.reverse {
+            true => Self { end: last.to_vec(), ..rest },
+            false => Self { start: [last, &[0]].concat(), ..rest },
+        }
+    }
+
     /// Applies the direction and the limit to the ascending contents of [`Scan::bounds`].
     pub(crate) fn select<T, C: FromIterator<T>>(
         &self,

@@ -144,6 +144,7 @@ impl Store {
     }
 
     /// The size of a range's records as stored, keys included. No value is decrypted or fetched.
+    /// A batch that is applied meanwhile may count in part.
     pub async fn size(&self, scan: Scan) -> Result<u64, Error> {
         self.inner.queue.catch_up().await;
         self.inner.reader.size(scan).await
@@ -152,10 +153,7 @@ impl Store {
     /// The rows of a range as stored, as if the header were not among them.
     pub(crate) async fn rows(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
         self.inner.queue.catch_up().await;
-        let (limit, spare) = (
-            scan.limit,
-            (scan.start.as_slice()..scan.end.as_slice()).contains(&HEADER_KEY.as_bytes()),
-        );
+        let (limit, spare) = (scan.limit, scan.holds(HEADER_KEY.as_bytes()));
         let scan = scan.limit(limit.saturating_add(spare.into()));
         let mut rows = self.inner.reader.scan(scan, with_values).await?;
         rows.retain(|(key, _)| key != HEADER_KEY);

@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::memory::{Charge, Pool, Tab};
 use super::pace::{Lane, step_aside};
+use super::precedence::Load;
 use super::slots::{Slot, Slots};
 use crate::error::{Error, Result};
 use crate::options::Quotas;
@@ -27,13 +28,13 @@ pub struct Account {
 }
 
 impl Account {
-    pub(crate) fn new(quotas: &Quotas, memory: &Arc<Pool>) -> Self {
+    pub(crate) fn new(quotas: &Quotas, memory: &Arc<Pool>, load: &Arc<Load>) -> Self {
         Self {
             plugin_memory: MemoryBudget::new(quotas.plugin_memory_bytes),
             vetted: Vetted::default(),
             passing: Tab::open(memory),
             slots: Slots::new(quotas.running_actions),
-            lane: Lane::new(),
+            lane: Lane::new(load.clone()),
         }
     }
 

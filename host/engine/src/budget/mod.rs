@@ -7,10 +7,12 @@
 mod account;
 mod memory;
 mod pace;
+mod precedence;
 mod slots;
 
 pub use account::Account;
 pub use memory::Charge;
 pub(crate) use memory::{Pool, Tab, TabUse};
 pub use pace::{give_way, step_aside};
+pub(crate) use precedence::{Load, Precedence};
 pub(crate) use slots::Slot;

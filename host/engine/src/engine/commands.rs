@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cresset_contract::Message;
-use cresset_store::Scan;
 use cresset_template::weight;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::credentials::Purpose;
+use super::old_events::{drop_old_events, drop_some_old_events};
 use super::signals;
 use crate::error::{Entity, Error, Failure, Result};
 use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
@@ -125,7 +125,7 @@ pub(super) async fn carry_out(
     if matches!(command, Command::Resource { .. } | Command::Deliver { .. })
         && !root.stack.record().status.is_in_progress()
     {
-        drop_old_events(root).await?;
+        drop_some_old_events(root).await?;
     }
     match command {
         Command::Resource { name, action } => act_on_resource(context, &name, action, lapse),
@@ -276,18 +276,6 @@ pub(super) fn admit(stack: &StackRecord, goal: &Goal) -> Result<()> {
         _ if action == Action::Delete => unsupported("Acting on a stack when it is deleting"),
         _ => Ok(()),
     }
-}
-
-/// Deletes the events that are no longer kept.
-async fn drop_old_events(context: &Context) -> Result<()> {
-    let root_id = &context.stack.id;
-    let Some(last_old) = context.tree.last_event().checked_sub(context.host().options.kept_events)
-    else {
-        return Ok(());
-    };
-    let scan = Scan::prefix(keys::events(root_id)).before(keys::event(root_id, last_old + 1));
-    // It needs no lease: these are old for any later holder too.
-    Ok(context.host().store.delete_gradually(scan).await?)
 }
 
 async fn begin_update(context: &Context, launch: Launch, update: Update) -> Result<()> {

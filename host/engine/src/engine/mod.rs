@@ -8,6 +8,7 @@ mod credentials;
 mod export;
 mod guests;
 mod lists;
+mod old_events;
 mod ownership;
 mod quotas;
 mod reads;

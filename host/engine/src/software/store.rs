@@ -1,7 +1,6 @@
 //! Stores a tenant's configs and deployments, and tells the resources that a change concerns.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_store::{Batch, Scan};
 use cresset_template::weight;
@@ -304,7 +303,7 @@ impl Software {
         }
         let mut batch = Batch::new();
         change(&mut batch);
-        self.host.projects.get(&self.tenant).written.fetch_add(batch.bytes(), Relaxed);
+        self.host.projects.get(&self.tenant).note_write(&batch);
         let receipt = match lock {
             Some(lock) => lock.lease.submit(batch),
             None => self.host.store.submit(batch),

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use cresset_store::Store;
+use cresset_store::{Batch, Store};
 use parking_lot::Mutex;
 
-use crate::budget::{Account, Pool};
+use crate::budget::{Account, Load, Pool, Precedence};
 use crate::caller::Tenant;
 use crate::error::Result;
 use crate::locks::Shared;
@@ -25,11 +26,13 @@ pub(crate) struct Projects {
     defaults: Quotas,
     known: Mutex<HashMap<Tenant, Arc<Project>>>,
     accounts: Shared<Account>,
+    precedence: Arc<Precedence>,
 }
 
 pub(crate) struct Project {
     pub tenant: Tenant,
     pub memory: Arc<Pool>,
+    load: Arc<Load>,
     /// With when they were read from the store.
     quotas: Mutex<(Quotas, Option<Instant>)>,
     /// What it had in the store at the last count.
@@ -56,6 +59,12 @@ impl Project {
         self.quotas.lock().0.clone()
     }
 
+    /// Charges it for a batch that is about to be submitted.
+    pub fn note_write(&self, batch: &Batch) {
+        self.written.fetch_add(batch.bytes(), Relaxed);
+        self.load.note_write(batch);
+    }
+
     pub fn set_quotas(&self, quotas: Quotas) {
         self.memory.set_limit(quotas.memory_bytes);
         *self.quotas.lock() = (quotas, Some(Instant::now()));
@@ -64,7 +73,8 @@ impl Project {
 
 impl Projects {
     pub fn new(defaults: Quotas) -> Self {
-        Self { defaults, known: Mutex::default(), accounts: Shared::default() }
+        let (known, accounts, precedence) = Default::default();
+        Self { defaults, known, accounts, precedence }
     }
 
     /// A project, with its quotas as they were last read.
@@ -76,6 +86,7 @@ impl Projects {
         let project = Arc::new(Project {
             tenant: tenant.clone(),
             memory: Arc::default(),
+            load: Arc::new(Load::new(&self.precedence)),
             quotas: Mutex::new((self.defaults.clone(), None)),
             stored: Mutex::default(),
             counting: Default::default(),
@@ -104,7 +115,7 @@ impl Projects {
     pub fn account(&self, tenant: &Tenant) -> Arc<Account> {
         self.accounts.get_or(&tenant.key(), || {
             let project = self.get(tenant);
-            Account::new(&project.quotas(), &project.memory)
+            Account::new(&project.quotas(), &project.memory, &project.load)
         })
     }
 

@@ -160,6 +160,11 @@ impl Stack {
         self.named(name).into_iter().rfind(|incarnation| incarnation.is_current())
     }
 
+    /// How many names have an incarnation.
+    pub fn name_count(&self) -> usize {
+        self.incarnations.lock().len()
+    }
+
     /// Every incarnation, oldest first.
     pub fn incarnations(&self) -> Vec<Arc<Incarnation>> {
         let mut incarnations: Vec<_> =

@@ -188,7 +188,7 @@ impl Tree {
         let lease =
             self.lease.as_ref().filter(|_| !self.host.lifetime.crashed.load(Ordering::SeqCst))?;
         if let Some(owner) = self.contents.owner.get() {
-            owner.project.written.fetch_add(batch.bytes(), Ordering::Relaxed);
+            owner.project.note_write(&batch);
         }
         Some(lease.submit(batch))
     }
@@ -358,6 +358,11 @@ impl Tree {
     /// A stack that is in memory.
     pub fn loaded(&self, id: &StackId) -> Option<Arc<Stack>> {
         self.contents.stacks.lock().get(id).cloned()
+    }
+
+    /// How many resources the stacks that have been read hold.
+    pub fn resources_in_memory(&self) -> usize {
+        self.contents.stacks.lock().values().map(|stack| stack.name_count()).sum()
     }
 
     /// A stack of this tree, if it has been stored.

@@ -32,6 +32,7 @@ on_both_back_ends! {
     a_conflict_writes_nothing_and_spares_its_neighbours,
     what_was_submitted_survives_a_close,
     sizes_add_up_to_what_is_stored,
+    a_long_scan_is_one_instant,
     a_lease_has_one_holder_until_it_is_dropped,
     a_failed_batch_ends_its_lease_alone,
     a_notification_follows_the_writes_before_it,
@@ -114,6 +115,31 @@ async fn what_was_submitted_survives_a_close(place: Place) {
     store.close().await;
     assert_eq!(store.submit(put("late", "")).durable().await, Err(Error::Closed));
     assert_eq!(everything(&place.open().await).await, [(longest_key, large)]);
+}
+
+async fn a_long_scan_is_one_instant(place: Place) {
+    const KEYS: usize = 5000;
+    let (store, key) = (place.open().await, |number| format!("key/{number:04}"));
+    let set = |numbers: &mut dyn Iterator<Item = usize>, round: usize| {
+        let mut batch = Batch::new();
+        numbers.for_each(|number| batch.put(key(number), &round));
+        store.submit(batch).applied()
+    };
+    set(&mut (0..KEYS), 0).await.unwrap();
+    let last = store.keys(Scan::prefix("key/").reverse().limit(KEYS - 1)).await.unwrap();
+    assert_eq!(last, Vec::from_iter((1..KEYS).rev().map(key)));
+    let writing = async {
+        for round in 1.. {
+            set(&mut [0, KEYS - 1].into_iter(), round).await.unwrap();
+        }
+    };
+    let reading = async {
+        for _ in 0..10 {
+            let all = store.scan::<usize>(Scan::prefix("key/")).await.unwrap();
+            assert_eq!((all.len(), all[0].1), (KEYS, all[KEYS - 1].1));
+        }
+    };
+    tokio::select! { () = writing => {}, () = reading => {} }
 }
 
 async fn sizes_add_up_to_what_is_stored(place: Place) {

@@ -21,6 +21,13 @@ impl From<sled::Error> for Error {
     }
 }
 
+/// An open sled, or why there is none.
+pub(super) type Slot = Result<sled::Db, Error>;
+
+pub(super) fn if_open(slot: &Slot) -> Result<&sled::Db, Error> {
+    slot.as_ref().map_err(Error::clone)
+}
+
 /// Drops what may hold a sled, which panics if its last sync fails. Nothing relies on that sync.
 pub(super) fn close<T>(sled: T) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(sled)));

@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Semaphore;
 
+use super::data::{Slot, if_open};
 use super::layout;
+use super::long_reads::{self, LongReads};
 use crate::backend::{Reader, Row};
 use crate::lease::Tenure;
 use crate::store::blocking;
@@ -15,17 +17,11 @@ use crate::{Error, Scan};
 /// Each read that waits for a commit holds a thread, and so that thread's stack.
 const READERS: usize = 8;
 
-/// An open sled, or why there is none.
-pub(super) type Slot = Result<sled::Db, Error>;
-
-pub(super) fn if_open(slot: &Slot) -> Result<&sled::Db, Error> {
-    slot.as_ref().map_err(Error::clone)
-}
-
 #[derive(Clone)]
 pub(super) struct Database {
     /// Commits take the write lock, because sled's iterators would otherwise see half of one.
     pub sled: Arc<RwLock<Slot>>,
+    pub long_reads: Arc<LongReads>,
     tenure: Arc<Mutex<Arc<Tenure>>>,
     readers: Arc<Semaphore>,
 }
@@ -35,6 +31,7 @@ impl Database {
         let tenure = Arc::new(Mutex::new(Tenure::new(0, None)));
         Self {
             sled: Arc::new(RwLock::new(Ok(sled))),
+            long_reads: Arc::default(),
             tenure,
             readers: Arc::new(Semaphore::new(READERS)),
         }
@@ -54,12 +51,12 @@ impl Database {
 
     async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&sled::Db) -> Result<T, Error> + Send + 'static,
+        read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let (database, turn) = (self.clone(), self.readers.clone().acquire_owned().await);
         blocking(move || {
             let _turn = turn;
-            database.with(read)
+            read(&database)
         })
         .await
     }
@@ -73,15 +70,17 @@ impl Reader for Database {
             return layout::get(if_open(&sled)?, key);
         }
         let key = key.to_owned();
-        self.read(move |sled| layout::get(sled, &key)).await
+        self.read(move |it| it.with(|sled| layout::get(sled, &key))).await
     }
 
     async fn scan(&self, scan: Scan, with_values: bool) -> Result<Vec<Row>, Error> {
-        self.read(move |sled| scan.select(layout::rows(sled, &scan, with_values))).await
+        let take = if with_values { layout::row } else { layout::bare_row };
+        self.read(move |it| it.long_reads.at_once(&it.sled, &scan, take)).await
     }
 
     async fn size(&self, scan: Scan) -> Result<u64, Error> {
-        self.read(move |sled| layout::size(sled, &scan)).await
+        let sizes = self.read(move |it| long_reads::in_pages(&it.sled, &scan, layout::size));
+        Ok(sizes.await?.iter().sum())
     }
 
     fn tenure(&self) -> Arc<Tenure> {

@@ -44,17 +44,14 @@ pub(super) fn get(db: &Db, key: &str) -> Result<Option<Vec<u8>>, Error> {
     db.get(key)?.map(|entry| value(db, key, &entry)).transpose()
 }
 
-pub(super) fn rows<'a>(
-    db: &'a Db,
-    scan: &Scan,
-    with_values: bool,
-) -> impl DoubleEndedIterator<Item = Result<Row, Error>> + use<'a> {
-    db.range::<&[u8], _>(scan.bounds()).map(move |row| {
-        let (key, entry) = row?;
-        let key = key_text(&key)?;
-        let value = if with_values { value(db, &key, &entry)? } else { Vec::new() };
-        Ok((key, value))
-    })
+pub(super) fn row(db: &Db, key: &[u8], entry: &[u8]) -> Result<Row, Error> {
+    let key = key_text(key)?;
+    value(db, &key, entry).map(|value| (key, value))
+}
+
+/// A row without its value.
+pub(super) fn bare_row(_: &Db, key: &[u8], _: &[u8]) -> Result<Row, Error> {
+    Ok((key_text(key)?, Vec::new()))
 }
 
 /// The length of an entry's value. Only the last of its pieces is read.
@@ -64,15 +61,9 @@ fn value_length(db: &Db, entry: &[u8]) -> Result<usize, Error> {
     Ok(pieces.len() * PIECE_BYTES + db.get(last)?.map_or(0, |piece| piece.len()))
 }
 
-pub(super) fn size(db: &Db, scan: &Scan) -> Result<u64, Error> {
-    let rows = db.range::<&[u8], _>(scan.bounds());
-    let records =
-        rows.filter(|row| !row.as_ref().is_ok_and(|(key, _)| **key == *HEADER_KEY.as_bytes()));
-    let sizes: Result<Vec<_>, Error> = scan.select(records.map(|row| {
-        let (key, entry) = row?;
-        Ok((key.len() + value_length(db, &entry)?) as u64)
-    }));
-    Ok(sizes?.iter().sum())
+/// The bytes of a record. The header is none.
+pub(super) fn size(db: &Db, key: &[u8], entry: &[u8]) -> Result<u64, Error> {
+    Ok(if key == HEADER_KEY.as_bytes() { 0 } else { key.len() + value_length(db, entry)? } as u64)
 }
 
 /// The number of the latest commit.

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use sled::IVec;
 
-use super::data::{self, Data, Folders};
-use super::database::{Database, if_open};
+use super::data::{self, Data, Folders, if_open};
+use super::database::Database;
 use super::layout::{self, Edit};
 use super::mark::Mark;
 use super::room;
@@ -96,7 +96,9 @@ impl Log {
     pub(super) fn commit(&mut self, changes: Changes<'_>) -> Result<Vec<IVec>, Error> {
         self.tip.commits += 1;
         let mut edit = self.database.with(|sled| Edit::new(sled, changes, self.tip.commits))?;
-        edit.apply(if_open(&self.database.sled.write())?)?;
+        let slot = self.database.sled.write();
+        self.database.long_reads.note(&edit.keys);
+        edit.apply(if_open(&slot)?)?;
         self.tip.needed_bytes = self.tip.needed_bytes.saturating_add_signed(edit.growth);
         Ok(edit.keys)
     }
@@ -155,6 +157,7 @@ impl Log {
             #[cfg(target_os = "linux")]
             rustix::fs::fadvise(&log.tip.file, 0, None, rustix::fs::Advice::DontNeed)
                 .map_err(|error| Error::io("read", &log.dir)(error.into()))?;
+            log.database.long_reads.note_any_change();
             log.folders.settle()
         })?;
         self.database.begin_tenure();

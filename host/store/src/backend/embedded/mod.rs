@@ -15,6 +15,7 @@ mod data;
 mod database;
 mod layout;
 mod log;
+mod long_reads;
 mod mark;
 mod packer;
 mod room;
@@ -110,8 +111,12 @@ impl Writer for Embedded {
         scan: &Scan,
         visitor: &mut dyn FnMut(Row) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let database = &self.log.database;
-        database.with(|sled| layout::rows(sled, scan, true).try_for_each(|row| visitor(row?)))
+        self.log.database.with(|sled| {
+            sled.range::<&[u8], _>(scan.bounds()).try_for_each(|entry| {
+                let (key, entry) = entry?;
+                visitor(layout::row(sled, &key, &entry)?)
+            })
+        })
     }
 
     fn initialise(
