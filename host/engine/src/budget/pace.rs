@@ -3,8 +3,8 @@
 //! Each request and task is polled through its project's [`Lane`]. A poll that takes long, or a
 //! call of [`step_aside`], has the next ones run on a thread of their own, and each project has
 //! only a few of those at a time. A place in the lane is held for one poll, and never during a
-//! wait, so lanes cannot deadlock. Between two polls, a heavy project's work pauses for
-//! [light ones](super::precedence).
+//! wait, so lanes cannot deadlock. Beside [light projects](super::precedence), all of a heavy one's
+//! polls take a place, and pause in it.
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -15,7 +15,7 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Sleep;
 use tokio_util::sync::PollSemaphore;
 
@@ -68,14 +68,13 @@ impl Lane {
 
     /// The result must be polled whenever it is woken, as a task of its own is.
     pub fn pace<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
-        let (mut work, mut places) = (Box::pin(work), PollSemaphore::new(self.places.clone()));
-        let (load, mut pause, mut polls_aside) = (self.load.clone(), None, 0);
+        let (mut work, mut polls_aside) = (Box::pin(work), 0);
+        let mut turn = Turn::new(self);
         poll_fn(move |cx: &mut Context<'_>| {
             if POLLING.get().is_some() {
                 return work.as_mut().poll(cx);
             }
-            ready!(poll_pause(&load, &mut pause, cx));
-            let place = if polls_aside > 0 { ready!(places.poll_acquire(cx)) } else { None };
+            let (place, load) = (ready!(turn.poll(polls_aside > 0, cx)), &turn.load);
             let mut poll = || {
                 let (_ending, began) = (Ending, Instant::now());
                 POLLING.set(Some(Polling { began, is_aside: place.is_some(), wants_aside: false }));
@@ -95,9 +94,42 @@ impl Lane {
     }
 }
 
-fn poll_pause(load: &Load, pause: &mut Option<Pin<Box<Sleep>>>, cx: &mut Context<'_>) -> Poll<()> {
-    *pause = load.pause(Instant::now()).map(|end| Box::pin(tokio::time::sleep_until(end.into())));
-    pause.as_mut().map_or(Poll::Ready(()), |sleep| sleep.as_mut().poll(cx))
+/// The wait of one piece of work for its next poll.
+struct Turn {
+    places: PollSemaphore,
+    load: Arc<Load>,
+    /// Once it has asked for a place, it must take it.
+    has_asked: bool,
+    paused: Option<(OwnedSemaphorePermit, Pin<Box<Sleep>>)>,
+}
+
+impl Turn {
+    fn new(lane: &Lane) -> Self {
+        let (places, load) = (PollSemaphore::new(lane.places.clone()), lane.load.clone());
+        Self { places, load, has_asked: false, paused: None }
+    }
+
+    /// Gives a place in the lane, if the poll needs one.
+    fn poll(&mut self, is_long: bool, cx: &mut Context<'_>) -> Poll<Option<OwnedSemaphorePermit>> {
+        let place = match self.paused.take() {
+            Some((place, _)) => Some(place),
+            None if is_long || self.has_asked || self.load.is_in_the_way(Instant::now()) => {
+                self.has_asked = true;
+                ready!(self.places.poll_acquire(cx))
+            }
+            None => None,
+        };
+        self.has_asked = false;
+        let Some(place) = place else { return Poll::Ready(None) };
+        if let Some(end) = self.load.pause(Instant::now()) {
+            let mut sleep = Box::pin(tokio::time::sleep_until(end.into()));
+            if sleep.as_mut().poll(cx).is_pending() {
+                self.paused = Some((place, sleep));
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Some(place))
+    }
 }
 
 /// What follows, up to the next wait, may compute for long.

@@ -24,6 +24,9 @@ const LONGEST_DEBT: Duration = Duration::from_secs(2);
 /// Work is under way until it has not run for this long. That covers a sync, and a client's turn.
 const LULL: Duration = Duration::from_millis(5);
 
+/// For so long after a light project's work, more of it is expected.
+const EXPECTED: Duration = Duration::from_secs(10);
+
 /// After pauses of this length in all, a heavy project runs for as long again.
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -89,16 +92,24 @@ impl Load {
         *paid_at > now + BURST
     }
 
-    /// Until when the project's work must pause, if it must.
-    pub(super) fn pause(&self, now: Instant) -> Option<Instant> {
-        let mut clocks = self.clocks.lock();
-        if clocks.paid_at <= now + BURST {
+    /// When a light project last ran, if this one is heavy.
+    fn rival(&self, now: Instant) -> Option<Instant> {
+        if self.clocks.lock().paid_at <= now + BURST {
             return None;
         }
         let (light, ran_at) = (*self.host.last_light.lock())?;
-        if light == self.address() || ran_at + LULL <= now {
-            return None;
-        }
+        (light != self.address()).then_some(ran_at)
+    }
+
+    /// Whether the project's work must keep off the threads that light projects need.
+    pub(super) fn is_in_the_way(&self, now: Instant) -> bool {
+        self.rival(now).is_some_and(|ran_at| now < ran_at + EXPECTED)
+    }
+
+    /// Until when the project's work must pause, if it must.
+    pub(super) fn pause(&self, now: Instant) -> Option<Instant> {
+        let ran_at = self.rival(now).filter(|ran_at| now < *ran_at + LULL)?;
+        let mut clocks = self.clocks.lock();
         let round = clocks.paused_at.filter(|began| now < *began + 2 * LONGEST_PAUSE);
         let round = *clocks.paused_at.insert(round.unwrap_or(now));
         Some((ran_at + LULL).min(round + LONGEST_PAUSE)).filter(|until| *until > now)
@@ -131,6 +142,7 @@ mod tests {
         light.note_run(now - MS, now);
         assert_eq!((heavy.pause(now), light.pause(now)), (Some(now + LULL), None));
         assert_eq!(heavy.pause(now + LULL), None);
+        assert!(heavy.is_in_the_way(now + LULL) && !light.is_in_the_way(now));
     }
 
     #[test]
