@@ -25,7 +25,9 @@ async fn act(of: &ResourceType, invocation: &Invocation, budget: &MemoryBudget) 
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let builtins = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
+    let builtins = cresset_builtin::components().iter().map(|it| {
+        cresset_sandbox::Builtin::embedded((it.name, it.digest, it.manifest), || it.unpack())
+    });
     let catalog = Registry::builtin_only(Options::new(builtins)).catalog("");
     let of = catalog.get("OS::Heat::Value").context("the type is missing")?;
     let create = Invocation::Create { properties: serde_json::from_value(json!({"value": 1}))? };

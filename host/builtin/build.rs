@@ -1,4 +1,5 @@
-//! Lists the committed components with their digests, so that start-up hashes nothing.
+//! Lists the committed components with their digests and manifests, so that start-up hashes and
+//! unpacks nothing.
 
 use std::error::Error;
 use std::fmt::Write as _;
@@ -6,6 +7,11 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
+
+/// The name of the section that ends each component.
+const MANIFEST_SECTION: &[u8] = b"cresset-manifest";
+
+const ZSTD_LEVEL: i32 = 9;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=components");
@@ -23,12 +29,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         let name = path.file_stem().and_then(|stem| stem.to_str()).ok_or("a name is not UTF-8")?;
         let bytes = fs::read(&path)?;
         let digest = format!("sha256:{}", hex::encode(Sha256::digest(&bytes)));
-        // Embed the very bytes that were hashed, even if the file is being rebuilt.
-        let copy = out.join(format!("{name}.wasm"));
-        fs::write(&copy, bytes)?;
+        let mut windows = bytes.windows(MANIFEST_SECTION.len());
+        let at =
+            windows.rposition(|it| it == MANIFEST_SECTION).ok_or("a component has no manifest")?;
+        let (manifest, packed) =
+            (out.join(format!("{name}.json")), out.join(format!("{name}.zst")));
+        fs::write(&manifest, &bytes[at + MANIFEST_SECTION.len()..])?;
+        fs::write(&packed, zstd::bulk::compress(&bytes, ZSTD_LEVEL)?)?;
+        write!(list, "Component {{ name: {name:?}, digest: {digest:?}, ")?;
         writeln!(
             list,
-            "Component {{ name: {name:?}, digest: {digest:?}, bytes: include_bytes!({copy:?}) }},"
+            "manifest: include_str!({manifest:?}), packed: include_bytes!({packed:?}) }},"
         )?;
     }
     fs::write(out.join("components.rs"), list + "]")?;

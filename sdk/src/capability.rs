@@ -1,7 +1,8 @@
 //! The rights that a type asks for.
 
-use crate::cloud::Kind;
-use crate::writer::Writer;
+use crate::cloud::{ActionPlace, Kind, MadeBy, Update};
+use crate::rest::{Mapping, rights};
+use crate::writer::{Writer, after};
 
 /// One right, or a group of them, for [`Resource::CAPABILITIES`](crate::Resource::CAPABILITIES).
 ///
@@ -43,12 +44,18 @@ enum Right {
     Kind(Kind, Use),
     Import(&'static str),
     ChildType(&'static str),
+    UncheckedConstraint(&'static str),
+    Declared(Kind, &'static [Mapping]),
     All(&'static [Capability]),
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Use {
+pub(crate) enum Use {
+    Declare,
     List,
+    /// Of an object that the properties name.
+    Read,
+    Change,
     LookUp,
     Manage,
 }
@@ -57,28 +64,83 @@ enum Use {
 struct Route {
     service: &'static str,
     methods: &'static str,
-    /// The parts of the path.
-    path: [&'static str; 4],
+    /// Below the kind's path, if it is a kind's route.
+    path: &'static str,
     actions: &'static [&'static str],
+    action_in: Option<ActionPlace>,
+    reads: &'static [&'static str],
+    is_undone_by_delete: bool,
     headers: &'static [&'static str],
     allow: &'static [&'static str],
 }
 
 impl Route {
-    const fn new(service: &'static str, methods: &'static str, path: [&'static str; 4]) -> Self {
-        Self { service, methods, path, actions: &[], headers: &[], allow: &[] }
+    const fn new(service: &'static str, methods: &'static str, path: &'static str) -> Self {
+        let (actions, reads, headers, allow) = (&[], &[], &[], &[]);
+        let (action_in, is_undone_by_delete) = (None, false);
+        Self {
+            service,
+            methods,
+            path,
+            actions,
+            action_in,
+            reads,
+            is_undone_by_delete,
+            headers,
+            allow,
+        }
     }
 
-    const fn write(&self, out: &mut Writer) {
+    /// Writes all but its path, and leaves the list for the parts of that open.
+    const fn open(&self, out: &mut Writer) {
         out.open("{");
         out.key("route").open("{");
         out.key("service").string(self.service);
         out.key("methods").string(self.methods);
-        out.key("path").strings(&self.path);
         out.key("actions").strings(self.actions);
+        if let Some(place) = self.action_in {
+            place.write(out.key("action_in"));
+        }
+        out.key("reads").strings(self.reads);
+        out.flag("undone_by_delete", self.is_undone_by_delete);
         out.key("headers").strings(self.headers);
         out.key("allow").strings(self.allow);
-        out.close("}}");
+        out.key("path").open("[");
+    }
+
+    const fn write(&self, kind: Option<&Kind>, out: &mut Writer) {
+        self.open(out);
+        match kind {
+            // An owned object vouches for its parents. Otherwise the properties must name them.
+            Some(kind) if after(self.path, "/{own:").is_some() => {
+                kind.write_path(["{parent}", kind.path, self.path], out);
+            }
+            Some(kind) => kind.write_path(["{ref}", kind.path, self.path], out),
+            None => out.string(self.path),
+        }
+        out.close("]}}");
+    }
+
+    /// Writes it for one of a kind's objects that the resource owns.
+    const fn write_own(&self, kind: &Kind, out: &mut Writer) {
+        self.open(out);
+        kind.write_path(["{parent}", kind.path, "/{own:"], out);
+        out.string(kind.name);
+        out.string("}");
+        out.string(self.path);
+        out.close("]}}");
+    }
+
+    /// Writes it for a kind's object, with `path` in the place of each segment of the id.
+    const fn write_each(&self, kind: &Kind, out: &mut Writer) {
+        self.open(out);
+        kind.write_path(["{ref}", kind.path, ""], out);
+        let mut segments = kind.id_length();
+        while segments > 0 {
+            out.string(self.path);
+            segments -= 1;
+        }
+        out.close("]}}");
     }
 }
 
@@ -104,7 +166,30 @@ impl Capability {
 
     /// A route of a catalog type or a named endpoint.
     pub const fn route(service: &'static str, methods: &'static str, path: &'static str) -> Self {
-        Self(Right::Route(None, Route::new(service, methods, [path, "", "", ""])))
+        Self(Right::Route(None, Route::new(service, methods, path)))
+    }
+
+    /// A custom constraint that templates may name, and that accepts any value until some kind
+    /// provides it.
+    pub const fn unchecked_constraint(name: &'static str) -> Self {
+        Self(Right::UncheckedConstraint(name))
+    }
+
+    /// For a service that takes everything at one path: where a request names its action, and the
+    /// actions that only read. A query may send those, and they are never in doubt.
+    /// [`actions`](Self::actions) names the others.
+    #[must_use]
+    pub const fn reads(mut self, place: ActionPlace, actions: &'static [&'static str]) -> Self {
+        (self.as_route().action_in, self.as_route().reads) = (Some(place), actions);
+        self
+    }
+
+    /// Promises that the type's `delete` undoes whatever a POST to this route may have made. Without
+    /// it, one whose answer was lost keeps the resource until a user has looked.
+    #[must_use]
+    pub const fn undone_by_delete(mut self) -> Self {
+        self.as_route().is_undone_by_delete = true;
+        self
     }
 
     /// The keys that the body of a request to this `/action` route may have.
@@ -143,6 +228,12 @@ impl Capability {
         }
     }
 
+    /// What the driver needs for a declared type.
+    #[doc(hidden)]
+    pub const fn declared(kind: Kind, mappings: &'static [Mapping]) -> Self {
+        Self(Right::Declared(kind, mappings))
+    }
+
     /// Writes it as items of an array.
     pub(crate) const fn write(&self, out: &mut Writer) {
         match &self.0 {
@@ -150,11 +241,13 @@ impl Capability {
                 if let Some(kind) = kind {
                     kind.write(out);
                 }
-                route.write(out);
+                route.write(kind.as_ref(), out);
             }
             Right::Kind(kind, purpose) => kind.write_use(*purpose, out),
             Right::Import(name) => write_named("import", name, out),
             Right::ChildType(name) => write_named("child_type", name, out),
+            Right::UncheckedConstraint(name) => write_named("unchecked_constraint", name, out),
+            Right::Declared(kind, mappings) => rights::write(kind, mappings, out),
             &Right::All(mut capabilities) => {
                 while let [capability, rest @ ..] = capabilities {
                     capability.write(out);
@@ -189,24 +282,67 @@ impl Kind {
         Capability(Right::Kind(*self, Use::List))
     }
 
-    /// A route at or below the kind's path: `allow("GET PUT", "/{own:port}")`.
-    pub const fn allow(&self, methods: &'static str, below: &'static str) -> Capability {
-        let route = Route::new(self.service, methods, [self.path, below, "", ""]);
-        Capability(Right::Route(Some(*self), route))
+    /// The right to [`update`](crate::cloud::Handle::update) the objects that the resource owns.
+    pub const fn allow_update(&self) -> Capability {
+        Capability(Right::Kind(*self, Use::Change))
     }
 
-    const fn write_use(&self, purpose: Use, out: &mut Writer) {
-        let Self { name, service, path, .. } = *self;
+    /// No right at all. It provides the kind's [constraint](Self::constraint).
+    pub const fn declare(&self) -> Capability {
+        Capability(Right::Kind(*self, Use::Declare))
+    }
+
+    /// A route at or below the kind's path: `allow("GET PUT", "/{own:port}")`.
+    pub const fn allow(&self, methods: &'static str, below: &'static str) -> Capability {
+        Capability(Right::Route(Some(*self), Route::new(self.service, methods, below)))
+    }
+
+    pub(crate) const fn write_use(&self, purpose: Use, out: &mut Writer) {
+        let service = self.service;
         self.write(out);
-        let list = if self.list_path.is_empty() { path } else { self.list_path };
-        Route::new(service, "GET", [list, "", "", ""]).write(out);
+        let lists = match purpose {
+            Use::List | Use::LookUp => true,
+            Use::Manage => !self.is_keyed_by_id(),
+            Use::Declare | Use::Read | Use::Change => false,
+        };
+        if lists {
+            let path = if self.list_path.is_empty() { self.path } else { self.list_path };
+            let mut listed = *self;
+            listed.path = path;
+            Route::new(service, "GET", "").write(Some(&listed), out);
+        }
         match purpose {
-            Use::List => {}
-            Use::LookUp => Route::new(service, "GET", [path, "/{ref}", "", ""]).write(out),
+            Use::Declare | Use::List => {}
+            Use::Read | Use::LookUp => Route::new(service, "GET", "/{ref}").write_each(self, out),
+            Use::Change => self.update_route().write_own(self, out),
             Use::Manage => {
-                Route::new(service, "POST", [path, "", "", ""]).write(out);
-                Route::new(service, "GET DELETE", [path, "/{own:", name, "}"]).write(out);
+                self.write_create(&[], out);
+                Route::new(service, "GET DELETE", "").write_own(self, out);
             }
+        }
+    }
+
+    /// The route that makes an object, with these [privileges](Capability::privileges).
+    pub(crate) const fn write_create(&self, allow: &'static [&'static str], out: &mut Writer) {
+        let route = Route { allow, ..Route::new(self.service, "PUT", "") };
+        match self.made_by {
+            MadeBy::Post => Route { methods: "POST", ..route }.write(Some(self), out),
+            MadeBy::Put => route.write(Some(self), out),
+            MadeBy::PutAtId => Route { path: "/*", ..route }.write_each(self, out),
+        }
+    }
+
+    /// A PUT to a path below an owned object.
+    pub(crate) const fn write_put_below(&self, path: &'static str, out: &mut Writer) {
+        Route::new(self.service, "PUT", path).write_own(self, out);
+    }
+
+    const fn update_route(&self) -> Route {
+        let route = Route::new(self.service, "PATCH", "");
+        match self.changed_by {
+            Update::Put | Update::PutAll => Route { methods: "PUT", ..route },
+            Update::Patch => route,
+            Update::JsonPatch(_) => Route { headers: &["Content-Type"], ..route },
         }
     }
 }

@@ -15,19 +15,34 @@
 //! | has a natural key, or changes a state | [`Request::ensure`] | a check that you supply |
 //! | none of these | [`Request::call`] | nothing: the action fails, and the user is shown the doubt |
 
+macro_rules! setters {
+    ($($(#[$doc:meta])* $field:ident: $type:ty;)*) => {$(
+        $(#[$doc])*
+        pub const fn $field(mut self, $field: $type) -> Self {
+            self.$field = $field;
+            self
+        }
+    )*};
+}
+
+mod collection;
+mod declaration;
 mod handle;
 mod kind;
 pub(crate) mod path;
 mod request;
 mod response;
 mod wait;
+mod wire;
 
+pub use collection::Collection;
 pub use handle::Handle;
-pub use kind::Kind;
+pub use kind::{Constraint, Kind, MadeBy, Marker, Update};
 pub use path::Path;
 pub use request::{Method, Request, pause};
 pub use response::Response;
 pub use wait::Condition;
+pub use wire::{ActionPlace, Verb, Wire};
 
 use crate::bindings::host::cloud as host;
 use crate::json::answer;
@@ -37,6 +52,21 @@ use crate::{Properties, Property, Result};
 /// letters, digits and hyphens.
 pub fn marker(key: &str) -> String {
     host::marker(key)
+}
+
+/// A [`marker`] of 24 letters and digits, for a field that is too narrow for the other.
+pub fn short_marker(key: &str) -> String {
+    crate::context::fact(&format!("short-marker:{key}")).as_str().unwrap_or_default().to_owned()
+}
+
+/// Whether a text is a marker, of this resource or of any other.
+pub fn is_marker(text: &str) -> bool {
+    let is_hex =
+        |text: &str, length| text.len() == length && text.bytes().all(|b| b.is_ascii_hexdigit());
+    match text.strip_prefix("cresset-").and_then(|rest| rest.split_once('-')) {
+        Some((resource, key)) => is_hex(resource, 32) && is_hex(key, 12),
+        None => text.strip_prefix("cr").is_some_and(|rest| is_hex(rest, 22)),
+    }
 }
 
 /// Says that the outcome of the latest request in doubt is now known. Only code

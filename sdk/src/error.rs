@@ -19,6 +19,8 @@ pub enum ErrorKind {
     NotFound,
     /// Several objects have that name.
     Ambiguous,
+    /// An object with the natural key of the one to be made exists already.
+    Exists,
     /// The service could not be reached, so the request had no effect.
     Unreachable,
     /// A mutating request may or may not have taken effect.
@@ -32,11 +34,12 @@ pub enum ErrorKind {
     Unavailable,
 }
 
-const CODES: [(ErrorKind, &str); 9] = [
+const CODES: [(ErrorKind, &str); 10] = [
     (ErrorKind::Denied, "denied"),
     (ErrorKind::Invalid, "invalid"),
     (ErrorKind::NotFound, "not-found"),
     (ErrorKind::Ambiguous, "ambiguous"),
+    (ErrorKind::Exists, "exists"),
     (ErrorKind::Unreachable, "unreachable"),
     (ErrorKind::InDoubt, "in-doubt"),
     (ErrorKind::Timeout, "timeout"),

@@ -106,8 +106,13 @@ fn read_partial<T: Resource>(properties: &Value) -> Result<T> {
 }
 
 fn laid_over(mut base: Value, properties: &Value) -> Value {
-    for (name, value) in properties.as_object().into_iter().flatten().filter(|it| !it.1.is_null()) {
-        base[name] = value.clone();
+    // The host gives the empty text for a required one that is missing, and that is no choice.
+    let is_given = |(_, value): &(&String, &Value)| !value.is_null() && *value != "";
+    for (name, value) in properties.as_object().into_iter().flatten().filter(is_given) {
+        base[name] = match base[name].take() {
+            inner @ Value::Object(_) if value.is_object() => laid_over(inner, value),
+            _ => value.clone(),
+        };
     }
     base
 }

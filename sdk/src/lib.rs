@@ -1,7 +1,8 @@
 //! Write a Cresset resource type in Rust.
 //!
-//! A type is a struct of its properties with an impl of [`Resource`]. The
-//! schema that users see comes from the struct and its doc comments.
+//! A type is a struct of its properties. The schema that users see comes from the struct and its
+//! doc comments. If a resource is one object of a REST service, declare that with [`Rest`], and
+//! write no more. Otherwise implement [`Resource`]:
 //!
 //! ```
 //! use cresset_sdk::prelude::*;
@@ -51,6 +52,7 @@
 //!
 //! | Module | For |
 //! |---|---|
+//! | [`rest`] | the driver of declared types, and its parts |
 //! | [`cloud`] | requests, waits and look-ups, and what to do when an answer is lost |
 //! | [`context`] | names, the physical id, private data, time, randomness, the log |
 //! | [`claims`] | things that have one holder at a time |
@@ -87,6 +89,7 @@ pub mod peers;
 mod plan;
 mod property;
 mod resource;
+pub mod rest;
 mod schema;
 pub mod signals;
 pub mod stacks;
@@ -105,9 +108,10 @@ pub use outcome::{Existing, Observation, Ordering, Outcome, State};
 pub use plan::{Change, Plan, Verdict};
 pub use property::Property;
 pub use resource::Resource;
+pub use rest::Rest;
 pub use serde_json::{self, Value, json};
 
-/// Goes on an impl of [`Resource`], and makes the crate a plugin of that type.
+/// Goes on an impl of [`Resource`] or [`Rest`], and makes the crate a plugin of that type.
 ///
 /// It notes in the manifest which optional methods the impl has. For a plugin of
 /// several types, see [`bundle!`].
@@ -134,6 +138,23 @@ pub use cresset_sdk_macros::resource;
 /// | `unimplemented` | a template that gives it is refused |
 /// | `type = "list"` | this bare type, in place of the schema of the Rust type |
 /// | `flatten` | the fields of another such struct, in place of this one |
+///
+/// These tell the driver of a [declared type](Rest) what a property is to the service:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `field = "pool_id"` | its name in requests and answers, if another |
+/// | `refers = POOL` | it names an object of that kind, whose id is sent. It gets the kind's constraint |
+/// | `parent` | with `refers`: that object holds this one. Give the outermost first |
+/// | `each = "content"` | each item of its list is sent as an object with this one key |
+/// | `unset = 300` | what an update sends when the template stops giving it, and what a check then expects. Without it, that is what the object had when it was made without it, or else null |
+/// | `generated` | it is a name, which is made from the stack's and the resource's if it is left out |
+/// | `owner` | it is the id of the project that is to own the object |
+/// | `extra` | it is a map of further fields, which are sent as they are |
+/// | `local` | it is not sent: a hook deals with it |
+/// | `unwatched` | a check does not compare it. Nor does it compare one that is `sensitive` |
+/// | `fixed = "why"` | the schema says `update_allowed`, and yet a change is refused |
+/// | `needs = "qos"` | it needs this extension of the service |
 ///
 /// On the struct, `rename_all = "PascalCase"`, `update_allowed` and `immutable`
 /// apply to each field.
@@ -213,7 +234,11 @@ pub use cresset_sdk_macros::Attributes;
 pub mod prelude {
     pub use std::time::Duration;
 
-    pub use crate::cloud::{self, Condition, Handle, Kind, Method, Request};
+    pub use crate::cloud::{
+        self, ActionPlace, Condition, Constraint, Handle, Kind, MadeBy, Marker, Method, Request,
+        Update, Verb, Wire,
+    };
+    pub use crate::rest::{self, Changes, Drift, Fields, Rest};
     pub use crate::{
         Attributes, Capability, Change, Choice, Claim, Draft, Effects, Error, ErrorKind, Existing,
         Health, Object, Observation, Ordering, Outcome, Plan, Properties, Property, Resource,

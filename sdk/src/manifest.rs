@@ -61,6 +61,7 @@ pub const fn describe<T: Resource>(plugin: &str, version: &str, buffer: &mut [u8
     out.flag("snapshot_policy", T::SNAPSHOT_POLICY);
     out.flag("always_plan", T::ALWAYS_PLAN);
     out.flag("holds_data", T::HOLDS_DATA);
+    out.text("object", T::OBJECT);
     out.text("named_by", T::NAMED_BY);
     out.key("exports").strings(T::EXPORTS);
     out.close("}");
@@ -93,7 +94,12 @@ macro_rules! bundle {
         #[allow(unsafe_code, dead_code)]
         const _: () = {
             const fn describe<T: $crate::Resource>(buffer: &mut [u8]) -> usize {
-                let (plugin, version) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+                // A package may hold many plugins, each as a binary.
+                let plugin = match option_env!("CARGO_BIN_NAME") {
+                    Some(binary) => binary,
+                    None => env!("CARGO_PKG_NAME"),
+                };
+                let version = env!("CARGO_PKG_VERSION");
                 $crate::__private::describe::<T>(plugin, version, buffer)
             }
 

@@ -25,6 +25,10 @@ pub trait Property: Sized {
     #[doc(hidden)]
     const SCHEMA: Schema;
 
+    /// What each field of a struct is to a REST service.
+    #[doc(hidden)]
+    const MAPPINGS: &'static [crate::rest::Mapping] = &[];
+
     /// Reads a value. Null stands for an absent one.
     fn from_value(value: &Value) -> Result<Self>;
 

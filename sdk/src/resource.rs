@@ -50,6 +50,10 @@ pub trait Resource: Property {
     /// resource's [`update_policy`](crate::context::update_policy) takes. Nothing, if left out.
     type UpdatePolicy: Property;
 
+    /// The name of the kind of a declared type. `#[resource]` fills it in.
+    #[doc(hidden)]
+    const OBJECT: &'static str = "";
+
     /// The optional exports. `#[resource]` fills it in.
     #[doc(hidden)]
     const EXPORTS: &'static [&'static str];

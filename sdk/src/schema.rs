@@ -1,5 +1,6 @@
 //! Schemas as constants, which the derive macros build.
 
+use crate::cloud::Kind;
 use crate::writer::Writer;
 
 /// What a Rust type says about a value.
@@ -40,6 +41,8 @@ pub struct Details {
     pub has_default: bool,
     /// The JSON members of each constraint.
     pub constraints: &'static [&'static str],
+    /// The kind that its value names, and whose constraint it has.
+    pub refers: Option<&'static Kind>,
     /// The same for the items of a list.
     pub items: Option<&'static Details>,
 }
@@ -51,6 +54,7 @@ impl Details {
         required: false,
         has_default: false,
         constraints: &[],
+        refers: None,
         items: None,
     };
 }
@@ -107,12 +111,15 @@ impl Schema {
         self.open(details, out);
         out.flag("required", required);
         let shape = if details.value_type.is_some() { &Self::Any } else { self.inner() };
-        shape.write_constraints(details.constraints, out.key("constraints"));
+        let is_list = matches!(shape, Self::List(_)) && details.refers.is_some();
+        let refers = if is_list { None } else { details.refers };
+        shape.write_constraints(details.constraints, refers, out.key("constraints"));
         match (shape, details.items) {
             (Self::Record(..), _) => shape.write_properties(out.key("properties")),
             (Self::List(Self::Any), None) => {}
             (Self::List(item), None) => {
-                item.write_property(&Details::NONE, false, out.key("items"))
+                let details = Details { refers: details.refers, ..Details::NONE };
+                item.write_property(&details, false, out.key("items"))
             }
             (Self::List(item), Some(items)) => item.write_property(items, false, out.key("items")),
             (_, Some(_)) => panic!("`items` is for a `Vec`"),
@@ -121,8 +128,18 @@ impl Schema {
         out.close("}");
     }
 
-    const fn write_constraints(&self, mut constraints: &[&str], out: &mut Writer) {
+    const fn write_constraints(
+        &self,
+        mut constraints: &[&str],
+        refers: Option<&Kind>,
+        out: &mut Writer,
+    ) {
         out.open("[");
+        if let Some(Kind { constraint: Some(constraint), .. }) = refers {
+            out.open("{");
+            out.text("custom_constraint", constraint.name);
+            out.close("}");
+        }
         if let Self::Choice(choices) = self {
             out.open("{");
             out.key("allowed_values").strings(choices);

@@ -55,6 +55,12 @@ impl<'a> Writer<'a> {
 
     pub const fn string(&mut self, text: &str) {
         self.open("\"");
+        self.piece(text);
+        self.close("\"");
+    }
+
+    /// Part of a string whose quote has been opened.
+    pub const fn piece(&mut self, text: &str) {
         let (bytes, mut index) = (text.as_bytes(), 0);
         while index < bytes.len() {
             match bytes[index] {
@@ -66,7 +72,6 @@ impl<'a> Writer<'a> {
             }
             index += 1;
         }
-        self.close("\"");
     }
 
     pub const fn strings(&mut self, mut texts: &[&str]) {
@@ -74,6 +79,15 @@ impl<'a> Writer<'a> {
         while let [text, rest @ ..] = texts {
             self.string(text);
             texts = rest;
+        }
+        self.close("]");
+    }
+
+    pub const fn pairs(&mut self, mut pairs: &[(&str, &str)]) {
+        self.open("[");
+        while let [(name, value), rest @ ..] = pairs {
+            self.strings(&[name, value]);
+            pairs = rest;
         }
         self.close("]");
     }
@@ -91,4 +105,22 @@ impl<'a> Writer<'a> {
             self.key(key).close("true");
         }
     }
+}
+
+/// Whether two texts are the same, where `==` cannot be used.
+pub const fn is_same(one: &str, other: &str) -> bool {
+    matches!(after(one, other), Some(rest) if rest.is_empty())
+}
+
+/// What follows a prefix, where `strip_prefix` cannot be used.
+pub const fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let Some((head, rest)) = text.split_at_checked(prefix.len()) else { return None };
+    let (head, prefix, mut index) = (head.as_bytes(), prefix.as_bytes(), 0);
+    while index < head.len() {
+        if head[index] != prefix[index] {
+            return None;
+        }
+        index += 1;
+    }
+    Some(rest)
 }

@@ -1,6 +1,6 @@
-//! What a plugin's author does: the tutorial, and the two examples.
+//! What a plugin's author does: the tutorial, each language, and source for earlier releases.
 //!
-//! These need the WebAssembly toolchain and Python, so they run only with
+//! These need the WebAssembly toolchain, Python and Node, so they run only with
 //! `cargo test -p cresset --test e2e authoring -- --ignored`.
 
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ fn shell(site: &Site, folder: &Path, line: &str) -> Command {
 }
 
 #[track_caller]
-fn run(site: &Site, folder: &Path, line: &str) -> String {
+pub fn run(site: &Site, folder: &Path, line: &str) -> String {
     Process::start(&mut shell(site, folder, line)).wait().ok().stdout.clone()
 }
 
@@ -81,10 +81,76 @@ fn the_tutorial_works_in_an_empty_folder() {
             _ => {}
         }
     }
+    run(
+        &site,
+        &folder,
+        "cresset plugin revoke acme-widget && sed -i s/0.1.0/0.2.0/ Cargo.toml && cresset plugin build",
+    );
+    let again = Process::start(&mut shell(
+        &site,
+        &folder,
+        "cresset plugin install acme-widget.wasm --dev --yes",
+    ));
+    again.wait().fails("acme-widget 0.2.0 has the code of a revoked plugin");
     assert_eq!(
-        site.run("type show Acme::Disk -f json").json()["attributes"]["status"]["type"],
+        site.run("type show Acme::Widget -f json").json()["attributes"]["status"]["type"],
         "string"
     );
+}
+
+#[test]
+#[ignore = "needs the WebAssembly toolchain"]
+fn the_first_releases_scaffold_builds_on_this_sdk() {
+    let site = Site::without_credentials();
+    site.run("plugin new acme-disk").ok();
+    fs::copy(
+        repository("tests/e2e/compatibility/source/acme-disk.rs"),
+        site.path("acme-disk/src/lib.rs"),
+    )
+    .unwrap();
+    site.write(
+        "acme-disk/fixture.yaml",
+        "cases: [{properties: {size: 1}, updates: [{size: 2}, {label: second}]}]",
+    );
+    run(&site, &site.path("acme-disk"), "cresset plugin build && cresset plugin test --quick");
+}
+
+#[test]
+#[ignore = "needs the WebAssembly toolchain"]
+fn the_driver_survives_the_sweep_with_each_shape_of_kind() {
+    let site = Site::without_credentials();
+    let plugin = site.path("shapes.wasm").display().to_string();
+    let line = format!(
+        "cresset plugin build --output '{plugin}' && cresset plugin test '{plugin}' --fixture fixture.yaml"
+    );
+    assert_eq!(
+        run(&site, &repository("examples/shapes"), &line).matches("a crash at every call").count(),
+        10
+    );
+}
+
+fn a_new_project_works(language: &str) {
+    let site = Site::without_credentials();
+    site.run(format!("plugin new acme-widget --language {language}")).ok();
+    let script = "set -e
+        cresset plugin build
+        cresset plugin test
+        cresset plugin install acme-widget.wasm --dev --yes
+        cresset --simulate stack create demo -t stack.yaml
+        cresset --simulate stack output show demo name";
+    assert!(run(&site, &site.path("acme-widget"), script).contains("scratch"));
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_new_python_project_works() {
+    a_new_project_works("python");
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_new_javascript_project_works() {
+    a_new_project_works("javascript");
 }
 
 type Record = Arc<Mutex<Option<Value>>>;
@@ -114,9 +180,9 @@ async fn dns(
 
 #[test]
 #[ignore = "needs the WebAssembly toolchain"]
-fn the_rust_example_reaches_its_service_with_a_secret_that_the_host_adds() {
+fn a_hand_written_type_reaches_its_service_with_a_secret_that_the_host_adds() {
     let (site, record) = (Site::new(), Record::default());
-    let example = repository("examples/dns-record");
+    let example = repository("tests/e2e/compatibility/source/dns-record");
     let plugin = site.path("dns.wasm");
     run(&site, &example, &format!("cresset plugin build --output '{}'", plugin.display()));
     run(
@@ -149,15 +215,16 @@ fn the_rust_example_reaches_its_service_with_a_secret_that_the_host_adds() {
 
 #[test]
 #[ignore = "needs Python and componentize-py"]
-fn the_python_example_draws_the_same_name_and_time_after_a_crash() {
+fn python_without_an_sdk_draws_the_same_name_and_time_after_a_crash() {
     let site = Site::new();
-    let example = fs::canonicalize(repository("examples/python-network")).unwrap();
+    let example =
+        fs::canonicalize(repository("tests/e2e/compatibility/source/python-network")).unwrap();
     let script = format!(
         "example='{}'
          cp \"$example\"/*.py \"$example\"/*.yaml .
          python3 -m venv venv
          venv/bin/pip install --quiet -r \"$example/requirements.txt\"
-         venv/bin/componentize-py -d \"$example/../../wit\" -w minimal componentize app -o app.wasm
+         venv/bin/componentize-py -d \"$example/../../../../../wit\" -w minimal componentize app -o app.wasm
          cresset plugin build --component app.wasm --manifest manifest.yaml
          cresset plugin test python-network.wasm
          cresset plugin install python-network.wasm --dev --yes",

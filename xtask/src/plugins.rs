@@ -11,7 +11,7 @@ use crate::stage::{Stage, write_if_changed};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Folders under plugins/types or plugins/lib, or `sdk` [default: all]
+    /// Built-in plugins such as neutron-net, folders under plugins/lib, or `sdk` [default: all]
     names: Vec<String>,
     /// Write nothing, and fail if a committed component differs from a fresh build
     #[arg(long)]
@@ -63,7 +63,7 @@ fn process(stage: &Stage, each: &Crate, options: &Options) -> Result<()> {
         execute(stage.wasm_cargo("clippy")?.args(["--all-targets", "--", "--deny=warnings"]))?;
     }
     if options.test && has_tests(each, &files) {
-        execute(&mut stage.native_cargo("test")?)?;
+        execute(stage.native_cargo("test")?.args(each.targets()))?;
     }
     let Some(output) = each.output() else { return Ok(()) };
 

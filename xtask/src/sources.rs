@@ -13,7 +13,10 @@ use toml::{Table, Value};
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 /// The endings of the names of what a build does not read.
-const UNUSED: [&str; 5] = ["target", "Cargo.lock", "fixture.yaml", ".wasm", "~"];
+const UNUSED: [&str; 6] = ["target", "Cargo.lock", "fixture.yaml", "fixtures", ".wasm", "~"];
+
+/// Where a service's crate has its types, each as a file or a folder.
+const TYPES: &str = "src/bin";
 
 /// The root of the repository.
 pub fn root() -> PathBuf {
@@ -30,7 +33,7 @@ pub fn target() -> PathBuf {
 /// What a crate is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// A built-in plugin.
+    /// A built-in plugin: one binary of its service's crate.
     Type,
     /// A component without a manifest, which the host's tests drive.
     Fixture,
@@ -41,7 +44,7 @@ pub enum Role {
 /// A crate that is built for WebAssembly.
 #[derive(Debug)]
 pub struct Crate {
-    /// The name of its folder.
+    /// The name of its folder, or of a type's binary.
     pub name: String,
     /// Its folder, relative to the repository.
     pub folder: PathBuf,
@@ -63,11 +66,27 @@ impl Crate {
             folders.extend(entries(Path::new(parent))?.into_iter().map(|folder| (folder, role)));
         }
         folders.retain(|(folder, _)| root().join(folder).join("Cargo.toml").is_file());
-        let name = |folder: &Path| folder.file_name().unwrap_or_default().display().to_string();
-        Ok(folders
-            .into_iter()
-            .map(|(folder, role)| Self { name: name(&folder), folder, role })
-            .collect())
+        let mut all = Vec::new();
+        for (folder, role) in folders {
+            let places = if role == Role::Type {
+                entries(&folder.join(TYPES))?
+            } else {
+                vec![folder.clone()]
+            };
+            let name =
+                |place: &PathBuf| place.file_stem().unwrap_or_default().display().to_string();
+            all.extend(places.iter().map(|it| Self {
+                name: name(it),
+                folder: folder.clone(),
+                role,
+            }));
+        }
+        Ok(all)
+    }
+
+    /// What tells Cargo to build it, and not all that its package holds.
+    pub fn targets(&self) -> Vec<&str> {
+        if self.role == Role::Type { vec!["--bin", &self.name] } else { Vec::new() }
     }
 
     /// Where its component is committed, if it makes one.
@@ -92,6 +111,13 @@ impl Crate {
                 pending.extend(path_dependencies(&folder, &shared)?);
             }
         }
+        // A new type leaves the others of its service fresh.
+        files.retain(|path, _| match path.strip_prefix(self.folder.join(TYPES)) {
+            Ok(below) => {
+                below.iter().next().is_some_and(|it| Path::new(it).with_extension("") == *self.name)
+            }
+            Err(_) => true,
+        });
         Ok(files)
     }
 }

@@ -53,6 +53,11 @@ impl Config {
             let explained = line.map(|line| cresset_text::with_cause(cause.message(), &text, line));
             error(line, explained.unwrap_or_else(|| cause.message().to_owned()))
         })?;
+        for (name, endpoint) in &config.cloud.endpoints {
+            endpoint
+                .check(name)
+                .map_err(|why| error(None, format!("cloud.endpoints.{name}: {why}")))?;
+        }
         if let (Some(tls), Some(folder)) = (&mut config.server.tls, path.parent()) {
             *tls = TlsConfig {
                 certificate: folder.join(&tls.certificate),

@@ -13,6 +13,7 @@ mod auth;
 mod body;
 mod budget;
 mod config;
+mod credentials;
 mod error;
 mod extensions;
 mod guest;
@@ -25,6 +26,7 @@ mod metrics;
 mod observe;
 mod origin;
 mod plugins;
+mod projects;
 mod query;
 mod queues;
 mod rate;
@@ -41,5 +43,6 @@ pub use config::{
     BaseUrl, Config, ConfigError, GuestConfig, IdentityConfig, LogConfig, Network, ServerConfig,
     StackConfig, TlsConfig,
 };
+pub use credentials::check_record;
 pub use listen::TlsError;
 pub use server::{ApiServer, Dependencies, StartError};

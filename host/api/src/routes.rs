@@ -14,11 +14,15 @@ use crate::budget::charge_project;
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::listen::holding;
 use crate::origin::Origin;
-use crate::{extensions, guest, heat, observe, plugins};
+use crate::{credentials, extensions, guest, heat, observe, plugins};
 
 /// Every route below `/v1/{project}`, but the long polls.
 fn of_projects() -> Router<App> {
-    Router::new().merge(heat::routes()).merge(extensions::routes()).merge(plugins::routes())
+    Router::new()
+        .merge(heat::routes())
+        .merge(extensions::routes())
+        .merge(plugins::routes())
+        .merge(credentials::routes())
 }
 
 pub(crate) fn for_users(app: &App) -> Router {

@@ -13,6 +13,7 @@ use tokio_util::task::TaskTracker;
 use crate::accounts::{ServiceAccount, Trusts};
 use crate::app::App;
 use crate::config::{BaseUrl, Config};
+use crate::credentials::InStore;
 use crate::guest_keys::Issuer;
 use crate::guest_url::{self, GuestUrl};
 use crate::listen::{self, Listener, TlsError};
@@ -43,10 +44,27 @@ pub enum StartError {
          or a trust: give it a password, or set identity.trusts = false"
     )]
     NoTrustee,
+    #[error(
+        "cloud.endpoints.{0} has one secret or certificate for several projects. Take it out, and \
+         have each project run `cresset credential set {0}`; or list one project in `projects`; or \
+         set shared = true"
+    )]
+    UndeclaredSharing(String),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
     #[error(transparent)]
     Tls(#[from] TlsError),
+}
+
+/// One credential must not come to serve many projects unless the operator has said so.
+fn check_sharing(config: &Config) -> Result<(), StartError> {
+    for (name, endpoint) in config.cloud.endpoints.iter().filter(|(_, it)| it.is_shared()) {
+        if !endpoint.shared {
+            return Err(StartError::UndeclaredSharing(name.clone()));
+        }
+        tracing::warn!("{}", cresset_cloud::sharing_note(name));
+    }
+    Ok(())
 }
 
 /// An engine and its API.
@@ -60,8 +78,12 @@ impl ApiServer {
     /// Starts the engine. It listens only if `guests.listen` is set, and carries on no stack unasked.
     pub async fn open(config: Config, dependencies: Dependencies) -> Result<Self, StartError> {
         let Dependencies { store, mut sandbox, service } = dependencies;
+        if service.is_some() {
+            check_sharing(&config)?;
+        }
         cresset_engine::migrate(&store).await.map_err(StartError::Migration)?;
-        let client = Client::new(config.cloud.clone());
+        let client =
+            Client::with_vault(config.cloud.clone(), Some(Arc::new(InStore(store.clone()))));
         let service = match service {
             Some(cloud) => {
                 let account = ServiceAccount::connect(&client, cloud, &config.identity).await;

@@ -6,12 +6,20 @@
 /// One built-in plugin file.
 #[derive(Debug, Clone, Copy)]
 pub struct Component {
-    /// Its folder under `plugins/types`.
+    /// The plugin's name.
     pub name: &'static str,
-    /// `sha256:` and the hash of `bytes` in hex.
+    /// `sha256:` and the hash of the file in hex.
     pub digest: &'static str,
-    /// The component, with its manifest.
-    pub bytes: &'static [u8],
+    /// Its manifest, as JSON.
+    pub manifest: &'static str,
+    packed: &'static [u8],
+}
+
+impl Component {
+    /// The file: the component, with its manifest.
+    pub fn unpack(&self) -> std::io::Result<Vec<u8>> {
+        zstd::decode_all(self.packed)
+    }
 }
 
 static COMPONENTS: &[Component] = include!(concat!(env!("OUT_DIR"), "/components.rs"));

@@ -61,8 +61,13 @@ pub fn refusal(cause: impl Display) -> anyhow::Error {
     )
 }
 
-pub fn announce_simulator() {
-    output::note("Using the simulated cloud, so nothing real is changed.");
+pub fn announce_simulator(config: &cresset_api::Config) {
+    match Vec::from_iter(config.cloud.endpoints.keys().map(String::as_str)).join(", ").as_str() {
+        "" => output::note("Using the simulated cloud, so nothing real is changed."),
+        names => output::note(format!(
+            "Using the simulated cloud. These endpoints are real all the same: {names}."
+        )),
+    }
 }
 
 /// Where a home keeps its simulated cloud.

@@ -127,9 +127,9 @@ impl Context {
 
     /// The built-in plugins, and the means to compile others.
     pub fn sandbox(&self) -> Result<cresset_sandbox::Options> {
-        let builtins = cresset_builtin::components()
-            .iter()
-            .map(|builtin| (builtin.name, builtin.digest, builtin.bytes));
+        let builtins = cresset_builtin::components().iter().map(|it| {
+            cresset_sandbox::Builtin::embedded((it.name, it.digest, it.manifest), || it.unpack())
+        });
         Ok(cresset_sandbox::Options {
             cache: Some(self.cache_dir()?),
             worker: Some(cresset_sandbox::Worker::this_program()?),
@@ -243,7 +243,7 @@ impl Context {
     pub fn log_to_stderr(&self) {
         let filter = match (std::env::var("CRESSET_LOG"), self.globals.verbose) {
             (Ok(filter), _) => filter,
-            (_, 0) => "off".to_owned(),
+            (_, 0) => "policy=warn".to_owned(),
             (_, 1) => "warn,audit=info,cresset=info".to_owned(),
             _ => "warn,audit=debug,cresset=debug".to_owned(),
         };

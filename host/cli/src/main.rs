@@ -35,14 +35,20 @@ struct Cli {
     globals: Globals,
 }
 
-/// A plugin's call can validate a child stack, whose plugins call the cloud. In a debug build,
-/// those frames outgrow the default of 2 MiB.
-const STACK_BYTES: usize = 16 << 20;
+/// A plugin's call can validate a child stack, whose plugins call the cloud. Those frames are far
+/// larger in a debug build. A limit on the process's data counts each thread's whole stack.
+const STACK_BYTES: usize = if cfg!(debug_assertions) { 16 << 20 } else { 4 << 20 };
+
+/// The most that wait for the store, or compute aside.
+const THREADS_PER_PROCESSOR: usize = 32;
 
 fn main() -> ExitCode {
+    memory::spare_addresses();
     let Cli { command, globals } = Cli::parse();
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = match builder.thread_stack_size(STACK_BYTES).enable_all().build() {
+    let processors = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
+    builder.thread_stack_size(STACK_BYTES).max_blocking_threads(THREADS_PER_PROCESSOR * processors);
+    let runtime = match builder.enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => return report(Err(anyhow::Error::new(error).context("cannot start"))),
     };

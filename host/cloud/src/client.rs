@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use url::{Origin, Url};
 
 use crate::discovery::Descriptions;
+use crate::endpoints::Tokens;
 use crate::keystone::Keystone;
 use crate::renewal::Renewal;
 use crate::transport::Transport;
 use crate::wait::Pollers;
-use crate::{CloudConfig, Error, Options, Session, Slots};
+use crate::{CloudConfig, Error, Options, Session, Slots, Vault};
 
 /// Connection pools, limits, named endpoints and pollers. Cheap to clone.
 #[derive(Clone)]
@@ -22,6 +23,8 @@ pub(crate) struct Shared {
     pub transport: Transport,
     pub pollers: Pollers,
     pub descriptions: Descriptions,
+    pub vault: Option<Arc<dyn Vault>>,
+    pub tokens: Tokens,
     /// By the service's name, and where it is.
     slots: Mutex<HashMap<(String, Origin), Slots>>,
 }
@@ -29,7 +32,14 @@ pub(crate) struct Shared {
 impl Client {
     /// A client. It touches no file or network until it is used.
     pub fn new(options: Options) -> Self {
+        Self::with_vault(options, None)
+    }
+
+    /// A client that signs each project's requests to named endpoints with that project's credentials.
+    pub fn with_vault(options: Options, vault: Option<Arc<dyn Vault>>) -> Self {
         Self(Arc::new(Shared {
+            vault,
+            tokens: Tokens::default(),
             transport: Transport::new(&options),
             pollers: Pollers::default(),
             descriptions: Descriptions::default(),

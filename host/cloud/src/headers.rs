@@ -42,12 +42,6 @@ const ZAQAR_CLIENT: &str = "6f0c1f0e-52d4-4b7a-9c55-c2e55e7c0de1";
 /// A shorter secret could occur in an answer by chance.
 const SHORTEST_SCRUBBED: usize = 8;
 
-/// A secret and the header that carries it.
-pub struct Credential {
-    pub header: String,
-    pub secret: Secret,
-}
-
 /// The first header of an answer that has this lower-case name.
 pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
@@ -98,21 +92,42 @@ pub fn add_secret(headers: &mut HeaderMap, name: &str, secret: &Secret) -> Resul
     headers.try_insert(name, value).map(drop).map_err(|_| unusable())
 }
 
-/// Removes every credential from an answer, and any echo of the one that was sent.
-pub fn scrub(response: &mut Response, sent: Option<&Credential>) {
+/// The texts that no answer may repeat.
+fn scrubbed(sent: &[Secret]) -> impl Iterator<Item = &str> {
+    let form = |whole| {
+        // In `Bearer abc` the last word is the secret.
+        let last =
+            str::split_once(whole, ' ').map(|(_, rest)| rest).filter(|rest| !rest.contains(' '));
+        last.filter(|last| last.len() >= SHORTEST_SCRUBBED).unwrap_or(whole)
+    };
+    sent.iter().map(Secret::expose).map(form).filter(|secret| secret.len() >= SHORTEST_SCRUBBED)
+}
+
+/// Whether a request's path, query or body has a text that [`scrub`] would mask in its answer.
+pub fn holds_secret(request: &Request, sent: &[Secret]) -> bool {
+    let segments = cresset_contract::segments_of(&request.path);
+    let texts = || segments.iter().chain(request.query.iter().map(|(_, value)| value));
+    scrubbed(sent).any(|secret| {
+        texts().any(|text| text.contains(secret))
+            || memmem::find(&request.body, secret.as_bytes()).is_some()
+    })
+}
+
+/// Removes every credential from an answer: the usual headers, `own_header`, and any echo of the
+/// secrets that were sent.
+pub fn scrub(response: &mut Response, own_header: &str, sent: &[Secret]) {
     let is_secret = |name: &str| {
         CREDENTIALS.contains(&name)
             || name.starts_with("x-account-meta-temp-url-key")
-            || sent.is_some_and(|sent| sent.header.eq_ignore_ascii_case(name))
+            || own_header.eq_ignore_ascii_case(name)
     };
     response.headers.retain(|(name, _)| !is_secret(name));
 
-    // In `Bearer abc` the last word is the secret.
-    let secret = sent.and_then(|sent| sent.secret.expose().split_whitespace().next_back());
-    let Some(secret) = secret.filter(|secret| secret.len() >= SHORTEST_SCRUBBED) else { return };
-    response.headers.retain(|(_, value)| !value.contains(secret));
-    let echoes: Vec<usize> = memmem::find_iter(&response.body, secret).collect();
-    for start in echoes {
-        response.body[start..start + secret.len()].fill(b'*');
+    for secret in scrubbed(sent) {
+        response.headers.retain(|(_, value)| !value.contains(secret));
+        let echoes: Vec<usize> = memmem::find_iter(&response.body, secret).collect();
+        for start in echoes {
+            response.body[start..start + secret.len()].fill(b'*');
+        }
     }
 }

@@ -99,7 +99,7 @@ impl Keystone {
         let (transport, options) = (&self.client.0.transport, self.client.options());
         let mut url = self.root.clone();
         url.set_path(&format!("{}/auth/tokens", self.root.path()));
-        let pool = transport.pool(&url, &self.config.tls)?;
+        let pool = transport.pool(&url, &self.config.tls, None)?;
         let mut retries = Retries::at_most(retries, options);
         let timeout = TIMEOUT.min(options.request_timeout);
         loop {

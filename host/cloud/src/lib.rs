@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod constraints;
 mod discovery;
+mod endpoints;
 mod error;
 mod fence;
 mod headers;
@@ -32,12 +33,13 @@ pub use client::Client;
 pub use config::{
     AskPassword, CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls,
 };
+pub use endpoints::{Auth, Credential, NamedEndpoint, Vault, sharing_note};
 pub use error::Error;
 pub use fence::Fence;
 pub use message::error_message;
-pub use objects::{list_request, object_request};
-pub use options::{NamedEndpoint, Options};
+pub use options::Options;
 pub use send::Sent;
+pub use services::is_openstack;
 pub use session::{Identity, Session};
 pub use slots::Slots;
 pub use token::{AccessRule, Token};

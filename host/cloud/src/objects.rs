@@ -4,35 +4,16 @@ use std::collections::HashSet;
 
 use cresset_contract::{Fault, Method, ObjectKind, Request, Response};
 use indexmap::IndexSet;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::message::refusal;
 use crate::paging::Page;
 use crate::{Session, services};
 
-/// All but RFC 3986's unreserved characters.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const MAX_PAGES: usize = 10_000;
 const MAX_RESTARTS: usize = 3;
 /// How many of the objects that share a name a message lists.
 const SHOWN_MATCHES: usize = 5;
-
-/// The request that reads or deletes one object.
-pub fn object_request(kind: &ObjectKind, method: Method, id: &str) -> Request {
-    let path = format!("{}/{}", kind.path, utf8_percent_encode(id, RESERVED));
-    Request { microversion: kind.microversion.clone(), ..Request::new(&kind.service, method, path) }
-}
-
-/// The request for the first page of a list.
-pub fn list_request(kind: &ObjectKind, query: &[(String, String)]) -> Request {
-    let path = kind.list_path.as_ref().unwrap_or(&kind.path);
-    Request {
-        microversion: kind.microversion.clone(),
-        query: query.to_vec(),
-        ..Request::new(&kind.service, Method::Get, path)
-    }
-}
 
 /// Whether `<path>/<id>` would address one object, not the collection or its parent.
 pub(crate) fn is_addressable(id: &str) -> bool {
@@ -65,7 +46,7 @@ impl Session {
         if !is_addressable(id) {
             return Ok(None);
         }
-        let request = object_request(kind, Method::Get, id);
+        let request = kind.object_request(Method::Get, id);
         read_object(kind, &request, &self.send(&request).await?)
     }
 
@@ -76,7 +57,7 @@ impl Session {
         query: &[(String, String)],
     ) -> Result<Vec<Value>, Fault> {
         let limit = self.client().options().max_listed_objects;
-        let mut request = list_request(kind, query);
+        let mut request = kind.list_request(query);
         let mut asked = HashSet::from([request.query.clone()]);
         let (mut objects, mut restarts) = (Vec::new(), 0);
         let problem = loop {
@@ -84,10 +65,14 @@ impl Session {
             // A page starts after an object, and services refuse it if that has just been deleted.
             if matches!(response.status, 400 | 404) && asked.len() > 1 && restarts < MAX_RESTARTS {
                 restarts += 1;
-                request.query = query.to_vec();
+                request = kind.list_request(query);
                 asked.retain(|first| first == query);
                 objects.clear();
                 continue;
+            }
+            // What is in a parent has gone with it.
+            if response.status == 404 && !kind.parents.is_empty() && asked.len() == 1 {
+                return Ok(Vec::new());
             }
             let page = Page::read(kind, &request, &response)?;
             // Zaqar on Redis starts over if the marker is its first queue, so it lists a lone one for ever.
@@ -105,10 +90,33 @@ impl Session {
             if !asked.insert(next.clone()) || asked.len() > MAX_PAGES {
                 break "has no last page".to_owned();
             }
-            request.query = next;
+            request = kind.list_request(&next);
         };
         let message = format!("the list at {} of {} {problem}", request.path, request.service);
         Err(Fault::new(Fault::FAILED, message))
+    }
+
+    /// The id and the body of the object that has a natural key. The body is null if it is no JSON.
+    pub async fn with_key(
+        &self,
+        kind: &ObjectKind,
+        key: &str,
+    ) -> Result<Option<(String, Value)>, Fault> {
+        if kind.is_keyed_by_id() {
+            let request = kind.object_request(Method::Get, key);
+            let response = self.send(&request).await?;
+            let body = response.json().and_then(|body| kind.unwrap(&body).cloned());
+            let body = body.unwrap_or_default();
+            return match response.status {
+                200..300 => Ok(Some((kind.id_of(&body).unwrap_or_else(|| key.to_owned()), body))),
+                404 | 410 => Ok(None),
+                _ => Err(refusal(&request, &response)),
+            };
+        }
+        let has_it =
+            |object: &Value| kind.key_of(object).is_some_and(|it| kind.is_same_key(&it, key));
+        let object = self.list(kind, &[]).await?.into_iter().find(has_it);
+        Ok(object.and_then(|object| Some((kind.id_of(&object)?, object))))
     }
 
     /// The id of the one object that has this id or, failing that, this exact
@@ -146,21 +154,17 @@ impl Session {
     }
 
     /// The id as the service writes it, if an object has it.
-    pub(crate) async fn id_if_exists(
-        &self,
-        kind: &ObjectKind,
-        id: &str,
-    ) -> Result<Option<String>, Fault> {
+    pub async fn id_if_exists(&self, kind: &ObjectKind, id: &str) -> Result<Option<String>, Fault> {
         // Servers decode `%2F` before they route, so a slash would reach another route.
-        if !is_addressable(id) || id.contains('/') {
+        if !is_addressable(id) || id.matches('/').count() != kind.id_length() - 1 {
             return Ok(None);
         }
-        let request = object_request(kind, Method::Get, id);
+        let request = kind.object_request(Method::Get, id);
         let response = self.send(&request).await?;
         match response.status {
             // A name such as `detail` can hit a route that is no object.
             200..300 => Ok(response.json().and_then(|body| kind.id_of(kind.unwrap(&body)?))),
-            400 | 404 | 405 | 410 | 414 => Ok(None),
+            400 | 404 | 405 | 410 | 414 | 422 => Ok(None),
             _ => Err(refusal(&request, &response)),
         }
     }

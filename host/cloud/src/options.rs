@@ -1,13 +1,11 @@
 //! What an operator can set for the whole client: limits, and named endpoints.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use crate::{Error, Secret, Slots, Tls};
+use crate::{NamedEndpoint, Slots};
 
 /// The client's limits and named endpoints. Times are written in seconds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,55 +74,6 @@ impl Options {
         match self.service_concurrency.get(service) {
             Some(count) => Slots::new(*count, 0),
             None => Slots::new(self.max_concurrent_requests, self.spare_slots),
-        }
-    }
-}
-
-/// An HTTP service outside the catalog. It gets its own secret, and never the
-/// Keystone token.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NamedEndpoint {
-    /// The root that requests' paths are added to.
-    pub url: Url,
-    /// The header that carries the secret. Default: `Authorization`.
-    #[serde(default = "authorization")]
-    pub header: String,
-    /// The header's whole value, such as `Bearer abc`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub secret: Option<Secret>,
-    /// A file that holds that value. It is read at each request, so it can be rotated.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub secret_file: Option<PathBuf>,
-    /// The ids of the projects that may use it. Default: all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub projects: Option<Vec<String>>,
-    /// Its certificates.
-    #[serde(default)]
-    pub tls: Tls,
-}
-
-fn authorization() -> String {
-    "Authorization".to_owned()
-}
-
-impl NamedEndpoint {
-    /// An endpoint with no secret, open to every project.
-    pub fn new(url: Url) -> Self {
-        let (header, tls) = (authorization(), Tls::default());
-        Self { url, header, secret: None, secret_file: None, projects: None, tls }
-    }
-
-    pub(crate) fn is_open_to(&self, project_id: &str) -> bool {
-        self.projects.as_ref().is_none_or(|ids| ids.iter().any(|id| id == project_id))
-    }
-
-    pub(crate) async fn current_secret(&self) -> Result<Option<Secret>, Error> {
-        let Some(path) = &self.secret_file else { return Ok(self.secret.clone()) };
-        let bytes = tokio::fs::read(path).await;
-        match bytes.and_then(|it| cresset_text::decode(&it).map_err(std::io::Error::other)) {
-            Ok(text) => Ok(Some(Secret::new(text.trim()))),
-            Err(error) => Err(Error::Config(format!("cannot read {}: {error}", path.display()))),
         }
     }
 }

@@ -10,11 +10,11 @@ use tokio::time::Instant;
 use url::Url;
 
 use crate::fence::FENCED;
-use crate::headers::{self, AUTH_TOKEN, Credential};
+use crate::headers::{self, AUTH_TOKEN};
 use crate::origin::{has_no_back_end, is_false_absence, is_the_services, request_id};
 use crate::retry::{Retries, is_outage, retry_after};
 use crate::transport::{Failure, Outgoing};
-use crate::{Error, Fence, Session, error_message, services};
+use crate::{Auth, Credential, Fence, NamedEndpoint, Secret, Session, error_message, services};
 
 /// More than one, because a very short token can end on its way to the service.
 const MAX_RENEWALS: u32 = 2;
@@ -32,7 +32,11 @@ pub struct Sent {
 
 /// A request that is ready to go, but for its credential.
 struct Prepared<'a> {
+    /// The one that leaves.
     request: &'a Request,
+    /// It may change something, whatever its method.
+    mutates: bool,
+    named: Option<(&'a NamedEndpoint, &'a Credential)>,
     url: &'a Url,
     headers: HeaderMap,
     pool: reqwest::Client,
@@ -53,7 +57,7 @@ impl Session {
     /// long the request has queued, been throttled or been paused with its process.
     pub async fn send_fenced(&self, request: &Request, fence: &Fence) -> Sent {
         let exchange = async {
-            let url = address(self.root(&request.service)?, request)?;
+            let url = address(self.root(&request.service)?, request.as_sent())?;
             self.exchange(&url, request, Retries::new(self.client().options()), Some(fence)).await
         };
         match exchange.await {
@@ -71,7 +75,7 @@ impl Session {
         request: &Request,
         retries: Retries,
     ) -> Result<Response, Fault> {
-        let url = address(self.root(&request.service)?, request)?;
+        let url = address(self.root(&request.service)?, request.as_sent())?;
         self.send_to(&url, request, retries).await
     }
 
@@ -79,9 +83,11 @@ impl Session {
         self.endpoint(service)?.ok_or_else(|| {
             let region = &self.identity().region;
             let interface = self.0.keystone.config.interface.as_deref().unwrap_or("public");
-            let message = format!(
-                "the cloud has no {service:?} service (region {region:?}, interface {interface:?})"
-            );
+            let place = format!("region {region:?}, interface {interface:?}");
+            let mut message = format!("the cloud has no {service:?} service ({place})");
+            if !services::is_openstack(service) {
+                message += ", and the operator has named no such endpoint for this project";
+            }
             Fault::new(Fault::UNAVAILABLE, message)
         })
     }
@@ -100,65 +106,127 @@ impl Session {
         &self,
         url: &Url,
         request: &Request,
+        retries: Retries,
+        fence: Option<&Fence>,
+    ) -> Result<Result<Response, Failure>, Fault> {
+        let credential = match self.named_endpoint(&request.service) {
+            Some(endpoint) => self.credential_at(&request.service, endpoint).await?,
+            None => Credential::default(),
+        };
+        self.exchange_as(credential, (url, request), retries, fence).await
+    }
+
+    /// Sends a request to a named endpoint with a credential that the project does not have yet.
+    /// None stands for the operator's.
+    pub async fn send_as(
+        &self,
+        credential: Option<&Credential>,
+        request: &Request,
+    ) -> Result<Response, Fault> {
+        let url = address(self.root(&request.service)?, request.as_sent())?;
+        let credential = match (credential, self.named_endpoint(&request.service)) {
+            (None, Some(endpoint)) => endpoint.operators_credential().await?,
+            _ => credential.cloned().unwrap_or_default(),
+        };
+        let retries = Retries::new(self.client().options());
+        conclude(request, self.exchange_as(credential, (&url, request), retries, None).await?)
+    }
+
+    async fn exchange_as(
+        &self,
+        credential: Credential,
+        (url, request): (&Url, &Request),
         mut retries: Retries,
         fence: Option<&Fence>,
     ) -> Result<Result<Response, Failure>, Fault> {
-        let named = self.named_endpoint(&request.service);
-        let tls = named.map_or(&self.0.keystone.config.tls, |named| &named.tls);
-        let pool = self.client().0.transport.pool(url, tls)?;
-        let headers = headers::of_request(request)?;
-        let prepared = Prepared { request, url, headers, pool, fence };
-        let mut renewals = 0;
+        let endpoint = self.named_endpoint(&request.service);
+        let tls = endpoint.map_or(&self.0.keystone.config.tls, |endpoint| &endpoint.tls);
+        let prepared = Prepared {
+            request: request.as_sent(),
+            mutates: request.method.mutates(),
+            named: endpoint.map(|endpoint| (endpoint, &credential)),
+            url,
+            headers: headers::of_request(request.as_sent())?,
+            pool: self.client().0.transport.pool(url, tls, credential.certificate.as_ref())?,
+            fence,
+        };
+        let (mut renewals, mut refused) = (0, Vec::new());
         loop {
-            let (outcome, credential) = self.attempt(&prepared).await?;
-            if let (Ok(Response { status: 401, .. }), Some(sent)) = (&outcome, &credential)
-                && named.is_none()
+            let (outcome, sent) = self.attempt(&prepared, &refused).await?;
+            if matches!(outcome, Ok(Response { status: 401, .. }))
                 && renewals < MAX_RENEWALS
-                && self.0.renewal.replace(&sent.secret).await?
+                && self.can_renew(endpoint, &sent).await?
             {
-                renewals += 1;
+                (renewals, refused) = (renewals + 1, sent);
                 continue;
             }
-            match retries.pause_after(&outcome, !request.method.mutates()) {
-                Some(pause) => tokio::time::sleep(pause).await,
-                None => return Ok(outcome),
+            match (retries.pause_after(&outcome, !prepared.mutates), &request.wired) {
+                (Some(pause), _) => tokio::time::sleep(pause).await,
+                (None, Some(wired)) => return Ok(outcome.map(|response| wired.read(response))),
+                (None, None) => return Ok(outcome),
             }
         }
     }
 
+    /// Whether another try would have another token than the one that has been refused.
+    async fn can_renew(
+        &self,
+        endpoint: Option<&NamedEndpoint>,
+        sent: &[Secret],
+    ) -> Result<bool, Fault> {
+        Ok(match (endpoint, sent) {
+            (Some(endpoint), _) => endpoint.auth == Some(Auth::Oauth2),
+            (None, [token]) => self.0.renewal.replace(token).await?,
+            (None, _) => false,
+        })
+    }
+
+    /// Also gives the secrets that it has sent.
     async fn attempt(
         &self,
         prepared: &Prepared<'_>,
-    ) -> Result<(Result<Response, Failure>, Option<Credential>), Fault> {
+        refused: &[Secret],
+    ) -> Result<(Result<Response, Failure>, Vec<Secret>), Fault> {
         let service = services::canonical(&prepared.request.service);
         let paused_until = self.0.pauses.lock().get(service).copied();
         if let Some(end) = paused_until {
             tokio::time::sleep_until(end).await;
         }
         let slots = self.client().slots(service, prepared.url);
-        slots.run(&self.identity().project_id, self.attempt_in_slot(prepared)).await
+        slots.run(&self.identity().project_id, self.attempt_in_slot(prepared, refused)).await
     }
 
     async fn attempt_in_slot(
         &self,
         prepared: &Prepared<'_>,
-    ) -> Result<(Result<Response, Failure>, Option<Credential>), Fault> {
+        refused: &[Secret],
+    ) -> Result<(Result<Response, Failure>, Vec<Secret>), Fault> {
         let Prepared { request, url, pool, fence, .. } = prepared;
         let (client, service) = (self.client(), services::canonical(&request.service));
+        let (method, timeout) = (request.method, client.options().request_timeout);
+        let (headers, body) = (prepared.headers.clone(), &request.body);
+        let mut outgoing = Outgoing { method, url, headers, body, timeout, fence: *fence };
         // Only now, or a token could expire in the queue.
-        let credential = self.credential(&request.service).await?;
-        let mut headers = prepared.headers.clone();
-        if let Some(Credential { header, secret }) = &credential {
-            headers::add_secret(&mut headers, header, secret)?;
+        let (header, secrets) = match prepared.named {
+            Some(named) => (&*named.0.header, client.sign(named, &mut outgoing, refused).await?),
+            None => {
+                let token = self.0.renewal.current().await?;
+                headers::add_secret(&mut outgoing.headers, AUTH_TOKEN, &token)?;
+                (AUTH_TOKEN, vec![token])
+            }
+        };
+        // An answer's copy of it is masked, so the object could not be told from another.
+        if prepared.named.is_some() && prepared.mutates && headers::holds_secret(request, &secrets)
+        {
+            let message = format!(
+                "a request to {service} may not hold that endpoint's own secret; choose another name, or another secret"
+            );
+            return Err(Fault::new(Fault::INVALID, message));
         }
-
         if fence.is_some_and(|is_open| !is_open()) {
             return Err(Fault::new(Fault::FAILED, FENCED));
         }
 
-        let (method, timeout) = (request.method, client.options().request_timeout);
-        let outgoing =
-            Outgoing { method, url, headers, body: &request.body, timeout, fence: *fence };
         let began = Instant::now();
         let mut outcome = client.0.transport.exchange(pool, outgoing).await;
         self.log(request, &outcome, began.elapsed());
@@ -169,9 +237,9 @@ impl Session {
         match &mut outcome {
             Ok(response)
                 if is_false_absence(response, is_openstack)
-                    || (method.mutates() && has_no_back_end(response)) =>
+                    || (prepared.mutates && has_no_back_end(response)) =>
             {
-                headers::scrub(response, credential.as_ref());
+                headers::scrub(response, header, &secrets);
                 let (status, words) = (response.status, error_message(response));
                 outcome = Err(Failure::NotSent(format!("a proxy answered {status}: {words}")));
             }
@@ -182,13 +250,13 @@ impl Session {
             _ => {}
         }
         if let Ok(response) = &mut outcome {
-            headers::scrub(response, credential.as_ref());
+            headers::scrub(response, header, &secrets);
             if let Some(pause) = retry_after(response) {
                 let end = Instant::now() + pause.min(client.options().max_throttle);
                 self.0.pauses.lock().insert(service.to_owned(), end);
             }
         }
-        Ok((outcome, credential))
+        Ok((outcome, secrets))
     }
 
     /// Any part of an address can be a hidden value, and an answer can quote it. So neither is
@@ -204,14 +272,6 @@ impl Session {
             ?elapsed,
             "cloud request"
         );
-    }
-
-    async fn credential(&self, service: &str) -> Result<Option<Credential>, Error> {
-        let (header, secret) = match self.named_endpoint(service) {
-            Some(named) => (named.header.as_str(), named.current_secret().await?),
-            None => (AUTH_TOKEN, Some(self.0.renewal.current().await?)),
-        };
-        Ok(secret.map(|secret| Credential { header: header.to_owned(), secret }))
     }
 }
 

@@ -30,6 +30,15 @@ fn known(service: &str) -> Option<&'static Known> {
     KNOWN.iter().find(|known| known.types.contains(&service))
 }
 
+/// The other types that OpenStack's services are listed under.
+const OTHERS: &str = "application-container cloudformation container database metric object-store \
+    orchestration placement reservation workflow workflowv2";
+
+/// Whether a name is a catalog type of some OpenStack service.
+pub fn is_openstack(service: &str) -> bool {
+    known(service).is_some() || OTHERS.split(' ').any(|other| other == service)
+}
+
 /// The official type of a service that may be named by an alias.
 pub fn canonical(service: &str) -> &str {
     known(service).and_then(|known| known.types.first().copied()).unwrap_or(service)

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use url::Url;
 
+use crate::endpoints::shadowing;
 use crate::keystone::Keystone;
 use crate::renewal::Renewal;
 use crate::{AccessRule, Client, CloudConfig, Error, NamedEndpoint, Secret, Token};
@@ -105,9 +106,17 @@ impl Session {
 
     /// The versioned root of a service or a named endpoint, or none if there is no such thing.
     pub fn endpoint(&self, service: &str) -> Result<Option<Url>, Error> {
-        if let Some(named) = self.named_endpoint(service) {
-            return Ok(Some(named.url.clone()));
+        let Some(named) = self.named_endpoint(service) else { return self.listed(service) };
+        if !named.replaces_catalog && self.listed(service).is_ok_and(|url| url.is_some()) {
+            return Err(Error::Config(format!(
+                "cloud.endpoints.{service}: {}",
+                shadowing(service)
+            )));
         }
+        Ok(Some(named.url.clone()))
+    }
+
+    fn listed(&self, service: &str) -> Result<Option<Url>, Error> {
         let config = &self.0.keystone.config;
         if service == "identity" && !config.services.contains_key(service) {
             return Ok(Some(self.auth_url().clone()));
@@ -128,7 +137,7 @@ impl Session {
     /// A bare HTTP client for a URL, with this cloud's certificates. It adds no
     /// token, and follows no redirect.
     pub fn http_client(&self, url: &Url) -> Result<reqwest::Client, Error> {
-        self.client().0.transport.pool(url, &self.0.keystone.config.tls)
+        self.client().0.transport.pool(url, &self.0.keystone.config.tls, None)
     }
 
     /// Asks Keystone about someone's token. None if it is wrong, expired or revoked.

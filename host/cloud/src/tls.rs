@@ -15,12 +15,22 @@ use rustls::{
 };
 use x509_cert::der::Decode;
 
-use crate::{Error, Tls};
+use crate::{Error, Secret, Tls};
 
-/// Has a client use these settings.
-pub fn secure(builder: ClientBuilder, tls: &Tls) -> Result<ClientBuilder, Error> {
-    let own = tls.cert.as_deref().map(|cert| OwnCertificate::read(cert, tls.key.as_deref()));
-    let own = own.transpose()?;
+/// Has a client use these settings, perhaps with another certificate of its own.
+pub fn secure(
+    builder: ClientBuilder,
+    tls: &Tls,
+    certificate: Option<&Secret>,
+) -> Result<ClientBuilder, Error> {
+    let own = match (certificate, &tls.cert) {
+        (Some(pem), _) => Some(OwnCertificate {
+            source: "the credential".to_owned(),
+            pem: pem.expose().to_owned(),
+        }),
+        (None, Some(path)) => Some(OwnCertificate::read(path, tls.key.as_deref())?),
+        (None, None) => None,
+    };
     let Some(path) = tls.cacert.as_deref().filter(|_| !tls.insecure) else {
         let builder = builder.tls_danger_accept_invalid_certs(tls.insecure);
         let Some(own) = own else { return Ok(builder) };
@@ -43,20 +53,20 @@ pub fn secure(builder: ClientBuilder, tls: &Tls) -> Result<ClientBuilder, Error>
 }
 
 /// The client's certificate and its key.
-struct OwnCertificate<'a> {
-    path: &'a Path,
+struct OwnCertificate {
+    /// Where it is from, for a message.
+    source: String,
     pem: String,
 }
 
-impl<'a> OwnCertificate<'a> {
-    fn read(path: &'a Path, key: Option<&Path>) -> Result<Self, Error> {
+impl OwnCertificate {
+    fn read(path: &Path, key: Option<&Path>) -> Result<Self, Error> {
         let key = key.map(read).transpose()?.unwrap_or_default();
-        Ok(Self { path, pem: format!("{}\n{key}", read(path)?) })
+        Ok(Self { source: path.display().to_string(), pem: format!("{}\n{key}", read(path)?) })
     }
 
     fn unusable(&self) -> Error {
-        let path = self.path.display();
-        Error::Config(format!("{path} needs a PEM certificate and its unencrypted key"))
+        Error::Config(format!("{} needs a PEM certificate and its unencrypted key", self.source))
     }
 }
 

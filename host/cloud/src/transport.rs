@@ -10,11 +10,14 @@ use reqwest::header::HeaderMap;
 use url::{Host, Url};
 
 use crate::fence::FencedBody;
-use crate::{Error, Fence, Options, Tls, tls};
+use crate::{Error, Fence, Options, Secret, Tls, tls};
 
 /// Below the keep-alive time of the usual WSGI servers (gunicorn's is 2 s). A
 /// request sent on a connection that the server is closing would be in doubt.
 const IDLE_CONNECTION: Duration = Duration::from_millis(1500);
+
+/// Each certificate that a project has set has a pool of its own.
+const MOST_POOLS: usize = 256;
 
 /// Why an exchange gave no answer.
 #[derive(Debug)]
@@ -50,6 +53,7 @@ pub struct Outgoing<'a> {
 struct PoolKey {
     /// None for plain HTTP, which need not load the system's certificates.
     tls: Option<Tls>,
+    certificate: Option<Secret>,
     loopback: bool,
 }
 
@@ -73,10 +77,16 @@ impl Transport {
         }
     }
 
-    /// The pool for an endpoint. It follows no redirect and repeats no request.
-    pub fn pool(&self, url: &Url, tls: &Tls) -> Result<reqwest::Client, Error> {
+    /// The pool for an endpoint. It follows no redirect and repeats no request. `certificate` is
+    /// a client's, as PEM with its key, in place of the one that `tls` names.
+    pub fn pool(
+        &self,
+        url: &Url,
+        tls: &Tls,
+        certificate: Option<&Secret>,
+    ) -> Result<reqwest::Client, Error> {
         let tls = (url.scheme() == "https").then(|| tls.clone());
-        let key = PoolKey { tls, loopback: is_loopback(url) };
+        let key = PoolKey { tls, certificate: certificate.cloned(), loopback: is_loopback(url) };
         let mut pools = self.pools.lock();
         if let Some(pool) = pools.get(&key) {
             return Ok(pool.clone());
@@ -91,11 +101,14 @@ impl Transport {
             builder = builder.no_proxy();
         }
         builder = match &key.tls {
-            Some(settings) => tls::secure(builder, settings)?,
+            Some(settings) => tls::secure(builder, settings, certificate)?,
             None => builder.tls_certs_only([]),
         };
         let unusable = |error| Error::Config(format!("cannot set up TLS: {}", root_cause(&error)));
         let pool = builder.build().map_err(unusable)?;
+        if pools.len() >= MOST_POOLS {
+            pools.retain(|key, _| key.certificate.is_none());
+        }
         pools.insert(key, pool.clone());
         Ok(pool)
     }

@@ -4,7 +4,7 @@ use cresset_contract::{Method, ObjectKind, Request, Response};
 use serde_json::json;
 
 use crate::message::refusal;
-use crate::{Error, Session, object_request};
+use crate::{Error, Session};
 
 /// Keystone keeps any further field of a trust, and lists it.
 const MARKER: &str = "cresset_marker";
@@ -60,7 +60,7 @@ impl Session {
     /// Deletes a trust, as its trustor, as an admin, or through the trust itself. One that
     /// Keystone says is gone counts as deleted, whoever asks.
     pub async fn delete_trust(&self, trust_id: &str) -> Result<(), Error> {
-        let request = object_request(&trusts(), Method::Delete, trust_id);
+        let request = trusts().object_request(Method::Delete, trust_id);
         let response = self.send(&request).await?;
         if response.is_success() || (response.status == 404 && is_keystones(&response)) {
             Ok(())

@@ -21,6 +21,8 @@ impl Fault {
     pub const NOT_FOUND: &str = "not-found";
     /// Several objects have that name.
     pub const AMBIGUOUS: &str = "ambiguous";
+    /// An object with the natural key of the one to be made exists already.
+    pub const EXISTS: &str = "exists";
     /// The request had no effect, because the service could not be reached.
     pub const UNREACHABLE: &str = "unreachable";
     /// A mutating request may or may not have taken effect.

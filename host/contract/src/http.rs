@@ -1,6 +1,7 @@
 //! Requests to cloud services and their answers, free of hosts and credentials.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +68,9 @@ pub struct Request {
     /// The body. Empty means none.
     #[serde(with = "body")]
     pub body: Vec<u8>,
+    /// What leaves in its place, if the service takes it in another form. Only the host sets it.
+    #[serde(skip)]
+    pub wired: Option<Arc<Wired>>,
 }
 
 impl Request {
@@ -80,8 +84,39 @@ impl Request {
             query: Vec::new(),
             headers: Vec::new(),
             body: Vec::new(),
+            wired: None,
         }
     }
+}
+
+/// What is really sent for a request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Wired {
+    /// The request that leaves.
+    pub request: Request,
+    /// None if it is the plugin's own, whose answer is passed on as it is.
+    pub(crate) reading: Option<Reading>,
+}
+
+/// What a kind and its wire say of the answer to a request that they have made.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Reading {
+    pub sought: Sought,
+    pub id_names: Vec<String>,
+    pub id_is_url: bool,
+    /// What a REST service would wrap the answer in.
+    pub key: Option<String>,
+    pub answer_at: String,
+    pub gone: Vec<String>,
+    pub page: Option<(String, String)>,
+    pub action: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Sought {
+    All,
+    One { id: String, ignores_case: bool },
+    Whatever,
 }
 
 /// A service's answer, whatever its status.

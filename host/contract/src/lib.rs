@@ -6,22 +6,28 @@ mod call;
 mod claim;
 mod fault;
 mod http;
+mod ids;
 mod invocation;
+mod kind;
 mod manifest;
 mod schema;
+mod wire;
 
 pub use call::{Answer, Call, Condition, Message, Owned, Probe, Target};
 pub use claim::Claim;
 pub use fault::Fault;
-pub use http::{Method, Request, Response};
+pub use http::{Method, Request, Response, Wired};
+pub use ids::segments_of;
 pub use invocation::{Change, Draft, Effects, Invocation, Ordering, Outcome, Verdict};
+pub use kind::{KindConstraint, MadeBy, ObjectKind, PARENT, Recognised};
 pub use manifest::{
     Capabilities, CloudGrant, Export, Import, MANIFEST_FORMAT, MANIFEST_SECTION, Manifest,
-    ObjectKind, TypeManifest,
+    TypeManifest,
 };
 pub use schema::{
     Attribute, Constraint, Properties, Property, Rule, Support, SupportStatus, ValueType,
 };
+pub use wire::{ActionPlace, Verb, Wire};
 
 /// A JSON object that keeps the order of its keys.
 pub type Object = serde_json::Map<String, serde_json::Value>;

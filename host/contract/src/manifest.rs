@@ -1,10 +1,15 @@
 //! A plugin's manifest: the types that it holds and the rights that they ask for.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attribute, Method, Properties, Support, is_default};
+use crate::{
+    ActionPlace, Attribute, Method, ObjectKind, Properties, Recognised, Request, Support,
+    is_default,
+};
 
 /// The name of the component's custom section that holds the manifest as JSON.
 pub const MANIFEST_SECTION: &str = "cresset-manifest";
@@ -65,6 +70,10 @@ pub struct TypeManifest {
     /// The property whose value is its reference, whenever that property is given.
     #[serde(skip_serializing_if = "is_default")]
     pub named_by: Option<String>,
+    /// The kind of object that each of its resources is. A plan refuses a resource that would not be
+    /// allowed to make, read or delete one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub object: Option<String>,
     /// The optional exports that it has.
     pub exports: Vec<Export>,
     /// The rights that it asks for.
@@ -132,69 +141,31 @@ pub struct Capabilities {
     /// Types that its child stack may hold, beyond those that its properties name.
     #[serde(skip_serializing_if = "is_default")]
     pub child_types: Vec<String>,
+    /// Custom constraints that templates may name, and that accept any value unless some kind
+    /// provides them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unchecked_constraints: Vec<String>,
 }
 
-/// How a service lays out one kind of object, so that the host can keep the
-/// ledger, find, poll and sweep without knowing the service.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ObjectKind {
-    /// A catalog type or a named endpoint.
-    pub service: String,
-    /// The microversion for the host's own reads and deletes.
-    #[serde(skip_serializing_if = "is_default")]
-    pub microversion: Option<String>,
-    /// A successful POST here makes one, and `<path>/<id>` reads and deletes it.
-    pub path: String,
-    /// The key that wraps one object in a body, if any: `server`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub envelope: Option<String>,
-    /// Where whole objects are listed, if not at `path`: `/servers/detail`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub list_path: Option<String>,
-    /// The key that holds a page's array, if any: `servers`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub list_key: Option<String>,
-    /// The field that addresses an object, if not `id`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub id_field: Option<String>,
-    /// The field that `find` compares, if not `name`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub name_field: Option<String>,
-    /// The query parameter that narrows a list to a name, if the service has
-    /// one that takes the name literally.
-    #[serde(skip_serializing_if = "is_default")]
-    pub name_filter: Option<String>,
-    /// The query that narrows a list to a marker, which stands for `{marker}`.
-    /// With or without it, the host looks for the marker in each object's body.
-    #[serde(skip_serializing_if = "is_default")]
-    pub marker_query: Vec<(String, String)>,
-    /// Pointers to fields that hold the id of what an object belongs to, such as
-    /// a port's `/device_id`. They decide what `{related:KIND}` matches.
-    #[serde(skip_serializing_if = "is_default")]
-    pub belongs_to: Vec<String>,
-    /// A pointer to a field that holds the id of what an object was filled from, such as a
-    /// backup. It tells a copy, which has the original's marker too, from a twin.
-    #[serde(skip_serializing_if = "is_default")]
-    pub source_field: Option<String>,
-}
-
-impl ObjectKind {
-    /// The object in the body of an answer about one object.
-    pub fn unwrap<'a>(&self, body: &'a serde_json::Value) -> Option<&'a serde_json::Value> {
-        match &self.envelope {
-            Some(key) => body.get(key),
-            None => Some(body),
-        }
+impl Capabilities {
+    /// A kind by the name that a call gives it. For a kind with parents, their ids follow
+    /// the name, each after a slash: `member/POOL_ID`.
+    pub fn kind(&self, reference: &str) -> Option<Cow<'_, ObjectKind>> {
+        let mut parts = reference.split('/');
+        self.objects.get(parts.next()?)?.below(parts.map(str::to_owned).collect())
     }
 
-    /// An object's id.
-    pub fn id_of(&self, object: &serde_json::Value) -> Option<String> {
-        match object.get(self.id_field.as_deref().unwrap_or("id"))? {
-            serde_json::Value::String(id) => Some(id.clone()),
-            serde_json::Value::Number(id) => Some(id.to_string()),
-            _ => None,
-        }
+    /// The kind that a request is about, if it is a plain request to a collection or an object.
+    pub fn recognise(&self, request: &Request) -> Option<Recognised> {
+        self.objects.iter().find_map(|(name, kind)| kind.recognise(name, request))
+    }
+
+    /// The request, ready to be sent as its kind says that the service takes it.
+    pub fn route(&self, request: &Request) -> Request {
+        let wired = self.recognise(request).and_then(|found| {
+            self.kind(&found.kind)?.wire(found.verb, found.id.as_deref(), request)
+        });
+        Request { wired, ..request.clone() }
     }
 }
 
@@ -210,11 +181,22 @@ pub struct CloudGrant {
     /// is in the ledger, `{ref}` is named in the properties or found by such a
     /// name, `{related:KIND}` belongs to an object that is one of these, and
     /// `{marked}` holds a marker of this resource's. `|` joins alternatives, as
-    /// in `{own:port|ref}`. A last `**` is one segment or more.
+    /// in `{own:port|ref}`. A last `**` is one segment or more. `{parent}` stands
+    /// where the path of a later `{own:KIND}` has it.
     pub path: String,
-    /// For an `/action` route, the keys that the body may have.
+    /// For an `/action` route, the keys that the body may have. With `action_in`, the actions
+    /// that may change something.
     #[serde(skip_serializing_if = "is_default")]
     pub actions: Vec<String>,
+    /// For a service that takes everything at one path: where a request names its action.
+    #[serde(skip_serializing_if = "is_default")]
+    pub action_in: Option<ActionPlace>,
+    /// The actions there that only read. A query may send them, and they are never in doubt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads: Vec<String>,
+    /// The type's delete undoes whatever a POST here may have made, so a lost one cannot leak.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undone_by_delete: bool,
     /// Headers that may be set. A name may end in `*`.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<String>,

@@ -118,7 +118,7 @@ pub(crate) async fn attributes(
             (Object::new(), names.unwrap_or_default())
         }
         (_, None) => {
-            let plugin = context.services.catalog.get(&resource.type_name);
+            let plugin = context.catalog().get(&resource.type_name);
             let names = plugin.iter().flat_map(|plugin| plugin.manifest.attributes.keys());
             (Object::new(), names.filter(|name| *name != SHOW).cloned().collect())
         }

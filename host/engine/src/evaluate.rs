@@ -103,7 +103,7 @@ impl Scope for Lookups<'_> {
             self.context.stack.current(resource).filter(|_| self.context.foresight.is_none());
         let stored = incarnation
             .map(|incarnation| incarnation.record())
-            .and_then(|record| stored(&record, &self.context.newest_of(&record)?.manifest, path));
+            .and_then(|record| stored(&record, &self.context.type_of(&record)?.manifest, path));
         let want = || self.want(Want::Attribute(resource.to_owned(), path.to_vec()));
         self.noted(stored.unwrap_or_else(want))
     }
@@ -283,7 +283,7 @@ fn unmade_template(context: &Context, resource: &str) -> Option<Arc<ResourceReco
 
 /// Whether the update that is being previewed may change an attribute.
 fn may_change(context: &Context, meant: &Foreseen, name: &str) -> bool {
-    let plugin = meant.record.as_ref().and_then(|record| context.newest_of(record));
+    let plugin = meant.record.as_ref().and_then(|record| context.type_of(record));
     let is_refreshed =
         plugin.is_some_and(|it| it.manifest.attributes.get(name).is_some_and(|it| it.refreshed));
     (meant.is_stale && is_refreshed) || meant.effects.as_ref().is_some_and(|it| !it.keeps(name))

@@ -49,12 +49,12 @@ pub use ids::{ResourceId, SnapshotId, StackId};
 pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
-pub use records::{Doubt, Drift, Event, Parent, Snapshot, StackRecord};
+pub use records::{Doubt, Drift, Event, LogLine, Parent, PluginLog, Snapshot, StackRecord};
 pub use requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
 pub use software::{ConfigHead, Software, SoftwareConfig, SoftwareDeployment};
 pub use state::Parts;
 pub use status::{Action, State, Status};
 pub use views::{
     Difference, EventQuery, GuestView, Listing, OutputView, Planned, Preview, Progress, Resolve,
-    ResourceView, StackPage, Step,
+    ResourceView, StackPage, Step, VersionChange,
 };

@@ -10,6 +10,8 @@ pub enum Interference {
     None,
     /// The reply to a mutating request is lost, which leaves it in doubt.
     LoseReply,
+    /// A mutating request that is about to leave is refused, as if by the service.
+    Refuse,
     /// The engine stops as if killed, and writes nothing more. A new engine on
     /// the same store can carry on once [`Engine::shut_down`](crate::Engine::shut_down)
     /// has returned.

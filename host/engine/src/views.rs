@@ -165,6 +165,19 @@ pub struct Preview {
     pub resources: Vec<Planned>,
     /// What is allowed but probably not meant.
     pub warnings: Vec<Diagnostic>,
+    /// The plugins that its resources would move to another version of.
+    pub versions: Vec<VersionChange>,
+}
+
+/// An update's move from one version of a plugin to another.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct VersionChange {
+    /// The plugin's name.
+    pub plugin: String,
+    /// The version that a resource has.
+    pub from: semver::Version,
+    /// The one that it would get.
+    pub to: semver::Version,
 }
 
 /// What would happen to one resource.

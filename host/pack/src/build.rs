@@ -26,8 +26,8 @@ pub enum Error {
     /// `CRESSET_TOOLCHAIN` names the wrong folder.
     #[error("CRESSET_TOOLCHAIN is {}, which has no bin/cargo or no {TARGET} target", .0.display())]
     BadToolchain(PathBuf),
-    /// The folder is not a Cargo project.
-    #[error("{} has no Cargo.toml; `cresset plugin new` makes a project", .0.display())]
+    /// The folder is not a project.
+    #[error("{} has no Cargo.toml, app.py or app.js; `cresset plugin new` makes a project", .0.display())]
     NoProject(PathBuf),
     /// A program could not be started, or a file read.
     #[error("{}: {error}", path.display())]
@@ -40,6 +40,9 @@ pub enum Error {
     /// Cargo failed, and has said why.
     #[error("cargo failed")]
     Cargo,
+    /// Another language's tool failed, and has said why.
+    #[error("{} failed", .0.display())]
+    Tool(PathBuf),
     /// The build made no module, or several.
     #[error("expected one crate with `crate-type = [\"cdylib\"]`, and found {0}")]
     Modules(usize),
@@ -55,7 +58,7 @@ pub enum Error {
 }
 
 impl Error {
-    fn io(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
+    pub(crate) fn io(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::Io { path: path.as_ref().to_owned(), error }
     }
 }
@@ -71,14 +74,35 @@ pub struct Plugin {
 
 /// Builds the Cargo project in a folder. Cargo's messages go to standard error.
 pub fn project(toolchain: &Toolchain, folder: &Path) -> Result<Plugin, Error> {
-    if !folder.join("Cargo.toml").is_file() {
-        return Err(Error::NoProject(folder.to_owned()));
-    }
-    package(&compile(toolchain.wasm_cargo(folder, "build")?)?)
+    let path = compile_to(toolchain.wasm_cargo(folder, "build")?)?;
+    let module = fs::read(&path).map_err(Error::io(&path))?;
+    package(&file::with_source(module, sources(&path, folder)?))
+}
+
+/// The local files that went into a module, by the list that Cargo leaves beside it, and what
+/// stands for the rest: the compiler's version and the other crates' checksums.
+fn sources(module: &Path, folder: &Path) -> Result<Vec<Vec<u8>>, Error> {
+    let list = module.with_extension("d");
+    let list = fs::read_to_string(&list).map_err(Error::io(&list))?.replace("\\ ", "\0");
+    let files = list.split_whitespace().skip(1).map(|path| path.replace('\0', " "));
+    let mut all = Vec::from_iter(files.filter_map(|path| fs::read(path).ok()));
+    let lock = fs::read_to_string(folder.join("Cargo.lock")).unwrap_or_default();
+    all.extend(
+        lock.lines()
+            .filter(|line| line.starts_with("checksum"))
+            .chain([RUST_VERSION])
+            .map(Vec::from),
+    );
+    Ok(all)
 }
 
 /// Runs a `cargo build` from [`Toolchain::wasm_cargo`], and gives the module that it made.
-pub fn compile(mut cargo: Command) -> Result<Vec<u8>, Error> {
+pub fn compile(cargo: Command) -> Result<Vec<u8>, Error> {
+    let path = compile_to(cargo)?;
+    fs::read(&path).map_err(Error::io(&path))
+}
+
+fn compile_to(mut cargo: Command) -> Result<PathBuf, Error> {
     #[derive(Deserialize)]
     struct Artifact {
         filenames: Vec<PathBuf>,
@@ -95,7 +119,7 @@ pub fn compile(mut cargo: Command) -> Result<Vec<u8>, Error> {
         .filter(|path| path.extension().is_some_and(|extension| extension == "wasm"))
         .collect();
     match modules.as_slice() {
-        [module] => fs::read(module).map_err(Error::io(module)),
+        [module] => Ok(module.clone()),
         other => Err(Error::Modules(other.len())),
     }
 }

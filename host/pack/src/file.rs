@@ -9,7 +9,7 @@ use cresset_contract::{MANIFEST_FORMAT, MANIFEST_SECTION, Manifest};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use wasm_encoder::{ComponentSection, CustomSection};
-use wasmparser::{BinaryReader, BinaryReaderError, Parser};
+use wasmparser::{BinaryReader, BinaryReaderError, Parser, Payload};
 
 /// The name of the custom section that holds the signature. It comes last.
 pub const SIGNATURE_SECTION: &str = "cresset-signature";
@@ -93,6 +93,42 @@ impl<'a> PluginFile<'a> {
     }
 }
 
+const SOURCE_SECTION: &str = "cresset-source";
+
+/// Notes in a module or a component what it was built from. A build's bytes vary with the version
+/// number, and this does not.
+pub fn with_source(mut code: Vec<u8>, sources: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
+    let mut each = Vec::from_iter(sources.into_iter().map(|content| digest(&content)));
+    each.sort();
+    append_section(&mut code, SOURCE_SECTION, digest(each.concat().as_bytes()).as_bytes());
+    code
+}
+
+/// What identifies a component's code, whatever its manifest and its names say: its digest, and that
+/// of its source if it has noted one.
+pub fn code_digests(component: &[u8]) -> Result<Vec<String>, Error> {
+    let (mut hasher, mut source) = (Sha256::new(), None);
+    for payload in Parser::new(0).parse_all(component) {
+        let payload = payload?;
+        if let Payload::CustomSection(section) = &payload
+            && section.name() == SOURCE_SECTION
+        {
+            source = Some(digest(section.data()));
+        }
+        let is_code = !matches!(
+            payload,
+            Payload::CustomSection(_)
+                | Payload::ModuleSection { .. }
+                | Payload::ComponentSection { .. }
+        );
+        if let Some((id, range)) = payload.as_section().filter(|_| is_code) {
+            hasher.update([id]);
+            hasher.update(component.get(range).unwrap_or_default());
+        }
+    }
+    Ok(source.into_iter().chain([format!("sha256:{}", hex::encode(hasher.finalize()))]).collect())
+}
+
 /// Reads a file, but no more of it than a plugin may be.
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
@@ -128,7 +164,8 @@ pub(crate) fn append_section(component: &mut Vec<u8>, name: &str, data: &[u8]) {
     CustomSection { name: name.into(), data: data.into() }.append_to_component(component);
 }
 
-fn parse_manifest(json: &[u8]) -> Result<Manifest, Error> {
+/// A manifest, from its JSON.
+pub fn parse_manifest(json: &[u8]) -> Result<Manifest, Error> {
     #[derive(Deserialize)]
     struct AnyFormat {
         format: u32,

@@ -29,6 +29,8 @@ pub enum Error {
     Reference(String),
     #[error("a plugin is pushed to a tag, not to a digest")]
     PushToDigest,
+    #[error("the tag {0} holds another file already; give this a new version, or pass --overwrite")]
+    Taken(String),
     #[error("cannot reach the registry: {0}")]
     Unreachable(String),
     #[error("the registry wants credentials, or refused those given")]
@@ -64,8 +66,14 @@ impl Descriptor {
     }
 }
 
-/// Uploads a plugin file, by default under its version. Gives the reference by digest.
-pub async fn push(to: &Reference, access: &Access, plugin: &[u8]) -> Result<Reference, Error> {
+/// Uploads a plugin file, by default under its version. Gives the reference by digest. Unless
+/// told to `overwrite`, it leaves alone a version's tag that holds another file.
+pub async fn push(
+    to: &Reference,
+    access: &Access,
+    plugin: &[u8],
+    overwrite: bool,
+) -> Result<Reference, Error> {
     let manifest = file::manifest(plugin)?;
     if to.digest.is_some() {
         return Err(Error::PushToDigest);
@@ -88,11 +96,31 @@ pub async fn push(to: &Reference, access: &Access, plugin: &[u8]) -> Result<Refe
     let image = image.to_string().into_bytes();
 
     let mut session = Session::new(to, access, "pull,push")?;
+    let url = session.url(&format!("manifests/{tag}"))?;
+    // Tags such as `latest` are there to be moved.
+    let is_version = tag.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+    if is_version
+        && !overwrite
+        && held_at(&mut Session::new(to, access, "pull")?, url.clone())
+            .await?
+            .is_some_and(|held| held != image)
+    {
+        return Err(Error::Taken(tag));
+    }
     upload(&mut session, &config).await?;
     upload(&mut session, plugin).await?;
-    let url = session.url(&format!("manifests/{tag}"))?;
     session.send(Method::PUT, url, (CONTENT_TYPE, MANIFEST_TYPE), &image).await?;
     Ok(Reference { tag: Some(tag), digest: Some(digest(&image)), ..to.clone() })
+}
+
+/// The manifest that a tag holds, of whatever kind of artifact.
+async fn held_at(session: &mut Session, url: reqwest::Url) -> Result<Option<Vec<u8>>, Error> {
+    const ANY: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+        application/vnd.docker.distribution.manifest.v2+json";
+    match session.send(Method::GET, url, (ACCEPT, ANY), &[]).await {
+        Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) => Ok(None),
+        answer => session::read(answer?, DOCUMENT_BYTES).await.map(Some),
+    }
 }
 
 async fn upload(session: &mut Session, blob: &[u8]) -> Result<(), Error> {

@@ -3,13 +3,31 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// The project's own files. `{{name}}` and `{{type}}` are filled in.
-const TEMPLATE: [(&str, &str); 5] = [
-    (".gitignore", "/target\n/*.wasm\n/*.key\n"),
-    ("Cargo.toml", include_str!("../template/Cargo.toml.in")),
-    ("fixture.yaml", include_str!("../template/fixture.yaml")),
-    ("src/lib.rs", include_str!("../template/src/lib.rs")),
-    ("stack.yaml", include_str!("../template/stack.yaml")),
+use crate::Language;
+
+macro_rules! files {
+    ($($name:literal from $template:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../template/", $template)))),*]
+    };
+}
+
+/// A project's own files. `{{name}}` and `{{type}}` are filled in.
+type Template = &'static [(&'static str, &'static str)];
+
+const COMMON: Template = files!["fixture.yaml" from "fixture.yaml", "stack.yaml" from "stack.yaml"];
+const RUST: Template =
+    files!["Cargo.toml" from "rust/Cargo.toml.in", "src/lib.rs" from "rust/lib.rs"];
+const NOT_RUST: Template =
+    files!["manifest.yaml" from "manifest.yaml", "wit/app.wit" from "app.wit"];
+const PYTHON: Template = files![
+    "app.py" from "python/app.py",
+    "cresset_sdk.py" from "python/cresset_sdk.py",
+    "requirements.txt" from "python/requirements.txt",
+];
+const JAVASCRIPT: Template = files![
+    "app.js" from "javascript/app.js",
+    "cresset-sdk.js" from "javascript/cresset-sdk.js",
+    "package.json" from "javascript/package.json",
 ];
 
 /// The SDK and the contract, by their paths in the repository.
@@ -51,15 +69,28 @@ pub enum Error {
 }
 
 /// Writes a project for the named plugin into a folder that is new or empty.
-pub fn create(folder: &Path, name: &str) -> Result<(), Error> {
+pub fn create(folder: &Path, name: &str, language: Language) -> Result<(), Error> {
     let type_name = type_name(name)?;
     if folder.exists() && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(Error::Exists(folder.to_owned()));
     }
-    for (path, text) in TEMPLATE {
+    let (own, built) = match language {
+        Language::Rust => ([RUST, &[]], "/target\n"),
+        Language::Python => ([PYTHON, NOT_RUST], "/.venv\n/__pycache__\n"),
+        Language::Javascript => ([JAVASCRIPT, NOT_RUST], "/node_modules\n"),
+    };
+    write(folder.join(".gitignore"), &format!("{built}/*.wasm\n/*.key\n"))?;
+    for (path, text) in own.into_iter().chain([COMMON]).flatten() {
         write(folder.join(path), &text.replace("{{name}}", name).replace("{{type}}", &type_name))?;
     }
-    SUPPLIED.iter().try_for_each(|(path, text)| write(folder.join("cresset").join(path), text))
+    for (path, text) in SUPPLIED {
+        match (language, path.strip_prefix("wit/")) {
+            (Language::Rust, _) => write(folder.join("cresset").join(path), text)?,
+            (_, Some(file)) => write(folder.join("wit/deps/cresset").join(file), text)?,
+            (_, None) => {}
+        }
+    }
+    Ok(())
 }
 
 /// `Acme::Disk` for `acme-disk`, and `My::Disk` for `disk`.
@@ -95,7 +126,7 @@ mod tests {
     #[test]
     fn a_project_has_its_name_and_the_sdk() {
         let folder = tempfile::tempdir().unwrap();
-        create(folder.path(), "acme-disk2").unwrap();
+        create(folder.path(), "acme-disk2", Language::Rust).unwrap();
         let read = |path| fs::read_to_string(folder.path().join(path)).unwrap();
         assert!(read("Cargo.toml").contains("name = \"acme-disk2\""));
         assert!(read("src/lib.rs").contains("\"Acme::Disk2\""));
@@ -107,7 +138,7 @@ mod tests {
     fn nothing_is_overwritten() {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("Cargo.toml"), "mine").unwrap();
-        assert!(matches!(create(folder.path(), "disk"), Err(Error::Exists(_))));
+        assert!(matches!(create(folder.path(), "disk", Language::Rust), Err(Error::Exists(_))));
         assert_eq!(fs::read_to_string(folder.path().join("Cargo.toml")).unwrap(), "mine");
     }
 

@@ -36,13 +36,30 @@ pub enum Error {
 pub struct PublicKey([u8; 32]);
 
 /// What a publisher signs with.
-pub struct SecretKey(SigningKey);
+pub struct SecretKey {
+    key: SigningKey,
+    /// The keys that it has succeeded, the latest first.
+    lineage: Vec<Endorsement>,
+}
+
+/// An earlier key's word that the next one belongs to the same publisher.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Endorsement {
+    key: PublicKey,
+    signature: String,
+}
+
+/// Bounds the work of checking one file.
+const LONGEST_LINEAGE: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Section {
     key: PublicKey,
     signature: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lineage: Vec<Endorsement>,
 }
 
 impl SecretKey {
@@ -50,23 +67,37 @@ impl SecretKey {
     pub fn generate() -> Result<Self, Error> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(Error::Randomness)?;
-        Ok(Self(SigningKey::from_bytes(&seed)))
+        Ok(Self { key: SigningKey::from_bytes(&seed), lineage: Vec::new() })
+    }
+
+    /// A new random key, which hosts accept in place of this one and of those before it.
+    pub fn successor(&self) -> Result<Self, Error> {
+        let mut next = Self::generate()?;
+        let signature = BASE64.encode(self.key.sign(&succession(next.public())).to_bytes());
+        next.lineage.push(Endorsement { key: self.public(), signature });
+        next.lineage.extend(self.lineage.iter().take(LONGEST_LINEAGE - 1).cloned());
+        Ok(next)
     }
 
     /// The key that verifies this one's signatures.
     pub fn public(&self) -> PublicKey {
-        PublicKey(self.0.verifying_key().to_bytes())
+        PublicKey(self.key.verifying_key().to_bytes())
     }
 
     /// The text of its key file.
     pub fn expose(&self) -> String {
-        format!("{SECRET_PREFIX}{}", BASE64.encode(self.0.to_bytes()))
+        let lines = self.lineage.iter().map(|it| format!("\nafter {} {}", it.key, it.signature));
+        format!("{SECRET_PREFIX}{}{}", BASE64.encode(self.key.to_bytes()), String::from_iter(lines))
     }
 
     /// The file with this key's signature, in place of any that it had.
     pub fn sign(&self, file: &PluginFile<'_>) -> Vec<u8> {
-        let signature = BASE64.encode(self.0.sign(&message(file)).to_bytes());
-        let section = serde_json::json!(Section { key: self.public(), signature });
+        let signature = BASE64.encode(self.key.sign(&message(file)).to_bytes());
+        let section = serde_json::json!(Section {
+            key: self.public(),
+            signature,
+            lineage: self.lineage.clone()
+        });
         let mut bytes = file.content.to_vec();
         append_section(&mut bytes, SIGNATURE_SECTION, section.to_string().as_bytes());
         bytes
@@ -75,12 +106,29 @@ impl SecretKey {
 
 /// The key whose valid signature the file carries, or none if it is unsigned.
 pub fn signer(file: &PluginFile<'_>) -> Result<Option<PublicKey>, Error> {
-    let Some(section) = file.signature else { return Ok(None) };
+    Ok(signers(file)?.first().copied())
+}
+
+/// That key, and then the keys that it has succeeded, the latest first.
+pub fn signers(file: &PluginFile<'_>) -> Result<Vec<PublicKey>, Error> {
+    let Some(section) = file.signature else { return Ok(Vec::new()) };
     let section: Section = serde_json::from_slice(section).map_err(|_| Error::Malformed)?;
-    let signature = Signature::from_bytes(&decode(&section.signature).ok_or(Error::Malformed)?);
-    let key = VerifyingKey::from_bytes(&section.key.0).map_err(|_| Error::Malformed)?;
-    key.verify_strict(&message(file), &signature).map_err(|_| Error::Altered)?;
-    Ok(Some(section.key))
+    let own = Endorsement { key: section.key, signature: section.signature };
+    let (mut keys, mut signed) = (Vec::new(), message(file));
+    for Endorsement { key, signature } in
+        [own].iter().chain(&section.lineage).take(1 + LONGEST_LINEAGE)
+    {
+        let signature = Signature::from_bytes(&decode(signature).ok_or(Error::Malformed)?);
+        let verifying = VerifyingKey::from_bytes(&key.0).map_err(|_| Error::Malformed)?;
+        verifying.verify_strict(&signed, &signature).map_err(|_| Error::Altered)?;
+        signed = succession(*key);
+        keys.push(*key);
+    }
+    Ok(keys)
+}
+
+fn succession(next: PublicKey) -> Vec<u8> {
+    format!("cresset key succession 1\n{next}").into_bytes()
 }
 
 /// The prefix keeps a signature made for another purpose from passing as one of ours.
@@ -96,8 +144,17 @@ impl FromStr for SecretKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let seed = text.trim().strip_prefix(SECRET_PREFIX).and_then(decode);
-        Ok(Self(SigningKey::from_bytes(&seed.ok_or(Error::SecretKey)?)))
+        let words = Vec::from_iter(text.split_whitespace());
+        let (seed, rest) = words.split_first().ok_or(Error::SecretKey)?;
+        let seed = seed.strip_prefix(SECRET_PREFIX).and_then(decode).ok_or(Error::SecretKey)?;
+        let endorsement = |words: &[&str]| match words {
+            ["after", key, signature] => {
+                Some(Endorsement { key: key.parse().ok()?, signature: (*signature).to_owned() })
+            }
+            _ => None,
+        };
+        let lineage = rest.chunks(3).map(endorsement).collect::<Option<_>>();
+        Ok(Self { key: SigningKey::from_bytes(&seed), lineage: lineage.ok_or(Error::SecretKey)? })
     }
 }
 
@@ -144,6 +201,17 @@ mod tests {
 
     fn signed(key: &SecretKey, bytes: &[u8]) -> Vec<u8> {
         key.sign(&PluginFile::parse(bytes).unwrap())
+    }
+
+    #[test]
+    fn a_successor_shows_its_lineage_and_no_other_key_can_borrow_that() {
+        let first = SecretKey::generate().unwrap();
+        let second = first.successor().unwrap();
+        let third: SecretKey = second.successor().unwrap().expose().parse().unwrap();
+        let keys_of = |key| signers(&PluginFile::parse(&signed(key, &sample())).unwrap());
+        assert_eq!(keys_of(&third).unwrap(), [third.public(), second.public(), first.public()]);
+        let thief = SecretKey { lineage: third.lineage.clone(), ..SecretKey::generate().unwrap() };
+        assert!(matches!(keys_of(&thief), Err(Error::Altered)));
     }
 
     #[test]

@@ -1,7 +1,12 @@
-# What `cresset plugin test` creates, updates and deletes.
+# `cresset plugin test` runs against a mock, which keeps what it is sent and adds these fields.
+mocks:
+  example:
+    fields:
+      widget: {status: ACTIVE}
+# What it creates, updates and deletes.
 cases:
-  - name: grow and relabel
-    properties: {size: 1, label: first}
+  - name: grow, rename and move
+    properties: {size: 1, name: first}
     updates:
-      - {size: 2}
-      - {label: second}
+      - {size: 2, name: second}
+      - {region: south}

@@ -5,12 +5,12 @@ parameters:
   size: {type: number, default: 1}
 
 resources:
-  disk:
+  widget:
     type: {{type}}
     properties:
+      name: scratch
       size: {get_param: size}
-      label: scratch
 
 outputs:
-  zone:
-    value: {get_attr: [disk, availability_zone]}
+  name:
+    value: {get_attr: [widget, name]}

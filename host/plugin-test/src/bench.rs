@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use cresset_engine::{
-    Caller, Engine, Error, Gateway, Guest, NewStack, Options, Parts, Resolve, ResourceAction,
-    Settings, StackAction, StackRecord, StackUpdate, Submission,
+    Caller, Engine, Error, Gateway, Guest, NewStack, Options, Parts, Planned, Resolve,
+    ResourceAction, Settings, StackAction, StackRecord, StackUpdate, Submission,
 };
 use cresset_sandbox::Registry;
 use cresset_store::{Batch, Scan, Store};
@@ -23,6 +23,9 @@ const WATCH_PATIENCE: Duration = Duration::from_secs(10);
 pub enum Order {
     Create(Submission),
     Update(Submission),
+    /// An update that is rolled back if it fails.
+    Attempt(Submission),
+    MarkUnhealthy,
     Act(StackAction),
     Signal(Value),
     Snapshot,
@@ -50,7 +53,7 @@ impl Bench {
         timeout_mins: Option<u32>,
         answer: Option<Value>,
     ) -> Self {
-        let saboteur = Arc::new(Saboteur::new(type_name));
+        let saboteur = Arc::new(Saboteur::new(type_name, cloud.written.clone()));
         let (mut options, mut settings) =
             (Options::default(), Settings { timeout_mins, ..Settings::default() });
         if !cloud.is_real() {
@@ -142,7 +145,13 @@ impl Bench {
                 self.id = Some(engine.create(caller, new).await?.id.into());
                 Ok(())
             }
-            Order::Update(submission) => {
+            Order::MarkUnhealthy => {
+                let mark = ResourceAction::MarkUnhealthy { unhealthy: true, reason: None };
+                engine.act_on_resource(caller, &self.stack().await?, SUBJECT, mark).await
+            }
+            Order::Update(submission) | Order::Attempt(submission) => {
+                let settings =
+                    Settings { rollback: matches!(order, Order::Attempt(_)), ..settings };
                 let update =
                     StackUpdate { submission: submission.clone(), settings, converge: false };
                 engine.update(caller, &self.stack().await?, update).await
@@ -173,12 +182,32 @@ impl Bench {
         self.engine.find_stack(&self.caller, self.id.as_ref().unwrap_or(&self.name)).await
     }
 
+    /// The stack's status, and the reason for it.
+    pub async fn status(&self) -> Result<(String, String)> {
+        let stack = self.stack().await?;
+        Ok((stack.status.to_string(), stack.reason.to_string()))
+    }
+
+    /// What an update would do to the subject.
+    pub async fn preview(&self, submission: Submission) -> Result<Option<Planned>> {
+        let update = StackUpdate { submission, settings: self.settings.clone(), converge: false };
+        let preview =
+            self.engine.preview_update(&self.caller, &self.stack().await?, update).await?;
+        Ok(preview.resources.into_iter().find(|it| it.resource.name == SUBJECT))
+    }
+
     pub fn has_stack(&self) -> bool {
         self.id.is_some()
     }
 
     pub async fn physical_id(&self) -> Result<Option<String>> {
         Ok(self.engine.resource(&self.stack().await?, SUBJECT).await?.physical_id)
+    }
+
+    /// The subject's properties that the last check found changed.
+    pub async fn drifted(&self) -> Result<Vec<String>> {
+        let drift = self.engine.resource(&self.stack().await?, SUBJECT).await?.drift;
+        Ok(drift.into_iter().map(|it| it.property).collect())
     }
 
     pub async fn snapshot_id(&self) -> Result<String> {

@@ -9,24 +9,24 @@ use serde_json::{Value, json};
 use crate::bench::{Bench, Order};
 use crate::cloud::{Census, Cloud};
 use crate::fixture::{Case, SUBJECT};
-use crate::saboteur::{Sabotage, Tally};
+use crate::saboteur::{Sabotage, Tally, described};
 use crate::step::{self, Step};
 use crate::usage::Usage;
 use crate::{Log, Verdict};
 
 /// How a step went when nothing disturbed it.
-struct Model {
-    step: Step,
-    tally: Tally,
-    census: Census,
+pub struct Model {
+    pub step: Step,
+    pub tally: Tally,
+    pub census: Census,
 }
 
 pub struct Trial<'a> {
-    name: &'a str,
-    case: &'a Case,
-    of: &'a TypeManifest,
-    cloud: &'a Cloud,
-    bench: Bench,
+    pub name: &'a str,
+    pub case: &'a Case,
+    pub of: &'a TypeManifest,
+    pub cloud: &'a Cloud,
+    pub bench: Bench,
 }
 
 impl<'a> Trial<'a> {
@@ -45,6 +45,11 @@ impl<'a> Trial<'a> {
     /// Stops at the first check that fails, and always deletes the stack.
     pub async fn run(mut self, quick: bool, log: &mut Log<'_>) -> Usage {
         self.check_all(quick, log).await;
+        self.close(log).await
+    }
+
+    /// Deletes the stack, and gives the rights that were used.
+    pub async fn close(mut self, log: &mut Log<'_>) -> Usage {
         self.bench.saboteur.arm(None);
         if self.bench.has_stack()
             && let Err(error) = self.bench.perform(&Order::Act(StackAction::Delete)).await
@@ -62,6 +67,7 @@ impl<'a> Trial<'a> {
             Err(error) => return log.judge(self.name, "make the other resources", Err(error)),
         };
         let models = self.undisturbed(&before, log).await?;
+        self.check_laws(&models, &before, log).await?;
         let most = |count: fn(&Tally) -> usize| {
             models.iter().map(|it| count(&it.tally)).max().unwrap_or(0)
         };
@@ -79,7 +85,7 @@ impl<'a> Trial<'a> {
         Some(())
     }
 
-    async fn prepare(&mut self) -> Result<Census> {
+    pub async fn prepare(&mut self) -> Result<Census> {
         self.bench.perform(&Order::Create(self.submission(json!({})))).await?;
         self.cloud.census().await
     }
@@ -91,7 +97,7 @@ impl<'a> Trial<'a> {
             let (tally, result) = self.take(step, None).await;
             let census = log.judge(name, &step.name(), result)?;
             match step {
-                Step::Create => self.probe(log).await?,
+                Step::Create => self.probe(&tally, log).await?,
                 Step::Update(number) => log.judge(
                     name,
                     &format!("unchanged after update {number}"),
@@ -109,21 +115,36 @@ impl<'a> Trial<'a> {
     }
 
     /// The checks of a new resource at rest.
-    async fn probe(&mut self, log: &mut Log<'_>) -> Option<()> {
+    async fn probe(&mut self, create: &Tally, log: &mut Log<'_>) -> Option<()> {
         log.judge(self.name, "attributes", self.bench.read_outputs().await)?;
         log.judge(self.name, "unchanged update", self.unchanged(0).await)?;
         let id = self.bench.physical_id().await.ok().flatten();
         // Only what is in a cloud can be external.
         let is_in_cloud = !self.of.capabilities.cloud.is_empty();
         if let Some(id) = id.filter(|_| is_in_cloud && self.of.has(Export::ImportExisting)) {
-            log.judge(self.name, "use as an external resource", self.external(&id).await)?;
+            log.judge(
+                self.name,
+                "use as an external resource",
+                self.external(&(self.parents(create) + &id)).await,
+            )?;
         }
         Some(())
     }
 
+    /// The ids of the parents of the object that a create has made, each with a slash.
+    fn parents(&self, create: &Tally) -> String {
+        let mut kinds = create.writes.iter().filter_map(|it| self.of.capabilities.recognise(it));
+        let prefix = format!("{}/", self.of.object.as_deref().unwrap_or_default());
+        kinds
+            .find_map(|it| Some(format!("{}/", it.kind.strip_prefix(&prefix)?)))
+            .unwrap_or_default()
+    }
+
     /// The cloud must agree with the properties, and they must call for no change.
-    async fn unchanged(&mut self, updates: usize) -> Result<()> {
+    pub async fn unchanged(&mut self, updates: usize) -> Result<()> {
         self.without_writes(Order::Act(StackAction::Check)).await.context("in a check")?;
+        let drifted = self.bench.drifted().await?;
+        ensure!(drifted.is_empty(), "a check finds drift in {}", drifted.join(", "));
         self.without_writes(Order::Update(self.submission(self.subject(updates)))).await
     }
 
@@ -137,7 +158,7 @@ impl<'a> Trial<'a> {
     async fn without_writes(&mut self, order: Order) -> Result<()> {
         self.bench.saboteur.arm(None);
         self.bench.perform(&order).await?;
-        let writes = self.bench.saboteur.arm(None).writes;
+        let writes = Vec::from_iter(self.bench.saboteur.arm(None).writes.iter().map(described));
         ensure!(writes.is_empty(), "it wrote to the cloud: {}", writes.join(", "));
         Ok(())
     }
@@ -176,7 +197,7 @@ impl<'a> Trial<'a> {
         Ok(times)
     }
 
-    async fn take(&mut self, step: Step, plan: Option<Sabotage>) -> (Tally, Result<Census>) {
+    pub async fn take(&mut self, step: Step, plan: Option<Sabotage>) -> (Tally, Result<Census>) {
         self.bench.saboteur.arm(plan);
         let result = async {
             let order = self.order(step).await?;
@@ -204,7 +225,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The resource under test, which follows all the others.
-    fn subject(&self, updates: usize) -> Value {
+    pub fn subject(&self, updates: usize) -> Value {
         json!({SUBJECT: {
             "type": self.of.name,
             "properties": self.case.properties_after(updates),
@@ -213,7 +234,7 @@ impl<'a> Trial<'a> {
     }
 
     /// A template of these resources and the case's own, with each attribute of the subject as an output.
-    fn submission(&self, mut resources: Value) -> Submission {
+    pub fn submission(&self, mut resources: Value) -> Submission {
         let attributes = self.of.attributes.keys().filter(|_| resources.get(SUBJECT).is_some());
         let output =
             |name: &String| (name.clone(), json!({"value": {"get_attr": [SUBJECT, name]}}));

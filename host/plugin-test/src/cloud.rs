@@ -1,12 +1,14 @@
 //! The cloud that the tests run on, and a census of its objects.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use cresset_cloud::{Client, CloudConfig, NamedEndpoint, Session};
-use cresset_contract::{ObjectKind, TypeManifest};
+use cresset_contract::{Capabilities, Method, Request, TypeManifest};
 use cresset_sim::{ANY_PORT, DEMO, Inventory, Running, Sim};
+use parking_lot::Mutex;
 
 use crate::mock::{Mock, Service};
 
@@ -20,7 +22,11 @@ pub struct Cloud {
     simulator: Option<(Sim, Running)>,
     mocks: BTreeMap<String, Service>,
     /// The kinds that are counted through their services' own lists.
-    listed: Vec<(String, ObjectKind)>,
+    listed: Capabilities,
+    /// The mutating requests since the last census.
+    pub written: Arc<Mutex<Vec<Request>>>,
+    /// The objects of those kinds that a request has named, and that may still exist.
+    named: Mutex<BTreeSet<(String, String)>>,
 }
 
 /// The ids of the objects that exist, by kind.
@@ -30,6 +36,7 @@ pub struct Census(BTreeMap<String, BTreeSet<String>>);
 impl Cloud {
     pub async fn open(
         real: Option<(CloudConfig, cresset_cloud::Options)>,
+        services: BTreeMap<String, NamedEndpoint>,
         scripts: &BTreeMap<String, Mock>,
         types: &[TypeManifest],
     ) -> Result<Self> {
@@ -53,24 +60,34 @@ impl Cloud {
         };
         let kinds = types.iter().flat_map(|of| of.capabilities.objects.clone());
         let mut mocks = BTreeMap::new();
-        for (name, script) in scripts {
+        for (name, script) in scripts.iter().filter(|(name, _)| !services.contains_key(*name)) {
             let served = kinds.clone().filter(|(_, kind)| kind.service == *name);
-            let service = Service::start(script.clone(), served.collect()).await?;
-            options.endpoints.insert(name.clone(), NamedEndpoint::new(service.url.parse()?));
+            let service = Service::start(name, script.clone(), served.collect()).await?;
+            let endpoint = NamedEndpoint {
+                replaces_catalog: true,
+                ..NamedEndpoint::new(service.url.parse()?)
+            };
+            options.endpoints.insert(name.clone(), endpoint);
             mocks.insert(name.clone(), service);
         }
-        let is_listed =
-            |kind: &ObjectKind| simulator.is_none() && !mocks.contains_key(&kind.service);
-        let listed = kinds.filter(|(_, kind)| is_listed(kind)).collect();
+        let is_real = |it: String| {
+            services.contains_key(&it) || (simulator.is_none() && !mocks.contains_key(&it))
+        };
+        let mut listed = Capabilities { objects: kinds.collect(), ..Capabilities::default() };
+        listed.objects.retain(|_, kind| is_real(kind.service.clone()));
+        // The test logs in as no project of the operator's.
+        let open = |(name, it)| (name, NamedEndpoint { projects: None, ..it });
+        options.endpoints.extend(services.into_iter().map(open));
         let session = Client::new(options).connect(&config).await?;
-        Ok(Self { session, simulator, mocks, listed })
+        let (written, named) = Default::default();
+        Ok(Self { session, simulator, mocks, listed, written, named })
     }
 
     pub fn is_real(&self) -> bool {
         self.simulator.is_none()
     }
 
-    /// On a real cloud it sees only the declared kinds that can be listed.
+    /// Of a real service it sees the declared kinds: what they list, and what requests have named.
     pub async fn census(&self) -> Result<Census> {
         let mut census = Census::default();
         if let Some((sim, _)) = &self.simulator {
@@ -83,11 +100,35 @@ impl Cloud {
                 census.add(&format!("{name} {path}"), [id]);
             }
         }
-        for (name, kind) in &self.listed {
-            let objects = self.session.list(kind, &[]).await.unwrap_or_default();
-            census.add(name, objects.iter().filter_map(|object| kind.id_of(object)));
-        }
+        self.count_real(&mut census).await?;
         Ok(census)
+    }
+
+    async fn count_real(&self, census: &mut Census) -> Result<()> {
+        let written = std::mem::take(&mut *self.written.lock());
+        let mut named = std::mem::take(&mut *self.named.lock());
+        let known = written.iter().filter_map(|request| self.listed.recognise(request));
+        // The empty id stands for the collection.
+        named.extend(known.flat_map(|it| {
+            [(it.kind.clone(), String::new()), (it.kind, it.id.unwrap_or_default())]
+        }));
+        named.extend(self.listed.objects.keys().map(|name| (name.clone(), String::new())));
+        for (name, id) in named {
+            let Some(kind) = self.listed.kind(&name) else { continue };
+            let ids = if id.is_empty() {
+                let objects = self.session.list(&kind, &[]).await.unwrap_or_default();
+                Vec::from_iter(objects.iter().filter_map(|object| kind.id_of(object)))
+            } else {
+                let answer = self.session.send(&kind.object_request(Method::Get, &id)).await?;
+                Vec::from_iter(answer.is_success().then(|| id.clone()))
+            };
+            if !ids.is_empty() {
+                let (plain, parents) = name.split_at(name.find('/').unwrap_or(name.len()));
+                census.add(plain, ids.iter().map(|id| format!("{parents}/{id}")[1..].to_owned()));
+                self.named.lock().insert((name, id));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -107,6 +148,16 @@ async fn settled(sim: &Sim) -> Result<Inventory> {
 impl Census {
     fn add(&mut self, kind: &str, ids: impl IntoIterator<Item = String>) {
         self.0.entry(kind.to_owned()).or_default().extend(ids);
+    }
+
+    /// Like [`require_like`](Self::require_like), but there may be fewer.
+    pub fn require_within(&self, most: &Census, before: &Census) -> Result<()> {
+        let mut expected = most.clone();
+        for (kind, ids) in &mut expected.0 {
+            let now = self.0.get(kind).map_or(0, BTreeSet::len);
+            *ids = ids.iter().take(now).cloned().collect();
+        }
+        self.require_like(&expected, before)
     }
 
     /// Ids differ from run to run, so it compares numbers. `before` is the census

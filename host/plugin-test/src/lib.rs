@@ -1,22 +1,26 @@
 //! The contract tests that every plugin should pass.
 //!
 //! The real component runs in the real engine. Each case of a [`Fixture`] takes one
-//! resource through its life undisturbed, then again with a crash at each call and
-//! with each reply lost. Every run must end each step with the same objects.
+//! resource through its life undisturbed, then with failures and rollbacks, then with a crash at
+//! each call and with each reply lost. Every run must end each step with the same objects.
 
 mod bench;
 mod case;
 mod cloud;
 mod fixture;
+mod laws;
 mod mock;
 mod saboteur;
 mod step;
+mod upgrade;
 mod usage;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use anyhow::{Result, bail};
-use cresset_cloud::CloudConfig;
+use anyhow::{Result, bail, ensure};
+use cresset_cloud::{CloudConfig, NamedEndpoint};
+use cresset_contract::TypeManifest;
 use cresset_sandbox::{Registry, Report, Upload};
 use cresset_store::Store;
 use serde::Serialize;
@@ -31,12 +35,16 @@ use self::usage::Usage;
 pub struct Subject {
     /// The plugin's file. It need not be signed.
     pub plugin: Vec<u8>,
+    /// The file of its previous version, whose resources it must take over.
+    pub previous: Option<Vec<u8>>,
     /// The cases.
     pub fixture: Fixture,
     /// The built-in plugins, which the cases may use, and how to compile.
     pub sandbox: cresset_sandbox::Options,
     /// A real cloud and the client's options. None: a fresh simulator.
     pub cloud: Option<(CloudConfig, cresset_cloud::Options)>,
+    /// Real services outside the catalog. Each takes the place of the mock of its name.
+    pub services: BTreeMap<String, NamedEndpoint>,
     /// Leaves out the crashes, which take most of the time.
     pub quick: bool,
 }
@@ -62,7 +70,7 @@ pub enum Verdict {
     Passed,
     /// The plugin breaks the contract.
     Failed,
-    /// The fixture says why it is not checked.
+    /// It cannot be checked, and the detail says why.
     Untested,
 }
 
@@ -103,11 +111,25 @@ impl Log<'_> {
 
 /// Runs the tests. An error means that they could not be run.
 pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Result<Vec<Check>> {
-    let Subject { plugin, fixture, sandbox, cloud, quick } = subject;
-    let (registry, report) = install(plugin, &fixture, sandbox).await?;
+    let Subject { plugin, previous, fixture, sandbox, cloud, services, quick } = subject;
+    let (registry, report) = install(plugin.clone(), &fixture, sandbox.clone()).await?;
+    if let Some(old) = previous.as_deref().map(Report::of_file).transpose()? {
+        ensure!(
+            old.name == report.name,
+            "the previous file is of the plugin {}, and not of {}",
+            old.name,
+            report.name
+        );
+        ensure!(
+            old.version < report.version,
+            "the previous file has version {}, which is not before {}",
+            old.version,
+            report.version
+        );
+    }
     let types: Vec<_> = report.types.into_iter().map(|of| of.manifest).collect();
     let cases = fixture.cases_for(&types)?;
-    let cloud = Cloud::open(cloud, &fixture.mocks, &types).await?;
+    let cloud = Cloud::open(cloud, services, &fixture.mocks, &types).await?;
 
     let mut log = Log { checks: Vec::new(), show };
     for of in &types {
@@ -120,9 +142,33 @@ pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Res
         if own.is_empty() {
             let detail = "the fixture has no case for this type".to_owned();
             log.add(Verdict::Failed, &of.name, "tested", Some(detail));
-        } else if own.iter().all(|check| check.verdict == Verdict::Passed) {
+        } else if own.iter().all(|check| check.verdict != Verdict::Failed) {
             usage.judge(of, &fixture.untested, &mut log);
         }
+    }
+    for (name, case, of) in &cases {
+        let Some(previous) = previous.clone() else { break };
+        let (registry, old) = install(previous, &fixture, sandbox.clone()).await?;
+        let check = format!("an upgrade from {}", old.version);
+        let Some(earlier) = old.types.iter().map(|it| &it.manifest).find(|it| it.name == of.name)
+        else {
+            log.add(Verdict::Untested, name, &check, Some("the type is new".to_owned()));
+            continue;
+        };
+        if let Some(new) = case
+            .properties
+            .keys()
+            .find(|it| !earlier.open_properties && !earlier.properties.contains_key(*it))
+        {
+            log.add(Verdict::Untested, name, &check, Some(format!("the property {new:?} is new")));
+            continue;
+        }
+        // The template has outputs only for what both versions give.
+        let mut both = TypeManifest::clone(of);
+        both.attributes.retain(|name, _| earlier.attributes.contains_key(name));
+        let mut trial = Trial::new(name, case, &both, &cloud, &registry, fixture.timeout_mins);
+        log.judge(name, &check, trial.upgrade(&registry, &plugin).await);
+        trial.close(&mut log).await;
     }
     Ok(log.checks)
 }

@@ -10,9 +10,10 @@ use axum::body::Bytes;
 use axum::extract::Query;
 use axum::http::{self, StatusCode, Uri};
 use axum::{Json, Router};
-use cresset_contract::{Method, Object, ObjectKind};
+use cresset_contract::{
+    Capabilities, MadeBy, Method, Object, ObjectKind, Recognised, Request, Verb,
+};
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -50,17 +51,25 @@ pub struct Service {
 }
 
 struct State {
+    name: String,
     script: Mock,
-    kinds: Vec<(String, ObjectKind)>,
-    /// By collection and id.
+    kinds: Capabilities,
+    /// By the kind's name with the ids of the parents, and by id.
     objects: BTreeMap<(String, String), Object>,
 }
 
 type Reply = (u16, Value);
 
 impl Service {
-    pub async fn start(script: Mock, kinds: Vec<(String, ObjectKind)>) -> Result<Self> {
-        let state = Arc::new(Mutex::new(State { script, kinds, objects: BTreeMap::new() }));
+    pub async fn start(
+        name: &str,
+        script: Mock,
+        objects: BTreeMap<String, ObjectKind>,
+    ) -> Result<Self> {
+        let kinds =
+            Capabilities { objects: objects.into_iter().collect(), ..Capabilities::default() };
+        let state = State { name: name.to_owned(), script, kinds, objects: BTreeMap::new() };
+        let state = Arc::new(Mutex::new(state));
         let shared = Arc::clone(&state);
         let handle = move |method: http::Method, uri: Uri, Query(query): Query<_>, body: Bytes| {
             let body = serde_json::from_slice(&body).unwrap_or_default();
@@ -75,7 +84,11 @@ impl Service {
 
     /// The collection and id of each object.
     pub fn objects(&self) -> Vec<(String, String)> {
-        self.state.lock().objects.keys().cloned().collect()
+        let state = self.state.lock();
+        let place = |(name, id): &(String, String)| {
+            Some((state.kinds.kind(name)?.path.clone(), id.clone()))
+        };
+        state.objects.keys().filter_map(place).collect()
     }
 }
 
@@ -107,69 +120,78 @@ impl State {
             route.times = route.times.map(|times| times - 1);
             return (route.status.unwrap_or(200), route.body.clone());
         }
-        for (name, kind) in self.kinds.clone() {
-            let sent = kind.unwrap(&body).and_then(Value::as_object).cloned().unwrap_or_default();
-            match (method, path.rsplit_once('/')) {
-                ("POST", _) if path == kind.path => return self.create(&name, &kind, sent),
-                ("GET", _) if path == kind.list_path.as_ref().unwrap_or(&kind.path) => {
-                    return self.list(&kind, &query);
-                }
-                (_, Some((parent, id))) if parent == kind.path => {
-                    return self.one(
-                        method,
-                        &kind,
-                        &percent_decode_str(id).decode_utf8_lossy(),
-                        sent,
-                    );
-                }
-                _ => {}
+        let request =
+            serde_json::from_value(json!(method)).map(|it| Request::new(&self.name, it, path));
+        let found = request.ok().and_then(|request| self.kinds.recognise(&request));
+        let known = found.and_then(|it| Some((self.kinds.kind(&it.kind)?.into_owned(), it)));
+        let Some((kind, Recognised { kind: name, verb, id })) = known else {
+            return refusal(400, &format!("the fixture's mock has no route for {method} {path}"));
+        };
+        let sent = match &body {
+            Value::Array(patch) => patch.iter().filter_map(patched).collect(),
+            body => kind.unwrap(body).and_then(Value::as_object).cloned().unwrap_or_default(),
+        };
+        let key = (name, id.unwrap_or_default());
+        match (verb, self.objects.get_mut(&key)) {
+            (Verb::List, _) => self.list(&key.0, &kind, &query),
+            (Verb::Create, _) => self.create(key, &kind, sent),
+            (Verb::Update, None) if method == "PUT" && kind.made_by == MadeBy::PutAtId => {
+                self.create(key, &kind, sent)
+            }
+            (_, None) => refusal(404, "no such object"),
+            (Verb::Delete, Some(_)) => {
+                let is_inside = |name: &str| format!("{name}/").contains(&format!("/{}/", key.1));
+                self.objects.retain(|other, _| *other != key && !is_inside(&other.0));
+                (204, Value::Null)
+            }
+            (_, Some(object)) => {
+                object.extend(sent);
+                (200, wrapped(kind.envelope.as_ref(), json!(object)))
             }
         }
-        refusal(400, &format!("the fixture's mock has no route for {method} {path}"))
     }
 
-    fn create(&mut self, name: &str, kind: &ObjectKind, sent: Object) -> Reply {
-        let mut object = self.script.fields.get(name).cloned().unwrap_or_default();
+    /// The id is empty unless the request's path has one.
+    fn create(&mut self, (name, id): (String, String), kind: &ObjectKind, sent: Object) -> Reply {
+        let plain = name.split('/').next().unwrap_or_default();
+        let mut object = self.script.fields.get(plain).cloned().unwrap_or_default();
         object.extend(sent);
-        let field = kind.id_field.as_deref().unwrap_or("id");
-        object.entry(field).or_insert_with(|| uuid::Uuid::new_v4().to_string().into());
-        let key = (kind.path.clone(), kind.id_of(&json!(object)).unwrap_or_default());
-        if self.objects.contains_key(&key) {
-            return refusal(409, "an object with that id exists");
+        let mut parts = id.split('/').filter(|part| !part.is_empty()).map(str::to_owned);
+        let before = if kind.id_is_url { "http://mock.invalid/objects/" } else { "" };
+        for field in kind.id_names() {
+            let part = parts.next().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+            object.entry(field).or_insert_with(|| format!("{before}{part}").into());
+        }
+        let key_of = |object: &Object| kind.key_of(&json!(object)).filter(|it| !it.is_empty());
+        let key = (name, kind.id_of(&json!(object)).unwrap_or_default());
+        let is_twin = |(other, its): (&(String, String), &Object)| {
+            *other == key
+                || (other.0 == key.0 && key_of(its).is_some() && key_of(its) == key_of(&object))
+        };
+        if self.objects.iter().any(is_twin) {
+            return refusal(409, "such an object exists");
         }
         self.objects.insert(key, object.clone());
         (201, wrapped(kind.envelope.as_ref(), object.into()))
     }
 
     /// A parameter named after a field keeps the objects that have that value there.
-    fn list(&self, kind: &ObjectKind, query: &[(String, String)]) -> Reply {
+    fn list(&self, name: &str, kind: &ObjectKind, query: &[(String, String)]) -> Reply {
         let passes = |object: &Object, (field, wanted): &(String, String)| match object.get(field) {
             Some(Value::Array(items)) => items.iter().any(|item| item == wanted),
             Some(Value::String(text)) => text == wanted,
             Some(other) => wanted.parse::<Value>().is_ok_and(|wanted| wanted == *other),
             None => true,
         };
-        let all = self.objects.iter().filter(|((path, _), _)| *path == kind.path).map(|it| it.1);
+        let all = self.objects.iter().filter(|(key, _)| key.0 == name).map(|it| it.1);
         let page: Vec<_> = all.filter(|object| query.iter().all(|it| passes(object, it))).collect();
         (200, wrapped(kind.list_key.as_ref(), json!(page)))
     }
+}
 
-    fn one(&mut self, method: &str, kind: &ObjectKind, id: &str, sent: Object) -> Reply {
-        let key = (kind.path.clone(), id.to_owned());
-        let Some(object) = self.objects.get_mut(&key) else {
-            return refusal(404, "no such object");
-        };
-        match method {
-            "GET" | "HEAD" => {}
-            "PUT" | "PATCH" => object.extend(sent),
-            "DELETE" => {
-                self.objects.remove(&key);
-                return (204, Value::Null);
-            }
-            _ => return refusal(405, "the fixture's mock has no such route"),
-        }
-        (200, wrapped(kind.envelope.as_ref(), json!(object)))
-    }
+/// The field that an operation of JSON Patch sets.
+fn patched(operation: &Value) -> Option<(String, Value)> {
+    Some((operation["path"].as_str()?.strip_prefix('/')?.to_owned(), operation["value"].clone()))
 }
 
 fn wrapped(key: Option<&String>, value: Value) -> Value {

@@ -1,5 +1,7 @@
 //! Watches one type's calls, and at a chosen one crashes the engine or loses the reply.
 
+use std::sync::Arc;
+
 use cresset_contract::{Call, Request};
 use cresset_engine::{Interference, Observer};
 use parking_lot::Mutex;
@@ -14,6 +16,8 @@ pub enum Sabotage {
     Crash(usize),
     /// The points are the mutating requests.
     LoseReply(usize),
+    /// The same points. That request fails and has no effect.
+    Refuse(usize),
 }
 
 impl Sabotage {
@@ -21,7 +25,7 @@ impl Sabotage {
     pub fn strikes(self, tally: &Tally) -> bool {
         match self {
             Self::Crash(point) => point <= tally.points,
-            Self::LoseReply(write) => write <= tally.writes.len(),
+            Self::LoseReply(write) | Self::Refuse(write) => write <= tally.writes.len(),
         }
     }
 }
@@ -31,7 +35,7 @@ impl Sabotage {
 pub struct Tally {
     pub points: usize,
     /// Its mutating requests.
-    pub writes: Vec<String>,
+    pub writes: Vec<Request>,
     /// What was done to it, in words.
     pub suffered: Option<String>,
 }
@@ -39,6 +43,8 @@ pub struct Tally {
 pub struct Saboteur {
     type_name: String,
     state: Mutex<State>,
+    /// Any type's mutating requests, until a census takes them.
+    written: Arc<Mutex<Vec<Request>>>,
     /// Told of each crash.
     pub crashes: Notify,
     /// Told whenever the type waits for a signal.
@@ -54,9 +60,9 @@ struct State {
 }
 
 impl Saboteur {
-    pub fn new(type_name: &str) -> Self {
+    pub fn new(type_name: &str, written: Arc<Mutex<Vec<Request>>>) -> Self {
         let (state, crashes, listens) = Default::default();
-        Self { type_name: type_name.to_owned(), state, crashes, listens }
+        Self { type_name: type_name.to_owned(), state, written, crashes, listens }
     }
 
     /// Begins a step, and gives the tally of the one before.
@@ -103,7 +109,7 @@ impl State {
     }
 }
 
-fn described(request: &Request) -> String {
+pub fn described(request: &Request) -> String {
     format!("{} {}", request.method, request.path)
 }
 
@@ -136,13 +142,19 @@ impl Observer for Saboteur {
 
     fn sending(&self, type_name: &str, request: &Request) -> Interference {
         self.watch(type_name, |state| {
+            if state.plan == Some(Sabotage::Refuse(state.tally.writes.len() + 1)) {
+                state.plan = None;
+                state.tally.suffered = Some(format!("the refusal of {}", described(request)));
+                return Interference::Refuse;
+            }
             state.point(|| format!("just before {} left", described(request)))
         })
     }
 
     fn sent(&self, type_name: &str, request: &Request) -> Interference {
+        self.written.lock().push(request.clone());
         self.watch(type_name, |state| {
-            state.tally.writes.push(described(request));
+            state.tally.writes.push(request.clone());
             if state.plan == Some(Sabotage::LoseReply(state.tally.writes.len())) {
                 state.tally.suffered =
                     Some(format!("the loss of the reply to {}", described(request)));

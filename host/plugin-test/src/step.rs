@@ -38,6 +38,11 @@ impl Step {
         steps
     }
 
+    /// How many of the case's updates a create or an update has applied.
+    pub fn updates(self) -> usize {
+        if let Self::Update(number) = self { number } else { 0 }
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::Update(number) => format!("update {number}"),

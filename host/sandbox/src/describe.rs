@@ -3,13 +3,13 @@
 //! `{own}` and `{related}` mean only what the manifest's object kinds make them
 //! mean. So each way in which a kind can take in a stranger's object is marked too.
 
-use cresset_contract::{Capabilities, Import, Method, ObjectKind};
+use cresset_contract::{Capabilities, Import, MadeBy, Method, ObjectKind, Verb, Wire};
 use serde::{Deserialize, Serialize};
 
 use crate::error::excerpt;
-use crate::rights::Route;
-use crate::rights::path::{Binding, Segment, segments};
+use crate::rights::path::{Binding, Segment, collection_of};
 use crate::rights::rule::within;
+use crate::rights::{Deed, Route};
 use crate::{Grants, Power};
 
 /// One thing that a type asks to do.
@@ -59,34 +59,55 @@ pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
 
 /// The first segment that varies, and its position. It decides whose objects a route reaches.
 fn subject(route: &Route) -> Option<(usize, &Segment)> {
-    route.pattern.0.iter().enumerate().find(|(_, one)| !matches!(one, Segment::Literal(_)))
+    let is_fixed = |segment: &Segment| matches!(segment, Segment::Literal(_) | Segment::Parent);
+    route.pattern.0.iter().enumerate().find(|(_, one)| !is_fixed(one))
+}
+
+/// Whether the id that begins at a position ends the route.
+fn is_last(route: &Route, at: usize) -> bool {
+    route.pattern.0[at + 1..].iter().all(|segment| *segment == Segment::Part)
+}
+
+/// The kind that a route's requests make objects of, each of which enters the ledger.
+fn made(route: &Route, method: Method) -> Option<&str> {
+    route.deeds.get(&method).filter(|deed| deed.verb == Verb::Create).map(|deed| &*deed.kind)
 }
 
 fn route_text(route: &Route, method: Method, asked: &Capabilities) -> String {
-    let grant = &route.grant;
-    let deed = match subject(route) {
-        None => match (method, collection(route, method, asked)) {
-            (Method::Post, Some(name)) => format!("create a new {name}"),
-            (Method::Get | Method::Head, Some(name)) => format!("list every {name}"),
-            (Method::Get | Method::Head, None) => "read all that is at one path".to_owned(),
-            _ => "write to one path".to_owned(),
-        },
-        Some((at, whose)) => {
+    let (grant, deed) = (&route.grant, route.deeds.get(&method));
+    let holder = |at| match subject(route) {
+        Some((first, whose)) if first < at => format!(" in {}", whose_text(whose)),
+        _ => String::new(),
+    };
+    let words = match (made(route, method), deed, subject(route)) {
+        (Some(name), ..) => {
+            let length = asked.objects.get(name).map_or(0, |it| it.path.matches('/').count());
+            format!("create a new {name}{}", holder(length))
+        }
+        (_, Some(Deed { kind, verb: Verb::List, .. }), _) => {
+            format!("list every {kind}{}", holder(usize::MAX))
+        }
+        (.., None) if grant.action_in.is_some() && grant.actions.is_empty() => "read".to_owned(),
+        (.., None) if method.mutates() => "write to one path".to_owned(),
+        (.., None) => "read all that is at one path".to_owned(),
+        (.., Some((at, whose))) => {
             let verb = match method {
                 Method::Get | Method::Head => "read",
-                Method::Delete if at + 1 == route.pattern.0.len() => "delete",
+                Method::Delete if is_last(route, at) => "delete",
                 Method::Delete if route.pattern.is_open_ended() => "delete what is in",
                 _ => "change",
             };
-            let object = match whose {
-                Segment::Bound(any) => any.iter().map(noun).collect::<Vec<_>>().join(" or "),
-                _ => "any object".to_owned(),
-            };
-            format!("{verb} {object}")
+            format!("{verb} {}", whose_text(whose))
         }
     };
-    let mut text = format!("{}: {deed} ({method} {})", grant.service, grant.path);
-    let lists = [("action", &grant.actions), ("header", &grant.headers), ("power", &grant.allow)];
+    let sent = deed.and_then(|deed| deed.wire.as_ref()).map(wire_text).unwrap_or_default();
+    let mut text = format!("{}: {words} ({method} {}{sent})", grant.service, grant.path);
+    let lists = [
+        ("action", &grant.actions),
+        ("reading action", &grant.reads),
+        ("header", &grant.headers),
+        ("power", &grant.allow),
+    ];
     for (label, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
         let plural = if list.len() > 1 { "s" } else { "" };
         text += &format!(", with the {label}{plural} {}", list.join(", "));
@@ -94,13 +115,18 @@ fn route_text(route: &Route, method: Method, asked: &Capabilities) -> String {
     text
 }
 
-/// The kind of object that a route makes or lists.
-fn collection<'a>(route: &Route, method: Method, asked: &'a Capabilities) -> Option<&'a str> {
-    let is_it = |kind: &ObjectKind| {
-        let list = kind.list_path.as_ref().filter(|_| !method.mutates());
-        kind.service == route.grant.service && *list.unwrap_or(&kind.path) == route.grant.path
-    };
-    asked.objects.iter().find(|(_, kind)| is_it(kind)).map(|(name, _)| name.as_str())
+fn wire_text(wire: &Wire) -> String {
+    let action = wire.action.iter().map(|(_, action)| format!(" {action}"));
+    let query = wire.query.iter().map(|(name, value)| format!(" {name}={value}"));
+    let rest = action.chain(query).chain(wire.body.iter().map(|body| format!(" {body}")));
+    excerpt(&format!(", sent as {} {}{}", wire.method, wire.path, String::from_iter(rest)))
+}
+
+fn whose_text(whose: &Segment) -> String {
+    match whose {
+        Segment::Bound(any) => any.iter().map(noun).collect::<Vec<_>>().join(" or "),
+        _ => "any object".to_owned(),
+    }
 }
 
 fn noun(binding: &Binding) -> String {
@@ -115,15 +141,20 @@ fn noun(binding: &Binding) -> String {
 fn route_dangers(route: &Route, method: Method, asked: &Capabilities) -> Vec<String> {
     let powers = route.grant.allow.iter().filter_map(|name| Power::parse(name));
     let mut dangers: Vec<_> = powers.map(|power| power_words(power).to_owned()).collect();
+    dangers.extend(route.deeds.get(&method).and_then(|deed| wire_danger(deed, asked)));
+    let is_made = made(route, method).is_some_and(|name| {
+        let length = asked.objects.get(name).map_or(0, |it| it.path.matches('/').count());
+        !route.pattern.0.iter().take(length).any(|it| matches!(it, Segment::Any | Segment::Rest))
+    });
     match subject(route) {
-        _ if !method.mutates() => {}
-        None if method == Method::Post && collection(route, method, asked).is_some() => {}
+        _ if !method.mutates() || is_made => {}
+        _ if route.grant.action_in.is_some() && route.grant.actions.is_empty() => {}
         None if method == Method::Post => {
             dangers.push("the host cannot track or delete what that makes or changes".into());
         }
         None => dangers.push("what is at that path is not the plugin's own".into()),
         Some((at, Segment::Bound(any))) => {
-            let is_whole = at + 1 == route.pattern.0.len() || route.pattern.is_open_ended();
+            let is_whole = is_last(route, at) || route.pattern.is_open_ended();
             let deletes = method == Method::Delete && is_whole;
             if deletes && any.iter().any(|one| matches!(one, Binding::Ref | Binding::Related(_))) {
                 dangers.push("it can delete objects that it did not make".into());
@@ -142,6 +173,19 @@ fn route_dangers(route: &Route, method: Method, asked: &Capabilities) -> Vec<Str
     dangers
 }
 
+/// A grant binds the ids of the plain request. They hold only if the one that leaves has them all.
+fn wire_danger(deed: &Deed, asked: &Capabilities) -> Option<String> {
+    let (wire, kind) = (deed.wire.as_ref()?, asked.objects.get(&deed.kind)?);
+    let ids = match deed.verb {
+        Verb::Read | Verb::List => return None,
+        Verb::Create if kind.made_by != MadeBy::PutAtId => kind.parent_count(),
+        _ => kind.parent_count() + kind.id_length(),
+    };
+    let all = format!("{} {:?} {:?}", wire.path, wire.query, wire.body);
+    let names_all = (0..ids).all(|at| all.contains(&format!("{{{at}}}")));
+    (!names_all).then(|| "what is sent does not say which object it is for".to_owned())
+}
+
 fn power_words(power: Power) -> &'static str {
     match power {
         Power::Identity => "it can make credentials, or act with all the user's rights",
@@ -153,26 +197,30 @@ fn power_words(power: Power) -> &'static str {
 
 /// Whether the segment at a position is where an id of this kind belongs.
 fn addresses(route: &Route, at: usize, kind: &ObjectKind) -> bool {
-    let collection = segments(&kind.path).unwrap_or_default();
-    let collection = collection.into_iter().filter(|word| !word.is_empty()).map(Segment::Literal);
-    route.grant.service == kind.service && route.pattern.0.iter().take(at).cloned().eq(collection)
+    let is_its_collection = |collection: Vec<Segment>| collection == route.pattern.0[..at];
+    route.grant.service == kind.service && collection_of(&kind.path).is_ok_and(is_its_collection)
 }
 
 /// How an object of this kind comes to count as the plugin's own, if any route depends on it.
 fn ownership(name: &str, kind: &ObjectKind, routes: &[Route]) -> Option<Right> {
     let own = Binding::Own(name.to_owned());
     routes.iter().find(|route| route.pattern.bindings().any(|binding| *binding == own))?;
-    let field = kind.id_field.as_deref().unwrap_or("id");
-    let place = kind.envelope.iter().map(String::as_str).chain([field]).collect::<Vec<_>>();
-    let text = format!(
-        "{}: count as its own {name} what {} gives as {}, and what bears its marker at {}",
-        kind.service,
-        excerpt(&format!("POST {}", kind.path)),
-        place.join("."),
-        kind.list_path.as_ref().unwrap_or(&kind.path),
-    );
+    let field = kind.id_names().join("/");
+    let place = kind.envelope.iter().chain([&field]).map(String::as_str).collect::<Vec<_>>();
+    let method = if kind.made_by == MadeBy::Post { Method::Post } else { Method::Put };
+    let made = match kind.made_by {
+        MadeBy::PutAtId => format!("what it puts at a free id in {}", kind.path),
+        _ => format!("what {method} {} gives as {}", kind.path, place.join(".")),
+    };
+    let found = match kind.is_keyed() {
+        true => "has the key of a create whose answer was lost".to_owned(),
+        false => format!("bears its marker at {}", kind.list_path.as_ref().unwrap_or(&kind.path)),
+    };
+    let text = excerpt(&format!("{}: count as its own {name} {made}", kind.service));
+    let text = format!("{text}, and what {found}");
     let mut dangers = Vec::new();
-    if field != "id" {
+    // The host makes sure that nothing has a natural key before it lets one be made.
+    if !field.eq_ignore_ascii_case("id") && !kind.is_keyed_by_id() && !kind.id_is_url {
         dangers
             .push(format!("if it can choose the {field}, it can pass off another's id as its own"));
     }
@@ -186,7 +234,7 @@ fn ownership(name: &str, kind: &ObjectKind, routes: &[Route]) -> Option<Right> {
         }
         _ => false,
     };
-    if routes.iter().any(marks_others) {
+    if !kind.is_keyed() && routes.iter().any(marks_others) {
         dangers.push(format!("it can write its marker on another's {name}, and so take it over"));
     }
     Some(Right::new(text, dangers, true))

@@ -4,6 +4,7 @@
 //! [`ResourceType`] starts a [`Instance`], which suspends at each call to the host.
 //! The sandbox answers none of those calls: its caller does, once [`Rights`] allow it.
 
+mod changes;
 mod describe;
 mod error;
 mod json;
@@ -16,21 +17,22 @@ mod report;
 mod rights;
 mod runtime;
 
+pub use changes::SchemaChange;
 pub use cresset_pack::file::MAX_BYTES as MAX_PLUGIN_BYTES;
 pub use describe::Right;
 pub use error::Error;
 pub use limits::{LimitChanges, Limits};
-pub use manifest::check_manifest;
+pub use manifest::{LONGEST_ID, check_manifest};
 pub use options::{Builtin, Options};
 pub use policy::{PluginPolicy, Policy, TenantPolicy};
 pub use registry::Registry;
-pub use registry::catalog::Catalog;
+pub use registry::catalog::{Catalog, Versions};
 pub use registry::install::{Upload, UploadTurn};
 pub use registry::manage::{Listed, Selector};
 pub use registry::plugin::ResourceType;
-pub use registry::records::{TrustedKey, check_record};
+pub use registry::records::{TrustedKey, check_record, is_installed};
 pub use registry::retention::remove_old_builtins;
-pub use report::{Report, TypeReport};
+pub use report::{BrokenStack, Report, TypeReport};
 pub use rights::call::Power;
 pub use rights::names::route_rights;
 pub use rights::rule::{Grants, Rule};

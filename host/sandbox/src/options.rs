@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use cresset_pack::file::PluginFile;
 
-use crate::runtime::code::Bytes;
 use crate::{Error, Policy, Worker};
 
 /// The built-in plugins, the policy, and where and how components are compiled.
@@ -27,30 +26,42 @@ pub struct Options {
 pub struct Builtin {
     pub(crate) name: String,
     pub(crate) digest: String,
-    pub(crate) bytes: Bytes,
+    pub(crate) manifest: Cow<'static, [u8]>,
+    pub(crate) unpack: Unpack,
 }
 
+/// Gives a plugin's file, when it is first needed.
+pub type Unpack = Arc<dyn Fn() -> std::io::Result<Vec<u8>> + Send + Sync>;
+
 impl Options {
-    /// Takes each embedded plugin's name, digest and bytes.
-    pub fn new(
-        embedded: impl IntoIterator<Item = (&'static str, &'static str, &'static [u8])>,
-    ) -> Self {
-        let builtin = |(name, digest, bytes): (&str, &str, _)| Builtin {
-            name: name.to_owned(),
-            digest: digest.to_owned(),
-            bytes: Arc::new(Cow::Borrowed(bytes)),
-        };
-        Self { builtins: embedded.into_iter().map(builtin).collect(), ..Self::default() }
+    /// Options with these built-in plugins.
+    pub fn new(builtins: impl IntoIterator<Item = Builtin>) -> Self {
+        Self { builtins: builtins.into_iter().collect(), ..Self::default() }
     }
 }
 
 impl Builtin {
+    /// A plugin that is embedded in the program, by its name, its digest and its manifest.
+    pub fn embedded(
+        (name, digest, manifest): (&str, &str, &'static str),
+        unpack: impl Fn() -> std::io::Result<Vec<u8>> + Send + Sync + 'static,
+    ) -> Self {
+        let (name, digest, manifest) = (name.to_owned(), digest.to_owned(), manifest.as_bytes());
+        Self { name, digest, manifest: manifest.into(), unpack: Arc::new(unpack) }
+    }
+
     /// A plugin file as a built-in. The name is for messages.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
         let parsed =
             PluginFile::parse(&bytes).map_err(|e| Error::Invalid(format!("{name}: {e}")))?;
         let digest = parsed.digest();
-        Ok(Self { name: name.to_owned(), digest, bytes: Arc::new(Cow::Owned(bytes)) })
+        let manifest = serde_json::json!(parsed.manifest).to_string().into_bytes().into();
+        Ok(Self {
+            name: name.to_owned(),
+            digest,
+            manifest,
+            unpack: Arc::new(move || Ok(bytes.clone())),
+        })
     }
 
     /// The name that it was given.

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use cresset_contract::Object;
+use cresset_contract::{Manifest, Object};
 use serde::Deserialize;
 
-use crate::{Error, Grants, LimitChanges, Limits};
+use crate::error::excerpt;
+use crate::registry::plugin::Plugin;
+use crate::rights::Route;
+use crate::{Error, Grants, LimitChanges, Limits, Rule};
 
 /// What the operator says about plugins. The default narrows nothing, and lets no tenant upload.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -72,6 +76,36 @@ impl Policy {
             Ok(false) => Ok(Self::default()),
             _ => Self::load(path),
         }
+    }
+
+    /// What it says to no effect, given the plugins that it can apply to. A mistyped name would
+    /// otherwise leave a plugin with all its rights, and nobody would know.
+    pub(crate) fn findings(&self, plugins: &[Arc<Plugin>]) -> Vec<String> {
+        let mut findings = Vec::new();
+        for name in self.plugins.keys() {
+            match plugins.iter().rfind(|plugin| plugin.name == *name) {
+                Some(plugin) => findings.extend(self.idle_rules(&plugin.manifest())),
+                None => findings.push(format!(
+                    "the policy's [plugins.{}] applies to nothing: no built-in or shared plugin has \
+                     that name, as `cresset plugin list` shows",
+                    excerpt(name)
+                )),
+            }
+        }
+        findings
+    }
+
+    /// The rules that deny a plugin nothing that it asks for.
+    pub(crate) fn idle_rules(&self, manifest: &Manifest) -> Vec<String> {
+        let rules = self.plugins.get(&manifest.name).into_iter().flat_map(|own| &own.grants.deny);
+        let routes =
+            Vec::from_iter(manifest.types.iter().flat_map(|of| Route::all(&of.capabilities)));
+        let idle = rules.filter(|rule| !rule.bears_on(&routes));
+        let (name, version) = (&manifest.name, &manifest.version);
+        let finding = |rule: &Rule| {
+            format!("the policy's rule \"{rule}\" denies nothing that {name} {version} asks for")
+        };
+        idle.map(finding).collect()
     }
 
     /// A tenant chooses its plugin's name, so the name earns a private plugin nothing.

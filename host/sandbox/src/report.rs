@@ -7,7 +7,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::describe::describe;
-use crate::{Error, Grants, Right, check_manifest};
+use crate::{Error, Grants, Right, SchemaChange, changes, check_manifest};
 
 /// A plugin's identity, schemas and rights.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +24,26 @@ pub struct Report {
     pub compared_with: Option<Version>,
     /// Its types.
     pub types: Vec<TypeReport>,
+    /// How its schemas differ from those of the version compared with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<SchemaChange>,
+    /// The stacks whose templates this version would refuse, as a host has found them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub broken_stacks: Vec<BrokenStack>,
+    /// What the policy says about it to no effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// A stack that could not be updated to a plugin's new version with the template that it has.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BrokenStack {
+    /// The project's id.
+    pub project: String,
+    /// The root stack's name.
+    pub stack: String,
+    /// The first error.
+    pub cause: String,
 }
 
 /// One type in a [`Report`].
@@ -39,8 +59,8 @@ impl Report {
     /// Reports on a file. One with a bad manifest or a bad signature is an error.
     pub fn of_file(bytes: &[u8]) -> Result<Self, Error> {
         let file = PluginFile::parse(bytes)?;
-        let signer = examine(&file)?.map_err(|error| Error::Forbidden(error.to_string()))?;
-        Ok(Self::new(&file.manifest, &file.digest(), signer, &Grants::default()))
+        let keys = examine(&file)?.map_err(|error| Error::Forbidden(error.to_string()))?;
+        Ok(Self::new(&file.manifest, &file.digest(), keys.first().copied(), &Grants::default()))
     }
 
     pub(crate) fn new(
@@ -60,12 +80,17 @@ impl Report {
             signer,
             compared_with: None,
             types: manifest.types.iter().map(report).collect(),
+            changes: Vec::new(),
+            broken_stacks: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
-    /// Marks the rights that an earlier version did not have, or had with less risk.
+    /// Marks the rights that an earlier version did not have, or had with less risk, and notes
+    /// what has changed in the schemas.
     pub fn compare_with(&mut self, earlier: &Manifest) {
         self.compared_with = Some(earlier.version.clone());
+        self.changes = changes::between(earlier, &self.manifest());
         for of in &mut self.types {
             let before = earlier.types.iter().find(|before| before.name == of.manifest.name);
             let had = before.map(|before| describe(&before.capabilities, &Grants::default()));
@@ -92,9 +117,7 @@ impl Report {
 }
 
 /// Checks a file's manifest, then gives what its signature shows.
-pub(crate) fn examine(
-    file: &PluginFile<'_>,
-) -> Result<Result<Option<PublicKey>, sign::Error>, Error> {
+pub(crate) fn examine(file: &PluginFile<'_>) -> Result<Result<Vec<PublicKey>, sign::Error>, Error> {
     check_manifest(&file.manifest)?;
-    Ok(sign::signer(file))
+    Ok(sign::signers(file))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::state::Db;
 use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
-use crate::{Release, Settings, cinder, glance, ids, keystone, neutron, nova, swift, zaqar};
+use crate::{Release, Settings, cinder, glance, ids, keystone, neutron, nova, plain, swift, zaqar};
 
 /// The root of Nova's old API, which takes no notice of a microversion.
 const OLD_COMPUTE: &str = "v2";
@@ -28,16 +28,32 @@ pub(crate) enum Service {
     Image,
     ObjectStore,
     Messaging,
+    LoadBalancer,
+    Dns,
+    Example,
 }
 
-use Service::{Compute, Identity, Image, Messaging, Network, ObjectStore, Volume};
+use Service::{
+    Compute, Dns, Example, Identity, Image, LoadBalancer, Messaging, Network, ObjectStore, Volume,
+};
 
 impl Service {
     pub fn at(path: &str) -> Option<Self> {
         let name = path.split('/').nth(1)?;
-        [Identity, Compute, Network, Volume, Image, ObjectStore, Messaging]
-            .into_iter()
-            .find(|one| one.name() == name)
+        [
+            Identity,
+            Compute,
+            Network,
+            Volume,
+            Image,
+            ObjectStore,
+            Messaging,
+            LoadBalancer,
+            Dns,
+            Example,
+        ]
+        .into_iter()
+        .find(|one| one.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -49,6 +65,9 @@ impl Service {
             Image => "image",
             ObjectStore => "object-store",
             Messaging => "messaging",
+            LoadBalancer => "load-balancer",
+            Dns => "dns",
+            Example => "example",
         }
     }
 
@@ -58,8 +77,8 @@ impl Service {
             Identity | Volume => "v3",
             Compute => "v2.1",
             Network => "v2.0",
-            Image | Messaging => "v2",
-            ObjectStore => "v1",
+            Image | Messaging | LoadBalancer | Dns => "v2",
+            ObjectStore | Example => "v1",
         }
     }
 
@@ -137,6 +156,7 @@ impl Service {
             Image => glance::route(db, call, path),
             ObjectStore => swift::route(db, call, path),
             Messaging => zaqar::route(db, call, path),
+            LoadBalancer | Dns | Example => plain::route(db, call, self, path),
         }
     }
 
@@ -207,10 +227,10 @@ impl Service {
     fn versions(self, origin: &str, release: Release) -> Answer {
         let versions = json!([self.describe(origin, release)]);
         match self {
-            Identity => Ok(Reply::wrapped(300, "versions", json!({"values": versions}))),
-            Compute | Network => Ok(Reply::wrapped(200, "versions", versions)),
+            Identity | Dns => Ok(Reply::wrapped(300, "versions", json!({"values": versions}))),
+            Compute | Network | LoadBalancer => Ok(Reply::wrapped(200, "versions", versions)),
             Volume | Image | Messaging => Ok(Reply::wrapped(300, "versions", versions)),
-            ObjectStore => Err(Refusal::no_route()),
+            ObjectStore | Example => Err(Refusal::no_route()),
         }
     }
 
@@ -245,6 +265,14 @@ impl Service {
             Image => {
                 let message = format!("{}<br /><br />\n\n\n", escape(message));
                 json!({"message": message, "code": format!("{code} {title}"), "title": title})
+            }
+            LoadBalancer if code != 401 => {
+                json!({"faultcode": if code < 500 { "Client" } else { "Server" }, "faultstring": message, "debuginfo": null})
+            }
+            Dns if code != 401 => {
+                let kind =
+                    refusal.kind.clone().unwrap_or_else(|| title.to_lowercase().replace(' ', "_"));
+                json!({"code": code, "type": kind, "message": message})
             }
             Messaging if code != 401 => json!({"title": title, "description": message}),
             _ => json!({"error": {"code": code, "title": title, "message": message}}),

@@ -9,6 +9,7 @@ use crate::glance::Image;
 use crate::keystone::{self, Credential, Project, Trust, User};
 use crate::neutron::{FloatingIp, Network, Port, Resource, Router, Rule, SecurityGroup, Subnet};
 use crate::nova::{Flavor, Keypair, Server, ServerGroup};
+use crate::plain::{self, Plain};
 use crate::state::{Db, Record};
 use crate::swift::{Container, Object};
 use crate::zaqar::Queue;
@@ -49,6 +50,7 @@ impl Inventory {
         census.compute_and_storage();
         census.networking();
         census.identity();
+        census.plain();
         census.inventory
     }
 }
@@ -105,6 +107,18 @@ impl Census<'_> {
         self.take("application_credentials", |one: &Credential| {
             [&one.name, &one.project, ""].map(str::to_owned)
         });
+    }
+
+    fn plain(&mut self) {
+        for row in plain::collections() {
+            let items = self.db.find::<Plain>("kind", row.kind).into_iter().map(|one| Item {
+                id: one.id.clone(),
+                name: one.fields["name"].as_str().unwrap_or_default().into(),
+                project: keystone::project_name(self.db, &one.project),
+                status: one.status.clone(),
+            });
+            self.inventory.0.insert(row.kind.into(), items.collect());
+        }
     }
 
     /// `describe` gives the name, the project's id and the status.

@@ -1,7 +1,7 @@
 //! A simulated OpenStack, spoken to over HTTP like a real one.
 //!
-//! One port serves Keystone, Nova, Neutron, Cinder, Glance, Swift and Zaqar. Each request is one
-//! transaction on the shared state. Work that takes time is a stored timer, which the first
+//! One port serves Keystone, Nova, Neutron, Cinder, Glance, Swift, Zaqar, Octavia and Designate.
+//! Each request is one transaction on the shared state. Work that takes time is a stored timer, which the first
 //! request after it is due carries out, so nothing runs in the background.
 
 mod accounts;
@@ -15,6 +15,7 @@ mod inventory;
 mod keystone;
 mod neutron;
 mod nova;
+mod plain;
 mod seed;
 mod serve;
 mod settings;
@@ -37,6 +38,7 @@ use parking_lot::Mutex;
 pub use accounts::{ACCOUNTS, ADMIN, ALT, Account, DEMO, DOMAIN, READER, REGION, SERVICE};
 pub use faults::{Effect, Fault};
 pub use inventory::{Inventory, Item};
+pub use plain::{Row, collections};
 pub use seed::Addition;
 pub use serve::Running;
 pub use settings::{Release, Settings};

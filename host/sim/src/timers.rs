@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::state::{Db, Record};
 use crate::time::Time;
-use crate::{Settings, cinder, glance, ids, nova};
+use crate::{Settings, cinder, glance, ids, nova, plain};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Job {
     Server(String, nova::Step),
     Storage(String, cinder::Step),
     ImageSaved(String),
+    Plain(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -54,6 +55,7 @@ pub(crate) fn run_due(db: &mut Db) {
         match &timer.job {
             Job::Server(id, step) => nova::finish(db, id, step, timer.doom.as_deref()),
             Job::Storage(id, step) => cinder::finish(db, id, step, timer.doom.is_some()),
+            Job::Plain(id) => plain::finish(db, id, timer.doom.is_some()),
             Job::ImageSaved(id) => glance::finish_snapshot(db, id, timer.doom.is_some()),
         }
     }

@@ -40,4 +40,4 @@ pub use upkeep::{Compacted, Report};
 
 /// The format of stores and backups that this release writes, and the latest that it reads. It covers
 /// the records too: raise it when an older release would misread one.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;

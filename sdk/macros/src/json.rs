@@ -21,6 +21,9 @@ impl Parse for Json {
             let members = content.parse_terminated(member, Token![,])?;
             return Ok(Self(format!("{{{}}}", Vec::from_iter(members).join(","))));
         }
+        if input.fork().parse::<syn::Ident>().is_ok_and(|word| word == "null") {
+            return Ok(Self(input.parse::<syn::Ident>()?.to_string()));
+        }
         Ok(Self(match input.parse()? {
             Lit::Str(text) => string(&text.value()),
             Lit::Int(number) => number.base10_digits().to_owned(),

@@ -4,7 +4,9 @@
 #![allow(missing_docs)]
 
 mod attributes;
+mod declared;
 mod json;
+mod mapping;
 mod options;
 mod properties;
 mod resource;

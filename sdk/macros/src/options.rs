@@ -8,15 +8,23 @@ use syn::meta::ParseNestedMeta;
 use syn::{Attribute, Data, DeriveInput, Error, Expr, Field, Ident, Lit, LitStr, Result, Token};
 
 use crate::json::{self, Json};
+use crate::mapping::Mapping;
 
 /// The options that each place takes.
 pub mod allowed {
     const RULES: &str = "range length modulo one_of pattern custom message";
     const COMMON: &str = "rename type sensitive deprecated hidden unsupported";
 
+    const MAPPING: &str =
+        "field refers parent each unset generated owner extra local unwatched fixed needs";
+
     pub const PROPERTIES: &[&str] = &["rename_all update_allowed immutable"];
-    pub const PROPERTY: &[&str] =
-        &[COMMON, RULES, "default required update_allowed immutable unimplemented items flatten"];
+    pub const PROPERTY: &[&str] = &[
+        COMMON,
+        RULES,
+        "default required update_allowed immutable unimplemented items flatten",
+        MAPPING,
+    ];
     pub const ITEMS: &[&str] = &[RULES, "type default"];
     pub const NAMES: &[&str] = &["rename_all"];
     pub const VARIANT: &[&str] = &["rename"];
@@ -33,6 +41,7 @@ pub struct Options {
     pub from: Option<String>,
     pub flags: Vec<String>,
     pub flatten: bool,
+    pub mapping: Mapping,
     required: bool,
     rename: Option<String>,
     rename_all: Option<LitStr>,
@@ -82,6 +91,7 @@ impl Options {
                 let items = self.items.get_or_insert_default();
                 meta.parse_nested_meta(|meta| items.set(&meta, allowed::ITEMS))?;
             }
+            _ if self.mapping.set(&key, meta)? => {}
             _ => self.flags.push(key),
         }
         Ok(())
@@ -134,13 +144,14 @@ impl Options {
         let items = self.items.as_ref().map(|items| items.details());
         let items = optional(items.map(|items| quote!(&#items)));
         let (constraints, required) = (&self.constraints, self.required);
-        let has_default = self.default.is_some();
+        let (has_default, refers) = (self.default.is_some(), self.mapping.refers());
         quote!(::cresset_sdk::__private::Details {
             members: #members,
             value_type: #value_type,
             required: #required,
             has_default: #has_default,
             constraints: &[#(#constraints),*],
+            refers: #refers,
             items: #items,
         })
     }

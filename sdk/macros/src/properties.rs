@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Error, Result, Type};
 
+use crate::mapping::Traits;
 use crate::options::{Options, allowed, named_fields};
 
 pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
@@ -11,7 +12,7 @@ pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
     let container = Options::read(&input.attrs, "property", allowed::PROPERTIES)?;
     let (mut schemas, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
     let (mut in_place, mut refused, mut flattened) = (Vec::new(), Vec::new(), Vec::new());
-    let mut blanks = Vec::new();
+    let (mut blanks, mut mappings) = (Vec::new(), Vec::new());
     for (ident, field) in named_fields(input)? {
         let mut options = Options::read(&field.attrs, "property", allowed::PROPERTY)?;
         let field_type = &field.ty;
@@ -22,6 +23,8 @@ pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
             schemas.push(quote!(#sdk::Field::Flattened(#schema)));
             reads.push(quote!(#ident: ::cresset_sdk::Property::from_value(value)?));
             writes.push(quote!(#sdk::merge(&mut object, self.#ident.to_value());));
+            let inner = quote!(<#field_type as ::cresset_sdk::Property>::MAPPINGS);
+            mappings.push(quote!(::cresset_sdk::rest::Mapping::Flattened(#inner)));
             flattened.push(field_type);
             continue;
         }
@@ -34,6 +37,12 @@ pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
         } else if options.has("update_allowed") {
             in_place.push(name.clone());
         }
+        let traits = Traits {
+            is_updated: in_place.contains(&name),
+            is_optional: is_option(field_type),
+            is_sensitive: options.has("sensitive"),
+        };
+        mappings.push(options.mapping.expression(&name, &traits));
         let default = options.default.as_deref().unwrap_or_default();
         if default.is_empty() && !is_option(field_type) {
             blanks.push(quote!(#sdk::write_field(&mut object, #name, #blank);));
@@ -48,6 +57,7 @@ pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
         #[automatically_derived]
         impl ::cresset_sdk::Property for #ident {
             const SCHEMA: #sdk::Schema = #sdk::Schema::Record(#description, &[#(#schemas),*]);
+            const MAPPINGS: &'static [::cresset_sdk::rest::Mapping] = &[#(#mappings),*];
 
             fn from_value(value: &::cresset_sdk::Value) -> ::cresset_sdk::Result<Self> {
                 #sdk::expect_map(value)?;
@@ -76,7 +86,6 @@ pub fn of_struct(input: &DeriveInput) -> Result<TokenStream> {
     })
 }
 
-/// Only saves code: the blank of an `Option` is null anyway.
 fn is_option(field_type: &Type) -> bool {
     matches!(field_type, Type::Path(it) if it.path.segments.iter().any(|it| it.ident == "Option"))
 }

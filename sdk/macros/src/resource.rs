@@ -4,15 +4,21 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, ImplItem, ItemImpl, Result, parse_quote};
 
+use crate::declared;
+
 pub fn expand(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
     let bundled = match arguments.to_string().as_str() {
         "" => false,
         "bundled" => true,
         _ => return Err(Error::new_spanned(arguments, "expected `bundled`, or nothing")),
     };
-    if block.trait_.is_none() {
-        return Err(Error::new_spanned(&block.self_ty, "expected `impl Resource for ...`"));
-    }
+    let Some((_, implemented, _)) = &block.trait_ else {
+        let expected = "expected `impl Resource for ...` or `impl Rest for ...`";
+        return Err(Error::new_spanned(&block.self_ty, expected));
+    };
+    let is_declared = implemented.segments.last().is_some_and(|last| last.ident == "Rest");
+    let has_own_claims = declared::has_method(&block, "claims");
+    let declaration = is_declared.then(|| declared::split(&mut block));
 
     let (mut exports, mut types) = (Vec::new(), Vec::new());
     for item in &block.items {
@@ -31,11 +37,20 @@ pub fn expand(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream
             block.items.push(parse_quote!(type #name = ();));
         }
     }
-    block.items.push(parse_quote!(const EXPORTS: &'static [&'static str] = &[#(#exports),*];));
+    let mut all = quote!(&[#(#exports),*]);
+    if is_declared && !has_own_claims {
+        let others = exports.iter().filter(|export| *export != "claims");
+        let has_claims = quote!(::cresset_sdk::rest::has_claims(
+            &<Self as ::cresset_sdk::Rest>::KIND,
+            <Self as ::cresset_sdk::Property>::MAPPINGS
+        ));
+        all = quote!(if #has_claims { #all } else { &[#(#others),*] });
+    }
+    block.items.push(parse_quote!(const EXPORTS: &'static [&'static str] = #all;));
 
     let resource = &block.self_ty;
     let export = (!bundled).then(|| quote!(::cresset_sdk::bundle!(#resource);));
-    Ok(quote!(#block #export))
+    Ok(quote!(#declaration #block #export))
 }
 
 /// The optional export that a method of the trait stands for.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::response::shorten;
-use super::{Condition, Kind, Lock, Method, Path, Request, lock};
+use super::{Collection, Condition, Kind, Lock, Method, Path, Request, Update, lock};
 use crate::bindings::host::context as host;
 use crate::{Error, ErrorKind, Object, Result, ResultExt, ValueExt};
 
@@ -14,13 +14,13 @@ use crate::{Error, ErrorKind, Object, Result, ResultExt, ValueExt};
 /// Bodies go in and come out without the kind's envelope.
 #[derive(Debug, Clone)]
 pub struct Handle {
-    pub(super) kind: Kind,
+    pub(crate) within: Collection,
     pub(super) id: String,
 }
 
 impl fmt::Display for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.kind.name, self.id)
+        write!(f, "{} {}", self.within.kind.name, self.id)
     }
 }
 
@@ -36,7 +36,20 @@ impl Handle {
     }
 
     fn request_to(&self, method: Method, below: &Path) -> Request {
-        self.kind.request_to(method, &Path::from(self.kind.path).join(&self.id).append(below))
+        self.within.kind.request_to(method, &self.path().append(below))
+    }
+
+    pub(super) fn path(&self) -> Path {
+        self.within.path().join_id(&self.id, self.within.kind.id_length())
+    }
+
+    /// The objects in it of a kind that is its kind's [child](Kind::child).
+    pub fn children(&self, kind: &Kind) -> Collection {
+        let own = self.id.splitn(self.within.kind.id_length(), '/').map(str::to_owned);
+        Collection {
+            kind: *kind,
+            parents: self.within.parents.iter().cloned().chain(own).collect(),
+        }
     }
 
     /// A POST of `{key: arguments}` to the object's `/action`.
@@ -51,7 +64,7 @@ impl Handle {
         if self.id.is_empty() {
             return Ok(None);
         }
-        Ok(self.request(Method::Get, "").fetch()?.map(|body| self.kind.open(body)))
+        Ok(self.request(Method::Get, "").fetch()?.map(|body| self.within.kind.open(body)))
     }
 
     /// The body of an object that must exist.
@@ -63,10 +76,19 @@ impl Handle {
         Error::not_found(format!("{self} does not exist"))
     }
 
-    /// PUTs some fields, again if the answer is lost, and gives the body that came back.
+    /// Sets some fields as the kind [is changed](Kind::changed_by), again if the answer is lost, and
+    /// gives the body that came back.
     pub fn update(&self, fields: Value) -> Result<Value> {
-        let request = self.request(Method::Put, "").json(&self.kind.wrap(fields));
-        Ok(self.kind.open(request.repeatable()?))
+        let kind = &self.within.kind;
+        let request = match kind.changed_by {
+            Update::Put | Update::PutAll => self.request(Method::Put, "").json(&kind.wrap(fields)),
+            Update::Patch => self.request(Method::Patch, "").json(&kind.wrap(fields)),
+            Update::JsonPatch(media_type) => {
+                let patch = self.request(Method::Patch, "").header("Content-Type", media_type);
+                patch.json(&operations(&fields))
+            }
+        };
+        Ok(kind.open(request.repeatable()?))
     }
 
     /// Deletes the object, waits until it is gone, and takes it out of the ledger.
@@ -78,7 +100,7 @@ impl Handle {
     /// Like [`delete`](Self::delete), with a request of your own.
     pub fn delete_with(&self, request: &Request) -> Result<()> {
         let is_gone = match request.repeatable().unless(ErrorKind::NotFound) {
-            Ok(answer) => answer.is_none() || self.kind.deleted_at_once,
+            Ok(answer) => answer.is_none() || self.within.kind.deleted_at_once,
             // Some services refuse to delete what they are deleting already.
             Err(error) if error.status().is_some() && self.is_leaving() => false,
             Err(error) => return Err(error),
@@ -96,28 +118,28 @@ impl Handle {
 
     /// Takes the object out of the ledger: it is gone, or is meant to stay.
     pub fn release(&self) -> Result<()> {
-        Ok(host::release(self.kind.name, &self.id)?)
+        Ok(host::release(&self.within.reference(), &self.id)?)
     }
 
     /// Puts an object that the plugin did not make in the ledger. The host allows
     /// it for one that belongs to an owned object, and for one being adopted.
     pub fn claim(&self) -> Result<()> {
-        Ok(host::claim(self.kind.name, &self.id)?)
+        Ok(host::claim(&self.within.reference(), &self.id)?)
     }
 
     /// Waits until no other action holds the object, and holds it.
     pub fn lock(&self) -> Result<Lock> {
-        lock(self.kind.service, &self.id)
+        lock(self.within.kind.service, &self.id)
     }
 
-    fn status<'a>(&self, body: &'a Value) -> &'a str {
-        body.text(self.kind.status_field)
+    pub(crate) fn status<'a>(&self, body: &'a Value) -> &'a str {
+        body.text(self.within.kind.status_field)
     }
 
     /// The error for an object in the wrong state, with the service's reason.
     pub fn failure(&self, body: &Value) -> Error {
         let status = shorten(self.status(body));
-        Error::failed(match body.text(self.kind.fault_field) {
+        Error::failed(match body.text(self.within.kind.fault_field) {
             "" => format!("{self} has the status {status}"),
             fault => format!("{self} has the status {status}: {}", shorten(fault)),
         })
@@ -144,7 +166,7 @@ impl Handle {
     /// Waits until the object is gone. It is an error if it reaches one of the
     /// kind's [`delete_failures`](Kind::delete_failures).
     pub fn wait_gone(&self) -> Result<()> {
-        let condition = match self.kind.delete_failures {
+        let condition = match self.within.kind.delete_failures {
             [] => Condition::gone(self),
             failures => Condition::status_in(self, failures),
         };
@@ -155,4 +177,13 @@ impl Handle {
     pub fn wait(&self, condition: &Condition) -> Result<Option<Value>> {
         Ok(condition.wait()?.get_mut(&self.id).map(Value::take).filter(|body| !body.is_null()))
     }
+}
+
+/// JSON Patch's `add` also replaces, and unlike its `remove` it can be repeated.
+fn operations(fields: &Value) -> Value {
+    let operation = |(name, value): (&String, &Value)| {
+        let path = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+        json!({"op": "add", "path": path, "value": value})
+    };
+    fields.as_object().into_iter().flatten().map(operation).collect()
 }

@@ -16,6 +16,11 @@ impl Path {
         self
     }
 
+    /// Appends an id that has this many segments.
+    pub(crate) fn join_id(self, id: &str, length: usize) -> Self {
+        id.splitn(length, '/').fold(self, Self::join)
+    }
+
     pub(crate) fn append(mut self, other: &Self) -> Self {
         self.0.push_str(&other.0);
         self

@@ -28,6 +28,19 @@ pub enum Method {
     Delete,
 }
 
+impl Method {
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Get => "GET",
+            Self::Head => "HEAD",
+            Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Patch => "PATCH",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
 /// A request to a catalog type, or to an endpoint that the operator has named.
 ///
 /// ```no_run
@@ -52,18 +65,10 @@ impl Request {
     }
 
     pub(super) fn to(service: &str, method: Method, path: &Path) -> Self {
-        let name = match method {
-            Method::Get => "GET",
-            Method::Head => "HEAD",
-            Method::Post => "POST",
-            Method::Put => "PUT",
-            Method::Patch => "PATCH",
-            Method::Delete => "DELETE",
-        };
         let wire = host::Request {
             service: service.to_owned(),
             microversion: None,
-            method: name.to_owned(),
+            method: method.name().to_owned(),
             path: path.as_str().to_owned(),
             query: Vec::new(),
             headers: Vec::new(),
@@ -196,7 +201,8 @@ impl Request {
             };
             if !error.is(ErrorKind::InDoubt) {
                 // A repeat may be refused because the first request landed late.
-                let clashed = resends > 0 && error.status().is_some();
+                let clashed =
+                    resends > 0 && (error.status().is_some() || error.is(ErrorKind::Exists));
                 return if clashed { look()?.ok_or(error) } else { Err(error) };
             }
             pause(resends)?;

@@ -46,8 +46,9 @@ impl Response {
         // OpenStack's services wrap the message in a key that varies, or in none.
         let wrapped = body.as_object().into_iter().flat_map(|members| members.values());
         let places = [&body].into_iter().chain(wrapped);
-        let mut texts =
-            places.flat_map(|it| ["message", "detail", "error"].map(|key| it.text(key)));
+        let mut texts = places.flat_map(|it| {
+            ["message", "detail", "error", "faultstring", "Message"].map(|key| it.text(key))
+        });
         match texts.find(|text| !text.is_empty()) {
             Some(text) => shorten(text),
             None => shorten(&String::from_utf8_lossy(&self.body)),
@@ -56,7 +57,7 @@ impl Response {
 }
 
 /// The text on one line, and no longer than a message should be.
-pub(super) fn shorten(text: &str) -> String {
+pub(crate) fn shorten(text: &str) -> String {
     let cut = text.char_indices().nth(LONGEST_MESSAGE).map_or(text.len(), |(index, _)| index);
     let head = text.get(..cut).unwrap_or(text).replace("<br />", " ");
     let line = head.split_ascii_whitespace().collect::<Vec<_>>().join(" ");

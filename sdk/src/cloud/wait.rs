@@ -29,7 +29,7 @@ pub struct Condition {
 }
 
 fn target(object: &Handle) -> Value {
-    json!({"kind": object.kind.name, "id": object.id})
+    json!({"kind": object.within.reference(), "id": object.id})
 }
 
 fn texts(texts: &[&str]) -> Vec<Value> {
@@ -62,12 +62,12 @@ impl Condition {
 
     /// The status is one of these.
     pub fn status_in(object: &Handle, statuses: &[&str]) -> Self {
-        Self::field_in(object, object.kind.status_field, &texts(statuses))
+        Self::field_in(object, object.within.kind.status_field, &texts(statuses))
     }
 
     /// The status is none of these.
     pub fn status_not_in(object: &Handle, statuses: &[&str]) -> Self {
-        Self::field_not_in(object, object.kind.status_field, &texts(statuses))
+        Self::field_not_in(object, object.within.kind.status_field, &texts(statuses))
     }
 
     /// The object is gone.

@@ -150,3 +150,39 @@ fn a_hidden_id_or_key_is_masked_in_a_plan_to_delete_an_event_and_an_error() {
     assert_eq!(refusal.status, 400);
     assert_hidden("s3cret", [refusal.text]);
 }
+
+#[test]
+fn the_hidden_keys_of_a_deployment_group_do_not_name_its_members() {
+    let site = Site::new();
+    let stack = site.stack("s");
+    let template = "
+        heat_template_version: wallaby
+        parameters: {keys: {type: comma_delimited_list, hidden: true}}
+        resources:
+          server: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [network: private], user_data_format: SOFTWARE_CONFIG}}
+          config: {type: OS::Heat::SoftwareConfig}
+          group:
+            type: OS::Heat::SoftwareDeploymentGroup
+            properties:
+              config: {get_resource: config}
+              signal_transport: NO_SIGNAL
+              servers:
+                map_merge:
+                  repeat: {for_each: {KEY: {get_param: keys}}, template: {KEY: {get_resource: server}}}";
+    let members = || stack.run("resource list", "--nested-depth 2 -f json").ok().stdout;
+    let mut shown = vec![
+        stack.create_with(template, "--parameter keys=s3cretA,s3cretB").ok().stderr,
+        members(),
+    ];
+    for flags in ["--dry-run -f json", ""] {
+        let told =
+            stack.update_with(template, format!("--parameter keys=s3cretB,s3cretC {flags}")).ok();
+        shown.extend([told.stdout, told.stderr]);
+    }
+    let now = members();
+    assert_eq!(
+        ["hidden-0", "hidden-1", "hidden-2"].map(|name| now.contains(name)),
+        [false, true, true]
+    );
+    assert_hidden("s3cret", shown.into_iter().chain([now]).chain(stack.events()));
+}

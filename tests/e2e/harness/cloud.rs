@@ -80,7 +80,7 @@ impl Cloud {
         let public = endpoints.iter().find(|endpoint| endpoint["interface"] == "public").unwrap();
         let version = match service {
             "network" => "/v2.0",
-            "image" | "messaging" => "/v2",
+            "image" | "messaging" | "load-balancer" | "dns" => "/v2",
             _ => "",
         };
         format!(
@@ -135,8 +135,17 @@ impl Cloud {
     }
 
     pub fn inventory(&self) -> Inventory {
-        let objects = COLLECTIONS.iter().flat_map(|&(service, path, kind)| {
-            let objects = self.get(service, path)[kind].as_array().unwrap().clone();
+        // What is in a parent cannot outlast that.
+        let is_offered = |service: &str| self.catalog.iter().any(|entry| entry["type"] == service);
+        let plain = cresset_sim::collections()
+            .filter(|it| it.parent.is_empty() && is_offered(it.service()));
+        let plain = plain.map(|row| (row.service(), row.path, row.plural, row.kind));
+        let all = COLLECTIONS
+            .iter()
+            .map(|&(service, path, kind)| (service, path, kind, kind))
+            .chain(plain);
+        let objects = all.flat_map(|(service, path, key, kind)| {
+            let objects = self.get(service, path)[key].as_array().unwrap().clone();
             objects.into_iter().map(move |object| {
                 let id = object["id"].as_str().or(object["keypair"]["name"].as_str());
                 (kind, id.unwrap().to_owned())

@@ -15,6 +15,7 @@ mod cloud;
 mod http;
 mod process;
 mod server;
+mod service;
 mod site;
 mod stack;
 
@@ -25,6 +26,7 @@ pub use cloud::Cloud;
 pub use http::{Http, Reply};
 pub use process::{Outcome, Process};
 pub use server::Server;
+pub use service::Service;
 pub use site::Site;
 pub use stack::Stack;
 
@@ -65,4 +67,10 @@ pub fn assert_file_holds(path: &Path, text: &str) {
     }
     let committed = std::fs::read_to_string(path).unwrap_or_default();
     assert!(committed == text, "{} differs; BLESS=1 would write:\n{text}", path.display());
+}
+
+/// The fixture of a built-in plugin, or with `.stories` what the generator of updates knows of it.
+pub fn builtin_fixture(plugin: &str, kind: &str) -> PathBuf {
+    let service = plugin.split('-').next().unwrap();
+    repository(&format!("plugins/types/{service}/fixtures/{plugin}{kind}.yaml"))
 }

@@ -37,6 +37,12 @@ impl<'a> Server<'a> {
         Http::new(&format!("{}/v1/{}", self.url, cloud.project_id), Some(&cloud.token))
     }
 
+    /// Runs a command against it, as an account.
+    pub fn run(&self, account: &Account, command: &str) -> Outcome {
+        self.site
+            .run_with(&self.site.credentials(account), format!("--endpoint {} {command}", self.url))
+    }
+
     /// A client with no token, whose paths start at the server's root.
     pub fn anonymous(&self) -> Http {
         Http::new(&self.url, None)

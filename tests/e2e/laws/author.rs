@@ -19,7 +19,7 @@ const MOST_PARTS: usize = 9;
 
 /// `has_faults` says whether the cloud can be told to fail.
 pub fn draw(seed: u64, has_faults: bool) -> Story {
-    let mut author = Author { editor: Editor::new(seed), has_faults };
+    let mut author = Author { editor: Editor::new(seed, has_faults), has_faults };
     let first = author.first();
     let acts = match author.editor.rng.random_range(0..100) {
         0..28 => vec![Act::Update(Box::new(author.update(&[&first])))],

@@ -21,13 +21,15 @@ const METADATA: &str = "$metadata";
 pub struct Editor {
     pub rng: StdRng,
     last_id: Id,
+    /// The lab lacks the services of the simulator's plain collections.
+    is_simulated: bool,
     /// For a part that is the subject of a fixture's case, its properties after each update.
     pub stages: BTreeMap<Id, Vec<Object>>,
 }
 
 impl Editor {
-    pub fn new(seed: u64) -> Self {
-        Self { rng: StdRng::seed_from_u64(seed), last_id: 0, stages: BTreeMap::new() }
+    pub fn new(seed: u64, is_simulated: bool) -> Self {
+        Self { rng: StdRng::seed_from_u64(seed), last_id: 0, is_simulated, stages: BTreeMap::new() }
     }
 
     pub fn next_id(&mut self) -> Id {
@@ -43,7 +45,14 @@ impl Editor {
     /// Adds a part that a link could lead to, or any part.
     pub fn add(&mut self, design: &mut Design, link: Option<&Link>, home: Home) -> Option<Id> {
         let mut starts = Vec::new();
+        let is_plain =
+            |service: &str| cresset_sim::collections().any(|row| row.service() == service);
         for (name, of) in TYPES.iter() {
+            if !self.is_simulated
+                && of.manifest.capabilities.cloud.iter().any(|it| is_plain(&it.service))
+            {
+                continue;
+            }
             let all = of.notes.starts.iter().enumerate();
             let fitting =
                 all.filter(|(_, start)| link.is_none_or(|it| it.accepts(name, &start.role)));

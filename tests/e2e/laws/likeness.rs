@@ -24,6 +24,7 @@ const NOISE: &[&str] = &[
     "attached_at",
     "OS-SRV-USG:launched_at",
     "revision_number",
+    "serial",
     "provider:segmentation_id",
     "normalized_cidr",
     "standard_attr_id",

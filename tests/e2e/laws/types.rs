@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::harness::repository;
+use crate::harness::builtin_fixture;
 use crate::reliability::host::REGISTRY;
 
 /// By name.
@@ -20,16 +20,16 @@ pub static TYPES: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
     for name in catalog.names() {
         let of = catalog.get(&name).unwrap();
         if of.manifest.name == name {
-            let cases = read::<Fixture>(&of.plugin, "fixture.yaml").cases;
-            let notes = read(&of.plugin, "stories.fixture.yaml");
+            let cases = read::<Fixture>(&of.plugin, "").cases;
+            let notes = read(&of.plugin, ".stories");
             types.insert(name, Type { manifest: TypeManifest::clone(&of.manifest), cases, notes });
         }
     }
     types
 });
 
-fn read<T: DeserializeOwned + Default>(plugin: &str, file: &str) -> T {
-    let path = repository(&format!("plugins/types/{plugin}/{file}"));
+fn read<T: DeserializeOwned + Default>(plugin: &str, kind: &str) -> T {
+    let path = builtin_fixture(plugin, kind);
     let Ok(text) = std::fs::read_to_string(&path) else {
         return T::default();
     };

@@ -4,15 +4,15 @@ use std::sync::Mutex;
 
 use cresset_builtin::Component;
 
-use crate::harness::{Site, repository};
+use crate::harness::{Site, builtin_fixture};
 
 /// A contract test spends most of its time waiting, so several run at once.
 const AT_ONCE: usize = 6;
 
 fn failure(builtin: &Component, flags: &[&str]) -> Option<String> {
     let site = Site::without_credentials();
-    let fixture = repository(&format!("plugins/types/{}/fixture.yaml", builtin.name));
-    site.write("plugin.wasm", builtin.bytes);
+    let fixture = builtin_fixture(builtin.name, "");
+    site.write("plugin.wasm", builtin.unpack().unwrap());
     let outcome =
         site.run([&["plugin", "test", "--fixture", fixture.to_str().unwrap()], flags].concat());
     let failed = outcome.stdout.lines().filter(|line| line.starts_with("FAILED"));
@@ -20,10 +20,11 @@ fn failure(builtin: &Component, flags: &[&str]) -> Option<String> {
     (outcome.status != Some(0)).then(|| format!("{}:\n{failed}\n{}", builtin.name, outcome.stderr))
 }
 
-fn test_all(flags: &[&str]) {
+fn test_all(flags: &[&str], is_wanted: impl Fn(&str) -> bool) {
     // The largest take longest, so they start first.
-    let mut waiting: Vec<_> = cresset_builtin::components().iter().collect();
-    waiting.sort_by_key(|builtin| builtin.bytes.len());
+    let mut waiting: Vec<_> =
+        cresset_builtin::components().iter().filter(|it| is_wanted(it.name)).collect();
+    waiting.sort_by_key(|builtin| builtin.manifest.len());
     let waiting = Mutex::new(waiting);
     let work = || {
         let next = || waiting.lock().unwrap().pop();
@@ -38,11 +39,13 @@ fn test_all(flags: &[&str]) {
 
 #[test]
 fn each_passes_without_the_crashes() {
-    test_all(&["--quick"]);
+    test_all(&["--quick"], |_| true);
 }
 
+/// `CRASH_TEST` names the plugins to test, if not all.
 #[test]
 #[ignore = "takes minutes: cargo test -p cresset --test e2e plugins::builtins -- --ignored"]
 fn each_passes_with_a_crash_at_every_call() {
-    test_all(&[]);
+    let named = std::env::var("CRASH_TEST").ok();
+    test_all(&[], |name| named.as_ref().is_none_or(|all| all.split(' ').any(|it| it == name)));
 }

@@ -5,6 +5,14 @@ use serde_json::{Value, json};
 use crate::harness::{Outcome, Site};
 use crate::sandbox::puppet::{asking, plugin};
 
+fn require_made() -> Value {
+    json!([
+        "all",
+        ["let", "ledger", ["context.ledger"]],
+        ["if", "${ledger/0}", null, ["fail", "refused"]]
+    ])
+}
+
 /// A record's create, which survives a lost reply by its marker.
 fn careful_create() -> Value {
     let post =
@@ -18,7 +26,8 @@ fn careful_create() -> Value {
     json!([
         ["let", "marker", ["cloud.marker", "record"]],
         ["let", "sent", ["try", post]],
-        ["if", "${sent/error}", settle]
+        ["if", "${sent/error}", settle],
+        require_made(),
     ])
 }
 
@@ -90,7 +99,8 @@ fn a_duplicate_after_a_crash_is_found() {
     let post = json!(["cloud.send", "acme-dns", "POST", "/records", {"body": {}}]);
     let steps = json!([
         ["let", "sent", ["try", post]],
-        ["if", "${sent/error}", ["all", ["cloud.settle"], post]]
+        ["if", "${sent/error}", ["all", ["cloud.settle"], post]],
+        require_made(),
     ]);
     let finding = "after a crash just after POST /records took effect during create: the cloud has 1 too many";
     assert_finds(contract_test(&[], &json!({"create": steps})), finding);
@@ -119,4 +129,64 @@ fn a_delete_that_needs_its_object_is_found() {
         contract_test(&[], &json!({"create": careful_create(), "delete": delete})),
         "delete again",
     );
+}
+
+/// Tests a type whose `update` follows a script, and whose check compares the record's `size`.
+fn law_test(update: &Value, previous: Option<&Value>) -> Outcome {
+    let version = |number, exports: Value| {
+        let mut of = asking(
+            "Test::Record",
+            &["acme-dns GET,POST /records", "acme-dns GET,PUT,DELETE /records/{own:record}"],
+        );
+        of["capabilities"]["objects"]["record"] =
+            json!({"service": "acme-dns", "path": "/records"});
+        of["properties"]["size"] = json!({"type": "integer", "update_allowed": true});
+        of["exports"] = exports;
+        plugin("acme-dns", number, vec![of])
+    };
+    let observe = json!([
+        ["let", "ledger", ["context.ledger"]],
+        ["let", "record", ["cloud.send", "acme-dns", "GET", "/records/${ledger/0/1}"]],
+        ["return", {"properties": {"size": "${record/body/size}"}}],
+    ]);
+    let script = json!({"create": careful_create(), "update": update, "observe": observe, "upgrade-state": previous});
+    let case =
+        json!({"properties": {"script": script.to_string(), "size": 0}, "updates": [{"size": 2}]});
+    let site = Site::without_credentials();
+    site.write(
+        "fixture.yaml",
+        json!({"mocks": {"acme-dns": {"fields": {"record": {"size": 0}}}}, "cases": [case]})
+            .to_string(),
+    );
+    site.write("old.wasm", version("1.0.0", json!(["update", "observe"])));
+    site.write("new.wasm", version("1.1.0", json!(["update", "observe", "upgrade-state"])));
+    site.run(format!("plugin test new.wasm --quick {}", previous.map_or("", |_| "--from old.wasm")))
+}
+
+fn resize(size: Value) -> Value {
+    let put = json!(["cloud.send", "acme-dns", "PUT", "/records/${ledger/0/1}", {"body": {"size": size}}]);
+    json!([
+        ["let", "ledger", ["context.ledger"]],
+        ["let", "sent", put],
+        ["if", "${sent/body/id}", null, ["fail", "refused"]]
+    ])
+}
+
+#[test]
+fn an_update_that_has_no_way_back_is_found() {
+    assert_finds(law_test(&resize(json!(2)), None), "update 1 is rolled back");
+}
+
+#[test]
+fn an_upgrade_that_loses_what_the_old_version_stored_is_found() {
+    let test = |properties: Value| {
+        let migration =
+            json!([["return", {"properties": properties, "attributes": {}, "data": {}}]]);
+        law_test(&resize(json!("${properties/size}")), Some(&migration))
+    };
+    assert_finds(
+        test(json!({"script": "${properties/script}", "size": 9})),
+        "an upgrade from 1.0.0",
+    );
+    assert!(test(json!("${properties}")).stdout.contains("ok       case 1: an upgrade from 1.0.0"));
 }

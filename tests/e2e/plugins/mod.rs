@@ -2,7 +2,11 @@
 
 mod builtins;
 mod contract;
+mod credentials;
+mod declared;
+mod owners;
 mod registry;
+mod releases;
 mod tenants;
 
 use serde_json::{Value, json};
@@ -123,9 +127,13 @@ fn the_policy_narrows_grants_and_gives_settings() {
         told.stderr
     );
     let making = template("Test::Net", &json!({"create": [make_network()]}));
+    site.stack("denied").create(&making).fails("withholds what nets needs: network POST /networks");
+    site.configure("[policy.plugins.nets]\ngrants.deny = ['network GET /networks']\nsettings.zone = 'example.org'");
+    let listing =
+        template("Test::Net", &json!({"create": [["cloud.send", "network", "GET", "/networks"]]}));
     site.stack("denied")
-        .create(&making)
-        .fails("the operator's policy denies \"network POST /networks\"");
+        .create(&listing)
+        .fails("the operator's policy denies \"network GET /networks\"");
     let steps =
         json!([["let", "it", ["context.fact", "settings"]], ["return", {"out": "${it/zone}"}]]);
     site.stack("s").create(&template("Test::Net", &json!({"create": steps}))).ok();
@@ -225,7 +233,11 @@ fn revoking_stops_running_actions_and_loses_no_ledger() {
     site.stack("new").create(&template("Test::Net", &json!({}))).fails("revoked");
     site.stack("spins").delete().fails("revoked");
 
-    install(&site, &plugin("nets", "1.0.1", vec![network_type("Test::Net")])).ok();
+    // Other code, by one letter of a message.
+    let mut mended = plugin("nets", "1.0.1", vec![network_type("Test::Net")]);
+    let at = mended.windows(14).position(|bytes| bytes == b"Option::unwrap").unwrap();
+    mended[at] = b'o';
+    install(&site, &mended).ok();
     site.stack("spins").delete().ok();
     site.run("plugin revoke nets@1.0.0 --undo").ok();
     site.stack("sleeps").delete().ok();

@@ -58,6 +58,9 @@ fn a_plugin_goes_through_a_registry_by_tag_and_by_digest() {
     site.run(format!("plugin push 1.0.0.wasm {repository}")).fails("wants credentials");
     let pinned = run(format!("plugin push 1.0.0.wasm {repository}:stable")).ok().stdout;
     run(format!("plugin push 1.1.0.wasm {repository}:stable")).ok();
+    run(format!("plugin push 1.0.0.wasm {repository}:1.1.0")).ok();
+    run(format!("plugin push 1.1.0.wasm {repository}")).fails("holds another file already");
+    run(format!("plugin push 1.1.0.wasm {repository} --overwrite")).ok();
     run(format!("plugin push 1.1.0.wasm {repository}")).ok();
 
     run(format!("plugin install {repository}:1.1.0")).fails("is not trusted");

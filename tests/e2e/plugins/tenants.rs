@@ -1,10 +1,10 @@
 //! Plugins on a server: who may install them, and who then sees them.
 
-use cresset_sim::{ADMIN, ALT, Account, DEMO, READER};
+use cresset_sim::{ADMIN, ALT, DEMO, READER};
 use serde_json::json;
 
 use super::{returning, write_signed};
-use crate::harness::{Outcome, Server, Site};
+use crate::harness::Site;
 use crate::sandbox::puppet::{asking, plugin, template};
 
 const CEILING: &str = "
@@ -13,17 +13,13 @@ const CEILING: &str = "
     grants.allow = ['network GET /**']
 ";
 
-fn run_as(site: &Site, server: &Server<'_>, account: &Account, command: &str) -> Outcome {
-    site.run_with(&site.credentials(account), format!("--endpoint {} {command}", server.url))
-}
-
 #[test]
 fn an_admin_installs_and_revokes_for_all_with_no_restart() {
     let site = Site::new();
     write_signed(&site, "notes", &plugin("notes", "1.0.0", vec![json!({"name": "Test::Note"})]));
     site.write("t.yaml", template("Test::Note", &returning(json!(1))));
     let server = site.serve();
-    let run = |account, command| run_as(&site, &server, account, command);
+    let run = |account, command| server.run(account, command);
 
     for command in [
         "plugin trust acme.pub",
@@ -59,7 +55,7 @@ fn a_projects_own_plugin_stays_within_the_ceiling_and_the_project() {
     let steps = json!([["cloud.send", "network", "GET", "/networks"]]);
     site.write("t.yaml", template("Own::Type", &json!({"create": steps})));
     let server = site.serve();
-    let run = |account, command: &str| run_as(&site, &server, account, command);
+    let run = |account, command: &str| server.run(account, command);
 
     run(&READER, "plugin install reads.wasm --private --yes").fails("member role");
     run(&DEMO, "plugin install writes.wasm --private --yes").fails("more than the operator allows");

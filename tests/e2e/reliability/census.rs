@@ -54,11 +54,43 @@ pub async fn take(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Result
             all.push(CloudObject { kind, id, body });
         }
     }
+    for row in cresset_sim::collections().filter(|row| is_wanted(row.kind)) {
+        for (_, body) in plain(session, row).await? {
+            all.push(CloudObject {
+                kind: row.kind,
+                id: body["id"].as_str().unwrap_or_default().into(),
+                body,
+            });
+        }
+    }
     if is_wanted("containers") {
         for name in names(&swift(session, "/").await?) {
             let body = container(session, &name).await?;
             all.push(CloudObject { kind: "containers", id: name, body });
         }
+    }
+    Ok(all)
+}
+
+/// The objects of one of the simulator's plain collections, in any parent, each with its path.
+async fn plain(session: &Session, row: &cresset_sim::Row) -> Result<Vec<(String, Value)>> {
+    let parents = match cresset_sim::collections().find(|it| it.kind == row.parent) {
+        Some(parent) => Box::pin(plain(session, parent)).await?,
+        None => vec![Default::default()],
+    };
+    let mut all = Vec::new();
+    for (parent, _) in parents {
+        let (service, path) = (row.service().to_owned(), parent + row.path);
+        let list = ObjectKind {
+            service,
+            path,
+            list_key: Some(row.plural.into()),
+            ..ObjectKind::default()
+        };
+        let place = |body: Value| {
+            (format!("{}/{}", list.path, body["id"].as_str().unwrap_or_default()), body)
+        };
+        all.extend(session.list(&list, &[]).await?.into_iter().map(place));
     }
     Ok(all)
 }

@@ -34,7 +34,9 @@ const KEPT: &[&str] =
 
 /// The built-in types, compiled once for all worlds.
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-    let embedded = cresset_builtin::components().iter().map(|it| (it.name, it.digest, it.bytes));
+    let embedded = cresset_builtin::components().iter().map(|it| {
+        cresset_sandbox::Builtin::embedded((it.name, it.digest, it.manifest), || it.unpack())
+    });
     let options = cresset_sandbox::Options::new(embedded);
     let cache = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("code"));
     Registry::builtin_only(cresset_sandbox::Options { cache, ..options })

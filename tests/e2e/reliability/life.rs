@@ -7,7 +7,7 @@ use cresset_plugin_test::{Case, Fixture, SUBJECT};
 use serde_json::{Value, json};
 
 use super::host::{Order, REGISTRY};
-use crate::harness::repository;
+use crate::harness::builtin_fixture;
 
 pub struct Life {
     /// Such as `OS::Nova::Server #2`.
@@ -39,7 +39,7 @@ pub fn lives() -> Vec<Life> {
     for name in catalog.names() {
         let of = catalog.get(&name).unwrap();
         if of.manifest.name == name {
-            let path = repository(&format!("plugins/types/{}/fixture.yaml", of.plugin));
+            let path = builtin_fixture(&of.plugin, "");
             let fixture = std::fs::read_to_string(path).unwrap_or_default();
             lives.extend(lives_of(&name, &fixture, |export| of.manifest.has(export)));
         }

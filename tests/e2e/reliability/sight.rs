@@ -12,7 +12,8 @@ use super::census;
 use super::world::{SEED, World};
 
 /// Fields that count requests, or that the cloud draws at random.
-const NOISE: &[&str] = &["links", "revision_number", "provider:segmentation_id"];
+const NOISE: &[&str] =
+    &["links", "revision_number", "serial", "updated_at", "provider:segmentation_id"];
 
 static SEEDED: LazyLock<HashSet<String>> =
     LazyLock::new(|| ids(&SEED.inventory().unwrap()).collect());

@@ -13,8 +13,8 @@ use crate::budget::Budget;
 use crate::error::Reply;
 use crate::heat::{StackBody, WriteStack};
 
-fn answer(Preview { resources, warnings, .. }: Preview) -> Reply {
-    Ok(Json(json!({"plan": resources, "warnings": warnings})))
+fn answer(Preview { resources, warnings, versions, .. }: Preview) -> Reply {
+    Ok(Json(json!({"plan": resources, "warnings": warnings, "plugin_versions": versions})))
 }
 
 pub(super) async fn create(

@@ -3,19 +3,16 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use cresset_contract::{Method, Object, Request};
+use cresset_contract::Object;
 use cresset_engine::Tenant;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::app::App;
 use crate::auth::{Actor, Admin, Reader};
-use crate::body;
-use crate::error::{ApiError, Reply};
+use crate::error::Reply;
 use crate::segments::Segments;
-
-/// Keystone's limit.
-const LONGEST_PROJECT_ID: usize = 64;
+use crate::{body, projects};
 
 const MOST_BODY_BYTES: usize = 4_096;
 
@@ -27,24 +24,9 @@ pub(super) struct OfProject {
 impl OfProject {
     /// The project, in the admin's own cloud and region.
     fn tenant(self, admin: &Actor) -> Reply<Tenant> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        if self.name.len() > LONGEST_PROJECT_ID || !self.name.chars().all(is_plain) {
-            return Err(ApiError::bad_request("That is not the id of a project."));
-        }
+        projects::check_form(&self.name)?;
         let own = admin.caller()?.tenant();
         Ok(if self.name == "-" { own } else { Tenant { project_id: self.name, ..own } })
-    }
-}
-
-/// Quotas for a name, or for a mistyped id, would limit nobody. An admin whom Keystone does not
-/// let ask is taken at their word.
-async fn check_exists(admin: &Actor, id: &str) -> Reply<()> {
-    let request = Request::new("identity", Method::Get, format!("/projects/{id}"));
-    match admin.caller()?.session.send(&request).await {
-        Ok(response) if response.status == 404 => Err(ApiError::bad_request(format!(
-            "No project has the id {id}. `openstack project list` gives the id for a name."
-        ))),
-        _ => Ok(()),
     }
 }
 
@@ -74,7 +56,7 @@ pub(super) async fn set(
     let changes: Object = body::parse(&body::read(request, MOST_BODY_BYTES).await?)?;
     let tenant = project.tenant(&admin)?;
     if changes.values().any(|value| !value.is_null()) {
-        check_exists(&admin, &tenant.project_id).await?;
+        projects::check(&admin, &tenant.project_id).await?;
     }
     let usage = app.engine().set_quotas(&tenant, changes).await?;
     let (project, quotas) = (&usage.project_id, json!(usage.quotas));

@@ -49,7 +49,7 @@ impl Local {
             Target::Fallback => self.allow_fallback().await?,
             Target::Simulator => {}
         }
-        cloud::announce_simulator();
+        cloud::announce_simulator(&self.setup.config);
         Ok(HeaderValue::from_static(SIMULATED))
     }
 

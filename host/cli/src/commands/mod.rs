@@ -1,5 +1,6 @@
 //! The subcommands. Each module has clap arguments and a `run`.
 
+mod credential;
 mod graph;
 mod manual;
 mod plugin;
@@ -28,6 +29,9 @@ pub enum Command {
     /// Write, vet and install plugins
     #[command(subcommand)]
     Plugin(plugin::Args),
+    /// Set what your project signs its requests to other services with
+    #[command(subcommand)]
+    Credential(credential::Command),
     /// See what projects use, and set their quotas
     #[command(subcommand)]
     Quota(quota::Command),
@@ -52,6 +56,7 @@ impl Command {
             Self::Type(command) => types::run(command, context).await,
             Self::Stack(args) => stack::run(*args, context).await,
             Self::Plugin(args) => plugin::run(args, context).await,
+            Self::Credential(command) => credential::run(command, context).await,
             Self::Quota(command) => quota::run(command, context).await,
             Self::Serve(args) => serve::run(args, context).await,
             Self::Sim(args) => sim::run(args, context).await,

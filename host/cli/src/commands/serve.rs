@@ -33,6 +33,9 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
 
     let setup = Setup { service: Some(account), ..context.setup(config)? };
     let mut stop = Stop::listen()?;
+    if simulator.is_some() {
+        cloud::announce_simulator(&setup.config);
+    }
     let holder = tokio::select! {
         holder = Holder::for_server(setup) => holder?,
         () = stop.next() => return Ok(()),
@@ -54,7 +57,6 @@ async fn start(api: &ApiServer, simulator: Option<&Simulator>) -> Result<()> {
     if let Some(Simulator { sim, running }) = simulator {
         sim.set_endpoint("orchestration", &format!("{url}/v1/{{project_id}}"));
         sim.set_endpoint("cloudformation", &format!("{url}/v1"));
-        cloud::announce_simulator();
         output::note("To use `openstack stack` with it, set:");
         for (name, value) in running.env(&DEMO) {
             output::print(format!("export {name}={value}\n"))?;

@@ -26,6 +26,7 @@ pub enum Upkeep {
 /// Decodes a record as the part of the host that owns it would.
 pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
     cresset_engine::check_record(record)?;
+    cresset_api::check_record(record)?;
     cresset_sandbox::check_record(record)
 }
 

@@ -6,7 +6,7 @@ mod round;
 
 use std::sync::Arc;
 
-use cresset_contract::{Condition, Fault, Object, ObjectKind, Target};
+use cresset_contract::{Capabilities, Condition, Fault, Object, Target};
 use indexmap::IndexMap;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -41,22 +41,18 @@ impl Session {
     /// id, or null for one that is gone. Every body is read after this call
     /// begins. Outages are ridden out, so the caller sets the time-out, by
     /// dropping the future.
-    pub async fn wait(
-        &self,
-        kinds: &IndexMap<String, ObjectKind>,
-        condition: &Condition,
-    ) -> Result<Object, Fault> {
+    pub async fn wait(&self, kinds: &Capabilities, condition: &Condition) -> Result<Object, Fault> {
         let targets = targets(condition);
         let (sender, mut receiver) = mpsc::unbounded_channel();
         for (slot, (Target { kind, id }, fields)) in targets.iter().enumerate() {
             let invalid = |message| Fault::new(Fault::INVALID, message);
-            let kind = kinds.get(kind).ok_or_else(|| invalid(format!("unknown kind {kind:?}")))?;
+            let kind = kinds.kind(kind).ok_or_else(|| invalid(format!("unknown kind {kind:?}")))?;
             if !is_addressable(id) {
                 return Err(invalid(format!("{id:?} is not an id")));
             }
             let (session, sender) = (self.clone(), sender.clone());
             let watch = Watch { session, id: id.clone(), fields: fields.clone(), slot, sender };
-            self.client().0.pollers.add(kind, watch);
+            self.client().0.pollers.add(&kind, watch);
         }
         drop(sender);
 

@@ -45,6 +45,7 @@ impl Pollers {
                 marker_query: Vec::new(),
                 belongs_to: Vec::new(),
                 source_field: None,
+                constraint: None,
                 ..kind.clone()
             },
         };

@@ -9,10 +9,10 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 use super::Watch;
+use crate::Session;
 use crate::objects::read_object;
 use crate::paging::Page;
 use crate::retry::{Retries, is_outage};
-use crate::{Session, list_request, object_request};
 
 /// A list is read no further than this many objects for each watched one, so a
 /// few waits in a huge project do not list it all. Services list the newest
@@ -58,7 +58,7 @@ impl Reader {
 
         let mut budget = count.saturating_mul(LISTED_PER_WATCH);
         let limit = ("limit".to_owned(), budget.min(PAGE_SIZE).to_string());
-        let mut request = list_request(&self.kind, &[limit]);
+        let mut request = self.kind.list_request(&[limit]);
         let complete = loop {
             let answer = read_once(&newest.session, &request).await;
             let page = match answer.map(|response| Page::read(&self.kind, &request, &response)) {
@@ -80,7 +80,9 @@ impl Reader {
                 }
             }
             match page.next {
-                Some(next) if budget > 0 && !wanted.is_empty() => request.query = next,
+                Some(next) if budget > 0 && !wanted.is_empty() => {
+                    request = self.kind.list_request(&next);
+                }
                 next => break next.is_none(),
             }
         };
@@ -102,7 +104,8 @@ impl Reader {
         let same_objects = list_path
             .as_ref()
             .is_none_or(|list| matches!(list.strip_prefix(path.as_str()), Some("" | "/detail")));
-        count >= WORTHWHILE && same_objects && !skip
+        // Outside REST, no one has said that a list takes a `limit`.
+        count >= WORTHWHILE && same_objects && self.kind.sent_as.is_empty() && !skip
     }
 
     /// Reads each watched object once, and tells its watches.
@@ -121,7 +124,7 @@ impl Reader {
     /// A failure may be due to the token that was used, so it ends that watch alone.
     async fn get(&self, mut watches: Vec<&Watch>) {
         while let Some(watch) = watches.pop() {
-            let request = object_request(&self.kind, Method::Get, &watch.id);
+            let request = self.kind.object_request(Method::Get, &watch.id);
             let read = match read_once(&watch.session, &request).await {
                 Ok(response) => read_object(&self.kind, &request, &response),
                 Err(Miss::Lasting(fault)) => Err(fault),

@@ -1,9 +1,48 @@
 //! Custom constraints, and what services say of themselves.
 
-use cresset_contract::Fault;
+use cresset_cloud::Session;
+use cresset_contract::{Fault, ObjectKind};
 use serde_json::{Value, json};
 
 use crate::mock::{Cloud, not_found, reply};
+
+/// Checks a value against a kind that is declared as the built-in types declare it.
+pub async fn check(session: &Session, name: &str, value: &Value) -> Result<(), Fault> {
+    let (service, path, envelope, list_key, mut constraint) = match name {
+        "nova.flavor" => ("compute", "/flavors", "flavor", "flavors", json!({})),
+        "nova.keypair" => (
+            "compute",
+            "/os-keypairs",
+            "keypair",
+            "keypairs",
+            json!({"by_id": true, "or_empty": true}),
+        ),
+        "glance.image" => ("image", "/images", "", "images", json!({})),
+        "cinder.volume" => {
+            ("block-storage", "/volumes", "volume", "volumes", json!({"by_id": true}))
+        }
+        "cinder.snapshot" => {
+            ("block-storage", "/snapshots", "snapshot", "snapshots", json!({"by_id": true}))
+        }
+        "neutron.qos_policy" => {
+            ("network", "/qos/policies", "policy", "policies", json!({"extension": "qos"}))
+        }
+        _ => ("network", "/networks", "network", "networks", json!({})),
+    };
+    constraint["name"] = name.into();
+    let constraint = serde_json::from_value(constraint)
+        .map_err(|error| Fault::new(Fault::INVALID, error.to_string()))?;
+    let kind = ObjectKind {
+        service: service.into(),
+        path: path.into(),
+        envelope: Some(envelope.to_owned()).filter(|key| !key.is_empty()),
+        list_key: Some(list_key.into()),
+        id_field: (name == "nova.keypair").then(|| "name".into()),
+        name_filter: (service != "compute").then(|| "name".into()),
+        ..ObjectKind::default()
+    };
+    session.check_constraint((&kind, &constraint), value).await
+}
 
 async fn cloud() -> Cloud {
     Cloud::start(|seen| {
@@ -42,13 +81,12 @@ async fn a_bad_value_is_told_apart_from_one_that_cannot_be_checked() {
         ("cinder.snapshot", json!("v1"), Some(Fault::NOT_FOUND)),
         ("neutron.qos_policy", json!("fast"), Some(Fault::NOT_FOUND)),
         ("neutron.network", json!("private"), Some(Fault::FAILED)),
-        ("trove.flavor", json!("tiny"), Some(Fault::UNAVAILABLE)),
     ] {
-        let fault = session.check_constraint(name, &value).await.err();
+        let fault = check(&session, name, &value).await.err();
         assert_eq!(fault.as_ref().map(|fault| fault.code.as_str()), code, "{name} {value}");
     }
-    let fault = session.check_constraint("neutron.qos_policy", &json!("fast")).await.unwrap_err();
-    assert!(fault.message.contains("lacks Neutron's \"qos\" extension"));
+    let fault = check(&session, "neutron.qos_policy", &json!("fast")).await.unwrap_err();
+    assert!(fault.message.contains("lacks the \"qos\" extension"));
 }
 
 #[tokio::test]

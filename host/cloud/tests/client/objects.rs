@@ -4,6 +4,7 @@ use cresset_cloud::Options;
 use cresset_contract::{Fault, ObjectKind};
 use serde_json::{Value, json};
 
+use crate::constraints::check;
 use crate::mock::{Cloud, Reply, not_found, quick, reply, reply_with, servers};
 
 #[tokio::test]
@@ -111,6 +112,6 @@ async fn a_list_starts_again_if_a_page_follows_a_deleted_object() {
 async fn a_colon_in_an_images_name_is_no_operator() {
     let image = json!({ "id": "i1", "name": "ubuntu:24.04" });
     let cloud = Cloud::start(move |_| reply(200, json!({ "images": [image] }))).await;
-    cloud.session().await.check_constraint("glance.image", &json!("ubuntu:24.04")).await.unwrap();
+    check(&cloud.session().await, "glance.image", &json!("ubuntu:24.04")).await.unwrap();
     assert_eq!(cloud.seen()[0].query["name"], "eq:ubuntu:24.04");
 }

@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cresset_cloud::{Client, CloudConfig, Error, Tls};
+use cresset_cloud::{
+    Auth, Client, CloudConfig, Credential, Error, NamedEndpoint, Secret, Tls, Vault,
+};
+use cresset_contract::{Method, Request};
+use futures::future::BoxFuture;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -82,5 +86,38 @@ async fn a_self_signed_certificate_is_trusted_for_its_own_names_and_time() {
         let cloud = secured(name, false).await.unwrap();
         let error = connect(&cloud, trusting(name)).await.unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_projects_own_certificate_is_presented_to_a_named_endpoint() {
+    struct Held(Option<Credential>);
+    impl Vault for Held {
+        fn get<'a>(
+            &'a self,
+            _: &'a str,
+            _: &'a str,
+        ) -> BoxFuture<'a, Result<Option<Credential>, Error>> {
+            Box::pin(async { Ok(self.0.clone()) })
+        }
+    }
+    let service = secured("localhost.pem", true).await.unwrap();
+    let cloud = Cloud::start(|_| reply(200, json!({}))).await;
+    let mut endpoint = NamedEndpoint::new(service.url.parse().unwrap());
+    (endpoint.auth, endpoint.tls) = (Some(Auth::Certificate), trusting("ca.pem"));
+    let pem =
+        ["localhost.pem", "localhost.key"].map(|name| std::fs::read_to_string(file(name)).unwrap());
+    let own = Credential { certificate: Some(Secret::new(pem.concat())), ..Credential::default() };
+    for held in [Some(own), None] {
+        let (mut options, is_held) = (quick(), held.is_some());
+        options.endpoints.insert("acme".into(), endpoint.clone());
+        let session = Client::with_vault(options, Some(Arc::new(Held(held))))
+            .connect(&cloud.config())
+            .await
+            .unwrap();
+        assert_eq!(
+            session.send(&Request::new("acme", Method::Get, "/ping")).await.is_ok(),
+            is_held
+        );
     }
 }

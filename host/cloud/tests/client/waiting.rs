@@ -20,8 +20,13 @@ fn built(id: usize) -> Condition {
     Condition::NotIn(Probe { target: target(id), field: "/status".into(), values })
 }
 
+fn with(servers: ObjectKind) -> cresset_contract::Capabilities {
+    let objects = [("server".into(), servers)].into();
+    cresset_contract::Capabilities { objects, ..Default::default() }
+}
+
 async fn wait(session: &Session, condition: Condition) -> Result<Object, Fault> {
-    session.wait(&[("server".into(), servers())].into(), &condition).await
+    session.wait(&with(servers()), &condition).await
 }
 
 fn is_list(seen: &Seen) -> bool {
@@ -152,7 +157,7 @@ async fn a_list_path_outside_the_collection_is_never_polled() {
     let cloud = building(2, 0).await;
     let kind = ObjectKind { list_path: Some("/secrets/detail".into()), ..servers() };
     let both = Condition::All(vec![built(0), built(1)]);
-    cloud.session().await.wait(&[("server".into(), kind)].into(), &both).await.unwrap();
+    cloud.session().await.wait(&with(kind), &both).await.unwrap();
     assert!(!cloud.seen().iter().any(is_list));
 }
 

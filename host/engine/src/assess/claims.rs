@@ -40,7 +40,7 @@ impl Obstacle {
 }
 
 fn with_claims(context: &Context, record: &ResourceRecord) -> Option<Arc<ResourceType>> {
-    let plugin = context.newest_of(record).filter(|it| it.manifest.has(Export::Claims));
+    let plugin = context.type_of(record).filter(|it| it.manifest.has(Export::Claims));
     plugin.filter(|_| record.spec.external_id.is_none())
 }
 
@@ -196,7 +196,7 @@ fn obstacle(
 ) -> Option<Obstacle> {
     let record = holder.incarnation.record();
     let yielding =
-        plan::yielding(&record, &context.newest_of(&record)?.manifest, wanted, is_in_the_way);
+        plan::yielding(&record, &context.type_of(&record)?.manifest, wanted, is_in_the_way);
     Some(Obstacle { holder, record, yielding, evicted_from: None })
 }
 

@@ -25,7 +25,7 @@ use crate::task::{observe, parse, query_with_health};
 /// An incarnation, and what it would take to keep it.
 pub(crate) struct Candidate {
     pub incarnation: Arc<Incarnation>,
-    /// Its record, as the newest version of its plugin would have it.
+    /// Its record, as the stack's version of its plugin would have it.
     pub record: Arc<ResourceRecord>,
     pub plan: Plan,
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::commands::Order;
 use crate::caller::Guest;
 use crate::records::{
-    Definition, Driver, Entry, Event, Location, MetadataEntry, Overrides, ResourceRecord, Snapshot,
-    SpareTrust, StackRecord, keys,
+    Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Overrides, PluginLog,
+    ResourceRecord, Snapshot, SpareTrust, StackRecord, keys,
 };
 use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
 
@@ -34,6 +34,8 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "config-head" => record.decode::<ConfigHead>().map(drop),
         "quota" => record.decode::<Overrides>().map(drop),
         "deployment" => record.decode::<StoredDeployment>().map(drop),
+        "holder" => record.decode::<Holder>().map(drop),
+        "plugin-log" => record.decode::<PluginLog>().map(drop),
         "listener" => record.decode::<Location>().map(drop),
         "spare-trust" => record.decode::<SpareTrust>().map(drop),
         "mail" if record.format > 1 => record.decode::<Order>().map(drop),

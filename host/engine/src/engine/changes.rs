@@ -67,7 +67,7 @@ impl Engine {
         let context = self.unstored(record, None);
         let pointer = |name: &String| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
         let unknown = parameters.iter().map(pointer).collect();
-        let partial = Partial { missing: true, lenient: true, unknown };
+        let partial = Partial { missing: true, lenient: true, unknown, types: None };
         let found = async {
             let compiled =
                 self.compile(&context, submission.clone(), FilesId::generate(), partial).await?;
@@ -308,6 +308,7 @@ impl Engine {
         partial: Partial,
     ) -> Result<Arc<Compiled>> {
         let Submission { template_name, template, environment, files } = submission;
+        let (stack, services) = (context.stack.record(), &context.services);
         let definition = Definition {
             template: Source::Text { name: template_name, text: template },
             environment,
@@ -318,9 +319,9 @@ impl Engine {
             secrets: Vec::new(),
             user_texts: None,
             is_all_mutable: false,
+            versions: self.host.registry.versions_after(&stack.tenant.project_id, &stack.versions),
         };
         let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
-        let (stack, services) = (context.stack.record(), &context.services);
         let compiled = compile(definition, library, &stack, services, partial).await?;
         compiled.charge_to(services).map(|()| compiled)
     }
@@ -378,6 +379,7 @@ impl Checked {
             parameters: compiled.blueprint.shown_parameters(),
             outputs: describe::outputs(&compiled),
             warnings: survey.diagnostics,
+            versions: super::versions::changes(&context, &compiled).await?,
         })
     }
 }

@@ -330,7 +330,9 @@ async fn begin_restore(context: &Context, launch: Launch, id: &str) -> Result<()
             snapshot.status
         )));
     }
-    let (definition, library) = context.sources_of(&snapshot.definition).await?;
+    let (mut definition, library) = context.sources_of(&snapshot.definition).await?;
+    // The resources' state cannot go back to the versions that the snapshot was taken with.
+    definition.versions.clone_from(&context.stack.record().versions);
     let description = definition.parse(&library)?.description();
     begin(
         context,

@@ -7,14 +7,17 @@ mod commands;
 mod credentials;
 mod export;
 mod guests;
+mod holdings;
 mod lists;
 mod old_events;
 mod ownership;
+mod plugin_logs;
 mod quotas;
 mod reads;
 mod signals;
 mod upkeep;
 mod usage;
+mod versions;
 mod watch;
 
 use std::sync::Arc;

@@ -99,7 +99,7 @@ impl Engine {
     }
 
     /// A context for reading, without the stack's resources if they would have to be read from the store.
-    async fn outline(&self, stack: &StackRecord) -> Result<Context> {
+    pub(super) async fn outline(&self, stack: &StackRecord) -> Result<Context> {
         let tree = self.tree_of(stack).await?;
         let outline = tree.outline(&stack.id).await?;
         let outline = outline.ok_or_else(|| Entity::Stack.missing(&stack.id))?;

@@ -69,6 +69,7 @@ pub(crate) fn child_definition(
         secrets: secrets.into_texts(),
         user_texts,
         is_all_mutable: false,
+        versions: parent.definition.versions.clone(),
     })
 }
 

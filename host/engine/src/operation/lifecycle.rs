@@ -57,6 +57,7 @@ impl Launch {
         if let Some(definition) = self.definition {
             let id = DefinitionId::generate();
             write.batch.put(keys::definitions(&record.id) + &id, &definition);
+            record.versions = definition.versions;
             *stack.compiled.lock() = self.compiled.map(|compiled| (id.clone(), compiled));
             point_to(record, id, record.last_good.clone(), write);
         }
@@ -199,6 +200,7 @@ fn check_way_back(record: &StackRecord) -> Result<()> {
 fn begin_rollback(context: &Context, record: &mut StackRecord, write: &mut Write<'_>) {
     if let Some(last_good) = record.last_good.clone() {
         point_to(record, last_good.clone(), Some(last_good), write);
+        record.versions.clone_from(&record.good_versions);
     }
     if let Some(good) = record.good_settings.clone() {
         // Whether to roll back was the user's wish for this operation, which is not undone.
@@ -230,6 +232,7 @@ fn fail(record: &mut StackRecord, failure: Failure, write: &mut Write<'_>) {
 /// Makes a stack's definition and settings those that a later rollback returns to.
 pub(super) fn make_good(record: &mut StackRecord, write: &mut Write<'_>) {
     point_to(record, record.definition.clone(), Some(record.definition.clone()), write);
+    record.good_versions.clone_from(&record.versions);
     record.good_settings = Some(record.settings.clone()).filter(|_| record.parent().is_none());
 }
 

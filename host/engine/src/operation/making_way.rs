@@ -156,7 +156,7 @@ pub(super) async fn let_go_of_unwanted(
     let contested: Vec<_> =
         record.claims.holding().filter(|it| is_contested(it)).cloned().collect();
     let can_let_go =
-        turn.context.newest_of(&record).is_some_and(|it| it.manifest.has(Export::PrepareReplace));
+        turn.context.type_of(&record).is_some_and(|it| it.manifest.has(Export::PrepareReplace));
     if contested.is_empty() || !can_let_go {
         return Ok(());
     }

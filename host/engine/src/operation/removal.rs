@@ -105,7 +105,7 @@ async fn is_anothers(context: &Context, incarnation: &Incarnation) -> Work<bool>
 
 /// Whether a failed create has changed nothing in the cloud, and was to replace one that is made.
 fn is_idle_successor(context: &Context, record: &ResourceRecord) -> bool {
-    let plugin = context.newest_of(record);
+    let plugin = context.type_of(record);
     plugin.is_some_and(|plugin| !plugin.manifest.capabilities.cloud.is_empty())
         && record.ledger.is_blank()
         && !record.has_something_to_show()

@@ -90,7 +90,12 @@ pub(crate) fn foregone(record: &ResourceRecord, wanted: &Wanted) -> Option<Verdi
     } else if record.spec.external_id.is_some() {
         (Change::Unchanged, None)
     } else if versions.is_some_and(|(old, new)| old.version > new.version) {
-        (Change::Refuse, Some("a newer version of its plugin made it, and is no longer installed"))
+        (
+            Change::Refuse,
+            Some(
+                "a newer version of its plugin has written its state, and there is no way back from that",
+            ),
+        )
     } else {
         return None;
     };

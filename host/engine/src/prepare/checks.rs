@@ -22,8 +22,12 @@ pub(crate) async fn check_in_cloud(
     let services = &context.services;
     let Ok(session) = services.session() else { return Ok(None) };
     let CloudCheck { constraint, value, description, .. } = check;
+    let catalog = context.catalog();
+    let Some(provided) = catalog.constraint(constraint, &session.identity().project_id) else {
+        return Ok(None);
+    };
     let ask = || {
-        let ask = async { session.check_constraint(constraint, value).await.map(|()| Value::Null) };
+        let ask = async { session.check_constraint(provided, value).await.map(|()| Value::Null) };
         services.remember(digest(&(constraint, value)), ask)
     };
     let Err(fault) = outlasting(context, ask).await? else {

@@ -2,6 +2,7 @@
 //! by the schema, the cloud and its plugin. Validation, previews and updates share it.
 
 mod checks;
+mod means;
 mod ordering;
 mod sample;
 mod texts;
@@ -62,7 +63,7 @@ pub(crate) fn plugin_of(
     resource: &ResourceDef,
 ) -> Work<Option<Arc<ResourceType>>> {
     match &resource.implementation {
-        Implementation::Plugin(type_name) => context.newest(type_name).map(Some),
+        Implementation::Plugin(type_name) => context.type_named(type_name).map(Some),
         Implementation::Template(_) => Ok(None),
     }
 }
@@ -106,12 +107,16 @@ pub(crate) async fn prepare(
             && !promised.is_some_and(|(foresight, name)| foresight.is_promised(name))
     };
     let mut found = Vec::new();
+    if let Some(plugin) = prepared.plugin.as_ref().filter(|_| !resource.external) {
+        let lacks = means::check(context, plugin, existing, &wanted.draft.values).await;
+        found.extend(lacks.into_iter().map(|diagnostic| at(None, diagnostic)));
+    }
     for check in checks.iter().filter(is_new) {
         let error = check_in_cloud(context, check).await?;
         found.extend(error.map(|error| at(Some(&check.pointer), error)));
     }
     if let Some(plugin) = &prepared.plugin
-        && found.is_empty()
+        && !found.iter().any(Diagnostic::is_error)
         && !resource.external
     {
         let said = checks::validate(context, plugin, existing, wanted).await?;

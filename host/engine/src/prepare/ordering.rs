@@ -51,7 +51,7 @@ async fn ordering(
     let Implementation::Plugin(type_name) = &resource.implementation else {
         return Ok(Ordering::default());
     };
-    let plugin = context.newest(type_name)?;
+    let plugin = context.type_named(type_name)?;
     let evaluation = |scope: &dyn Scope| compiled.blueprint.properties(resource, scope);
     let resolved = evaluate(context, Values::Withheld, evaluation).await?.0?;
     let record =

@@ -66,6 +66,12 @@ pub(crate) struct Contents {
     /// Digests of the ids that it gives, if the new object may say what it was filled from.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: Vec<String>,
+    /// The natural key that it gives a new object. Users are not shown it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+    /// That key is the object's id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key_is_id: bool,
 }
 
 /// A path, as the object that it is about and what follows that.
@@ -115,7 +121,9 @@ impl Doubt {
 
     /// Whether its request, by landing late, could undo one that is about to be sent.
     pub(crate) fn could_undo(&self, later: &Self) -> bool {
-        let is_create = self.is_sweepable() || later.is_sweepable();
+        // A PUT at an id of the plugin's choice overwrites whatever is there by then.
+        let is_plain_create = |it: &Self| it.is_sweepable() && it.contents.key.is_none();
+        let is_create = is_plain_create(self) || is_plain_create(later);
         if is_create || self.service != later.service || self.contents == later.contents {
             return false;
         }
@@ -128,6 +136,10 @@ impl Doubt {
             };
             let is_nested = holds(&self.path, &later.path) || holds(&later.path, &self.path);
             let is_by_name = !own.is_whole_object() && !other.is_whole_object();
+            let is_other_key = self.contents.key.as_ref().zip(later.contents.key.as_ref());
+            if is_other_key.is_some_and(|(own, other)| own != other) {
+                return false;
+            }
             return self.path == later.path || (deletes && is_nested && is_by_name);
         }
         let (ours, theirs) = (&self.contents.fields, &later.contents.fields);

@@ -188,6 +188,27 @@ pub fn replies(root: &StackId) -> String {
     format!("reply/{root}/")
 }
 
+/// An id without what services commonly disregard in one: the case, and dots at the end.
+pub fn plain_id(id: &str) -> String {
+    Vec::from_iter(id.split('/').map(|part| part.trim().trim_end_matches('.')))
+        .join("/")
+        .to_lowercase()
+}
+
+/// The [`Holder`](super::Holder)s of the objects that have an id like this one.
+pub fn holders(id: &str) -> String {
+    format!("holder/{}/", digest(&plain_id(id)))
+}
+
+pub fn holder(id: &str, resource: &ResourceId, kind: &str) -> String {
+    format!("{}{resource}/{}", holders(id), &digest(&(kind, id))[..8])
+}
+
+/// What the plugins that are not built in have logged for a tenant, oldest first.
+pub fn plugin_logs(tenant: &Tenant) -> String {
+    format!("plugin-log/{}/", tenant.key())
+}
+
 /// The last part of a key: the id, for keys that end in one.
 pub fn last_part(key: &str) -> &str {
     key.rsplit('/').next().unwrap_or(key)

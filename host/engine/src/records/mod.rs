@@ -7,10 +7,12 @@ mod claims;
 mod delegation;
 mod doubt;
 mod event;
+mod holder;
 pub(crate) mod keys;
 mod ledger;
 mod life;
 mod overrides;
+mod plugin_log;
 mod resource;
 mod stack;
 mod task;
@@ -21,9 +23,12 @@ pub(crate) use delegation::{Delegation, Grant, SpareTrust};
 pub use doubt::Doubt;
 pub(crate) use doubt::{Contents, Target};
 pub use event::Event;
+pub(crate) use holder::{Holder, Holding};
 pub(crate) use ledger::Ledger;
 pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
 pub(crate) use overrides::Overrides;
+pub use plugin_log::{LogLine, PluginLog};
+pub(crate) use resource::BeforeUpgrade;
 pub use resource::Drift;
 pub(crate) use resource::{
     Baseline, Driver, HolderState, Kept, Location, MetadataEntry, PluginPin, ResourceRecord, Spec,

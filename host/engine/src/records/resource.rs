@@ -140,6 +140,8 @@ pub(crate) struct History {
     pub attempted: Option<Box<Object>>,
     #[serde(skip_serializing_if = "is_default")]
     pub baseline: Option<Box<Baseline>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub before_upgrade: Option<Box<BeforeUpgrade>>,
     /// The last epoch in which a task changed its objects.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Option<Epoch>,
@@ -171,6 +173,17 @@ pub(crate) struct Baseline {
     pub deletion_policy: DeletionPolicy,
     /// For a resource that is nothing but its child stack.
     pub holder: Option<HolderState>,
+}
+
+/// An incarnation's state as an earlier version of its plugin stored it. Until the next commit, a
+/// rollback or another update can go back to that version.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct BeforeUpgrade {
+    pub epoch: Epoch,
+    pub pin: PluginPin,
+    pub properties: Object,
+    pub attributes: Object,
+    pub data: Object,
 }
 
 /// The state of a plugin's resource that reaches no cloud, and so can simply be put back.
@@ -391,7 +404,8 @@ impl ResourceRecord {
     /// The doubts that no task is going to settle, and those that may yet make a twin.
     pub fn outstanding_doubts(&self) -> Vec<Doubt> {
         let is_left = |doubt: &&Doubt| doubt.is_outstanding() && self.life.running().is_none();
-        self.ledger.doubts.iter().filter(is_left).cloned().collect()
+        let shown = |doubt: &Doubt| Doubt { contents: Default::default(), ..doubt.clone() };
+        self.ledger.doubts.iter().filter(is_left).map(shown).collect()
     }
 
     /// Adds an object to the ledger, once.

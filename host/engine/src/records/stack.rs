@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use cresset_sandbox::Versions;
 use cresset_template::{Environment, Facade, Hook};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -56,6 +57,11 @@ pub struct StackRecord {
     /// The settings that went with that one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) good_settings: Option<Settings>,
+    /// The plugins of its definition, and of the last one that was committed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) versions: Versions,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) good_versions: Versions,
     /// Kept for a root stack only.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) epoch: Epoch,
@@ -97,6 +103,8 @@ impl StackRecord {
             definition: DefinitionId::default(),
             last_good: None,
             good_settings: None,
+            versions: Versions::new(),
+            good_versions: Versions::new(),
             epoch: Epoch::default(),
             signals_unseen: 0,
             operation: Operation::new(OperationId::default(), Goal::Create, 0),
@@ -308,6 +316,10 @@ pub(crate) struct Definition {
     /// It is known to have no immutable parameter, so an update need not compile it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_all_mutable: bool,
+    /// The plugins that were current when a user submitted it. It is read with those, whatever is
+    /// installed later.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub versions: Versions,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

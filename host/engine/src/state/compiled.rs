@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use cresset_contract::TypeManifest;
+use cresset_sandbox::Catalog;
 use cresset_template::{
     Blueprint, Diagnostic, Diagnostics, Inputs, Library, Pseudo, ResourceDef, Template, weight,
 };
@@ -45,6 +47,20 @@ pub(crate) struct Partial {
     pub missing: bool,
     /// Errors do not end the compilation, so that one run can report them all.
     pub lenient: bool,
+    /// The types to compile it with, in place of its own.
+    pub types: Option<Vec<Arc<TypeManifest>>>,
+}
+
+struct Types(Arc<Catalog>);
+
+impl cresset_template::Catalog for Types {
+    fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
+        self.0.get(type_name).map(|plugin| plugin.manifest.clone())
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
 }
 
 impl Compiled {
@@ -140,15 +156,15 @@ pub(crate) async fn compile(
         project_id: stack.tenant.project_id.clone(),
         region: stack.tenant.region.clone(),
     };
-    let is_root = stack.parent().is_none();
+    let (is_root, types) =
+        (stack.parent().is_none(), Types(services.catalog_of(stack, &definition.versions)));
     if definition.weight() <= COMPILE_IN_PLACE {
         let (pseudo, partial) = (pseudo.clone(), partial.clone());
-        let work = || bind(definition.clone(), library.clone(), pseudo, services, partial, is_root);
+        let work = || bind(definition.clone(), library.clone(), pseudo, &types, partial, is_root);
         if let Some(compiled) = services.try_briefly(work) {
             return compiled;
         }
     }
-    let types = services.clone();
     services.compute(move || bind(definition, library, pseudo, &types, partial, is_root)).await?
 }
 
@@ -156,11 +172,12 @@ fn bind(
     mut definition: Definition,
     library: Arc<Library>,
     pseudo: Pseudo,
-    services: &Services,
+    own_types: &Types,
     partial: Partial,
     is_root: bool,
 ) -> Result<Arc<Compiled>> {
     let mut secrets = Secrets::from_iter(&definition.secrets);
+    let types: &dyn cresset_template::Catalog = partial.types.as_ref().map_or(own_types, |it| it);
     let blueprint = definition.parse(&library).and_then(|template| {
         let inputs = Inputs {
             template,
@@ -174,9 +191,9 @@ fn bind(
             allow_missing_parameters: partial.missing,
         };
         if partial.lenient {
-            return Ok(Blueprint::compile_leniently(inputs, services));
+            return Ok(Blueprint::compile_leniently(inputs, types));
         }
-        Ok((Blueprint::compile(inputs, services)?, Vec::new()))
+        Ok((Blueprint::compile(inputs, types)?, Vec::new()))
     });
     let (blueprint, errors) = blueprint.map_err(|errors| secrets.scrub_diagnostics(errors))?;
     let hidden = blueprint.parameters().iter().filter(|parameter| parameter.hidden);

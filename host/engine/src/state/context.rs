@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cresset_sandbox::ResourceType;
+use cresset_sandbox::{Catalog, ResourceType};
 use cresset_store::Batch;
 use cresset_template::{DeletionPolicy, Library};
 
@@ -357,20 +357,27 @@ impl Context {
         secrets
     }
 
-    /// The newest version of a type.
-    pub fn newest(&self, type_name: &str) -> Work<Arc<ResourceType>> {
-        let missing = || Stop::failed(format!("no installed plugin has the type {type_name}"));
-        self.services.catalog.get(type_name).ok_or_else(missing)
+    /// The types, in the versions that the stack has or is being surveyed for.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        let stack = self.stack.record();
+        let versions = self.surveyed.as_ref().map_or(&stack.versions, |it| &it.definition.versions);
+        self.services.catalog_of(&stack, versions)
     }
 
-    /// The newest version of an incarnation's type, if it has a plugin that is installed.
-    pub fn newest_of(&self, record: &ResourceRecord) -> Option<Arc<ResourceType>> {
-        self.services.catalog.get(&record.driver.pin()?.type_name)
+    /// The stack's version of a type.
+    pub fn type_named(&self, type_name: &str) -> Work<Arc<ResourceType>> {
+        let missing = || Stop::failed(format!("no installed plugin has the type {type_name}"));
+        self.catalog().get(type_name).ok_or_else(missing)
+    }
+
+    /// The stack's version of an incarnation's type, if it has a plugin that is installed.
+    pub fn type_of(&self, record: &ResourceRecord) -> Option<Arc<ResourceType>> {
+        self.catalog().get(&record.driver.pin()?.type_name)
     }
 
     /// The very component that a resource is pinned to.
     pub async fn pinned(&self, pin: &PluginPin) -> Work<Arc<ResourceType>> {
-        let newest = self.services.catalog.get(&pin.type_name);
+        let newest = self.catalog().get(&pin.type_name);
         if let Some(newest) = newest.filter(|newest| newest.digest == pin.digest) {
             return Ok(newest);
         }
@@ -381,7 +388,7 @@ impl Context {
 
     /// A component that can read a resource's state as it is stored.
     pub async fn reader(&self, pin: &PluginPin) -> Work<Arc<ResourceType>> {
-        match self.services.catalog.get(&pin.type_name) {
+        match self.catalog().get(&pin.type_name) {
             Some(newest) if newest.version == pin.version => Ok(newest),
             _ => self.pinned(pin).await,
         }

@@ -26,7 +26,7 @@ pub fn notice() -> Message {
 
 /// Refuses a message unless the resource can take one now.
 pub fn check(context: &Context, record: &ResourceRecord) -> Result<()> {
-    let listens = context.newest_of(record).is_some_and(|plugin| {
+    let listens = context.type_of(record).is_some_and(|plugin| {
         plugin.manifest.has(Export::Signal) || plugin.rights.allows(Import::Signals)
     });
     if !listens {
@@ -52,7 +52,7 @@ pub fn check(context: &Context, record: &ResourceRecord) -> Result<()> {
 fn check_room(context: &Context, record: &ResourceRecord, message: &Message) -> Result<()> {
     /// For what is stored around each signal.
     const WRAPPING_BYTES: u64 = 160;
-    let limit = context.newest_of(record).map_or(u64::MAX, |plugin| plugin.limits.data_bytes);
+    let limit = context.type_of(record).map_or(u64::MAX, |plugin| plugin.limits.data_bytes);
     let running = match record.life.task() {
         Some(Task::Signal(running)) => json_size(&running.body),
         _ => 0,
@@ -117,7 +117,7 @@ pub fn deliver(context: &Context, incarnation: &Arc<Incarnation>, message: &Mess
 /// Whether a message to a resource is an alarm: an order to change other resources, which is
 /// right only at the time when it is given. Any other message is a report, which can wait.
 pub fn takes_alarms(context: &Context, record: &ResourceRecord) -> bool {
-    context.newest_of(record).is_some_and(|plugin| {
+    context.type_of(record).is_some_and(|plugin| {
         plugin.manifest.has(Export::Signal)
             && (plugin.rights.allows(Import::Peers) || plugin.rights.allows(Import::Stacks))
     })

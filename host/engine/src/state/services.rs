@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cresset_cloud::Session;
-use cresset_contract::{Answer, Fault, TypeManifest};
-use cresset_sandbox::Catalog;
+use cresset_contract::{Answer, Fault};
+use cresset_sandbox::{Catalog, Registry, Versions};
 use cresset_template::Meter;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -16,6 +16,7 @@ use super::Host;
 use crate::budget::{Account, Charge, step_aside};
 use crate::caller::Tenant;
 use crate::error::{Error, Result};
+use crate::records::StackRecord;
 
 /// An evaluation of more steps leaves the threads that all projects share.
 const STEPS_IN_PLACE: u64 = 10_000;
@@ -26,7 +27,9 @@ const OPERATION_IN_REQUESTS: u64 = 10;
 /// A session, the types as they were when the request came, and its look-ups.
 pub(crate) struct Services {
     session: Option<Session>,
+    /// What a new definition is compiled with.
     pub catalog: Arc<Catalog>,
+    registry: Registry,
     pub account: Arc<Account>,
     /// When the request came. None in an operation, for which no client is waiting.
     asked_at: Option<Instant>,
@@ -51,6 +54,7 @@ impl Services {
         Arc::new(Self {
             session,
             catalog: host.registry.catalog(&tenant.project_id),
+            registry: host.registry.clone(),
             account: host.projects.account(tenant),
             asked_at,
             meter: Arc::new(Meter::new(host.options.limits.max_steps)),
@@ -82,12 +86,21 @@ impl Services {
         Arc::new(Self {
             session: None,
             catalog: self.catalog.clone(),
+            registry: self.registry.clone(),
             account: self.account.clone(),
             asked_at: self.asked_at,
             meter: self.meter.clone(),
             overrun: self.overrun.clone(),
             answers: Mutex::default(),
         })
+    }
+
+    /// The types of a stack that keeps these versions.
+    pub fn catalog_of(&self, stack: &StackRecord, versions: &Versions) -> Arc<Catalog> {
+        if versions.is_empty() || (versions == self.catalog.versions() && !stack.is_emptied()) {
+            return self.catalog.clone();
+        }
+        self.registry.catalog_keeping(&stack.tenant.project_id, versions, stack.is_emptied())
     }
 
     /// Fails if the work has run out of anything.
@@ -145,15 +158,5 @@ impl Services {
     pub async fn remember(&self, key: String, ask: impl Future<Output = Answer>) -> Answer {
         let answer = self.answers.lock().entry(key).or_default().clone();
         answer.get_or_try_init(|| ask).await.cloned()
-    }
-}
-
-impl cresset_template::Catalog for Services {
-    fn lookup(&self, type_name: &str) -> Option<Arc<TypeManifest>> {
-        self.catalog.get(type_name).map(|plugin| plugin.manifest.clone())
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.catalog.names()
     }
 }

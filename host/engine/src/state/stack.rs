@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use cresset_store::Batch;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -12,7 +13,7 @@ use super::{Compiled, Order};
 use crate::budget::{Charge, Tab};
 use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
 use crate::locks::Locks;
-use crate::records::{Entry, ResourceRecord, StackRecord, Standing, keys};
+use crate::records::{Entry, Holding, ResourceRecord, StackRecord, Standing, keys};
 
 /// A stack's record and its resources. Change them through a [`Context`](super::Context).
 pub(crate) struct Stack {
@@ -94,6 +95,8 @@ impl Stack {
 
     pub(super) fn remove(&self, incarnation: &Incarnation, batch: &mut Batch) {
         batch.delete(keys::resources(&self.id) + &incarnation.id);
+        let holdings = std::mem::take(&mut incarnation.latest.lock().holdings);
+        holdings.iter().for_each(|holding| batch.delete(holding.key(&incarnation.id)));
         let texts = std::mem::take(&mut incarnation.latest.lock().texts);
         self.texts.lock().release(texts, &self.id, batch);
         let mut incarnations = self.incarnations.lock();
@@ -207,6 +210,8 @@ struct Latest {
     charge: Option<Charge>,
     /// The long texts of the record as it is stored.
     texts: Vec<Digest>,
+    /// What the index of holders shows of it.
+    holdings: Vec<Holding>,
 }
 
 impl Incarnation {
@@ -221,6 +226,7 @@ impl Incarnation {
                 unwritten: Vec::new(),
                 charge: None,
                 texts: Vec::new(),
+                holdings: Vec::new(),
             }),
             changed: Notify::new(),
         }
@@ -269,7 +275,7 @@ impl Incarnation {
         tab: &Arc<Tab>,
     ) -> crate::error::Result<usize> {
         let latest = &mut *self.latest.lock();
-        latest.texts = texts;
+        (latest.texts, latest.holdings) = (texts, latest.record.ledger.holdings());
         let weight = latest.record.weight();
         latest.charge.insert(tab.no_charge()).resize_for_stored(weight).map(|()| weight)
     }
@@ -295,5 +301,15 @@ impl Incarnation {
         }
         texts.release(former, &stack.id, batch);
         batch.put(keys::resources(&stack.id) + &self.id, &*record);
+
+        let before = std::mem::replace(&mut latest.holdings, record.ledger.holdings());
+        if before != latest.holdings {
+            let gone = before.iter().filter(|holding| !latest.holdings.contains(holding));
+            gone.for_each(|holding| batch.delete(holding.key(&self.id)));
+            for new in latest.holdings.iter().filter(|holding| !before.contains(holding)) {
+                let holder = new.clone().held_by(&stack.record(), &self.id, Timestamp::now());
+                batch.put(new.key(&self.id), &holder);
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cresset_contract::Export;
-use cresset_template::{Diagnostic, Diagnostics, ResourceDef, map_weight};
+use cresset_template::{Diagnostic, Diagnostics, ResourceDef, map_weight, unknown_constraint};
 use futures::future::BoxFuture;
 
 pub(crate) use preview::{outdated, outlook, preview};
@@ -291,7 +291,13 @@ async fn check_parameters(context: &Context, compiled: &Compiled) -> Work<Vec<Di
     let old = if is_stored && !checks.is_empty() { context.compiled().await.ok() } else { None };
     let old = old.map(|old| old.blueprint.cloud_checks()).unwrap_or_default();
     let old: HashSet<_> = old.iter().map(|old| (&old.constraint, &old.value)).collect();
-    let mut errors = Vec::new();
+    let (mut errors, catalog) = (Vec::new(), context.services.catalog.clone());
+    for (parameter, name) in compiled.blueprint.template().provided_constraints() {
+        if !catalog.has_constraint(name) {
+            let error = unknown_constraint(name, &catalog.constraints());
+            errors.push(compiled.blueprint.at_parameter(parameter, error));
+        }
+    }
     for check in &checks {
         if old.contains(&(&check.constraint, &check.value)) {
             continue;

@@ -214,5 +214,5 @@ fn holds_data(context: &Context, record: &ResourceRecord) -> bool {
     is_destroyed
         && record.life.is_made()
         && record.driver.pin().is_some()
-        && context.newest_of(record).is_none_or(|plugin| plugin.manifest.holds_data)
+        && context.type_of(record).is_none_or(|plugin| plugin.manifest.holds_data)
 }

@@ -11,9 +11,10 @@ use cresset_sandbox::Bindings;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::markers::marker_in;
 use crate::caller::Tenant;
 use crate::records::{ResourceRecord, Task};
-use crate::text::{digest, strings};
+use crate::text::strings;
 
 /// Ids in an export may stand inside longer texts, such as JSON in a string. A
 /// shorter id than this could match by chance.
@@ -42,23 +43,9 @@ pub(super) struct Bound<'a> {
     pub is_read: bool,
 }
 
-/// What each marker of an incarnation starts with.
-pub(super) fn marker_prefix(resource_id: &str) -> String {
-    format!("cresset-{}-", resource_id.replace('-', ""))
-}
-
-/// The length of what follows the prefix. The whole fits in a Nova tag.
-const MARKER_SUFFIX: usize = 12;
-
-pub(super) fn marker(resource_id: &str, key: &str) -> String {
-    marker_prefix(resource_id) + &digest(key)[..MARKER_SUFFIX]
-}
-
-/// The first of an incarnation's markers that stands in a text.
-pub(super) fn marker_in(resource_id: &str, text: &str) -> Option<String> {
-    let prefix = marker_prefix(resource_id);
-    let start = text.find(&prefix)?;
-    text.get(start..start + prefix.len() + MARKER_SUFFIX).map(str::to_owned)
+/// An object with parents, or with an id of several fields, is named with slashes between them.
+fn is_or_has_part(text: &str, id: &str) -> bool {
+    format!("/{text}/").contains(&format!("/{id}/"))
 }
 
 impl Bound<'_> {
@@ -82,8 +69,14 @@ impl Bound<'_> {
     /// Whether the export that is being adopted holds this id.
     pub fn is_exported(&self, id: &str) -> bool {
         let Some(Task::Adopt(export)) = self.record.life.task() else { return false };
-        strings([export])
-            .any(|text| text == id || (id.len() >= SHORTEST_EMBEDDED_ID && text.contains(id)))
+        strings([export]).any(|text| {
+            is_or_has_part(text, id) || (id.len() >= SHORTEST_EMBEDDED_ID && text.contains(id))
+        })
+    }
+
+    /// Whether the object is in the ledger now.
+    pub fn holds(&self, kind: &str, id: &str) -> bool {
+        self.record.ledger.objects.iter().any(|owned| owned.kind == kind && owned.id == id)
     }
 
     fn owned(&self) -> impl Iterator<Item = &Owned> {
@@ -171,7 +164,7 @@ impl Bindings for Bound<'_> {
         );
         self.learnt.found.contains(id)
             || self.record.kept.found.iter().any(|(name, found)| found == id && self.is_named(name))
-            || self.record.spec.external_id.as_deref() == Some(id)
+            || self.record.spec.external_id.as_ref().is_some_and(|text| is_or_has_part(text, id))
             || self.is_named(id)
             || self.is_exported(id)
             || is_saved

@@ -92,6 +92,7 @@ impl Run<'_> {
             query: request.query.clone(),
             ..Request::new(&request.service, Method::Get, &request.path)
         };
+        let read = self.plugin.manifest.capabilities.route(&read);
         // Outside OpenStack, no one has said that a GET is harmless, unless it is granted.
         let is_allowed = !session.is_named_endpoint(&read.service)
             || self.bound(|bound| self.plugin.rights.check(&read, bound)).is_ok();

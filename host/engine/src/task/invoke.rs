@@ -3,7 +3,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cresset_cloud::object_request;
 use cresset_contract::{Answer, Call, Method};
 use cresset_sandbox::Step;
 use cresset_template::weight;
@@ -32,6 +31,7 @@ impl Run<'_> {
             let result = self.through_instances(waiter).await;
             waiter.instance = None;
             self.locks.lock().clear();
+            self.keep_log();
             result
         })
     }
@@ -63,7 +63,11 @@ impl Run<'_> {
             let call = match step {
                 Step::Call(call) => call,
                 Step::Done(result) => return journal.check_exhausted().map(|()| result),
-                Step::Stopped(cause) => return Err(Stop::failed(cause)),
+                Step::Stopped(cause) => {
+                    self.audit_call("host", "stop", "", &self.scrub(&cause));
+                    self.note_line("error", &cause);
+                    return Err(Stop::failed(cause));
+                }
                 Step::Starved(cause) => {
                     tracing::warn!(plugin = %self.plugin.plugin, cause, "no memory for an instance");
                     self.show("waiting for the host to have memory to spare".to_owned());
@@ -127,7 +131,7 @@ impl Run<'_> {
             if let Call::Find { kind, .. } = call
                 && let Some((kind, id)) = self.kind(kind).ok().zip(value.as_str())
             {
-                self.note_need(&object_request(kind, Method::Get, id));
+                self.note_need(&kind.object_request(Method::Get, id));
             }
         }
         Ok(answer)

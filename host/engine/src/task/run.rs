@@ -12,7 +12,7 @@ use crate::error::{Error, Stop, Work};
 use crate::locks::HeldEverywhere;
 use crate::observer::{Interference, Observer};
 use crate::plan::Health;
-use crate::records::Running;
+use crate::records::{LogLine, Running};
 use crate::secrets::Secrets;
 use crate::state::{Context, Incarnation};
 
@@ -30,6 +30,8 @@ pub(super) struct Run<'a> {
     pub locks: Mutex<HashMap<String, Option<HeldEverywhere>>>,
     /// The secrets that it has been shown or has named.
     pub secrets: Mutex<Secrets>,
+    /// The last lines of its log.
+    pub lines: Mutex<Vec<LogLine>>,
     /// For a plan.
     pub health: Health,
     pub has_called: AtomicBool,
@@ -62,6 +64,7 @@ impl<'a> Run<'a> {
             learnt,
             locks,
             secrets,
+            lines: Mutex::default(),
             health,
             has_called,
             has_met_unknown,
@@ -135,10 +138,15 @@ impl<'a> Run<'a> {
 
     /// Adds a mutating or denied request to the audit log.
     pub fn audit(&self, request: &Request, result: &str) {
+        let action = request.wired.as_ref().and_then(|wired| wired.action());
+        let (method, request) = (action.map(str::to_owned), request.as_sent());
+        let method = method.or_else(|| self.plugin.rights.action_of(request));
+        let method =
+            method.map_or(request.method.to_string(), |it| format!("{} {it}", request.method));
         // A secret is looked for by its own text, which a path holds in another spelling.
         let path = percent_encoding::percent_decode_str(&request.path).decode_utf8_lossy();
         let path = if self.scrub(&path) == path { &*request.path } else { &*path };
-        self.audit_call(&request.service, request.method.as_str(), path, result);
+        self.audit_call(&request.service, &self.scrub(&method), path, result);
     }
 
     /// Adds a call to the audit log. For one that is no request, the service is `host`.

@@ -1,7 +1,7 @@
 //! The host's own clean-up of what a plugin's delete left in the ledger. It is not
 //! journalled, because it is safe to do again.
 
-use cresset_cloud::{error_message, object_request};
+use cresset_cloud::error_message;
 use cresset_contract::{Condition, Fault, Method, Owned};
 
 use super::calls::effect::Refusal;
@@ -41,8 +41,11 @@ impl Run<'_> {
     pub(super) async fn remove(&self, object: &Owned, waiter: &mut Waiter<'_>) -> Work {
         let Owned { kind, id } = object;
         let failed = |cause| Stop::failed(format!("could not delete {kind} {id}: {cause}"));
-        let request = object_request(self.kind(kind)?, Method::Delete, id);
+        let request = self.kind(kind)?.object_request(Method::Delete, id);
         self.permit(&request).map_err(|fault| failed(fault.message))?;
+        if self.keep_off_others(&request, false).await?.is_some() {
+            return Ok(());
+        }
         self.context.tree.sync().await?;
 
         let (give_up, mut pause_ms) = (now() + PATIENCE_MS, 100);

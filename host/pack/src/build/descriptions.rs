@@ -1,7 +1,8 @@
 //! Turns the descriptions that the SDK leaves in a module into a manifest.
 
 use cresset_contract::{
-    Capabilities, CloudGrant, Import, MANIFEST_FORMAT, Manifest, Method, ObjectKind, TypeManifest,
+    ActionPlace, Capabilities, CloudGrant, Import, MANIFEST_FORMAT, Manifest, Method, ObjectKind,
+    TypeManifest,
 };
 use serde::Deserialize;
 use wasm_encoder::RawSection;
@@ -24,10 +25,11 @@ struct Description {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Capability {
-    Object(String, ObjectKind),
+    Object(String, Box<ObjectKind>),
     Route(Route),
     Import(Import),
     ChildType(String),
+    UncheckedConstraint(String),
 }
 
 #[derive(Deserialize)]
@@ -36,6 +38,12 @@ struct Route {
     methods: String,
     path: Vec<String>,
     actions: Vec<String>,
+    #[serde(default)]
+    action_in: Option<ActionPlace>,
+    #[serde(default)]
+    reads: Vec<String>,
+    #[serde(default)]
+    undone_by_delete: bool,
     headers: Vec<String>,
     allow: Vec<String>,
 }
@@ -81,20 +89,31 @@ fn manifest(text: &[u8]) -> Result<Manifest, String> {
 fn add(all: &mut Capabilities, capability: Capability) -> Result<(), String> {
     match capability {
         Capability::Object(name, kind) => {
-            if *all.objects.entry(name.clone()).or_insert_with(|| kind.clone()) != kind {
+            if *all.objects.entry(name.clone()).or_insert_with(|| *kind.clone()) != *kind {
                 return Err(format!("two different kinds are named \"{name}\""));
             }
         }
         Capability::Route(route) => add_route(&mut all.cloud, route)?,
         Capability::Import(import) => include(&mut all.imports, [import]),
         Capability::ChildType(name) => include(&mut all.child_types, [name]),
+        Capability::UncheckedConstraint(name) => include(&mut all.unchecked_constraints, [name]),
     }
     Ok(())
 }
 
 /// Adds a route, joined with an earlier one where that grants no more than the two.
 fn add_route(grants: &mut Vec<CloudGrant>, route: Route) -> Result<(), String> {
-    let Route { service, methods, path, actions, headers, allow } = route;
+    let Route {
+        service,
+        methods,
+        path,
+        actions,
+        action_in,
+        reads,
+        undone_by_delete,
+        headers,
+        allow,
+    } = route;
     let path = path.concat();
     let methods = (methods.split_whitespace())
         .map(|name| Method::parse(name).ok_or_else(|| format!("{path}: no method \"{name}\"")))
@@ -103,6 +122,8 @@ fn add_route(grants: &mut Vec<CloudGrant>, route: Route) -> Result<(), String> {
     let alike = grants.iter_mut().filter(|grant| {
         (&grant.service, &grant.path, &grant.headers, &grant.allow)
             == (&service, &path, &headers, &allow)
+            && (&grant.action_in, &grant.reads, grant.undone_by_delete)
+                == (&action_in, &reads, undone_by_delete)
     });
     for grant in alike {
         if grant.actions == actions {
@@ -114,7 +135,17 @@ fn add_route(grants: &mut Vec<CloudGrant>, route: Route) -> Result<(), String> {
             return Ok(());
         }
     }
-    grants.push(CloudGrant { service, methods, path, actions, headers, allow });
+    grants.push(CloudGrant {
+        service,
+        methods,
+        path,
+        actions,
+        action_in,
+        reads,
+        undone_by_delete,
+        headers,
+        allow,
+    });
     Ok(())
 }
 

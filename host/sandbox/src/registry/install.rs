@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cresset_contract::Manifest;
-use cresset_pack::file::PluginFile;
+use cresset_pack::file::{PluginFile, code_digests};
 use cresset_pack::sign::PublicKey;
 
 use super::Registry;
@@ -44,7 +44,10 @@ impl Drop for UploadTurn {
 struct Candidate {
     address: Address,
     manifest: Manifest,
-    signer: Option<PublicKey>,
+    /// The key that signed it, and then those that this has succeeded.
+    keys: Vec<PublicKey>,
+    /// The digests of its code alone, and of its source.
+    code: Vec<String>,
     content: Bytes,
     development: bool,
 }
@@ -62,8 +65,8 @@ impl Registry {
         self.allow_upload(upload.project.as_deref())?;
         let candidate = blocking(move || Candidate::read(upload)).await?;
         self.admit(&candidate, &*self.refresh().await?)?;
-        let Candidate { address, manifest, signer, content, .. } = &candidate;
-        let (code, trial) = (Code::Embedded(Arc::clone(content)), Arc::new(Trial::default()));
+        let Candidate { address, manifest, keys, content, .. } = &candidate;
+        let (code, trial) = (Code::Uploaded(Arc::clone(content)), Arc::new(Trial::default()));
         let compiler = Compiler { trial: Some(trial.clone()), ..self.0.compiler.clone() };
         Plugin::new(address.clone(), manifest.clone(), code, compiler).linked().await?;
 
@@ -80,7 +83,8 @@ impl Registry {
         let record = Installed {
             address: address.clone(),
             manifest: manifest.clone(),
-            signer: *signer,
+            signer: keys.first().copied(),
+            former_keys: keys.iter().skip(1).copied().collect(),
             revision: change.view.revision + 1,
         };
         change.batch = batch;
@@ -107,18 +111,30 @@ impl Registry {
             let message = "the operator does not let projects install plugins";
             return Err(Error::Forbidden(message.into()));
         }
+        if project.is_some_and(|project| self.view().barred.contains(project)) {
+            return Err(Error::Forbidden(
+                "the operator has barred this project from uploading".into(),
+            ));
+        }
         Ok(())
     }
 
     fn admit(&self, candidate: &Candidate, view: &View) -> Result<Report, Error> {
-        let Candidate { address, manifest, signer, .. } = candidate;
+        let Candidate { address, manifest, keys, code, .. } = candidate;
         let project = address.project.as_deref();
+        self.allow_upload(project)?;
         if view.is_revoked(address) {
             return Err(Error::Revoked(format!("{} {}", manifest.name, manifest.version)));
         }
+        if view.is_code_revoked(code, project) {
+            let (name, version) = (&manifest.name, &manifest.version);
+            return Err(Error::Conflict(format!(
+                "{name} {version} has the code of a revoked plugin"
+            )));
+        }
         candidate.check_signer(view)?;
         let peers = view.scope(project);
-        let claim = Claim { manifest, signer: *signer };
+        let claim = Claim { manifest, keys, is_installed: false };
         let standing = |entry: &&Entry| !entry.loaded.plugin.is_revoked();
         for builtin in &self.0.builtins {
             claim.keep_off(&builtin.plugin, "the built-in plugin")?;
@@ -130,7 +146,19 @@ impl Registry {
         peers.iter().try_for_each(|peer| candidate.check_version(&peer.loaded.plugin))?;
 
         let grants = self.0.policy.terms(&manifest.name, project.is_some()).grants;
-        let mut report = Report::new(manifest, &address.digest, *signer, &grants);
+        let mut report = Report::new(manifest, &address.digest, keys.first().copied(), &grants);
+        if project.is_none() {
+            report.warnings = self.0.policy.idle_rules(manifest);
+        }
+        for peer in peers
+            .iter()
+            .map(|it| &it.loaded.plugin)
+            .filter(|it| it.name == manifest.name && it.is_revoked())
+        {
+            report
+                .warnings
+                .push(format!("{peer} is revoked: make sure that this version mends the cause"));
+        }
         let earlier = peers.iter().rfind(|peer| peer.loaded.plugin.name == manifest.name);
         if let Some(earlier) = earlier {
             report.compare_with(&earlier.loaded.plugin.manifest());
@@ -164,14 +192,22 @@ impl Candidate {
     fn read(upload: Upload) -> Result<Self, Error> {
         let Upload { mut bytes, project, development } = upload;
         let file = PluginFile::parse(&bytes)?;
-        let signer = match examine(&file)? {
-            Err(_) if development => None,
+        let keys = match examine(&file)? {
+            Err(_) if development => Vec::new(),
             verified => verified.map_err(|error| Error::Forbidden(error.to_string()))?,
         };
+        let code = code_digests(file.content)?;
         let (digest, length, manifest) = (file.digest(), file.content.len(), file.manifest);
         bytes.truncate(length);
         let content = Arc::new(Cow::Owned(bytes));
-        Ok(Self { address: Address { digest, project }, manifest, signer, content, development })
+        Ok(Self {
+            address: Address { digest, project },
+            manifest,
+            keys,
+            code,
+            content,
+            development,
+        })
     }
 
     fn check_version(&self, other: &Plugin) -> Result<(), Error> {
@@ -185,13 +221,13 @@ impl Candidate {
 
     /// A project answers for its own plugins, so any key will do for them.
     fn check_signer(&self, view: &View) -> Result<(), Error> {
-        let trusts = |key| view.trusted.iter().any(|trusted| trusted.key == key);
-        match self.signer {
+        let is_trusted = view.trusted.iter().any(|trusted| self.keys.contains(&trusted.key));
+        match self.keys.first() {
             _ if self.development => Ok(()),
             None => Err(Error::Forbidden(
                 "the plugin is not signed; sign it, or pass --dev while you develop it".into(),
             )),
-            Some(key) if self.address.project.is_none() && !trusts(key) => {
+            Some(key) if self.address.project.is_none() && !is_trusted => {
                 Err(Error::Forbidden(format!(
                     "the plugin's signer {key} is not trusted; `cresset plugin trust` adds a key"
                 )))
@@ -204,7 +240,16 @@ impl Candidate {
 /// The names that a plugin would take, and the key that it would take them with.
 pub(super) struct Claim<'a> {
     pub manifest: &'a Manifest,
-    pub signer: Option<PublicKey>,
+    pub keys: &'a [PublicKey],
+    /// It was installed once, so a later key of its publisher's is no obstacle.
+    pub is_installed: bool,
+}
+
+/// Whether one of two signers is the other, or has succeeded it.
+pub(super) fn are_one_publishers(one: &[PublicKey], other: &[PublicKey]) -> bool {
+    let follows =
+        |new: &[PublicKey], old: &[PublicKey]| old.first().is_some_and(|it| new.contains(it));
+    follows(one, other) || follows(other, one)
 }
 
 impl Claim<'_> {
@@ -215,10 +260,12 @@ impl Claim<'_> {
             let other = &peer.loaded.plugin;
             if other.name != self.manifest.name {
                 self.keep_off(other, "the plugin")?;
-            } else if let Some(key) = peer.signer.filter(|key| Some(*key) != self.signer) {
+            } else if let Some(key) = peer.keys.first().filter(|key| !self.keys.contains(key))
+                && !(self.is_installed && are_one_publishers(self.keys, &peer.keys))
+            {
                 return Err(Error::Conflict(format!(
-                    "the plugin {} and its type names belong to the key {key}; to pass them to \
-                     another, revoke or remove its versions first",
+                    "the plugin {} and its type names belong to the key {key}; sign with that or \
+                     its successor, or revoke or remove the plugin's versions first",
                     other.name
                 )));
             }

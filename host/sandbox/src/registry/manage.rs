@@ -3,14 +3,15 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use cresset_pack::file;
 use cresset_pack::sign::PublicKey;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Registry;
-use super::install::Claim;
+use super::install::{Claim, are_one_publishers};
 use super::plugin::Plugin;
-use super::records::{Address, INSTALLED, REVOKED, TRUSTED, TrustedKey, component_key};
+use super::records::{Address, INSTALLED, REVOKED, Revocation, TRUSTED, TrustedKey, component_key};
 use super::retention::is_retained;
 use super::view::View;
 use crate::error::{excerpt, is_invisible};
@@ -45,6 +46,9 @@ pub struct Listed {
     pub publisher: Option<String>,
     /// Whether new resources of its types use it.
     pub current: bool,
+    /// Whether a pin makes it the current one.
+    #[serde(default)]
+    pub pinned: bool,
     /// Whether it has been revoked.
     pub revoked: bool,
     /// The names of its types.
@@ -69,7 +73,7 @@ impl FromStr for Selector {
 }
 
 impl Selector {
-    fn selects(&self, plugin: &Plugin) -> bool {
+    pub(super) fn selects(&self, plugin: &Plugin) -> bool {
         match self {
             Self::Name(name, version) => {
                 *name == plugin.name && version.as_ref().is_none_or(|v| *v == plugin.version)
@@ -78,7 +82,7 @@ impl Selector {
         }
     }
 
-    fn missing(&self) -> Error {
+    pub(super) fn missing(&self) -> Error {
         Error::NotFound(excerpt(&match self {
             Self::Name(name, None) | Self::Digest(name) => format!("there is no plugin {name}"),
             Self::Name(name, Some(version)) => format!("there is no plugin {name} {version}"),
@@ -91,7 +95,8 @@ impl Registry {
     pub async fn list(&self, project: Option<&str>) -> Result<Vec<Listed>, Error> {
         let view = self.refresh().await?;
         let plugins = self.visible(&view, project);
-        let mut list: Vec<_> = plugins.iter().map(|plugin| listed(&view, plugin)).collect();
+        let mut list: Vec<_> =
+            plugins.iter().map(|plugin| listed(&view, plugin, project)).collect();
         list.sort_by(|a, b| (&a.name, &a.version).cmp(&(&b.name, &b.version)));
         Ok(list)
     }
@@ -102,7 +107,7 @@ impl Registry {
         let plugin = self.visible(&view, project).into_iter().rfind(|one| which.selects(one));
         let plugin = plugin.ok_or_else(|| which.missing())?;
         let grants = self.0.policy.terms(&plugin.name, plugin.address.project.is_some()).grants;
-        let signer = listed(&view, &plugin).signer;
+        let signer = listed(&view, &plugin, project).signer;
         Ok(Report::new(&plugin.manifest(), &plugin.address.digest, signer, &grants))
     }
 
@@ -128,11 +133,13 @@ impl Registry {
             let private = change.view.installed.iter().filter(|(at, _)| at.project.is_some());
             plugins.extend(private.map(|(_, entry)| Arc::clone(&entry.loaded.plugin)));
         }
-        let plugins = select(plugins, which)?;
-        for plugin in &plugins {
+        let (plugins, codes) = with_copies(plugins, which).await?;
+        for (plugin, code) in plugins.iter().zip(codes) {
             let address = Address::new(&plugin.address.digest, project);
             if revoked {
-                change.batch.put(address.key(REVOKED), &address);
+                change
+                    .batch
+                    .put(address.key(REVOKED), &Revocation { address: address.clone(), code });
             } else {
                 check_names_are_free(&change.view, plugin, &plugins)?;
                 change.batch.delete(address.key(REVOKED));
@@ -140,7 +147,7 @@ impl Registry {
         }
         change.commit().await?;
         let view = self.view();
-        Ok(plugins.iter().map(|plugin| listed(&view, plugin)).collect())
+        Ok(plugins.iter().map(|plugin| listed(&view, plugin, project)).collect())
     }
 
     /// Removes the selected plugins, unless `users` names a resource that uses one
@@ -165,6 +172,22 @@ impl Registry {
                 change.batch.delete(plugin.address.key(REVOKED));
             }
             let digest = &plugin.address.digest;
+            let is_pinned = |pin: &&super::records::Pin| {
+                pin.name == plugin.name
+                    && pin.version == plugin.version
+                    && (project.is_none() || pin.project.as_deref() == project)
+            };
+            if let Some(pin) =
+                change.view.pins.iter().find(is_pinned).filter(|_| !plugin.is_revoked())
+            {
+                let by = pin
+                    .project
+                    .as_ref()
+                    .map_or("for all".to_owned(), |id| format!("by the project {id}"));
+                return Err(
+                    Error::Conflict(format!("{plugin} is pinned {by}; unpin it first")).into()
+                );
+            }
             refuse_if_used(plugin, &users(digest.clone()).await?)?;
             change.batch.delete(plugin.address.key(INSTALLED));
             let copies = change.view.installed.keys().filter(|at| at.digest == *digest).count();
@@ -172,7 +195,7 @@ impl Registry {
                 change.batch.delete(component_key(digest));
             }
         }
-        let removed = plugins.iter().map(|plugin| listed(&change.view, plugin)).collect();
+        let removed = plugins.iter().map(|plugin| listed(&change.view, plugin, project)).collect();
         change.commit().await?;
         Ok(removed)
     }
@@ -210,7 +233,7 @@ impl Registry {
         Ok(trusted)
     }
 
-    fn visible(&self, view: &View, project: Option<&str>) -> Vec<Arc<Plugin>> {
+    pub(super) fn visible(&self, view: &View, project: Option<&str>) -> Vec<Arc<Plugin>> {
         let builtins = self.0.builtins.iter().map(|one| Arc::clone(&one.plugin));
         let private = project.into_iter().flat_map(|id| installed(view, Some(id)));
         builtins.chain(installed(view, None)).chain(private).collect()
@@ -226,14 +249,35 @@ fn select(mut plugins: Vec<Arc<Plugin>>, which: &Selector) -> Result<Vec<Arc<Plu
     if plugins.is_empty() { Err(which.missing()) } else { Ok(plugins) }
 }
 
+/// The selected plugins, and their other versions that have the same code, with the digests of that code.
+async fn with_copies(
+    mut plugins: Vec<Arc<Plugin>>,
+    which: &Selector,
+) -> Result<(Vec<Arc<Plugin>>, Vec<Vec<String>>), Error> {
+    let selected = select(plugins.clone(), which)?;
+    plugins.retain(|plugin| selected.iter().any(|it| it.name == plugin.name));
+    let mut coded = Vec::new();
+    for plugin in plugins {
+        // One that cannot be read must be revoked all the same.
+        let code = plugin.bytes().await.ok().and_then(|bytes| file::code_digests(&bytes).ok());
+        coded.push((plugin, code.unwrap_or_default()));
+    }
+    let meant = coded.iter().filter(|(plugin, _)| which.selects(plugin));
+    let codes = Vec::from_iter(meant.flat_map(|(_, code)| code.clone()));
+    coded.retain(|(it, code)| which.selects(it) || code.iter().any(|it| codes.contains(it)));
+    Ok(coded.into_iter().unzip())
+}
+
 /// Another publisher may have taken a plugin's names while it was revoked.
 fn check_names_are_free(view: &View, plugin: &Plugin, along: &[Arc<Plugin>]) -> Result<(), Error> {
     let Some(entry) = view.installed.get(&plugin.address) else { return Ok(()) };
-    let signers = along.iter().filter_map(|other| view.installed.get(&other.address)?.signer);
-    if entry.signer.is_some_and(|own| signers.into_iter().any(|key| key != own)) {
+    let mut others = along.iter().filter_map(|other| view.installed.get(&other.address));
+    let has_rival =
+        others.any(|it| !it.keys.is_empty() && !are_one_publishers(&it.keys, &entry.keys));
+    if has_rival && !entry.keys.is_empty() {
         return Err(Error::Conflict("those versions have different keys; name one version".into()));
     }
-    let claim = Claim { manifest: &plugin.manifest(), signer: entry.signer };
+    let claim = Claim { manifest: &plugin.manifest(), keys: &entry.keys, is_installed: true };
     claim.check_among(&view.scope(plugin.address.project.as_deref()))
 }
 
@@ -250,12 +294,14 @@ fn refuse_if_used(plugin: &Plugin, users: &[String]) -> Result<(), Error> {
     )))
 }
 
-fn listed(view: &View, plugin: &Arc<Plugin>) -> Listed {
+/// `project` is the one that it is listed for.
+pub(super) fn listed(view: &View, plugin: &Arc<Plugin>, project: Option<&str>) -> Listed {
     let address = &plugin.address;
     let entry = view.installed.get(address);
-    let signer = entry.and_then(|entry| entry.signer);
-    let publisher = view.trusted.iter().find(|trusted| Some(trusted.key) == signer);
-    let catalog = view.catalog(address.project.as_deref().unwrap_or_default());
+    let keys = entry.map_or(&[][..], |entry| &entry.keys);
+    let publisher = keys.iter().find_map(|key| view.trusted.iter().find(|it| it.key == *key));
+    let project = address.project.as_deref().or(project);
+    let (signer, catalog) = (keys.first().copied(), view.catalog(project.unwrap_or_default()));
     let serves = |name: &String| catalog.get(name).is_some_and(|of| of.source.address == *address);
     let types: Vec<_> = plugin.types.iter().map(|of| of.name.clone()).collect();
     Listed {
@@ -267,6 +313,7 @@ fn listed(view: &View, plugin: &Arc<Plugin>) -> Listed {
         signer,
         publisher: publisher.map(|trusted| trusted.name.clone()),
         current: !plugin.is_revoked() && types.iter().any(serves),
+        pinned: entry.is_some() && view.is_pinned(plugin, project),
         revoked: plugin.is_revoked(),
         types,
     }

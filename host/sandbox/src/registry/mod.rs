@@ -4,6 +4,7 @@
 pub(crate) mod catalog;
 pub(crate) mod install;
 pub(crate) mod manage;
+mod pins;
 pub(crate) mod plugin;
 pub(crate) mod records;
 pub(crate) mod retention;
@@ -13,12 +14,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use cresset_contract::TypeManifest;
 use cresset_pack::file;
 use cresset_store::{Batch, Lease, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
-use self::catalog::Catalog;
+use self::catalog::{Catalog, Versions};
 use self::plugin::{Code, Loaded, Plugin, ResourceType};
 use self::records::{Address, LEASE, RETAINED, REVISION};
 use self::retention::Claims;
@@ -57,7 +59,10 @@ impl Registry {
     pub async fn open(store: Store, options: Options) -> Result<Self, Error> {
         let changes = store.subscribe(TOPIC);
         let registry = Self::new(Some(store), options);
-        registry.refresh().await?;
+        let view = registry.refresh().await?;
+        for finding in registry.0.policy.findings(&registry.visible(&view, None)) {
+            tracing::warn!(target: "policy", "{finding}");
+        }
         tokio::spawn(follow(Arc::downgrade(&registry.0), changes));
         Ok(registry)
     }
@@ -95,8 +100,47 @@ impl Registry {
         self.view().catalog(project_id)
     }
 
+    /// The same, with these versions in place of the current ones, as far as they are installed.
+    /// Revoked ones give way if `to_delete`, so that a later version can remove what they have made.
+    pub fn catalog_keeping(
+        &self,
+        project_id: &str,
+        kept: &Versions,
+        to_delete: bool,
+    ) -> Arc<Catalog> {
+        let view = self.view();
+        let gives_way =
+            |digest: &str| to_delete && view.is_revoked(&Address::new(digest, Some(project_id)));
+        view.catalog_keeping(project_id, kept.iter().filter(|it| !gives_way(it)).cloned().collect())
+    }
+
+    /// The versions for an update of a stack that has these: the project's current ones, but no older.
+    pub fn versions_after(&self, project_id: &str, had: &Versions) -> Versions {
+        self.view().not_before(project_id, had)
+    }
+
     /// A type as one exact component implements it, however old.
     pub async fn pinned(
+        &self,
+        project_id: &str,
+        digest: &str,
+        type_name: &str,
+    ) -> Result<Arc<ResourceType>, Error> {
+        let found = self.find(project_id, digest, type_name).await?;
+        found.source.check_standing().map(|()| found)
+    }
+
+    /// The manifest of such a type, even if it is revoked.
+    pub async fn manifest(
+        &self,
+        project_id: &str,
+        digest: &str,
+        type_name: &str,
+    ) -> Result<Arc<TypeManifest>, Error> {
+        Ok(self.find(project_id, digest, type_name).await?.manifest.clone())
+    }
+
+    async fn find(
         &self,
         project_id: &str,
         digest: &str,
@@ -106,7 +150,6 @@ impl Registry {
             Some(loaded) => loaded,
             None => Box::pin(self.fetch(project_id, digest)).await?,
         };
-        loaded.plugin.check_standing()?;
         let named = |of: &&Arc<ResourceType>| {
             crate::manifest::names(&of.manifest).any(|name| name == type_name)
         };
@@ -119,8 +162,8 @@ impl Registry {
     pub async fn retain(&self, resource_type: &ResourceType) -> Result<(), cresset_store::Error> {
         let (plugin, claims) = (&resource_type.source, &self.0.claims);
         match (&self.0.store, &plugin.code) {
-            (Some(store), Code::Embedded(bytes)) if !claims.has(&resource_type.digest) => {
-                Box::pin(claims.make(store, plugin, bytes)).await
+            (Some(store), Code::Builtin(_)) if !claims.has(&resource_type.digest) => {
+                Box::pin(claims.make(store, plugin)).await
             }
             _ => Ok(()),
         }
@@ -226,10 +269,10 @@ impl Change<'_> {
 }
 
 fn load_builtin(builtin: &Builtin, compiler: &Compiler, policy: &Policy) -> Result<Loaded, Error> {
-    let manifest = file::manifest(&builtin.bytes)?;
+    let manifest = file::parse_manifest(&builtin.manifest)?;
     check_manifest(&manifest)?;
     let compiler = Compiler { worker: None, ..compiler.clone() };
-    let code = Code::Embedded(Arc::clone(&builtin.bytes));
+    let code = Code::Builtin(Arc::clone(&builtin.unpack));
     let plugin = Plugin::new(Address::new(&builtin.digest, None), manifest, code, compiler);
     Ok(Loaded::new(plugin, policy))
 }

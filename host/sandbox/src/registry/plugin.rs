@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, watch};
 
 use super::records::{self, Address};
+use crate::options::Unpack;
 use crate::runtime::code::{Bytes, Compiler, Linked};
 use crate::{Error, Instance, Limits, MemoryBudget, Policy, Rights};
 
@@ -59,6 +60,16 @@ impl ResourceType {
         Instance::new(&*self.source.linked().await?, self, invocation, budget)
     }
 
+    /// Whether it comes with this release of the host.
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.source.code, Code::Builtin(_))
+    }
+
+    /// Whether a project has uploaded it for itself.
+    pub fn is_private(&self) -> bool {
+        self.source.address.project.is_some()
+    }
+
     /// Whether the operator has revoked the plugin.
     pub fn is_revoked(&self) -> bool {
         self.source.is_revoked()
@@ -79,7 +90,8 @@ impl fmt::Debug for ResourceType {
 
 /// Where a plugin's bytes are.
 pub enum Code {
-    Embedded(Bytes),
+    Builtin(Unpack),
+    Uploaded(Bytes),
     Stored(Store),
 }
 
@@ -137,14 +149,21 @@ impl Plugin {
         self.linked.get_or_try_init(prepare).await.cloned()
     }
 
+    /// Its file, without the signature.
+    pub async fn bytes(&self) -> Result<Bytes, Error> {
+        match &self.code {
+            Code::Builtin(unpack) => {
+                let damaged = |error| Error::Host(format!("the plugin {self} is damaged: {error}"));
+                Ok(Arc::new(unpack().map_err(damaged)?.into()))
+            }
+            Code::Uploaded(bytes) => Ok(Arc::clone(bytes)),
+            Code::Stored(store) => records::component(store, &self.address.digest).await,
+        }
+    }
+
     async fn prepare(&self) -> Result<Arc<Linked>, Error> {
         let digest = &self.address.digest;
-        let bytes = async {
-            match &self.code {
-                Code::Embedded(bytes) => Ok(Arc::clone(bytes)),
-                Code::Stored(store) => records::component(store, digest).await,
-            }
-        };
+        let bytes = self.bytes();
         let project = self.address.project.as_deref();
         match self.compiler.prepare(digest, project, self.types.clone(), bytes).await {
             Err(Error::Invalid(cause)) => Err(Error::Invalid(format!("plugin {self}: {cause}"))),

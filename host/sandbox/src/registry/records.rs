@@ -8,6 +8,7 @@ use cresset_contract::Manifest;
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::PublicKey;
 use cresset_store::{Batch, Record, Scan, Store};
+use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,9 @@ pub const LEASE: &str = "plugin/registry";
 pub const REVISION: &str = "plugin/revision";
 pub const INSTALLED: &str = "plugin/installed/";
 pub const REVOKED: &str = "plugin/revoked/";
+pub const PINNED: &str = "plugin/pinned/";
+/// The ids of the projects that may upload nothing.
+pub const BARRED: &str = "plugin/barred/";
 pub const TRUSTED: &str = "plugin/trusted/";
 /// The manifests of the built-in plugins, of this release or another, that resources have used.
 pub const RETAINED: &str = "plugin/builtin/";
@@ -49,8 +53,34 @@ pub struct Installed {
     pub manifest: Manifest,
     /// None for one installed unsigned, for development.
     pub signer: Option<PublicKey>,
+    /// The keys that the signer has succeeded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_keys: Vec<PublicKey>,
     /// When it was installed. The later of two builds of one version is the current one.
     pub revision: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Revocation {
+    #[serde(flatten)]
+    pub address: Address,
+    /// The digests of its code and its source, which are the same under any manifest.
+    #[serde(default)]
+    pub code: Vec<String>,
+}
+
+/// The version of a plugin that creates and updates use, for all or for one project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub name: String,
+    pub version: Version,
+    pub project: Option<String>,
+}
+
+impl Pin {
+    pub fn key(name: &str, project: Option<&str>) -> String {
+        format!("{PINNED}{name}/{}", project.unwrap_or_default())
+    }
 }
 
 /// A publisher whose plugins may be installed for all.
@@ -67,7 +97,9 @@ pub fn check_record(record: &Record<'_>) -> Result<(), cresset_store::Error> {
     match record.key {
         REVISION => record.decode::<u64>().map(drop),
         key if key.starts_with(INSTALLED) => record.decode::<Installed>().map(drop),
-        key if key.starts_with(REVOKED) => record.decode::<Address>().map(drop),
+        key if key.starts_with(REVOKED) => record.decode::<Revocation>().map(drop),
+        key if key.starts_with(PINNED) => record.decode::<Pin>().map(drop),
+        key if key.starts_with(BARRED) => record.decode::<String>().map(drop),
         key if key.starts_with(TRUSTED) => record.decode::<TrustedKey>().map(drop),
         key if key.starts_with(RETAINED) => record.decode::<Manifest>().map(drop),
         key if key.starts_with(COMPONENTS) => record.decode::<String>().map(drop),
@@ -77,6 +109,11 @@ pub fn check_record(record: &Record<'_>) -> Result<(), cresset_store::Error> {
 
 pub async fn all<T: DeserializeOwned>(store: &Store, prefix: &str) -> Result<Vec<T>, Error> {
     Ok(store.scan(Scan::prefix(prefix)).await?.into_iter().map(|(_, value)| value).collect())
+}
+
+/// Whether a component is installed as a plugin, for all or for any project.
+pub async fn is_installed(store: &Store, digest: &str) -> Result<bool, cresset_store::Error> {
+    Ok(!store.keys(Scan::prefix(format!("{INSTALLED}{digest}/")).limit(1)).await?.is_empty())
 }
 
 pub fn component_key(digest: &str) -> String {

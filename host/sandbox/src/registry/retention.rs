@@ -12,7 +12,7 @@ use cresset_store::{Batch, Error, Lease, Scan, Store};
 use parking_lot::Mutex;
 
 use super::plugin::Plugin;
-use super::records::{self, INSTALLED, LEASE, RETAINED};
+use super::records::{self, LEASE, RETAINED};
 
 /// Names of leases. A digest follows, and in a claim then a name for the host.
 const CLAIM: &str = "plugin/claim/";
@@ -34,7 +34,7 @@ impl Claims {
     }
 
     /// Claims a component, and stores it unless it is there.
-    pub async fn make(&self, store: &Store, plugin: &Plugin, bytes: &[u8]) -> Result<(), Error> {
+    pub async fn make(&self, store: &Store, plugin: &Plugin) -> Result<(), Error> {
         let (_alone, digest) = (self.claiming.lock().await, &plugin.address.digest);
         if self.has(digest) {
             return Ok(());
@@ -46,7 +46,8 @@ impl Claims {
         }
         if !is_retained(store, digest).await? {
             let mut batch = Batch::new();
-            records::put_component(&mut batch, digest, bytes);
+            let bytes = plugin.bytes().await.map_err(|error| Error::Failed(error.to_string()))?;
+            records::put_component(&mut batch, digest, &bytes);
             batch.put(format!("{RETAINED}{digest}"), &plugin.manifest());
             claim.submit(batch);
         }
@@ -94,7 +95,7 @@ pub async fn remove_old_builtins<F: Future<Output = Result<HashSet<String>, Erro
         let _no_installs = store.wait_for_lease(LEASE).await?;
         let mut batch = Batch::new();
         batch.delete(format!("{RETAINED}{digest}"));
-        if !has_any(store, format!("{INSTALLED}{digest}/")).await? {
+        if !records::is_installed(store, digest).await? {
             batch.delete(records::component_key(digest));
         }
         removal.submit(batch).applied().await?;

@@ -1,6 +1,6 @@
 //! A request taken apart into what grants are about.
 
-use cresset_contract::{Method, Request};
+use cresset_contract::{ActionPlace, Method, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -118,6 +118,29 @@ impl<'a> CloudCall<'a> {
             other_projects.then_some(Power::OtherProjects),
         ];
         Ok(Self { request, path, is_action, keys, powers: powers.into_iter().flatten().collect() })
+    }
+}
+
+/// The one action that a request names at a place. A request that names two, in any spelling, could
+/// be read as either.
+pub fn action_at(place: &ActionPlace, request: &Request) -> Option<String> {
+    let named = |name: &str, pairs: &mut dyn Iterator<Item = (String, String)>| {
+        // WSGI servers read an underscore in a header's name as a hyphen.
+        let plain = |text: &str| text.replace('_', "-").to_ascii_lowercase();
+        let mut values = pairs.filter(|(key, _)| plain(key) == plain(name)).map(|it| it.1);
+        values.next().filter(|_| values.next().is_none())
+    };
+    match place {
+        ActionPlace::Header(name) => named(name, &mut request.headers.iter().cloned()),
+        ActionPlace::Parameter(name) => {
+            let form = form_urlencoded::parse(&request.body).into_owned();
+            named(name, &mut request.query.iter().cloned().chain(form))
+        }
+        ActionPlace::Field(name) => {
+            let Ok(Value::Object(fields)) = json::parse(&request.body) else { return None };
+            let text = |value: Value| value.as_str().unwrap_or_default().to_owned();
+            named(name, &mut fields.into_iter().map(|(key, value)| (key, text(value))))
+        }
     }
 }
 

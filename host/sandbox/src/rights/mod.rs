@@ -10,16 +10,20 @@ pub(crate) mod rule;
 #[cfg(test)]
 mod tests;
 
-use cresset_contract::{Capabilities, CloudGrant, Fault, Import, Method, Request};
+use std::collections::HashMap;
 
-use self::call::{CloudCall, Power, header_matches};
-use self::path::Pattern;
+use cresset_contract::{
+    Capabilities, CloudGrant, Fault, Import, MadeBy, Method, Request, Verb, Wire,
+};
+
+use self::call::{CloudCall, Power, action_at, header_matches};
+use self::path::{Pattern, Segment};
 use self::rule::{Grants, within};
 use crate::error::excerpt;
 
 /// What the engine knows of the resource on whose behalf a request is made.
 pub trait Bindings {
-    /// Whether the object is in the resource's ledger.
+    /// Whether the object is in the resource's ledger. Its kind has the ids of its parents.
     fn owns(&self, kind: &str, id: &str) -> bool;
     /// Whether the resource's properties name the object.
     fn refers_to(&self, id: &str) -> bool;
@@ -44,6 +48,16 @@ pub struct Rights {
 pub(crate) struct Route {
     pub grant: CloudGrant,
     pub pattern: Pattern,
+    /// For each of its methods that is a plain request of a kind: that kind, and what it does.
+    pub deeds: HashMap<Method, Deed>,
+}
+
+/// What a route does to a kind.
+#[derive(Debug, Clone)]
+pub(crate) struct Deed {
+    pub kind: String,
+    pub verb: Verb,
+    pub wire: Option<Wire>,
 }
 
 impl Rights {
@@ -62,6 +76,7 @@ impl Rights {
     /// Allows a request, or says which grant it lacks.
     pub fn check(&self, request: &Request, bindings: &dyn Bindings) -> Result<(), Fault> {
         self.judge(request, bindings).map_err(|reason| {
+            let request = request.as_written();
             let (service, path) = (excerpt(&request.service), excerpt(&request.path));
             let (method, reason) = (request.method, excerpt(&reason));
             Fault::new(Fault::DENIED, format!("{method} {path} on {service} is denied: {reason}"))
@@ -71,15 +86,73 @@ impl Rights {
     /// Whether a POST may be sent by a query, which can otherwise only read. It
     /// must pass [`Rights::check`] as well.
     pub fn is_open_to_queries(&self, request: &Request) -> bool {
-        let Ok(path) = path::of_request(request) else { return false };
         let opens = |route: &Route| {
             route.grant.allow.iter().any(|name| name == Power::InQueries.name())
                 && route.grant.actions.is_empty()
-                && route.fits(request, &path)
         };
         request.method == Method::Post
             && within(&self.operator.powers, &Power::InQueries)
-            && self.routes.iter().any(opens)
+            && self.fitting(request).any(opens)
+    }
+
+    /// Whether a grant says that a request's action only reads. It must pass
+    /// [`Rights::check`] as well.
+    pub fn only_reads(&self, request: &Request) -> bool {
+        self.fitting(request).any(|route| {
+            let action = route.grant.action_in.as_ref().and_then(|at| action_at(at, request));
+            action.is_some_and(|action| route.grant.reads.contains(&action))
+        })
+    }
+
+    /// The action that a request names, if its route takes all at one path.
+    pub fn action_of(&self, request: &Request) -> Option<String> {
+        self.fitting(request).find_map(|route| route.action_of(request))
+    }
+
+    /// Whether a grant says that a POST leaves nothing that the type's delete would not undo. An
+    /// action on an object only changes that object.
+    pub fn is_undone_by_delete(&self, request: &Request) -> bool {
+        self.fitting(request).any(|Route { grant, .. }| {
+            grant.undone_by_delete || (!grant.actions.is_empty() && grant.action_in.is_none())
+        })
+    }
+
+    /// Whether the operator's policy lets through a read that the host makes for the type by
+    /// itself, to check a constraint.
+    pub fn is_tolerated(&self, request: &Request, project_id: &str) -> bool {
+        let call = CloudCall::parse(request.as_sent(), project_id);
+        call.and_then(|call| self.operator.check(&call)).is_ok()
+    }
+
+    /// Whether the policy withholds every route by which the type does something to a kind.
+    pub fn withholds(&self, kind: &str, verb: Verb) -> bool {
+        let mut ways = self.routes.iter().flat_map(|route| {
+            let deeds = route.deeds.iter().filter(|(_, it)| it.kind == kind && it.verb == verb);
+            deeds.map(|(method, _)| self.operator.admits(route, *method))
+        });
+        ways.next().is_some_and(|is_open| !is_open && !ways.any(|is_open| is_open))
+    }
+
+    /// Whether the type has ways to make objects, and the policy withholds them all.
+    pub fn withholds_every_create(&self) -> bool {
+        let deeds = self.routes.iter().flat_map(|route| route.deeds.values());
+        let mut made = deeds.filter(|deed| deed.verb == Verb::Create).peekable();
+        made.peek().is_some() && made.all(|deed| self.withholds(&deed.kind, Verb::Create))
+    }
+
+    /// The routes that the policy withholds, each with one method.
+    pub fn withheld(&self) -> Vec<String> {
+        let routes = self.routes.iter().flat_map(|route| {
+            let CloudGrant { service, methods, path, .. } = &route.grant;
+            let shut = methods.iter().filter(|method| !self.operator.admits(route, **method));
+            shut.map(move |method| format!("{service} {method} {path}"))
+        });
+        routes.collect()
+    }
+
+    fn fitting<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Route> {
+        let path = path::of_request(request).unwrap_or_default();
+        self.routes.iter().filter(move |route| route.fits(request, &path))
     }
 
     /// Whether the type may use an import that is granted as a whole.
@@ -99,14 +172,26 @@ impl Rights {
         self.child_types.iter().any(|allowed| allowed == type_name)
     }
 
-    fn judge(&self, request: &Request, bindings: &dyn Bindings) -> Result<(), String> {
-        let call = CloudCall::parse(request, bindings.project_id())?;
+    /// The routes are for a request as its plugin writes it, and the operator's rules for the one
+    /// that leaves.
+    fn judge(&self, routed: &Request, bindings: &dyn Bindings) -> Result<(), String> {
+        let (request, project_id) = (routed.as_written(), bindings.project_id());
+        let mut call = CloudCall::parse(request, project_id)?;
+        let sent = routed.wired.as_ref().map(|it| CloudCall::parse(&it.request, project_id));
+        let sent = sent.transpose()?;
+        call.powers.extend(sent.iter().flat_map(|sent| &sent.powers));
         let mut reason = None;
         for route in self.routes.iter().filter(|route| route.fits(request, &call.path)) {
-            match route.covers(&call, bindings) {
-                Ok(()) => return self.operator.check(&call),
-                Err(lack) => reason = reason.or(Some(lack)),
+            if let Err(lack) = route.covers(&call, bindings) {
+                reason = reason.or(Some(lack));
+                continue;
             }
+            let mut sent = sent.unwrap_or(call);
+            let wired = routed.wired.as_ref().and_then(|it| it.action()).map(str::to_owned);
+            if let Some(action) = wired.or_else(|| route.action_of(request)) {
+                sent.keys = vec![action];
+            }
+            return self.operator.check(&sent);
         }
         Err(reason.unwrap_or_else(|| match self.uses_service(&request.service) {
             true => "the plugin has no grant for that method and path".into(),
@@ -118,8 +203,28 @@ impl Rights {
 impl Route {
     pub fn all(asked: &Capabilities) -> impl Iterator<Item = Self> {
         asked.cloud.iter().filter_map(|grant| {
-            Some(Self { pattern: Pattern::parse(&grant.path).ok()?, grant: grant.clone() })
+            let pattern = Pattern::parse(&grant.path, asked).ok()?;
+            let deed =
+                |method: &Method| Some((*method, Deed::of(grant, &pattern, *method, asked)?));
+            let deeds = grant.methods.iter().filter_map(deed).collect();
+            Some(Self { pattern, grant: grant.clone(), deeds })
         })
+    }
+
+    /// The route and the method that its requests with a method really take, if those are others.
+    pub fn as_sent(&self, method: Method) -> Option<(Self, Method)> {
+        let wire = self.deeds.get(&method)?.wire.as_ref()?;
+        let segment = |word: &str| match word.contains('{') {
+            true => Segment::Any,
+            false => Segment::Literal(word.to_owned()),
+        };
+        let pattern = Pattern(wire.path.split('/').skip(1).map(segment).collect());
+        Some((Self { grant: self.grant.clone(), pattern, deeds: HashMap::new() }, wire.method))
+    }
+
+    /// The action that a request names, if the route takes all at one path.
+    pub fn action_of(&self, request: &Request) -> Option<String> {
+        action_at(self.grant.action_in.as_ref()?, request)
     }
 
     /// Whether a request has its service, method and shape, whoever the ids belong to.
@@ -135,7 +240,12 @@ impl Route {
         if let Some(id) = self.pattern.stranger(&call.path, bindings) {
             return Err(format!("the grant is for {path}, and {id:?} is not this resource's"));
         }
-        if call.is_action || (call.request.method.mutates() && !actions.is_empty()) {
+        if self.grant.action_in.is_some() {
+            let action = self.action_of(call.request).ok_or("it must name exactly one action")?;
+            if !actions.contains(&action) && !self.grant.reads.contains(&action) {
+                return Err(format!("the grant for {path} does not name the action {action:?}"));
+            }
+        } else if call.is_action || (call.request.method.mutates() && !actions.is_empty()) {
             if call.keys.is_empty() {
                 return Err("the body names no action".into());
             }
@@ -152,5 +262,29 @@ impl Route {
             Some(power) => Err(format!("the grant for {path} does not allow {}", power.name())),
             None => Ok(()),
         }
+    }
+}
+
+impl Deed {
+    fn of(
+        grant: &CloudGrant,
+        pattern: &Pattern,
+        method: Method,
+        asked: &Capabilities,
+    ) -> Option<Self> {
+        let word = |segment: &Segment| match segment {
+            Segment::Literal(word) => format!("/{word}"),
+            _ => "/*".to_owned(),
+        };
+        let sample =
+            Request::new(&grant.service, method, String::from_iter(pattern.0.iter().map(word)));
+        let found = asked.recognise(&sample)?;
+        let kind = found.kind.split('/').next()?;
+        let declared = asked.objects.get(kind)?;
+        // The host sends a PUT at an id that is not the plugin's own only if nothing is there.
+        let is_at_id = method == Method::Put && declared.made_by == MadeBy::PutAtId;
+        let makes = is_at_id && pattern.0.last() == Some(&Segment::Any);
+        let verb = if makes { Verb::Create } else { found.verb };
+        Some(Self { kind: kind.to_owned(), verb, wire: declared.sent_as.get(&found.verb).cloned() })
     }
 }

@@ -5,7 +5,7 @@
 
 use cresset_contract::{Capabilities, CloudGrant, Method, Request};
 
-use super::call::{CloudCall, Power, header_matches};
+use super::call::{CloudCall, Power, action_at, header_matches};
 use super::path::Segment;
 use super::{Bindings, Rights, Route};
 
@@ -26,6 +26,7 @@ impl Rights {
     /// Those of [`route_rights`] that a request needs. It does not need a wildcard
     /// where a narrower route covers it.
     pub fn needed_by(&self, request: &Request, bindings: &dyn Bindings) -> Vec<String> {
+        let request = request.as_written();
         let Ok(call) = CloudCall::parse(request, bindings.project_id()) else { return Vec::new() };
         let covers = |route: &&Route| {
             route.fits(request, &call.path) && route.covers(&call, bindings).is_ok()
@@ -45,7 +46,12 @@ fn wildcards(route: &Route) -> usize {
 fn names(grant: &CloudGrant, method: Method, call: Option<&CloudCall<'_>>) -> Vec<String> {
     let route = format!("{} {method} {}", grant.service, grant.path);
     let mut names = Vec::new();
-    if method.mutates() && !grant.actions.is_empty() {
+    if let Some(place) = &grant.action_in {
+        let named = call.map(|call| action_at(place, call.request));
+        let all = grant.actions.iter().chain(&grant.reads);
+        let used = all.filter(|it| named.as_ref().is_none_or(|named| named.as_ref() == Some(it)));
+        names.extend(used.map(|action| format!("{route} {action}")));
+    } else if method.mutates() && !grant.actions.is_empty() {
         let used = grant.actions.iter().filter(|key| call.is_none_or(|it| it.keys.contains(key)));
         names.extend(used.map(|action| format!("{route} {action}")));
     } else {

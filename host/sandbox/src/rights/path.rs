@@ -1,6 +1,6 @@
 //! Request paths in normal form, and the patterns that routes match them with.
 
-use cresset_contract::Request;
+use cresset_contract::{Capabilities, PARENT, Request};
 use percent_encoding::percent_decode_str;
 
 use super::Bindings;
@@ -115,6 +115,10 @@ pub enum Segment {
     Rest,
     /// An id that one of these vouches for.
     Bound(Vec<Binding>),
+    /// A further part of the id before it.
+    Part,
+    /// Part of the id of a parent of the owned object that follows.
+    Parent,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -126,12 +130,18 @@ pub enum Binding {
 }
 
 impl Pattern {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str, asked: &Capabilities) -> Result<Self, String> {
         let rest = text.strip_prefix('/').ok_or("it does not begin with a slash")?;
         if text.len() > PATH_BYTES || text.contains("//") {
             return Err("it is too long, or has an empty segment".into());
         }
-        let segments: Vec<_> = rest.split('/').map(Segment::parse).collect::<Result<_, _>>()?;
+        let mut segments = Vec::new();
+        for segment in rest.split('/').map(Segment::parse) {
+            let segment = segment?;
+            let kinds = segment.bindings().iter().filter_map(|it| asked.objects.get(it.kind()?));
+            let length = kinds.map(|kind| kind.id_length()).max().unwrap_or(1);
+            segments.extend([segment].into_iter().chain(vec![Segment::Part; length - 1]));
+        }
         if segments.iter().rev().skip(1).any(|segment| *segment == Segment::Rest) {
             return Err("`**` must be the last segment".into());
         }
@@ -150,29 +160,42 @@ impl Pattern {
                 Segment::Literal(literal) => literal == actual,
                 // An object's name can start with a slash.
                 Segment::Rest => !actual.is_empty() || path.len() > self.0.len(),
-                Segment::Any | Segment::Bound(_) => !actual.is_empty(),
+                _ => !actual.is_empty(),
             })
     }
 
     /// The first id in a fitting path that nothing vouches for.
-    pub fn stranger<'a>(&self, path: &'a [String], bindings: &dyn Bindings) -> Option<&'a str> {
-        self.0.iter().zip(path).find_map(|(segment, id)| match segment {
-            Segment::Bound(any) if !any.iter().any(|one| one.holds(id, bindings)) => Some(&**id),
-            _ => None,
-        })
+    pub fn stranger(&self, path: &[String], bindings: &dyn Bindings) -> Option<String> {
+        let mut parents = String::new();
+        for (at, (segment, first)) in self.0.iter().zip(path).enumerate() {
+            match segment {
+                Segment::Parent => parents += &format!("/{first}"),
+                Segment::Bound(any) => {
+                    let parts = self.0[at + 1..].iter().take_while(|it| **it == Segment::Part);
+                    let id = path.get(at..=at + parts.count()).unwrap_or_default().join("/");
+                    if !any.iter().any(|one| one.holds(&parents, &id, bindings)) {
+                        return Some(id);
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
-        self.0.iter().flat_map(|segment| match segment {
-            Segment::Bound(any) => any.as_slice(),
-            _ => &[],
-        })
+        self.0.iter().flat_map(Segment::bindings)
     }
 }
 
 impl Segment {
+    pub fn bindings(&self) -> &[Binding] {
+        if let Self::Bound(any) = self { any } else { &[] }
+    }
+
     fn parse(text: &str) -> Result<Self, String> {
         match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            Some(_) if text == PARENT => Ok(Self::Parent),
             Some(any) => {
                 any.split('|').map(Binding::parse).collect::<Result<_, _>>().map(Self::Bound)
             }
@@ -195,9 +218,10 @@ impl Binding {
         }
     }
 
-    fn holds(&self, id: &str, bindings: &dyn Bindings) -> bool {
+    /// `parents` has each id after a slash.
+    fn holds(&self, parents: &str, id: &str, bindings: &dyn Bindings) -> bool {
         match self {
-            Self::Own(kind) => bindings.owns(kind, id),
+            Self::Own(kind) => bindings.owns(&format!("{kind}{parents}"), id),
             Self::Ref => bindings.refers_to(id),
             Self::Related(kind) => bindings.is_related(kind, id),
             Self::Marked => bindings.is_marked(id),
@@ -210,5 +234,22 @@ impl Binding {
             Self::Own(kind) | Self::Related(kind) => Some(kind),
             Self::Ref | Self::Marked => None,
         }
+    }
+}
+
+/// The segments that lead to an object of a kind.
+pub fn collection_of(path: &str) -> Result<Vec<Segment>, String> {
+    let words = path.split('/').skip(1).filter(|word| !word.is_empty());
+    let segment = |word| match Segment::parse(word)? {
+        segment @ (Segment::Literal(_) | Segment::Parent) => Ok(segment),
+        _ => Err(format!("only {PARENT} may vary in it")),
+    };
+    match path {
+        "" | "/" => Ok(Vec::new()),
+        _ if !path.starts_with('/') => Err("it does not begin with a slash".into()),
+        _ if path.len() > PATH_BYTES || path.contains("//") => {
+            Err("it is too long, or has an empty segment".into())
+        }
+        _ => words.map(segment).collect(),
     }
 }

@@ -62,6 +62,9 @@ impl Grants {
 
     /// Whether some request by this route and method could get through.
     pub(crate) fn admits(&self, route: &Route, method: Method) -> bool {
+        if let Some((sent, method)) = route.as_sent(method) {
+            return self.admits(&sent, method);
+        }
         let powers = route.grant.allow.iter().filter_map(|name| Power::parse(name));
         let needed = powers.filter(|power| *power == Power::Identity);
         let shut = |rule: &Rule| rule.actions.is_none() && rule.meets(route, method, false);
@@ -73,6 +76,27 @@ impl Grants {
 }
 
 impl Rule {
+    /// Whether some request by these routes could match it, and so could each action that it names.
+    pub(crate) fn bears_on(&self, routes: &[Route]) -> bool {
+        let (mut is_met, mut actions) = (false, Vec::new());
+        for (route, method) in
+            routes.iter().flat_map(|it| it.grant.methods.iter().map(move |m| (it, *m)))
+        {
+            let (sent, sent_by) = route.as_sent(method).unwrap_or((route.clone(), method));
+            if self.meets(&sent, sent_by, true) {
+                let wired =
+                    route.deeds.get(&method).and_then(|it| it.wire.as_ref()?.action.as_ref());
+                let named = route.grant.actions.iter().chain(&route.grant.reads);
+                let named = Vec::from_iter(named.chain(wired.map(|(_, action)| action)));
+                // With none named, the body may have any keys.
+                is_met |= named.is_empty() || self.actions.is_none();
+                actions.extend(named);
+            }
+        }
+        is_met
+            || self.actions.as_ref().is_some_and(|all| all.iter().all(|it| actions.contains(&it)))
+    }
+
     fn allows(&self, call: &CloudCall<'_>) -> bool {
         self.selects(&call.request.service, call.request.method)
             && self.matches(&call.path, |actual, literal| actual == literal)
@@ -108,7 +132,7 @@ impl Rule {
         self.selects(&route.grant.service, method)
             && self.matches(&shape, |segment, word| match segment {
                 Segment::Literal(literal) => literal == word,
-                Segment::Any | Segment::Rest | Segment::Bound(_) => partly,
+                _ => partly,
             })
     }
 

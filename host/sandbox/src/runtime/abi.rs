@@ -53,7 +53,16 @@ impl Request {
         let method = contract::Method::parse(&method)
             .ok_or_else(|| stop(format!("used the unknown method \"{}\"", excerpt(&method))))?;
         let body = body.unwrap_or_default();
-        Ok(contract::Request { service, microversion, method, path, query, headers, body })
+        Ok(contract::Request {
+            service,
+            microversion,
+            method,
+            path,
+            query,
+            headers,
+            body,
+            wired: None,
+        })
     }
 }
 

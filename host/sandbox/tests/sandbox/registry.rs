@@ -22,7 +22,12 @@ const TENANTS: &str = r#"
 "#;
 
 fn file(name: &str, version: &str, of: Value) -> Vec<u8> {
-    wrap(&wat::parse_str(include_str!("minimal.wat")).unwrap(), name, version, &of)
+    // Each version has code of its own.
+    let text = include_str!("minimal.wat").replace(
+        "(memory (export \"memory\") 1)",
+        &format!("(memory (export \"memory\") 1) (data \"{version}\")"),
+    );
+    wrap(&wat::parse_str(text).unwrap(), name, version, &of)
 }
 
 fn plain(name: &str, version: &str, type_name: &str) -> Vec<u8> {

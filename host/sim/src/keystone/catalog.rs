@@ -10,7 +10,7 @@ use crate::wire::{Answer, Call, Fields};
 use crate::{REGION, ids};
 
 /// Type, name and path. Those without a path are there once they are given a URL.
-const SERVICES: [(&str, &str, Option<&str>); 10] = [
+const SERVICES: [(&str, &str, Option<&str>); 13] = [
     ("identity", "keystone", Some("/identity/v3")),
     ("compute", "nova", Some("/compute/v2.1")),
     ("network", "neutron", Some("/network")),
@@ -19,6 +19,9 @@ const SERVICES: [(&str, &str, Option<&str>); 10] = [
     ("volumev3", "cinderv3", Some("/volume/v3/{project_id}")),
     ("object-store", "swift", Some("/object-store/v1/AUTH_{project_id}")),
     ("messaging", "zaqar", Some("/messaging")),
+    ("load-balancer", "octavia", Some("/load-balancer")),
+    ("dns", "designate", Some("/dns")),
+    ("example", "example", Some("/example/v1")),
     ("orchestration", "heat", None),
     ("cloudformation", "heat-cfn", None),
 ];

@@ -111,8 +111,8 @@ impl Port {
         }
     }
 
-    /// Makes a port for a router or a floating IP, which policy does not apply to.
-    pub(super) fn internal(
+    /// Makes a port for a router, a floating IP or a load balancer, which policy does not apply to.
+    pub(crate) fn internal(
         db: &mut Db,
         project: &str,
         network: &str,

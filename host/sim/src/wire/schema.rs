@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::{Call, Refusal, parse_flag};
+use super::{Call, Fields, Refusal, parse_flag};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
@@ -87,6 +87,11 @@ impl Field {
     pub const fn fixed(self) -> Self {
         Self { fixed: true, ..self }
     }
+
+    /// As an update takes it.
+    pub const fn loosened(self) -> Self {
+        Self { required: false, ..self }
+    }
 }
 
 /// What is wrong, and in which field.
@@ -110,6 +115,19 @@ impl Call<'_> {
     ) -> Result<Value, Refusal> {
         let mut body = self.checked(&[required(wrapper, Shape::Object(fields))])?;
         Ok(body[wrapper].take())
+    }
+
+    /// A part of the body, checked. A null stands for any field that is not required.
+    pub fn fields_of(&self, part: &Value, fields: &[Field]) -> Result<Value, Refusal> {
+        let mut given = part.clone();
+        let is_unset =
+            |field: &&Field| !field.required && part.get(field.name) == Some(&Value::Null);
+        let unset =
+            Value::from_iter(fields.iter().filter(is_unset).map(|it| (it.name, Value::Null)));
+        given.keep(|name| unset.get(name).is_none());
+        let mut checked = check_object("body", &given, fields, self.version, false)?;
+        checked.merge(unset);
+        Ok(checked)
     }
 
     /// The whole body, checked.

@@ -33,30 +33,19 @@ const PURE: [Pure; 13] = [
     ("test_constr", |v| python::to_number(v).is_some(), "a number"),
 ];
 
-const CLOUD: &str = "barbican.container barbican.secret blazar.reservation cinder.backup \
-    cinder.qos_specs cinder.snapshot cinder.volume cinder.vtype designate.zone glance.image \
-    ironic.node ironic.portgroup keystone.domain keystone.group keystone.project keystone.region \
-    keystone.role keystone.service keystone.user magnum.cluster_template manila.share_network \
-    manila.share_snapshot manila.share_type mistral.workflow neutron.address_scope \
-    neutron.flow_classifier neutron.lbaas.listener neutron.lbaas.loadbalancer neutron.lbaas.pool \
-    neutron.lbaas.provider neutron.network neutron.port neutron.port_pair neutron.port_pair_group \
-    neutron.qos_policy neutron.router neutron.security_group neutron.segment neutron.subnet \
-    neutron.subnetpool neutron.taas.tap_flow neutron.taas.tap_service nova.flavor nova.host \
-    nova.keypair nova.network nova.server octavia.availabilityzone \
-    octavia.availabilityzoneprofile octavia.flavor octavia.flavorprofile octavia.l7policy \
-    octavia.listener octavia.loadbalancer octavia.pool trove.flavor zaqar.queue";
-
 impl Custom {
+    /// A name with a dot is for a plugin to provide.
     pub fn find(name: &str) -> Option<Self> {
         match PURE.iter().find(|(known, ..)| *known == name) {
             Some(&(_, accepts, expected)) => Some(Self::Pure { accepts, expected }),
-            None => CLOUD.split(' ').any(|known| known == name).then_some(Self::Cloud),
+            None => name.contains('.').then_some(Self::Cloud),
         }
     }
 }
 
-pub(crate) fn unknown_constraint(name: &str) -> Diagnostic {
-    let known = PURE.iter().map(|(name, ..)| *name).chain(CLOUD.split(' '));
+/// The error for a custom constraint that is none of Cresset's own, nor of those that plugins provide.
+pub fn unknown_constraint(name: &str, provided: &[&str]) -> Diagnostic {
+    let known = PURE.iter().map(|(name, ..)| *name).chain(provided.iter().copied());
     Diagnostic::error(format!("unknown custom constraint {}", quote(name))).suggesting(name, known)
 }
 

@@ -9,7 +9,8 @@ use std::cmp::Ordering;
 use cresset_contract::{Constraint, Rule, ValueType};
 use serde_json::{Number, Value};
 
-pub(crate) use custom::{Custom, unknown_constraint};
+pub(crate) use custom::Custom;
+pub use custom::unknown_constraint;
 
 use crate::diagnostic::{quote, shorten};
 use crate::value::{kind, show};
@@ -156,7 +157,7 @@ impl Subject<'_> {
     }
 
     fn custom(&self, name: &str) -> Result<(), Diagnostic> {
-        match Custom::find(name).ok_or_else(|| unknown_constraint(name))? {
+        match Custom::find(name).ok_or_else(|| unknown_constraint(name, &[]))? {
             Custom::Cloud => Ok(()),
             Custom::Pure { accepts, expected } => {
                 self.require(accepts(self.value), || format!("is not {expected}"))

@@ -59,7 +59,7 @@ fn fill(
 ) -> Result<(), Diagnostic> {
     for constraint in &declaration.constraints {
         if let Rule::CustomConstraint(name) = &constraint.rule {
-            Custom::find(name).ok_or_else(|| unknown_constraint(name))?;
+            Custom::find(name).ok_or_else(|| unknown_constraint(name, &[]))?;
         }
     }
     let (value_type, limits) = (declaration.value_type, inputs.library.limits());

@@ -39,6 +39,16 @@ impl Template {
         }
         body
     }
+
+    /// Each parameter's name, with that of a custom constraint on it which a plugin must provide.
+    pub fn provided_constraints(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.declarations().by_name.iter().flat_map(|(parameter, declaration)| {
+            declaration.constraints.iter().filter_map(|constraint| match &constraint.rule {
+                Rule::CustomConstraint(name) if name.contains('.') => Some((&**parameter, &**name)),
+                _ => None,
+            })
+        })
+    }
 }
 
 fn describe_parameter(name: &str, declaration: &Declaration, environment: &Environment) -> Object {

@@ -14,7 +14,8 @@ pub const MANAGE: Capability = Capability::all(&[
 pub const READ: Capability = BACKUP.allow("GET", "/{ref}");
 
 /// The right to [`restore`] such a backup.
-pub const RESTORE: Capability = Capability::all(&[READ, BACKUP.allow("POST", "/{ref}/restore")]);
+pub const RESTORE: Capability =
+    Capability::all(&[READ, BACKUP.allow("POST", "/{ref}/restore").undone_by_delete()]);
 
 /// Backs a volume up, even one in use, and waits until both are usable.
 pub fn create(volume: &Handle) -> Result<Handle> {

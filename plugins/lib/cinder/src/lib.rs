@@ -17,7 +17,8 @@ pub const VOLUME: Kind = Kind::new("volume", SERVICE, "/volumes")
     .list_path("/volumes/detail")
     .name_filter("name")
     .source_field("/metadata/src_backup_id")
-    .delete_failures(&["error_deleting"]);
+    .delete_failures(&["error_deleting"])
+    .constraint(Constraint::new("cinder.volume").by_id());
 
 /// A copy of a volume that can outlive it.
 pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
@@ -25,11 +26,14 @@ pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
     .list_key("backups")
     .list_path("/backups/detail")
     .fault_field("/fail_reason")
-    .delete_failures(&["error", "error_deleting"]);
+    .delete_failures(&["error", "error_deleting"])
+    .constraint(Constraint::new("cinder.backup").by_id());
 
 /// A volume type.
-pub const TYPE: Kind =
-    Kind::new("volume-type", SERVICE, "/types").envelope("volume_type").list_key("volume_types");
+pub const TYPE: Kind = Kind::new("volume-type", SERVICE, "/types")
+    .envelope("volume_type")
+    .list_key("volume_types")
+    .constraint(Constraint::new("cinder.vtype").noun("volume type"));
 
 /// The statuses of a volume that is at rest and usable.
 pub const USABLE: &[&str] = &["available", "in-use"];

@@ -13,7 +13,7 @@ use crate::attachment::{Attachment, lock};
 pub const RIGHTS: Capability = Capability::all(&[
     VOLUME.allow("GET", "/{ref}"),
     Capability::route("compute", "GET", "/servers/{ref}"),
-    Capability::route("compute", "POST", "/servers/{ref}/os-volume_attachments"),
+    Capability::route("compute", "POST", "/servers/{ref}/os-volume_attachments").undone_by_delete(),
     Capability::route("compute", "GET DELETE", "/servers/*/os-volume_attachments/{ref}"),
 ]);
 

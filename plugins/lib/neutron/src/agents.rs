@@ -47,8 +47,17 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Compares a list of agents, if the template gives one, with those of the resource's object.
+    pub fn observe(&self, property: &str, kind: &Kind, drift: &mut Drift) -> Result<()> {
+        let wanted = drift.written(property).clone();
+        if !wanted.items("").is_empty() {
+            drift.compare_with(property, &self.serving(&kind.physical()?)?.into(), &wanted);
+        }
+        Ok(())
+    }
+
     /// The ids of the object's agents.
-    pub fn serving(&self, object: &Handle) -> Result<Vec<String>> {
+    fn serving(&self, object: &Handle) -> Result<Vec<String>> {
         let answer = object.request(Method::Get, self.agents).call()?;
         Ok(answer.items("agents").iter().map(|agent| agent.text("id").to_owned()).collect())
     }

@@ -2,9 +2,10 @@
 //! own or another's.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::references;
 
 use crate::floating::{self, Target};
-use crate::{FLOATING_IP, attempt, delegation, references};
+use crate::{FLOATING_IP, attempt, delegation};
 
 /// What a resource may have bound. It is noted before the request, so that it can be undone
 /// even if no answer comes.

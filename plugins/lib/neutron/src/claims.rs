@@ -3,9 +3,10 @@
 //! The functions that read the cloud need [`RIGHTS`].
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::references;
 
 use crate::range::{self, Range};
-use crate::{FLOATING_IP, PORT, references};
+use crate::{FLOATING_IP, PORT};
 
 /// What its functions need.
 pub const RIGHTS: Capability = Capability::all(&[PORT.allow_list(), FLOATING_IP.allow_list()]);

@@ -2,9 +2,9 @@
 //! stack. That resource tags the object, so that its owner can tell the value from one set by hand.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::references;
 
 use crate::marks::Markers;
-use crate::references;
 
 /// What the tag is [about](Markers::about).
 const SUBJECT: &str = "delegated";

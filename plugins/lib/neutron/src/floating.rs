@@ -1,8 +1,9 @@
 //! Binding floating IPs to ports and servers.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::references;
 
-use crate::{FLOATING_IP, PORT, delegation, range, references};
+use crate::{FLOATING_IP, PORT, delegation, range};
 
 /// What [`bind`] and [`unbind`] need for another's floating IP, besides the right to change it.
 pub const RIGHTS: Capability = FLOATING_IP.allow("PUT DELETE", "/{ref}/tags/*");

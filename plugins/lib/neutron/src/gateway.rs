@@ -1,8 +1,9 @@
 //! A router's gateway, which is the router's own to set or a resource's for that.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::references;
 
-use crate::{ROUTER, references};
+use crate::ROUTER;
 
 /// The field in a router.
 pub const FIELD: &str = "external_gateway_info";

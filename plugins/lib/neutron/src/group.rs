@@ -4,10 +4,11 @@
 //! [marked](Live::is_marked), so that any other rule is known to have been added by hand.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::rest::{object, references};
 
 use crate::marks::Markers;
 use crate::rules::{self, Live, Rule, Traffic};
-use crate::{PORT, RULE, SECURITY_GROUP, object, references};
+use crate::{PORT, RULE, SECURITY_GROUP, blockers};
 
 /// What a type that owns a security group needs.
 pub const RIGHTS: Capability = Capability::all(&[
@@ -28,7 +29,7 @@ pub type Peer = fn(&str) -> Result<String>;
 
 /// A [`Peer`] for rules that are only compared, whose group may be gone by now.
 pub fn peer_if_found(name_or_id: &str) -> Result<String> {
-    let id = references::own_group(name_or_id).unless(ErrorKind::NotFound);
+    let id = crate::own_group(name_or_id).unless(ErrorKind::NotFound);
     Ok(id.unless(ErrorKind::Ambiguous)?.flatten().unwrap_or_else(|| name_or_id.to_owned()))
 }
 
@@ -149,8 +150,7 @@ pub fn upgrade(state: &mut State) -> Result<()> {
     // Without the note every rule with a description is spared, so a failure does no harm.
     if let Ok(Some(body)) = group.get() {
         state.data.entry(EARLIER).or_insert(described(&body));
-        let defaults = crate::defaults::in_body(&body, &state.properties.clone().into());
-        state.data.entry(crate::defaults::KEY).or_insert(defaults);
+        rest::defaults::note_in(state, &SECURITY_GROUP, &body);
     }
     Ok(())
 }
@@ -227,8 +227,8 @@ impl Difference {
 
 /// Deletes the resource's group, and with it the rules.
 pub fn delete() -> Result<()> {
-    object::delete_unless_in_use(&SECURITY_GROUP, |group| {
-        object::ports_with("security_groups", group.id())
+    blockers::delete_unless_in_use(&SECURITY_GROUP, |group| {
+        blockers::ports_with("security_groups", group.id())
     })
 }
 

@@ -5,38 +5,69 @@ use cresset_sdk::prelude::*;
 /// The catalog type.
 pub const SERVICE: &str = "network";
 
-/// Every Neutron object has a description that lists can filter on, and old
-/// releases cannot make an object with its tags. So the marker goes there.
-const fn kind(name: &'static str, path: &'static str, list_key: &'static str) -> Kind {
-    Kind::new(name, SERVICE, path)
-        .envelope(name)
-        .list_key(list_key)
-        .name_filter("name")
-        .marker_query(&[("description", "{marker}")])
-        .deleted_at_once()
-}
+/// What they share. Every object has a description that lists can filter on, and old releases
+/// cannot make an object with its tags. So the marker goes there.
+pub const NEUTRON: Kind = Kind::service(SERVICE)
+    .vendor("Neutron")
+    .enveloped()
+    .name_filter("name")
+    .marker(Marker::Text("description"))
+    .marker_query(&[("description", "{marker}")])
+    .tags_path("/tags")
+    .pending(&["BUILD"])
+    .failed(&["ERROR"])
+    .degraded(&["DEGRADED"])
+    .deleted_at_once()
+    .unordered(&["tags", "security_groups"])
+    .varying(&["name", "mtu", "port_security_enabled", "gateway_ip"])
+    .usual(&[("description", "\"\""), ("routes", "[]")]);
 
 /// Networks.
-pub const NETWORK: Kind = kind("network", "/networks", "networks");
+pub const NETWORK: Kind =
+    NEUTRON.kind("network", "/networks").constraint(Constraint::new("neutron.network"));
 /// Subnets.
-pub const SUBNET: Kind = kind("subnet", "/subnets", "subnets");
+pub const SUBNET: Kind =
+    NEUTRON.kind("subnet", "/subnets").constraint(Constraint::new("neutron.subnet"));
 /// Ports. Each belongs to its device.
-pub const PORT: Kind = kind("port", "/ports", "ports").belongs_to(&["/device_id"]);
+pub const PORT: Kind = NEUTRON
+    .kind("port", "/ports")
+    .belongs_to(&["/device_id"])
+    .constraint(Constraint::new("neutron.port"));
 /// Routers.
-pub const ROUTER: Kind = kind("router", "/routers", "routers");
+pub const ROUTER: Kind = NEUTRON
+    .kind("router", "/routers")
+    .extension("router")
+    .constraint(Constraint::new("neutron.router"));
 /// Floating IPs. Each belongs to its port, and its address serves as its name.
-pub const FLOATING_IP: Kind = kind("floatingip", "/floatingips", "floatingips")
+pub const FLOATING_IP: Kind = NEUTRON
+    .kind("floatingip", "/floatingips")
+    .extension("router")
     .name_field("floating_ip_address")
     .name_filter("floating_ip_address")
     .belongs_to(&["/port_id"]);
 /// Security groups.
-pub const SECURITY_GROUP: Kind = kind("security_group", "/security-groups", "security_groups");
+pub const SECURITY_GROUP: Kind = NEUTRON
+    .kind("security_group", "/security-groups")
+    .list_key("security_groups")
+    .extension("security-group")
+    .constraint(Constraint::new("neutron.security_group"));
 /// The rules of security groups. Each belongs to its group.
-pub const RULE: Kind = kind("security_group_rule", "/security-group-rules", "security_group_rules")
+pub const RULE: Kind = NEUTRON
+    .kind("security_group_rule", "/security-group-rules")
+    .list_key("security_group_rules")
+    .extension("security-group")
     .belongs_to(&["/security_group_id"]);
 /// Pools of address ranges.
-pub const SUBNET_POOL: Kind = kind("subnetpool", "/subnetpools", "subnetpools");
+pub const SUBNET_POOL: Kind =
+    NEUTRON.kind("subnetpool", "/subnetpools").constraint(Constraint::new("neutron.subnetpool"));
 /// The segments of routed networks.
-pub const SEGMENT: Kind = kind("segment", "/segments", "segments");
+pub const SEGMENT: Kind = NEUTRON
+    .kind("segment", "/segments")
+    .extension("segment")
+    .constraint(Constraint::new("neutron.segment"));
 /// QoS policies.
-pub const QOS_POLICY: Kind = kind("qos_policy", "/qos/policies", "policies").envelope("policy");
+pub const QOS_POLICY: Kind = NEUTRON
+    .kind("qos_policy", "/qos/policies")
+    .envelope("policy")
+    .extension("qos")
+    .constraint(Constraint::new("neutron.qos_policy"));

@@ -2,14 +2,12 @@
 
 use cresset_sdk::prelude::*;
 
-/// The key of the marker of the resource's one object.
-pub(crate) const KEY: &str = "object";
 /// How many characters tell apart the markers of one resource.
 const SUFFIX: usize = 12;
 
 /// The marker of the resource's one object.
 pub fn own() -> String {
-    cloud::marker(KEY)
+    cloud::marker(rest::object::MARKER_KEY)
 }
 
 /// Recognises the markers of all resources, which have one prefix and one length.
@@ -44,16 +42,6 @@ impl Markers {
     pub fn is_about(&self, text: &str, subject: &str) -> bool {
         self.is_one(text) && text.ends_with(&digest(subject))
     }
-
-    /// Takes the markers out of an object's description and tags.
-    pub fn clear(&self, object: &mut Value) {
-        if let Some(rest) = self.strip(object.text("description")) {
-            object["description"] = json!(rest);
-        }
-        if let Some(Value::Array(tags)) = object.get_mut("tags") {
-            tags.retain(|tag| !tag.as_str().is_some_and(|tag| self.is_one(tag)));
-        }
-    }
 }
 
 /// FNV-1a. Clouds hold what it gave, so it must never change.
@@ -67,14 +55,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn another_resources_marker_is_recognised_and_hidden() {
+    fn another_resources_marker_is_recognised() {
         let (own, other) =
             (Markers("cresset-aa-000000000000".into()), Markers("cresset-bb-111111111111".into()));
         let tag = other.about("a");
         assert_eq!(tag, "cresset-bb-af63dc4c8601");
         assert!(own.is_about(&tag, "a") && !own.is_about(&tag, "b"));
-        let mut object = json!({"description": format!("for web {tag}"), "tags": ["blue", tag]});
-        own.clear(&mut object);
-        assert_eq!(object, json!({"description": "for web", "tags": ["blue"]}));
+        assert_eq!(own.strip(&format!("for web {tag}")), Some("for web"));
     }
 }

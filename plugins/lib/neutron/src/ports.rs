@@ -2,19 +2,11 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::extensions::Need;
-use crate::{Fields, QOS_POLICY, SECURITY_GROUP, SUBNET, references};
+use crate::{QOS_POLICY, SECURITY_GROUP, SUBNET};
 
 /// What [`translate`] needs.
 pub const TRANSLATE: Capability =
     Capability::all(&[SUBNET.look_up(), QOS_POLICY.look_up(), SECURITY_GROUP.allow_list()]);
-
-/// The extensions that a port's properties need.
-pub const NEEDS: &[Need] = &[
-    ("dns_name", "dns-integration"),
-    ("qos_policy", "qos"),
-    ("propagate_uplink_status", "uplink-status-propagation"),
-];
 
 /// Settings of a port beyond its network and addresses.
 #[derive(Debug, Clone, PartialEq, Properties)]
@@ -42,13 +34,13 @@ pub struct Extras {
     #[property(update_allowed)]
     pub port_security_enabled: Option<bool>,
     /// Whether a virtual function's link follows the state of its physical one.
-    #[property(update_allowed)]
+    #[property(update_allowed, needs = "uplink-status-propagation")]
     pub propagate_uplink_status: Option<bool>,
     /// The name or id of a QoS policy.
-    #[property(custom = "neutron.qos_policy", update_allowed)]
+    #[property(refers = QOS_POLICY, update_allowed, needs = "qos")]
     pub qos_policy: Option<String>,
     /// Further fields for Neutron, sent as they are.
-    #[property(default = {}, update_allowed)]
+    #[property(default = {}, update_allowed, extra)]
     pub value_specs: Object,
 }
 
@@ -99,5 +91,5 @@ pub fn written_fixed_ips(live: &[Value]) -> Value {
 
 /// The ids of the project's security groups. It needs the right to list them.
 pub fn security_group_ids(names_or_ids: &[String]) -> Result<Vec<String>> {
-    names_or_ids.iter().map(|group| references::own_group(group)).collect()
+    names_or_ids.iter().map(|group| crate::own_group(group)).collect()
 }

@@ -2,9 +2,9 @@
 
 use cresset_sdk::prelude::*;
 
+use crate::RULE;
 use crate::marks::Markers;
 use crate::range::Range;
-use crate::{RULE, object};
 
 /// The names that Neutron knows, with their numbers.
 const PROTOCOLS: [(&str, u8); 22] = [
@@ -129,7 +129,7 @@ impl Rule {
     /// What Neutron tells rules apart by. Tags in clouds are made from it, so it must not change.
     fn meaning(&self) -> String {
         let Traffic { direction, ethertype, port_range_min, port_range_max, .. } = &self.traffic;
-        let name = object::given(&self.protocol).unwrap_or_default().to_ascii_lowercase();
+        let name = crate::given(&self.protocol).unwrap_or_default().to_ascii_lowercase();
         let protocol = match protocol_number(&name) {
             Some(1) if ethertype == "IPv6" => "58".to_owned(),
             Some(number) => number.to_string(),

@@ -8,7 +8,8 @@ use crate::COMPUTE;
 pub const FLAVOR: Kind = Kind::new("flavor", COMPUTE, "/flavors")
     .envelope("flavor")
     .list_key("flavors")
-    .list_path("/flavors/detail");
+    .list_path("/flavors/detail")
+    .constraint(Constraint::new("nova.flavor"));
 
 /// The image property that holds the marker of an image made from a server.
 pub const IMAGE_MARKER: &str = "cresset_marker";
@@ -18,9 +19,17 @@ pub const IMAGE: Kind = Kind::new("image", "image", "/images")
     .list_key("images")
     .name_filter("name")
     .marker_query(&[(IMAGE_MARKER, "{marker}")])
-    .deleted_at_once();
+    .deleted_at_once()
+    .constraint(Constraint::new("glance.image"));
 
-pub(crate) const CAPABILITIES: Capability = Capability::all(&[FLAVOR.look_up(), IMAGE.look_up()]);
+/// The reference of a key pair that is not made yet is empty.
+const KEY_PAIR: Kind = Kind::new("keypair", COMPUTE, "/os-keypairs")
+    .envelope("keypair")
+    .id_field("name")
+    .constraint(Constraint::new("nova.keypair").by_id().or_empty().noun("key pair"));
+
+pub(crate) const CAPABILITIES: Capability =
+    Capability::all(&[FLAVOR.look_up(), IMAGE.look_up(), KEY_PAIR.declare()]);
 
 /// The name of a server's flavor. Nova does not show its id.
 pub fn flavor_name(server: &Value) -> &str {

@@ -36,7 +36,8 @@ pub const SERVER: Kind = Kind::new("server", COMPUTE, "/servers")
     .list_key("servers")
     .list_path("/servers/detail")
     .marker_query(&[("tags", "{marker}")])
-    .fault_field("/fault/message");
+    .fault_field("/fault/message")
+    .constraint(Constraint::new("nova.server").by_id());
 
 /// All that this crate's functions need, but for [`Server`]'s methods that name more.
 pub const CAPABILITIES: Capability = Capability::all(&[

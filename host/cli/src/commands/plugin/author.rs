@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use cresset_contract::{Export, Manifest, TypeManifest};
 use cresset_pack::build::{self, Plugin, Toolchain};
-use cresset_pack::{file, scaffold};
+use cresset_pack::{Language, file, language, scaffold};
 use serde_json::json;
 
 use super::{conclude, source};
@@ -16,6 +16,16 @@ use crate::output::{note, shell_word, warning};
 pub struct New {
     /// The plugin's name, and that of the folder to make: lower-case letters, digits, - and _
     name: String,
+    /// What to write it in
+    #[arg(long, value_enum, default_value = "rust")]
+    language: Choice,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Choice {
+    Rust,
+    Python,
+    Javascript,
 }
 
 #[derive(clap::Args)]
@@ -23,7 +33,7 @@ pub struct Build {
     /// The project's folder, where the plugin is written
     #[arg(default_value = ".")]
     folder: PathBuf,
-    /// Package this component, built in another language, in place of a Rust project
+    /// Package this component, built in another language, in place of a project
     #[arg(long, value_name = "FILE", requires = "manifest")]
     component: Option<PathBuf>,
     /// That component's manifest, in YAML or JSON
@@ -35,7 +45,12 @@ pub struct Build {
 }
 
 pub fn new(args: &New) -> Result<()> {
-    scaffold::create(Path::new(&args.name), &args.name)?;
+    let language = match args.language {
+        Choice::Rust => Language::Rust,
+        Choice::Python => Language::Python,
+        Choice::Javascript => Language::Javascript,
+    };
+    scaffold::create(Path::new(&args.name), &args.name, language)?;
     let folder = shell_word(&args.name);
     note(format!(
         "Made {folder}. Next: cd {folder} && cresset plugin build && cresset plugin test"
@@ -45,8 +60,11 @@ pub fn new(args: &New) -> Result<()> {
 
 pub fn build(args: &Build, context: &Context) -> Result<()> {
     let Plugin { manifest, bytes } = match args.component.as_ref().zip(args.manifest.as_ref()) {
-        Some((component, manifest)) => package(component, manifest)?,
-        None => build::project(&Toolchain::find()?, &args.folder)?,
+        Some((component, manifest)) => {
+            let packaged = package(&source::read(component)?, source::read_yaml(manifest)?);
+            packaged.with_context(|| format!("cannot package {}", component.display()))?
+        }
+        None => project(&args.folder)?,
     };
     // This also makes sure that the name is fit to be a file's.
     cresset_sandbox::check_manifest(&manifest)?;
@@ -73,10 +91,18 @@ fn empty_promises(of: &TypeManifest) -> impl Iterator<Item = String> {
     in_place.chain(live).map(|text| format!("{}: {text}", of.name))
 }
 
-fn package(component: &Path, manifest: &Path) -> Result<Plugin> {
-    let manifest: Manifest = source::read_yaml(manifest)?;
-    let bytes = file::with_manifest(&source::read(component)?, &manifest)
-        .and_then(|bytes| file::manifest(&bytes).map(|_| bytes))
-        .with_context(|| format!("cannot package {}", component.display()))?;
+fn project(folder: &Path) -> Result<Plugin> {
+    let compile = match Language::of(folder)? {
+        Language::Rust => return Ok(build::project(&Toolchain::find()?, folder)?),
+        Language::Python => language::python,
+        Language::Javascript => language::javascript,
+    };
+    let manifest = source::read_yaml(&folder.join("manifest.yaml"))?;
+    package(&compile(folder)?, manifest)
+}
+
+fn package(component: &[u8], manifest: Manifest) -> Result<Plugin> {
+    let bytes = file::with_manifest(component, &manifest)?;
+    file::manifest(&bytes)?;
     Ok(Plugin { manifest, bytes })
 }

@@ -18,6 +18,9 @@ use crate::context::Context;
 pub struct Keygen {
     /// Writes the secret key to NAME.key, and the public one to NAME.pub
     name: PathBuf,
+    /// The secret key that the new one takes over from. Hosts that trust the old key accept the new one
+    #[arg(long, value_name = "FILE")]
+    succeeds: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -50,7 +53,10 @@ pub fn keygen(args: &Keygen, context: &Context) -> Result<()> {
     for path in [&secret, &public] {
         ensure!(!path.exists(), "{} exists already, and a key is never replaced", path.display());
     }
-    let key = SecretKey::generate()?;
+    let key = match &args.succeeds {
+        Some(old) => secret_key(old)?.successor()?,
+        None => SecretKey::generate()?,
+    };
     for (path, text, mode) in
         [(&secret, key.expose(), 0o600), (&public, key.public().to_string(), 0o644)]
     {
@@ -66,9 +72,12 @@ pub fn keygen(args: &Keygen, context: &Context) -> Result<()> {
     )
 }
 
+fn secret_key(path: &Path) -> Result<SecretKey> {
+    source::read_text(path)?.parse::<SecretKey>().with_context(|| path.display().to_string())
+}
+
 pub fn sign(args: &Sign, context: &Context) -> Result<()> {
-    let key = source::read_text(&args.key)?.parse::<SecretKey>();
-    let key = key.with_context(|| args.key.display().to_string())?;
+    let key = secret_key(&args.key)?;
     let bytes = source::read(&args.file)?;
     let file = PluginFile::parse(&bytes).with_context(|| args.file.display().to_string())?;
     cresset_sandbox::check_manifest(&file.manifest)?;

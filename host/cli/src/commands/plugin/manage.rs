@@ -1,4 +1,4 @@
-//! `plugin inspect`, `install`, `list`, `remove` and `revoke`.
+//! `plugin inspect`, `install`, `list`, `remove`, `revoke`, `pin`, `unpin` and `bar`.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use super::source::RegistryFlags;
 use super::{conclude, view};
 use crate::client::{Body, Refusal, Route};
 use crate::context::Context;
-use crate::output::{eprint, print, warning};
+use crate::output::{eprint, plain, print, warning};
 use crate::prompt;
 
 /// Whose plugins are meant. With neither flag, those that are installed for all.
@@ -81,6 +81,15 @@ pub struct Revoke {
     undo: bool,
 }
 
+#[derive(clap::Args)]
+pub struct Bar {
+    /// The project's id
+    project: Option<String>,
+    /// Take its uploads again
+    #[arg(long, requires = "project")]
+    undo: bool,
+}
+
 impl Owner {
     fn route(&self, segments: &[&str]) -> Route {
         let route = segments.iter().fold(Route::new("plugins"), |route, next| route.push(next));
@@ -106,9 +115,10 @@ pub async fn inspect(args: Inspect, context: &Context) -> Result<()> {
     };
     let given = &args.plugin;
     let is_file = given.contains('/') || given.ends_with(".wasm") || Path::new(given).is_file();
-    let mut report = match is_file {
-        true => of_file(given).await?,
-        false => args.owner.installed(given, context).await?,
+    let bytes = if is_file { Some(args.registry.fetch(given).await?) } else { None };
+    let mut report = match &bytes {
+        Some(bytes) => Report::of_file(bytes).with_context(|| given.to_owned())?,
+        None => args.owner.installed(given, context).await?,
     };
     let earlier = match &args.since {
         Some(source) => Some(of_file(source).await?),
@@ -118,10 +128,36 @@ pub async fn inspect(args: Inspect, context: &Context) -> Result<()> {
     if let Some(earlier) = earlier.filter(|earlier| earlier.digest != report.digest) {
         report.compare_with(&earlier.manifest());
     }
+    let may_break = args.since.is_none() && report.changes.iter().any(|change| change.breaks);
+    if let Some(bytes) = bytes.filter(|_| may_break) {
+        let route = args.owner.route(&[]).query("development", true).query("dry_run", true);
+        match context.api().await?.send(Method::POST, route, Body::Bytes(bytes)).await {
+            Ok(review) => report.broken_stacks = report_in(review)?.broken_stacks,
+            Err(error) => warning(format!("the stacks that use it were not checked: {error:#}")),
+        }
+    }
+    warn_of_sharing(&report, context).await;
     match context.out.is_for_people() {
         true => print(view::render(&report, view::Detail::Schemas)),
         false => context.out.record(&json!(report)),
     }
+}
+
+/// Says what it means if the plugin reaches an endpoint that all projects share.
+async fn warn_of_sharing(report: &Report, context: &Context) {
+    let shared = async {
+        if context.endpoint()?.is_none() {
+            let endpoints = context.config()?.cloud.endpoints.into_iter();
+            return Ok(Vec::from_iter(endpoints.filter(|(_, it)| it.shared).map(|(name, _)| name)));
+        }
+        let listed = context.api().await?.get(Route::new("credentials")).await?;
+        let all = listed["credentials"].as_array().into_iter().flatten();
+        anyhow::Ok(all.filter(|it| it["shared"] == true).map(|it| plain(&it["endpoint"])).collect())
+    };
+    let mut shared = shared.await.unwrap_or_default();
+    let grants = || report.types.iter().flat_map(|of| &of.manifest.capabilities.cloud);
+    shared.retain(|name| grants().any(|grant| grant.service == *name));
+    shared.iter().for_each(|name| warning(cresset_cloud::sharing_note(name)));
 }
 
 /// A file can be inspected with no state and no server.
@@ -150,6 +186,8 @@ pub async fn install(args: Install, context: &Context) -> Result<()> {
     };
     let review = send(true, bytes.clone()).await?;
     eprint(view::render(&review, view::Detail::Rights));
+    review.warnings.iter().for_each(warning);
+    warn_of_sharing(&review, context).await;
     if !args.yes && review.rights().any(|right| right.new || review.compared_with.is_none()) {
         ensure!(prompt::is_possible(), "read the rights above, and pass --yes to grant them");
         prompt::confirm("Grant these rights?").await?;
@@ -180,6 +218,31 @@ pub async fn revoke(args: &Revoke, context: &Context) -> Result<()> {
         bail!("{name} {version} stays revoked: that was done for all projects, by its digest");
     }
     announce("Reinstated", &plugins, context)
+}
+
+pub async fn pin(args: &Target, context: &Context) -> Result<()> {
+    let answer =
+        context.api().await?.put(args.owner.route(&[&args.plugin, "pin"]), &json!({})).await?;
+    announce("Pinned", &listed_in(answer)?, context)
+}
+
+pub async fn unpin(args: &Target, context: &Context) -> Result<()> {
+    let answer = context.api().await?.delete(args.owner.route(&[&args.plugin, "pin"])).await?;
+    announce("Unpinned. Creates and updates now use", &listed_in(answer)?, context)
+}
+
+pub async fn bar(args: &Bar, context: &Context) -> Result<()> {
+    let (api, route) = (context.api().await?, Route::new("plugin_bars").without_cloud());
+    let answer = match &args.project {
+        Some(project) if args.undo => api.delete(route.push(project)).await?,
+        Some(project) => api.put(route.push(project), &json!({})).await?,
+        None => api.get(route).await?,
+    };
+    let projects = answer["projects"].as_array().into_iter().flatten();
+    context.out.list(
+        &[("Barred project", "project")],
+        &Vec::from_iter(projects.map(|id| json!({"project": id}))),
+    )
 }
 
 fn listed_in(mut answer: Value) -> Result<Vec<Listed>> {

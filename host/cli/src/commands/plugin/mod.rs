@@ -2,6 +2,7 @@
 
 mod author;
 mod keys;
+mod log;
 mod manage;
 mod source;
 mod test;
@@ -14,7 +15,7 @@ use crate::context::Context;
 
 #[derive(Subcommand)]
 pub enum Args {
-    /// Make a Rust project for a new plugin
+    /// Make a project for a new plugin
     New(author::New),
     /// Build a project into NAME.wasm, with its manifest
     Build(author::Build),
@@ -38,6 +39,14 @@ pub enum Args {
     Remove(manage::Target),
     /// Stop a plugin at once, running actions too
     Revoke(manage::Revoke),
+    /// Have creates and updates use one version: in all projects, or with --private in your own
+    Pin(manage::Target),
+    /// Go back to the newest version
+    Unpin(manage::Target),
+    /// Refuse a project's uploads, or list the projects that are barred
+    Bar(manage::Bar),
+    /// Show what your project's plugins have logged, tracebacks too
+    Log(log::Log),
     /// Compile the component on standard input
     #[command(hide = true)]
     CompileWorker,
@@ -64,6 +73,10 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
         Args::List(args) => manage::list(&args, context).await,
         Args::Remove(args) => manage::remove(&args, context).await,
         Args::Revoke(args) => manage::revoke(&args, context).await,
+        Args::Pin(args) => manage::pin(&args, context).await,
+        Args::Unpin(args) => manage::unpin(&args, context).await,
+        Args::Bar(args) => manage::bar(&args, context).await,
+        Args::Log(args) => log::run(&args, context).await,
         Args::CompileWorker => Ok(cresset_sandbox::Worker::serve()?),
     }
 }

@@ -31,6 +31,9 @@ pub struct Push {
     file: PathBuf,
     /// Such as oci://registry.example.org/acme/dns [default tag: the plugin's version]
     reference: Reference,
+    /// Replace what the tag holds, if that is another file
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     registry: RegistryFlags,
 }
@@ -60,7 +63,7 @@ pub async fn push(args: Push, context: &Context) -> Result<()> {
     if report.signer.is_none() {
         warning("the plugin is not signed, so it can be installed only with --dev");
     }
-    let pushed = oci::push(&args.reference, &args.registry.access(), &bytes).await;
+    let pushed = oci::push(&args.reference, &args.registry.access(), &bytes, args.overwrite).await;
     let pushed = pushed.with_context(|| format!("cannot push to {}", args.reference))?.to_string();
     conclude(context, &pushed, &json!({"reference": pushed}))
 }

@@ -1,8 +1,9 @@
 //! `plugin test`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use cresset_plugin_test::{Check, Fixture, Subject, Verdict};
 use cresset_sandbox::{Options, Policy};
 use serde_json::json;
@@ -22,6 +23,12 @@ pub struct Test {
     /// Make real objects on the cloud that --os-cloud, OS_CLOUD or OS_* names, not on a simulator
     #[arg(long)]
     real_cloud: bool,
+    /// Make real objects at this endpoint of the configuration, in place of its mock. Repeatable
+    #[arg(long, value_name = "NAME")]
+    real_service: Vec<String>,
+    /// Also test the upgrade from this file of the previous version
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
     /// Leave out the crashes, which take most of the time
     #[arg(long)]
     quick: bool,
@@ -37,14 +44,24 @@ pub async fn run(args: Test, context: &Context) -> Result<()> {
     };
     // The test is of all that the plugin asks for, whatever this host's policy withholds.
     let sandbox = Options { policy: Policy::default(), ..context.sandbox()? };
-    note(if args.real_cloud {
-        "Testing on the real cloud."
-    } else {
-        "Testing on a simulated cloud."
+    let mut services = BTreeMap::new();
+    for name in &args.real_service {
+        let missing = || format!("the configuration has no [cloud.endpoints.{name}]");
+        services.insert(
+            name.clone(),
+            context.config()?.cloud.endpoints.remove(name).with_context(missing)?,
+        );
+    }
+    note(match (args.real_cloud, args.real_service.join(", ").as_str()) {
+        (true, _) => "Testing on the real cloud.".to_owned(),
+        (false, "") => "Testing on a simulated cloud.".to_owned(),
+        (false, names) => format!("Testing on the real {names}, beside a simulated cloud."),
     });
 
+    let (plugin, previous) =
+        (source::read(&file)?, args.from.as_deref().map(source::read).transpose()?);
     let subject =
-        Subject { plugin: source::read(&file)?, fixture, sandbox, cloud, quick: args.quick };
+        Subject { plugin, previous, fixture, sandbox, cloud, services, quick: args.quick };
     let mut show = |check: &Check| {
         if context.out.is_for_people() {
             // Whether or not anyone reads, the test goes on to delete what it has made.

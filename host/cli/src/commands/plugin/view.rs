@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cresset_contract::{Properties, TypeManifest};
-use cresset_sandbox::{Listed, Report, Right};
+use cresset_sandbox::{BrokenStack, Listed, Report, Right};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -50,9 +50,28 @@ pub fn render(report: &Report, detail: Detail) -> String {
         );
         of.rights.iter().for_each(|one| right(&mut page, one));
     }
+    upgrade(&mut page, report);
     page.line(0, "");
     page.line(0, &summary(report));
     page.0
+}
+
+/// What the version changes for those who use an earlier one.
+fn upgrade(page: &mut Page, report: &Report) {
+    if let Some(earlier) = report.compared_with.as_ref().filter(|_| !report.changes.is_empty()) {
+        page.line(0, "");
+        page.line(0, &format!("Since {earlier}:"));
+    }
+    for change in &report.changes {
+        page.line(2, &format!("- {}{}", if change.breaks { "BREAKING " } else { "" }, change.text));
+    }
+    if !report.broken_stacks.is_empty() {
+        page.line(0, "");
+        page.line(0, "These stacks keep their version. To be updated, each needs another template, or a pin:");
+    }
+    for BrokenStack { project, stack, cause } in &report.broken_stacks {
+        page.line(2, &format!("- {stack}, of project {project}: {cause}"));
+    }
 }
 
 fn right(page: &mut Page, right: &Right) {
@@ -130,6 +149,9 @@ pub fn list(plugins: &[Listed], context: &Context) -> Result<()> {
             Listed { current: true, .. } => "current",
             _ => "older",
         });
+        if plugin.pinned && context.out.is_for_people() {
+            row["status"] = json!("current, pinned");
+        }
         row["source"] = json!(source(plugin));
         if context.out.is_for_people() {
             row["types"] = json!(plugin.types.join("\n"));

@@ -1,7 +1,7 @@
 //! `stack create` and `stack update`.
 
 use anyhow::{Context as _, Result, bail};
-use cresset_engine::Action;
+use cresset_engine::{Action, VersionChange};
 use cresset_template::Diagnostic;
 use serde_json::{Value, json};
 
@@ -136,7 +136,9 @@ impl Submission {
     }
 
     async fn dry_run(&self, method: Method, route: Route, context: &Context) -> Result<()> {
-        let plan = Plan(field(&mut self.submit(method, route, context).await?, "plan")?);
+        let mut answer = self.submit(method, route, context).await?;
+        let plan = Plan(field(&mut answer, "plan")?);
+        announce_versions(&mut answer)?;
         let out = &context.out;
         plan.check().and(if out.is_for_people() {
             output::print(plan.render())
@@ -154,6 +156,15 @@ impl Submission {
         let outcome = if waits { follow::until(&stack, 0, action, context).await } else { Ok(()) };
         follow::conclude(&stack, outcome, context).await
     }
+}
+
+/// Says which plugins a plan moves the stack to another version of.
+fn announce_versions(answer: &mut Value) -> Result<()> {
+    let changes: Option<Vec<VersionChange>> = field(answer, "plugin_versions")?;
+    for VersionChange { plugin, from, to } in changes.unwrap_or_default() {
+        output::note(format!("The plugin {plugin} goes from version {from} to {to}."));
+    }
+    Ok(())
 }
 
 pub async fn create(args: CreateArgs, context: &Context) -> Result<()> {
@@ -189,6 +200,7 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
         let mut answer =
             submission.send(method.clone(), stack.route().push("plan"), context).await?;
         let plan = Plan(field(&mut answer, "plan")?);
+        announce_versions(&mut answer)?;
         plan.check_before_harm()?;
         if let Some(losses) = plan.losses() {
             output::eprint(plan.render());

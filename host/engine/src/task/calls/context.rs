@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse, to_json};
 use crate::status::Action;
+use crate::task::markers::{SHORT_FACT, short_marker};
 use crate::task::run::Run;
+use crate::task::wait::Waiter;
 use crate::text::{json_size, now, physical_name};
 
 /// Heat's limit, which its clients may count on.
@@ -62,7 +64,8 @@ impl Run<'_> {
                 json!(latest.is_some_and(|doubt| doubt.is_open(now())))
             }
             "settings" => self.plugin.settings.clone(),
-            _ => Value::Null,
+            "sensitive" => json!(record.spec.sensitive),
+            _ => json!(name.strip_prefix(SHORT_FACT).map(|key| short_marker(&record.id, key))),
         }
     }
 
@@ -99,22 +102,37 @@ impl Run<'_> {
         Effect::done().with(move |record, _| record.release(&object))
     }
 
-    pub(super) fn claim(&self, object: Owned) -> Handled {
-        self.kind(&object.kind)?;
+    pub(super) async fn claim(&self, object: Owned, waiter: &mut Waiter<'_>) -> Handled {
+        let (kind, record) = (self.kind(&object.kind)?, self.incarnation.record());
         // A rule that its group has handed over belongs to that group, which is only referred to.
         let has_inherited = self.running.is_some_and(|it| !it.claims.inherited.is_empty());
-        let is_allowed = self.bound(|bound| {
-            bound.record.ledger.objects.contains(&object)
+        let (is_due, is_adopted) = self.bound(|bound| {
+            let is_due = record.ledger.objects.contains(&object)
                 || bound.learnt.dependants.contains(&object)
-                || bound.is_exported(&object.id)
-                || (has_inherited && bound.is_related(&object.kind, &object.id))
+                || (has_inherited && bound.is_related(&object.kind, &object.id));
+            // An export names an object's parents by itself, or by way of the properties.
+            let is_known = |id: &String| bound.refers_to(id);
+            (is_due, bound.is_exported(&object.id) && kind.parents.iter().all(is_known))
         });
-        if !is_allowed || self.incarnation.record().spec.external_id.is_some() {
-            let Owned { kind, id } = object;
-            let why = "it belongs to no owned object, and is not being adopted";
-            return refuse(Fault::DENIED, format!("the claim to {kind} {id} is denied: {why}"));
+        let denied = |why: &str| {
+            let Owned { kind, id } = &object;
+            refuse(Fault::DENIED, format!("the claim to {kind} {id} is denied: {why}"))
+        };
+        if !(is_due || is_adopted) || record.spec.external_id.is_some() {
+            return denied("it belongs to no owned object, and is not being adopted");
         }
-        Ok(Effect::done().with(|record, _| record.own(object)))
+        let _alone = if is_due { None } else { self.alone_with(&object.id, waiter).await? };
+        if let Some(owner) = self.owner(&kind, &object.id).await?
+            && (!is_due || owner.root != self.context.tree.root_id)
+        {
+            return denied(&self.owned_by(&owner));
+        }
+        if !is_due && self.has_lodger(&kind, &object.id).await? {
+            return denied("something in it belongs to another project");
+        }
+        // Stored before the lock is let go, so that the next claim finds it.
+        self.context.edit(self.incarnation, |record| record.own(object));
+        Ok(Effect::done())
     }
 
     pub(super) async fn watch(&self, ids: &[String]) -> Handled {
@@ -167,6 +185,7 @@ impl Run<'_> {
     pub(super) fn log(&self, level: &str, message: &str) -> Effect {
         let stack = self.context.stack.record();
         let (stack, resource) = (&stack.name, &self.incarnation.name);
+        self.note_line(level, message);
         // As a field, the text is quoted, so it cannot forge a line or move a cursor.
         let text = self.scrub(message);
         match level {

@@ -3,6 +3,7 @@
 mod cloud;
 mod configs;
 mod context;
+mod creation;
 pub(super) mod effect;
 mod leaving;
 mod metadata;
@@ -11,6 +12,7 @@ pub(super) mod position;
 mod send;
 mod signals;
 mod stacks;
+mod traces;
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,6 +21,7 @@ use serde_json::Value;
 
 use self::effect::{Effect, Handled, Refusal, to_json};
 use self::position::Position;
+use super::markers;
 use super::outage::is_outage;
 use super::run::Run;
 use super::wait::Waiter;
@@ -37,6 +40,9 @@ impl Run<'_> {
             return Err(self.revoked());
         }
         self.retake_locks(waiter).await?;
+        let routed = if let Call::Send(request) = call { Some(self.route(request)) } else { None };
+        let routed = routed.map(Call::Send);
+        let call = routed.as_ref().unwrap_or(call);
         let handled = match self.admit(call) {
             Ok(()) => self.dispatch_through_outages(call, position, waiter).await,
             Err(fault) => Err(fault.into()),
@@ -114,9 +120,7 @@ impl Run<'_> {
         match call {
             Call::Send(request) => self.send(request, position, waiter).await,
             Call::Settle => Ok(self.settle()),
-            Call::Marker { key } => {
-                Ok(Effect::value(super::bindings::marker(&self.incarnation.id, key)))
-            }
+            Call::Marker { key } => Ok(Effect::value(markers::marker(&self.incarnation.id, key))),
             Call::FindMarked { kind, marker } => self.find_marked(kind, marker).await,
             Call::Find { kind, name_or_id } => self.find(kind, name_or_id).await,
             Call::ListAll { kind, query } => Ok(Effect::value(self.list(kind, query).await?)),
@@ -138,7 +142,7 @@ impl Run<'_> {
             Call::SetPhysicalId(id) => Self::set_physical_id(id.clone()),
             Call::Ledger => Ok(Effect::value(to_json(&self.incarnation.record().ledger.objects))),
             Call::Release(object) => Ok(Self::release(object.clone())),
-            Call::Claim(object) => self.claim(object.clone()),
+            Call::Claim(object) => self.claim(object.clone(), waiter).await,
             Call::Watch { ids } => self.watch(ids).await,
             Call::GetData { key } => {
                 Ok(Effect::value(self.incarnation.record().kept.data.get(key).cloned()))

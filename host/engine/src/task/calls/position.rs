@@ -53,7 +53,7 @@ impl Run<'_> {
     }
 
     /// Waits as [`Waiter::until`] does, unless the plugin is revoked first.
-    pub(super) async fn wait<T>(
+    pub(in crate::task) async fn wait<T>(
         &self,
         waiter: &mut Waiter<'_>,
         until: Option<u64>,

@@ -5,18 +5,21 @@
 //! one write. So at every instant each object is either tracked or in doubt.
 
 use cresset_cloud::Sent;
-use cresset_contract::{Fault, Invocation, Method, Object, ObjectKind, Owned, Request, Response};
+use cresset_contract::{
+    Fault, Invocation, Method, Object, ObjectKind, Owned, Request, Response, segments_of,
+};
 use cresset_sandbox::Bindings;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::creation::Creation;
 use super::effect::{Effect, Handled, refuse, to_json};
 use super::position::Position;
 use crate::error::{Stop, Work};
 use crate::observer::Interference;
 use crate::records::{Contents, Doubt};
 use crate::state::Context;
-use crate::task::bindings::marker_in;
+use crate::task::markers::{marker, marker_in};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
 use crate::text::{digest, millis, now, strings};
@@ -28,6 +31,14 @@ const MOST_DOUBTS: usize = 64;
 const MOST_FIELDS: usize = 32;
 
 impl Run<'_> {
+    /// A plugin's request, with the form in which its service takes it.
+    pub(super) fn route(&self, request: &Request) -> Request {
+        match self.plugin.rights.only_reads(request) {
+            true => request.as_read(),
+            false => self.plugin.manifest.capabilities.route(request),
+        }
+    }
+
     pub(super) async fn send(
         &self,
         request: &Request,
@@ -46,7 +57,11 @@ impl Run<'_> {
             return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
         self.permit(request)?;
-        let session = self.context.services.session()?;
+        let (session, creation) = (self.context.services.session()?, self.creation(request)?);
+        let is_making = creation.is_some();
+        if let Some(gone) = self.keep_off_others(request, is_making).await? {
+            return Ok(Effect::value(to_json(gone)));
+        }
         if request.method.mutates() && !self.changes_cloud(request) {
             return Ok(Effect::answer(self.mutate(request).await?.result.map(to_json)));
         }
@@ -65,23 +80,26 @@ impl Run<'_> {
             return refuse(Fault::DENIED, cause);
         }
 
-        self.change(request, position, waiter).await
+        self.change(request, creation, position, waiter).await
     }
 
     /// Sends a permitted request that changes the cloud.
     async fn change(
         &self,
         request: &Request,
+        creation: Option<Creation<'_>>,
         position: &Position<'_>,
         waiter: &mut Waiter<'_>,
     ) -> Handled {
-        let mut doubt = self.doubt_about(request, self.id_for(position)?);
-        let (id, kind) = (doubt.id.clone(), doubt.kind.clone());
+        let mut doubt = self.doubt_about(request, creation.as_ref(), self.id_for(position)?);
+        let id = doubt.id.clone();
         self.check_not_in_vain(&doubt)?;
         self.await_older(&doubt, waiter).await?;
+        let alone = self.check_free(creation.as_ref(), waiter).await?;
         self.context.tree.check()?;
         self.start_clock(&mut doubt);
         self.begin_with(position, |record| record.ledger.note_sending(doubt, now()));
+        drop(alone);
         let Sent { result, may_land, is_unavailable } =
             self.mutate_through_outages(request, &id, waiter).await?;
 
@@ -98,9 +116,9 @@ impl Run<'_> {
             }
             return Ok(Effect::answer(result.map(to_json)).urgent());
         }
-        let made = match (kind, &result) {
-            (Some(kind), Ok(response)) if response.is_success() => {
-                let Some(made) = self.made(kind, response) else {
+        let made = match (creation, &result) {
+            (Some(creation), Ok(response)) if response.is_success() => {
+                let Some(made) = creation.made(response) else {
                     let what = format!("{} {}", request.method, request.path);
                     let cause = format!("{what} succeeded, but its answer names no object");
                     return Ok(Effect::answer(Err(Fault::new(Fault::IN_DOUBT, cause))).urgent());
@@ -158,7 +176,11 @@ impl Run<'_> {
     pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Sent> {
         let Context { tree, services, .. } = self.context;
         tree.check_lease()?;
-        self.observe(|observer, name| observer.sending(name, request))?;
+        if self.observe(|observer, name| observer.sending(name, request))? == Interference::Refuse {
+            let body = br#"{"message": "the test refuses this request"}"#.to_vec();
+            let result = Ok(Response { status: 400, headers: Vec::new(), body });
+            return Ok(Sent { result, may_land: false, is_unavailable: false });
+        }
         let (session, fence) = (services.session()?, tree.fence());
         let mut sent =
             self.explaining(&request.service, session.send_fenced(request, &fence)).await;
@@ -201,46 +223,42 @@ impl Run<'_> {
         doubt.ends_at = now().saturating_add(self.lifetime_ms());
     }
 
-    fn doubt_about(&self, request: &Request, id: String) -> Doubt {
-        let is_post = request.method == Method::Post;
-        let kinds = &self.plugin.manifest.capabilities.objects;
-        let kind = kinds
-            .iter()
-            .find(|(_, kind)| {
-                is_post && kind.service == request.service && kind.path == request.path
-            })
-            .map(|(name, _)| name.clone());
-        // What a POST makes below a known object goes when that object does.
-        let is_below_known = self.bound(|bound| {
-            request.path.split('/').filter(|segment| !segment.is_empty()).any(|segment| {
-                let is_known =
-                    |kind: &String| bound.owns(kind, segment) || bound.is_related(kind, segment);
-                bound.refers_to(segment) || bound.is_marked(segment) || kinds.keys().any(is_known)
+    fn doubt_about(&self, request: &Request, creation: Option<&Creation<'_>>, id: String) -> Doubt {
+        let (is_post, kinds) = (request.method == Method::Post, &self.plugin.manifest.capabilities);
+        // What a POST makes below the resource's own object goes when that object does. Below any
+        // other, it stays.
+        let is_below_own = self.bound(|bound| {
+            segments_of(&request.path).iter().any(|segment| {
+                let is_it = |object: &Owned| object.id == *segment;
+                bound.is_marked(segment)
+                    || bound.record.ledger.objects.iter().chain(&bound.learnt.dependants).any(is_it)
+                    || kinds.objects.keys().any(|kind| bound.owns(kind, segment))
             })
         });
-        let body = String::from_utf8_lossy(&request.body);
-        let made = kind.as_ref().and_then(|name| kinds.get(name));
+        let is_undone = is_below_own || self.plugin.rights.is_undone_by_delete(request);
+        let mut contents = contents_of(request, creation.map(|it| &*it.kind));
+        contents.key = creation.and_then(|it| it.key.clone());
+        contents.key_is_id = creation.is_some_and(|it| it.kind.is_keyed_by_id());
+        let carried = || marker_in(&self.incarnation.id, &String::from_utf8_lossy(&request.body));
         Doubt {
             id,
             service: request.service.clone(),
             method: request.method,
             path: self.scrub(&request.path),
             sent_at: Timestamp::now(),
-            marker: marker_in(&self.incarnation.id, &body).filter(|_| is_post),
-            may_leak: kind.is_some() || (is_post && !is_below_known),
-            contents: contents_of(request, made),
-            kind,
+            // A key stands in for a marker, and tells copies of one request from others.
+            marker: match &contents.key {
+                Some(key) => Some(marker(&self.incarnation.id, key)),
+                None => carried().filter(|_| is_post || creation.is_some()),
+            },
+            may_leak: creation.is_some() || (is_post && !is_undone),
+            contents,
+            kind: creation.map(|it| it.name.clone()),
             settled: false,
             is_lost: false,
             is_resent: false,
             ends_at: 0,
         }
-    }
-
-    fn made(&self, name: String, response: &Response) -> Option<Owned> {
-        let kind = self.plugin.manifest.capabilities.objects.get(&name)?;
-        let id = kind.id_of(kind.unwrap(&response.json()?)?)?;
-        Some(Owned { kind: name, id })
     }
 
     pub(super) fn settle(&self) -> Effect {
@@ -265,7 +283,9 @@ fn contents_of(request: &Request, made: Option<&ObjectKind>) -> Contents {
         fields: Some(Vec::from_iter(names.map(digest)))
             .filter(|it| it.len() <= MOST_FIELDS)
             .unwrap_or_default(),
-        name: fields["name"].as_str().filter(|name| made.is_some() && !name.is_empty()).map(digest),
+        name: (fields["name"].as_str())
+            .filter(|name| made.is_some_and(|kind| !kind.is_keyed()) && !name.is_empty())
+            .map(digest),
         sources: match made.is_some_and(|kind| kind.source_field.is_some()) {
             true => strings([&body])
                 .filter(|text| is_an_id(text))
@@ -274,5 +294,6 @@ fn contents_of(request: &Request, made: Option<&ObjectKind>) -> Contents {
                 .collect(),
             false => Vec::new(),
         },
+        ..Contents::default()
     }
 }

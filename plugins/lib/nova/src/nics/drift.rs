@@ -1,7 +1,7 @@
 //! How a server's ports differ from what the template asks for.
 
 use cresset_sdk::prelude::*;
-use neutron::satisfies;
+use cresset_sdk::rest::satisfies;
 
 use super::plug::{Nic, Plug, plugs};
 use super::record::ports_of;

@@ -1,7 +1,7 @@
 //! An interface as the template asks for it, and the record of the port that stands for it.
 
 use cresset_sdk::prelude::*;
-use neutron::{FLOATING_IP, Fields, NETWORK, PORT, SUBNET};
+use neutron::{FLOATING_IP, NETWORK, PORT, SUBNET};
 
 /// Private data: the server's [`Plug`]s.
 const PLUGS: &str = "interfaces";
@@ -74,6 +74,11 @@ fn translate(extras: &Value) -> Result<Value> {
         return Ok(Value::Null);
     }
     let mut fields = Fields::of(extras);
+    for (name, value) in
+        Option::<Object>::from_value(&fields.take("value_specs").into())?.unwrap_or_default()
+    {
+        fields.set(&name, value);
+    }
     neutron::ports::translate(&mut fields)?;
     Ok(fields.into())
 }

@@ -1,7 +1,8 @@
 //! The ports that are made for a server, and the floating IPs that point at its ports.
 
 use cresset_sdk::prelude::*;
-use neutron::{FLOATING_IP, Fields, NETWORK, PORT, floating, object, satisfies};
+use cresset_sdk::rest::{object, satisfies};
+use neutron::{FLOATING_IP, NETWORK, PORT, floating};
 
 use super::plug::{Nic, Plug};
 

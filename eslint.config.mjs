@@ -1,0 +1,6 @@
+import js from "@eslint/js";
+
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals: { TextDecoder: "readonly", TextEncoder: "readonly" } } },
+];

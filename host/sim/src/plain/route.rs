@@ -1,0 +1,154 @@
+//! The five requests of a plain collection.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::life::Step;
+use super::{Plain, Row};
+use crate::dispatch::Service;
+use crate::state::{Db, key};
+use crate::wire::schema::Field;
+use crate::wire::{Answer, Call, Fields, Paging, Refusal, Reply, tags_pass};
+
+const PAGING: [&str; 6] = ["limit", "marker", "sort", "sort_key", "sort_dir", "fields"];
+
+pub(crate) fn route(db: &mut Db, call: &Call, service: Service, mut path: &[&str]) -> Answer {
+    let mut parent: Option<Arc<Plain>> = None;
+    loop {
+        let kind = parent.as_ref().map_or("", |parent| &parent.kind);
+        let mut rows =
+            super::collections().filter(|it| it.manner.service == service && it.parent == kind);
+        let below = |row: &'static Row| {
+            Some((row, path.strip_prefix(&Vec::from_iter(row.path.split('/').skip(1))[..])?))
+        };
+        let (row, rest) = rows.find_map(below).ok_or_else(Refusal::no_route)?;
+        if row.is_public && !call.is_read() {
+            call.caller.require_admin(row.kind)?;
+        }
+        let Some((id, rest)) = rest.split_first() else {
+            return match call.method.as_str() {
+                "GET" => list(db, call, row, parent.as_deref()),
+                "POST" => create(db, call, row, parent.as_deref()),
+                _ => Err(Refusal::new(405, "The method is not allowed here.")),
+            };
+        };
+        let object = Plain::visible(db, &call.caller, row, id)?;
+        if parent.is_some_and(|parent| parent.id != object.holder) {
+            return Err(Refusal::not_found(format!("{} {id} not found.", row.noun)));
+        }
+        if rest.is_empty() {
+            return one(db, call, Arc::unwrap_or_clone(object));
+        }
+        (parent, path) = (Some(object), rest);
+    }
+}
+
+fn one(db: &mut Db, call: &Call, mut object: Plain) -> Answer {
+    let row = object.row();
+    match call.method.as_str() {
+        "GET" => Ok(show(db, &object, 200)),
+        "DELETE" => {
+            (row.deleting)(db, call, &mut object)?;
+            change(db, call, object, Step::Delete)
+        }
+        method if method == row.updated_by => {
+            let open = row.fields.iter().filter(|field| !field.fixed);
+            apply(db, call, &mut object, &Vec::from_iter(open.map(|field| field.loosened())))?;
+            (row.saving)(db, call, &mut object)?;
+            change(db, call, object, Step::Update)
+        }
+        _ => Err(Refusal::new(405, "The method is not allowed here.")),
+    }
+}
+
+fn create(db: &mut Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer {
+    let (project, holder) = parent.map_or((&*call.caller.project, ""), |it| (&it.project, &it.id));
+    let mut object = Plain::new(db, row, project, holder);
+    apply(db, call, &mut object, row.fields)?;
+    if let Some(project) = object.fields.filled("project_id").filter(|it| *it != object.project) {
+        call.caller.require_admin(row.kind)?;
+        object.project = project.into();
+    }
+    (row.creating)(db, call, &mut object)?;
+    for link in row.links.iter().filter(|link| link.holds) {
+        let holder = Plain::visible(
+            db,
+            &call.caller,
+            Row::named(link.to),
+            &object.fields.string(link.field),
+        )?;
+        (object.holder, object.project) = (holder.id.clone(), holder.project.clone());
+    }
+    (row.saving)(db, call, &mut object)?;
+    change(db, call, object, Step::Create)
+}
+
+/// Takes the request's fields into the object.
+fn apply(db: &Db, call: &Call, object: &mut Plain, fields: &[Field]) -> Result<(), Refusal> {
+    let (row, body) = (object.row(), call.json()?);
+    let given =
+        call.fields_of(if row.manner.wraps { &body[row.singular] } else { &body }, fields)?;
+    for link in row.links {
+        given
+            .text(link.field)
+            .map(|id| Plain::visible(db, &call.caller, Row::named(link.to), id))
+            .transpose()?;
+    }
+    let defaults = row.defaults();
+    for (name, value) in given.as_object().into_iter().flatten() {
+        object.fields[name] = if value.is_null() { &defaults[name] } else { value }.clone();
+    }
+    Ok(())
+}
+
+fn change(db: &mut Db, call: &Call, object: Plain, step: Step) -> Answer {
+    let object = object.begin(db, call, step)?;
+    Ok(show(db, &object, object.row().manner.answers[step as usize]))
+}
+
+fn show(db: &Db, object: &Plain, status: u16) -> Reply {
+    match object.row() {
+        _ if status == 204 => Reply::empty(status),
+        row if row.manner.wraps => Reply::wrapped(status, row.singular, object.view(db)),
+        _ => Reply::json(status, &object.view(db)),
+    }
+}
+
+fn list(db: &Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer {
+    let filters = Vec::from_iter(call.query.iter().filter(|(name, _)| !PAGING.contains(&&**name)));
+    let is_known = |name: &str| {
+        let is_field = name == "id" || name == "project_id" || row.defaults().get(name).is_some();
+        is_field || tags_pass(name, &[], |_| true).is_some()
+    };
+    if let Some((name, _)) = filters.iter().find(|(name, _)| !is_known(name)) {
+        return Err(Refusal::bad_request(format!("Invalid filters {name}")));
+    }
+    let index = match parent {
+        Some(parent) => key("holder", &parent.id),
+        None if row.is_public || call.caller.is_admin() => key("kind", row.kind),
+        None => key("owned", format!("{}/{}", row.kind, call.caller.project)),
+    };
+    let view = |object: &Plain| {
+        let passes = |(name, wanted): &&(String, String)| {
+            let has = |tag: &str| object.fields.items("tags").contains(&tag.into());
+            let value = match name.as_str() {
+                "id" => object.id.clone(),
+                "project_id" => object.project.clone(),
+                name => object
+                    .fields
+                    .text(name)
+                    .map_or_else(|| object.fields[name].to_string(), str::to_owned),
+            };
+            tags_pass(name, &Vec::from_iter(wanted.split(',')), has)
+                .unwrap_or(value.eq_ignore_ascii_case(wanted))
+        };
+        (object.kind == row.kind && filters.iter().all(passes)).then(|| object.view(db))
+    };
+    let page = Paging::new(db, call, false)?.page(db, vec![index], view)?;
+    if row.manner.wraps {
+        return Ok(page.reply(call, row.plural));
+    }
+    let next = page.next.map(|query| ("next", format!("{}{}?{query}", call.origin, call.path)));
+    Ok(Reply::json(200, &json!({row.plural: page.items, "links": Value::from_iter(next)})))
+}

@@ -1,0 +1,167 @@
+//! `OS::Nova::Server`: a virtual machine, with its ports, disks and in-guest agents.
+
+#![cfg_attr(not(test), no_main)]
+
+mod agent;
+mod attributes;
+mod claims;
+mod drift;
+mod effects;
+mod image;
+mod mappings;
+mod networks;
+mod plan;
+mod properties;
+mod same_disks;
+mod snapshot;
+mod update;
+mod validate;
+mod volumes;
+
+use attributes::{ServerAttributes, outcome};
+use cresset_sdk::prelude::*;
+use cresset_sdk::signals::{Message, Sender};
+use image::BuiltFrom;
+use nova::catalog::{IMAGE, image_id};
+use nova::nics::{current_addresses, recorded_addresses};
+use nova::{Boot, Server, given};
+use properties::NovaServer;
+
+/// The key of a snapshot's image in what `snapshot` saves, as Heat names it.
+const SNAPSHOT_IMAGE: &str = "snapshot_image_id";
+
+#[resource]
+impl Resource for NovaServer {
+    const NAME: &str = "OS::Nova::Server";
+    const CAPABILITIES: &[Capability] = &[
+        nova::CAPABILITIES,
+        nova::nics::IN_FULL,
+        agent::CAPABILITIES,
+        attributes::CAPABILITIES,
+        plan::CAPABILITIES,
+        snapshot::CAPABILITIES,
+        update::CAPABILITIES,
+        validate::CAPABILITIES,
+    ];
+    const HOLDS_DATA: bool = true;
+    const SNAPSHOT_POLICY: bool = true;
+    type Attributes = ServerAttributes;
+
+    fn validate(draft: &mut Draft) -> Result<()> {
+        validate::validate(draft)
+    }
+
+    fn order(draft: &Draft) -> Result<Ordering> {
+        Ok(networks::order(draft))
+    }
+
+    fn create(&self) -> Result<Outcome> {
+        let image = given(&self.image).map(|image| IMAGE.find(image)).transpose()?;
+        BuiltFrom::save(given(&self.image), image.as_deref())?;
+        agent::connect(self, None)?;
+        let boot = Boot {
+            name: self.server_name(),
+            flavor: &self.flavor,
+            image: image.as_deref(),
+            key_name: given(&self.key_name),
+            availability_zone: given(&self.availability_zone),
+            nics: self.nics(),
+            security_groups: self.security_groups.clone(),
+            disks: self.resolved_disks()?,
+            volumes: Vec::new(),
+            metadata: self.nova_metadata(),
+            tags: &self.tags,
+            hints: self.scheduler_hints.clone(),
+            user_data: agent::user_data(self)?,
+            config_drive: self.config_drive == Some(true),
+            disk_config: self.disk_config.as_deref(),
+            password: given(&self.admin_pass),
+            files: self.personality.clone(),
+        };
+        let server = boot.run()?;
+        agent::listen(self)?;
+        outcome(&server, &recorded_addresses()?)
+    }
+
+    fn delete(&self) -> Result<()> {
+        if context::snapshot_on_delete() {
+            snapshot::keep_image()?;
+        }
+        nova::delete(&self.volumes())?;
+        agent::disconnect(self)
+    }
+
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        plan::plan(self, plan)
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        effects::effects(self, plan)
+    }
+
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        claims::claims(draft, held)
+    }
+
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        outcome(&update::update(self, old)?, &current_addresses()?)
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        Server::find()?.map_or(Ok(Observation::gone()), |server| drift::observe(self, &server))
+    }
+
+    fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
+        attributes::live(name, path)
+    }
+
+    fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        let server = nova::import(existing, &self.nics())?;
+        let image = Some(image_id(server.body())).filter(|id| !id.is_empty());
+        BuiltFrom::save(given(&self.image), image)?;
+        if !existing.external {
+            context::set_data(agent::OBJECT_NAME, existing.data.at(agent::OBJECT_NAME).clone())?;
+            agent::connect(self, None)?;
+            agent::listen(self)?;
+        }
+        outcome(&server, &recorded_addresses()?)
+    }
+
+    fn suspend(&self) -> Result<()> {
+        Server::idle()?.suspend()
+    }
+
+    fn resume(&self) -> Result<()> {
+        Server::idle()?.resume()
+    }
+
+    fn snapshot(&self) -> Result<Value> {
+        let (image, _) = snapshot::take(&mut Server::idle()?)?;
+        Ok(json!({SNAPSHOT_IMAGE: image.id()}))
+    }
+
+    fn restore(&self, saved: &Value) -> Result<Outcome> {
+        let server = snapshot::restore(self, &saved.read::<String>(SNAPSHOT_IMAGE)?)?;
+        outcome(&server, &current_addresses()?)
+    }
+
+    fn delete_snapshot(&self, _saved: &Value) -> Result<()> {
+        snapshot::delete()
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        nova::prepare_replace(&self.volumes())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        nova::undo_replace(&self.nics(), &self.security_groups, &self.volumes())?;
+        agent::connect(self, None)
+    }
+
+    fn signal(&self, message: &Message) -> Result<Option<String>> {
+        match message.sender {
+            Sender::Deployments => agent::push(self).map(|()| None),
+            _ => Err(Error::invalid("a server takes no signals")),
+        }
+    }
+}
