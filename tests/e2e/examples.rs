@@ -6,6 +6,7 @@
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use cresset_sim::{ALT, DEMO};
 use serde_json::json;
@@ -13,8 +14,11 @@ use serde_json::json;
 use crate::authoring::run;
 use crate::harness::{Http, Process, Server, Site, repository};
 
+/// Below the ports that the system hands out, so that no connection takes it before the service does.
 fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+    static NEXT: AtomicU16 = AtomicU16::new(21_000);
+    let bind = |_| TcpListener::bind(("127.0.0.1", NEXT.fetch_add(1, Ordering::Relaxed))).ok();
+    (0..1000).find_map(bind).unwrap().local_addr().unwrap()
 }
 
 fn listening(command: &mut Command, address: SocketAddr) -> Process {
@@ -128,6 +132,7 @@ fn rabbitmq() {
     );
     let mut command = Command::new("/usr/lib/rabbitmq/bin/rabbitmq-server");
     command
+        .current_dir(site.path(""))
         .env("HOME", site.path(""))
         .env("ERL_EPMD_PORT", mapper.port().to_string())
         .env("RABBITMQ_NODENAME", "example@localhost")
