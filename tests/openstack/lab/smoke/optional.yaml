@@ -42,5 +42,7 @@ resources:
       aggregation_method: mean
       comparison_operator: gt
       threshold: 80
+      granularity: 300
+      evaluation_periods: 1
       resource_type: instance
       query: '{"=": {"server_group": "smoke"}}'
