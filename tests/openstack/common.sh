@@ -35,7 +35,7 @@ start_server() {
     shift
     find_cresset
     touch "$log"
-    "$CRESSET" --home "$scratch/$name" "$@" --listen 127.0.0.1:0 >"$log" 2>&1 &
+    "$CRESSET" --home "$scratch/$name" "$@" --listen "127.0.0.1:${listen_port:-0}" >"$log" 2>&1 &
     servers+=($!)
     until url=$(grep -m1 -i listening "$log" | grep -m1 -o 'http://[0-9.:]*'); do
         kill -0 "${servers[-1]}" 2>/dev/null || { cat "$log" >&2; exit 1; }
@@ -59,4 +59,17 @@ use_lab() {
 # Starts `cresset serve` on that cloud with the service account, and sets $url.
 start_cresset() {
     OS_USERNAME=heat OS_PROJECT_NAME=service start_server server serve
+}
+
+# The same, for the lab's real guest, which it builds if need be. Guests are given $url,
+# whatever the catalog says, and may reach it until this shell ends.
+start_cresset_for_guests() {
+    local listen_port ticket
+    "$lab" guest
+    listen_port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    mkdir -p "$scratch/server"
+    echo "guests.url = 'http://127.0.0.1:$listen_port'" >"$scratch/server/config.toml"
+    start_cresset
+    exec {ticket}>"$LAB_HOME/guest/ports/$listen_port"
+    flock "$ticket"
 }
