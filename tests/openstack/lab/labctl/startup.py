@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from . import catalog, optional, processes, services
+from . import catalog, optional, processes, services, state
 from .services import Service
 
 
@@ -14,6 +14,10 @@ def start(wanted: Sequence[Service]) -> None:
     needed = services.with_dependencies([*wanted, *whole])
 
     core = [service for service in needed if not service.optional]
+    launching = [service for service in core if not processes.pid_of(service)]
+    if any(s.group == "neutron" for s in launching) and not state.neutron_is_migrated():
+        processes.start(services.select(["mariadb"]))
+        state.migrate_neutron()
     processes.start(core)
     catalog.publish(core)
     if any(service.group == "keystone" for service in core):
