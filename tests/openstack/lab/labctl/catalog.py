@@ -29,9 +29,15 @@ ENTRIES = (
     Entry("manila-api", "manila", "shared-file-system", url("manila") + "/v2"),
     Entry("manila-api", "manilav2", "sharev2", url("manila") + "/v2/$(project_id)s"),
     Entry("designate-api", "designate", "dns", url("designate")),
+    Entry("mistral-api", "mistral", "workflowv2", url("mistral") + "/v2"),
+    Entry("blazar-api", "blazar", "reservation", url("blazar") + "/v1"),
+    Entry("ironic-api", "ironic", "baremetal", url("ironic")),
+    Entry("magnum-api", "magnum", "container-infra", url("magnum") + "/v1"),
+    Entry("trove-api", "trove", "database", url("trove") + "/v1.0/$(project_id)s"),
+    Entry("zun-api", "zun", "container", url("zun") + "/v1"),
 )
-# These make ports, or read measures, in other projects than their own.
-ADMINISTRATORS = ("octavia", "aodh", "manila")
+# These manage hosts, or reach into other projects than their own.
+ADMINISTRATORS = ("octavia", "aodh", "manila", "blazar", "trove", "zun")
 
 
 def publish(started: Iterable[Service]) -> None:

@@ -1,5 +1,5 @@
 heat_template_version: 2021-04-16
-description: One resource from each optional group. Start all five, then create it as demo.
+description: One resource from each of octavia, aodh, barbican, manila and designate.
 
 resources:
   balancer:
