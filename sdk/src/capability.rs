@@ -44,6 +44,7 @@ enum Right {
     Kind(Kind, Use),
     Import(&'static str),
     ChildType(&'static str),
+    Elsewhere(&'static str),
     UncheckedConstraint(&'static str),
     Declared(Kind, &'static [Mapping]),
     All(&'static [Capability]),
@@ -159,7 +160,13 @@ impl Capability {
         Self(Right::All(capabilities))
     }
 
-    /// A type that the child stack may hold although the properties do not name it.
+    /// Sends all the type's requests to the region or cloud that this property names, in a map with
+    /// `region_name`, `credential_secret_id`, `ca_cert` and `insecure`. The host logs in there.
+    pub const fn elsewhere(property: &'static str) -> Self {
+        Self(Right::Elsewhere(property))
+    }
+
+    /// A type that the child stack may hold although the properties do not name it. `*` is any.
     pub const fn child_type(name: &'static str) -> Self {
         Self(Right::ChildType(name))
     }
@@ -214,7 +221,7 @@ impl Capability {
     /// | `identity` | a service that makes credentials, or acts with all of the user's |
     /// | `all_tenants` | listing every project's objects |
     /// | `other_projects` | naming another project in the query or the body |
-    /// | `in_queries` | sending this POST, which changes nothing, from a query such as `attribute` |
+    /// | `in_queries` | sending this POST or PUT, which changes nothing, from a query such as `attribute` |
     #[must_use]
     pub const fn privileges(mut self, names: &'static [&'static str]) -> Self {
         self.as_route().allow = names;
@@ -245,6 +252,7 @@ impl Capability {
             }
             Right::Kind(kind, purpose) => kind.write_use(*purpose, out),
             Right::Import(name) => write_named("import", name, out),
+            Right::Elsewhere(property) => write_named("elsewhere", property, out),
             Right::ChildType(name) => write_named("child_type", name, out),
             Right::UncheckedConstraint(name) => write_named("unchecked_constraint", name, out),
             Right::Declared(kind, mappings) => rights::write(kind, mappings, out),

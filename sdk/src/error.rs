@@ -32,9 +32,12 @@ pub enum ErrorKind {
     Failed,
     /// The host lacks what the call needs, such as a cloud or an address.
     Unavailable,
+    /// For `validate`: like `Invalid`, in words that clients of Heat's API compare. The API then
+    /// adds no place to them.
+    Verbatim,
 }
 
-const CODES: [(ErrorKind, &str); 10] = [
+const CODES: [(ErrorKind, &str); 11] = [
     (ErrorKind::Denied, "denied"),
     (ErrorKind::Invalid, "invalid"),
     (ErrorKind::NotFound, "not-found"),
@@ -45,6 +48,7 @@ const CODES: [(ErrorKind, &str); 10] = [
     (ErrorKind::Timeout, "timeout"),
     (ErrorKind::Failed, "failed"),
     (ErrorKind::Unavailable, "unavailable"),
+    (ErrorKind::Verbatim, "verbatim"),
 ];
 
 /// A failure, with one sentence for the user.

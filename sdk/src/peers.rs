@@ -22,12 +22,24 @@ pub struct Peer {
     pub physical_id: Option<String>,
     /// Its metadata. Null in an [`outline`].
     pub metadata: Value,
+    /// What it has [offered](offer). Null in an [`outline`].
+    pub offer: Value,
     /// Changes whenever the rest does.
     pub revision: u64,
     /// How often its plugin has changed the metadata.
     pub metadata_changes: u64,
     /// Whether software deployments reach its metadata.
     pub takes_deployments: bool,
+}
+
+/// Shows a value to the resources that refer to this one. It takes no right.
+pub fn offer(value: Value) -> Result<()> {
+    crate::context::set_data("offer", value)
+}
+
+/// What this resource has [offered](offer).
+pub fn offered() -> Result<Value> {
+    crate::context::data("offer")
 }
 
 /// Reads a peer.

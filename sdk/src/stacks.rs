@@ -19,6 +19,7 @@ pub struct Child {
     only: Option<Vec<String>>,
     transient: Vec<String>,
     example: Option<Box<Self>>,
+    quoted_in: Option<String>,
 }
 
 impl Child {
@@ -34,6 +35,7 @@ impl Child {
             only: None,
             transient: Vec::new(),
             example: None,
+            quoted_in: None,
         }
     }
 
@@ -88,6 +90,13 @@ impl Child {
         self
     }
 
+    /// For `expand`: the sentence in which Heat's API reports a mistake in the child, with `{}` in
+    /// the mistake's place.
+    pub fn quoted_in(mut self, sentence: String) -> Self {
+        self.quoted_in = Some(sentence);
+        self
+    }
+
     pub(crate) fn into_json(self) -> Value {
         let mut members = Object::new();
         members.insert("template".to_owned(), self.template);
@@ -100,6 +109,9 @@ impl Child {
         }
         if let Some(only) = self.only {
             members.insert("only".to_owned(), only.into());
+        }
+        if let Some(sentence) = self.quoted_in {
+            members.insert("quoted_in".to_owned(), sentence.into());
         }
         if let Some(example) = self.example {
             members.insert("example".to_owned(), example.into_json());

@@ -213,7 +213,8 @@ impl From<Diagnostics> for ApiError {
     fn from(Diagnostics(diagnostics): Diagnostics) -> Self {
         let errors = || diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let kind = json!(errors().next().map(|error| error.kind).unwrap_or_default());
-        let message = errors().map(in_heats_form).collect::<Vec<_>>().join("\n");
+        let message = (errors().next().and_then(as_quoted))
+            .unwrap_or_else(|| errors().map(in_heats_form).collect::<Vec<_>>().join("\n"));
         // Heat's engine catches that one, and raises the general one.
         let mut error = Self::refused(kind.as_str().unwrap_or_default(), message)
             .retyped("InvalidTemplateSection", "StackValidationFailed");
@@ -228,8 +229,7 @@ fn in_heats_form(error: &Diagnostic) -> String {
     let help = error.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
     let place = error.location.as_ref().map(|at| format!(" ({}:{})", at.file, at.line));
     // The path names the resource already.
-    let named = error.message.strip_prefix("resource \"").and_then(|rest| rest.split_once("\": "));
-    let message = named.map_or(error.message.as_str(), |(_, rest)| rest);
+    let message = without_resource(error);
     format!("Property error: : {path}: : {message}{help}{}", place.unwrap_or_default())
 }
 
@@ -262,4 +262,25 @@ impl From<cresset_engine::Error> for ApiError {
         };
         Self::new(status, kind, error.to_string())
     }
+}
+
+/// An error in a template that Heat would have had another Heat check. Clients compare the whole
+/// of what that one says of an unknown section.
+fn as_quoted(error: &Diagnostic) -> Option<String> {
+    let sentence = error.quoted_in.as_deref()?;
+    if sentence.is_empty() {
+        return Some(without_resource(error).to_owned());
+    }
+    let section =
+        error.message.rsplit_once("unknown section ").map(|(_, name)| name.trim_matches('"'));
+    let words = match section.filter(|_| error.kind == ErrorKind::InvalidTemplateSection) {
+        Some(section) => format!("The template section is invalid: {section}"),
+        None => in_heats_form(error),
+    };
+    Some(sentence.replacen("{}", &words, 1))
+}
+
+fn without_resource(error: &Diagnostic) -> &str {
+    let named = error.message.strip_prefix("resource \"").and_then(|rest| rest.split_once("\": "));
+    named.map_or(&error.message, |(_, rest)| rest)
 }

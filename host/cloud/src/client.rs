@@ -53,6 +53,11 @@ impl Client {
         &self.0.options
     }
 
+    /// An HTTP client for a URL of no cloud. It adds no token, and follows no redirect.
+    pub fn bare(&self, url: &url::Url) -> Result<reqwest::Client, Error> {
+        self.0.transport.pool(url, &crate::Tls::default(), None)
+    }
+
     /// Logs in. A refusal or an unreachable Keystone is reported at once.
     pub async fn connect(&self, config: &CloudConfig) -> Result<Session, Error> {
         let keystone = Keystone::new(self, config)?;

@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod constraints;
 mod discovery;
+mod elsewhere;
 mod endpoints;
 mod error;
 mod fence;
@@ -33,6 +34,7 @@ pub use client::Client;
 pub use config::{
     AskPassword, CloudConfig, Credentials, Domain, Named, Scope, Secret, ServiceConfig, Tls,
 };
+pub use elsewhere::Place;
 pub use endpoints::{Auth, Credential, NamedEndpoint, Vault, sharing_note};
 pub use error::Error;
 pub use fence::Fence;

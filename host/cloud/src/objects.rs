@@ -119,6 +119,22 @@ impl Session {
         Ok(object.and_then(|object| Some((kind.id_of(&object)?, object))))
     }
 
+    /// The objects that have a natural key which repeats, each with its id.
+    pub async fn all_with_key(
+        &self,
+        kind: &ObjectKind,
+        key: &str,
+    ) -> Result<Vec<(String, Value)>, Fault> {
+        // Services take other characters in a filter for patterns or escapes.
+        let is_plain = kind.natural_key.len() == 1
+            && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_. ".contains(&byte));
+        let query = kind.marker_query.iter().filter(|it| is_plain || !it.1.contains("{marker}"));
+        let query = query.map(|(name, value)| (name.clone(), value.replace("{marker}", key)));
+        let mut all = self.list(kind, &Vec::from_iter(query)).await?;
+        all.retain(|object| kind.key_of(object).is_some_and(|it| kind.is_same_key(&it, key)));
+        Ok(all.into_iter().filter_map(|object| Some((kind.id_of(&object)?, object))).collect())
+    }
+
     /// The id of the one object that has this id or, failing that, this exact
     /// name. `kind_name` is what messages call it.
     pub async fn find(
@@ -155,6 +171,7 @@ impl Session {
 
     /// The id as the service writes it, if an object has it.
     pub async fn id_if_exists(&self, kind: &ObjectKind, id: &str) -> Result<Option<String>, Fault> {
+        let id = kind.plain_id(id);
         // Servers decode `%2F` before they route, so a slash would reach another route.
         if !is_addressable(id) || id.matches('/').count() != kind.id_length() - 1 {
             return Ok(None);

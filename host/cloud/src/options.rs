@@ -46,6 +46,8 @@ pub struct Options {
     pub max_poll_interval: Duration,
     /// Services outside the catalog, by the name that plugins call them.
     pub endpoints: BTreeMap<String, NamedEndpoint>,
+    /// The Keystone URLs of the other clouds that templates may log in to. Default: none.
+    pub remote_clouds: Vec<String>,
 }
 
 impl Default for Options {
@@ -64,6 +66,7 @@ impl Default for Options {
             min_poll_interval: Duration::from_millis(50),
             max_poll_interval: Duration::from_secs(3),
             endpoints: BTreeMap::new(),
+            remote_clouds: Vec::new(),
         }
     }
 }

@@ -44,14 +44,24 @@ pub struct Session(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
     pub keystone: Keystone,
-    pub renewal: Renewal,
+    pub renewal: Arc<Renewal>,
     /// Until when each service has asked this credential to stay away.
     pub pauses: Mutex<HashMap<String, Instant>>,
     identity: Identity,
+    /// It is for a place that a template names, where the operator's named endpoints are not.
+    is_away: bool,
 }
 
 impl Session {
     pub(crate) fn new(keystone: Keystone, renewal: Renewal) -> Result<Self, Error> {
+        Self::of(keystone, Arc::new(renewal), false)
+    }
+
+    pub(crate) fn of(
+        keystone: Keystone,
+        renewal: Arc<Renewal>,
+        is_away: bool,
+    ) -> Result<Self, Error> {
         let (config, token) = (&keystone.config, &renewal.first);
         let Some(project_id) = token.project_id.clone() else {
             let message = "the token is for no project; set project_name (OS_PROJECT_NAME)";
@@ -76,7 +86,7 @@ impl Session {
             credential: token.credential.clone(),
             access_rules: token.access_rules.clone(),
         };
-        Ok(Self(Arc::new(Inner { keystone, renewal, pauses: Mutex::default(), identity })))
+        Ok(Self(Arc::new(Inner { keystone, renewal, pauses: Mutex::default(), identity, is_away })))
     }
 
     /// Who it is.
@@ -186,7 +196,7 @@ impl Session {
 
     pub(crate) fn named_endpoint(&self, service: &str) -> Option<&NamedEndpoint> {
         let named = self.client().options().endpoints.get(service)?;
-        named.is_open_to(&self.identity().project_id).then_some(named)
+        (named.is_open_to(&self.identity().project_id) && !self.0.is_away).then_some(named)
     }
 }
 

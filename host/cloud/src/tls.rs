@@ -31,7 +31,12 @@ pub fn secure(
         (None, Some(path)) => Some(OwnCertificate::read(path, tls.key.as_deref())?),
         (None, None) => None,
     };
-    let Some(path) = tls.cacert.as_deref().filter(|_| !tls.insecure) else {
+    let bundle = match (&tls.authorities, &tls.cacert) {
+        _ if tls.insecure => None,
+        (Some(pem), _) => Some(Bundle::of(certificates(pem), "ca_cert")?),
+        (None, path) => path.as_deref().map(Bundle::read).transpose()?,
+    };
+    let Some(bundle) = bundle else {
         let builder = builder.tls_danger_accept_invalid_certs(tls.insecure);
         let Some(own) = own else { return Ok(builder) };
         let identity = reqwest::Identity::from_pem(own.pem.as_bytes());
@@ -41,7 +46,7 @@ pub fn secure(
         .with_safe_default_protocol_versions()
         .map_err(|error| Error::Config(format!("cannot set up TLS: {error}")))?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Bundle::read(path)?));
+        .with_custom_certificate_verifier(Arc::new(bundle));
     let config = match own {
         Some(own) => PrivateKeyDer::from_pem_slice(own.pem.as_bytes())
             .ok()
@@ -91,11 +96,15 @@ impl Bundle {
                 .collect(),
             Err(_) => certificates(&read(path)?),
         };
+        Self::of(certificates, &path.display().to_string())
+    }
+
+    fn of(certificates: Vec<CertificateDer<'static>>, source: &str) -> Result<Self, Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         let authorities = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider())
             .build()
-            .map_err(|_| Error::Config(format!("{} holds no PEM certificate", path.display())))?;
+            .map_err(|_| Error::Config(format!("{source} holds no PEM certificate")))?;
         Ok(Self { certificates, authorities })
     }
 }

@@ -107,7 +107,8 @@ impl Transport {
         let unusable = |error| Error::Config(format!("cannot set up TLS: {}", root_cause(&error)));
         let pool = builder.build().map_err(unusable)?;
         if pools.len() >= MOST_POOLS {
-            pools.retain(|key, _| key.certificate.is_none());
+            let is_a_projects = |tls: &Tls| tls.authorities.is_some();
+            pools.retain(|key, _| key.certificate.is_none() && !key.tls.iter().any(is_a_projects));
         }
         pools.insert(key, pool.clone());
         Ok(pool)

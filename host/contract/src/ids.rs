@@ -30,3 +30,9 @@ pub(crate) fn id_in(object: &Value, names: &[impl AsRef<str>], is_url: bool) -> 
     let id = parts.collect::<Option<Vec<_>>>()?.join("/");
     Some(if is_url { segments_of(id.trim_end_matches('/')).pop().unwrap_or(id) } else { id })
 }
+
+/// The last segment of a text that is a URL.
+pub fn end_of_url(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"))?;
+    Some(rest.trim_end_matches('/').rsplit_once('/')?.1)
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::http::{Reading, Sought};
-use crate::ids::{encode, id_in, text_of};
+use crate::ids::{encode, end_of_url, id_in, text_of};
 use crate::{Method, Object, Request, Verb, Wire, Wired, is_default, segments_of};
 
 /// The segment of a kind's path that stands for a parent's id.
@@ -48,9 +48,13 @@ pub struct ObjectKind {
     /// The id field holds a URL, whose last segment is the id.
     #[serde(skip_serializing_if = "is_default")]
     pub id_is_url: bool,
-    /// Fields that no two objects have the same values in. They find an object in place of a marker.
+    /// Fields, or pointers to fields, that no two objects have the same values in. They find an
+    /// object in place of a marker.
     #[serde(skip_serializing_if = "is_default")]
     pub natural_key: Vec<String>,
+    /// Several objects may have one natural key. The host notes those that have it before a create.
+    #[serde(skip_serializing_if = "is_default")]
+    pub key_repeats: bool,
     /// The service takes capital and small letters in a natural key for the same.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_case: bool,
@@ -267,6 +271,11 @@ impl ObjectKind {
         id_in(object, &self.id_names(), self.id_is_url)
     }
 
+    /// The id in a text that a user gives for one, which for some kinds may be the object's URL.
+    pub fn plain_id<'a>(&self, text: &'a str) -> &'a str {
+        if self.id_is_url { end_of_url(text).unwrap_or(text) } else { text }
+    }
+
     /// Whether an object is found again by a natural key, and not by a marker.
     pub fn is_keyed(&self) -> bool {
         self.made_by == MadeBy::PutAtId || !self.natural_key.is_empty()
@@ -279,7 +288,8 @@ impl ObjectKind {
 
     /// An object's natural key: the values of its fields, joined by slashes.
     pub fn key_of(&self, object: &Value) -> Option<String> {
-        let parts = self.natural_key.iter().map(|name| text_of(object.get(name)?));
+        let field = |name: &String| object.pointer(name).or_else(|| object.get(name));
+        let parts = self.natural_key.iter().map(|name| text_of(field(name)?));
         parts.collect::<Option<Vec<_>>>().map(|parts| parts.join("/"))
     }
 

@@ -17,7 +17,7 @@ pub use call::{Answer, Call, Condition, Message, Owned, Probe, Target};
 pub use claim::Claim;
 pub use fault::Fault;
 pub use http::{Method, Request, Response, Wired};
-pub use ids::segments_of;
+pub use ids::{end_of_url, segments_of};
 pub use invocation::{Change, Draft, Effects, Invocation, Ordering, Outcome, Verdict};
 pub use kind::{KindConstraint, MadeBy, ObjectKind, PARENT, Recognised};
 pub use manifest::{

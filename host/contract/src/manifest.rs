@@ -138,7 +138,11 @@ pub struct Capabilities {
     /// The other imports that it may use.
     #[serde(skip_serializing_if = "is_default")]
     pub imports: Vec<Import>,
-    /// Types that its child stack may hold, beyond those that its properties name.
+    /// The property that may name another region or cloud, to which all its requests then go. With it
+    /// comes the fact `inheritance`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub elsewhere: Option<String>,
+    /// Types that its child stack may hold, beyond those that its properties name. `*` is any.
     #[serde(skip_serializing_if = "is_default")]
     pub child_types: Vec<String>,
     /// Custom constraints that templates may name, and that accept any value unless some kind

@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use cresset_cloud::{Client, CloudConfig, NamedEndpoint, Session};
 use cresset_contract::{Capabilities, Method, Request, TypeManifest};
-use cresset_sim::{ANY_PORT, DEMO, Inventory, Running, Sim};
+use cresset_sim::{ADMIN, ANY_PORT, Account, DEMO, Inventory, Running, Sim};
 use parking_lot::Mutex;
 
-use crate::mock::{Mock, Service};
+use crate::fixture::Fixture;
+use crate::mock::Service;
 
 /// Long enough that a plugin which does not wait is found out.
 const SIMULATED_TRANSITION_MS: u64 = 10;
@@ -37,7 +38,7 @@ impl Cloud {
     pub async fn open(
         real: Option<(CloudConfig, cresset_cloud::Options)>,
         services: BTreeMap<String, NamedEndpoint>,
-        scripts: &BTreeMap<String, Mock>,
+        fixture: &Fixture,
         types: &[TypeManifest],
     ) -> Result<Self> {
         let (simulator, (config, mut options)) = match real {
@@ -46,12 +47,9 @@ impl Cloud {
                 let sim = Sim::in_memory();
                 sim.configure(|settings| settings.transition_ms = SIMULATED_TRANSITION_MS)?;
                 let running = sim.serve(ANY_PORT).await?;
-                let config = CloudConfig::password(
-                    running.auth_url(),
-                    DEMO.user,
-                    DEMO.password,
-                    DEMO.project,
-                );
+                let Account { user, password, project, .. } =
+                    if fixture.admin { ADMIN } else { DEMO };
+                let config = CloudConfig::password(running.auth_url(), user, password, project);
                 let (min_poll_interval, retry_delay) = (SIMULATED_PAUSE, SIMULATED_PAUSE);
                 let options =
                     cresset_cloud::Options { min_poll_interval, retry_delay, ..Default::default() };
@@ -60,7 +58,8 @@ impl Cloud {
         };
         let kinds = types.iter().flat_map(|of| of.capabilities.objects.clone());
         let mut mocks = BTreeMap::new();
-        for (name, script) in scripts.iter().filter(|(name, _)| !services.contains_key(*name)) {
+        for (name, script) in fixture.mocks.iter().filter(|(name, _)| !services.contains_key(*name))
+        {
             let served = kinds.clone().filter(|(_, kind)| kind.service == *name);
             let service = Service::start(name, script.clone(), served.collect()).await?;
             let endpoint = NamedEndpoint {

@@ -18,6 +18,8 @@ pub const SUBJECT: &str = "subject";
 pub struct Fixture {
     /// Each is one resource's life.
     pub cases: Vec<Case>,
+    /// Only an administrator can make such resources, so the tests log in to the simulator as one.
+    pub admin: bool,
     /// Services to stand in for, by the name that the plugin calls them.
     pub(crate) mocks: BTreeMap<String, Mock>,
     /// What the operator would configure for the plugin.

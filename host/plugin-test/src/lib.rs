@@ -129,7 +129,7 @@ pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Res
     }
     let types: Vec<_> = report.types.into_iter().map(|of| of.manifest).collect();
     let cases = fixture.cases_for(&types)?;
-    let cloud = Cloud::open(cloud, services, &fixture.mocks, &types).await?;
+    let cloud = Cloud::open(cloud, services, &fixture, &types).await?;
 
     let mut log = Log { checks: Vec::new(), show };
     for of in &types {

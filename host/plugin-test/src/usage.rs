@@ -54,7 +54,9 @@ impl Usage {
         let mut unused = cresset_sandbox::route_rights(asked);
         unused.extend(asked.imports.iter().copied().map(import_right));
         unused.retain(|right| !self.rights.contains(right));
-        let is_idle = |name: &&String| !self.children.iter().any(|child| child.contains(*name));
+        let is_idle = |name: &&String| {
+            !self.children.iter().any(|child| *name == "*" || child.contains(*name))
+        };
         unused.extend(asked.child_types.iter().filter(is_idle).map(|name| format!("child {name}")));
         unused
     }

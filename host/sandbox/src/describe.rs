@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::excerpt;
 use crate::rights::path::{Binding, Segment, collection_of};
 use crate::rights::rule::within;
-use crate::rights::{Deed, Route};
+use crate::rights::{ANY_TYPE, Deed, Route};
 use crate::{Grants, Power};
 
 /// One thing that a type asks to do.
@@ -50,9 +50,18 @@ pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
         rights.push(Right::new(text.to_owned(), dangers, within(&grants.imports, import)));
     }
     for name in &asked.child_types {
-        let danger = format!("it can do whatever {name} can, to objects of its own choosing");
-        let text = format!("put resources of the type {name} in its child stack");
+        let (who, which) = match name.as_str() {
+            ANY_TYPE => ("any plugin", "any type".to_owned()),
+            name => (name, format!("the type {name}")),
+        };
+        let danger = format!("it can do whatever {who} can, to objects of its own choosing");
+        let text = format!("put resources of {which} in its child stack");
         rights.push(Right::new(text, vec![danger], within(&grants.child_types, name)));
+    }
+    if let Some(property) = &asked.elsewhere {
+        let text = format!("send its requests to the region or cloud that {property:?} names");
+        let danger = power_words(Power::Elsewhere).to_owned();
+        rights.push(Right::new(text, vec![danger], within(&grants.powers, &Power::Elsewhere)));
     }
     rights
 }
@@ -192,6 +201,7 @@ fn power_words(power: Power) -> &'static str {
         Power::AllTenants => "under an admin, it sees every project's objects",
         Power::OtherProjects => "under an admin, it acts in other projects",
         Power::InQueries => "it can send this whenever its attributes are read",
+        Power::Elsewhere => "it acts with a credential from Barbican, and reads the stack's files",
     }
 }
 

@@ -23,6 +23,13 @@ struct Endpoint {
     url: String,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Alarm {
+    alarm: String,
+    state: String,
+}
+
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self::new(if matches!(error, Error::Refused(_)) { 400 } else { 500 }, error.to_string())
@@ -46,6 +53,10 @@ fn route(sim: &Sim, request: &Request) -> Answer {
         ("POST", "objects") => {
             let Add { kind, name } = read(request)?;
             return Ok(Reply::wrapped(201, "id", sim.add(kind, &name)?));
+        }
+        ("POST", "alarms") => {
+            let Alarm { alarm, state } = read(request)?;
+            return Ok(show(sim.set_off(&alarm, &state)?));
         }
         ("POST", "endpoints") => {
             let Endpoint { service_type, url } = read(request)?;

@@ -30,11 +30,15 @@ pub(crate) enum Service {
     Messaging,
     LoadBalancer,
     Dns,
+    Alarming,
+    KeyManager,
+    Share,
     Example,
 }
 
 use Service::{
-    Compute, Dns, Example, Identity, Image, LoadBalancer, Messaging, Network, ObjectStore, Volume,
+    Alarming, Compute, Dns, Example, Identity, Image, KeyManager, LoadBalancer, Messaging, Network,
+    ObjectStore, Share, Volume,
 };
 
 impl Service {
@@ -50,6 +54,9 @@ impl Service {
             Messaging,
             LoadBalancer,
             Dns,
+            Alarming,
+            KeyManager,
+            Share,
             Example,
         ]
         .into_iter()
@@ -67,6 +74,9 @@ impl Service {
             Messaging => "messaging",
             LoadBalancer => "load-balancer",
             Dns => "dns",
+            Alarming => "alarming",
+            KeyManager => "key-manager",
+            Share => "shared-file-system",
             Example => "example",
         }
     }
@@ -77,8 +87,8 @@ impl Service {
             Identity | Volume => "v3",
             Compute => "v2.1",
             Network => "v2.0",
-            Image | Messaging | LoadBalancer | Dns => "v2",
-            ObjectStore | Example => "v1",
+            Image | Messaging | LoadBalancer | Dns | Alarming | Share => "v2",
+            ObjectStore | KeyManager | Example => "v1",
         }
     }
 
@@ -88,6 +98,7 @@ impl Service {
         match self {
             Compute => Some((2, 1..=nova)),
             Volume => Some((3, 0..=cinder)),
+            Share => Some((2, 0..=45)),
             _ => None,
         }
     }
@@ -156,7 +167,11 @@ impl Service {
             Image => glance::route(db, call, path),
             ObjectStore => swift::route(db, call, path),
             Messaging => zaqar::route(db, call, path),
-            LoadBalancer | Dns | Example => plain::route(db, call, self, path),
+            LoadBalancer => plain::octavia::route(db, call, path),
+            Alarming => plain::aodh::route(db, call, path),
+            KeyManager => plain::barbican::route(db, call, path),
+            Share => plain::manila::route(db, call, without_project(call, path)?),
+            Dns | Example => plain::route(db, call, self, path),
         }
     }
 
@@ -227,9 +242,11 @@ impl Service {
     fn versions(self, origin: &str, release: Release) -> Answer {
         let versions = json!([self.describe(origin, release)]);
         match self {
-            Identity | Dns => Ok(Reply::wrapped(300, "versions", json!({"values": versions}))),
+            Identity | Dns | Alarming | KeyManager => {
+                Ok(Reply::wrapped(300, "versions", json!({"values": versions})))
+            }
             Compute | Network | LoadBalancer => Ok(Reply::wrapped(200, "versions", versions)),
-            Volume | Image | Messaging => Ok(Reply::wrapped(300, "versions", versions)),
+            Volume | Image | Messaging | Share => Ok(Reply::wrapped(300, "versions", versions)),
             ObjectStore | Example => Err(Refusal::no_route()),
         }
     }
@@ -239,7 +256,9 @@ impl Service {
             Identity | Compute => {
                 Ok(Reply::wrapped(200, "version", self.describe(origin, release)))
             }
-            Volume => Ok(Reply::wrapped(200, "versions", vec![self.describe(origin, release)])),
+            Volume | Share => {
+                Ok(Reply::wrapped(200, "versions", vec![self.describe(origin, release)]))
+            }
             _ => Err(Refusal::no_route()),
         }
     }
@@ -252,7 +271,7 @@ impl Service {
                 let page = format!("<html><h1>{title}</h1><p>{}</p></html>", escape(message));
                 return Reply::bytes(code, "text/html; charset=UTF-8", page.into_bytes());
             }
-            Compute | Volume if code != 401 => {
+            Compute | Volume | Share if code != 401 => {
                 json!({fault_name(code): {"code": code, "message": message}})
             }
             Network if code != 401 => {
@@ -268,6 +287,10 @@ impl Service {
             }
             LoadBalancer if code != 401 => {
                 json!({"faultcode": if code < 500 { "Client" } else { "Server" }, "faultstring": message, "debuginfo": null})
+            }
+            Alarming if code != 401 => json!({"error_message": {"faultstring": message}}),
+            KeyManager if code != 401 => {
+                json!({"code": code, "title": title, "description": message})
             }
             Dns if code != 401 => {
                 let kind =

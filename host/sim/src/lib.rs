@@ -1,6 +1,6 @@
 //! A simulated OpenStack, spoken to over HTTP like a real one.
 //!
-//! One port serves Keystone, Nova, Neutron, Cinder, Glance, Swift, Zaqar, Octavia and Designate.
+//! One port serves Keystone, Nova, Neutron, Cinder, Glance, Swift, Zaqar, Octavia, Designate, Aodh, Barbican and Manila.
 //! Each request is one transaction on the shared state. Work that takes time is a stored timer, which the first
 //! request after it is due carries out, so nothing runs in the background.
 
@@ -38,6 +38,7 @@ use parking_lot::Mutex;
 pub use accounts::{ACCOUNTS, ADMIN, ALT, Account, DEMO, DOMAIN, READER, REGION, SERVICE};
 pub use faults::{Effect, Fault};
 pub use inventory::{Inventory, Item};
+pub use plain::aodh::Notification;
 pub use plain::{Row, collections};
 pub use seed::Addition;
 pub use serve::Running;
@@ -145,6 +146,7 @@ impl Sim {
 
     /// Adds a service to the catalog that this process gives out. `{project_id}` in the URL
     /// stands for the token's project.
+    /// A type such as `orchestration@RegionTwo` puts it in another region.
     pub fn set_endpoint(&self, service_type: &str, url: &str) {
         self.0.endpoints.lock().insert(service_type.into(), url.into());
     }
@@ -152,6 +154,12 @@ impl Sim {
     /// Adds something for templates to refer to, unless one of that name is there. Returns its id.
     pub fn add(&self, what: Addition, name: &str) -> Result<String, Error> {
         self.transact(|db| db.attempt(|db| seed::add(db, what, name)))?
+    }
+
+    /// Puts the alarm with this id, or the one whose name holds this text, in a state: `alarm`, `ok`
+    /// or `insufficient data`. Gives the requests that Aodh would then send.
+    pub fn set_off(&self, alarm: &str, state: &str) -> Result<Vec<Notification>, Error> {
+        self.transact(|db| plain::aodh::set_off(db, alarm, state))?
     }
 
     /// Everything that the cloud holds, in all projects.

@@ -66,6 +66,7 @@ pub(crate) fn hmac_hex<M: Mac + KeyInit>(key: &str, text: &str) -> String {
 
 /// Seeds the cloud if it is new. Returns its id.
 pub(crate) fn ensure(db: &mut Db) -> Result<String, Error> {
+    crate::plain::manila::seed(db);
     if let Some(cloud) = db.get::<Cloud>(Cloud::TABLE) {
         return Ok(cloud.id.clone());
     }

@@ -85,6 +85,10 @@ pub struct Diagnostic {
     /// What Heat would call it.
     #[serde(default, skip_serializing_if = "ErrorKind::is_general")]
     pub kind: ErrorKind,
+    /// The sentence in which Heat's API would report it, with `{}` in its place. If that is empty,
+    /// the API gives the message alone.
+    #[serde(skip)]
+    pub quoted_in: Option<Box<str>>,
 }
 
 impl Diagnostic {
@@ -97,6 +101,7 @@ impl Diagnostic {
             location: None,
             path: None,
             kind: ErrorKind::default(),
+            quoted_in: None,
         }
     }
 

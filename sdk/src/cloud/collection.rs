@@ -41,7 +41,8 @@ impl Collection {
 
     /// The object with this id. Nothing is sent yet.
     pub fn at(&self, id: &str) -> Handle {
-        Handle { within: self.clone(), id: id.to_owned() }
+        let end = id.trim_end_matches('/').rsplit('/').next().filter(|_| self.kind.id_is_url);
+        Handle { within: self.clone(), id: end.unwrap_or(id).to_owned() }
     }
 
     /// A request to the collection's path.
@@ -69,7 +70,8 @@ impl Collection {
     pub fn create_with(&self, marker: &str, request: &Request) -> Result<(Handle, Value)> {
         // The host deletes a twin. But on a cloud that is slow every time, more would only pile up.
         // A PUT at an id makes none: by landing late, it would undo what has been done since.
-        let early = u32::from(self.kind.made_by != MadeBy::PutAtId);
+        // And by a key that repeats, no twin could be told from a stranger's object.
+        let early = u32::from(self.kind.made_by != MadeBy::PutAtId && !self.kind.key_repeats);
         let answer = request.until_answered(early, &mut || {
             let Some(object) = self.find_marked(marker)? else { return Ok(None) };
             Ok(Some(self.kind.wrap(object.read()?)))
@@ -85,13 +87,11 @@ impl Collection {
 
     /// The object that a body describes.
     pub fn of(&self, body: &Value) -> Result<Handle> {
-        let Kind { service, name, id_is_url, .. } = self.kind;
+        let Kind { service, name, .. } = self.kind;
         let mut parts = Vec::new();
         for field in self.kind.id_names() {
             let missing = |_| Error::failed(format!("{service} sent no {name} {field}"));
-            let text = body.read::<String>(field).map_err(missing)?;
-            let last = text.trim_end_matches('/').rsplit('/').next().filter(|_| id_is_url);
-            parts.push(last.map(str::to_owned).unwrap_or(text));
+            parts.push(body.read::<String>(field).map_err(missing)?);
         }
         if parts.len() > 1 && parts.iter().any(|part| part.contains('/')) {
             return Err(Error::invalid(format!("the id of a {name} cannot hold a slash")));

@@ -27,6 +27,7 @@ impl Kind {
         out.key("id_fields").strings(self.id_fields);
         out.flag("id_is_url", self.id_is_url);
         out.key("natural_key").strings(self.natural_key);
+        out.flag("key_repeats", self.key_repeats);
         out.flag("ignores_case", self.ignores_case);
         out.text("name_field", self.name_field);
         out.text("name_filter", self.name_filter);

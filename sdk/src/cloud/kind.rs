@@ -49,7 +49,7 @@ pub struct Kind {
     pub(super) list_key: &'static str,
     pub(crate) id_field: &'static str,
     pub(crate) id_fields: Texts,
-    pub(super) id_is_url: bool,
+    pub(crate) id_is_url: bool,
     pub(crate) name_field: &'static str,
     pub(crate) name_filter: &'static str,
     pub(crate) is_named_within_project: bool,
@@ -58,6 +58,7 @@ pub struct Kind {
     pub(crate) marker: Option<Marker>,
     pub(super) marker_query: &'static [(&'static str, &'static str)],
     pub(crate) natural_key: Texts,
+    pub(crate) key_repeats: bool,
     pub(crate) unique: Texts,
     pub(crate) exclusive: &'static str,
     pub(crate) ignores_case: bool,
@@ -200,6 +201,7 @@ impl Kind {
             marker: None,
             marker_query: &[],
             natural_key: &[],
+            key_repeats: false,
             unique: &[],
             exclusive: "",
             ignores_case: false,
@@ -287,7 +289,7 @@ impl Kind {
     flags! {
         /// For a service: each kind's name is its envelope, and the end of its path is its list key.
         enveloped => is_enveloped;
-        /// The id field holds a URL, whose last segment is the id.
+        /// The id field holds a URL, whose last segment is the id. Templates know an object by that URL.
         id_is_url => id_is_url;
         /// Of several objects with one name, only the one of the stack's own project counts.
         named_within_project => is_named_within_project;
@@ -334,6 +336,9 @@ impl Kind {
     flags! {
         /// The service takes capital and small letters in a key for the same.
         ignores_case => ignores_case;
+        /// Several objects may have one natural key. The host notes those that have it before a
+        /// create, and after a lost answer takes the one that is new.
+        key_repeats => key_repeats;
     }
 
     /// Where a new object gets its marker.
@@ -373,6 +378,7 @@ impl Kind {
     }
 
     /// A change to an object is a change to the one of another kind whose id is at this pointer.
+    /// That one may be behind a third.
     pub const fn behind(mut self, gate: &'static Self, pointer: &'static str) -> Self {
         self.gate = Some((gate, pointer));
         self
@@ -399,6 +405,7 @@ impl Kind {
         match (self.made_by, self.natural_key) {
             (MadeBy::PutAtId, _) => self.id_names(),
             (_, []) => self.unique,
+            _ if self.key_repeats => self.unique,
             (_, key) => key,
         }
     }

@@ -47,7 +47,8 @@ impl Response {
         let wrapped = body.as_object().into_iter().flat_map(|members| members.values());
         let places = [&body].into_iter().chain(wrapped);
         let mut texts = places.flat_map(|it| {
-            ["message", "detail", "error", "faultstring", "Message"].map(|key| it.text(key))
+            ["message", "detail", "error", "faultstring", "Message", "description"]
+                .map(|key| it.text(key))
         });
         match texts.find(|text| !text.is_empty()) {
             Some(text) => shorten(text),

@@ -52,7 +52,8 @@ impl Drift {
         self.written.at(property)
     }
 
-    pub(super) fn is_own(&self) -> bool {
+    /// Whether the object was made from the properties, and is not an external one.
+    pub fn is_own(&self) -> bool {
         self.is_own
     }
 

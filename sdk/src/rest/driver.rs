@@ -19,6 +19,14 @@ fn outcome<T: Rest>(body: Value) -> Outcome {
     Outcome::new().pick::<T::Picked>(&object::unmarked(&T::KIND, body))
 }
 
+/// The outcome for an object that has just become the resource's.
+fn first_outcome<T: Rest>(body: Value) -> Result<Outcome> {
+    if T::KIND.id_is_url {
+        context::set_physical_id(body.text(T::KIND.id_field))?;
+    }
+    Ok(outcome::<T>(body))
+}
+
 /// The collection that the `parent` properties lead to, or none if one of them is not given.
 fn collection<T: Rest>(values: &Value) -> Result<Option<Collection>> {
     let mut holder: Option<Handle> = None;
@@ -70,6 +78,9 @@ fn translate<T: Rest>(fields: &mut Fields, extras: &Value) -> Result<()> {
             None => {}
         }
     }
+    std::mem::take(&mut fields.translated)
+        .into_iter()
+        .for_each(|(field, it)| fields.set(&field, it));
     Ok(())
 }
 
@@ -123,7 +134,7 @@ pub fn create<T: Rest>(resource: &T) -> Result<Outcome> {
     let (neighbours, names) = (Vec::from_iter(neighbours), object::names_of::<T>());
     let (object, body) = object::create_in(&within, fields, &names, &noted::<T>(), &neighbours)?;
     resource.created(&object)?;
-    Ok(outcome::<T>(body))
+    first_outcome::<T>(body)
 }
 
 /// Decides what an update takes. Another name for the object that is in use is no change.
@@ -287,5 +298,5 @@ pub fn import<T: Rest>(resource: &T, existing: &Existing) -> Result<Outcome> {
         extras.iter().for_each(|(field, value)| given[field] = value.clone());
     }
     defaults::note(&object::unmarked(&kind, body.clone()), &given, &noted::<T>())?;
-    Ok(outcome::<T>(body))
+    first_outcome::<T>(body)
 }

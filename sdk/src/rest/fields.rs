@@ -18,6 +18,8 @@ pub struct Fields {
     values: Object,
     /// The extra fields that the template gives for the first time.
     added: Vec<String>,
+    /// Those that are in the service's own terms already.
+    pub(super) translated: Object,
 }
 
 impl Fields {
@@ -25,7 +27,7 @@ impl Fields {
     pub fn of<T: Property>(properties: &T) -> Self {
         let (mut own, specs) = split(&properties.to_value(), extra::<T>());
         own.extend(specs);
-        Self { values: own, added: Vec::new() }
+        Self { values: own, ..Self::default() }
     }
 
     /// The properties that differ, with null for one that was removed. Those of
@@ -91,7 +93,7 @@ impl Fields {
         let added = new_specs.keys().filter(is_new).cloned().collect();
         own.retain(|name, _| !new_specs.contains_key(name));
         own.extend(specs.into_iter().filter(|(name, _)| new_specs.contains_key(name)));
-        (Self { values: own, added }, record)
+        (Self { values: own, added, translated: Object::new() }, record)
     }
 
     /// A field, if it is to be sent.
@@ -102,6 +104,12 @@ impl Fields {
     /// Sets a field.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) {
         self.values.insert(name.to_owned(), value.into());
+    }
+
+    /// In a hook of the driver: sets a field in the service's own terms, even if a `local`
+    /// property has that name.
+    pub fn send(&mut self, field: &str, value: impl Into<Value>) {
+        self.translated.insert(field.to_owned(), value.into());
     }
 
     /// Takes a field out.

@@ -17,10 +17,10 @@ pub(super) struct Turn(Option<(Handle, Lock)>);
 fn gate_of(object: &Handle) -> Result<Option<Handle>> {
     match object.within.kind {
         Kind { is_gate: true, .. } => Ok(Some(object.clone())),
-        Kind { gate: Some((gate, pointer)), .. } => Ok(object
-            .get()?
-            .and_then(|body| body.read::<String>(pointer).ok())
-            .map(|id| gate.at(&id))),
+        Kind { gate: Some((gate, pointer)), .. } => {
+            let id = object.get()?.and_then(|body| body.read::<String>(pointer).ok());
+            id.map_or(Ok(None), |id| gate_of(&gate.at(&id)))
+        }
         _ => object.within.parent().map_or(Ok(None), |parent| gate_of(&parent)),
     }
 }

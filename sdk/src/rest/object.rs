@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::gate::{self, Turn};
 use super::mapping::{self, Role};
 use super::{Fields, defaults, marks};
-use crate::cloud::{Collection, Handle, Kind, Method, Update};
+use crate::cloud::{self, Collection, Handle, Kind, Lock, Method, Update};
 use crate::{Existing, Property, Result, ValueExt, context};
 
 /// The key of the marker of the resource's one object.
@@ -63,9 +63,11 @@ fn make_then(
     let whole = Value::from(fields.clone());
     let (marker, displaced) = marks::put(kind, key, &mut fields);
     let request = within.creation(fields.into())?;
+    let namesakes = wait_for_namesakes(kind, &whole)?;
     let turn = Turn::at(&Vec::from_iter(within.parent().into_iter().chain(neighbours.to_vec())))?;
     let (object, mut body) = turn.send(kind, || within.create_with(&marker, &request))?;
     made(&object)?;
+    drop(namesakes);
     // The object is in the ledger now. Only a twin would need the marker, and keeps it.
     if let Some(displaced) = displaced {
         if !kind.ready.is_empty() {
@@ -82,6 +84,12 @@ fn make_then(
     }
     let body = await_ready(&object, body, &turn)?;
     Ok((object, body))
+}
+
+/// Two creates with one key that repeats could each take the other's object for its own.
+fn wait_for_namesakes(kind: &Kind, fields: &Value) -> Result<Option<Lock>> {
+    let key = Value::from_iter(kind.natural_key.iter().map(|field| fields.at(field).clone()));
+    kind.key_repeats.then(|| cloud::lock(kind.service, &format!("{} {key}", kind.name))).transpose()
 }
 
 /// Applies [changed](Fields::changed) fields to the resource's object, and gives its body.

@@ -65,5 +65,6 @@ const fn depth(kind: &Kind) -> usize {
 const fn write_gate(kind: &Kind, out: &mut Writer) {
     if let Some((gate, _)) = kind.gate {
         gate.allow("GET", "/*").write(out);
+        write_gate(gate, out);
     }
 }

@@ -72,15 +72,22 @@ impl Cloud {
         }
     }
 
-    pub fn url(&self, service: &str, path: &str) -> String {
-        let is_it = |entry: &&Value| {
-            entry["type"] == service || (service == "block-storage" && entry["type"] == "volumev3")
+    fn entry(&self, service: &str) -> Option<&Value> {
+        let older = match service {
+            "block-storage" => "volumev3",
+            "shared-file-system" => "sharev2",
+            same => same,
         };
-        let endpoints = self.catalog.iter().find(is_it).unwrap()["endpoints"].as_array().unwrap();
+        self.catalog.iter().find(|entry| entry["type"] == service || entry["type"] == older)
+    }
+
+    pub fn url(&self, service: &str, path: &str) -> String {
+        let endpoints = self.entry(service).unwrap()["endpoints"].as_array().unwrap();
         let public = endpoints.iter().find(|endpoint| endpoint["interface"] == "public").unwrap();
         let version = match service {
             "network" => "/v2.0",
-            "image" | "messaging" | "load-balancer" | "dns" => "/v2",
+            "image" | "messaging" | "load-balancer" | "dns" | "alarming" => "/v2",
+            "key-manager" => "/v1",
             _ => "",
         };
         format!(
@@ -104,6 +111,9 @@ impl Cloud {
         let mut request = self.request(method, service, path);
         if service == "compute" {
             request = request.header("OpenStack-API-Version", "compute 2.79");
+        } else if service == "shared-file-system" {
+            request = request.header("OpenStack-API-Version", "shared-file-system 2.45");
+            request = request.header("X-OpenStack-Manila-API-Version", "2.45");
         }
         Reply::of(if body.is_null() { request } else { request.json(body) })
     }
@@ -135,22 +145,22 @@ impl Cloud {
     }
 
     pub fn inventory(&self) -> Inventory {
-        // What is in a parent cannot outlast that.
-        let is_offered = |service: &str| self.catalog.iter().any(|entry| entry["type"] == service);
-        let plain = cresset_sim::collections()
-            .filter(|it| it.parent.is_empty() && is_offered(it.service()));
-        let plain = plain.map(|row| (row.service(), row.path, row.plural, row.kind));
-        let all = COLLECTIONS
-            .iter()
-            .map(|&(service, path, kind)| (service, path, kind, kind))
-            .chain(plain);
-        let objects = all.flat_map(|(service, path, key, kind)| {
-            let objects = self.get(service, path)[key].as_array().unwrap().clone();
+        let objects = COLLECTIONS.iter().flat_map(|&(service, path, kind)| {
+            let objects = self.get(service, path)[kind].as_array().unwrap().clone();
             objects.into_iter().map(move |object| {
                 let id = object["id"].as_str().or(object["keypair"]["name"].as_str());
                 (kind, id.unwrap().to_owned())
             })
         });
-        Inventory(objects.collect())
+        // What is in a parent cannot outlast that, and what an operator offers is no project's.
+        let rows = cresset_sim::collections().filter(|row| {
+            row.parent.is_empty() && !row.is_public && self.entry(row.service()).is_some()
+        });
+        let plain = rows.flat_map(|row| {
+            let list = self.get(row.service(), &[row.path, row.list_suffix()].concat());
+            let objects = row.list_key().map_or(&list, |key| &list[key]).as_array().unwrap();
+            Vec::from_iter(objects.iter().map(|object| (row.kind, row.id_of(object).to_owned())))
+        });
+        Inventory(objects.chain(plain).collect())
     }
 }

@@ -20,7 +20,9 @@ pub static TYPES: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
     for name in catalog.names() {
         let of = catalog.get(&name).unwrap();
         if of.manifest.name == name {
-            let cases = read::<Fixture>(&of.plugin, "").cases;
+            // Stories are played as a plain member. `plugin test` checks the laws for the others.
+            let fixture = read::<Fixture>(&of.plugin, "");
+            let cases = if fixture.admin { Vec::new() } else { fixture.cases };
             let notes = read(&of.plugin, ".stories");
             types.insert(name, Type { manifest: TypeManifest::clone(&of.manifest), cases, notes });
         }

@@ -56,11 +56,7 @@ pub async fn take(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Result
     }
     for row in cresset_sim::collections().filter(|row| is_wanted(row.kind)) {
         for (_, body) in plain(session, row).await? {
-            all.push(CloudObject {
-                kind: row.kind,
-                id: body["id"].as_str().unwrap_or_default().into(),
-                body,
-            });
+            all.push(CloudObject { kind: row.kind, id: row.id_of(&body).into(), body });
         }
     }
     if is_wanted("containers") {
@@ -83,13 +79,12 @@ async fn plain(session: &Session, row: &cresset_sim::Row) -> Result<Vec<(String,
         let (service, path) = (row.service().to_owned(), parent + row.path);
         let list = ObjectKind {
             service,
+            list_path: Some(path.clone() + row.list_suffix()),
             path,
-            list_key: Some(row.plural.into()),
+            list_key: row.list_key().map(str::to_owned),
             ..ObjectKind::default()
         };
-        let place = |body: Value| {
-            (format!("{}/{}", list.path, body["id"].as_str().unwrap_or_default()), body)
-        };
+        let place = |body: Value| (format!("{}/{}", list.path, row.id_of(&body)), body);
         all.extend(session.list(&list, &[]).await?.into_iter().map(place));
     }
     Ok(all)

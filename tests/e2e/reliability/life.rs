@@ -4,6 +4,7 @@
 use cresset_contract::Export;
 use cresset_engine::{ResourceAction, StackAction, Submission};
 use cresset_plugin_test::{Case, Fixture, SUBJECT};
+use cresset_sim::{ADMIN, Account, DEMO};
 use serde_json::{Value, json};
 
 use super::host::{Order, REGISTRY};
@@ -13,6 +14,7 @@ pub struct Life {
     /// Such as `OS::Nova::Server #2`.
     pub name: String,
     pub steps: Vec<Step>,
+    pub account: Account,
 }
 
 pub struct Step {
@@ -52,6 +54,7 @@ fn lives_of(name: &str, fixture: &str, has: impl Fn(Export) -> bool) -> Vec<Life
     assert!(!fixture.cases.is_empty(), "{name} has no case in a fixture.yaml");
     let life = |(case, number): (&Case, usize)| Life {
         name: format!("{name} #{number}"),
+        account: if fixture.admin { ADMIN } else { DEMO },
         steps: Script { case, type_name: case.type_name.as_deref().unwrap_or(name) }.steps(&has),
     };
     fixture.cases.iter().zip(1..).map(life).collect()

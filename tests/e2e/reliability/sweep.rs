@@ -124,7 +124,9 @@ impl Sweep {
     async fn rehearse(&self, life: Life, models: &mut Vec<Model>) -> Result<()> {
         let wanted: Vec<_> = life.steps.iter().map(|step| self.wants(&life, step)).collect();
         let needed = wanted.iter().rposition(|wanted| *wanted).map_or(0, |last| last + 1);
-        let mut start = Arc::new(Checkpoint::fresh());
+        let mut start = Checkpoint::fresh();
+        start.account = life.account;
+        let mut start = Arc::new(start);
         for (step, is_wanted) in life.steps.into_iter().zip(wanted).take(needed) {
             let name = format!("{}: {}", life.name, step.name);
             let taken = Model::take(name.clone(), step, start.clone()).await;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cresset_cloud::{Client, CloudConfig, Session};
-use cresset_sim::{ADMIN, ANY_PORT, DEMO, Running, Sim};
+use cresset_sim::{ADMIN, ANY_PORT, Account, DEMO, Running, Sim};
 use cresset_store::MemoryDisk;
 
 use super::host::Host;
@@ -35,12 +35,14 @@ pub struct Checkpoint {
     pub sim: Sim,
     disk: MemoryDisk,
     stack_id: Option<String>,
+    /// Whose the stack is.
+    pub account: Account,
 }
 
 impl Checkpoint {
     /// A seeded cloud, and no stack.
     pub fn fresh() -> Self {
-        Self { sim: SEED.clone(), disk: MemoryDisk::new(), stack_id: None }
+        Self { sim: SEED.clone(), disk: MemoryDisk::new(), stack_id: None, account: DEMO }
     }
 }
 
@@ -48,6 +50,7 @@ pub struct World {
     pub sim: Sim,
     host: Host,
     listener: Running,
+    account: Account,
 }
 
 impl World {
@@ -55,8 +58,8 @@ impl World {
         let sim = from.sim.fork()?;
         sim.configure(|settings| settings.transition_ms = pace.transition)?;
         let listener = sim.serve(ANY_PORT).await?;
-        let login =
-            CloudConfig::password(listener.auth_url(), DEMO.user, DEMO.password, DEMO.project);
+        let Account { user, password, project, .. } = from.account;
+        let login = CloudConfig::password(listener.auth_url(), user, password, project);
         let client = Client::new(cresset_cloud::Options {
             request_timeout: Duration::from_millis(pace.request_timeout),
             min_poll_interval: Duration::from_millis((pace.transition / 3).max(1)),
@@ -67,7 +70,7 @@ impl World {
         let session = client.connect(&config).await?;
         let mut host = Host::start(session, from.disk.fork(), pace.grace);
         host.stack_id.clone_from(&from.stack_id);
-        Ok(Self { sim, host, listener })
+        Ok(Self { sim, host, listener, account: from.account })
     }
 
     /// Signs in as the cloud's administrator.
@@ -79,7 +82,7 @@ impl World {
 
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         let (sim, disk) = (self.sim.fork()?, self.disk.fork());
-        Ok(Checkpoint { sim, disk, stack_id: self.stack_id.clone() })
+        Ok(Checkpoint { sim, disk, stack_id: self.stack_id.clone(), account: self.account })
     }
 }
 

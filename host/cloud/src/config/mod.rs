@@ -74,6 +74,16 @@ impl CloudConfig {
         })
     }
 
+    /// The login in a document with `auth_type` and `auth`, as one cloud of a `clouds.yaml` has
+    /// them. Nothing else of it counts, so it can name no file or endpoint.
+    pub(crate) fn of_login(document: &serde_json::Value) -> Result<Self, String> {
+        let mut settings = settings::Settings::default();
+        settings.overlay(&document["auth"]);
+        settings.set("auth_type", document["auth_type"].as_str().unwrap_or_default());
+        let Self { auth_url, credentials, scope, .. } = settings.into_config(&|| None)?;
+        Ok(Self { scope, ..Self::new(auth_url, credentials) })
+    }
+
     /// A user's password for a project, both in the default domain.
     pub fn password(
         auth_url: impl Into<String>,
@@ -172,6 +182,9 @@ pub enum Scope {
 pub struct Tls {
     /// A PEM file, or a folder of them, with the certificates to trust in place of the system's.
     pub cacert: Option<PathBuf>,
+    /// The same as PEM text, from a template.
+    #[serde(skip)]
+    pub authorities: Option<String>,
     /// Accept any certificate.
     pub insecure: bool,
     /// A PEM file with the client's certificate, and perhaps its key.

@@ -166,6 +166,7 @@ impl Settings {
         let places = [Some("cacert"), named, Some(Self::DEFAULT_CACERT)];
         Ok(Tls {
             cacert: places.into_iter().flatten().find_map(|name| self.path(name)),
+            authorities: None,
             insecure: self.flag("insecure")? == Some(true) || verify == Ok(Some(false)),
             cert: self.path("cert"),
             key: self.path("key"),

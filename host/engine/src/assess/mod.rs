@@ -158,6 +158,7 @@ pub(crate) async fn decide(
     let Some(plugin) = plugin.as_ref().filter(is_asked) else { return Ok(proposal) };
     let mut record = at_baseline(record, context.tree.epoch());
     record.spec.plugin_texts.clone_from(&wanted.spec.plugin_texts);
+    record.spec.metadata.clone_from(&wanted.spec.metadata);
     let invocation =
         Invocation::Plan { old: old.clone(), new: wanted.draft.clone(), failed, proposal };
     parse(query_with_health(context, &record, plugin, invocation, health).await?.result?, "plan")

@@ -36,10 +36,11 @@ pub(crate) fn child_definition(
             properties.clone(),
             types::by_file(parent, file, properties),
         ),
-        (ChildSpec::Written(_, Written { text, parameters, .. }), _) => {
+        (ChildSpec::Written(plugin, Written { text, parameters, .. }), _) => {
             let name = written_name(resource);
-            let user_texts = types::by_properties(parent, properties, &record.spec.plugin_texts);
-            (Source::Text { name, text: text.clone() }, parameters.clone(), Some(user_texts))
+            let user_texts = (!plugin.rights.allows_any_child_type())
+                .then(|| types::by_properties(parent, properties, &record.spec.plugin_texts));
+            (Source::Text { name, text: text.clone() }, parameters.clone(), user_texts)
         }
         (ChildSpec::Template, Implementation::Plugin(_)) => {
             return Err(Stop::failed("the resource is no longer a nested template"));

@@ -91,7 +91,13 @@ pub(super) async fn validate(
                 None
             }
             Err(fault) if fault.is(Fault::NOT_FOUND) && existing.is_some() => None,
-            Err(fault) => return Ok(vec![Diagnostic::error(shorten(fault.message))]),
+            Err(fault) => {
+                let quoted_in = fault.is(Fault::VERBATIM).then(Box::default);
+                return Ok(vec![Diagnostic {
+                    quoted_in,
+                    ..Diagnostic::error(shorten(fault.message))
+                }]);
+            }
         },
         Err(Stop::Failed(failure)) => return Ok(vec![Diagnostic::error(failure.message)]),
         Err(stop) => return Err(stop),

@@ -24,7 +24,8 @@ pub(super) async fn check(
     let services = BTreeSet::from_iter(asked.cloud.iter().map(|grant| &grant.service));
     let object = plugin.manifest.object.as_ref().and_then(|name| asked.objects.get(name));
     for service in &services {
-        let is_needed = services.len() == 1 || object.is_some_and(|kind| kind.service == **service);
+        let is_needed = (services.len() == 1 && asked.elsewhere.is_none())
+            || object.is_some_and(|kind| kind.service == **service);
         // Types make do without many of OpenStack's services.
         if !is_needed && is_openstack(service) {
             continue;

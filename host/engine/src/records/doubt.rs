@@ -69,6 +69,9 @@ pub(crate) struct Contents {
     /// The natural key that it gives a new object. Users are not shown it.
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<String>,
+    /// Digests of the ids of the objects that had that key before, if it repeats.
+    #[serde(skip_serializing_if = "is_default")]
+    pub earlier: Vec<String>,
     /// That key is the object's id.
     #[serde(skip_serializing_if = "is_default")]
     pub key_is_id: bool,

@@ -110,6 +110,8 @@ pub(crate) struct Written {
     pub held: BTreeSet<String>,
     pub only: Option<BTreeSet<String>>,
     pub transient: BTreeSet<String>,
+    /// See [`Diagnostic::quoted_in`](cresset_template::Diagnostic::quoted_in).
+    pub quoted_in: Option<String>,
 }
 
 impl Written {
@@ -138,6 +140,7 @@ impl Written {
             held: field(child, "hold", "a list of names")?.unwrap_or_default(),
             only: field(child, "only", "a list of names")?,
             transient: field(child, "transient", "a list of names")?.unwrap_or_default(),
+            quoted_in: field(child, "quoted_in", "a text")?,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cresset_cloud::Session;
+use cresset_cloud::{Place, Session};
 use cresset_contract::{Answer, Fault};
 use cresset_sandbox::{Catalog, Registry, Versions};
 use cresset_template::Meter;
@@ -17,6 +17,7 @@ use crate::budget::{Account, Charge, step_aside};
 use crate::caller::Tenant;
 use crate::error::{Error, Result};
 use crate::records::StackRecord;
+use crate::text::digest;
 
 /// An evaluation of more steps leaves the threads that all projects share.
 const STEPS_IN_PLACE: u64 = 10_000;
@@ -38,6 +39,8 @@ pub(crate) struct Services {
     /// when a plugin cannot say what an update would do. This one must end the work.
     overrun: Arc<Mutex<Option<Error>>>,
     answers: Mutex<HashMap<String, Arc<OnceCell<Value>>>>,
+    /// For the other regions and clouds that resources name, by the digest of each place.
+    elsewhere: Mutex<HashMap<String, Arc<OnceCell<Session>>>>,
 }
 
 impl Services {
@@ -60,6 +63,7 @@ impl Services {
             meter: Arc::new(Meter::new(host.options.limits.max_steps)),
             overrun: Arc::default(),
             answers: Mutex::default(),
+            elsewhere: Mutex::default(),
         })
     }
 
@@ -92,6 +96,7 @@ impl Services {
             meter: self.meter.clone(),
             overrun: self.overrun.clone(),
             answers: Mutex::default(),
+            elsewhere: Mutex::default(),
         })
     }
 
@@ -151,6 +156,16 @@ impl Services {
     pub fn session(&self) -> Result<&Session, Fault> {
         let none = || Fault::new(Fault::UNAVAILABLE, "no cloud is available here");
         self.session.as_ref().ok_or_else(none)
+    }
+
+    /// The session for a place. Each is logged in to once.
+    pub async fn session_at(&self, place: &Place) -> Result<Session, Fault> {
+        let home = self.session()?;
+        if home.is_at(place) {
+            return Ok(home.clone());
+        }
+        let session = self.elsewhere.lock().entry(digest(place)).or_default().clone();
+        session.get_or_try_init(|| home.go_to(place)).await.cloned()
     }
 
     /// Asks once for the whole operation, so that a hundred servers look their

@@ -117,7 +117,11 @@ impl Holder<'_> {
         let partial = Partial { unknown, ..Partial::default() };
         let child = match self.open(self.definition(&spec)?, partial).await? {
             Ok(child) => child,
-            Err(errors) => return Ok(Err(errors)),
+            Err(mut errors) => {
+                let sentence = spec.written().and_then(|written| written.quoted_in.as_deref());
+                errors.iter_mut().for_each(|error| error.quoted_in = sentence.map(Into::into));
+                return Ok(Err(errors));
+            }
         };
         check_types(&spec, &child.compiled)?;
         Ok(Ok(Some(Child { written: spec.written().cloned(), ..child })))

@@ -6,7 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use cresset_contract::{Call, Invocation, Method, ObjectKind, Owned, Response, TypeManifest};
+use cresset_contract::{
+    Call, Invocation, Method, ObjectKind, Owned, Response, TypeManifest, end_of_url,
+};
 use cresset_sandbox::Bindings;
 use serde::Deserialize;
 use serde_json::Value;
@@ -51,6 +53,10 @@ fn is_or_has_part(text: &str, id: &str) -> bool {
 impl Bound<'_> {
     /// Whether the user wrote this text in the resource's properties.
     pub fn is_named(&self, text: &str) -> bool {
+        self.has_text(|named| named == text)
+    }
+
+    fn has_text(&self, fits: impl Fn(&str) -> bool) -> bool {
         let record = &self.record;
         // The old properties of a plan or an update may be what `observe` said.
         let given = match self.invocation {
@@ -62,8 +68,8 @@ impl Bound<'_> {
             .into_iter()
             .chain([&record.properties])
             .chain(record.history.attempted.as_deref());
-        strings(all.flat_map(|values| values.values())).any(|named| named == text)
-            && record.spec.plugin_texts.iter().all(|own| own != text)
+        let is_users = |text: &str| record.spec.plugin_texts.iter().all(|own| own != text);
+        strings(all.flat_map(|values| values.values())).any(|text| fits(text) && is_users(text))
     }
 
     /// Whether the export that is being adopted holds this id.
@@ -165,7 +171,7 @@ impl Bindings for Bound<'_> {
         self.learnt.found.contains(id)
             || self.record.kept.found.iter().any(|(name, found)| found == id && self.is_named(name))
             || self.record.spec.external_id.as_ref().is_some_and(|text| is_or_has_part(text, id))
-            || self.is_named(id)
+            || self.has_text(|text| text == id || end_of_url(text) == Some(id))
             || self.is_exported(id)
             || is_saved
     }

@@ -86,7 +86,7 @@ impl Run<'_> {
             let is_new = found.iter().any(|(id, _)| !self.incarnation.record().ledger.has_id(id));
             return Ok(if is_new { Look::Seen } else { Look::Unseen });
         }
-        let session = self.context.services.session()?;
+        let session = self.session().await?;
         let read = Request {
             microversion: request.microversion.clone(),
             query: request.query.clone(),

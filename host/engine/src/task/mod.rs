@@ -9,6 +9,7 @@ mod calls;
 mod child;
 mod conclude;
 mod doubts;
+mod elsewhere;
 mod invoke;
 mod journal;
 mod log;

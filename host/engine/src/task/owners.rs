@@ -47,6 +47,13 @@ impl Run<'_> {
         Ok(self.wait(waiter, None, taking).await?.transpose()?)
     }
 
+    /// Waits until no other resource is [alone with](Self::alone_with) an id or a key.
+    pub(super) async fn await_others_with(&self, id: &str) -> Work {
+        let (host, key) = (self.context.host(), digest(&("holder", keys::plain_id(id))));
+        let taking = host.capacity.objects.lock_everywhere(&host.store, &key);
+        Ok(self.context.tree.unless_halted(taking).await?.map(drop)?)
+    }
+
     /// Those that hold an object with an id like this one, each with that object's address.
     async fn holders(&self, id: &str) -> Result<Vec<(Holder, Address)>, Error> {
         let all = self.indexed(id).await?;

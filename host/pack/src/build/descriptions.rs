@@ -29,6 +29,7 @@ enum Capability {
     Route(Route),
     Import(Import),
     ChildType(String),
+    Elsewhere(String),
     UncheckedConstraint(String),
 }
 
@@ -95,6 +96,7 @@ fn add(all: &mut Capabilities, capability: Capability) -> Result<(), String> {
         }
         Capability::Route(route) => add_route(&mut all.cloud, route)?,
         Capability::Import(import) => include(&mut all.imports, [import]),
+        Capability::Elsewhere(property) => all.elsewhere = Some(property),
         Capability::ChildType(name) => include(&mut all.child_types, [name]),
         Capability::UncheckedConstraint(name) => include(&mut all.unchecked_constraints, [name]),
     }

@@ -6,6 +6,7 @@ use cresset_contract::{
 
 use super::{Checked, check_name, is_lower_name, is_shallow, is_type_name, require};
 use crate::limits::{OBJECT_KINDS, ROUTES, SCHEMA_DEPTH};
+use crate::rights::ANY_TYPE;
 use crate::rights::call::{
     Power, is_plain_parameter, is_reserved_header, is_word, lends_identity, takes_action,
 };
@@ -27,8 +28,11 @@ pub(super) fn check(asked: &Capabilities) -> Checked {
         check_route(grant, asked).map_err(|fault| format!("route {:?}: {fault}", grant.path))?;
     }
     asked.unchecked_constraints.iter().try_for_each(|name| check_constraint_name(name))?;
+    asked.elsewhere.iter().try_for_each(|name| check_name(name))?;
     asked.child_types.iter().try_for_each(|name| {
-        require(is_type_name(name), || format!("the child type {name:?} is not a type name"))
+        require(is_type_name(name) || name == ANY_TYPE, || {
+            format!("the child type {name:?} is not a type name")
+        })
     })
 }
 
@@ -64,6 +68,9 @@ fn check_kind(kind: &ObjectKind) -> Checked {
     let lists = [&kind.belongs_to, &kind.id_fields, &kind.natural_key].into_iter().flatten();
     fields.into_iter().flatten().chain(lists).try_for_each(|name| check_name(name))?;
     require(kind.id_length() <= LONGEST_ID, || format!("an id has at most {LONGEST_ID} fields"))?;
+    require(!kind.key_repeats || (kind.is_keyed() && !kind.is_keyed_by_id()), || {
+        "key_repeats needs a natural key that is not the id".into()
+    })?;
     require(kind.source_field.iter().all(|pointer| pointer.starts_with('/')), || {
         "source_field must be a JSON pointer such as \"/backup_id\"".into()
     })?;

@@ -18,8 +18,10 @@ pub enum Power {
     AllTenants,
     /// Naming another project.
     OtherProjects,
-    /// Sending a POST that changes nothing, such as one for a console's URL, in a query.
+    /// Sending a POST or a PUT that changes nothing, such as one for a console's URL, in a query.
     InQueries,
+    /// Going to the region or the cloud that a property names. It belongs to a type, not to a route.
+    Elsewhere,
 }
 
 impl Power {
@@ -30,6 +32,7 @@ impl Power {
             Self::AllTenants => "all_tenants",
             Self::OtherProjects => "other_projects",
             Self::InQueries => "in_queries",
+            Self::Elsewhere => "elsewhere",
         }
     }
 

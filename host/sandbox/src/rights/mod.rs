@@ -21,6 +21,9 @@ use self::path::{Pattern, Segment};
 use self::rule::{Grants, within};
 use crate::error::excerpt;
 
+/// Among a manifest's child types, it stands for all.
+pub(crate) const ANY_TYPE: &str = "*";
+
 /// What the engine knows of the resource on whose behalf a request is made.
 pub trait Bindings {
     /// Whether the object is in the resource's ledger. Its kind has the ids of its parents.
@@ -83,14 +86,14 @@ impl Rights {
         })
     }
 
-    /// Whether a POST may be sent by a query, which can otherwise only read. It
+    /// Whether a POST or a PUT may be sent by a query, which can otherwise only read. It
     /// must pass [`Rights::check`] as well.
     pub fn is_open_to_queries(&self, request: &Request) -> bool {
         let opens = |route: &Route| {
             route.grant.allow.iter().any(|name| name == Power::InQueries.name())
                 && route.grant.actions.is_empty()
         };
-        request.method == Method::Post
+        matches!(request.method, Method::Post | Method::Put)
             && within(&self.operator.powers, &Power::InQueries)
             && self.fitting(request).any(opens)
     }
@@ -169,7 +172,17 @@ impl Rights {
 
     /// Whether the type's child stack may hold a type that its properties do not name.
     pub fn allows_child_type(&self, type_name: &str) -> bool {
-        self.child_types.iter().any(|allowed| allowed == type_name)
+        self.child_types.iter().any(|allowed| allowed == type_name || allowed == ANY_TYPE)
+    }
+
+    /// Whether its child stack may hold any type at all.
+    pub fn allows_any_child_type(&self) -> bool {
+        self.allows_child_type(ANY_TYPE)
+    }
+
+    /// Whether the operator lets the type go to another region or cloud, if it asks to.
+    pub fn may_go_elsewhere(&self) -> bool {
+        within(&self.operator.powers, &Power::Elsewhere)
     }
 
     /// The routes are for a request as its plugin writes it, and the operator's rules for the one

@@ -10,7 +10,7 @@ use crate::wire::{Answer, Call, Fields};
 use crate::{REGION, ids};
 
 /// Type, name and path. Those without a path are there once they are given a URL.
-const SERVICES: [(&str, &str, Option<&str>); 13] = [
+const SERVICES: [(&str, &str, Option<&str>); 16] = [
     ("identity", "keystone", Some("/identity/v3")),
     ("compute", "nova", Some("/compute/v2.1")),
     ("network", "neutron", Some("/network")),
@@ -21,6 +21,9 @@ const SERVICES: [(&str, &str, Option<&str>); 13] = [
     ("messaging", "zaqar", Some("/messaging")),
     ("load-balancer", "octavia", Some("/load-balancer")),
     ("dns", "designate", Some("/dns")),
+    ("alarming", "aodh", Some("/alarming")),
+    ("key-manager", "barbican", Some("/key-manager")),
+    ("sharev2", "manilav2", Some("/shared-file-system/v2")),
     ("example", "example", Some("/example/v1")),
     ("orchestration", "heat", None),
     ("cloudformation", "heat-cfn", None),
@@ -38,10 +41,11 @@ pub(super) fn catalog(site: &Site, project: &str) -> Vec<Value> {
 }
 
 fn service(kind: &str, url: &str) -> Value {
+    let (kind, region) = kind.split_once('@').unwrap_or((kind, REGION));
     let name = SERVICES.iter().find(|(known, ..)| *known == kind).map_or(kind, |(_, name, _)| name);
     let endpoints = ["public", "internal", "admin"].map(|interface| {
         let id = ids::stable_hex(interface, kind);
-        json!({"id": id, "interface": interface, "region": REGION, "region_id": REGION, "url": url})
+        json!({"id": id, "interface": interface, "region": region, "region_id": region, "url": url})
     });
     json!({"id": ids::stable_hex("service", kind), "type": kind, "name": name, "endpoints": endpoints})
 }

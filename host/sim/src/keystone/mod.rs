@@ -21,6 +21,13 @@ use crate::state::Db;
 use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
 use tokens::Token;
 
+/// A token that acts for a user, as a service gets one through a trust.
+pub(crate) fn token_for(db: &Db, user: &str, project: &str) -> String {
+    let (user, project, audit_id) = (user.to_owned(), Some(project.to_owned()), crate::ids::hex());
+    let (issued, expires) = (db.now, db.now.plus_seconds(3600));
+    Token { audit_id, user, project, issued, expires, ..Token::default() }.seal(db)
+}
+
 /// The caller of another service, whose token must be scoped to a project.
 pub(crate) fn project_caller(db: &Db, request: &Request) -> Result<Caller, Refusal> {
     let (_, caller) = authenticate(db, request)?;

@@ -14,12 +14,10 @@ use crate::wire::schema::{
 use crate::wire::{Call, Fields, Refusal};
 
 const DESIGNATE: &Manner = &Manner {
-    service: Service::Dns,
-    wraps: false,
     status: "status",
-    pending: ["PENDING"; 3],
+    pending: Some(["PENDING"; 3]),
     answers: [202; 3],
-    locks: false,
+    ..Manner::of(Service::Dns)
 };
 
 const DOMAIN: Shape =

@@ -5,14 +5,8 @@ use super::row::Manner;
 use crate::dispatch::Service;
 use crate::wire::schema::{POSITIVE, TEXT, optional, required};
 
-const EXAMPLE: &Manner = &Manner {
-    service: Service::Example,
-    wraps: false,
-    status: "status",
-    pending: ["PENDING"; 3],
-    answers: [201, 200, 204],
-    locks: false,
-};
+const EXAMPLE: &Manner =
+    &Manner { status: "status", pending: Some(["PENDING"; 3]), ..Manner::of(Service::Example) };
 
 pub(super) const ROWS: &[Row] = &[Row {
     fields: &[

@@ -12,9 +12,6 @@ use crate::time::Time;
 use crate::timers::{self, Job};
 use crate::wire::{Call, Caller, Fields, Refusal};
 
-pub(super) const ACTIVE: &str = "ACTIVE";
-const ERROR: &str = "ERROR";
-
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Step {
     Create,
@@ -53,7 +50,7 @@ impl Record for Plain {
 impl Plain {
     pub(super) fn new(db: &Db, row: &Row, project: &str, holder: &str) -> Self {
         let (kind, project, holder) = (row.kind.to_owned(), project.to_owned(), holder.to_owned());
-        let (id, status, fields) = (ids::uuid(), ACTIVE.to_owned(), row.defaults());
+        let (id, status, fields) = (ids::uuid(), row.manner.ready.to_owned(), row.defaults());
         Self {
             id,
             kind,
@@ -97,12 +94,13 @@ impl Plain {
     pub(super) fn view(&self, db: &Db) -> Value {
         let (row, mut view) = (self.row(), self.fields.clone());
         view.merge(json!({
-            "id": self.id,
             "project_id": self.project,
+            row.id_field: self.id,
             row.manner.status: self.status,
             "created_at": self.created.naive(),
             "updated_at": self.updated.map(Time::naive),
         }));
+        view.keep(|field| !field.is_empty());
         for link in row.links.iter().filter(|link| link.holds) {
             view.keep(|field| field != link.field);
             view[Row::named(link.to).plural] = json!([{"id": self.holder}]);
@@ -130,17 +128,17 @@ impl Plain {
         if step != Step::Delete {
             self.require_unique(db)?;
         }
-        if row.is_public {
+        let Some(pending) = row.manner.pending.filter(|_| !row.is_public) else {
             let stored = db.put(self);
             if step == Step::Delete {
                 stored.remove(db);
             }
             return Ok(stored);
-        }
+        };
         if row.manner.locks {
-            self.lock(db, step)?;
+            self.lock(db, step, pending[Step::Update as usize])?;
         }
-        self.status = row.manner.pending[step as usize].into();
+        self.status = pending[step as usize].into();
         self.step = Some((step, self.step.map_or(1, |(_, unfinished)| unfinished + 1)));
         self.updated = (step != Step::Create).then_some(db.now);
         timers::soon(db, Job::Plain(self.id.clone()), call.doom.clone());
@@ -162,26 +160,25 @@ impl Plain {
         }
     }
 
-    fn lock(&self, db: &mut Db, step: Step) -> Result<(), Refusal> {
-        let holders = self.holders(db);
-        let may_go = step == Step::Delete && self.status == ERROR;
+    fn lock(&self, db: &mut Db, step: Step, pending: &str) -> Result<(), Refusal> {
+        let (holders, manner) = (self.holders(db), self.row().manner);
+        let may_go = step == Step::Delete && manner.failed.contains(&&*self.status);
         let own = (holders.is_empty() && !may_go).then_some(self);
         if let Some(busy) =
-            holders.iter().map(Arc::as_ref).chain(own).find(|it| it.status != ACTIVE)
+            holders.iter().map(Arc::as_ref).chain(own).find(|it| it.status != manner.ready)
         {
             let (noun, id) = (busy.row().noun, &busy.id);
             return Err(Refusal::conflict(format!(
                 "{noun} {id} is immutable and cannot be updated."
             )));
         }
-        let pending = self.row().manner.pending[Step::Update as usize];
         holders
             .iter()
             .for_each(|holder| db.edit::<Self>(&holder.id, |it| it.status = pending.into()));
         Ok(())
     }
 
-    fn remove(&self, db: &mut Db) {
+    pub(super) fn remove(&self, db: &mut Db) {
         db.find::<Self>("holder", &self.id).iter().for_each(|held| held.remove(db));
         db.remove::<Self>(&self.id);
         (self.row().gone)(db, self);
@@ -191,15 +188,17 @@ impl Plain {
 /// Ends one change to an object.
 pub(crate) fn finish(db: &mut Db, id: &str, fails: bool) {
     let Some(mut object) = db.copy::<Plain>(id) else { return };
-    if object.row().manner.locks {
+    let manner = object.row().manner;
+    if manner.locks {
         for holder in object.holders(db) {
-            db.edit::<Plain>(&holder.id, |it| it.status = ACTIVE.into());
+            db.edit::<Plain>(&holder.id, |it| it.status = manner.ready.into());
         }
     }
     match object.step.take() {
         Some((step, unfinished @ 2..)) => object.step = Some((step, unfinished - 1)),
         Some((Step::Delete, _)) if !fails => return object.remove(db),
-        _ => object.status = if fails { ERROR } else { ACTIVE }.into(),
+        Some((step, _)) if fails => object.status = manner.failed[step as usize].into(),
+        _ => object.status = manner.ready.into(),
     }
     db.put(object);
 }

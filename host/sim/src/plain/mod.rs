@@ -1,9 +1,12 @@
 //! Collections that need no code of their own. Each is a [`Row`], written from its service's source.
 
+pub(crate) mod aodh;
+pub(crate) mod barbican;
 mod designate;
 mod example;
 mod life;
-mod octavia;
+pub(crate) mod manila;
+pub(crate) mod octavia;
 mod route;
 mod row;
 
@@ -13,5 +16,7 @@ pub use row::Row;
 
 /// Every such collection. A parent stands before its children.
 pub fn collections() -> impl Iterator<Item = &'static Row> {
-    [octavia::ROWS, designate::ROWS, example::ROWS].into_iter().flatten()
+    let octavia = [octavia::offers::ROWS, octavia::ROWS, octavia::traffic::ROWS];
+    let others = [designate::ROWS, aodh::ROWS, barbican::ROWS, manila::ROWS, example::ROWS];
+    octavia.into_iter().chain(others).flatten()
 }

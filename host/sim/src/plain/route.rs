@@ -5,13 +5,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::life::Step;
+use super::row::Listing;
 use super::{Plain, Row};
 use crate::dispatch::Service;
 use crate::state::{Db, key};
 use crate::wire::schema::Field;
 use crate::wire::{Answer, Call, Fields, Paging, Refusal, Reply, tags_pass};
 
-const PAGING: [&str; 6] = ["limit", "marker", "sort", "sort_key", "sort_dir", "fields"];
+const PAGING: [&str; 7] = ["limit", "marker", "offset", "sort", "sort_key", "sort_dir", "fields"];
 
 pub(crate) fn route(db: &mut Db, call: &Call, service: Service, mut path: &[&str]) -> Answer {
     let mut parent: Option<Arc<Plain>> = None;
@@ -104,19 +105,23 @@ fn apply(db: &Db, call: &Call, object: &mut Plain, fields: &[Field]) -> Result<(
 
 fn change(db: &mut Db, call: &Call, object: Plain, step: Step) -> Answer {
     let object = object.begin(db, call, step)?;
-    Ok(show(db, &object, object.row().manner.answers[step as usize]))
+    let manner = object.row().manner;
+    let status = manner.answers[step as usize];
+    // Of these services, only Designate shows what it is deleting.
+    let is_silent = step == Step::Delete && manner.service != Service::Dns;
+    Ok(if is_silent { Reply::empty(status) } else { show(db, &object, status) })
 }
 
-fn show(db: &Db, object: &Plain, status: u16) -> Reply {
+pub(super) fn show(db: &Db, object: &Plain, status: u16) -> Reply {
     match object.row() {
-        _ if status == 204 => Reply::empty(status),
         row if row.manner.wraps => Reply::wrapped(status, row.singular, object.view(db)),
         _ => Reply::json(status, &object.view(db)),
     }
 }
 
-fn list(db: &Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer {
-    let filters = Vec::from_iter(call.query.iter().filter(|(name, _)| !PAGING.contains(&&**name)));
+pub(super) fn list(db: &Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer {
+    let is_filter = |name: &str| !PAGING.contains(&name) && !row.ignored_filters.contains(&name);
+    let filters = Vec::from_iter(call.query.iter().filter(|(name, _)| is_filter(name)));
     let is_known = |name: &str| {
         let is_field = name == "id" || name == "project_id" || row.defaults().get(name).is_some();
         is_field || tags_pass(name, &[], |_| true).is_some()
@@ -145,10 +150,32 @@ fn list(db: &Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer {
         };
         (object.kind == row.kind && filters.iter().all(passes)).then(|| object.view(db))
     };
-    let page = Paging::new(db, call, false)?.page(db, vec![index], view)?;
-    if row.manner.wraps {
-        return Ok(page.reply(call, row.plural));
+    let all = || db.walk::<Plain>(vec![index.clone()], None, false).filter_map(|it| view(&it));
+    let page = || Paging::new(db, call, false)?.page(db, vec![index.clone()], view);
+    Ok(match row.manner.listing {
+        Listing::Bare => Reply::json(200, &all().collect()),
+        Listing::Offset => by_offset(call, row.plural, all().collect()),
+        Listing::Links => page()?.reply(call, row.plural),
+        Listing::Next => {
+            let page = page()?;
+            let next =
+                page.next.map(|query| ("next", format!("{}{}?{query}", call.origin, call.path)));
+            Reply::json(200, &json!({row.plural: page.items, "links": Value::from_iter(next)}))
+        }
+    })
+}
+
+fn by_offset(call: &Call, plural: &str, all: Vec<Value>) -> Reply {
+    let number = |name| call.param(name).and_then(|text| text.parse::<usize>().ok());
+    let (offset, limit) =
+        (number("offset").unwrap_or(0), number("limit").unwrap_or(10).clamp(1, 100));
+    let mut body = json!({"total": all.len()});
+    if offset.saturating_add(limit) < all.len() {
+        let kept = call.query.iter().filter(|(name, _)| name != "offset");
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        let query = query.extend_pairs(kept).append_pair("offset", &(offset + limit).to_string());
+        body["next"] = format!("{}{}?{}", call.origin, call.path, query.finish()).into();
     }
-    let next = page.next.map(|query| ("next", format!("{}{}?{query}", call.origin, call.path)));
-    Ok(Reply::json(200, &json!({row.plural: page.items, "links": Value::from_iter(next)})))
+    body[plural] = all.into_iter().skip(offset).take(limit).collect();
+    Reply::json(200, &body)
 }

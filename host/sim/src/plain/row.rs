@@ -9,18 +9,54 @@ use crate::wire::schema::Field;
 use crate::wire::{Call, Refusal};
 
 /// How a service treats all of its collections.
+#[derive(Clone, Copy)]
 pub(super) struct Manner {
     pub service: Service,
     /// An object stands under its singular in a body.
     pub wraps: bool,
-    /// The field that has the status.
+    pub listing: Listing,
+    /// The field that has the status, or empty.
     pub status: &'static str,
-    /// The status during a create, an update and a delete.
-    pub pending: [&'static str; 3],
-    /// What each of these is answered with. A 204 has no body.
+    /// The status at rest.
+    pub ready: &'static str,
+    /// The status during a create, an update and a delete. With none, each is done at once.
+    pub pending: Option<[&'static str; 3]>,
+    /// The status after each of these has failed.
+    pub failed: [&'static str; 3],
+    /// The status with which each of these is answered.
     pub answers: [u16; 3],
-    /// A change locks the object at the top, and is refused while that is not `ACTIVE`.
+    /// A change locks the object at the top, and is refused while that is not ready.
     pub locks: bool,
+}
+
+impl Manner {
+    /// A service whose objects are bare and have no status.
+    pub const fn of(service: Service) -> Self {
+        Self {
+            service,
+            wraps: false,
+            listing: Listing::Next,
+            status: "",
+            ready: "ACTIVE",
+            pending: None,
+            failed: ["ERROR"; 3],
+            answers: [201, 200, 204],
+            locks: false,
+        }
+    }
+}
+
+/// The form of a list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listing {
+    /// The next page is among `PLURAL_links`.
+    Links,
+    /// It is at `links.next`.
+    Next,
+    /// It is at `next`, and a page has ten objects unless it asks for up to 100.
+    Offset,
+    /// An array, whole.
+    Bare,
 }
 
 /// A field that holds the id of another object.
@@ -43,18 +79,22 @@ pub struct Row {
     /// Below the API's version, or below the parent.
     pub path: &'static str,
     /// The key that holds a list.
-    pub plural: &'static str,
+    pub(super) plural: &'static str,
+    /// The field that has an object's id, or a URL that ends in it.
+    pub(super) id_field: &'static str,
     pub(super) singular: &'static str,
     pub(super) manner: &'static Manner,
     /// What messages call an object.
     pub(super) noun: &'static str,
     pub(super) updated_by: &'static str,
     /// Only an administrator changes them, at once, and everyone sees them.
-    pub(super) is_public: bool,
+    pub is_public: bool,
     pub(super) fields: &'static [Field],
     /// A JSON object with what a new one has, and what a null brings back. Other fields are null.
     pub(super) defaults: &'static str,
     pub(super) links: &'static [Link],
+    /// Parameters of a list that are taken, and narrow nothing here.
+    pub(super) ignored_filters: &'static [&'static str],
     /// The fields that no two objects in one parent share, and the refusal.
     pub(super) unique: (&'static [&'static str], &'static str),
     /// Runs on a new object before it is stored.
@@ -82,6 +122,7 @@ impl Row {
             parent: "",
             path,
             plural,
+            id_field: "id",
             singular,
             manner,
             noun,
@@ -90,6 +131,7 @@ impl Row {
             fields: &[],
             defaults: "{}",
             links: &[],
+            ignored_filters: &[],
             unique: (&[], ""),
             creating: |_, _, _| Ok(()),
             saving: |_, _, _| Ok(()),
@@ -102,6 +144,21 @@ impl Row {
     /// The catalog type of its service.
     pub fn service(&self) -> &'static str {
         self.manner.service.name()
+    }
+
+    /// The key that holds a list, unless a list is a bare array.
+    pub fn list_key(&self) -> Option<&'static str> {
+        (self.manner.listing != Listing::Bare).then_some(self.plural)
+    }
+
+    /// What follows the path in a request for whole objects.
+    pub fn list_suffix(&self) -> &'static str {
+        if self.manner.service == Service::Share && !self.is_public { "/detail" } else { "" }
+    }
+
+    /// The id of the object that a body shows.
+    pub fn id_of<'a>(&self, body: &'a Value) -> &'a str {
+        body[self.id_field].as_str().and_then(|id| id.rsplit('/').next()).unwrap_or_default()
     }
 
     pub(super) fn named(kind: &str) -> &'static Self {

@@ -1,6 +1,24 @@
-//! The attributes that address one member of a group.
+//! The attributes that come from the members of a group.
 
 use cresset_sdk::prelude::*;
+
+/// An attribute of a group whose members have these names, and are addressed by them.
+pub fn attribute(names: &[String], name: &str, path: &[Value]) -> Result<Value> {
+    let by_name = |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
+    if let Some(address) = name.strip_prefix("resource.") {
+        return member_attribute(address, path, &|member| {
+            names.iter().find(|it| *it == member).cloned()
+        });
+    }
+    let whole = match name {
+        "refs" => stacks::references(names)?.into(),
+        "refs_map" => by_name(stacks::references(names)?),
+        "attributes" if path.is_empty() => Value::Null,
+        "attributes" => return stacks::attributes(names, path).map(by_name),
+        _ => return Ok(stacks::attributes(names, &[&[name.into()], path].concat())?.into()),
+    };
+    Ok(cresset_sdk::select(&whole, path))
+}
 
 /// The value of `resource.MEMBER` or `resource.MEMBER.ATTRIBUTE`, given what follows
 /// `resource.`. `name_of` says which member is meant.

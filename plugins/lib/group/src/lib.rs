@@ -8,7 +8,7 @@ mod rollout;
 pub mod scaling;
 mod transition;
 
-pub use attributes::{changing_members, member_attribute};
+pub use attributes::{attribute, changing_members, member_attribute};
 pub use definition::Definition;
 pub use members::{Members, Slot, State};
 pub use rollout::{Batches, Rollout};

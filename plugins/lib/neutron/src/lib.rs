@@ -8,6 +8,7 @@ pub mod binding;
 pub mod blockers;
 pub mod claims;
 pub mod delegation;
+pub mod external;
 pub mod floating;
 pub mod gateway;
 pub mod group;

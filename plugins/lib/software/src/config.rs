@@ -14,7 +14,14 @@ pub struct Header {
     /// Which of the guest's tools the config is for, such as `script`.
     #[property(default = "Heat::Ungrouped")]
     group: String,
-    /// Options for that tool.
+    #[property(flatten)]
+    interface: Interface,
+}
+
+/// What a config takes and gives.
+#[derive(Default, Properties)]
+pub struct Interface {
+    /// Options for the guest's tool.
     options: Option<Object>,
     /// The values that a deployment gives it.
     inputs: Option<Vec<Input>>,
@@ -117,17 +124,24 @@ impl Type {
 impl Header {
     /// The header of a config that has only a group.
     pub fn of_group(group: &str) -> Self {
-        Self { group: group.to_owned(), options: None, inputs: None, outputs: None }
+        Self { group: group.to_owned(), interface: Interface::default() }
     }
 
     /// Stores the config, whose id becomes the resource's physical id.
     pub fn store(&self, config: Value) -> Result<Outcome> {
+        self.interface.store(&self.group, config)
+    }
+}
+
+impl Interface {
+    /// Stores a config of a group, whose id becomes the resource's physical id.
+    pub fn store(&self, group: &str, config: Value) -> Result<Outcome> {
         let inputs: Vec<Value> =
             self.inputs.iter().flatten().map(Input::stored).collect::<Result<_>>()?;
         let outputs: Vec<Value> = self.outputs.iter().flatten().map(Output::to_value).collect();
         let id = configs::create_config(&json!({
             "name": context::physical_name(),
-            "group": self.group,
+            "group": group,
             "config": config,
             "inputs": inputs,
             "outputs": outputs,

@@ -64,6 +64,17 @@ impl Options {
     }
 }
 
+/// How a structured config is given the values of its inputs.
+#[derive(Properties)]
+pub struct Filling {
+    /// The key that marks an input in the config, as in `{get_input: NAME}`.
+    #[property(default = "get_input")]
+    pub input_key: String,
+    /// Whether an input with no value is null (`LAX`) or an error (`STRICT`).
+    #[property(default = "LAX", one_of = ["LAX", "STRICT"])]
+    pub input_values_validate: String,
+}
+
 /// The attributes that every deployment has. Each output of its config is one too.
 #[derive(Attributes)]
 pub struct DeploymentAttributes {

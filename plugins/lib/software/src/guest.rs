@@ -29,6 +29,11 @@ pub fn check_polls(server: &str) -> Result<()> {
 
 /// Whether the server exists and runs. `server` may be any text that a template gave.
 pub fn is_running(server: &str) -> Result<bool> {
+    // Nova knows nothing of such a machine.
+    let peer = peers::outline(server).unless(ErrorKind::NotFound)?;
+    if peer.is_some_and(|peer| peer.type_name == "OS::Heat::DeployedServer") {
+        return Ok(true);
+    }
     let could_be_an_id = |c: char| c == '-' || c.is_ascii_alphanumeric();
     if server.is_empty() || !server.chars().all(could_be_an_id) {
         return Ok(false);

@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod deployment;
+pub mod fleet;
 mod guest;
 mod inputs;
 mod outputs;

@@ -1,6 +1,7 @@
 //! Channels to a guest through other services: Swift objects behind temporary
 //! URLs, and Zaqar queues.
 
+pub mod agent;
 pub mod dropbox;
 pub mod swift;
 pub mod zaqar;

@@ -23,8 +23,10 @@ struct Signals {
 impl Signals {
     fn of(handle: &Peer) -> Result<Self> {
         let words = match handle.type_name.as_str() {
-            "OS::Heat::WaitConditionHandle" => &HOT,
-            "AWS::CloudFormation::WaitConditionHandle" => &CFN,
+            "OS::Heat::WaitConditionHandle" | "OS::Heat::SwiftSignalHandle" => &HOT,
+            "AWS::CloudFormation::WaitConditionHandle" | "OS::Heat::UpdateWaitConditionHandle" => {
+                &CFN
+            }
             _ => return Err(not_a_handle(&handle.name)),
         };
         Ok(Self { all: words.signals_in(&handle.metadata), words })

@@ -18,6 +18,14 @@ pub fn begin(exported: &Value) -> Result<()> {
     if exported.is_object() { context::set_metadata(exported) } else { Ok(()) }
 }
 
+/// Begins a handle whose reference is a signed URL.
+pub fn open_signed(exported: &Value) -> Result<Outcome> {
+    let url = signals::issue()?.wait_condition_url;
+    context::conceal(&url)?;
+    begin(exported)?;
+    Ok(Outcome::new().reference(url))
+}
+
 /// Asks for an update if the handle has a signal of failure to forget, or if Swift or
 /// Zaqar may hold one that came after a wait had given up.
 pub fn plan(plan: &Plan, words: &Words) -> Result<Verdict> {
@@ -131,7 +139,7 @@ fn free_number(count: usize, is_taken: impl Fn(&str) -> bool) -> usize {
 
 /// A signal's id and its other parts. `number` says that it is the first, or the second.
 fn parse(body: &Value, words: &Words, number: usize) -> Result<(String, Value)> {
-    let Words { status, reason, data, id } = *words;
+    let Words { status, reason, data, id, is_open } = *words;
     let mut parts = match id == CFN.id {
         true => Object::new(),
         false => Object::from_iter([
@@ -142,6 +150,7 @@ fn parse(body: &Value, words: &Words, number: usize) -> Result<(String, Value)> 
         ]),
     };
     parts.extend(body.as_object().cloned().unwrap_or_default());
+    parts.retain(|part, _| !is_open || [status, reason, data, id].contains(&&**part));
     let has_each_part =
         parts.len() == 4 && [status, reason, data].iter().all(|it| parts.contains_key(*it));
     let has_status = matches!(parts.get(status).and_then(Value::as_str), Some(SUCCESS | FAILURE));

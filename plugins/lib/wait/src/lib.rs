@@ -23,6 +23,8 @@ pub struct Words {
     pub data: &'static str,
     /// What tells it from other signals.
     pub id: &'static str,
+    /// A signal may have other parts too, which are dropped.
+    pub is_open: bool,
 }
 
 impl Words {
@@ -43,10 +45,15 @@ impl Words {
 }
 
 /// The words of `OS::Heat::WaitConditionHandle`.
-pub const HOT: Words = Words { status: "status", reason: "reason", data: "data", id: "id" };
+pub const HOT: Words =
+    Words { status: "status", reason: "reason", data: "data", id: "id", is_open: false };
+
+/// The words of `OS::Heat::SwiftSignalHandle`.
+pub const SWIFT: Words = Words { is_open: true, ..HOT };
 
 /// The words of `AWS::CloudFormation::WaitConditionHandle`.
-pub const CFN: Words = Words { status: "Status", reason: "Reason", data: "Data", id: "UniqueId" };
+pub const CFN: Words =
+    Words { status: "Status", reason: "Reason", data: "Data", id: "UniqueId", is_open: false };
 
 const SUCCESS: &str = "SUCCESS";
 const FAILURE: &str = "FAILURE";

@@ -1,5 +1,6 @@
 //! `cresset sim`: the simulated cloud in this home.
 
+mod alarm;
 mod fault;
 mod serve;
 
@@ -27,6 +28,8 @@ enum Command {
     Add { kind: Kind, name: String },
     /// Change its pace, age or storage, and show the settings
     Configure(Traits),
+    /// Set off one of its alarms, and call the alarm's URLs as Aodh would
+    Alarm(alarm::Args),
     /// Make chosen requests to it fail
     #[command(subcommand)]
     Fault(fault::Command),
@@ -86,6 +89,7 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
             sim.configure(|settings| traits.apply(settings))?;
             context.out.record(&json!(sim.settings()?))
         }
+        Command::Alarm(args) => alarm::run(args, &open(context)?, context).await,
         Command::Fault(command) => fault::run(command, context),
     }
 }

@@ -32,7 +32,8 @@ impl Run<'_> {
     ) -> Result<Vec<Value>, Refusal> {
         let kind = self.kind(kind)?;
         self.permit(&kind.list_request(query))?;
-        let listing = self.context.services.session()?.list(&kind, query);
+        let session = self.session().await?;
+        let listing = session.list(&kind, query);
         Ok(self.context.tree.unless_halted(listing).await??)
     }
 
@@ -40,11 +41,11 @@ impl Run<'_> {
         let kind = &*self.kind(name)?;
         // Whatever a look-up by id could show, the list shows too.
         self.permit(&kind.list_request(&[]))?;
-        let session = self.context.services.session()?;
+        let session = self.session().await?;
         let noun = name.split('/').next().unwrap_or(name);
         let ask = async { session.find(noun, kind, name_or_id).await.map(Value::from) };
         let finding =
-            self.context.services.remember(digest(&(kind, &kind.parents, name_or_id)), ask);
+            self.context.services.remember(self.key_for(&(kind, &kind.parents, name_or_id)), ask);
         let id = self.context.tree.unless_halted(finding).await??;
         let found = (name_or_id.to_owned(), id.as_str().unwrap_or_default().to_owned());
         if found.0 == found.1 || !self.bound(|bound| bound.is_named(name_or_id)) {
@@ -71,7 +72,8 @@ impl Run<'_> {
             self.permit(&self.kind(&target.kind)?.object_request(Method::Get, &target.id))?;
         }
         let kinds = &self.plugin.manifest.capabilities;
-        let polling = self.context.services.session()?.wait(kinds, condition);
+        let session = self.session().await?;
+        let polling = session.wait(kinds, condition);
         match self.wait(waiter, until, polling).await? {
             Some(bodies) => Ok(Effect::value(bodies?)),
             None => {
@@ -92,8 +94,8 @@ impl Run<'_> {
 
     pub(super) async fn service(&self, name: &str) -> Handled {
         self.check_service(name)?;
-        let ask = self.context.services.session()?.service(name);
-        Ok(Effect::answer(self.context.services.remember(format!("service {name}"), ask).await))
+        let (session, key) = (self.session().await?, self.key_for(&("service", name)));
+        Ok(Effect::answer(self.context.services.remember(key, session.service(name)).await))
     }
 
     fn lock_key(&self, service: &str, id: &str) -> String {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use cresset_contract::{Fault, MadeBy, Method, ObjectKind, Owned, Request, Response, Verb};
+use cresset_contract::{Fault, MadeBy, Method, Object, ObjectKind, Owned, Request, Response, Verb};
 use serde_json::Value;
 
 use super::effect::{Refusal, refuse};
 use crate::locks::HeldEverywhere;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
+use crate::text::digest;
 
 /// What a request sets out to make.
 pub(super) struct Creation<'a> {
@@ -17,19 +18,25 @@ pub(super) struct Creation<'a> {
     pub kind: Cow<'a, ObjectKind>,
     /// The natural key that it gives the object.
     pub key: Option<String>,
+    /// The parts of an id of several fields that it gives, which an answer need not repeat.
+    given: Object,
 }
 
 impl Creation<'_> {
     /// The object that a success has made.
-    pub fn made(self, response: &Response) -> Option<Owned> {
+    pub fn made(&self, response: &Response) -> Option<Owned> {
         let body = response.json().unwrap_or_default();
-        let told = self.kind.unwrap(&body).and_then(|object| self.kind.id_of(object));
-        let id = match self.key.filter(|_| self.kind.is_keyed_by_id()) {
+        let mut fields = self.given.clone();
+        fields.extend(
+            self.kind.unwrap(&body).and_then(Value::as_object).cloned().unwrap_or_default(),
+        );
+        let told = self.kind.id_of(&fields.into());
+        let id = match self.key.clone().filter(|_| self.kind.is_keyed_by_id()) {
             // Only that id has been seen to be free.
             Some(key) => told.filter(|id| self.kind.is_same_key(id, &key)).unwrap_or(key),
             None => told?,
         };
-        Some(Owned { kind: self.name, id })
+        Some(Owned { kind: self.name.clone(), id })
     }
 }
 
@@ -41,6 +48,7 @@ impl Run<'_> {
             return Ok(None);
         };
         let kind = self.kind(&found.kind)?;
+        let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
         let key = match found.id {
             Some(id) => {
                 let makes = request.method == Method::Put && kind.made_by == MadeBy::PutAtId;
@@ -50,25 +58,32 @@ impl Run<'_> {
                 Some(id)
             }
             None if kind.is_keyed() => {
-                let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
                 let key = kind.unwrap(&body).and_then(|fields| kind.key_of(fields));
                 let lacking = || format!("a create must give {}", kind.natural_key.join(" and "));
                 Some(key.ok_or_else(|| Fault::new(Fault::INVALID, lacking()))?)
             }
             None => None,
         };
-        Ok(Some(Creation { name: found.kind, kind, key }))
+        // The last part must come from the service, or a plugin could name any object as its own.
+        let (fields, parts) =
+            (kind.unwrap(&body).unwrap_or(&body), kind.id_fields.iter().rev().skip(1));
+        let given =
+            parts.filter_map(|name| Some((name.clone(), fields.get(name)?.clone()))).collect();
+        Ok(Some(Creation { name: found.kind, kind, key, given }))
     }
 
     /// Refuses to make what has a natural key that is taken: a lost answer would otherwise pass a
     /// stranger's object off as the resource's, and a PUT would overwrite it. The lock must be held
-    /// until the request's doubt is stored.
+    /// until the request's doubt is stored. If the key repeats, it gives the digests of the ids of
+    /// those that have it instead.
     pub(super) async fn check_free(
         &self,
         creation: Option<&Creation<'_>>,
         waiter: &mut Waiter<'_>,
-    ) -> Result<Option<HeldEverywhere>, Refusal> {
-        let Some(Creation { name, kind, key: Some(key) }) = creation else { return Ok(None) };
+    ) -> Result<(Option<HeldEverywhere>, Vec<String>), Refusal> {
+        let Some(Creation { name, kind, key: Some(key), .. }) = creation else {
+            return Ok((None, Vec::new()));
+        };
         let noun = name.split('/').next().unwrap_or(name);
         let (alone, mut outage) = (self.alone_with(key, waiter).await?, None);
         if kind.is_keyed_by_id()
@@ -82,10 +97,10 @@ impl Run<'_> {
         loop {
             match self.with_key(kind, key).await {
                 Err(refusal) if self.outlast_refusal(&refusal, &mut outage, waiter).await? => {}
-                Ok(Some(_)) => {
+                Ok(found) if !found.is_empty() && !kind.key_repeats => {
                     return refuse(Fault::EXISTS, format!("the {noun} {key} exists already"));
                 }
-                free => return free.map(|_| alone),
+                found => return Ok((alone, found?.iter().map(|(id, _)| digest(id)).collect())),
             }
         }
     }

@@ -12,6 +12,7 @@ pub(super) mod position;
 mod send;
 mod signals;
 mod stacks;
+mod template;
 mod traces;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -132,6 +133,8 @@ impl Run<'_> {
             Call::Lock { service, id } => self.lock(service, id, waiter).await,
             Call::Unlock { .. } => Ok(Effect::done()),
 
+            Call::Fact { name } if name == template::INHERITANCE => self.inheritance().await,
+            Call::Fact { name } if name == template::SIBLINGS => self.siblings().await,
             Call::Fact { name } => {
                 match (name.strip_prefix(leaving::FACT), name.strip_prefix(metadata::FACT)) {
                     (Some(id), _) => self.is_leaving(id).await,

@@ -7,12 +7,16 @@ use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse};
 use crate::records::ResourceRecord;
+use crate::secrets::Secrets;
 use crate::software;
 use crate::state::{Incarnation, inbox};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
 
-/// All that is shown of a peer but its metadata.
+/// The key in a resource's private data of what it shows to the peers that refer to it.
+const OFFER: &str = "offer";
+
+/// All that is shown of a peer but its metadata and its offer.
 pub(super) fn outline(record: &ResourceRecord) -> Value {
     json!({
         "name": record.name,
@@ -45,9 +49,23 @@ impl Run<'_> {
         // The write that changed the record may not have handed its entries to the store yet.
         self.context.tree.write(|_| {});
         let mut read = outline(&record);
+        read["offer"] = record.kept.data.get(OFFER).cloned().unwrap_or_default();
         read["metadata"] =
             software::metadata(self.context.host(), &stack.tenant, &record).await?.into();
-        Ok(Effect::value(read))
+        if read["offer"].is_null() {
+            return Ok(Effect::value(read));
+        }
+        // What is built from an offer is as secret as what that was built from.
+        let mut secrets =
+            Secrets::from_iter(record.spec.secrets.iter().chain(&record.spec.concealed));
+        secrets.add_at(&record.properties, &record.spec.sensitive);
+        self.secrets.lock().extend(&secrets);
+        Ok(Effect::value(read).with(move |record, _| {
+            let known = &mut record.spec.concealed;
+            let new =
+                Vec::from_iter(secrets.into_texts().into_iter().filter(|it| !known.contains(it)));
+            known.extend(new);
+        }))
     }
 
     pub(super) async fn wait_peer(

@@ -18,7 +18,6 @@ use super::position::Position;
 use crate::error::{Stop, Work};
 use crate::observer::Interference;
 use crate::records::{Contents, Doubt};
-use crate::state::Context;
 use crate::task::markers::{marker, marker_in};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
@@ -57,7 +56,7 @@ impl Run<'_> {
             return refuse(Fault::IN_DOUBT, format!("the host stopped before {what} was answered"));
         }
         self.permit(request)?;
-        let (session, creation) = (self.context.services.session()?, self.creation(request)?);
+        let (session, creation) = (self.session().await?, self.creation(request)?);
         let is_making = creation.is_some();
         if let Some(gone) = self.keep_off_others(request, is_making).await? {
             return Ok(Effect::value(to_json(gone)));
@@ -95,13 +94,21 @@ impl Run<'_> {
         let id = doubt.id.clone();
         self.check_not_in_vain(&doubt)?;
         self.await_older(&doubt, waiter).await?;
-        let alone = self.check_free(creation.as_ref(), waiter).await?;
+        let (mut alone, earlier) = self.check_free(creation.as_ref(), waiter).await?;
+        doubt.contents.earlier = earlier;
         self.context.tree.check()?;
         self.start_clock(&mut doubt);
         self.begin_with(position, |record| record.ledger.note_sending(doubt, now()));
-        drop(alone);
+        // Until it has an owner, the new object would pass for what another's lost create has made.
+        alone.take_if(|_| creation.as_ref().is_none_or(|it| !it.kind.key_repeats));
+
         let Sent { result, may_land, is_unavailable } =
             self.mutate_through_outages(request, &id, waiter).await?;
+        if let (Some(_alone), Some(creation), Ok(response)) = (alone, &creation, &result)
+            && let Some(made) = creation.made(response).filter(|_| response.is_success())
+        {
+            self.context.edit(self.incarnation, |record| record.own(made));
+        }
 
         if result.as_ref().is_err_and(|fault| fault.is(Fault::IN_DOUBT)) {
             // One that has used up its time without an answer is evidently slow, and gets more.
@@ -174,14 +181,14 @@ impl Run<'_> {
 
     /// Sends a permitted mutating request. Nothing interrupts it once it has left.
     pub(in crate::task) async fn mutate(&self, request: &Request) -> Work<Sent> {
-        let Context { tree, services, .. } = self.context;
+        let tree = &self.context.tree;
         tree.check_lease()?;
         if self.observe(|observer, name| observer.sending(name, request))? == Interference::Refuse {
             let body = br#"{"message": "the test refuses this request"}"#.to_vec();
             let result = Ok(Response { status: 400, headers: Vec::new(), body });
             return Ok(Sent { result, may_land: false, is_unavailable: false });
         }
-        let (session, fence) = (services.session()?, tree.fence());
+        let (session, fence) = (self.session().await?, tree.fence());
         let mut sent =
             self.explaining(&request.service, session.send_fenced(request, &fence)).await;
         if self.observe(|observer, name| observer.sent(name, request))? == Interference::LoseReply {
@@ -210,7 +217,7 @@ impl Run<'_> {
             failure = Some(response);
             Err(Fault::new(Fault::FAILED, "not worth keeping"))
         };
-        let answer = self.context.services.remember(digest(request), only_success).await;
+        let answer = self.context.services.remember(self.key_for(request), only_success).await;
         failure.map_or(answer, Ok)
     }
 

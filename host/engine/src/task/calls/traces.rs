@@ -25,9 +25,14 @@ impl Run<'_> {
         let key =
             doubts.find(|it| it.marker.as_deref() == Some(marker) && it.contents.key.is_some());
         let mut found = match key.and_then(|doubt| doubt.contents.key.as_ref()) {
-            Some(key) => Vec::from_iter(self.with_key(kind, key).await?),
+            Some(key) => self.with_key(kind, key).await?,
             None => self.bearers(name, kind, marker).await?,
         };
+        if let Some(doubt) = key.filter(|_| kind.key_repeats) {
+            found.retain(|(id, _)| !doubt.contents.earlier.contains(&digest(id)));
+            // A create that is on its way may have made one of them, and is about to own it.
+            self.await_others_with(doubt.contents.key.as_deref().unwrap_or_default()).await?;
+        }
         let is_a_copy = |id: &str, object: &Value| {
             let source = kind.source_field.as_ref().and_then(|it| object.pointer(it)?.as_str());
             let mut named = record.ledger.doubts.iter().flat_map(|doubt| &doubt.contents.sources);
@@ -45,19 +50,26 @@ impl Run<'_> {
                 free.push((id, body));
             }
         }
+        if kind.key_repeats {
+            // Nothing proves that a second one is a twin, so it is left alone.
+            free.sort_by_key(|(id, _)| !record.ledger.has_id(id));
+            free.truncate(1);
+        }
         Ok(free)
     }
 
-    pub(super) async fn with_key(
-        &self,
-        kind: &ObjectKind,
-        key: &str,
-    ) -> Result<Option<(String, Value)>, Refusal> {
+    pub(super) async fn with_key(&self, kind: &ObjectKind, key: &str) -> Result<Found, Refusal> {
         // The plugin learns nothing from a read of the id that it has chosen, but whether it is free.
         if !kind.is_keyed_by_id() {
             self.permit(&kind.list_request(&[]))?;
         }
-        let looking = self.context.services.session()?.with_key(kind, key);
+        let session = self.session().await?;
+        let looking = async {
+            match kind.key_repeats {
+                true => session.all_with_key(kind, key).await,
+                false => session.with_key(kind, key).await.map(Vec::from_iter),
+            }
+        };
         Ok(self.context.tree.unless_halted(looking).await??)
     }
 
@@ -71,7 +83,8 @@ impl Run<'_> {
             // An object of one collection must not vouch for an id in another.
             if kind.is_listed_elsewhere() {
                 self.note_need(&kind.object_request(Method::Get, &id));
-                let reading = self.context.services.session()?.get(kind, &id);
+                let session = self.session().await?;
+                let reading = session.get(kind, &id);
                 let read = self.context.tree.unless_halted(reading).await??;
                 found.extend(read.filter(|it| carries(it, marker)).map(|body| (id, body)));
             } else {

@@ -11,13 +11,6 @@ use wait::{CFN, Inlet, handle};
 #[derive(Properties)]
 struct Handle {}
 
-fn open(exported: &Value) -> Result<Outcome> {
-    let url = signals::issue()?.wait_condition_url;
-    context::conceal(&url)?;
-    handle::begin(exported)?;
-    Ok(Outcome::new().reference(url))
-}
-
 #[resource]
 impl Resource for Handle {
     const NAME: &str = "AWS::CloudFormation::WaitConditionHandle";
@@ -25,7 +18,7 @@ impl Resource for Handle {
     const ALWAYS_PLAN: bool = true;
 
     fn create(&self) -> Result<Outcome> {
-        open(&Value::Null)
+        handle::open_signed(&Value::Null)
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
@@ -51,7 +44,7 @@ impl Resource for Handle {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
-        open(&existing.metadata)
+        handle::open_signed(&existing.metadata)
     }
 
     fn signal(&self, message: &Message) -> Result<Option<String>> {

@@ -3,7 +3,7 @@
 #![cfg_attr(not(test), no_main)]
 
 use cresset_sdk::prelude::*;
-use software::deployment::{self, Deployment, DeploymentAttributes, Options};
+use software::deployment::{self, Deployment, DeploymentAttributes, Filling, Options};
 
 /// Deploys a structured config, with the values of its inputs filled in.
 #[derive(Properties)]
@@ -12,12 +12,8 @@ struct StructuredDeployment {
     server: String,
     #[property(flatten)]
     options: Options,
-    /// The key that marks an input in the config, as in `{get_input: NAME}`.
-    #[property(default = "get_input")]
-    input_key: String,
-    /// Whether an input with no value is null (`LAX`) or an error (`STRICT`).
-    #[property(default = "LAX", one_of = ["LAX", "STRICT"])]
-    input_values_validate: String,
+    #[property(flatten)]
+    filling: Filling,
 }
 
 impl StructuredDeployment {
@@ -31,7 +27,7 @@ impl StructuredDeployment {
         let mut pending = vec![&mut config];
         while let Some(value) = pending.pop() {
             let sole = value.as_object().filter(|map| map.len() == 1);
-            if let Some(name) = sole.and_then(|map| map.get(&self.input_key)?.as_str()) {
+            if let Some(name) = sole.and_then(|map| map.get(&self.filling.input_key)?.as_str()) {
                 *value = self.value_of(name, inputs)?;
                 continue;
             }
@@ -47,7 +43,7 @@ impl StructuredDeployment {
     fn value_of(&self, name: &str, inputs: &[Value]) -> Result<Value> {
         match inputs.iter().find(|input| input.text("name") == name) {
             Some(input) => Ok(input.at("value").clone()),
-            None if self.input_values_validate == "LAX" => Ok(Value::Null),
+            None if self.filling.input_values_validate == "LAX" => Ok(Value::Null),
             None => {
                 Err(Error::invalid(format!("the config uses the input {name}, which has no value")))
             }

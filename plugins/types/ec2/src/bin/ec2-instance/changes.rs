@@ -1,12 +1,13 @@
 //! Changes to an instance that exists: planning them, making them, and noticing drift.
 
 use cresset_sdk::prelude::*;
+use ec2_types::Pair;
 use nova::catalog::{IMAGE, image_id, observed_flavor};
 use nova::nics::{self, Plugged};
 use nova::{Changes, Server, given, volumes};
 use planning::{Edits, id_of};
 
-use crate::properties::{self, Instance, Pair};
+use crate::properties::{self, Instance};
 
 const INTERFACES: [&str; 2] = ["SubnetId", "NetworkInterfaces"];
 const GROUPS: [&str; 2] = ["SecurityGroups", "SecurityGroupIds"];

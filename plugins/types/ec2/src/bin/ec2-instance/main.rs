@@ -70,15 +70,7 @@ impl Resource for Instance {
         if draft.is_given("NetworkInterfaces") && draft.is_given("SubnetId") {
             draft.warn("\"SubnetId\" is ignored, because \"NetworkInterfaces\" is given");
         }
-        for mapping in draft.items("BlockDeviceMappings") {
-            let ebs = format!("{mapping}/Ebs");
-            if !draft.get(&mapping).is_null() {
-                draft.at_least_one(&[&ebs])?;
-            }
-            if !draft.get(&ebs).is_null() {
-                draft.at_least_one(&[&format!("{ebs}/SnapshotId")])?;
-            }
-        }
+        ec2_types::validate_mappings(draft)?;
         if let Some(instance) = draft.complete::<Self>()? {
             instance.nics()?;
             instance.disks()?;

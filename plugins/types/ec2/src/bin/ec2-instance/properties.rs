@@ -1,6 +1,7 @@
 //! The instance's schema, and what each property means to Nova.
 
 use cresset_sdk::prelude::*;
+use ec2_types::{Mapping, Pair};
 use nova::nics::Nic;
 use nova::{Disk, Source, given};
 
@@ -78,16 +79,6 @@ pub struct Unimplemented {
     tenancy: Option<String>,
 }
 
-/// A key and its value.
-#[derive(Properties)]
-#[property(rename_all = "PascalCase")]
-pub struct Pair {
-    /// The key.
-    pub key: String,
-    /// The value.
-    pub value: String,
-}
-
 /// A volume to attach.
 #[derive(Clone, Properties)]
 #[property(rename_all = "PascalCase")]
@@ -104,42 +95,6 @@ impl Volume {
         let (id, device) = (self.volume_id.clone(), Some(self.device.clone()));
         nova::Volume { id, device, ..nova::Volume::default() }
     }
-}
-
-/// A disk to boot with.
-#[derive(Properties)]
-#[property(rename_all = "PascalCase")]
-pub struct Mapping {
-    /// The device, such as `vdb`. At `vda` the disk takes the place of the image.
-    device_name: String,
-    /// The volume to make. It must be given.
-    ebs: Option<Ebs>,
-    /// Not supported.
-    #[property(unimplemented)]
-    no_device: Option<Object>,
-    /// Not supported.
-    #[property(unimplemented)]
-    virtual_name: Option<String>,
-}
-
-/// A volume made from a snapshot.
-#[derive(Properties)]
-#[property(rename_all = "PascalCase")]
-struct Ebs {
-    /// The volume goes when the instance goes.
-    #[property(default = true)]
-    delete_on_termination: bool,
-    /// Not supported.
-    #[property(unimplemented)]
-    iops: Option<f64>,
-    /// The id of a volume snapshot. It must be given.
-    #[property(custom = "cinder.snapshot")]
-    snapshot_id: Option<String>,
-    /// The size in GiB, if it is to be larger than the snapshot.
-    volume_size: Option<String>,
-    /// Not supported.
-    #[property(unimplemented)]
-    volume_type: Option<String>,
 }
 
 /// The long form of an entry of `NetworkInterfaces`.

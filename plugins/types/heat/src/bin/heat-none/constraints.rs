@@ -49,8 +49,6 @@ pub const ALL: &[Capability] = &[
         .constraint(Constraint::new("nova.host"))
         .declare(),
     Capability::unchecked_constraint("nova.network"),
-    Capability::unchecked_constraint("barbican.container"),
-    Capability::unchecked_constraint("barbican.secret"),
     Capability::unchecked_constraint("blazar.reservation"),
     Capability::unchecked_constraint("ironic.node"),
     Capability::unchecked_constraint("ironic.portgroup"),
@@ -62,13 +60,7 @@ pub const ALL: &[Capability] = &[
     Capability::unchecked_constraint("keystone.service"),
     Capability::unchecked_constraint("keystone.user"),
     Capability::unchecked_constraint("magnum.cluster_template"),
-    Capability::unchecked_constraint("manila.share_network"),
-    Capability::unchecked_constraint("manila.share_snapshot"),
-    Capability::unchecked_constraint("manila.share_type"),
     Capability::unchecked_constraint("mistral.workflow"),
-    Capability::unchecked_constraint("octavia.availabilityzoneprofile"),
-    Capability::unchecked_constraint("octavia.flavorprofile"),
-    Capability::unchecked_constraint("octavia.l7policy"),
     Capability::unchecked_constraint("trove.flavor"),
     Capability::unchecked_constraint("zaqar.queue"),
 ];

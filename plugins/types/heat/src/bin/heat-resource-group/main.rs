@@ -203,23 +203,12 @@ impl Resource for ResourceGroup {
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
         let removed = Removed::stored()?;
-        let names = self.names(&removed)?;
-        let by_name =
-            |values: Vec<Value>| Value::Object(names.iter().cloned().zip(values).collect());
-        if let Some(address) = name.strip_prefix("resource.") {
-            return group::member_attribute(address, path, &|member| {
-                names.iter().find(|it| *it == member).cloned()
-            });
+        match name {
+            "removed_rsrc_list" => {
+                Ok(cresset_sdk::select(&removed.names.into_iter().collect(), path))
+            }
+            _ => group::attribute(&self.names(&removed)?, name, path),
         }
-        let whole = match name {
-            "refs" => stacks::references(&names)?.into(),
-            "refs_map" => by_name(stacks::references(&names)?),
-            "removed_rsrc_list" => removed.names.into_iter().collect(),
-            "attributes" if path.is_empty() => Value::Null,
-            "attributes" => return stacks::attributes(&names, path).map(by_name),
-            _ => return Ok(stacks::attributes(&names, &[&[name.into()], path].concat())?.into()),
-        };
-        Ok(cresset_sdk::select(&whole, path))
     }
 
     fn delete(&self) -> Result<()> {

@@ -10,8 +10,6 @@ use neutron::{NETWORK, SUBNET};
 use nova::addresses::{self, Address};
 use nova::{SERVER, Server, nics};
 
-use crate::agent;
-
 pub const CAPABILITIES: Capability = Capability::all(&[
     SERVER.allow("POST", "/{own:server|ref}/remote-consoles").privileges(&["in_queries"]),
     NETWORK.allow("GET", "/*"),
@@ -95,7 +93,9 @@ pub fn live(name: &str, path: &[Value]) -> Result<Value> {
         "first_address" => addresses::first(&nics::current_addresses()?).unwrap_or_default().into(),
         "addresses" => described_addresses(path)?,
         "console_urls" => console_urls(path.first())?,
-        "os_collect_config" => Object::from_value(context::metadata().at(agent::SETTINGS))?.into(),
+        "os_collect_config" => {
+            Object::from_value(context::metadata().at(transport::agent::SETTINGS))?.into()
+        }
         "show" => Server::find()?.map(|server| server.shown()).unwrap_or_default(),
         _ => Value::Null,
     };

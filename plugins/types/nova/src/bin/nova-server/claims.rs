@@ -1,8 +1,9 @@
 //! What a server's properties claim.
 
 use cresset_sdk::prelude::*;
+use transport::agent::{SwiftData, Transport};
 
-use crate::properties::{Format, SwiftData, Transport};
+use crate::properties::Format;
 use crate::{mappings, networks};
 
 pub fn claims(draft: &Draft, is_held: bool) -> Result<Vec<Claim>> {
@@ -11,14 +12,7 @@ pub fn claims(draft: &Draft, is_held: bool) -> Result<Vec<Claim>> {
     let (nics, volumes) = (networks::known_nics(draft)?, mappings::known_volumes(draft)?);
     let mut claims = nova::claims(&nics, &volumes, is_held, !has_agents)?;
     if has_agents && draft.known("software_config_transport")? == Some(Transport::PollTempUrl) {
-        claims.extend(draft.known("deployment_swift_data")?.and_then(of_swift_object));
+        claims.extend(draft.known("deployment_swift_data")?.and_then(SwiftData::claim));
     }
     Ok(claims)
-}
-
-/// A server takes a named object over by writing it, so the last holder has to write it again
-/// in a rollback.
-fn of_swift_object(place: SwiftData) -> Option<Claim> {
-    let key = format!("swift:object:{}/{}", place.container?, place.object?);
-    Some(Claim::new(key, neutron::claims::holder()))
 }

@@ -26,6 +26,7 @@ use nova::catalog::{IMAGE, image_id};
 use nova::nics::{current_addresses, recorded_addresses};
 use nova::{Boot, Server, given};
 use properties::NovaServer;
+use transport::agent::OBJECT_NAME;
 
 /// The key of a snapshot's image in what `snapshot` saves, as Heat names it.
 const SNAPSHOT_IMAGE: &str = "snapshot_image_id";
@@ -36,7 +37,7 @@ impl Resource for NovaServer {
     const CAPABILITIES: &[Capability] = &[
         nova::CAPABILITIES,
         nova::nics::IN_FULL,
-        agent::CAPABILITIES,
+        transport::agent::CAPABILITIES,
         attributes::CAPABILITIES,
         plan::CAPABILITIES,
         snapshot::CAPABILITIES,
@@ -88,7 +89,7 @@ impl Resource for NovaServer {
             snapshot::keep_image()?;
         }
         nova::delete(&self.volumes())?;
-        agent::disconnect(self)
+        agent::of(self).disconnect()
     }
 
     fn plan(&self, plan: &Plan) -> Result<Verdict> {
@@ -120,7 +121,7 @@ impl Resource for NovaServer {
         let image = Some(image_id(server.body())).filter(|id| !id.is_empty());
         BuiltFrom::save(given(&self.image), image)?;
         if !existing.external {
-            context::set_data(agent::OBJECT_NAME, existing.data.at(agent::OBJECT_NAME).clone())?;
+            context::set_data(OBJECT_NAME, existing.data.at(OBJECT_NAME).clone())?;
             agent::connect(self, None)?;
             agent::listen(self)?;
         }
@@ -160,7 +161,7 @@ impl Resource for NovaServer {
 
     fn signal(&self, message: &Message) -> Result<Option<String>> {
         match message.sender {
-            Sender::Deployments => agent::push(self).map(|()| None),
+            Sender::Deployments => agent::of(self).push().map(|()| None),
             _ => Err(Error::invalid("a server takes no signals")),
         }
     }

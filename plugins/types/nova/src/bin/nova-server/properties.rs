@@ -1,6 +1,7 @@
 //! The server's schema.
 
 use cresset_sdk::prelude::*;
+use transport::agent::{SwiftData, Transport};
 
 use crate::mappings::{Mapping, MappingV2};
 use crate::networks::Network;
@@ -88,17 +89,6 @@ pub struct NovaServer {
     pub personality: Object,
 }
 
-/// Where in Swift the deployments are kept.
-#[derive(Properties)]
-pub struct SwiftData {
-    /// The container. Without one, the server gets its own.
-    #[property(length(min = 1))]
-    pub container: Option<String>,
-    /// The object. Without one, a name is generated.
-    #[property(length(min = 1))]
-    pub object: Option<String>,
-}
-
 #[derive(Choice, Clone, Copy, PartialEq)]
 #[property(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ImagePolicy {
@@ -128,15 +118,6 @@ pub enum Format {
     HeatCfntools,
     Raw,
     SoftwareConfig,
-}
-
-#[derive(Choice, Clone, Copy, PartialEq)]
-#[property(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Transport {
-    PollServerCfn,
-    PollServerHeat,
-    PollTempUrl,
-    ZaqarMessage,
 }
 
 impl NovaServer {

@@ -1,44 +1,25 @@
-//! Octavia v2.
+//! Octavia v2: load balancers, with their listeners, pools and members.
+
+pub(super) mod offers;
+mod parts;
+pub(super) mod traffic;
 
 use serde_json::json;
 
-use super::row::{Link, Manner};
+use self::parts::{DESCRIPTION, NAME, OCTAVIA, PROJECT, TAGS, UP, invalid};
+use super::row::Link;
 use super::{Plain, Row};
 use crate::dispatch::Service;
 use crate::neutron::{self, Port, Subnet};
 use crate::state::{Db, Record};
 use crate::wire::schema::Shape::{Choice, Flag, Int, List, Object};
-use crate::wire::schema::{
-    CIDR, Field, IP, MANY, Shape, TEXT, TEXT_OR_NULL, UUID, optional, required,
-};
-use crate::wire::{Call, Fields, Refusal};
+use crate::wire::schema::{CIDR, IP, MANY, Shape, TEXT, TEXT_OR_NULL, UUID, optional, required};
+use crate::wire::{Answer, Call, Fields, Refusal};
 
-const OCTAVIA: &Manner = &Manner {
-    service: Service::LoadBalancer,
-    wraps: true,
-    status: "provisioning_status",
-    pending: ["PENDING_CREATE", "PENDING_UPDATE", "PENDING_DELETE"],
-    answers: [201, 200, 204],
-    locks: true,
-};
-
-const NAME: Field = optional("name", TEXT);
-const DESCRIPTION: Field = optional("description", TEXT);
-const UP: Field = optional("admin_state_up", Flag);
-const TAGS: Field = optional("tags", List(&TEXT, MANY));
-const PROJECT: Field = optional("project_id", TEXT).fixed();
 const PORT: Shape = Int(1, 65_535);
 const IN_BALANCER: Link = Link { field: "loadbalancer_id", to: "loadbalancers", holds: true };
 
 pub(super) const ROWS: &[Row] = &[
-    Row {
-        kind: "load_balancer_flavors",
-        is_public: true,
-        fields: &[required("name", TEXT), DESCRIPTION, optional("enabled", Flag)],
-        defaults: r#"{"description": "", "enabled": true}"#,
-        unique: (&["name"], "A flavor of this name already exists."),
-        ..Row::new(OCTAVIA, ("flavor", "flavors"), "Flavor", "/lbaas/flavors")
-    },
     Row {
         fields: &[
             NAME,
@@ -54,7 +35,10 @@ pub(super) const ROWS: &[Row] = &[
         ],
         defaults: r#"{"name": "", "description": "", "admin_state_up": true, "tags": [],
             "provider": "amphora", "operating_status": "ONLINE"}"#,
-        links: &[Link { field: "flavor_id", to: "load_balancer_flavors", holds: false }],
+        links: &[
+            Link { field: "flavor_id", to: "load_balancer_flavors", holds: false },
+            Link { field: "availability_zone", to: "load_balancer_zones", holds: false },
+        ],
         creating: plug,
         deleting: |db, call, it| match db.count::<Plain>("holder", &it.id) {
             1.. if !call.flag("cascade") => {
@@ -101,6 +85,7 @@ pub(super) const ROWS: &[Row] = &[
             &["protocol", "protocol_port"],
             "Another Listener on this Load Balancer is already using this protocol and protocol_port",
         ),
+        saving: require_certificates,
         showing: |_, it, view| {
             if it.fields.items("allowed_cidrs").is_empty() {
                 view["allowed_cidrs"].take();
@@ -139,13 +124,16 @@ pub(super) const ROWS: &[Row] = &[
             "tls_enabled": false, "healthmonitor_id": null, "operating_status": "ONLINE"}"#,
         links: &[IN_BALANCER],
         creating: take_listener,
+        deleting: traffic::require_no_redirect,
         gone: |db, pool| {
             for listener in listeners_of(db, pool) {
                 db.edit::<Plain>(&listener, |it| it.fields["default_pool_id"] = json!(null));
             }
         },
         showing: |db, pool, view| {
-            view.keep(|field| field != "listener_id");
+            view.keep(|field| !["listener_id", "healthmonitors"].contains(&field));
+            view["healthmonitor_id"] =
+                json!(pool.held(db, "healthmonitors").first().map(|it| &it.id));
             view["listeners"] = listeners_of(db, pool).iter().map(|id| json!({"id": id})).collect();
         },
         ..Row::new(OCTAVIA, ("pool", "pools"), "Pool", "/lbaas/pools")
@@ -180,8 +168,11 @@ pub(super) const ROWS: &[Row] = &[
     },
 ];
 
-fn invalid(detail: &str) -> Refusal {
-    Refusal::bad_request(format!("Validation failure: {detail}"))
+pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
+    match path {
+        ["lbaas", "quotas", rest @ ..] if !rest.is_empty() => offers::quotas(db, call, rest),
+        _ => super::route(db, call, Service::LoadBalancer, path),
+    }
 }
 
 /// Gives a load balancer the port with its address.
@@ -199,6 +190,19 @@ fn plug(db: &mut Db, call: &Call, balancer: &mut Plain) -> Result<(), Refusal> {
         "vip_network_id": port.network_id,
         "vip_address": port.fixed_ips.first().map(|it| it.ip_address),
     }));
+    Ok(())
+}
+
+/// Octavia fetches a listener's certificates from Barbican.
+fn require_certificates(db: &mut Db, call: &Call, listener: &mut Plain) -> Result<(), Refusal> {
+    let more = listener.fields.items("sni_container_refs").iter().filter_map(|it| it.as_str());
+    for url in more.chain(listener.fields.text("default_tls_container_ref")) {
+        let find =
+            |kind| Plain::visible(db, &call.caller, Row::named(kind), super::barbican::id_in(url));
+        if find("secrets").or_else(|_| find("secret_containers")).is_err() {
+            return Err(Refusal::bad_request(format!("Could not retrieve certificate: ['{url}']")));
+        }
+    }
     Ok(())
 }
 

@@ -1,0 +1,53 @@
+//! `OS::Barbican::RSAContainer`.
+
+#![cfg_attr(not(test), no_main)]
+
+use barbican_types::{CONTAINER, ContainerAttributes, SECRET};
+use cresset_sdk::prelude::*;
+
+/// The secrets of an RSA key pair. Its reference is its URL.
+#[derive(Properties)]
+struct Container {
+    /// Its name. Default: one made from the stack's and the resource's.
+    name: Option<String>,
+    /// The URL or id of the secret with the public key. Barbican needs it.
+    #[property(custom = "barbican.secret")]
+    public_key_ref: Option<String>,
+    /// The URL or id of the secret with the private key. Barbican needs it.
+    #[property(custom = "barbican.secret")]
+    private_key_ref: Option<String>,
+    /// The URL or id of the secret with that key's passphrase.
+    #[property(custom = "barbican.secret")]
+    private_key_passphrase_ref: Option<String>,
+}
+
+#[resource]
+impl Rest for Container {
+    const NAME: &str = "OS::Barbican::RSAContainer";
+    const KIND: Kind = CONTAINER;
+    const CAPABILITIES: &[Capability] = &[SECRET.allow("GET", "/{ref}")];
+    type Attributes = ContainerAttributes;
+
+    fn validate(draft: &mut Draft) -> Result<()> {
+        draft.at_least_one(&["public_key_ref"])?;
+        draft.at_least_one(&["private_key_ref"])?;
+        barbican_types::require_distinct(
+            draft,
+            &["public_key_ref", "private_key_ref", "private_key_passphrase_ref"],
+        )
+    }
+
+    fn creating(&self, fields: &mut Fields) -> Result<()> {
+        let secrets = [
+            ("public_key", self.public_key_ref.as_deref()),
+            ("private_key", self.private_key_ref.as_deref()),
+            ("private_key_passphrase", self.private_key_passphrase_ref.as_deref()),
+        ];
+        *fields = barbican_types::container("rsa", &self.name, &secrets)?;
+        Ok(())
+    }
+
+    fn attribute(&self, name: &str) -> Result<Value> {
+        barbican_types::container_attribute(name)
+    }
+}
