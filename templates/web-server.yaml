@@ -74,6 +74,8 @@ resources:
 
   server:
     type: OS::Nova::Server
+    # Some clouds serve a guest's metadata through the router.
+    depends_on: router_interface
     properties:
       image: {get_param: image}
       flavor: {get_param: flavor}

@@ -74,6 +74,7 @@ resources:
           template: {get_file: database.sh}
           params:
             "@PASSWORD@": {get_attr: [password, value]}
+            "@VOLUME@": {get_resource: data}
             "@SIGNAL@": {get_attr: [database_ready, curl_cli]}
   database_wait:
     type: OS::Heat::WaitCondition

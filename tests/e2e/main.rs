@@ -19,6 +19,7 @@ mod plugins;
 mod reliability;
 mod sandbox;
 mod servers;
+mod services;
 mod simulator;
 mod templates;
 mod updates;

@@ -43,7 +43,8 @@ start_server() {
     done
 }
 
-# These two log this shell in to a cloud as its user `demo`. The first takes options of `sim serve`.
+# These two log this shell in to a cloud as its user `demo`. The first takes options of `sim serve`,
+# and the second the optional groups to start.
 use_simulator() {
     unset "${!OS_@}"
     start_server simulator sim serve --in-memory "$@"
@@ -53,6 +54,7 @@ use_simulator() {
 use_lab() {
     unset "${!OS_@}"
     "$lab" status --no-heat >/dev/null || { "$lab" install && "$lab" start --no-heat; }
+    (($# == 0)) || "$lab" start "$@" >/dev/null
     eval "$("$lab" env)"
 }
 

@@ -63,13 +63,19 @@ fn text(url: &Url) -> String {
 /// a proxy may start after this host. But none can be waiting to lead to a port that is yet to be drawn.
 pub(crate) async fn from_catalog(account: &Session, listen: SocketAddr) -> Option<String> {
     let url = listed(account)?;
-    let asking = account.http_client(&url).ok()?.get(format!("{}/healthz", text(&url)));
-    // Heat takes an unknown path for an unknown version, and offers its own.
-    let answer = asking.timeout(PATIENCE).send().await;
-    if listen.port() == 0 && answer.is_err() {
+    let client = account.http_client(&url).ok()?;
+    let status_of = async |path: &str| {
+        let answer = client.get(format!("{}{path}", text(&url))).timeout(PATIENCE).send().await;
+        answer.ok().map(|answer| answer.status())
+    };
+    let health = status_of("/healthz").await;
+    if listen.port() == 0 && health.is_none() {
         return None;
     }
-    if answer.is_ok_and(|answer| answer.status() == StatusCode::MULTIPLE_CHOICES) {
+    // Heat offers its versions at the root, as we do, and has no `/healthz`.
+    if matches!(health, Some(StatusCode::NOT_FOUND | StatusCode::MULTIPLE_CHOICES))
+        && status_of("/").await == Some(StatusCode::MULTIPLE_CHOICES)
+    {
         tracing::info!(%url, "the catalog leads to Heat, so guests are not sent there");
         return None;
     }

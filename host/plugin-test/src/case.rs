@@ -119,8 +119,10 @@ impl<'a> Trial<'a> {
         log.judge(self.name, "attributes", self.bench.read_outputs().await)?;
         log.judge(self.name, "unchanged update", self.unchanged(0).await)?;
         let id = self.bench.physical_id().await.ok().flatten();
-        // Only what is in a cloud can be external.
-        let is_in_cloud = !self.of.capabilities.cloud.is_empty();
+        // Only what is in a cloud can be external, which a nested stack is not.
+        let rights = &self.of.capabilities;
+        let is_in_cloud =
+            !rights.cloud.is_empty() && !rights.imports.contains(&cresset_contract::Import::Stacks);
         if let Some(id) = id.filter(|_| is_in_cloud && self.of.has(Export::ImportExisting)) {
             log.judge(
                 self.name,

@@ -24,7 +24,7 @@ pub struct Fixture {
     pub(crate) mocks: BTreeMap<String, Mock>,
     /// What the operator would configure for the plugin.
     pub(crate) settings: Object,
-    /// Rights that no case can use, each with the reason.
+    /// Rights that no case can use, each with the reason. A service's name stands for all rights there.
     pub(crate) untested: BTreeMap<String, String>,
     /// For each step.
     pub(crate) timeout_mins: Option<u32>,

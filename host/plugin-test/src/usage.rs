@@ -36,13 +36,14 @@ impl Usage {
     pub fn judge(&self, of: &TypeManifest, untested: &BTreeMap<String, String>, log: &mut Log<'_>) {
         let unused = self.unused(&of.capabilities);
         for right in &unused {
-            let (verdict, detail) = match untested.get(right) {
-                Some(reason) => (Verdict::Untested, reason.as_str()),
-                None => (
-                    Verdict::Failed,
-                    "no case uses it; drop it, or add a case, or list it as `untested`",
-                ),
-            };
+            let (verdict, detail) =
+                match untested.get(right).or_else(|| untested.get(right.split(' ').next()?)) {
+                    Some(reason) => (Verdict::Untested, reason.as_str()),
+                    None => (
+                        Verdict::Failed,
+                        "no case uses it; drop it, or add a case, or list it as `untested`",
+                    ),
+                };
             log.add(verdict, &of.name, &format!("the right \"{right}\""), Some(detail.to_owned()));
         }
         if unused.is_empty() {

@@ -180,13 +180,13 @@ impl Service {
         if self == Compute && request.path.split('/').nth(2) == Some(OLD_COMPUTE) {
             return Ok(*minors.start());
         }
-        let header = request.header("openstack-api-version");
+        // Manila reads only a header of its own.
+        let header = request.header("openstack-api-version").filter(|_| self != Share);
         let mine = |entry: &'_ str| Some(entry.trim().strip_prefix(self.name())?.trim().to_owned());
-        let legacy = || {
-            request
-                .header("x-openstack-nova-api-version")
-                .filter(|_| self == Compute)
-                .map(str::to_owned)
+        let legacy = || match self {
+            Compute => request.header("x-openstack-nova-api-version").map(str::to_owned),
+            Share => request.header("x-openstack-manila-api-version").map(str::to_owned),
+            _ => None,
         };
         let asked = match header.and_then(|header| header.split(',').find_map(mine)).or_else(legacy)
         {

@@ -118,15 +118,21 @@ fn a_guests_report_is_kept_and_said_to_be_while_its_stack_waits_for_a_member() {
     stack.reaches("CREATE_COMPLETE");
 }
 
-/// Lists a listener in the catalog that answers everything with one status, and gives its root.
-fn list_in_catalog(site: &Site, status: u16) -> String {
+/// Lists a listener in the catalog that answers `/healthz` with one status and all else with another,
+/// and gives its root.
+fn list_in_catalog(site: &Site, [health, other]: [u16; 2]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let root = format!("http://{}/heat-api", listener.local_addr().unwrap());
     site.sim().set_endpoint("orchestration", &format!("{root}/v1/{{project_id}}"));
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let _ = BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            let _ = write!(stream, "HTTP/1.1 {status} X\r\ncontent-length: 0\r\n\r\n");
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head = String::from_iter(lines.take_while(|line| !line.is_empty()));
+            let status = if head.contains("/healthz ") { health } else { other };
+            let _ = write!(
+                stream,
+                "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"
+            );
         }
     });
     root
@@ -134,7 +140,8 @@ fn list_in_catalog(site: &Site, status: u16) -> String {
 
 #[test]
 fn guests_are_sent_to_the_proxy_in_the_catalog_but_not_to_heat() {
-    for (status, is_heat) in [(503, false), (300, true)] {
+    // A proxy with nothing behind it, one that hides the probes of another host of ours, and Heat.
+    for (status, is_heat) in [([503, 503], false), ([403, 300], false), ([404, 300], true)] {
         let site = Site::new();
         let listed = list_in_catalog(&site, status);
         let server = site.serve();

@@ -112,7 +112,6 @@ impl Cloud {
         if service == "compute" {
             request = request.header("OpenStack-API-Version", "compute 2.79");
         } else if service == "shared-file-system" {
-            request = request.header("OpenStack-API-Version", "shared-file-system 2.45");
             request = request.header("X-OpenStack-Manila-API-Version", "2.45");
         }
         Reply::of(if body.is_null() { request } else { request.json(body) })

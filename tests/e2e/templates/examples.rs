@@ -11,7 +11,9 @@ fn example(name: &str) -> String {
 #[test]
 fn each_is_valid_without_a_warning() {
     let site = Site::without_credentials();
-    for name in ["web-server.yaml", "scaling-group.yaml", "three-tier/stack.yaml"] {
+    for name in
+        ["web-server.yaml", "scaling-group.yaml", "three-tier/stack.yaml", "production/stack.yaml"]
+    {
         site.run(["validate", "--strict", "-t", &example(name)]).ok();
     }
 }

@@ -215,6 +215,10 @@ pub(crate) struct Kept {
     /// object stays referred to when it is renamed.
     #[serde(skip_serializing_if = "is_default")]
     pub found: Vec<(String, String)>,
+    /// Names in the properties under which it has put something with its marker. They stay
+    /// referred to, or it could not take that away.
+    #[serde(skip_serializing_if = "is_default")]
+    pub written: std::collections::BTreeSet<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub watched: Watchlist,
     #[serde(skip_serializing_if = "is_default")]

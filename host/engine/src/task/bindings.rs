@@ -172,6 +172,7 @@ impl Bindings for Bound<'_> {
             || self.record.kept.found.iter().any(|(name, found)| found == id && self.is_named(name))
             || self.record.spec.external_id.as_ref().is_some_and(|text| is_or_has_part(text, id))
             || self.has_text(|text| text == id || end_of_url(text) == Some(id))
+            || self.record.kept.written.contains(id)
             || self.is_exported(id)
             || is_saved
     }

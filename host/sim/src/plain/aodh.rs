@@ -117,7 +117,7 @@ pub(super) const ROWS: &[Row] = &[Row {
             alarm.fields[field.name] = defaults[field.name].clone();
         }
         alarm.fields["user_id"] = json!(call.caller.user);
-        check_actions(&alarm.fields)?;
+        check_actions(call, &alarm.fields)?;
         complete_rule(alarm)
     },
     showing: |_, alarm, view| {
@@ -136,10 +136,14 @@ fn actions<'a>(fields: &'a Value, state: &str) -> impl Iterator<Item = &'a str> 
     fields.items(&format!("{}_actions", state.replace(' ', "_"))).iter().filter_map(Value::as_str)
 }
 
-fn check_actions(fields: &Value) -> Result<(), Refusal> {
-    let mut all = STATES.iter().flat_map(|state| actions(fields, state));
+fn check_actions(call: &Call, fields: &Value) -> Result<(), Refusal> {
+    let all = Vec::from_iter(STATES.iter().flat_map(|state| actions(fields, state)));
+    if let Some(url) = all.iter().find(|url| url.starts_with("log:") && !call.caller.is_admin()) {
+        return Err(Refusal::new(401, format!("You are not authorized to create action: {url}")));
+    }
     let is_known = |url: &&str| url.split_once(':').is_some_and(|(it, _)| SCHEMES.contains(&it));
-    all.find(|url| !is_known(url))
+    all.into_iter()
+        .find(|url| !is_known(url))
         .map_or(Ok(()), |url| Err(Refusal::bad_request(format!("Unsupported action {url}"))))
 }
 
@@ -150,19 +154,7 @@ fn complete_rule(alarm: &mut Plain) -> Result<(), Refusal> {
     let Some(given) = alarm.fields.given(&name).cloned() else {
         return Err(Refusal::bad_request(format!("{name} must be set for {kind} type alarm")));
     };
-    let mut rule = match kind.as_str() {
-        "event" => json!({"event_type": "*", "query": []}),
-        "prometheus" => json!({"comparison_operator": "eq"}),
-        "composite" | "loadbalancer_member_health" => json!({}),
-        _ => json!({"comparison_operator": "eq", "evaluation_periods": 1, "granularity": 60}),
-    };
-    rule.merge(given);
-    if let Some(threshold) = rule.get_mut("threshold") {
-        let number = threshold
-            .as_f64()
-            .ok_or_else(|| Refusal::bad_request("The threshold is no number."))?;
-        *threshold = number.into();
-    }
+    let mut rule = with_defaults(&kind, given)?;
     if name == BY_RESOURCES {
         let invalid = |_| Refusal::bad_request("Invalid input for field/attribute rule/query.");
         let query: Value = serde_json::from_str(&rule.string("query")).map_err(invalid)?;
@@ -177,6 +169,28 @@ fn complete_rule(alarm: &mut Plain) -> Result<(), Refusal> {
     }
     alarm.fields[&name] = rule;
     Ok(())
+}
+
+fn with_defaults(kind: &str, given: Value) -> Result<Value, Refusal> {
+    let mut rule = match kind {
+        "event" => json!({"event_type": "*", "query": []}),
+        "prometheus" => json!({"comparison_operator": "eq"}),
+        "composite" | "loadbalancer_member_health" => json!({}),
+        _ => json!({"comparison_operator": "eq", "evaluation_periods": 1, "granularity": 60}),
+    };
+    rule.merge(given);
+    if let Some(threshold) = rule.get_mut("threshold") {
+        let number = threshold
+            .as_f64()
+            .ok_or_else(|| Refusal::bad_request("The threshold is no number."))?;
+        *threshold = number.into();
+    }
+    for operator in ["and", "or"] {
+        for part in rule.get_mut(operator).and_then(Value::as_array_mut).into_iter().flatten() {
+            *part = with_defaults(part.text("type").unwrap_or("composite"), part.clone())?;
+        }
+    }
+    Ok(rule)
 }
 
 /// A POST that Aodh's notifier would send.

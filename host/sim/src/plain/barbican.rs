@@ -146,7 +146,8 @@ fn check_secret(db: &mut Db, _: &Call, secret: &mut Plain) -> Result<(), Refusal
 
 fn payload(call: &Call, secret: &Plain) -> Answer {
     let missing = || Refusal::not_found("Not Found. Sorry but your secret has no payload.");
-    match call.header("accept") {
+    let stored = secret.fields.text("payload_content_type").or(Some(BINARY));
+    match call.header("accept").filter(|wanted| *wanted != "*/*").or(stored) {
         Some(wanted @ ("text/plain" | BINARY)) => {
             Ok(Reply::bytes(200, wanted, bytes_of(secret).ok_or_else(missing)?))
         }
@@ -165,6 +166,9 @@ fn check_container(db: &mut Db, call: &Call, container: &mut Plain) -> Result<()
         return Err(invalid(&format!("The minimum required reference names are {needed:?}")));
     }
     for url in parts.iter().map(|part| part.string("secret_ref")) {
+        if parts.iter().filter(|part| part["secret_ref"] == url).count() > 1 {
+            return Err(invalid("Duplicate secret ids are not allowed."));
+        }
         if !url.starts_with(ROOT) {
             return Err(invalid("Secret_ref does not match the configured hostname"));
         }
@@ -176,6 +180,9 @@ fn check_container(db: &mut Db, call: &Call, container: &mut Plain) -> Result<()
 /// Makes what an order asks for. It outlasts the order.
 fn fulfil(db: &mut Db, _: &Call, order: &mut Plain) -> Result<(), Refusal> {
     let (meta, project) = (order.fields["meta"].clone(), order.project.clone());
+    if meta["bit_length"].as_u64().is_some_and(|bits| bits % 8 != 0) {
+        return Err(Refusal::bad_request("Provided field value is not supported"));
+    }
     let mut make = |kind: &str, fields: Value| {
         let mut object = Plain::new(db, Row::named(kind), &project, "");
         object.fields["name"] = meta["name"].clone();

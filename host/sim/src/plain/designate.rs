@@ -111,7 +111,17 @@ fn check_place(db: &mut Db, call: &Call, set: &mut Plain) -> Result<(), Refusal>
     let clashes = |other: &Plain| {
         other.id != set.id && name_of(other) == name && is_alias(other) != is_alias(set)
     };
-    let problem = if name == apex && matches!(set.fields.text("type"), Some("SOA" | "NS")) {
+    let fits = |record: &serde_json::Value| match (
+        set.fields.text("type"),
+        record.as_str().unwrap_or_default(),
+    ) {
+        (Some("A"), text) => text.parse::<std::net::Ipv4Addr>().is_ok(),
+        (Some("AAAA"), text) => text.parse::<std::net::Ipv6Addr>().is_ok(),
+        _ => true,
+    };
+    let problem = if !set.fields.items("records").iter().all(fits) {
+        "Provided object is not valid: a record is not of the set's type"
+    } else if name == apex && matches!(set.fields.text("type"), Some("SOA" | "NS")) {
         "Managed records may not be changed"
     } else if name != apex && !name.ends_with(&format!(".{apex}")) {
         "RecordSet is not contained within its parent zone"

@@ -145,7 +145,7 @@ impl Interface {
             "config": config,
             "inputs": inputs,
             "outputs": outputs,
-            "options": self.options,
+            "options": self.options.clone().unwrap_or_default(),
         }))?;
         context::set_physical_id(&id)?;
         Ok(Outcome::new())

@@ -210,7 +210,8 @@ impl Deployment<'_> {
             "name": names.into_iter().find(|name| !name.is_empty()).map_or_else(context::physical_name, From::from),
             "group": Some(config.text("group")).filter(|group| !group.is_empty()).unwrap_or(UNGROUPED),
             "config": (self.derive)(config.at("config"), &inputs)?,
-            "options": config.at("options"),
+            // Puppet's hook fails at a null.
+            "options": config.read::<Object>("options")?,
             "inputs": inputs,
             "outputs": config.items("outputs"),
         }))

@@ -17,6 +17,8 @@ pub const CAPABILITIES: Capability =
 pub const SETTINGS: &str = "os-collect-config";
 /// Private data: the Swift objects that the guest may be polling.
 const SLOTS: &str = "swift_objects";
+/// Private data: the containers that the properties have stopped naming, and that the host lets it reach.
+const FORMER: &str = "former_containers";
 /// Private data, under Heat's name: the object of an adopted server.
 pub const OBJECT_NAME: &str = "metadata_object_name";
 
@@ -58,6 +60,8 @@ pub struct Agent<'a> {
     pub transport: Transport,
     /// Where in Swift, if there.
     pub place: &'a SwiftData,
+    /// Its machine is in the cloud, and so has a metadata service.
+    pub is_in_cloud: bool,
 }
 
 impl<'a> Agent<'a> {
@@ -75,14 +79,22 @@ impl<'a> Agent<'a> {
             }
         }
         let collector = self.collector()?;
-        let collectors = [Some("ec2"), collector.as_ref().map(|(name, _)| *name), Some("local")];
+        let collectors = [
+            self.is_in_cloud.then_some("ec2"),
+            collector.as_ref().map(|(name, _)| *name),
+            Some("local"),
+        ];
         settings.insert("collectors".to_owned(), collectors.into_iter().flatten().collect());
         settings.extend(collector.map(|(name, values)| (name.to_owned(), values)));
         context::set_metadata(&json!({"deployments": [], SETTINGS: settings}))?;
 
-        // A container that is no longer named cannot be reached after this update.
+        // The host keeps the right to a name that has been written under.
         if let Some(old) = old.filter(|old| old.container() != self.container()) {
-            old.push_to_swift(|slot| Some(slot.container.as_str()) == old.container())?;
+            let mut former: Vec<String> = context::data(FORMER)?;
+            former.extend(
+                old.push_to_swift(|slot| Some(slot.container.as_str()) == old.container())?,
+            );
+            context::set_data(FORMER, former)?;
         }
         self.push()
     }
@@ -138,11 +150,14 @@ impl<'a> Agent<'a> {
         Ok(url)
     }
 
-    /// The Swift objects that these properties give the right to reach.
+    /// The Swift objects that it has the right to reach.
     fn slots(self) -> Result<Vec<Slot>> {
         let mut slots: Vec<Slot> = context::data(SLOTS)?;
+        let former: Vec<String> = context::data(FORMER)?;
         slots.retain(|slot| {
-            slot.has_own_container() || Some(slot.container.as_str()) == self.container()
+            former.contains(&slot.container)
+                || slot.has_own_container()
+                || Some(slot.container.as_str()) == self.container()
         });
         Ok(slots)
     }
@@ -158,13 +173,16 @@ impl<'a> Agent<'a> {
         Queue::existing().map_or(Ok(()), |queue| queue.post(&context::metadata()))
     }
 
-    fn push_to_swift(self, is_wanted: impl Fn(&Slot) -> bool) -> Result<()> {
+    /// Gives the containers that it has written to.
+    fn push_to_swift(self, is_wanted: impl Fn(&Slot) -> bool) -> Result<Vec<String>> {
+        let mut written = Vec::new();
         for slot in self.slots()?.into_iter().filter(is_wanted) {
             if !slot.is_taken_over()? {
                 slot.write(&context::metadata())?;
+                written.push(slot.container);
             }
         }
-        Ok(())
+        Ok(written)
     }
 
     /// Deletes the Swift objects and the queue.

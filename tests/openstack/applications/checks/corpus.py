@@ -77,13 +77,16 @@ def snapshot(home: Path, volume: str) -> str:
 
 
 class Trial:
-    def __init__(self, home: Path, template: Path, parameters: dict[str, str]) -> None:
+    def __init__(
+        self, home: Path, template: Path, parameters: dict[str, str], *environments: Path
+    ) -> None:
         self.cresset = Cresset("--home", home, "--simulate")
         self.template = template
+        self.environments = [f"--environment={path}" for path in environments]
         self.parameters = [f"--parameter={name}={value}" for name, value in parameters.items()]
 
     def run(self) -> None:
-        self.cresset.run("validate", "-t", self.template)
+        self.cresset.run("validate", "-t", self.template, *self.environments)
         added: set[tuple[str, str]] = set()
         # What a template names in its author's cloud is added to ours.
         while missing := self.create_and_delete(added):
@@ -95,7 +98,8 @@ class Trial:
         """Gives the names that the cloud lacked."""
         before = self.inventory()
         try:
-            self.attend("create", "-t", self.template, *self.parameters)
+            self.attend("create", "-t", self.template, *self.environments, *self.parameters)
+            self.look()
             outputs = self.cresset.run("stack", "show", STACK)["outputs"]
             if errors := [it["output_error"] for it in outputs if it.get("output_error")]:
                 raise Failure(f"an output has no value: {errors[0]}")
@@ -112,6 +116,9 @@ class Trial:
                 left = {(kind, id_) for kind, id_ in left if kind != "volumes"}
             if left:
                 raise Failure(f"left behind: {sorted(left)}")
+
+    def look(self) -> None:
+        """Further checks of the stack that has been created."""
 
     def inventory(self) -> set[tuple[str, str]]:
         kinds = self.cresset.run("sim", "inventory")

@@ -4,17 +4,14 @@ import argparse
 import traceback
 from collections.abc import Callable
 
-from . import compute, identity, network, storage, transports
+from . import alarms, balancers, compute, dns, identity, keys, network, shares, storage, transports
 from .client import Answer, Client
 from .compare import differences
 
 Probe = Callable[[Client], None]
 
-PROBES: dict[str, Probe] = {
-    probe.__name__: probe
-    for module in (identity, network, storage, compute, transports)
-    for probe in module.PROBES
-}
+MODULES = (identity, network, storage, compute, transports, balancers, alarms, keys, shares, dns)
+PROBES: dict[str, Probe] = {probe.__name__: probe for module in MODULES for probe in module.PROBES}
 
 
 def answers(probe: Probe, cloud: list[str]) -> list[Answer]:

@@ -14,7 +14,8 @@ Json = Any
 
 USER = "alt"
 NOBODY = "00000000-0000-4000-8000-000000000000"
-ROOTS = {"network": "/v2.0", "image": "/v2", "messaging": "/v2"}
+ROOTS = {"network": "/v2.0", "key-manager": "/v1"}
+ROOTS |= dict.fromkeys(("image", "messaging", "load-balancer", "alarming", "dns"), "/v2")
 MICROVERSIONED = {"compute": "compute", "volumev3": "volume"}
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -53,7 +54,9 @@ class Client:
         """`line` is `METHOD SERVICE PATH [MICROVERSION]`. An empty header is left out."""
         method, service, path, *version = line.split(" ")
         sent = {"Content-Type": "application/json", **self.headers, **(headers or {})}
-        if version:
+        if service == "sharev2":
+            sent["X-OpenStack-Manila-API-Version"] = version[0] if version else "2.13"
+        elif version:
             sent["OpenStack-API-Version"] = f"{MICROVERSIONED[service]} {version[0]}"
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         sent = {name: value for name, value in sent.items() if value}
@@ -85,6 +88,15 @@ class Client:
         self.made.append(f"{service} {path}/{id_}")
         return id_
 
+    def post_bare(self, line: str, fields: Json, id_field: str = "id") -> str:
+        """The same where bodies have no wrapper. The id may be the end of a URL."""
+        body = self.call(f"POST {line}", fields)
+        if self.answers[-1].status >= 300:
+            return NOBODY
+        id_ = str(body[id_field]).rsplit("/", 1)[-1]
+        self.made.append(f"{line}/{id_}")
+        return id_
+
     def find(self, service: str, plural: str, name: str) -> str:
         return str(self.send(f"GET {service} /{plural}?name={name}").body[plural][0]["id"])
 
@@ -101,7 +113,8 @@ class Client:
         def is_there() -> bool:
             body = self.send(f"GET {where}").body
             item = body if "status" in body else next(iter(body.values()))
-            return item.get("status") == status and not item.get("OS-EXT-STS:task_state")
+            found = item.get("status") or item.get("provisioning_status")
+            return found == status and not item.get("OS-EXT-STS:task_state")
 
         self.wait(f"{where} to be {status}", is_there)
 

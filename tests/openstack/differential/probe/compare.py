@@ -9,6 +9,9 @@ EXACT = {
     "type", "status", "code", "cidr", "gateway_ip", "start", "end", "mtu", "device", "device_owner",
     "protocol", "ethertype", "port_range_min", "port_range_max", "remote_ip_prefix", "bootable",
     "OS-EXT-STS:vm_state", "config_drive", "original_name", "policy", "fingerprint",
+    "provisioning_status", "position", "weight", "url_path", "expected_codes", "http_method",
+    "comparison_operator", "granularity", "evaluation_periods", "severity", "secret_type",
+    "access_level", "ttl",
 }  # fmt: skip
 
 # Fields that the simulator leaves out. No client of ours reads them.
@@ -25,11 +28,26 @@ OPAQUE = {"links", "catalog", "description", "updated_at", "audit_ids"}
 OPAQUE |= {"is_default", "is_domain", "unrestricted"}
 
 
+# Of these services' answers, the simulator has only the fields that a type sets or reads.
+ABRIDGED = {"load-balancer", "alarming", "key-manager", "sharev2", "dns"}
+
+
 def differences(real: Answer, simulated: Answer) -> Iterator[str]:
     if real.status != simulated.status:
         yield f"status {simulated.status}, should be {real.status}: {str(real.body)[:200]}"
-    else:
+    elif real.request.split(" ")[1] not in ABRIDGED:
         yield from _differences(_plain(real), _plain(simulated), "", "body")
+    elif real.status < 300:
+        yield from _differences(_abridged(real.body, simulated.body), simulated.body, "", "body")
+
+
+def _abridged(real: Json, simulated: Json) -> Json:
+    """The real body without the fields that the simulated one lacks."""
+    if isinstance(real, dict) and isinstance(simulated, dict):
+        return {key: _abridged(real[key], simulated[key]) for key in real if key in simulated}
+    if isinstance(real, list) and isinstance(simulated, list) and simulated:
+        return [_abridged(item, simulated[0]) for item in real]
+    return real
 
 
 def _plain(answer: Answer) -> Json:

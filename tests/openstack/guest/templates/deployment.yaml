@@ -36,7 +36,6 @@ resources:
     properties:
       group: puppet
       config: notice('facts gathered')
-      options: {enable_facter: true}
   puppet:
     type: OS::Heat::SoftwareDeployment
     properties: {server: {get_resource: server}, config: {get_resource: puppet_config}}

@@ -53,7 +53,8 @@ def run_one(scenario: Scenario, options: argparse.Namespace) -> bool:
     problems: list[str | None] = []
 
     def work() -> None:
-        play = Play(scenario, Cloud(options.endpoint), options.prefix)
+        cloud = Cloud(options.endpoint, scenario.document.get("admin", False))
+        play = Play(scenario, cloud, options.prefix)
         compare = functools.partial(play.compare, options.cresset)
         problems.append(problem_of(play.record if options.record else compare))
         if problem := problem_of(play.clean_up):

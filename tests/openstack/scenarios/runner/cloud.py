@@ -12,8 +12,19 @@ from typing import Any, NamedTuple, TypeVar
 Json = Any
 T = TypeVar("T")
 
-MICROVERSIONS = {"compute": "compute 2.79", "volumev3": "volume 3.50"}
-PATH_PREFIXES = {"network": "/v2.0", "image": "/v2"}
+MICROVERSIONS = {
+    "compute": {"OpenStack-API-Version": "compute 2.79"},
+    "volumev3": {"OpenStack-API-Version": "volume 3.50"},
+    "sharev2": {"X-OpenStack-Manila-API-Version": "2.45"},
+}
+PATH_PREFIXES = {
+    "network": "/v2.0",
+    "image": "/v2",
+    "load-balancer": "/v2",
+    "alarming": "/v2",
+    "dns": "/v2",
+    "key-manager": "/v1",
+}
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -21,10 +32,32 @@ class Kind(NamedTuple):
     service: str
     path: str
     listing: str = ""
+    id_field: str = "id"  # it may hold a URL that ends with the id
+    is_for_admins: bool = False
 
 
 # In an order that they can be deleted in. The key is the one that wraps a response.
 KINDS = {
+    "alarm": Kind("alarming", "/alarms", id_field="alarm_id"),
+    "zone": Kind("dns", "/zones"),
+    "l7policy": Kind("load-balancer", "/lbaas/l7policies"),
+    "healthmonitor": Kind("load-balancer", "/lbaas/healthmonitors"),
+    "pool": Kind("load-balancer", "/lbaas/pools"),
+    "listener": Kind("load-balancer", "/lbaas/listeners"),
+    "loadbalancer": Kind("load-balancer", "/lbaas/loadbalancers"),
+    "flavor": Kind("load-balancer", "/lbaas/flavors", is_for_admins=True),
+    "flavorprofile": Kind("load-balancer", "/lbaas/flavorprofiles", is_for_admins=True),
+    "availability_zone": Kind("load-balancer", "/lbaas/availabilityzones", "", "name", True),
+    "availability_zone_profile": Kind(
+        "load-balancer", "/lbaas/availabilityzoneprofiles", is_for_admins=True
+    ),
+    "order": Kind("key-manager", "/orders", "?limit=100", "order_ref"),
+    "container": Kind("key-manager", "/containers", "?limit=100", "container_ref"),
+    "secret": Kind("key-manager", "/secrets", "?limit=100", "secret_ref"),
+    "share": Kind("sharev2", "/shares", "/detail"),
+    "share_network": Kind("sharev2", "/share-networks", "/detail"),
+    "security_service": Kind("sharev2", "/security-services", "/detail"),
+    "share_type": Kind("sharev2", "/types", "?is_public=all", is_for_admins=True),
     "floatingip": Kind("network", "/floatingips"),
     "server": Kind("compute", "/servers", "/detail"),
     "server_group": Kind("compute", "/os-server-groups"),
@@ -86,7 +119,11 @@ def wait(what: str, condition: Callable[[], T], seconds: float = 240) -> T:
     raise Failure(f"gave up after {seconds} s waiting for {what}")
 
 
-def log_in() -> tuple[str, Json]:
+def plain_id(id_or_url: str) -> str:
+    return id_or_url.rsplit("/", 1)[-1]
+
+
+def log_in(is_admin: bool) -> tuple[str, Json]:
     def need(name: str) -> str:
         if name not in os.environ:
             raise Failure(f"{name} is not set")
@@ -95,7 +132,7 @@ def log_in() -> tuple[str, Json]:
     def named(what: str) -> Json:
         domain = os.environ.get(f"OS_{what}_DOMAIN_NAME", "Default")
         name = need("OS_USERNAME" if what == "USER" else "OS_PROJECT_NAME")
-        return {"name": name, "domain": {"name": domain}}
+        return {"name": "admin" if is_admin else name, "domain": {"name": domain}}
 
     user = {**named("USER"), "password": need("OS_PASSWORD")}
     auth = {
@@ -108,8 +145,9 @@ def log_in() -> tuple[str, Json]:
 
 
 class Cloud:
-    def __init__(self, heat_url: str | None = None) -> None:
-        self.token, grant = log_in()
+    def __init__(self, heat_url: str | None = None, is_admin: bool = False) -> None:
+        self.token, grant = log_in(is_admin)
+        self.is_admin = is_admin
         interface = os.environ.get("OS_INTERFACE", "public")
         region = os.environ.get("OS_REGION_NAME")
         self.urls = {
@@ -125,9 +163,7 @@ class Cloud:
     def call(self, method: str, service: str, path: str, body: Json = None) -> Json:
         if service not in self.urls:
             raise Failure(f"the catalog has no {service} service")
-        headers = {"X-Auth-Token": self.token}
-        if service in MICROVERSIONS:
-            headers["OpenStack-API-Version"] = MICROVERSIONS[service]
+        headers = {"X-Auth-Token": self.token, **MICROVERSIONS.get(service, {})}
         return send(method, self.urls[service] + path, body, headers)[1]
 
     def get(self, service: str, path: str) -> Json:
@@ -145,17 +181,21 @@ class Cloud:
 
     def list(self, kind: str, query: str = "") -> dict[str, Json]:
         """Return objects by id. A key pair's id is its name."""
-        service, path, listing = KINDS[kind]
-        items = self.call("GET", service, path + listing + query)[kind + "s"]
+        service, path, listing, id_field, is_for_admins = KINDS[kind]
+        if service not in self.urls or (is_for_admins and not self.is_admin):
+            return {}
+        body = self.call("GET", service, path + listing + query)
+        plural = "l7policies" if kind == "l7policy" else kind + "s"
+        items = body if isinstance(body, list) else body[plural]
         if kind == "keypair":
             return {item["keypair"]["name"]: item["keypair"] for item in items}
-        return {item["id"]: item for item in items}
+        return {plain_id(item[id_field]): item for item in items}
 
     def inventory(self, kinds: Iterable[str] = KINDS) -> dict[str, tuple[str, Json]]:
         return {id_: (kind, item) for kind in kinds for id_, item in self.list(kind).items()}
 
     def remove(self, kind: str, id_: str) -> None:
-        service, path, _ = KINDS[kind]
+        service, path, *_ = KINDS[kind]
         if not self.read(kind, id_):
             return
         self.call("DELETE", service, f"{path}/{id_}")

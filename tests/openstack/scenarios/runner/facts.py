@@ -8,19 +8,14 @@ from __future__ import annotations
 
 import base64
 import email
-from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from .cloud import Json
+from . import service_facts
+from .cloud import KINDS, Json, plain_id
+from .reader import Reader, pick, plain
 
 if TYPE_CHECKING:
     from .ledger import Ledger
-
-Reader = Callable[["Ledger", Json], Json]
-
-
-def pick(item: Json, *fields: str) -> Json:
-    return {field: item.get(field) for field in fields}
 
 
 def server(ledger: Ledger, item: Json) -> Json:
@@ -101,11 +96,8 @@ def server_group(ledger: Ledger, item: Json) -> Json:
     return {"policy": item["policy"], "members": ledger.ordered(item["members"])}
 
 
-def plain(*fields: str) -> Reader:
-    return lambda ledger, item: pick(item, *fields)
-
-
 READERS: dict[str, Reader] = {
+    **service_facts.READERS,
     "server": server,
     "port": port,
     "floatingip": floatingip,
@@ -133,7 +125,8 @@ READERS: dict[str, Reader] = {
 def describe(ledger: Ledger, kind: str, item: Json) -> Json:
     facts = {"kind": kind, **READERS[kind](ledger, item)}
     # An engine may name a server's port or image after the server.
-    if item.get("id") not in ledger.part_ids and (name := ledger.chosen(item.get("name") or "")):
+    id_ = plain_id(item.get(KINDS[kind].id_field, ""))
+    if id_ not in ledger.part_ids and (name := ledger.chosen(item.get("name") or "")):
         facts["name"] = name
     if tags := sorted(ledger.written.intersection(item.get("tags") or [])):
         facts["tags"] = tags

@@ -95,9 +95,11 @@ class Ledger:
     def at_rest(self) -> bool:
         """Whether the cloud has finished working on these objects."""
         for id_, kind in self.live.items():
-            if kind in ("server", "volume", "snapshot", "backup"):
+            if kind in ("server", "volume", "snapshot", "backup", "share", "loadbalancer", "zone"):
                 item = self.cloud.read(kind, id_) or {}
-                status = item.get("status", "")
+                status = item.get("status") or item.get("provisioning_status", "")
+                if status.startswith("PENDING"):
+                    return False
                 if item.get("OS-EXT-STS:task_state") or status.endswith(("ing", "reserved")):
                     return False
         return True

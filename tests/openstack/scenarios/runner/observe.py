@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 
 from . import facts
-from .cloud import KINDS, Json
+from .cloud import KINDS, Json, plain_id
 from .ledger import Ledger
 from .scenario import Scenario
 from .stack import NamePath, Resource, Stack, busy
@@ -15,17 +15,45 @@ KIND_OF_TYPE = {
     "AWS::EC2::Instance": "server",
     "AWS::EC2::SecurityGroup": "security_group",
     "AWS::EC2::Volume": "volume",
+    "OS::Aodh::CompositeAlarm": "alarm",
+    "OS::Aodh::EventAlarm": "alarm",
+    "OS::Aodh::GnocchiAggregationByMetricsAlarm": "alarm",
+    "OS::Aodh::GnocchiAggregationByResourcesAlarm": "alarm",
+    "OS::Aodh::GnocchiResourcesAlarm": "alarm",
+    "OS::Aodh::LBMemberHealthAlarm": "alarm",
+    "OS::Aodh::PrometheusAlarm": "alarm",
+    "OS::Barbican::CertificateContainer": "container",
+    "OS::Barbican::GenericContainer": "container",
+    "OS::Barbican::Order": "order",
+    "OS::Barbican::RSAContainer": "container",
+    "OS::Barbican::Secret": "secret",
     "OS::Cinder::Volume": "volume",
+    "OS::Designate::Zone": "zone",
+    "OS::Manila::SecurityService": "security_service",
+    "OS::Manila::Share": "share",
+    "OS::Manila::ShareNetwork": "share_network",
+    "OS::Manila::ShareType": "share_type",
     "OS::Neutron::FloatingIP": "floatingip",
     "OS::Neutron::Net": "network",
     "OS::Neutron::Port": "port",
     "OS::Neutron::Router": "router",
     "OS::Neutron::SecurityGroup": "security_group",
     "OS::Neutron::Subnet": "subnet",
+    "OS::Nova::FloatingIP": "floatingip",
     "OS::Nova::KeyPair": "keypair",
     "OS::Nova::Server": "server",
     "OS::Nova::ServerGroup": "server_group",
+    "OS::Octavia::AvailabilityZone": "availability_zone",
+    "OS::Octavia::AvailabilityZoneProfile": "availability_zone_profile",
+    "OS::Octavia::Flavor": "flavor",
+    "OS::Octavia::FlavorProfile": "flavorprofile",
+    "OS::Octavia::HealthMonitor": "healthmonitor",
+    "OS::Octavia::L7Policy": "l7policy",
+    "OS::Octavia::Listener": "listener",
+    "OS::Octavia::LoadBalancer": "loadbalancer",
+    "OS::Octavia::Pool": "pool",
 }
+GROUPS_WITH_DRAWN_NAMES = ("OS::Heat::AutoScalingGroup", "OS::Heat::InstanceGroup")
 
 
 def table(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
@@ -61,9 +89,11 @@ class Observer:
     def track(self, step_number: int) -> None:
         """Read the stack's resources, and give a label to each new physical id."""
         self.resources = self.stack.resources()
+        if self.options.get("shallow"):
+            self.resources = {path: it for path, it in self.resources.items() if len(path) == 1}
         for path in self.resources:
             parent = self.resources.get(path[:-1])
-            is_member = parent and parent.type == "OS::Heat::AutoScalingGroup"
+            is_member = parent and parent.type in GROUPS_WITH_DRAWN_NAMES
             name = f"member-of-step-{step_number}" if is_member else path[-1]
             self.names.setdefault(path, f"{self.names[path[:-1]]}/{name}" if parent else name)
         # An attachment borrows its volume's id, so cloud objects are labelled first.
@@ -73,7 +103,8 @@ class Observer:
             if resource.id and resource.id not in ids:
                 ids.append(resource.id)
                 label = f"{self.names[path]}#{len(ids)}"
-                self.ledger.add(KIND_OF_TYPE.get(resource.type), resource.id, label)
+                kind = KIND_OF_TYPE.get(resource.type)
+                self.ledger.add(kind, plain_id(resource.id) if kind else resource.id, label)
 
     def stack_view(self, step_number: int) -> dict[str, Json]:
         """What the engine says of its resources. It is read once a step."""

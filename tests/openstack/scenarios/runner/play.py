@@ -199,7 +199,7 @@ class Play:
         if urlsplit(step["url"]).hostname != urlsplit(self.cloud.urls["orchestration"]).hostname:
             raise Failure(f"the signal URL is not on the engine's host: {step['url'][:60]}")
         headers = {"X-Auth-Token": step["token"]} if "token" in step else {}
-        send("POST", step["url"], step.get("body"), headers)
+        send(step.get("method", "POST"), step["url"], step.get("body"), headers)
 
     def do_cloud(self, step: Json) -> None:
         """Call the cloud behind the stack's back. `as` names the object that this creates."""

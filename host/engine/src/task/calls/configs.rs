@@ -5,6 +5,7 @@
 //! entry's own write. Instead each is safe to repeat, and is done before the entry.
 
 use cresset_contract::Fault;
+use cresset_contract::Invocation;
 use serde_json::Value;
 
 use super::effect::{Effect, Handled, refuse, to_json};
@@ -123,10 +124,24 @@ impl Run<'_> {
 
     pub(super) fn accept_deployments(&self, notify: bool) -> Handled {
         let (record, stack) = (self.incarnation.record(), self.context.stack.record());
-        let is_own = |id: &String| record.ledger.has_id(id);
+        // A machine outside the cloud goes by the resource's id, or by the one in the user's export.
+        let adopted = match self.invocation {
+            Invocation::ImportExisting { source, .. } if source["external"] == false => {
+                source["id"].as_str()
+            }
+            _ => None,
+        };
+        let is_own = |id: &String| {
+            record.ledger.has_id(id)
+                || *id == record.id.to_string()
+                || [adopted, record.software.server.as_deref()].contains(&Some(id))
+        };
         // Deployments hold secrets, so naming another's server must not show them.
         let Some(server) = record.kept.physical_id.clone().filter(is_own) else {
-            return refuse(Fault::DENIED, "the physical id must be that of an owned object");
+            return refuse(
+                Fault::DENIED,
+                "the physical id must be that of an owned object, or the resource's own id",
+            );
         };
         let location = self.context.location_of(self.incarnation);
         Ok(Effect::done().with(move |record, batch| {

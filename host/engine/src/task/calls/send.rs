@@ -98,7 +98,11 @@ impl Run<'_> {
         doubt.contents.earlier = earlier;
         self.context.tree.check()?;
         self.start_clock(&mut doubt);
-        self.begin_with(position, |record| record.ledger.note_sending(doubt, now()));
+        let names = self.names_written_under(request);
+        self.begin_with(position, |record| {
+            record.ledger.note_sending(doubt, now());
+            record.kept.written.extend(names);
+        });
         // Until it has an owner, the new object would pass for what another's lost create has made.
         alone.take_if(|_| creation.as_ref().is_none_or(|it| !it.kind.key_repeats));
 
@@ -139,6 +143,17 @@ impl Run<'_> {
             record.ledger.note_answer(&id, has_written);
             made.into_iter().for_each(|made| record.own(made));
         }))
+    }
+
+    /// The template's names in the path of a PUT that has the resource's marker in a header.
+    fn names_written_under(&self, request: &Request) -> Vec<String> {
+        let id = self.incarnation.record().id.clone();
+        let is_marked = request.headers.iter().any(|(_, value)| marker_in(&id, value).is_some());
+        if request.method != Method::Put || !is_marked {
+            return Vec::new();
+        }
+        let segments = segments_of(&request.path).into_iter();
+        self.bound(|bound| segments.filter(|it| bound.is_named(it)).collect())
     }
 
     /// A task that has been cancelled does not send again a request that is known to have had no effect.

@@ -63,6 +63,7 @@ pub(super) const ROWS: &[Row] = &[
             true => Err(Refusal::bad_request("Target share type is still in use.")),
             false => Ok(()),
         },
+        showing: |_, _, view| view.keep(|field| !["created_at", "project_id"].contains(&field)),
         ..Row::new(MANILA, ("share_type", "share_types"), "Share type", "/types")
     },
     Row {
@@ -142,7 +143,12 @@ pub(super) const ROWS: &[Row] = &[
                 "Invalid share: Share status must be one of ('available', 'error', 'inactive').",
             )),
         },
-        showing: |_, _, view| view.keep(|field| field != shares::ACCESS),
+        showing: |_, share, view| {
+            view.keep(|field| field != shares::ACCESS);
+            if share.status == "creating" {
+                view["availability_zone"].take();
+            }
+        },
         ..Row::new(SHARES, ("share", "shares"), "Share", "/shares")
     },
 ];
@@ -300,6 +306,6 @@ fn place_share(db: &mut Db, call: &Call, share: &mut Plain) -> Result<(), Refusa
     }
     let subnet = network.and_then(|it| it.fields.text("neutron_subnet_id").map(str::to_owned));
     subnet.map(|id| neutron::visible::<Subnet>(db, &call.caller, &id)).transpose()?;
-    share.fields["share_type"] = id.into();
+    share.fields.merge(json!({"share_type": id, "share_type_name": chosen.fields["name"]}));
     Ok(())
 }

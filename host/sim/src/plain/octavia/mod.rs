@@ -35,10 +35,7 @@ pub(super) const ROWS: &[Row] = &[
         ],
         defaults: r#"{"name": "", "description": "", "admin_state_up": true, "tags": [],
             "provider": "amphora", "operating_status": "ONLINE"}"#,
-        links: &[
-            Link { field: "flavor_id", to: "load_balancer_flavors", holds: false },
-            Link { field: "availability_zone", to: "load_balancer_zones", holds: false },
-        ],
+        links: &[Link { field: "availability_zone", to: "load_balancer_zones", holds: false }],
         creating: plug,
         deleting: |db, call, it| match db.count::<Plain>("holder", &it.id) {
             1.. if !call.flag("cascade") => {
@@ -121,9 +118,16 @@ pub(super) const ROWS: &[Row] = &[
             optional("tls_enabled", Flag),
         ],
         defaults: r#"{"name": "", "description": "", "admin_state_up": true, "tags": [],
-            "tls_enabled": false, "healthmonitor_id": null, "operating_status": "ONLINE"}"#,
+            "tls_enabled": false, "operating_status": "ONLINE"}"#,
         links: &[IN_BALANCER],
         creating: take_listener,
+        saving: |_, _, pool| {
+            let persistence = &pool.fields["session_persistence"];
+            match (persistence["type"] == "APP_COOKIE") == persistence["cookie_name"].is_string() {
+                true => Ok(()),
+                false => Err(invalid("\"cookie_name\" goes with APP_COOKIE, and only with that.")),
+            }
+        },
         deleting: traffic::require_no_redirect,
         gone: |db, pool| {
             for listener in listeners_of(db, pool) {
@@ -132,8 +136,9 @@ pub(super) const ROWS: &[Row] = &[
         },
         showing: |db, pool, view| {
             view.keep(|field| !["listener_id", "healthmonitors"].contains(&field));
-            view["healthmonitor_id"] =
-                json!(pool.held(db, "healthmonitors").first().map(|it| &it.id));
+            if let Some(monitor) = pool.held(db, "healthmonitors").first() {
+                view["healthmonitor_id"] = json!(monitor.id);
+            }
             view["listeners"] = listeners_of(db, pool).iter().map(|id| json!({"id": id})).collect();
         },
         ..Row::new(OCTAVIA, ("pool", "pools"), "Pool", "/lbaas/pools")
@@ -163,6 +168,7 @@ pub(super) const ROWS: &[Row] = &[
             it.fields
                 .text("subnet_id")
                 .map_or(Ok(()), |id| neutron::visible::<Subnet>(db, &call.caller, id).map(drop))
+                .map_err(|refusal| Refusal::bad_request(refusal.message))
         },
         ..Row::new(OCTAVIA, ("member", "members"), "Member", "/members")
     },
@@ -177,6 +183,10 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
 
 /// Gives a load balancer the port with its address.
 fn plug(db: &mut Db, call: &Call, balancer: &mut Plain) -> Result<(), Refusal> {
+    if let Some(id) = balancer.fields.text("flavor_id") {
+        let flavor = Plain::visible(db, &call.caller, Row::named("load_balancer_flavors"), id);
+        flavor.map_err(|_| invalid("Invalid flavor_id."))?;
+    }
     let subnet =
         neutron::visible::<Subnet>(db, &call.caller, &balancer.fields.string("vip_subnet_id"));
     let subnet = subnet.map_err(|refusal| invalid(&refusal.message))?;
@@ -195,6 +205,11 @@ fn plug(db: &mut Db, call: &Call, balancer: &mut Plain) -> Result<(), Refusal> {
 
 /// Octavia fetches a listener's certificates from Barbican.
 fn require_certificates(db: &mut Db, call: &Call, listener: &mut Plain) -> Result<(), Refusal> {
+    let is_bare = listener.fields.given("default_tls_container_ref").is_none()
+        && listener.fields.items("sni_container_refs").is_empty();
+    if is_bare && listener.fields["protocol"] == "TERMINATED_HTTPS" {
+        return Err(invalid("A TERMINATED_HTTPS listener needs a certificate."));
+    }
     let more = listener.fields.items("sni_container_refs").iter().filter_map(|it| it.as_str());
     for url in more.chain(listener.fields.text("default_tls_container_ref")) {
         let find =

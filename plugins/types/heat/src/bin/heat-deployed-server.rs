@@ -37,7 +37,11 @@ struct ServerAttributes {
 
 impl DeployedServer {
     fn agent(&self) -> Agent<'_> {
-        Agent { transport: self.software_config_transport, place: &self.deployment_swift_data }
+        Agent {
+            transport: self.software_config_transport,
+            place: &self.deployment_swift_data,
+            is_in_cloud: false,
+        }
     }
 
     fn connect(&self, old: Option<&Self>) -> Result<Outcome> {

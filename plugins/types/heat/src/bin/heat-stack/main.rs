@@ -212,7 +212,7 @@ impl Resource for Stack {
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {
         if let Some(remote) = Remote::stored()? {
-            return Ok(cresset_sdk::select(&remote.attribute(name)?, path));
+            return Ok(cresset_sdk::select(&remote.attribute(name, path.first())?, path));
         }
         let Some(child) = stacks::read()? else { return Ok(Value::Null) };
         let whole = match name {

@@ -213,9 +213,19 @@ impl Remote {
         self.finish("RESTORE")
     }
 
-    pub fn attribute(&self, name: &str) -> Result<Value> {
+    /// `key` is the one output that is wanted, if not all are.
+    pub fn attribute(&self, name: &str, key: Option<&Value>) -> Result<Value> {
         let body = self.read()?.unwrap_or_default();
         let output = |it: &Value| (it.text("output_key").to_owned(), it["output_value"].clone());
+        let has_failed =
+            |it: &&Value| Some(&it["output_key"]) == key && it["output_error"].is_string();
+        if let Some(failed) = body.items("outputs").iter().find(has_failed) {
+            return Err(Error::failed(format!(
+                "an output of {}: {}",
+                self.0,
+                failed.text("output_error")
+            )));
+        }
         Ok(match name {
             "outputs" => body.items("outputs").iter().map(output).collect(),
             "stack_name" => body["stack_name"].clone(),

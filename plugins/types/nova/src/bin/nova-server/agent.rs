@@ -34,7 +34,11 @@ fn content(user_data: &str) -> Result<String> {
 }
 
 pub fn of(server: &NovaServer) -> Agent<'_> {
-    Agent { transport: server.software_config_transport, place: &server.deployment_swift_data }
+    Agent {
+        transport: server.software_config_transport,
+        place: &server.deployment_swift_data,
+        is_in_cloud: true,
+    }
 }
 
 /// Sets up the transport, and puts its settings in the metadata.

@@ -1,0 +1,5 @@
+//! On the lab these need its groups `octavia`, `aodh`, `manila` and `designate`.
+
+mod production;
+mod unlike_heat;
+mod world;
