@@ -56,6 +56,23 @@ impl Session {
     /// Like [`send`](Self::send), but nothing leaves once `fence` says no, however
     /// long the request has queued, been throttled or been paused with its process.
     pub async fn send_fenced(&self, request: &Request, fence: &Fence) -> Sent {
+        if let Some(user) =
+            self.0.in_person.as_ref().filter(|_| services::takes_trusts(&request.service))
+        {
+            let sent = user.send_itself(request, fence).await;
+            // Their token may have ended. Most changes need no trust, and still work with ours.
+            let has_ended = sent
+                .result
+                .as_ref()
+                .map_or_else(|fault| !fault.is(Fault::IN_DOUBT), |it| it.status == 401);
+            if !has_ended {
+                return sent;
+            }
+        }
+        self.send_itself(request, fence).await
+    }
+
+    async fn send_itself(&self, request: &Request, fence: &Fence) -> Sent {
         let exchange = async {
             let url = address(self.root(&request.service)?, request.as_sent())?;
             self.exchange(&url, request, Retries::new(self.client().options()), Some(fence)).await

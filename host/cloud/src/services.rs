@@ -39,6 +39,12 @@ pub fn is_openstack(service: &str) -> bool {
     known(service).is_some() || OTHERS.split(' ').any(|other| other == service)
 }
 
+/// Whether a service may take a trust from the token of a change, to act for its user later.
+pub fn takes_trusts(service: &str) -> bool {
+    ["alarming", "container-infrastructure-management", "reservation", "workflowv2"]
+        .contains(&canonical(service))
+}
+
 /// The official type of a service that may be named by an alias.
 pub fn canonical(service: &str) -> &str {
     known(service).and_then(|known| known.types.first().copied()).unwrap_or(service)

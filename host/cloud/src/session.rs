@@ -50,6 +50,8 @@ pub(crate) struct Inner {
     identity: Identity,
     /// It is for a place that a template names, where the operator's named endpoints are not.
     is_away: bool,
+    /// The user's own session, if this one is from their trust and they have begun the work.
+    pub in_person: Option<Session>,
 }
 
 impl Session {
@@ -86,7 +88,22 @@ impl Session {
             credential: token.credential.clone(),
             access_rules: token.access_rules.clone(),
         };
-        Ok(Self(Arc::new(Inner { keystone, renewal, pauses: Mutex::default(), identity, is_away })))
+        let (pauses, in_person) = (Mutex::default(), None);
+        Ok(Self(Arc::new(Inner { keystone, renewal, pauses, identity, is_away, in_person })))
+    }
+
+    /// The same, with the user's own token for the services that make a trust of their own from it.
+    /// Keystone lets no token from a trust do that.
+    pub fn begun_by(&self, user: &Self) -> Self {
+        let Inner { keystone, renewal, identity, is_away, .. } = &*self.0;
+        Self(Arc::new(Inner {
+            keystone: keystone.clone(),
+            renewal: renewal.clone(),
+            pauses: Mutex::default(),
+            identity: identity.clone(),
+            is_away: *is_away,
+            in_person: Some(user.clone()),
+        }))
     }
 
     /// Who it is.

@@ -213,7 +213,8 @@ fn send(
         Request { method: method.into(), body: body.to_string().into(), ..Request::default() };
     let roles =
         account.roles.iter().chain(&["member", "reader"]).map(|role| (*role).to_owned()).collect();
-    let caller = Caller { user: account.user_id(), project: account.project_id(), roles };
+    let caller =
+        Caller { is_trusted: false, user: account.user_id(), project: account.project_id(), roles };
     let call = Call { request: &request, caller, version: 92, origin: "", doom: None };
     let reply =
         service.route(db, &call, path).map_err(|refusal| Error::Refused(refusal.message))?;

@@ -1,5 +1,6 @@
 //! Load balancers, alarms, secrets, shares and DNS, and stacks in other places.
 
+mod alarms;
 mod any_cloud;
 mod queues;
 mod remote;

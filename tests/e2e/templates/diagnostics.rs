@@ -50,3 +50,16 @@ resources:
     site.stack("old").create(RETIRED).ok();
     assert_eq!(site.inventory(), before);
 }
+
+#[test]
+fn an_error_that_comes_only_from_an_empty_default_is_a_warning() {
+    let site = Site::without_credentials();
+    let template = "
+heat_template_version: wallaby
+parameters: {net: {type: string, default: ''}}
+resources: {port: {type: OS::Neutron::Port, properties: {network: {get_param: net}}}}";
+    site.write("open.yaml", template);
+    assert!(site.run("validate -t open.yaml").ok().stderr.contains("whose default is empty"));
+    site.write("wrong.yaml", template.replace("{network:", "{colour: red, network:"));
+    site.run("validate -t wrong.yaml").fails("colour");
+}

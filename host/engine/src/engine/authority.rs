@@ -65,7 +65,11 @@ pub(super) async fn of_grant(
         None => Err("a local command is at work on it".to_owned()),
     };
     let outdated = |cause| Error::Outdated(format!("The stack cannot act for you now: {cause}"));
-    opened.map(Some).map_err(outdated)
+    let session = opened.map_err(outdated)?;
+    let user = caller
+        .map(|it| &it.session)
+        .filter(|it| it.identity().user_id == session.identity().user_id);
+    Ok(Some(user.map_or_else(|| session.clone(), |user| session.begun_by(user))))
 }
 
 /// What an order is carried out with.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cresset_cloud::Session;
-use cresset_template::{Diagnostic, Diagnostics, Library};
+use cresset_template::{Diagnostic, Diagnostics, Environment, Library, Severity, Template};
 
 use super::commands::{Command, Order, Update, admit};
 use super::credentials::{self, Purpose, Reuse};
@@ -40,13 +40,43 @@ struct Checked {
 
 impl Engine {
     /// All that is wrong or doubtful in a submission. Parameters need no values, and
-    /// the cloud is not asked. A caller only adds their project's private types.
+    /// the cloud is not asked. A caller only adds their project's private types. An error that comes only
+    /// from an empty default is a warning.
     pub async fn validate(
         &self,
         caller: Option<&Caller>,
         submission: &Submission,
     ) -> Vec<Diagnostic> {
-        self.validate_leaving_open(caller, submission, &[]).await
+        let mut found = self.validate_leaving_open(caller, submission, &[]).await;
+        let has_errors = |found: &[Diagnostic]| found.iter().any(Diagnostic::is_error);
+        let blank =
+            if has_errors(&found) { self.blank_parameters(submission).await } else { Vec::new() };
+        if !blank.is_empty()
+            && !has_errors(&self.validate_leaving_open(caller, submission, &blank).await)
+        {
+            for error in found.iter_mut().filter(|it| it.is_error()) {
+                error.severity = Severity::Warning;
+                error.help = Some(
+                    "a create must give a value to a parameter whose default is empty".to_owned(),
+                );
+            }
+        }
+        found
+    }
+
+    /// The parameters that a submission leaves at an empty default.
+    async fn blank_parameters(&self, submission: &Submission) -> Vec<String> {
+        let (submission, limits) = (submission.clone(), self.host.options.limits.clone());
+        let look = move || {
+            let Environment { parameters, parameter_defaults, .. } = &submission.environment;
+            let template =
+                Template::parse(&submission.template_name, &submission.template, &limits).ok()?;
+            let is_left = |name: &&str| {
+                !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name)
+            };
+            Some(template.blank_parameters().filter(is_left).map(str::to_owned).collect())
+        };
+        tokio::task::spawn_blocking(look).await.ok().flatten().unwrap_or_default()
     }
 
     /// The same, as if these parameters had no defaults: a user may yet give them other values.

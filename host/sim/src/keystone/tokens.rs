@@ -73,7 +73,13 @@ impl Token {
         };
         let held = holder.roles_in(project);
         let is_good = !roles.is_empty() && roles.iter().all(|role| held.contains(role));
-        is_good.then(|| Caller { user: self.user.clone(), project: project.clone(), roles })
+        let is_trusted = self.trust.is_some();
+        is_good.then(|| Caller {
+            user: self.user.clone(),
+            project: project.clone(),
+            roles,
+            is_trusted,
+        })
     }
 
     pub fn view(&self, db: &Db, site: &Site, call: &Call, caller: &Caller) -> Value {

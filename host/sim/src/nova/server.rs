@@ -199,6 +199,7 @@ impl Server {
     /// Its owner, on whose behalf Nova calls the other services.
     pub(super) fn owner(&self) -> Caller {
         Caller {
+            is_trusted: false,
             user: self.user.clone(),
             project: self.project.clone(),
             roles: vec!["member".into()],

@@ -141,6 +141,9 @@ fn check_actions(call: &Call, fields: &Value) -> Result<(), Refusal> {
     if let Some(url) = all.iter().find(|url| url.starts_with("log:") && !call.caller.is_admin()) {
         return Err(Refusal::new(401, format!("You are not authorized to create action: {url}")));
     }
+    if call.caller.is_trusted && all.iter().any(|url| url.starts_with("trust+")) {
+        return Err(Refusal::new(500, "You are not authorized to perform the requested action."));
+    }
     let is_known = |url: &&str| url.split_once(':').is_some_and(|(it, _)| SCHEMES.contains(&it));
     all.into_iter()
         .find(|url| !is_known(url))

@@ -76,6 +76,8 @@ pub(crate) struct Caller {
     pub user: String,
     pub project: String,
     pub roles: Vec<String>,
+    /// The token is from a trust, so no further trust can be made with it.
+    pub is_trusted: bool,
 }
 
 impl Caller {
@@ -85,6 +87,7 @@ impl Caller {
             user: String::new(),
             project: project.into(),
             roles: vec!["member".into(), "reader".into()],
+            is_trusted: false,
         }
     }
 

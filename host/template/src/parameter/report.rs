@@ -16,6 +16,13 @@ impl Template {
         self.declarations().by_name.keys().map(|name| &**name)
     }
 
+    /// The names of the parameters whose default is an empty text, which often only holds a place.
+    pub fn blank_parameters(&self) -> impl Iterator<Item = &str> {
+        let all = self.declarations().by_name.iter();
+        all.filter(|(_, it)| it.default.as_ref().is_some_and(|default| default == ""))
+            .map(|(name, _)| &**name)
+    }
+
     /// The names of its hidden parameters.
     pub fn hidden_parameters(&self) -> impl Iterator<Item = &str> {
         self.declarations().by_name.iter().filter(|(_, d)| d.hidden).map(|(name, _)| &**name)

@@ -29,6 +29,7 @@ PARAMETERS = {
     "nodes_affinity_policy": "soft-anti-affinity",
     "pods_network_cidr": "10.100.0.0/16",
     "ssh_key_name": "key",
+    "is_cluster_stack": "true",
     "master_role": "master",
     "worker_role": "worker",
     "number_of_masters": "3",
