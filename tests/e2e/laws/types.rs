@@ -1,5 +1,5 @@
-//! What the oracle knows of each built-in type: its manifest, the cases of its `fixture.yaml`, and
-//! the notes in the `stories.fixture.yaml` beside that. `docs/reliability.md` gives their format.
+//! What the oracle knows of each built-in type: its manifest, the cases of its fixture, and the
+//! notes in the `.stories.yaml` beside that. `docs/reliability.md` gives their format.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

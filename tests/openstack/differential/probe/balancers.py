@@ -60,7 +60,8 @@ def balancers(c: Client) -> None:
     lb.change(f"listeners/{listener}", "listener", allowed_cidrs=["10.0.0.0/8"])
     lb.change(f"listeners/{listener}", "listener", protocol_port=81)
     c.call(f"DELETE {AT}/loadbalancers/{lb.id}")
-    c.post(f"{AT}/flavorprofiles", "flavorprofile", {"name": "a", "provider_name": "amphora", "flavor_data": "{}"})
+    profile = {"name": "a", "provider_name": "amphora", "flavor_data": "{}"}
+    c.post(f"{AT}/flavorprofiles", "flavorprofile", profile)
     c.call(f"PUT {AT}/quotas/{c.project}", {"quota": {"pool": 1}})
     c.call(f"GET {AT}/quotas/{c.project}")
 
