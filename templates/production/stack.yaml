@@ -3,6 +3,7 @@ heat_template_version: 2021-04-16
 description: >
   A site behind a load balancer that ends TLS, under a name in DNS. Its web servers serve their pages
   from one share. Alarms add and remove them with the load, and an update replaces one at a time.
+  The alarms call Cresset, so create it through `cresset serve`.
 
 parameters:
   domain:

@@ -137,6 +137,13 @@ pub(super) fn update_with(
     Ok(body)
 }
 
+/// Sets fields of an object that is not the resource's own, in its turn.
+pub fn change(object: &Handle, fields: Value) -> Result<()> {
+    let turn = Turn::at(std::slice::from_ref(object))?;
+    send_update(object, fields, &turn)?;
+    turn.wait()
+}
+
 /// Deletes the resource's objects of a kind, each in its turn.
 pub fn delete(kind: &Kind) -> Result<()> {
     for object in kind.owned().iter().rev() {

@@ -48,7 +48,7 @@ const SHOWN_DIFFERENCES: usize = 6;
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
         // A server's own port has a generated name, or none if Nova made it.
-        r"(?<marker>[ -]?cresset-[0-9a-f]{32}-[0-9a-f]{12}|^[0-9A-Za-z_-]+-port-[0-9]{1,3}$)",
+        r"(?<marker>[ -]?cresset-[0-9a-f]{32}-[0-9a-f]{12}|-cr[0-9a-f]{22}\b|^[0-9A-Za-z_-]+-port-[0-9]{1,3}$)",
         r"(?<id>[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})",
         // The root stack's name stands where a nested one's generated name would.
         r"(?<name>\bst(ack)?-[0-9A-Za-z_.-]*-[0-9a-f]{12}|\bstack\b)",

@@ -74,8 +74,9 @@ pub fn is_within(address: &str, outer: &str) -> bool {
 }
 
 impl Resource {
+    /// Its object's id, which is the end of a physical id that is a URL.
     pub fn id(&self) -> Option<&str> {
-        self.view.physical_id.as_deref()
+        self.view.physical_id.as_deref().map(|id| cresset_contract::end_of_url(id).unwrap_or(id))
     }
 
     pub fn of_type(&self) -> Option<&'static Type> {

@@ -40,3 +40,8 @@ fn an_alarm_with_a_trusted_action_is_made_and_changed_under_a_server() {
     server.run(&DEMO, "stack delete s --yes").ok();
     assert_eq!(site.inventory(), before);
 }
+
+#[test]
+fn with_nothing_listening_the_message_says_what_to_add() {
+    Site::new().stack("s").create(SCALING).fails("--listen");
+}

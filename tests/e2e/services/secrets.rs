@@ -65,3 +65,24 @@ fn a_lost_create_takes_no_secret_of_the_same_name_that_was_there_before() {
         assert_eq!(site.inventory(), before);
     }
 }
+
+#[test]
+fn the_same_in_other_words_destroys_no_key_and_a_lost_key_fails_the_check() {
+    let site = Site::new();
+    let stack = site.stack("s");
+    let order = json!({"type": "key", "algorithm": "aes", "bit_length": 256});
+    let mut resources = json!({"secret": secret("one"), "order": {"type": "OS::Barbican::Order", "properties": order}});
+    stack.create(&template(&resources)).ok();
+    let before = site.inventory();
+    resources["secret"] = secret("one\n");
+    resources["order"]["properties"]["payload_content_type"] = "application/octet-stream".into();
+    stack.update(&template(&resources)).ok();
+    assert_eq!(site.inventory(), before);
+
+    let key = stack.resource("order")["attributes"]["secret_ref"].take();
+    site.cloud().delete(
+        "key-manager",
+        &format!("/secrets/{}", key.as_str().unwrap().rsplit('/').next().unwrap()),
+    );
+    stack.run("check", "").fails("a key that it has made is gone");
+}

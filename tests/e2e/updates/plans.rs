@@ -185,3 +185,32 @@ resources:
     let plan = story.stack().update_with(&edited, "--dry-run").ok().stdout;
     assert!(!plan.contains("vm ("), "{plan}");
 }
+
+#[test]
+fn a_plan_shows_who_makes_way_for_an_original_that_comes_back_under_another_name() {
+    let site = crate::harness::Site::new();
+    let stack = site.stack("s");
+    let with = |interface: &str, router: &str, fails: bool| {
+        format!(
+            "heat_template_version: wallaby
+resources:
+  net: {{type: OS::Neutron::Net}}
+  subnet: {{type: OS::Neutron::Subnet, properties: {{network: {{get_resource: net}}, cidr: 10.9.0.0/24}}}}
+  one: &router {{type: OS::Neutron::Router, properties: {{external_gateway_info: {{network: public}}}}}}
+  two: *router
+  {interface}:
+    type: OS::Neutron::RouterInterface
+    properties: {{router: {{get_resource: {router}}}, subnet: {{get_resource: subnet}}}}
+  port: {{type: OS::Neutron::Port, depends_on: {interface}, properties: {{network: {{get_resource: net}}}}}}
+  address: {{type: OS::Neutron::FloatingIP, properties: {{floating_network: public}}}}
+  binding:
+    type: OS::Neutron::FloatingIPAssociation
+    properties: {{floatingip_id: {{get_resource: address}}, port_id: {{get_resource: port}}}}
+  last: {{type: OS::Heat::TestResource, depends_on: binding, properties: {{fail: {fails}}}}}"
+        )
+    };
+    stack.create(&with("uplink", "one", false)).ok();
+    stack.update(&with("uplink", "two", true)).exits(1);
+    let plan = stack.update_with(&with("renamed", "one", false), "--dry-run").ok().stdout;
+    assert!(plan.contains("~ binding"), "{plan}");
+}

@@ -294,11 +294,7 @@ impl Preview {
             let fixed = unwanted.into_iter().filter(|claim| claim.fixed);
             self.spare.lock().extend(fixed.map(|claim| (claim.key, record.id.clone())));
         }
-        if plan.needs_task || !record.claims.yielded.is_empty() {
-            let mut wanted = claims::wanted(context, record, prepared).await?;
-            wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
-            self.make_way(context, self.obstacles(context, &wanted, record).await?).await?;
-        }
+        self.make_way_for(subject, record, plan).await?;
         let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };
         let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
         let is_disturbed =
@@ -315,6 +311,22 @@ impl Preview {
             foreseen.effects = Some(Arc::default());
         }
         Ok(foreseen)
+    }
+
+    /// Clears the way for an incarnation that is updated, or that takes back what it has let go of.
+    async fn make_way_for(
+        &self,
+        subject: Subject<'_>,
+        record: &Arc<ResourceRecord>,
+        plan: &Plan,
+    ) -> Work {
+        let Subject { context, prepared, .. } = subject;
+        if plan.needs_task || !record.claims.yielded.is_empty() {
+            let mut wanted = claims::wanted(context, record, prepared).await?;
+            wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
+            self.make_way(context, self.obstacles(context, &wanted, record).await?).await?;
+        }
+        Ok(())
     }
 
     /// What can be told of an incarnation's values once it has been brought in line.
@@ -383,6 +395,7 @@ impl Preview {
             let path = context.with(old.holder.stack.clone()).path_to(&old.record.name).join("/");
             planned.reason = Some(format!("it takes over the object of {path}"));
             self.fates.lock().take_over(&old.holder, context.path_to(&new.name).join("/"));
+            self.make_way_for(subject, &old.record, &plan).await?;
             return self.foresee(subject, &old.record, &plan, planned).await;
         }
         if let Some(Obstacle { holder, .. }) = obstacles.iter().find(|it| it.cannot_yield()) {

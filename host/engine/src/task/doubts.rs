@@ -160,8 +160,9 @@ fn shows(request: &Request, response: &Response) -> bool {
 fn covers(sent: &Value, read: &Value, partial: usize) -> bool {
     match (sent, read) {
         (Value::Object(sent), Value::Object(read)) => {
+            // A field that is not shown may be shown under another name, so even a null proves nothing.
             let has = |(key, value)| {
-                covers(value, read.get(key).unwrap_or(&Value::Null), partial.saturating_sub(1))
+                read.get(key).is_some_and(|read| covers(value, read, partial.saturating_sub(1)))
             };
             (partial > 0 || sent.len() == read.len()) && sent.iter().all(has)
         }
@@ -194,6 +195,7 @@ mod tests {
         let port = |name| json!({"port": {"id": "p", "name": name, "fixed_ips": [{"subnet_id": "s", "ip": 1}]}});
         assert!(is_shown("/ports/X", &sent, &port("new")));
         assert!(!is_shown("/ports/X", &sent, &port("old")));
+        assert!(!is_shown("/ports/X", &json!({"port": {"display_name": null}}), &port("old")));
     }
 
     #[test]

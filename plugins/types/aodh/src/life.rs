@@ -45,11 +45,28 @@ fn body<T: Alarm>(alarm: &T, name: &str) -> Result<Value> {
     let (common, own) = split(alarm)?;
     let mut body = common.fields();
     (body["name"], body["type"]) = (name.into(), T::TYPE.into());
-    body[format!("{}_rule", T::TYPE)] = T::rule(own)?;
+    // With the defaults spelled out, a read shows whether a PUT whose answer was lost has landed.
+    let mut rule = Object::from_value(&T::rule(own)?)?;
+    for (name, value) in Object::from_value(&defaults::<T>())? {
+        rule.entry(name).or_insert(value);
+    }
+    body[format!("{}_rule", T::TYPE)] = rule.into();
+    body["description"] = body.text("description").into();
     if is_paused()? {
         body["enabled"] = false.into();
     }
     Ok(body)
+}
+
+/// What Aodh puts in a rule that leaves it out.
+fn defaults<T: Alarm>() -> Value {
+    match T::TYPE {
+        "prometheus" => json!({"comparison_operator": "eq"}),
+        kind if kind.starts_with("gnocchi") => {
+            json!({"comparison_operator": "eq", "evaluation_periods": 1, "granularity": 60})
+        }
+        _ => json!({}),
+    }
 }
 
 fn is_paused() -> Result<bool> {
@@ -114,7 +131,7 @@ pub fn observe<T: Alarm>(alarm: &T) -> Result<Observation> {
         drifted.push(("description".to_owned(), live["description"].clone()));
     }
     let found = T::properties(live[format!("{}_rule", T::TYPE)].clone(), &own)?;
-    let defaults = json!({"comparison_operator": "eq", "evaluation_periods": 1, "granularity": 60});
+    let defaults = defaults::<T>();
     for (name, value) in Object::from_value(&found)? {
         if own.get(&name).or(defaults.get(&name)).is_some_and(|wanted| !satisfies(&value, wanted)) {
             drifted.push((name, value));

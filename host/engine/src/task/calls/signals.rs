@@ -23,6 +23,10 @@ impl Run<'_> {
         let stored: Option<Guest> = match &self.incarnation.record().kept.guest {
             Some(key) => host.store.get(&keys::guest(key)).await.map_err(Error::from)?,
             None if self.running.is_none() => {
+                // The likely reason that no action has is the more useful answer.
+                gateway
+                    .issue(&self.new_guest()?)
+                    .map_err(|why| Fault::new(Fault::UNAVAILABLE, why))?;
                 return refuse(Fault::NOT_FOUND, "no action has issued a credential yet");
             }
             None => None,

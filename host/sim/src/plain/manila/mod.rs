@@ -219,6 +219,10 @@ fn as_texts(specs: &Value) -> Value {
 fn specify(db: &mut Db, call: &Call, mut share_type: Plain, key: &[&str]) -> Answer {
     call.caller.require_admin("share_types_extra_spec")?;
     let specs = &mut share_type.fields["extra_specs"];
+    if let ("GET", [key]) = (call.method.as_str(), key) {
+        let value = specs.given(key).ok_or_else(|| Refusal::missing("Extra spec", key))?;
+        return Ok(Reply::json(200, &json!({*key: value})));
+    }
     let reply = match (call.method.as_str(), key) {
         ("POST", []) => {
             let body = call.checked(&[required("extra_specs", Dict(&Any))])?;

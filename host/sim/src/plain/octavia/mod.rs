@@ -78,10 +78,17 @@ pub(super) const ROWS: &[Row] = &[
         defaults: r#"{"name": "", "description": "", "admin_state_up": true, "tags": [],
             "connection_limit": -1, "sni_container_refs": [], "operating_status": "ONLINE"}"#,
         links: &[IN_BALANCER, Link { field: "default_pool_id", to: "pools", holds: false }],
-        unique: (
-            &["protocol", "protocol_port"],
-            "Another Listener on this Load Balancer is already using this protocol and protocol_port",
-        ),
+        creating: |db, _, new| {
+            let port =
+                |it: &Plain| (it.fields["protocol_port"].clone(), it.fields["protocol"] == "UDP");
+            let siblings = db.find::<Plain>("holder", &new.fields.string("loadbalancer_id"));
+            match siblings.iter().any(|it| it.kind == new.kind && port(it) == port(new)) {
+                true => Err(Refusal::conflict(
+                    "Another Listener on this Load Balancer is already using this protocol_port",
+                )),
+                false => Ok(()),
+            }
+        },
         saving: require_certificates,
         showing: |_, it, view| {
             if it.fields.items("allowed_cidrs").is_empty() {

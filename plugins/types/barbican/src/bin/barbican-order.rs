@@ -30,7 +30,7 @@ struct Order {
     /// The key's media type. Default: `application/octet-stream`.
     payload_content_type: Option<String>,
     /// When Barbican forgets the key, in ISO 8601.
-    #[property(custom = "expiration")]
+    #[property(custom = "iso_8601")]
     expiration: Option<String>,
     /// For `certificate`: how it is asked for.
     #[property(one_of = ["stored-key", "simple-cmc", "custom"])]
@@ -83,7 +83,7 @@ impl Rest for Order {
     // Nothing in a secret says which order has made it, so no grant can be narrower.
     const CAPABILITIES: &[Capability] = &[
         CONTAINER.allow("GET DELETE", "/*"),
-        SECRET.allow("DELETE", "/*"),
+        SECRET.allow("GET DELETE", "/*"),
         SECRET.allow("GET", "/*/payload").headers(&["Accept"]),
     ];
     type Attributes = OrderAttributes;
@@ -117,6 +117,30 @@ impl Rest for Order {
         fields.set("type", meta["type"].take());
         fields.set("meta", meta.without_nulls());
         Ok(())
+    }
+
+    /// The default that is written out is no reason to destroy a key.
+    fn planning(&self, changes: &mut Changes) -> Result<()> {
+        let own = self.payload_content_type.as_deref().unwrap_or(BINARY);
+        changes.strike_if("payload_content_type", |new| new.as_str().unwrap_or(BINARY) == own);
+        Ok(())
+    }
+
+    fn observe(&self) -> Result<Observation> {
+        let (seen, order) = (rest::observe(self)?, rest::object::show(&ORDER)?);
+        let container =
+            order["container_ref"].as_str().map(|url| CONTAINER.at(url).get()).transpose()?;
+        let mut is_whole = container.as_ref().is_none_or(Option::is_some);
+        let parts = container.flatten().unwrap_or_default();
+        for url in parts
+            .items("secret_refs")
+            .iter()
+            .chain([&order])
+            .filter_map(|it| it["secret_ref"].as_str())
+        {
+            is_whole &= SECRET.at(url).get()?.is_some();
+        }
+        Ok(if is_whole { seen } else { seen.problem("a key that it has made is gone") })
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {

@@ -33,7 +33,7 @@ struct Secret {
     /// A note for its users: the algorithm's mode, such as `cbc`.
     mode: Option<String>,
     /// When Barbican forgets it, in ISO 8601.
-    #[property(custom = "expiration")]
+    #[property(custom = "iso_8601")]
     expiration: Option<String>,
 }
 
@@ -90,6 +90,9 @@ impl Rest for Secret {
     fn planning(&self, changes: &mut Changes) -> Result<()> {
         let was_text = self.payload_content_type.as_deref() != Some(BINARY);
         changes.strike_if("payload_content_type", |new| was_text && new != BINARY);
+        changes.strike_if("payload", |new| {
+            new.as_str().map(str::trim) == self.payload.as_deref().map(str::trim)
+        });
         Ok(())
     }
 

@@ -58,4 +58,14 @@ impl Rest for Zone {
             None => Ok(()),
         }
     }
+
+    /// Designate deletes no zone that has another below it.
+    fn order(draft: &Draft) -> Result<Ordering> {
+        let (mut ordering, name) = (Ordering::new(), draft.get("name").text("").to_lowercase());
+        ordering.provide(format!("designate:zone:{name}"));
+        for (dot, _) in name.trim_end_matches('.').match_indices('.') {
+            ordering.follow(format!("designate:zone:{}", &name[dot + 1..]));
+        }
+        Ok(ordering)
+    }
 }

@@ -60,7 +60,7 @@ struct ListenerAttributes {
 #[resource]
 impl Rest for Listener {
     const NAME: &str = "OS::Octavia::Listener";
-    const KIND: Kind = LISTENER.unique(&["loadbalancer_id", "protocol_port", "protocol"]);
+    const KIND: Kind = LISTENER;
     type Attributes = ListenerAttributes;
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -78,6 +78,16 @@ impl Rest for Listener {
             &LOAD_BALANCER,
             context::attributes().text("/loadbalancers/0/id"),
         )
+    }
+
+    /// All the protocols over TCP need the same port.
+    fn claims(draft: &Draft, _: bool) -> Result<Vec<Claim>> {
+        let balancer = rest::references::at(&LOAD_BALANCER, draft, "loadbalancer")?;
+        let is_udp = draft.get("protocol") == "UDP";
+        let claim = |(id, port): (String, u32)| {
+            Claim::new(format!("octavia:port:{id}:{port}:{is_udp}"), "").on(&id).whole().fixed()
+        };
+        Ok(Vec::from_iter(balancer.zip(draft.known("protocol_port")?).map(claim)))
     }
 
     fn observing(&self, drift: &mut Drift) -> Result<()> {

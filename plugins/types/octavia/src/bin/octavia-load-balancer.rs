@@ -65,6 +65,10 @@ impl Rest for LoadBalancer {
     fn planning(&self, changes: &mut Changes) -> Result<()> {
         let address = context::attributes()["vip_address"].take();
         changes.strike_if("vip_address", |new| new.is_null() || rest::satisfies(&address, new));
+        if changes.has("provider") {
+            let provider = rest::object::show(&LOAD_BALANCER)?["provider"].take();
+            changes.strike_if("provider", |new| new.text("").is_empty() || *new == provider);
+        }
         Ok(())
     }
 
