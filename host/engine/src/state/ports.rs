@@ -85,6 +85,7 @@ pub(crate) trait Watcher: Send + Sync {
 }
 
 /// What a child stack is to hold.
+#[expect(clippy::large_enum_variant, reason = "it only passes from a call to its child")]
 pub(crate) enum ChildSpec<'a> {
     /// The nested template that is the resource's type.
     Template,

@@ -122,7 +122,8 @@ pub(super) const ROWS: &[Row] = &[Row {
     },
     showing: |_, alarm, view| {
         view.keep(|field| {
-            !field.ends_with("_at") && !(field.ends_with("_rule") && alarm.fields[field].is_null())
+            let is_other_rule = field.ends_with("_rule") && alarm.fields[field].is_null();
+            !field.ends_with("_at") && !is_other_rule
         });
     },
     ..Row::new(AODH, ("alarm", "alarms"), "Alarm", "/alarms")
