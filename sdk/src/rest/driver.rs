@@ -108,6 +108,7 @@ fn extra_or_none<T: Rest>() -> &'static str {
 #[doc(hidden)]
 pub fn validate<T: Rest>(draft: &mut Draft) -> Result<()> {
     T::validate(draft)?;
+    needs::require_kind(&T::KIND)?;
     needs::warn::<T>(&T::KIND, draft);
     Ok(())
 }

@@ -16,6 +16,20 @@ pub fn require<T: Property>(kind: &Kind, properties: &T) -> Result<()> {
     problem.map_or(Ok(()), |problem| Err(Error::failed(problem)))
 }
 
+/// Refuses a type whose kind the cloud is known to lack, so that nothing else is made first.
+pub fn require_kind(kind: &Kind) -> Result<()> {
+    let is_known =
+        !kind.extension.is_empty() && matches!(cloud::service(kind.service), Ok(Some(_)));
+    match is_known && !has(kind, kind.extension)? {
+        true => Err(Error::invalid(lack(kind, "this type", kind.extension))),
+        false => Ok(()),
+    }
+}
+
+fn lack(kind: &Kind, what: &str, alias: &str) -> String {
+    format!("{what} needs {}'s {alias:?} extension, which the cloud lacks", kind.vendor)
+}
+
 /// Warns ahead of time of what [`require`] would refuse, if there is a cloud to ask.
 pub fn warn<T: Property>(kind: &Kind, draft: &mut Draft) {
     if let Ok(Some(problem)) = first_unmet::<T>(kind, draft) {
@@ -39,10 +53,7 @@ fn first_unmet<T: Property>(kind: &Kind, draft: &Draft) -> Result<Option<String>
     let needs = given.map(|property| (format!("{:?}", property.name), property.needs));
     for (what, alias) in [("this type".to_owned(), kind.extension)].into_iter().chain(needs) {
         if !alias.is_empty() && !has(kind, alias)? {
-            let vendor = kind.vendor;
-            return Ok(Some(format!(
-                "{what} needs {vendor}'s {alias:?} extension, which the cloud lacks"
-            )));
+            return Ok(Some(lack(kind, &what, alias)));
         }
     }
     Ok(None)

@@ -25,6 +25,7 @@ pub fn satisfies(live: &Value, wanted: &Value) -> bool {
         (Value::Number(_) | Value::Bool(_), Value::String(wanted)) => {
             wanted.eq_ignore_ascii_case(&live.to_string())
         }
+        (Value::String(live), Value::Number(wanted)) => *live == wanted.to_string(),
         (Value::Null, Value::String(wanted)) => wanted.is_empty(),
         (Value::Number(live), Value::Number(wanted)) => {
             live == wanted || (live.is_f64() != wanted.is_f64() && live.as_f64() == wanted.as_f64())

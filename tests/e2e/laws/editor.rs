@@ -21,7 +21,7 @@ const METADATA: &str = "$metadata";
 pub struct Editor {
     pub rng: StdRng,
     last_id: Id,
-    /// The lab lacks the services of the simulator's plain collections.
+    /// The lab's optional services may not be running.
     is_simulated: bool,
     /// For a part that is the subject of a fixture's case, its properties after each update.
     pub stages: BTreeMap<Id, Vec<Object>>,
@@ -45,11 +45,13 @@ impl Editor {
     /// Adds a part that a link could lead to, or any part.
     pub fn add(&mut self, design: &mut Design, link: Option<&Link>, home: Home) -> Option<Id> {
         let mut starts = Vec::new();
-        let is_plain =
-            |service: &str| cresset_sim::collections().any(|row| row.service() == service);
+        let is_optional = |service: &str| {
+            ["load-balancer", "alarming", "key-manager", "shared-file-system", "dns"]
+                .contains(&service)
+        };
         for (name, of) in TYPES.iter() {
             if !self.is_simulated
-                && of.manifest.capabilities.cloud.iter().any(|it| is_plain(&it.service))
+                && of.manifest.capabilities.cloud.iter().any(|it| is_optional(&it.service))
             {
                 continue;
             }

@@ -9,6 +9,12 @@ use crate::harness::{Site, builtin_fixture};
 /// A contract test spends most of its time waiting, so several run at once.
 const AT_ONCE: usize = 6;
 
+/// Nothing can be made of a type whose API no cloud has. `templates::schemas` tests those.
+fn is_bygone(builtin: &Component) -> bool {
+    let manifest: serde_json::Value = serde_json::from_str(builtin.manifest).unwrap();
+    manifest["types"][0]["support"]["status"] == "UNSUPPORTED"
+}
+
 fn failure(builtin: &Component, flags: &[&str]) -> Option<String> {
     let site = Site::without_credentials();
     let fixture = builtin_fixture(builtin.name, "");
@@ -24,6 +30,7 @@ fn test_all(flags: &[&str], is_wanted: impl Fn(&str) -> bool) {
     // The largest take longest, so they start first.
     let mut waiting: Vec<_> =
         cresset_builtin::components().iter().filter(|it| is_wanted(it.name)).collect();
+    waiting.retain(|builtin| !is_bygone(builtin));
     waiting.sort_by_key(|builtin| builtin.manifest.len());
     let waiting = Mutex::new(waiting);
     let work = || {

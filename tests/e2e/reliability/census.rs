@@ -70,9 +70,34 @@ pub async fn take(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Result
 
 /// The objects of one of the simulator's plain collections, in any parent, each with its path.
 async fn plain(session: &Session, row: &cresset_sim::Row) -> Result<Vec<(String, Value)>> {
+    if row.is_quota() {
+        // It is the one that the fixtures set.
+        let path = format!("{}/{}", row.path, cresset_sim::DEMO.project_id());
+        let read =
+            cresset_contract::Request::new(row.service(), cresset_contract::Method::Get, &path);
+        let answer = session.send(&read).await?;
+        let limits = answer
+            .json()
+            .filter(|_| answer.is_success() && session.identity().user_name == "admin");
+        return Ok(Vec::from_iter(
+            limits.map(|limits| (path, serde_json::json!({"id": row.kind, "limits": limits}))),
+        ));
+    }
     let parents = match cresset_sim::collections().find(|it| it.kind == row.parent) {
         Some(parent) => Box::pin(plain(session, parent)).await?,
-        None => vec![Default::default()],
+        None if row.parent.is_empty() => vec![Default::default()],
+        None => {
+            let (service, path) = (row.service().to_owned(), format!("/{}", row.parent));
+            let list = ObjectKind {
+                service,
+                path,
+                list_key: Some(row.parent.to_owned()),
+                ..ObjectKind::default()
+            };
+            let place =
+                |body: Value| (format!("{}/{}", list.path, body["id"].as_str().unwrap()), body);
+            session.list(&list, &[]).await?.into_iter().map(place).collect()
+        }
     };
     let mut all = Vec::new();
     for (parent, _) in parents {

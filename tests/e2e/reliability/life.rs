@@ -40,7 +40,9 @@ pub fn lives() -> Vec<Life> {
     let mut lives = lives_of("nested template", include_str!("nested.yaml"), |_| true);
     for name in catalog.names() {
         let of = catalog.get(&name).unwrap();
-        if of.manifest.name == name {
+        if of.manifest.name == name
+            && of.manifest.support.status != cresset_contract::SupportStatus::Unsupported
+        {
             let path = builtin_fixture(&of.plugin, "");
             let fixture = std::fs::read_to_string(path).unwrap_or_default();
             lives.extend(lives_of(&name, &fixture, |export| of.manifest.has(export)));

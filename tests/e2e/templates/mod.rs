@@ -8,4 +8,5 @@ mod graphs;
 mod limits;
 mod patterns;
 mod reference;
+mod schemas;
 mod unknowns;

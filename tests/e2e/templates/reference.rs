@@ -1,11 +1,24 @@
-//! `cresset type`, and the page that is generated with it.
+//! `cresset type`, and the pages that are generated with it.
 
 use crate::harness::{Site, assert_file_holds, repository};
 
 #[test]
-fn the_reference_page_is_what_the_manifests_say() {
-    let page = Site::without_credentials().run("type list --all --markdown").ok().stdout;
-    assert_file_holds(&repository("docs/resource-types.md"), &page);
+fn each_service_has_a_page_that_is_what_the_manifests_say() {
+    let site = Site::without_credentials();
+    let index = std::fs::read_to_string(repository("docs/resource-types.md")).unwrap();
+    let names = site.run("type list --all -f value -c resource_type").ok().stdout;
+    let parts = |name: &'_ str| {
+        name.split_inclusive("::").take(if name.starts_with("OS::") { 2 } else { 1 }).collect()
+    };
+    for prefix in std::collections::BTreeSet::<String>::from_iter(names.lines().map(parts)) {
+        let file = format!(
+            "types/{}.md",
+            prefix.trim_start_matches("OS::").trim_end_matches(':').to_lowercase()
+        );
+        let page = site.run(format!("type list {prefix} --all --markdown")).ok().stdout;
+        assert_file_holds(&repository("docs").join(&file), &page);
+        assert!(index.contains(&file), "the index lacks {file}");
+    }
 }
 
 #[test]

@@ -83,6 +83,9 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         ("POST", ["backups"]) => backups::post(db, call),
         ("POST", ["backups", id, "restore"]) => backups::restore(db, call, id),
         (_, ["backups", rest @ ..]) => item::route::<Backup>(db, call, rest),
+        (_, ["os-quota-sets", rest @ ..]) => {
+            crate::plain::quotas::route(db, call, "volume_quotas", rest)
+        }
         (_, ["types", rest @ ..]) => types::route(db, call, rest),
         ("GET", ["os-availability-zone"]) => {
             let zone = json!({"zoneName": crate::nova::ZONE, "zoneState": {"available": true}});

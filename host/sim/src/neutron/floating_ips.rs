@@ -144,6 +144,7 @@ impl Resource for FloatingIp {
             "fixed_ip_address": to.map(|to| to.address),
             // As on a cloud with no L3 agent, so that no client comes to wait for ACTIVE.
             "status": "DOWN",
+            "qos_policy_id": null,
             "port_details": port_details,
         })
     }

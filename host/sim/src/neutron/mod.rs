@@ -33,7 +33,9 @@ const EXTENSIONS: &str = "allowed-address-pairs auto-allocated-topology availabi
     fip-port-details net-mtu net-mtu-writable network_availability_zone pagination port-security \
     project-id provider router router_availability_zone security-group sorting \
     standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp \
-    stateful-security-group tag-creation";
+    stateful-security-group tag-creation address-scope extraroute-atomic floating-ip-port-forwarding \
+    l2-gateway l2-gateway-connection metering qos qos-bw-minimum-ingress qos-pps-minimum quotas \
+    rbac-policies segment subnet_allocation taas taas-vlan-filter trunk vpnaas";
 
 pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
     match (call.method.as_str(), path) {
@@ -44,6 +46,12 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         ("PUT", ["routers", id, "remove_router_interface"]) => {
             routers::remove_interface(db, call, id)
         }
+        ("PUT", ["routers", id, action @ ("add_extraroutes" | "remove_extraroutes")]) => {
+            routers::change_routes(db, call, id, action.starts_with("add"))
+        }
+        (_, ["floatingips", _, "port_forwardings", ..]) => {
+            crate::plain::neutron::route(db, call, path)
+        }
         (_, ["routers", rest @ ..]) => resource::route::<Router>(db, call, rest),
         (_, ["floatingips", rest @ ..]) => resource::route::<FloatingIp>(db, call, rest),
         (_, ["security-groups", rest @ ..]) => {
@@ -53,7 +61,6 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["security-group-rules", rest @ ..]) => resource::route::<Rule>(db, call, rest),
         ("GET", ["auto-allocated-topology", project]) => topology::show(db, call, project),
         ("DELETE", ["auto-allocated-topology", project]) => topology::delete(db, call, project),
-        ("GET", ["subnetpools"]) => Ok(Reply::wrapped(200, "subnetpools", json!([]))),
         ("GET", ["availability_zones"]) => Ok(Reply::wrapped(200, "availability_zones", json!([]))),
         ("GET", ["extensions"]) => {
             Ok(Reply::wrapped(200, "extensions", Value::from_iter(extensions())))
@@ -64,7 +71,7 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
             Some(extension) => Ok(Reply::wrapped(200, "extension", extension)),
             None => Err(Refusal::not_found(format!("Extension with alias {alias} does not exist"))),
         },
-        _ => Err(Refusal::no_route()),
+        _ => crate::plain::neutron::route(db, call, path),
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::resource::{Common, Resource};
 use super::{Port, Subnet, conflict, invalid};
 use crate::state::{Db, Record, key};
-use crate::wire::schema::{COUNT, Field, MANY, Shape, TEXT, TEXT_OR_NULL, optional};
+use crate::wire::schema::{COUNT, Field, MANY, Shape, TEXT, TEXT_OR_NULL, UUID_OR_NULL, optional};
 use crate::wire::{Caller, Fields, Refusal};
 
 /// No agent serves a zone, so no hint can be met.
@@ -25,6 +25,7 @@ pub(crate) struct Network {
     pub network_type: Option<String>,
     pub physical_network: Option<String>,
     pub segmentation_id: Option<u32>,
+    pub qos_policy: Option<String>,
 }
 
 impl Record for Network {
@@ -73,11 +74,12 @@ impl Resource for Network {
         optional("mtu", COUNT),
         optional("provider:network_type", TEXT).admin().fixed(),
         optional("provider:physical_network", TEXT_OR_NULL).admin().fixed(),
-        optional("provider:segmentation_id", Shape::Nullable(&COUNT)).admin().fixed(),
+        optional("provider:segmentation_id", Shape::Nullable(&COUNT)).admin(),
+        optional("qos_policy_id", UUID_OR_NULL),
         ZONE_HINTS,
     ];
     const FILTERS: &'static str = "name status admin_state_up shared router:external is_default mtu \
-        port_security_enabled provider:network_type provider:physical_network provider:segmentation_id";
+        port_security_enabled provider:network_type provider:physical_network provider:segmentation_id qos_policy_id";
 
     fn common(&self) -> &Common {
         &self.common
@@ -109,6 +111,8 @@ impl Resource for Network {
             "port_security_enabled": self.port_security_enabled,
             "availability_zone_hints": [],
             "availability_zones": [],
+            "qos_policy_id": self.qos_policy,
+            "l2_adjacency": db.find::<Subnet>("network_id", self.id()).iter().all(|it| it.segment.is_none()),
             "ipv4_address_scope": null,
             "ipv6_address_scope": null,
         });
@@ -135,7 +139,22 @@ impl Resource for Network {
         Ok(network)
     }
 
-    fn update(&mut self, db: &mut Db, _: &Caller, body: &Value) -> Result<(), Refusal> {
+    fn update(&mut self, db: &mut Db, caller: &Caller, body: &Value) -> Result<(), Refusal> {
+        if let Some(id) = body.get("qos_policy_id") {
+            self.qos_policy = crate::plain::neutron::named(db, caller, "qos_policies", id)?;
+        }
+        body.assign("provider:segmentation_id", &mut self.segmentation_id);
+        let is_twin = |other: std::sync::Arc<Self>| {
+            other.id() != self.id()
+                && (&other.network_type, &other.physical_network, other.segmentation_id)
+                    == (&self.network_type, &self.physical_network, self.segmentation_id)
+        };
+        if self.physical_network.is_some() && db.all::<Self>().any(is_twin) {
+            return Err(conflict(
+                "VlanIdInUse",
+                "Unable to create the network. The physical network or its VLAN is in use.",
+            ));
+        }
         body.assign("admin_state_up", &mut self.admin_state_up);
         body.assign("shared", &mut self.shared);
         body.assign("router:external", &mut self.external);

@@ -49,6 +49,7 @@ fn is_mac(text: &str) -> bool {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Port {
+    pub qos_policy: Option<String>,
     pub common: Common,
     pub network_id: String,
     pub mac_address: String,
@@ -173,6 +174,9 @@ impl Port {
     }
 
     fn assign(&mut self, db: &Db, caller: &Caller, body: &Value) -> Result<(), Refusal> {
+        if let Some(id) = body.get("qos_policy_id") {
+            self.qos_policy = crate::plain::neutron::named(db, caller, "qos_policies", id)?;
+        }
         body.assign("admin_state_up", &mut self.admin_state_up);
         body.assign("device_id", &mut self.device_id);
         body.assign("device_owner", &mut self.device_owner);
@@ -266,6 +270,7 @@ impl Resource for Port {
         optional("fixed_ips", FIXED_IPS),
         optional("device_id", TEXT),
         optional("device_owner", TEXT),
+        optional("qos_policy_id", crate::wire::schema::UUID_OR_NULL),
         optional("port_security_enabled", Shape::Flag),
         optional("security_groups", Shape::Nullable(&Shape::List(&UUID, MANY))),
         optional("allowed_address_pairs", Shape::Nullable(&Shape::List(&PAIR, 10))),
@@ -295,6 +300,7 @@ impl Resource for Port {
             "mac_address": self.mac_address,
             "admin_state_up": self.admin_state_up,
             "status": self.status(),
+            "qos_policy_id": self.qos_policy,
             "device_id": self.device_id,
             "device_owner": self.device_owner,
             "fixed_ips": self.fixed_ips,

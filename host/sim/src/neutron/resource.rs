@@ -163,7 +163,9 @@ pub(super) fn route<T: Resource>(db: &mut Db, call: &Call, path: &[&str]) -> Ans
             Ok(Reply::wrapped(200, T::WRAPPER, resource.save(db).view(db, caller)))
         }
         ("DELETE", [id]) => {
-            owned::<T>(db, caller, id, "delete")?.delete(db, caller).map(|()| Reply::empty(204))
+            let resource = owned::<T>(db, caller, id, "delete")?;
+            crate::plain::neutron::release(db, id)?;
+            resource.delete(db, caller).map(|()| Reply::empty(204))
         }
         (_, [id, "tags", rest @ ..]) => tags::route::<T>(db, call, id, rest),
         _ => Err(Refusal::no_route()),

@@ -326,3 +326,14 @@ impl Resource for Router {
         Ok(())
     }
 }
+
+/// Adds or removes some routes, whether the router has them or not.
+pub(super) fn change_routes(db: &mut Db, call: &Call, id: &str, adds: bool) -> Answer {
+    let mut router = owned::<Router>(db, &call.caller, id, "update")?;
+    let body = call.unwrap("router", &const { [optional("routes", Shape::List(&ROUTE, 30))] })?;
+    let given: Vec<Route> = body.read("routes").unwrap_or_default();
+    router.routes.retain(|route| !given.contains(route));
+    router.routes.extend(given.into_iter().filter(|_| adds));
+    router.update(db, &call.caller, &json!({}))?;
+    Ok(Reply::wrapped(200, "router", router.save(db).view(db, &call.caller)))
+}

@@ -39,6 +39,8 @@ pub(crate) struct Subnet {
     pub host_routes: Vec<Route>,
     pub ra_mode: Option<String>,
     pub address_mode: Option<String>,
+    pub pool: Option<String>,
+    pub segment: Option<String>,
     /// As its network is.
     pub shared: bool,
     pub external: bool,
@@ -142,9 +144,10 @@ impl Subnet {
     }
 }
 
-fn requested_cidr(body: &Value) -> Result<IpNet, Refusal> {
+fn requested_cidr(db: &Db, caller: &Caller, body: &Value) -> Result<IpNet, Refusal> {
     if let Some(pool) = body.text("subnetpool_id") {
-        return Err(Refusal::missing("Subnet pool", pool).kind("SubnetPoolNotFound"));
+        return crate::plain::neutron::cut_from_pool(db, caller, pool, body)
+            .map_err(|it| it.kind("SubnetPoolNotFound"));
     }
     let cidr = body.text("cidr").and_then(|cidr| cidr.parse::<IpNet>().ok());
     let cidr = cidr.ok_or_else(|| {
@@ -172,6 +175,7 @@ impl Resource for Subnet {
         optional("cidr", Shape::Nullable(&CIDR)).fixed(),
         optional("subnetpool_id", UUID_OR_NULL).fixed(),
         optional("prefixlen", COUNT).fixed(),
+        optional("segment_id", UUID_OR_NULL).admin(),
         optional("gateway_ip", Shape::Nullable(&IP)),
         optional("allocation_pools", Shape::List(&POOL, 1000)),
         optional("enable_dhcp", Shape::Flag),
@@ -196,8 +200,8 @@ impl Resource for Subnet {
         self.shared || self.external
     }
 
-    fn details(&self, _: &Db, _: &Caller) -> Value {
-        json!({
+    fn details(&self, _: &Db, caller: &Caller) -> Value {
+        let mut view = json!({
             "name": self.common.name,
             "network_id": self.network_id,
             "ip_version": if self.is_v4() { 4 } else { 6 },
@@ -209,15 +213,19 @@ impl Resource for Subnet {
             "host_routes": self.host_routes,
             "ipv6_ra_mode": self.ra_mode,
             "ipv6_address_mode": self.address_mode,
-            "subnetpool_id": null,
+            "subnetpool_id": self.pool,
             "router:external": self.external,
             "service_types": [],
-        })
+        });
+        if caller.is_admin() {
+            view["segment_id"] = json!(self.segment);
+        }
+        view
     }
 
     fn create(db: &mut Db, caller: &Caller, common: Common, body: &Value) -> Result<Self, Refusal> {
         let network = owned::<Network>(db, caller, &body.string("network_id"), "create_subnet_on")?;
-        let cidr = requested_cidr(body)?;
+        let cidr = requested_cidr(db, caller, body)?;
         let mut subnet = Self {
             common,
             network_id: network.id().into(),
@@ -230,6 +238,8 @@ impl Resource for Subnet {
             enable_dhcp: true,
             ra_mode: body.read("ipv6_ra_mode"),
             address_mode: body.read("ipv6_address_mode"),
+            pool: body.read("subnetpool_id"),
+            segment: crate::plain::neutron::named(db, caller, "segments", &body["segment_id"])?,
             shared: network.shared,
             external: network.external,
             ..Self::default()
@@ -249,6 +259,7 @@ impl Resource for Subnet {
     }
 
     fn update(&mut self, db: &mut Db, _: &Caller, body: &Value) -> Result<(), Refusal> {
+        body.assign("segment_id", &mut self.segment);
         let old_gateway = self.gateway_ip;
         self.assign(body);
         let holder = old_gateway

@@ -41,6 +41,9 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["servers", id, rest @ ..]) => {
             route_server(db, call, Server::visible(db, &call.caller, id)?, rest)
         }
+        (_, ["os-quota-sets", rest @ ..]) => {
+            crate::plain::quotas::route(db, call, "compute_quotas", rest)
+        }
         (_, ["flavors", rest @ ..]) => flavors::route(db, call, rest),
         (_, ["os-keypairs", rest @ ..]) => keypairs::route(db, call, rest),
         (_, ["os-server-groups", rest @ ..]) => groups::route(db, call, rest),

@@ -43,7 +43,8 @@ impl Record for Plain {
 
     fn keys(&self) -> Vec<String> {
         let owned = format!("{}/{}", self.kind, self.project);
-        vec![key("kind", &self.kind), key("owned", owned), key("holder", &self.holder)]
+        let own = [key("kind", &self.kind), key("owned", owned), key("holder", &self.holder)];
+        own.into_iter().chain(super::neutron::used_by(self).map(|id| key("uses", id))).collect()
     }
 }
 
@@ -101,6 +102,10 @@ impl Plain {
             "updated_at": self.updated.map(Time::naive),
         }));
         view.keep(|field| !field.is_empty());
+        if row.manner.service == crate::dispatch::Service::Network {
+            view["tenant_id"] = json!(self.project);
+            view.keep(|field| !field.ends_with("_at"));
+        }
         for link in row.links.iter().filter(|link| link.holds) {
             view.keep(|field| field != link.field);
             view[Row::named(link.to).plural] = json!([{"id": self.holder}]);

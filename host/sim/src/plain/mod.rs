@@ -6,7 +6,9 @@ mod designate;
 mod example;
 mod life;
 pub(crate) mod manila;
+pub(crate) mod neutron;
 pub(crate) mod octavia;
+pub(crate) mod quotas;
 mod route;
 mod row;
 
@@ -18,5 +20,7 @@ pub use row::Row;
 pub fn collections() -> impl Iterator<Item = &'static Row> {
     let octavia = [octavia::offers::ROWS, octavia::ROWS, octavia::traffic::ROWS];
     let others = [designate::ROWS, aodh::ROWS, barbican::ROWS, manila::ROWS, example::ROWS];
-    octavia.into_iter().chain(others).flatten()
+    let neutron =
+        [neutron::addressing::ROWS, neutron::qos::ROWS, neutron::ports::ROWS, neutron::sites::ROWS];
+    octavia.into_iter().chain(others).chain(neutron).chain([quotas::ROWS]).flatten()
 }

@@ -14,8 +14,17 @@ use crate::wire::{Answer, Call, Fields, Paging, Refusal, Reply, tags_pass};
 
 const PAGING: [&str; 7] = ["limit", "marker", "offset", "sort", "sort_key", "sort_dir", "fields"];
 
-pub(crate) fn route(db: &mut Db, call: &Call, service: Service, mut path: &[&str]) -> Answer {
-    let mut parent: Option<Arc<Plain>> = None;
+pub(crate) fn route(db: &mut Db, call: &Call, service: Service, path: &[&str]) -> Answer {
+    route_below(db, call, service, None, path)
+}
+
+pub(super) fn route_below(
+    db: &mut Db,
+    call: &Call,
+    service: Service,
+    mut parent: Option<Arc<Plain>>,
+    mut path: &[&str],
+) -> Answer {
     loop {
         let kind = parent.as_ref().map_or("", |parent| &parent.kind);
         let mut rows =
@@ -67,7 +76,8 @@ fn create(db: &mut Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer
     let (project, holder) = parent.map_or((&*call.caller.project, ""), |it| (&it.project, &it.id));
     let mut object = Plain::new(db, row, project, holder);
     apply(db, call, &mut object, row.fields)?;
-    if let Some(project) = object.fields.filled("project_id").filter(|it| *it != object.project) {
+    let owner = object.fields.filled("project_id").or(object.fields.filled("tenant_id"));
+    if let Some(project) = owner.filter(|it| *it != object.project) {
         call.caller.require_admin(row.kind)?;
         object.project = project.into();
     }

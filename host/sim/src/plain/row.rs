@@ -151,6 +151,11 @@ impl Row {
         (self.manner.listing != Listing::Bare).then_some(self.plural)
     }
 
+    /// Whether each project has exactly one, at its own id, and there may be no list.
+    pub fn is_quota(&self) -> bool {
+        self.plural == "quotas"
+    }
+
     /// What follows the path in a request for whole objects.
     pub fn list_suffix(&self) -> &'static str {
         if self.manner.service == Service::Share && !self.is_public { "/detail" } else { "" }

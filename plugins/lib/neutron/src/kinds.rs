@@ -57,17 +57,3 @@ pub const RULE: Kind = NEUTRON
     .list_key("security_group_rules")
     .extension("security-group")
     .belongs_to(&["/security_group_id"]);
-/// Pools of address ranges.
-pub const SUBNET_POOL: Kind =
-    NEUTRON.kind("subnetpool", "/subnetpools").constraint(Constraint::new("neutron.subnetpool"));
-/// The segments of routed networks.
-pub const SEGMENT: Kind = NEUTRON
-    .kind("segment", "/segments")
-    .extension("segment")
-    .constraint(Constraint::new("neutron.segment"));
-/// QoS policies.
-pub const QOS_POLICY: Kind = NEUTRON
-    .kind("qos_policy", "/qos/policies")
-    .envelope("policy")
-    .extension("qos")
-    .constraint(Constraint::new("neutron.qos_policy"));

@@ -8,6 +8,7 @@ pub mod binding;
 pub mod blockers;
 pub mod claims;
 pub mod delegation;
+mod extensions;
 pub mod external;
 pub mod floating;
 pub mod gateway;
@@ -19,6 +20,8 @@ pub mod order;
 pub mod ports;
 pub mod range;
 pub mod rules;
+pub mod wiring;
 
+pub use extensions::*;
 pub use kinds::*;
 pub use names::{given, is_within_reach, own_group, require_either_name};

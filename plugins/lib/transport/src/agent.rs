@@ -17,8 +17,8 @@ pub const CAPABILITIES: Capability =
 pub const SETTINGS: &str = "os-collect-config";
 /// Private data: the Swift objects that the guest may be polling.
 const SLOTS: &str = "swift_objects";
-/// Private data: the containers that the properties have stopped naming, and that the host lets it reach.
-const FORMER: &str = "former_containers";
+/// Private data: the containers that it has written in. The host lets it reach those for life.
+const WRITTEN: &str = "written_containers";
 /// Private data, under Heat's name: the object of an adopted server.
 pub const OBJECT_NAME: &str = "metadata_object_name";
 
@@ -88,13 +88,9 @@ impl<'a> Agent<'a> {
         settings.extend(collector.map(|(name, values)| (name.to_owned(), values)));
         context::set_metadata(&json!({"deployments": [], SETTINGS: settings}))?;
 
-        // The host keeps the right to a name that has been written under.
+        // An earlier release did not note where it had written.
         if let Some(old) = old.filter(|old| old.container() != self.container()) {
-            let mut former: Vec<String> = context::data(FORMER)?;
-            former.extend(
-                old.push_to_swift(|slot| Some(slot.container.as_str()) == old.container())?,
-            );
-            context::set_data(FORMER, former)?;
+            old.push_to_swift(|slot| Some(slot.container.as_str()) == old.container())?;
         }
         self.push()
     }
@@ -146,16 +142,16 @@ impl<'a> Agent<'a> {
         let url = slot.open()?.url("GET")?;
         context::conceal(&url)?;
         // This takes a named object over from the server that this one replaces.
-        slot.write(&context::metadata())?;
+        write(slot)?;
         Ok(url)
     }
 
     /// The Swift objects that it has the right to reach.
     fn slots(self) -> Result<Vec<Slot>> {
         let mut slots: Vec<Slot> = context::data(SLOTS)?;
-        let former: Vec<String> = context::data(FORMER)?;
+        let written: Vec<String> = context::data(WRITTEN)?;
         slots.retain(|slot| {
-            former.contains(&slot.container)
+            written.contains(&slot.container)
                 || slot.has_own_container()
                 || Some(slot.container.as_str()) == self.container()
         });
@@ -173,16 +169,13 @@ impl<'a> Agent<'a> {
         Queue::existing().map_or(Ok(()), |queue| queue.post(&context::metadata()))
     }
 
-    /// Gives the containers that it has written to.
-    fn push_to_swift(self, is_wanted: impl Fn(&Slot) -> bool) -> Result<Vec<String>> {
-        let mut written = Vec::new();
+    fn push_to_swift(self, is_wanted: impl Fn(&Slot) -> bool) -> Result<()> {
         for slot in self.slots()?.into_iter().filter(is_wanted) {
             if !slot.is_taken_over()? {
-                slot.write(&context::metadata())?;
-                written.push(slot.container);
+                write(slot)?;
             }
         }
-        Ok(written)
+        Ok(())
     }
 
     /// Deletes the Swift objects and the queue.
@@ -196,4 +189,14 @@ fn log_in(more: &[&str]) -> Result<Value> {
     let access = signals::issue()?.to_value();
     let fields = ["user_id", "password", "auth_url", "project_id", "region_name"];
     Ok(fields.iter().chain(more).map(|&field| (field, access.at(field).clone())).collect())
+}
+
+fn write(slot: Slot) -> Result<()> {
+    slot.write(&context::metadata())?;
+    let mut written: Vec<String> = context::data(WRITTEN)?;
+    if slot.has_own_container() || written.contains(&slot.container) {
+        return Ok(());
+    }
+    written.push(slot.container);
+    context::set_data(WRITTEN, written)
 }

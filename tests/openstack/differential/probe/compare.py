@@ -19,7 +19,7 @@ OMITTED = {
     "qinq", "vlan_transparent", "standard_attr_id", "stores", "shared_targets", "service_uuid",
     "os-extended-snapshot-attributes:progress", "os-extended-snapshot-attributes:project_id",
     "group_snapshot_id", "system", "roles_links", "updated", "media-types", "properties",
-    "domain_id", "options",
+    "domain_id", "options", "qos_network_policy_id", "ip_allocation", "port_forwardings",
 }  # fmt: skip
 
 # Fields whose content is the cloud's own business.

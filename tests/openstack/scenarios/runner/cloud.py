@@ -58,6 +58,18 @@ KINDS = {
     "share_network": Kind("sharev2", "/share-networks", "/detail"),
     "security_service": Kind("sharev2", "/security-services", "/detail"),
     "share_type": Kind("sharev2", "/types", "?is_public=all", is_for_admins=True),
+    "ipsec_site_connection": Kind("network", "/vpn/ipsec-site-connections"),
+    "vpnservice": Kind("network", "/vpn/vpnservices"),
+    "ikepolicy": Kind("network", "/vpn/ikepolicies"),
+    "ipsecpolicy": Kind("network", "/vpn/ipsecpolicies"),
+    "tap_flow": Kind("network", "/taas/tap_flows"),
+    "tap_service": Kind("network", "/taas/tap_services"),
+    "trunk": Kind("network", "/trunks"),
+    "rbac_policy": Kind("network", "/rbac-policies", is_for_admins=True),
+    "segment": Kind("network", "/segments", is_for_admins=True),
+    "metering_label": Kind("network", "/metering/metering-labels", is_for_admins=True),
+    "l2_gateway_connection": Kind("network", "/l2-gateway-connections", is_for_admins=True),
+    "l2_gateway": Kind("network", "/l2-gateways", is_for_admins=True),
     "floatingip": Kind("network", "/floatingips"),
     "server": Kind("compute", "/servers", "/detail"),
     "server_group": Kind("compute", "/os-server-groups"),
@@ -71,6 +83,9 @@ KINDS = {
     "subnet": Kind("network", "/subnets"),
     "network": Kind("network", "/networks"),
     "security_group": Kind("network", "/security-groups"),
+    "subnetpool": Kind("network", "/subnetpools"),
+    "address_scope": Kind("network", "/address-scopes"),
+    "policy": Kind("network", "/qos/policies", is_for_admins=True),
 }
 
 
@@ -185,7 +200,7 @@ class Cloud:
         if service not in self.urls or (is_for_admins and not self.is_admin):
             return {}
         body = self.call("GET", service, path + listing + query)
-        plural = "l7policies" if kind == "l7policy" else kind + "s"
+        plural = kind[:-1] + "ies" if kind.endswith("policy") else kind + "s"
         items = body if isinstance(body, list) else body[plural]
         if kind == "keypair":
             return {item["keypair"]["name"]: item["keypair"] for item in items}

@@ -10,7 +10,7 @@ import base64
 import email
 from typing import TYPE_CHECKING, cast
 
-from . import service_facts
+from . import extension_facts, service_facts
 from .cloud import KINDS, Json, plain_id
 from .reader import Reader, pick, plain
 
@@ -60,7 +60,7 @@ def port(ledger: Ledger, item: Json) -> Json:
 
 def floatingip(ledger: Ledger, item: Json) -> Json:
     ledger.add_address(item["floating_ip_address"], item["id"])
-    return pick(item, "floating_network_id", "port_id")
+    return {**pick(item, "floating_network_id", "port_id"), **extension_facts.forwarded(ledger, item)}
 
 
 def volume(ledger: Ledger, item: Json) -> Json:
@@ -89,6 +89,7 @@ def router(ledger: Ledger, item: Json) -> Json:
         **pick(item, "admin_state_up"),
         "gateway": (item["external_gateway_info"] or {}).get("network_id"),
         "subnets": ledger.ordered(ip["subnet_id"] for port in inside for ip in port["fixed_ips"]),
+        **({"routes": service_facts.in_order(item["routes"])} if item["routes"] else {}),
     }
 
 
@@ -98,6 +99,7 @@ def server_group(ledger: Ledger, item: Json) -> Json:
 
 READERS: dict[str, Reader] = {
     **service_facts.READERS,
+    **extension_facts.READERS,
     "server": server,
     "port": port,
     "floatingip": floatingip,

@@ -1,4 +1,4 @@
-//! Types' reference as Markdown. `docs/resource-types.md` is made by this.
+//! Types' reference as Markdown. The pages in `docs/types` are made by this.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::reference::{Item, notes, one_line, sections, summary};
 
 const INTRODUCTION: &str = "# Resource types
 
-This page is the output of `cresset type list --all --markdown`, which reads the types' manifests.
+This page is the output of `cresset type list [FILTER] --all --markdown`, which reads the types' manifests.
 `cresset type show TYPE` prints one type's part. Every type also has the attribute `show`.
 
 | Type | What it makes |

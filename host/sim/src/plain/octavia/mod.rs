@@ -183,7 +183,9 @@ pub(super) const ROWS: &[Row] = &[
 
 pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
     match path {
-        ["lbaas", "quotas", rest @ ..] if !rest.is_empty() => offers::quotas(db, call, rest),
+        ["lbaas", "quotas", rest @ ..] if !rest.is_empty() => {
+            super::quotas::route(db, call, "load_balancer_quotas", rest)
+        }
         _ => super::route(db, call, Service::LoadBalancer, path),
     }
 }

@@ -1,14 +1,14 @@
-//! What Octavia's operator sets up: flavors, availability zones and quotas.
+//! What Octavia's operator sets up: flavors and availability zones.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::parts::{DESCRIPTION, OCTAVIA};
 use crate::plain::row::{Link, Manner};
 use crate::plain::{Plain, Row};
 use crate::state::Db;
-use crate::wire::schema::Shape::{Choice, Flag, Int, Matching};
+use crate::wire::schema::Shape::{Choice, Flag, Matching};
 use crate::wire::schema::{Field, Shape, TEXT, UUID, optional, required};
-use crate::wire::{Answer, Call, Fields, Refusal, Reply};
+use crate::wire::{Call, Fields, Refusal};
 
 const OFFER: &Manner = &Manner { status: "", ..*OCTAVIA };
 const NAME: Field = required("name", TEXT);
@@ -18,17 +18,6 @@ const DATA: Shape = Matching(
     |text| serde_json::from_str(text).is_ok_and(|it: Value| it.is_object()),
     "a JSON object",
 );
-const LIMIT: Shape = Int(-1, 2_000_000_000);
-const QUOTAS: &str = "load_balancer_quotas";
-const LIMITS: &[Field] = &[
-    optional("loadbalancer", LIMIT),
-    optional("listener", LIMIT),
-    optional("pool", LIMIT),
-    optional("member", LIMIT),
-    optional("healthmonitor", LIMIT),
-    optional("l7policy", LIMIT),
-    optional("l7rule", LIMIT),
-];
 
 pub(in crate::plain) const ROWS: &[Row] = &[
     Row {
@@ -99,14 +88,6 @@ pub(in crate::plain) const ROWS: &[Row] = &[
             "/lbaas/availabilityzones",
         )
     },
-    // One is stored for each project that has a limit of its own.
-    Row {
-        kind: QUOTAS,
-        is_public: true,
-        fields: LIMITS,
-        creating: |_, _, _| Err(Refusal::new(405, "The method is not allowed here.")),
-        ..Row::new(OFFER, ("quota", "quotas"), "Quota", "/lbaas/quotas")
-    },
 ];
 
 const ZONES_BY_PROFILE: (&str, &str) = ("load_balancer_zones", "availability_zone_profile_id");
@@ -125,32 +106,4 @@ fn keep_if_used(db: &Db, call: &Call, profile: &Plain, users: (&str, &str)) -> R
     let body = call.json()?;
     let mut fields = body[profile.row().singular].as_object().into_iter().flatten();
     if fields.any(|(name, _)| name != "name") { require_unused(db, profile, users) } else { Ok(()) }
-}
-
-/// `path` follows `/lbaas/quotas`. Every default is -1, and a null brings that back.
-pub(super) fn quotas(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
-    let (row, [project] | [project, "default"]) = (Row::named(QUOTAS), path) else {
-        return Err(Refusal::no_route());
-    };
-    if !call.is_read() || !call.caller.owns(project) {
-        call.caller.require_admin(QUOTAS)?;
-    }
-    let id = format!("quota-of-{project}");
-    let stored = db.copy::<Plain>(&id).filter(|_| path.len() == 1 && call.method != "DELETE");
-    let mut quota = stored.unwrap_or_else(|| Plain::new(db, row, project, ""));
-    quota.id = id;
-    if call.method == "PUT" {
-        quota.fields.merge(call.fields_of(&call.json()?["quota"], LIMITS)?);
-    }
-    let limit =
-        |field: &Field| (field.name, json!(quota.fields[field.name].as_i64().unwrap_or(-1)));
-    let shown = Value::from_iter(LIMITS.iter().map(limit));
-    if call.is_read() {
-        return Ok(Reply::wrapped(200, "quota", shown));
-    }
-    match LIMITS.iter().all(|field| quota.fields[field.name].is_null()) {
-        true => quota.remove(db),
-        false => drop(db.put(quota)),
-    }
-    Ok(Reply::wrapped(202, "quota", shown))
 }

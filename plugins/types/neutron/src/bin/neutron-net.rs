@@ -4,7 +4,7 @@
 
 use cresset_sdk::prelude::*;
 use neutron::agents::DHCP;
-use neutron::{NETWORK, PORT, QOS_POLICY, SEGMENT, SERVICE, blockers};
+use neutron::{NETWORK, PORT, QOS_POLICY, SEGMENT, SERVICE, blockers, wiring};
 
 /// A virtual layer 2 network.
 #[derive(Properties)]
@@ -121,14 +121,6 @@ impl Rest for Net {
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        if name != "segments" {
-            return rest::attribute::<Self>(name);
-        }
-        if !rest::needs::has(&SEGMENT, "segment")? {
-            return Ok(Value::Null);
-        }
-        let mut segments = SEGMENT.list(&[("network_id", NETWORK.physical()?.id())])?;
-        segments.sort_by_key(|segment| !segment["name"].is_null());
-        Ok(segments.into())
+        if name == "segments" { wiring::segments() } else { rest::attribute::<Self>(name) }
     }
 }

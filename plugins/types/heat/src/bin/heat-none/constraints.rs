@@ -10,20 +10,12 @@ const fn neutron(constraint: &'static str, name: &'static str, path: &'static st
 }
 
 pub const ALL: &[Capability] = &[
-    neutron("neutron.address_scope", "address_scope", "/address-scopes")
-        .list_key("address_scopes")
-        .extension("address-scope")
-        .declare(),
     neutron("neutron.port_pair", "port_pair", "/sfc/port_pairs").extension("sfc").declare(),
     neutron("neutron.port_pair_group", "port_pair_group", "/sfc/port_pair_groups")
         .extension("sfc")
         .declare(),
     neutron("neutron.flow_classifier", "flow_classifier", "/sfc/flow_classifiers")
         .extension("flow_classifier")
-        .declare(),
-    neutron("neutron.taas.tap_flow", "tap_flow", "/taas/tap_flows").extension("taas").declare(),
-    neutron("neutron.taas.tap_service", "tap_service", "/taas/tap_services")
-        .extension("taas")
         .declare(),
     neutron("neutron.lbaas.listener", "listener", "/lbaas/listeners")
         .extension("lbaasv2")

@@ -1,0 +1,4 @@
+//! What several of Neutron's types share, and no other service's need.
+
+pub mod routes;
+pub mod vpn;
