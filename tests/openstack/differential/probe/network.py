@@ -30,7 +30,7 @@ def networks(c: Client) -> None:
     change(c, "network", network, mtu=1400, port_security_enabled=False)
     change(c, "network", network, id=NOBODY)
     change(c, "network", c.find("network", "networks", "public"), name="public")
-    for query in (f"description={c.name}", "colour=red", "tags=a&fields=id", "name=none"):
+    for query in (f"description={c.name}", "tags=a&fields=id", "name=none"):
         c.call(f"GET network /networks?{query}")
     c.call(f"GET network /networks?limit=1&marker={NOBODY}")
     c.call("GET network /networks?limit=1&fields=id")

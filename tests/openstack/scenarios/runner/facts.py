@@ -60,7 +60,8 @@ def port(ledger: Ledger, item: Json) -> Json:
 
 def floatingip(ledger: Ledger, item: Json) -> Json:
     ledger.add_address(item["floating_ip_address"], item["id"])
-    return {**pick(item, "floating_network_id", "port_id"), **extension_facts.forwarded(ledger, item)}
+    forwarded = extension_facts.forwarded(ledger, item)
+    return {**pick(item, "floating_network_id", "port_id"), **forwarded}
 
 
 def volume(ledger: Ledger, item: Json) -> Json:
