@@ -76,6 +76,7 @@ pub(crate) fn ensure(db: &mut Db) -> Result<String, Error> {
 
 fn seed(db: &mut Db) -> Result<(), Error> {
     keystone::seed(db);
+    crate::neutron::SecurityGroup::default_of(db, &ADMIN.project_id());
     cinder::seed(db);
     for name in ["cirros", "fedora"] {
         image(db, name)?;

@@ -20,7 +20,8 @@ pub struct Dialect {
     pub defaults: &'static str,
     /// What wraps the limits in a body.
     pub envelope: &'static str,
-    /// A null brings one default back. Or else only a DELETE does, for all the limits.
+    /// A null brings one default back. Or else its value is written, since a DELETE that landed late
+    /// would take all the limits away.
     pub takes_null: bool,
 }
 
@@ -54,14 +55,11 @@ impl Dialect {
     /// A null stands for the cloud's default.
     fn write(&self, project: &str, mut limits: Object) -> Result<()> {
         if !self.takes_null && limits.values().any(Value::is_null) {
-            let (mut all, defaults) = (self.read(project, "")?, self.read(project, self.defaults)?);
-            for (name, value) in &mut limits {
-                *value = if value.is_null() { &defaults[name] } else { &*value }.clone();
-                all[name] = value.clone();
-            }
-            if all == defaults {
-                return self.request(Method::Delete, project, "").remove();
-            }
+            let defaults = self.read(project, self.defaults)?;
+            limits
+                .iter_mut()
+                .filter(|(_, it)| it.is_null())
+                .for_each(|(name, it)| *it = defaults[name].clone());
         }
         if limits.is_empty() {
             return Ok(());

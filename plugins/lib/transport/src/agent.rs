@@ -142,7 +142,11 @@ impl<'a> Agent<'a> {
         let url = slot.open()?.url("GET")?;
         context::conceal(&url)?;
         // This takes a named object over from the server that this one replaces.
-        write(slot)?;
+        if let Err(error) = write(slot.clone()) {
+            // After this update, nothing may be able to reach a container that was made for it.
+            let _ = slot.remove();
+            return Err(error);
+        }
         Ok(url)
     }
 

@@ -128,7 +128,7 @@ READERS: dict[str, Reader] = {
 def describe(ledger: Ledger, kind: str, item: Json) -> Json:
     facts = {"kind": kind, **READERS[kind](ledger, item)}
     # An engine may name a server's port or image after the server.
-    id_ = plain_id(item.get(KINDS[kind].id_field, ""))
+    id_ = plain_id(str(item.get(KINDS[kind].id_field)))
     if id_ not in ledger.part_ids and (name := ledger.chosen(item.get("name") or "")):
         facts["name"] = name
     if tags := sorted(ledger.written.intersection(item.get("tags") or [])):

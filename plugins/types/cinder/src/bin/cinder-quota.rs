@@ -42,6 +42,6 @@ quota::quota!(
     Quota,
     "OS::Cinder::Quota",
     DIALECT,
-    Capability::route(DIALECT.service, "GET PUT DELETE", "/os-quota-sets/{ref}"),
+    Capability::route(DIALECT.service, "GET PUT", "/os-quota-sets/{ref}"),
     Capability::route(DIALECT.service, "GET", "/os-quota-sets/{ref}/defaults")
 );

@@ -54,6 +54,6 @@ quota::quota!(
     Quota,
     "OS::Neutron::Quota",
     DIALECT,
-    Capability::route(DIALECT.service, "GET PUT DELETE", "/quotas/{ref}"),
+    Capability::route(DIALECT.service, "GET PUT", "/quotas/{ref}"),
     Capability::route(DIALECT.service, "GET", "/quotas/{ref}/default")
 );

@@ -11,7 +11,7 @@ use neutron::{ADDRESS_SCOPE, SUBNET_POOL};
 /// Ranges of addresses that subnets are cut from.
 #[derive(Properties)]
 struct SubnetPool {
-    /// The ranges. They can only grow.
+    /// The ranges. Taking any address out replaces the pool.
     #[property(required, items(custom = "net_cidr"), length(min = 1), update_allowed, unwatched)]
     prefixes: Vec<String>,
     /// Its name. Default: one made from the stack's and the resource's.
@@ -84,12 +84,13 @@ impl Rest for SubnetPool {
         }
     }
 
-    fn planning(&self, changes: &mut Changes) -> Result<()> {
-        let new = changes.new_properties().known::<Vec<String>>("prefixes")?;
-        if new.is_some_and(|new| !covers(&new, &self.prefixes)) && !context::is_rolling_back() {
-            changes.refuse("prefixes", "Neutron takes no addresses out of a pool");
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let (verdict, new) = (rest::plan(self, plan)?, plan.new.known::<Vec<String>>("prefixes")?);
+        if new.is_none_or(|new| covers(&new, &self.prefixes)) || context::is_rolling_back() {
+            return Ok(verdict);
         }
-        Ok(())
+        let reason = "Neutron takes no addresses out of a pool";
+        Ok(verdict.or_worse(Verdict::new(Change::Replace).property("prefixes").reason(reason)))
     }
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {

@@ -69,6 +69,6 @@ quota::quota!(
     Quota,
     "OS::Nova::Quota",
     DIALECT,
-    Capability::route(DIALECT.service, "GET PUT DELETE", "/os-quota-sets/{ref}"),
+    Capability::route(DIALECT.service, "GET PUT", "/os-quota-sets/{ref}"),
     Capability::route(DIALECT.service, "GET", "/os-quota-sets/{ref}/defaults")
 );
