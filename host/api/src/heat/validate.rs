@@ -45,9 +45,7 @@ pub(super) async fn validate(
         })
         .await?;
     // A dashboard validates in order to learn what to ask for, so a poor default must not stop it.
-    let Environment { parameters, parameter_defaults, .. } = &submission.environment;
-    let is_open =
-        |name: &&str| !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name);
+    let is_open = |name: &&str| !submission.environment.gives(name);
     let open: Vec<_> = template.parameter_names().filter(is_open).map(str::to_owned).collect();
     let mut found =
         app.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;

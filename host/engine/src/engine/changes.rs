@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cresset_cloud::Session;
-use cresset_template::{Diagnostic, Diagnostics, Environment, Library, Severity, Template};
+use cresset_template::{Diagnostic, Diagnostics, Library, Severity, Template};
 
 use super::commands::{Command, Order, Update, admit};
 use super::credentials::{self, Purpose, Reuse};
@@ -68,12 +68,9 @@ impl Engine {
     async fn blank_parameters(&self, submission: &Submission) -> Vec<String> {
         let (submission, limits) = (submission.clone(), self.host.options.limits.clone());
         let look = move || {
-            let Environment { parameters, parameter_defaults, .. } = &submission.environment;
             let template =
                 Template::parse(&submission.template_name, &submission.template, &limits).ok()?;
-            let is_left = |name: &&str| {
-                !parameters.contains_key(*name) && !parameter_defaults.contains_key(*name)
-            };
+            let is_left = |name: &&str| !submission.environment.gives(name);
             Some(template.blank_parameters().filter(is_left).map(str::to_owned).collect())
         };
         tokio::task::spawn_blocking(look).await.ok().flatten().unwrap_or_default()

@@ -29,6 +29,11 @@ impl Strategy {
 }
 
 impl Environment {
+    /// Whether it gives a parameter a value, or a default in place of the template's.
+    pub fn gives(&self, parameter: &str) -> bool {
+        self.parameters.contains_key(parameter) || self.parameter_defaults.contains_key(parameter)
+    }
+
     /// The environment of an API request.
     ///
     /// As in Heat, `environment` (an object, YAML text or null) counts only when no
