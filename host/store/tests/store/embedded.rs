@@ -65,9 +65,10 @@ async fn long_values_stay_out_of_blob_files() {
 #[tokio::test]
 async fn a_newer_store_is_refused_untouched() {
     let place = used_place().await;
-    fs::write(place.path("store/format"), "4\n").unwrap();
+    fs::write(place.path("store/format"), "99\n").unwrap();
     let before = files(place.home());
-    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 4, supported: 3 });
+    let newer = Error::NewerFormat { found: 99, supported: cresset_store::FORMAT };
+    assert_eq!(place.try_open().await.unwrap_err(), newer);
     assert!(files(place.home()) == before);
 }
 

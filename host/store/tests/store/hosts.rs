@@ -163,8 +163,9 @@ async fn tampering_and_newer_formats_are_found() {
 
     place
         .server()
-        .sql("UPDATE cresset_records SET value = '{\"format\": 7}' WHERE key = 'store/header'");
-    assert_eq!(place.try_open().await.unwrap_err(), Error::NewerFormat { found: 7, supported: 3 });
+        .sql("UPDATE cresset_records SET value = '{\"format\": 99}' WHERE key = 'store/header'");
+    let newer = Error::NewerFormat { found: 99, supported: cresset_store::FORMAT };
+    assert_eq!(place.try_open().await.unwrap_err(), newer);
     place.server().sql("DELETE FROM cresset_records WHERE key = 'store/header'");
     assert!(place.refusal().await.contains("records but no header"));
     place.server().sql("INSERT INTO cresset_migrations VALUES (2)");

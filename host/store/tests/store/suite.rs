@@ -313,7 +313,7 @@ async fn a_bad_backup_restores_nothing(place: Place) {
         (without_line(0), "is not a Cresset backup"),
         (without_line(1), "checksum does not match"),
         (without_line(4), "cut short at line 5"),
-        (text.replace("\"cresset_backup\":3", "\"cresset_backup\":4"), "has format 4"),
+        (format!("{{\"cresset_backup\":99}}\n{}", without_line(0)), "has format 99"),
     ];
     for (altered, message) in cases {
         fs::write(&backup, altered).unwrap();

@@ -79,8 +79,11 @@ impl Reader for Database {
     }
 
     async fn size(&self, scan: Scan) -> Result<u64, Error> {
+        // The header, which alone has no size, does not count against the limit.
+        let limit = scan.limit;
+        let scan = scan.limit(limit.saturating_add(1));
         let sizes = self.read(move |it| long_reads::in_pages(&it.sled, &scan, layout::size));
-        Ok(sizes.await?.iter().sum())
+        Ok(sizes.await?.iter().filter(|bytes| **bytes > 0).take(limit).sum())
     }
 
     fn tenure(&self) -> Arc<Tenure> {
