@@ -13,10 +13,17 @@ const MANIFEST_SECTION: &[u8] = b"cresset-manifest";
 
 const ZSTD_LEVEL: i32 = 9;
 
+/// The components share most of their code, so each is packed against this typical one.
+const REFERENCE: &str = "neutron-subnet.wasm";
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=components");
     let folder = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("components");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+
+    let reference = fs::read(folder.join(REFERENCE))?;
+    fs::write(out.join("reference"), &reference)?;
+    let mut packer = zstd::bulk::Compressor::with_dictionary(ZSTD_LEVEL, &reference)?;
 
     let mut paths = fs::read_dir(folder)?
         .map(|entry| Ok(entry?.path()))
@@ -35,7 +42,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (manifest, packed) =
             (out.join(format!("{name}.json")), out.join(format!("{name}.zst")));
         fs::write(&manifest, &bytes[at + MANIFEST_SECTION.len()..])?;
-        fs::write(&packed, zstd::bulk::compress(&bytes, ZSTD_LEVEL)?)?;
+        fs::write(&packed, packer.compress(&bytes)?)?;
         write!(list, "Component {{ name: {name:?}, digest: {digest:?}, ")?;
         writeln!(
             list,

@@ -93,7 +93,7 @@ impl Route {
     }
 
     /// Writes all but its path, and leaves the list for the parts of that open.
-    const fn open(&self, out: &mut Writer) {
+    const fn open(&self, kind: Option<&Kind>, out: &mut Writer) {
         out.open("{");
         out.key("route").open("{");
         out.key("service").string(self.service);
@@ -105,12 +105,15 @@ impl Route {
         out.key("reads").strings(self.reads);
         out.flag("undone_by_delete", self.is_undone_by_delete);
         out.key("headers").strings(self.headers);
-        out.key("allow").strings(self.allow);
+        out.key("allow").strings(match (self.allow, kind) {
+            ([], Some(kind)) => kind.privileges,
+            (own, _) => own,
+        });
         out.key("path").open("[");
     }
 
     const fn write(&self, kind: Option<&Kind>, out: &mut Writer) {
-        self.open(out);
+        self.open(kind, out);
         match kind {
             // An owned object vouches for its parents. Otherwise the properties must name them.
             Some(kind) if after(self.path, "/{own:").is_some() => {
@@ -124,7 +127,7 @@ impl Route {
 
     /// Writes it for one of a kind's objects that the resource owns.
     const fn write_own(&self, kind: &Kind, out: &mut Writer) {
-        self.open(out);
+        self.open(Some(kind), out);
         kind.write_path(["{parent}", kind.path, "/{own:"], out);
         out.string(kind.name);
         out.string("}");
@@ -134,7 +137,7 @@ impl Route {
 
     /// Writes it for a kind's object, with `path` in the place of each segment of the id.
     const fn write_each(&self, kind: &Kind, out: &mut Writer) {
-        self.open(out);
+        self.open(Some(kind), out);
         kind.write_path(["{ref}", kind.path, ""], out);
         let mut segments = kind.id_length();
         while segments > 0 {
@@ -152,6 +155,8 @@ impl Capability {
     pub const PEERS: Self = Self(Right::Import("peers"));
     /// The functions of [`signals`](crate::signals).
     pub const SIGNALS: Self = Self(Right::Import("signals"));
+    /// [`signals::let_guest_read`](crate::signals::let_guest_read).
+    pub const SIBLING_METADATA: Self = Self(Right::Import("sibling-metadata"));
     /// The functions of [`configs`](crate::configs).
     pub const CONFIGS: Self = Self(Right::Import("configs"));
 
@@ -350,7 +355,9 @@ impl Kind {
         match self.changed_by {
             Update::Put | Update::PutAll => Route { methods: "PUT", ..route },
             Update::Patch => route,
-            Update::JsonPatch(_) => Route { headers: &["Content-Type"], ..route },
+            Update::JsonPatch(_) | Update::JsonReplace(_) => {
+                Route { headers: &["Content-Type"], ..route }
+            }
         }
     }
 }

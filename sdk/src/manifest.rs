@@ -61,6 +61,9 @@ pub const fn describe<T: Resource>(plugin: &str, version: &str, buffer: &mut [u8
     out.flag("snapshot_policy", T::SNAPSHOT_POLICY);
     out.flag("always_plan", T::ALWAYS_PLAN);
     out.flag("holds_data", T::HOLDS_DATA);
+    out.flag("for_admins", T::FOR_ADMINS);
+    out.text("service", T::SERVICE);
+    out.text("extension", T::EXTENSION);
     out.text("object", T::OBJECT);
     out.text("named_by", T::NAMED_BY);
     out.key("exports").strings(T::EXPORTS);

@@ -29,6 +29,13 @@ pub trait Resource: Property {
     const SUPPORT: Support = Support::SUPPORTED;
     /// All that the type may reach beyond its own record.
     const CAPABILITIES: &'static [Capability] = &[];
+    /// The catalog type of the service that it cannot do without. A cloud that lacks it is told so
+    /// before anything is made, and its API does not list the type.
+    const SERVICE: &'static str = "";
+    /// The alias of that service's extension without which the API does not list the type.
+    const EXTENSION: &'static str = "";
+    /// It is for a cloud's administrators. `plugin inspect` says so, and the API lists it only to them.
+    const FOR_ADMINS: bool = false;
     /// It holds users' data, so previews mark a replacement or a delete as destructive.
     const HOLDS_DATA: bool = false;
     /// The property whose value is the reference, whenever it is given. A preview can then tell

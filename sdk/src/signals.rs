@@ -100,6 +100,12 @@ pub fn issue() -> Result<Access> {
     Access::from_value(&answer(host::issue())?)
 }
 
+/// Lets the key pair that [`issue`] gives read the metadata of these resources of the stack too, or
+/// with none, of them all. It needs [`SIBLING_METADATA`](crate::Capability::SIBLING_METADATA).
+pub fn let_guest_read(names: Option<&[String]>) -> Result<()> {
+    crate::context::set_data("guest_reads", names.map_or(Value::Bool(true), Value::from))
+}
+
 /// Takes the next message from the inbox, or none at the [deadline](crate::context::after).
 pub fn receive(deadline: Option<u64>) -> Result<Option<Message>> {
     host::receive(deadline)?.map(|message| Message::of(&message.source, &message.body)).transpose()

@@ -3,6 +3,11 @@
 //! The components are committed, so that the host builds with no WebAssembly
 //! toolchain. `cargo xtask plugins` rebuilds them from `plugins/`.
 
+use std::io::Read as _;
+
+/// What each component is packed against.
+static REFERENCE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/reference"));
+
 /// One built-in plugin file.
 #[derive(Debug, Clone, Copy)]
 pub struct Component {
@@ -18,7 +23,9 @@ pub struct Component {
 impl Component {
     /// The file: the component, with its manifest.
     pub fn unpack(&self) -> std::io::Result<Vec<u8>> {
-        zstd::decode_all(self.packed)
+        let mut file = Vec::new();
+        zstd::Decoder::with_dictionary(self.packed, REFERENCE)?.read_to_end(&mut file)?;
+        Ok(file)
     }
 }
 

@@ -32,6 +32,11 @@ impl Session {
                 return Err(Fault { message, ..missing });
             }
         }
+        // Only an administrator may look around in Keystone. Another's value is for its service to judge.
+        let is_admin = self.identity().is_admin();
+        if crate::services::canonical(&kind.service) == "identity" && !is_admin {
+            return Ok(());
+        }
         match by_id {
             true => self.id_if_exists(kind, &value).await?.ok_or_else(|| not_found(what, &value)),
             false => self.find(what, kind, &value).await,

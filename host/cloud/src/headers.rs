@@ -69,8 +69,11 @@ pub fn of_request(request: &Request) -> Result<HeaderMap, Fault> {
         let value = HeaderValue::try_from(value).map_err(|_| invalid("has a malformed value"))?;
         headers.try_insert(name, value).map(drop).map_err(|_| invalid("is one too many"))
     };
-    if services::canonical(&request.service) == "messaging" {
-        set("client-id", ZAQAR_CLIENT)?;
+    match services::canonical(&request.service) {
+        "messaging" => set("client-id", ZAQAR_CLIENT)?,
+        // Mistral labels the JSON that it gives for a workflow as plain text.
+        "workflow" => set("accept", "application/json, text/plain")?,
+        _ => {}
     }
     for (name, value) in &request.headers {
         set(name, value)?;

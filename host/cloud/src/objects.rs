@@ -187,8 +187,22 @@ impl Session {
     }
 
     async fn ids_by_name(&self, kind: &ObjectKind, name: &str) -> Result<IndexSet<String>, Fault> {
+        let (mut name, mut query) = (name, Vec::new());
+        if let Some((own, domain)) = services::name_and_domain(&kind.service, name) {
+            let domains = ObjectKind {
+                service: kind.service.clone(),
+                path: "/domains".into(),
+                envelope: Some("domain".into()),
+                list_key: Some("domains".into()),
+                name_filter: Some("name".into()),
+                ..ObjectKind::default()
+            };
+            query
+                .push(("domain_id".into(), Box::pin(self.find("domain", &domains, domain)).await?));
+            name = own;
+        }
         let filter = |key| (key, services::literal_filter(&kind.service, name));
-        let query = Vec::from_iter(kind.name_filter.clone().map(filter));
+        query.extend(kind.name_filter.clone().map(filter));
         let field = kind.name_field.as_deref().unwrap_or("name");
         let objects = self.list(kind, &query).await?;
         let named = objects.iter().filter(|object| object[field] == name);

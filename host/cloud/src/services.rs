@@ -24,6 +24,9 @@ const KNOWN: &[Known] = &[
     Known { types: &["baremetal", "bare-metal"], root: "v1" },
     Known { types: &["shared-file-system", "sharev2"], root: "v2" },
     Known { types: &["container-infrastructure-management", "container-infra"], root: "v1" },
+    Known { types: &["application-container", "container"], root: "v1" },
+    Known { types: &["workflow", "workflowv2"], root: "v2" },
+    Known { types: &["reservation"], root: "v1" },
 ];
 
 fn known(service: &str) -> Option<&'static Known> {
@@ -31,8 +34,7 @@ fn known(service: &str) -> Option<&'static Known> {
 }
 
 /// The other types that OpenStack's services are listed under.
-const OTHERS: &str = "application-container cloudformation container database metric object-store \
-    orchestration placement reservation workflow workflowv2";
+const OTHERS: &str = "cloudformation database metric object-store orchestration placement";
 
 /// Whether a name is a catalog type of some OpenStack service.
 pub fn is_openstack(service: &str) -> bool {
@@ -41,7 +43,7 @@ pub fn is_openstack(service: &str) -> bool {
 
 /// Whether a service may take a trust from the token of a change, to act for its user later.
 pub fn takes_trusts(service: &str) -> bool {
-    ["alarming", "container-infrastructure-management", "reservation", "workflowv2"]
+    ["alarming", "container-infrastructure-management", "messaging", "reservation", "workflow"]
         .contains(&canonical(service))
 }
 
@@ -81,6 +83,11 @@ pub fn literal_filter(service: &str, text: &str) -> String {
     if is_mistaken { format!("eq:{text}") } else { text.to_owned() }
 }
 
+/// Keystone's users, groups, projects and roles can be named as `NAME{DOMAIN}`.
+pub fn name_and_domain<'a>(service: &str, text: &'a str) -> Option<(&'a str, &'a str)> {
+    text.strip_suffix('}')?.split_once('{').filter(|_| canonical(service) == "identity")
+}
+
 /// The headers that ask a service, and no other, for a microversion.
 pub fn microversion_headers(service: &str, version: &str) -> Vec<(&'static str, String)> {
     let (name, older_header) = match canonical(service) {
@@ -89,6 +96,7 @@ pub fn microversion_headers(service: &str, version: &str) -> Vec<(&'static str, 
         "baremetal" => ("baremetal", Some("x-openstack-ironic-api-version")),
         "shared-file-system" => ("shared-file-system", Some("x-openstack-manila-api-version")),
         "container-infrastructure-management" => ("container-infra", None),
+        "application-container" => ("container", None),
         other => (other, None),
     };
     let mut headers = vec![("openstack-api-version", format!("{name} {version}"))];

@@ -38,6 +38,13 @@ pub struct Identity {
     pub access_rules: Option<Vec<AccessRule>>,
 }
 
+impl Identity {
+    /// Whether it has the role that OpenStack's stock policies take for an administrator's.
+    pub fn is_admin(&self) -> bool {
+        self.roles.iter().any(|role| role == "admin")
+    }
+}
+
 /// A logged-in client. Cheap to clone; clones share the token.
 #[derive(Clone)]
 pub struct Session(pub(crate) Arc<Inner>);

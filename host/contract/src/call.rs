@@ -8,6 +8,9 @@ use serde_json::Value;
 
 use crate::{Fault, Import, Request};
 
+/// Private data: the names of the siblings whose metadata a resource's guest may read, or true for all.
+pub const GUEST_READS: &str = "guest_reads";
+
 /// The host's answer to a [`Call`]: the JSON form of the type that the variant
 /// names, or null where it names none. A fault in answer to a function that
 /// has no error in the WIT ends the invocation.
@@ -197,6 +200,7 @@ impl Call {
             | Self::WaitPeer { .. }
             | Self::WaitPeerMetadata { .. }
             | Self::SignalPeer { .. } => Some(Import::Peers),
+            Self::SetData { key, .. } if key == GUEST_READS => Some(Import::SiblingMetadata),
             Self::Issue | Self::Receive { .. } => Some(Import::Signals),
             Self::CreateConfig(_)
             | Self::GetConfig { .. }

@@ -70,7 +70,7 @@ pub struct ObjectKind {
     #[serde(skip_serializing_if = "is_default")]
     pub marker_query: Vec<(String, String)>,
     /// Pointers to fields that hold the id of what an object belongs to, such as
-    /// a port's `/device_id`. They decide what `{related:KIND}` matches.
+    /// a port's `/device_id`, or a list of such ids. They decide what `{related:KIND}` matches.
     #[serde(skip_serializing_if = "is_default")]
     pub belongs_to: Vec<String>,
     /// A pointer to a field that holds the id of what an object was filled from, such as a

@@ -13,7 +13,7 @@ mod manifest;
 mod schema;
 mod wire;
 
-pub use call::{Answer, Call, Condition, Message, Owned, Probe, Target};
+pub use call::{Answer, Call, Condition, GUEST_READS, Message, Owned, Probe, Target};
 pub use claim::Claim;
 pub use fault::Fault;
 pub use http::{Method, Request, Response, Wired};

@@ -67,6 +67,15 @@ pub struct TypeManifest {
     /// It holds users' data, so replacing or deleting it counts as destructive.
     #[serde(skip_serializing_if = "is_default")]
     pub holds_data: bool,
+    /// It is for a cloud's administrators.
+    #[serde(skip_serializing_if = "is_default")]
+    pub for_admins: bool,
+    /// The catalog type of the service that it cannot do without.
+    #[serde(skip_serializing_if = "is_default")]
+    pub service: Option<String>,
+    /// The alias of the extension that it needs of that service.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extension: Option<String>,
     /// The property whose value is its reference, whenever that property is given.
     #[serde(skip_serializing_if = "is_default")]
     pub named_by: Option<String>,
@@ -84,6 +93,16 @@ impl TypeManifest {
     /// Whether the type has an optional export.
     pub fn has(&self, export: Export) -> bool {
         self.exports.contains(&export)
+    }
+
+    /// The service that it cannot do without: the one that it names, its object's, or its only one.
+    pub fn needed_service(&self) -> Option<&str> {
+        let asked = &self.capabilities;
+        let object = self.object.as_ref().and_then(|name| asked.objects.get(name));
+        let only = asked.cloud.first().map(|grant| &grant.service).filter(|first| {
+            asked.elsewhere.is_none() && asked.cloud.iter().all(|grant| grant.service == **first)
+        });
+        self.service.as_ref().or(object.map(|kind| &kind.service)).or(only).map(String::as_str)
     }
 }
 
@@ -122,6 +141,8 @@ pub enum Import {
     Peers,
     Signals,
     Configs,
+    /// No interface: with it, the private data `guest_reads` counts.
+    SiblingMetadata,
 }
 
 /// What a type may reach beyond its own record.

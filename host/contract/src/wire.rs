@@ -199,9 +199,17 @@ impl Wired {
                 response.status = if item.is_some() { response.status } else { 404 };
                 item.unwrap_or_default()
             }
-            (_, other) => other,
+            (_, other) => as_object(reading, other),
         };
-        let body = reading.key.as_ref().map_or_else(|| found.clone(), |key| json!({key: found}));
+        let body = match (&reading.key, body) {
+            // A list keeps its link to the next page.
+            (Some(key), Value::Object(mut page)) if reading.answer_at == format!("/{key}") => {
+                page.insert(key.clone(), found);
+                page.into()
+            }
+            (Some(key), _) => json!({key: found}),
+            (None, _) => found,
+        };
         Response { body: body.to_string().into_bytes(), ..response }
     }
 }

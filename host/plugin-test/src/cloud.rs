@@ -40,6 +40,7 @@ impl Cloud {
         services: BTreeMap<String, NamedEndpoint>,
         fixture: &Fixture,
         types: &[TypeManifest],
+        as_admin: bool,
     ) -> Result<Self> {
         let (simulator, (config, mut options)) = match real {
             Some(real) => (None, real),
@@ -47,8 +48,7 @@ impl Cloud {
                 let sim = Sim::in_memory();
                 sim.configure(|settings| settings.transition_ms = SIMULATED_TRANSITION_MS)?;
                 let running = sim.serve(ANY_PORT).await?;
-                let Account { user, password, project, .. } =
-                    if fixture.admin { ADMIN } else { DEMO };
+                let Account { user, password, project, .. } = if as_admin { ADMIN } else { DEMO };
                 let config = CloudConfig::password(running.auth_url(), user, password, project);
                 let (min_poll_interval, retry_delay) = (SIMULATED_PAUSE, SIMULATED_PAUSE);
                 let options =

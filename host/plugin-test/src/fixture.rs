@@ -39,6 +39,8 @@ pub struct Case {
     /// Needed if the plugin has several.
     #[serde(rename = "type")]
     pub type_name: Option<String>,
+    /// This case alone needs an administrator.
+    pub admin: bool,
     /// Other resources, as in a HOT template, which are made first and deleted last.
     pub resources: Object,
     /// Nested templates and the contents for `get_file`.

@@ -129,13 +129,18 @@ pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Res
     }
     let types: Vec<_> = report.types.into_iter().map(|of| of.manifest).collect();
     let cases = fixture.cases_for(&types)?;
-    let cloud = Cloud::open(cloud, services, &fixture, &types).await?;
+    let usual = Cloud::open(cloud, services.clone(), &fixture, &types, fixture.admin).await?;
+    let admins = match !usual.is_real() && fixture.cases.iter().any(|case| case.admin) {
+        true => Some(Cloud::open(None, services, &fixture, &types, true).await?),
+        false => None,
+    };
+    let cloud = |case: &Case| admins.as_ref().filter(|_| case.admin).unwrap_or(&usual);
 
     let mut log = Log { checks: Vec::new(), show };
     for of in &types {
         let (mut usage, before) = (Usage::default(), log.checks.len());
         for (name, case, _) in cases.iter().filter(|(.., its)| its.name == of.name) {
-            let trial = Trial::new(name, case, of, &cloud, &registry, fixture.timeout_mins);
+            let trial = Trial::new(name, case, of, cloud(case), &registry, fixture.timeout_mins);
             usage.extend(trial.run(quick, &mut log).await);
         }
         let own = &log.checks[before..];
@@ -166,7 +171,7 @@ pub async fn run(subject: Subject, show: &mut (dyn FnMut(&Check) + Send)) -> Res
         // The template has outputs only for what both versions give.
         let mut both = TypeManifest::clone(of);
         both.attributes.retain(|name, _| earlier.attributes.contains_key(name));
-        let mut trial = Trial::new(name, case, &both, &cloud, &registry, fixture.timeout_mins);
+        let mut trial = Trial::new(name, case, &both, cloud(case), &registry, fixture.timeout_mins);
         log.judge(name, &check, trial.upgrade(&registry, &plugin).await);
         trial.close(&mut log).await;
     }

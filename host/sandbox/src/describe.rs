@@ -3,7 +3,9 @@
 //! `{own}` and `{related}` mean only what the manifest's object kinds make them
 //! mean. So each way in which a kind can take in a stranger's object is marked too.
 
-use cresset_contract::{Capabilities, Import, MadeBy, Method, ObjectKind, Verb, Wire};
+use cresset_contract::{
+    Capabilities, Import, MadeBy, Method, ObjectKind, TypeManifest, Verb, Wire,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::error::excerpt;
@@ -31,7 +33,16 @@ impl Right {
     }
 }
 
-pub fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
+/// The rights of a type, after a word on whom it is for.
+pub fn describe_type(of: &TypeManifest, grants: &Grants) -> Vec<Right> {
+    let as_admin = of.for_admins.then(|| {
+        let danger = "what it makes and changes concerns other projects, or the whole cloud";
+        Right::new("act for an administrator".to_owned(), vec![danger.to_owned()], true)
+    });
+    as_admin.into_iter().chain(describe(&of.capabilities, grants)).collect()
+}
+
+fn describe(asked: &Capabilities, grants: &Grants) -> Vec<Right> {
     let routes: Vec<_> = Route::all(asked).collect();
     let mut rights = Vec::new();
     for route in &routes {
@@ -275,6 +286,10 @@ fn import_words(import: Import) -> (&'static str, Option<&'static str>) {
         ),
         Import::Peers => ("read and signal the resources that its properties refer to", None),
         Import::Signals => ("issue URLs and credentials for signalling it, and read signals", None),
+        Import::SiblingMetadata => (
+            "let its credentials read the metadata of the stack's other resources",
+            Some("metadata can hold secrets, and other resources' credentials"),
+        ),
         Import::Configs => (
             "keep software configs and deployments",
             Some("a deployment runs the plugin's script on a server that its properties name"),

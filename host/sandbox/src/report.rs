@@ -6,7 +6,7 @@ use cresset_pack::sign::{self, PublicKey};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::describe::describe;
+use crate::describe::describe_type;
 use crate::{Error, Grants, Right, SchemaChange, changes, check_manifest};
 
 /// A plugin's identity, schemas and rights.
@@ -71,7 +71,7 @@ impl Report {
     ) -> Self {
         let report = |of: &TypeManifest| TypeReport {
             manifest: of.clone(),
-            rights: describe(&of.capabilities, grants),
+            rights: describe_type(of, grants),
         };
         Self {
             name: manifest.name.clone(),
@@ -93,7 +93,7 @@ impl Report {
         self.changes = changes::between(earlier, &self.manifest());
         for of in &mut self.types {
             let before = earlier.types.iter().find(|before| before.name == of.manifest.name);
-            let had = before.map(|before| describe(&before.capabilities, &Grants::default()));
+            let had = before.map(|before| describe_type(before, &Grants::default()));
             for right in &mut of.rights {
                 let covers = |old: &Right| {
                     old.text == right.text && right.dangers.iter().all(|d| old.dangers.contains(d))

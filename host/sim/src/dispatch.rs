@@ -33,13 +33,16 @@ pub(crate) enum Service {
     Alarming,
     KeyManager,
     Share,
+    Workflow,
+    Reservation,
+    BareMetal,
+    Clusters,
+    Database,
+    Container,
     Example,
 }
 
-use Service::{
-    Alarming, Compute, Dns, Example, Identity, Image, KeyManager, LoadBalancer, Messaging, Network,
-    ObjectStore, Share, Volume,
-};
+use Service::*;
 
 impl Service {
     pub fn at(path: &str) -> Option<Self> {
@@ -57,6 +60,12 @@ impl Service {
             Alarming,
             KeyManager,
             Share,
+            Workflow,
+            Reservation,
+            BareMetal,
+            Clusters,
+            Database,
+            Container,
             Example,
         ]
         .into_iter()
@@ -77,6 +86,12 @@ impl Service {
             Alarming => "alarming",
             KeyManager => "key-manager",
             Share => "shared-file-system",
+            Workflow => "workflow",
+            Reservation => "reservation",
+            BareMetal => "baremetal",
+            Clusters => "container-infra",
+            Database => "database",
+            Container => "container",
             Example => "example",
         }
     }
@@ -87,8 +102,11 @@ impl Service {
             Identity | Volume => "v3",
             Compute => "v2.1",
             Network => "v2.0",
-            Image | Messaging | LoadBalancer | Dns | Alarming | Share => "v2",
-            ObjectStore | KeyManager | Example => "v1",
+            Image | Messaging | LoadBalancer | Dns | Alarming | Share | Workflow => "v2",
+            ObjectStore | KeyManager | Reservation | BareMetal | Clusters | Container | Example => {
+                "v1"
+            }
+            Database => "v1.0",
         }
     }
 
@@ -171,7 +189,12 @@ impl Service {
             Alarming => plain::aodh::route(db, call, path),
             KeyManager => plain::barbican::route(db, call, path),
             Share => plain::manila::route(db, call, without_project(call, path)?),
-            Dns | Example => plain::route(db, call, self, path),
+            Workflow => plain::mistral::route(db, call, path),
+            BareMetal => plain::ironic::route(db, call, path),
+            Clusters => plain::magnum::route(db, call, path),
+            Database => plain::trove::route(db, call, without_project(call, path)?),
+            Container => plain::zun::route(db, call, path),
+            Dns | Reservation | Example => plain::route(db, call, self, path),
         }
     }
 
@@ -245,7 +268,8 @@ impl Service {
             Identity | Dns | Alarming | KeyManager => {
                 Ok(Reply::wrapped(300, "versions", json!({"values": versions})))
             }
-            Compute | Network | LoadBalancer => Ok(Reply::wrapped(200, "versions", versions)),
+            Compute | Network | LoadBalancer | Workflow | Reservation | BareMetal | Clusters
+            | Database | Container => Ok(Reply::wrapped(200, "versions", versions)),
             Volume | Image | Messaging | Share => Ok(Reply::wrapped(300, "versions", versions)),
             ObjectStore | Example => Err(Refusal::no_route()),
         }
@@ -271,7 +295,7 @@ impl Service {
                 let page = format!("<html><h1>{title}</h1><p>{}</p></html>", escape(message));
                 return Reply::bytes(code, "text/html; charset=UTF-8", page.into_bytes());
             }
-            Compute | Volume | Share if code != 401 => {
+            Compute | Volume | Share | Database if code != 401 => {
                 json!({fault_name(code): {"code": code, "message": message}})
             }
             Network if code != 401 => {
@@ -285,7 +309,7 @@ impl Service {
                 let message = format!("{}<br /><br />\n\n\n", escape(message));
                 json!({"message": message, "code": format!("{code} {title}"), "title": title})
             }
-            LoadBalancer if code != 401 => {
+            LoadBalancer | Workflow if code != 401 => {
                 json!({"faultcode": if code < 500 { "Client" } else { "Server" }, "faultstring": message, "debuginfo": null})
             }
             Alarming if code != 401 => json!({"error_message": {"faultstring": message}}),
@@ -297,6 +321,10 @@ impl Service {
                     refusal.kind.clone().unwrap_or_else(|| title.to_lowercase().replace(' ', "_"));
                 json!({"code": code, "type": kind, "message": message})
             }
+            Clusters | Container if code != 401 => {
+                json!({"errors": [{"status": code, "detail": message}]})
+            }
+            Reservation | BareMetal if code != 401 => json!({"error_message": message}),
             Messaging if code != 401 => json!({"title": title, "description": message}),
             _ => json!({"error": {"code": code, "title": title, "message": message}}),
         };

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cinder::{self, Backup, Snapshot, Volume, VolumeType};
+use crate::cinder::{self, Backup, QosSpecs, Snapshot, Volume, VolumeType};
 use crate::glance::Image;
-use crate::keystone::{self, Credential, Project, Trust, User};
+use crate::keystone::{self, Credential, Link, Project, Trust, User};
 use crate::neutron::{FloatingIp, Network, Port, Resource, Router, Rule, SecurityGroup, Subnet};
 use crate::nova::{Flavor, Keypair, Server, ServerGroup};
 use crate::plain::{self, Plain};
 use crate::state::{Db, Record};
 use crate::swift::{Container, Object};
-use crate::zaqar::Queue;
+use crate::zaqar::{Queue, Subscription};
 
 /// One object in the cloud.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +79,8 @@ impl Census<'_> {
         self.take("snapshots", stored::<Snapshot>);
         self.take("backups", stored::<Backup>);
         self.take("volume_types", |one: &VolumeType| [&one.name, "", ""].map(str::to_owned));
+        self.take("qos_specs", |one: &QosSpecs| [&one.name, "", ""].map(str::to_owned));
+        self.take("subscriptions", |_: &Subscription| Default::default());
         self.take("containers", |one: &Container| [&one.name, &one.project, ""].map(str::to_owned));
         self.take("objects", |one: &Object| [&one.name, &one.project, ""].map(str::to_owned));
         self.take("queues", |one: &Queue| [&one.name, &one.project, ""].map(str::to_owned));
@@ -101,6 +103,7 @@ impl Census<'_> {
     fn identity(&mut self) {
         self.take("projects", |one: &Project| [&one.name, "", ""].map(str::to_owned));
         self.take("users", |one: &User| [&one.name, "", ""].map(str::to_owned));
+        self.take("role_and_group_links", |_: &Link| Default::default());
         self.take("trusts", |one: &Trust| {
             [String::new(), one.project.clone().unwrap_or_default(), String::new()]
         });

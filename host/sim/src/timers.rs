@@ -11,6 +11,7 @@ pub(crate) enum Job {
     Server(String, nova::Step),
     Storage(String, cinder::Step),
     ImageSaved(String),
+    ImageImported(String),
     Plain(String),
 }
 
@@ -56,6 +57,7 @@ pub(crate) fn run_due(db: &mut Db) {
             Job::Server(id, step) => nova::finish(db, id, step, timer.doom.as_deref()),
             Job::Storage(id, step) => cinder::finish(db, id, step, timer.doom.is_some()),
             Job::Plain(id) => plain::finish(db, id, timer.doom.is_some()),
+            Job::ImageImported(id) => glance::finish_import(db, id, timer.doom.is_some()),
             Job::ImageSaved(id) => glance::finish_snapshot(db, id, timer.doom.is_some()),
         }
     }

@@ -48,6 +48,7 @@ pub fn split(block: &mut ItemImpl) -> ItemImpl {
     let driver: ItemImpl = parse_quote! {
         impl ::cresset_sdk::Resource for Driver {
             const OBJECT: &'static str = <Self as ::cresset_sdk::Rest>::KIND.name();
+            const EXTENSION: &'static str = <Self as ::cresset_sdk::Rest>::KIND.extension_alias();
             const CAPABILITIES: &'static [::cresset_sdk::Capability] = &[
                 ::cresset_sdk::Capability::declared(
                     <Self as ::cresset_sdk::Rest>::KIND,

@@ -83,9 +83,10 @@ impl Handle {
         let request = match kind.changed_by {
             Update::Put | Update::PutAll => self.request(Method::Put, "").json(&kind.wrap(fields)),
             Update::Patch => self.request(Method::Patch, "").json(&kind.wrap(fields)),
-            Update::JsonPatch(media_type) => {
+            Update::JsonPatch(media_type) | Update::JsonReplace(media_type) => {
                 let patch = self.request(Method::Patch, "").header("Content-Type", media_type);
-                patch.json(&operations(&fields))
+                let is_added = matches!(kind.changed_by, Update::JsonPatch(_));
+                patch.json(&operations(if is_added { "add" } else { "replace" }, &fields))
             }
         };
         Ok(kind.open(request.repeatable()?))
@@ -180,10 +181,10 @@ impl Handle {
 }
 
 /// JSON Patch's `add` also replaces, and unlike its `remove` it can be repeated.
-fn operations(fields: &Value) -> Value {
+fn operations(op: &str, fields: &Value) -> Value {
     let operation = |(name, value): (&String, &Value)| {
         let path = format!("/{}", name.replace('~', "~0").replace('/', "~1"));
-        json!({"op": "add", "path": path, "value": value})
+        json!({"op": op, "path": path, "value": value})
     };
     fields.as_object().into_iter().flatten().map(operation).collect()
 }

@@ -67,6 +67,7 @@ pub struct Kind {
     pub(crate) constraint: Option<Constraint>,
     pub(crate) extension: &'static str,
     pub(crate) vendor: &'static str,
+    pub(crate) privileges: Texts,
     pub(super) sent_as: &'static [(Verb, Wire)],
     pub(crate) status_field: &'static str,
     pub(super) fault_field: &'static str,
@@ -110,6 +111,8 @@ pub enum Update {
     Patch,
     /// A PATCH with a list of JSON Patch's operations, of this media type.
     JsonPatch(&'static str),
+    /// The same for a service that wants `replace`, and refuses `add` for a field that is there.
+    JsonReplace(&'static str),
 }
 
 /// The field in which a new object gets its marker. Attributes and checks do not show it.
@@ -210,6 +213,7 @@ impl Kind {
             constraint: None,
             extension: "",
             vendor: service,
+            privileges: &[],
             sent_as: &[],
             status_field: "/status",
             fault_field: "",
@@ -256,6 +260,11 @@ impl Kind {
         self.name
     }
 
+    #[doc(hidden)]
+    pub const fn extension_alias(&self) -> &'static str {
+        self.extension
+    }
+
     setters! {
         /// The microversion for its requests.
         microversion: &'static str;
@@ -275,13 +284,15 @@ impl Kind {
         /// The query parameter that narrows a list to a name, if the service has
         /// one that takes the name literally.
         name_filter: &'static str;
-        /// Pointers to the fields that hold the id of what an object belongs to.
+        /// Pointers to the fields that hold the id of what an object belongs to, or a list of such ids.
         /// They decide what `{related:KIND}` matches.
         belongs_to: Texts;
         /// The alias of the service's extension without which there are no such objects.
         extension: &'static str;
         /// What messages call the service, if not by its type.
         vendor: &'static str;
+        /// The [privileges](crate::Capability::privileges) that each of its requests takes.
+        privileges: Texts;
         /// How the service really takes some of the kind's requests, if it is not REST.
         sent_as: &'static [(Verb, Wire)];
     }

@@ -76,6 +76,7 @@ impl Cloud {
         let older = match service {
             "block-storage" => "volumev3",
             "shared-file-system" => "sharev2",
+            "workflow" => "workflowv2",
             same => same,
         };
         self.catalog.iter().find(|entry| entry["type"] == service || entry["type"] == older)

@@ -22,7 +22,8 @@ pub static TYPES: LazyLock<BTreeMap<String, Type>> = LazyLock::new(|| {
         if of.manifest.name == name {
             // Stories are played as a plain member. `plugin test` checks the laws for the others.
             let fixture = read::<Fixture>(&of.plugin, "");
-            let cases = if fixture.admin { Vec::new() } else { fixture.cases };
+            let is_members = |case: &Case| !fixture.admin && !case.admin;
+            let cases = fixture.cases.into_iter().filter(is_members).collect();
             let notes = read(&of.plugin, ".stories");
             types.insert(name, Type { manifest: TypeManifest::clone(&of.manifest), cases, notes });
         }

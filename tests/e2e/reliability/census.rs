@@ -19,6 +19,10 @@ const LISTS: &[(&str, &str, &str)] = &[
     ("routers", "network", "/routers"),
     ("floatingips", "network", "/floatingips"),
     ("security_groups", "network", "/security-groups"),
+    ("volume_types", "block-storage", "/types"),
+    ("qos_specs", "block-storage", "/qos-specs"),
+    ("projects", "identity", "/projects"),
+    ("users", "identity", "/users"),
 ];
 
 /// Nova shows tags and `delete_on_termination` from here on.

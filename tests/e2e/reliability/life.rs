@@ -56,7 +56,7 @@ fn lives_of(name: &str, fixture: &str, has: impl Fn(Export) -> bool) -> Vec<Life
     assert!(!fixture.cases.is_empty(), "{name} has no case in a fixture.yaml");
     let life = |(case, number): (&Case, usize)| Life {
         name: format!("{name} #{number}"),
-        account: if fixture.admin { ADMIN } else { DEMO },
+        account: if fixture.admin || case.admin { ADMIN } else { DEMO },
         steps: Script { case, type_name: case.type_name.as_deref().unwrap_or(name) }.steps(&has),
     };
     fixture.cases.iter().zip(1..).map(life).collect()

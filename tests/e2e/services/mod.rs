@@ -1,7 +1,10 @@
-//! Load balancers, alarms, secrets, shares and DNS, and stacks in other places.
+//! The types of the services beyond servers, volumes and networks, and stacks in other places.
 
+mod access_keys;
 mod alarms;
 mod any_cloud;
+mod images;
+mod listing;
 mod queues;
 mod remote;
 mod secrets;

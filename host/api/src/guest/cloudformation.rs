@@ -124,16 +124,18 @@ pub(super) async fn query(
 async fn describe(app: &App, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {
     let arn = Address::from(guest).arn();
     let names = [&*guest.stack_name, &guest.stack_id, &arn].map(Some);
-    if !names.contains(&parameters.get("StackName"))
-        || parameters.get("LogicalResourceId") != Some(&guest.resource_name)
-    {
-        return Err(AwsError::denied());
-    }
-    let resource = app.engine().guest_view(guest).await?;
+    let name = parameters
+        .get("LogicalResourceId")
+        .filter(|_| names.contains(&parameters.get("StackName")));
+    let name = name.ok_or_else(AwsError::denied)?;
+    let resource = match name == guest.resource_name {
+        true => app.engine().guest_view(guest).await?,
+        false => app.engine().guest_view_of(guest, name).await?.ok_or_else(AwsError::denied)?,
+    };
     let detail = json!({
         "Description": "",
         "LastUpdatedTimestamp": time(resource.changed_at),
-        "LogicalResourceId": guest.resource_name,
+        "LogicalResourceId": name,
         "Metadata": resource.metadata,
         "PhysicalResourceId": resource.physical_id.unwrap_or_default(),
         "ResourceStatus": resource.status.to_string(),

@@ -34,19 +34,39 @@ pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> 
     }
 
     let catalog = app.registry().catalog(user.project_id().unwrap_or_default());
-    let view = |name: String| {
-        let manifest = &catalog.get(&name)?.manifest;
-        let listed = manifest.support.status != SupportStatus::Hidden
-            && status.is_none_or(|status| status == manifest.support.status)
-            && pattern.as_ref()?.is_match(&name);
-        listed.then(|| match with_description {
-            true => json!({"resource_type": name, "description": manifest.description}),
-            false => json!(name),
-        })
-    };
-    Ok(Json(
-        json!({"resource_types": catalog.names().into_iter().filter_map(view).collect::<Value>()}),
-    ))
+    let mut listed = Vec::new();
+    for manifest in catalog.manifests() {
+        let TypeManifest { name, description, support, .. } = &*manifest;
+        let is_wanted = support.status != SupportStatus::Hidden
+            && status.is_none_or(|status| status == support.status)
+            && pattern.as_ref().is_some_and(|pattern| pattern.is_match(name));
+        if is_wanted && is_of_use(&user, &manifest).await {
+            listed.push(match with_description {
+                true => json!({"resource_type": name, "description": description}),
+                false => json!(name),
+            });
+        }
+    }
+    Ok(Json(json!({"resource_types": listed})))
+}
+
+/// Whether a type is for such a user, and their cloud has what it needs.
+async fn is_of_use(user: &Actor, manifest: &TypeManifest) -> bool {
+    let Ok(caller) = user.caller() else { return true };
+    let session = &caller.session;
+    if manifest.for_admins && !session.identity().is_admin() {
+        return false;
+    }
+    let Some(service) = manifest.needed_service() else { return true };
+    if session.check_reach(service).await.is_err() {
+        return false;
+    }
+    let Some(alias) = &manifest.extension else { return true };
+    // A service that does not answer just now is no reason to hide its types.
+    let offered = session.service(service).await;
+    offered.map_or(true, |it| {
+        it["extensions"].as_array().is_some_and(|all| all.contains(&json!(alias)))
+    })
 }
 
 fn support_status(name: &str) -> Reply<SupportStatus> {

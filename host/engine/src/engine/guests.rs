@@ -1,9 +1,9 @@
 //! What a guest can do with its key: signal its own resource, and read that
-//! resource's metadata. The caller checks the secret.
+//! resource's metadata, or that of the siblings which its plugin opens. The caller checks the secret.
 
 use std::sync::Arc;
 
-use cresset_contract::{Message, Request, Response};
+use cresset_contract::{Import, Message, Request, Response};
 use serde_json::Value;
 
 use super::{Engine, authority, ownership};
@@ -56,13 +56,33 @@ impl Engine {
             let stored: Option<ResourceRecord> = self.host.store.get(&key).await?;
             stored.ok_or_else(|| Entity::Resource.missing(&guest.resource_name))?.into()
         };
+        self.view_for(guest, &record).await
+    }
+
+    /// Another resource of a guest's stack, if the plugin of the guest's own has opened it.
+    pub async fn guest_view_of(&self, guest: &Guest, name: &str) -> Result<Option<GuestView>> {
+        let context = self.open(&self.guest_stack(guest).await?, None).await?;
+        let own = incarnation_of(&context, guest)?.record();
+        let Driver::Plugin(pin) = &own.driver else { return Ok(None) };
+        let is_open = match own.kept.data.get(cresset_contract::GUEST_READS) {
+            Some(Value::Array(names)) => names.iter().any(|open| open == name),
+            all => all == Some(&Value::Bool(true)),
+        };
+        if !is_open || !context.reader(pin).await?.rights.allows(Import::SiblingMetadata) {
+            return Ok(None);
+        }
+        let Some(other) = context.stack.current(name) else { return Ok(None) };
+        self.view_for(guest, &other.record()).await.map(Some)
+    }
+
+    async fn view_for(&self, guest: &Guest, record: &ResourceRecord) -> Result<GuestView> {
         Ok(GuestView {
             type_name: record.spec.type_name.clone(),
             status: record.life.status(),
             reason: record.life.reason(),
             physical_id: record.shown_physical_id(),
             changed_at: record.life.updated_at().unwrap_or(record.created_at),
-            metadata: software::metadata(&self.host, &guest.tenant, &record).await?,
+            metadata: software::metadata(&self.host, &guest.tenant, record).await?,
         })
     }
 

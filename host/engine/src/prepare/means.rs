@@ -21,11 +21,10 @@ pub(super) async fn check(
 ) -> Vec<Diagnostic> {
     let Ok(session) = context.services.session() else { return Vec::new() };
     let (asked, mut found) = (&plugin.manifest.capabilities, Vec::new());
-    let services = BTreeSet::from_iter(asked.cloud.iter().map(|grant| &grant.service));
-    let object = plugin.manifest.object.as_ref().and_then(|name| asked.objects.get(name));
-    for service in &services {
-        let is_needed = (services.len() == 1 && asked.elsewhere.is_none())
-            || object.is_some_and(|kind| kind.service == **service);
+    let needed = plugin.manifest.needed_service();
+    let services = BTreeSet::from_iter(asked.cloud.iter().map(|it| &*it.service).chain(needed));
+    for service in services {
+        let is_needed = needed == Some(service);
         // Types make do without many of OpenStack's services.
         if !is_needed && is_openstack(service) {
             continue;
@@ -36,6 +35,10 @@ pub(super) async fn check(
             Err(Fault { message, .. }) => found.push(Diagnostic::warning(message)),
             Ok(_) => {}
         }
+    }
+    // The cloud's policy may open such a type to others, so it has the last word.
+    if plugin.manifest.for_admins && existing.is_none() && !session.identity().is_admin() {
+        found.push(Diagnostic::warning("this type is for administrators, and you are none here"));
     }
     found.extend(rights(plugin, existing, properties));
     found

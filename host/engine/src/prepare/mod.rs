@@ -94,7 +94,8 @@ pub(crate) async fn prepare(
     if prepared.plugin.is_some() {
         let earlier = existing.iter().flat_map(|it| &it.spec.plugin_texts).map(String::as_str);
         wanted.spec.plugin_texts = foreign(earlier, &wanted.draft.values);
-        wanted.spec.plugin_texts.extend(default_texts(&resource.schema.properties));
+        let defaults = default_texts(&resource.schema.properties, &wanted.draft.values);
+        wanted.spec.plugin_texts.extend(defaults);
     }
 
     secrets.add_at(&wanted.draft.values, &wanted.spec.sensitive);

@@ -142,6 +142,8 @@ impl Bound<'_> {
         let Some(id) = kind.id_of(object) else { return };
         let seen = Owned { kind: name.to_owned(), id };
         let holders = kind.belongs_to.iter().filter_map(|pointer| object.pointer(pointer));
+        let holders =
+            holders.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), |all| all));
         for holder in holders.filter_map(Value::as_str).filter(|holder| !holder.is_empty()) {
             let is = |other: &Owned| other.id == holder;
             if self.owned().any(is) || self.learnt.dependants.iter().any(is) {

@@ -4,6 +4,7 @@ mod actions;
 mod backups;
 mod create;
 mod item;
+mod qos;
 mod snapshots;
 mod types;
 mod volumes;
@@ -11,6 +12,7 @@ mod volumes;
 pub(crate) use backups::Backup;
 pub(crate) use create::create_volume;
 pub(crate) use item::{Item, Status, visible};
+pub(crate) use qos::QosSpecs;
 pub(crate) use snapshots::{Snapshot, create_snapshot};
 pub(crate) use types::{VolumeType, seed};
 pub(crate) use volumes::{Attachment, Volume};
@@ -86,6 +88,7 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["os-quota-sets", rest @ ..]) => {
             crate::plain::quotas::route(db, call, "volume_quotas", rest)
         }
+        (_, ["qos-specs", rest @ ..]) => qos::route(db, call, rest),
         (_, ["types", rest @ ..]) => types::route(db, call, rest),
         ("GET", ["os-availability-zone"]) => {
             let zone = json!({"zoneName": crate::nova::ZONE, "zoneState": {"available": true}});

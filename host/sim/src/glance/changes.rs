@@ -8,6 +8,7 @@ use super::Image;
 use crate::Settings;
 use crate::nova::Server;
 use crate::state::Db;
+use crate::timers::{self, Job};
 use crate::wire::schema::{
     self, COUNT, Field, LONG_TEXT, Shape, TEXT, TEXT_OR_NULL, UUID, WORD, optional, required,
 };
@@ -20,6 +21,7 @@ const CONTAINER_FORMATS: &[&str] =
 const FIELDS: &[Field] = &[
     optional("id", UUID),
     optional("name", TEXT_OR_NULL),
+    optional("owner", WORD),
     optional("visibility", Shape::Choice(&["public", "community", "shared", "private"])),
     optional("protected", Shape::Flag),
     optional("os_hidden", Shape::Flag),
@@ -29,7 +31,7 @@ const FIELDS: &[Field] = &[
     optional("min_ram", COUNT),
     optional("tags", Shape::List(&TEXT, 128)),
 ];
-const READ_ONLY: &str = "status owner size virtual_size checksum os_hash_algo os_hash_value created_at updated_at self file schema";
+const READ_ONLY: &str = "status size virtual_size checksum os_hash_algo os_hash_value created_at updated_at self file schema";
 const OPERATION: Shape = Shape::Object(&[
     required("op", Shape::Choice(&["add", "replace", "remove"])),
     required("path", WORD),
@@ -79,6 +81,29 @@ pub(super) fn change(db: &mut Db, call: &Call, id: &str, path: &[&str]) -> Answe
             return Ok(Reply::json(200, &db.put(image).view()));
         }
         ("PUT", ["file"]) => upload(call, &mut image)?,
+        ("POST", ["import"]) if image.status != "queued" => {
+            return Err(Refusal::conflict(
+                "Image needs to be in 'queued' state to use 'web-download' method",
+            ));
+        }
+        ("POST", ["import"]) => {
+            image.status = "importing".into();
+            image.properties.insert("os_glance_importing_to_stores".into(), "file".into());
+            timers::soon(db, Job::ImageImported(id.into()), call.doom.clone());
+        }
+        (_, ["members", ..]) if image.visibility != "shared" => {
+            return Err(Refusal::forbidden("Only shared images have members."));
+        }
+        ("GET", ["members"]) => {
+            let members =
+                image.members.iter().map(|id| json!({"member_id": id, "status": "pending"}));
+            return Ok(Reply::wrapped(200, "members", Value::from_iter(members)));
+        }
+        ("POST", ["members"]) if image.members.contains(&call.json()?.string("member")) => {
+            return Err(Refusal::conflict("The project is a member already."));
+        }
+        ("POST", ["members"]) => image.members.push(call.json()?.string("member")),
+        ("DELETE", ["members", member]) => image.members.retain(|other| other != member),
         (method @ ("PUT" | "DELETE"), ["tags", tag]) => {
             image.tags.retain(|held| held != tag);
             image.tags.extend((method == "PUT").then(|| (*tag).to_owned()));
@@ -152,9 +177,13 @@ fn set(call: &Call, image: &mut Image, name: &str, value: &Value) -> Result<(), 
     if name == "visibility" && value == "public" {
         call.caller.require_admin("publicize_image")?;
     }
+    if name == "owner" && !call.caller.owns(value.as_str().unwrap_or_default()) {
+        return Err(Refusal::forbidden("You are not permitted to create images owned by others."));
+    }
     let body = json!({name: schema::check(name, value, field.shape, 0)?});
     body.assign("id", &mut image.id);
     body.assign("name", &mut image.name);
+    body.assign("owner", &mut image.owner);
     body.assign("visibility", &mut image.visibility);
     body.assign("protected", &mut image.protected);
     body.assign("os_hidden", &mut image.hidden);

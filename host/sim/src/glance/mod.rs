@@ -36,6 +36,9 @@ pub(crate) struct Image {
     pub hash: Option<String>,
     pub tags: Vec<String>,
     pub properties: BTreeMap<String, String>,
+    /// The projects that it is offered to. None ever accepts.
+    #[serde(default)]
+    pub members: Vec<String>,
     pub created: Time,
     pub updated: Time,
 }
@@ -128,6 +131,17 @@ pub(crate) fn finish_snapshot(db: &mut Db, id: &str, failed: bool) {
     db.edit(id, |image: &mut Image| {
         image.store(id.as_bytes());
         image.updated = now;
+    });
+}
+
+/// Ends a download. Nothing is fetched: the image gets the bytes of its id.
+pub(crate) fn finish_import(db: &mut Db, id: &str, failed: bool) {
+    db.edit(id, |image: &mut Image| {
+        image.properties.insert("os_glance_importing_to_stores".into(), String::new());
+        image
+            .properties
+            .insert("os_glance_failed_import".into(), if failed { "file" } else { "" }.into());
+        if failed { image.status = "queued".into() } else { image.store(id.as_bytes()) }
     });
 }
 

@@ -1,4 +1,4 @@
-//! The service catalog.
+//! The service catalog. What an administrator adds to it is listed, and is in no token.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::{forbidden, listing};
 use crate::dispatch::Site;
+use crate::plain::keystone::added;
+use crate::state::Db;
 use crate::wire::{Answer, Call, Fields};
 use crate::{REGION, ids};
 
 /// Type, name and path. Those without a path are there once they are given a URL.
-const SERVICES: [(&str, &str, Option<&str>); 16] = [
+const SERVICES: [(&str, &str, Option<&str>); 22] = [
     ("identity", "keystone", Some("/identity/v3")),
     ("compute", "nova", Some("/compute/v2.1")),
     ("network", "neutron", Some("/network")),
@@ -24,6 +26,12 @@ const SERVICES: [(&str, &str, Option<&str>); 16] = [
     ("alarming", "aodh", Some("/alarming")),
     ("key-manager", "barbican", Some("/key-manager")),
     ("sharev2", "manilav2", Some("/shared-file-system/v2")),
+    ("workflowv2", "mistral", Some("/workflow/v2")),
+    ("reservation", "blazar", Some("/reservation/v1")),
+    ("baremetal", "ironic", Some("/baremetal")),
+    ("container-infra", "magnum", Some("/container-infra/v1")),
+    ("database", "trove", Some("/database/v1.0/{project_id}")),
+    ("container", "zun", Some("/container/v1")),
     ("example", "example", Some("/example/v1")),
     ("orchestration", "heat", None),
     ("cloudformation", "heat-cfn", None),
@@ -58,16 +66,16 @@ fn registered(site: &Site, call: &Call) -> Result<Vec<Value>, crate::wire::Refus
     }
 }
 
-pub(super) fn list_services(site: &Site, call: &Call) -> Answer {
+pub(super) fn list_services(db: &Db, site: &Site, call: &Call) -> Answer {
     let mut services = registered(site, call)?;
     for service in &mut services {
         service.keep(|field| field != "endpoints");
         service["enabled"] = true.into();
     }
-    Ok(listing(call, "services", services))
+    Ok(listing(call, "services", [services, added(db, "services")].concat()))
 }
 
-pub(super) fn list_endpoints(site: &Site, call: &Call) -> Answer {
+pub(super) fn list_endpoints(db: &Db, site: &Site, call: &Call) -> Answer {
     let mut endpoints = Vec::new();
     for service in registered(site, call)? {
         for mut endpoint in service.items("endpoints").iter().cloned() {
@@ -75,5 +83,5 @@ pub(super) fn list_endpoints(site: &Site, call: &Call) -> Answer {
             endpoints.push(endpoint);
         }
     }
-    Ok(listing(call, "endpoints", endpoints))
+    Ok(listing(call, "endpoints", [endpoints, added(db, "endpoints")].concat()))
 }

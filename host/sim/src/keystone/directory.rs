@@ -24,6 +24,10 @@ pub(crate) struct Project {
     pub domain_id: String,
     pub description: Option<String>,
     pub enabled: bool,
+    #[serde(default)]
+    pub parent_id: Option<String>,
+    #[serde(default)]
+    pub tags: Vec<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -34,6 +38,10 @@ pub(crate) struct User {
     pub password: Option<String>,
     pub default_project_id: Option<String>,
     pub enabled: bool,
+    #[serde(default)]
+    pub description: Option<String>,
+    #[serde(default)]
+    pub email: Option<String>,
     /// The names of its roles, by project.
     pub roles: BTreeMap<String, Vec<String>>,
 }
@@ -81,13 +89,14 @@ pub(crate) fn seed(db: &mut Db) {
             default_project_id: Some(project.clone()),
             enabled: true,
             roles: BTreeMap::from([(project.clone(), roles)]),
+            ..User::default()
         });
         db.put(Project {
             id: project,
             name: account.project.into(),
             domain_id,
-            description: None,
             enabled: true,
+            ..Project::default()
         });
     }
 }

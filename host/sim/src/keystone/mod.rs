@@ -1,9 +1,10 @@
-//! Keystone v3: tokens, the catalog, trusts, application credentials, users and projects.
+//! Keystone v3: tokens, the catalog, trusts, application credentials, and the directory.
 
 mod access_rules;
 mod catalog;
 mod credentials;
 mod directory;
+mod links;
 mod login;
 mod tokens;
 mod trusts;
@@ -12,11 +13,13 @@ mod users;
 pub(crate) use credentials::Credential;
 pub(crate) use directory::User;
 pub(crate) use directory::{Project, project_name, seed};
+pub(crate) use links::Link;
 pub(crate) use trusts::Trust;
 
 use serde_json::{Value, json};
 
 use crate::dispatch::Site;
+use crate::plain::keystone::added;
 use crate::state::Db;
 use crate::wire::{Answer, Call, Caller, Refusal, Reply, Request};
 use tokens::Token;
@@ -60,17 +63,27 @@ pub(crate) fn route(db: &mut Db, site: &Site, mut call: Call, path: &[&str]) -> 
             Ok(listing(call, "catalog", catalog::catalog(site, &call.caller.project)))
         }
         ("GET", ["auth", "projects"]) => users::projects_of(db, call, &call.caller.user),
-        ("GET", ["services"]) => catalog::list_services(site, call),
-        ("GET", ["endpoints"]) => catalog::list_endpoints(site, call),
+        ("GET", ["services"]) => catalog::list_services(db, site, call),
+        ("GET", ["endpoints"]) => catalog::list_endpoints(db, site, call),
         ("GET", ["regions"]) => {
-            Ok(listing(call, "regions", vec![json!({"id": crate::REGION, "description": ""})]))
+            Ok(listing(call, "regions", [vec![own_region()], added(db, "regions")].concat()))
         }
+        ("GET", ["regions", crate::REGION]) => Ok(Reply::wrapped(200, "region", own_region())),
+        (
+            _,
+            ["projects" | "domains", _, "users" | "groups", _, "roles", _]
+            | ["groups", _, "users", _],
+        ) => links::route(db, call, path),
         (_, ["OS-TRUST", "trusts", rest @ ..]) => trusts::route(db, call, &token, rest),
         (_, ["users", user, "application_credentials", rest @ ..]) => {
             credentials::route(db, call, &token, user, rest)
         }
         _ => users::route(db, call, path),
     }
+}
+
+fn own_region() -> Value {
+    json!({"id": crate::REGION, "description": ""})
 }
 
 /// Keystone's lists have no pages, and filter on any field that is text.

@@ -1,13 +1,13 @@
-//! Managing users, projects and their role assignments. Others than administrators may only read
-//! their own.
+//! Managing users and projects. Others than administrators may only read their own.
 
 use serde_json::{Value, json};
 
 use super::directory::{
     DOMAINS, Project, ROLES, User, domain_id, domain_view, role_name, role_view,
 };
-use super::{Credential, Trust, forbidden, listing, missing};
+use super::{Credential, Link, Trust, forbidden, listing, missing};
 use crate::ids;
+use crate::plain::keystone::added;
 use crate::state::{Db, Record};
 use crate::wire::schema::{Field, LONG_TEXT, Shape, TEXT_OR_NULL, WORD, optional, required};
 use crate::wire::{Answer, Call, Fields, Refusal, Reply};
@@ -19,6 +19,8 @@ const FIELDS: &[Field] = &[
     optional("description", Shape::Nullable(&LONG_TEXT)),
     optional("password", Shape::Nullable(&LONG_TEXT)),
     optional("default_project_id", TEXT_OR_NULL),
+    optional("parent_id", TEXT_OR_NULL),
+    optional("tags", Shape::List(&WORD, 80)),
 ];
 
 pub(super) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
@@ -33,12 +35,12 @@ pub(super) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         ("GET", ["projects", id]) if caller.owns(id) => {
             Ok(Reply::wrapped(200, "project", project_view(&project(db, id)?)))
         }
-        ("GET", ["domains", id]) if *id == "default" || caller.is_admin() => {
-            Ok(Reply::wrapped(200, "domain", domain_view(id).ok_or_else(|| missing("domain", id))?))
+        ("GET", ["domains", id])
+            if (*id == "default" || caller.is_admin()) && domain_view(id).is_some() =>
+        {
+            Ok(Reply::wrapped(200, "domain", domain_view(id)))
         }
-        (_, [kind @ ("users" | "projects" | "domains" | "roles"), ..]) if !caller.is_admin() => {
-            Err(forbidden(&format!("manage_{kind}")))
-        }
+        (_, [kind, ..]) if !caller.is_admin() => Err(forbidden(&format!("manage_{kind}"))),
         _ => administer(db, call, path),
     }
 }
@@ -53,15 +55,18 @@ fn administer(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         ..Project::default()
     };
     match (call.method.as_str(), path) {
-        ("GET", ["roles"]) => Ok(listing(call, "roles", ROLES.map(role_view).into())),
-        ("GET", ["roles", id]) => {
-            Ok(Reply::wrapped(200, "role", role_view(&role_name(&json!({"id": id}))?)))
+        ("GET", ["roles"]) => {
+            let mut all = [ROLES.map(role_view).into(), added(db, "roles")].concat();
+            all.retain(|role| role.text("domain_id") == call.param("domain_id"));
+            Ok(listing(call, "roles", all))
         }
-        ("GET", ["domains"]) => Ok(listing(
-            call,
-            "domains",
-            DOMAINS.iter().filter_map(|name| domain_view(&domain_id(name))).collect(),
-        )),
+        ("GET", ["roles", id]) if let Ok(name) = role_name(&json!({"id": id})) => {
+            Ok(Reply::wrapped(200, "role", role_view(&name)))
+        }
+        ("GET", ["domains"]) => {
+            let seeded = DOMAINS.iter().filter_map(|name| domain_view(&domain_id(name)));
+            Ok(listing(call, "domains", seeded.chain(added(db, "domains")).collect()))
+        }
         ("GET", ["users"]) => {
             Ok(listing(call, "users", db.all().map(|user| user_view(&user)).collect()))
         }
@@ -74,26 +79,20 @@ fn administer(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         ("PATCH", ["projects", id]) => save_project(db, call, project(db, id)?, 200),
         ("DELETE", ["users", id]) => {
             db.remove::<User>(&user(db, id)?.id);
+            db.remove_all::<Link>("end", id);
             db.remove_all::<Trust>("party", id);
             db.remove_all::<Credential>("user", id);
             Ok(Reply::empty(204))
         }
         ("DELETE", ["projects", id]) => {
+            if db.all::<Project>().any(|other| other.parent_id.as_deref() == Some(id)) {
+                return Err(Refusal::forbidden("Cannot delete a project that is not a leaf."));
+            }
             db.remove::<Project>(&project(db, id)?.id);
+            db.remove_all::<Link>("end", id);
             Ok(Reply::empty(204))
         }
-        (
-            method @ ("PUT" | "DELETE"),
-            ["projects", project_id, "users", user_id, "roles", role_id],
-        ) => {
-            let (mut user, role) = (user(db, user_id)?, role_name(&json!({"id": role_id}))?);
-            let roles = user.roles.entry(project(db, project_id)?.id).or_default();
-            roles.retain(|held| *held != role);
-            roles.extend((method == "PUT").then_some(role));
-            db.put(user);
-            Ok(Reply::empty(204))
-        }
-        _ => Err(Refusal::no_route()),
+        _ => crate::plain::route(db, call, crate::dispatch::Service::Identity, path),
     }
 }
 
@@ -118,7 +117,9 @@ fn save_user(db: &mut Db, call: &Call, mut user: User, status: u16) -> Answer {
     body.assign("password", &mut user.password);
     body.assign("default_project_id", &mut user.default_project_id);
     body.assign("enabled", &mut user.enabled);
-    user.domain_id = body.read("domain_id").unwrap_or(user.domain_id);
+    body.assign("description", &mut user.description);
+    body.assign("email", &mut user.email);
+    user.domain_id = place(body, user.domain_id, status)?;
     check_name::<User>(db, &user.id, &user.domain_id, &user.name)?;
     Ok(Reply::wrapped(status, "user", user_view(&db.put(user))))
 }
@@ -128,13 +129,33 @@ fn save_project(db: &mut Db, call: &Call, mut project: Project, status: u16) -> 
     body.assign("name", &mut project.name);
     body.assign("description", &mut project.description);
     body.assign("enabled", &mut project.enabled);
-    project.domain_id = body.read("domain_id").unwrap_or(project.domain_id);
+    body.assign("tags", &mut project.tags);
+    body.assign("parent_id", &mut project.parent_id);
+    project.domain_id = place(body, project.domain_id, status)?;
+    if let Some(parent) = &project.parent_id
+        && self::project(db, parent)?.domain_id != project.domain_id
+    {
+        return Err(Refusal::bad_request(
+            "Cannot create project: its parent is in a different domain.",
+        ));
+    }
     check_name::<Project>(db, &project.id, &project.domain_id, &project.name)?;
     Ok(Reply::wrapped(status, "project", project_view(&db.put(project))))
 }
 
+/// The domain that a body asks for. Only a create, answered with 201, can choose it.
+fn place(body: &Value, present: String, status: u16) -> Result<String, Refusal> {
+    match body.text("domain_id") {
+        Some(other) if status == 201 => Ok(other.to_owned()),
+        Some(other) if other != present => Err(Refusal::bad_request("Cannot change Domain ID")),
+        _ => Ok(present),
+    }
+}
+
 fn check_name<T: Record>(db: &Db, id: &str, domain: &str, name: &str) -> Result<(), Refusal> {
-    domain_view(domain).ok_or_else(|| missing("domain", domain))?;
+    if domain_view(domain).is_none() && added(db, "domains").iter().all(|it| it["id"] != domain) {
+        return Err(missing("domain", domain));
+    }
     if name.is_empty() {
         return Err(Refusal::bad_request("'name' is a required property"));
     }
@@ -153,6 +174,8 @@ fn user_view(user: &User) -> Value {
         "domain_id": user.domain_id,
         "default_project_id": user.default_project_id,
         "enabled": user.enabled,
+        "description": user.description,
+        "email": user.email,
         "password_expires_at": null,
         "options": {},
     })
@@ -163,11 +186,11 @@ fn project_view(project: &Project) -> Value {
         "id": project.id,
         "name": project.name,
         "domain_id": project.domain_id,
-        "parent_id": project.domain_id,
+        "parent_id": project.parent_id.as_ref().unwrap_or(&project.domain_id),
         "description": project.description,
         "enabled": project.enabled,
         "is_domain": false,
-        "tags": [],
+        "tags": project.tags,
         "options": {},
     })
 }

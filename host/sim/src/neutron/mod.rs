@@ -55,7 +55,8 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["routers", rest @ ..]) => resource::route::<Router>(db, call, rest),
         (_, ["floatingips", rest @ ..]) => resource::route::<FloatingIp>(db, call, rest),
         (_, ["security-groups", rest @ ..]) => {
-            SecurityGroup::default_of(db, &call.caller.project);
+            let asked = call.param("project_id").filter(|_| call.caller.is_admin());
+            SecurityGroup::default_of(db, asked.unwrap_or(&call.caller.project));
             resource::route::<SecurityGroup>(db, call, rest)
         }
         (_, ["security-group-rules", rest @ ..]) => resource::route::<Rule>(db, call, rest),

@@ -1,11 +1,14 @@
 //! Flavors.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::links;
 use crate::ids;
 use crate::state::{Db, Record, key};
+use crate::wire::offers::{self, Access};
 use crate::wire::schema::{COUNT, Field, POSITIVE, Shape, TEXT_OR_NULL, WORD, optional, required};
 use crate::wire::{Answer, Call, Fields, Paging, Refusal, Reply};
 
@@ -35,6 +38,10 @@ pub(crate) struct Flavor {
     /// In GiB, as is `ephemeral`.
     pub disk: u64,
     pub ephemeral: u64,
+    #[serde(default)]
+    extra_specs: BTreeMap<String, String>,
+    #[serde(default)]
+    access: Access,
 }
 
 impl Record for Flavor {
@@ -66,7 +73,7 @@ impl Flavor {
             "ephemeral": self.ephemeral,
             "swap": self.swap,
             "original_name": self.name,
-            "extra_specs": {},
+            "extra_specs": self.extra_specs,
         })
     }
 
@@ -85,10 +92,10 @@ impl Flavor {
             "vcpus": self.vcpus,
             "swap": if self.swap == 0 && call.version < 75 { json!("") } else { json!(self.swap) },
             EPHEMERAL: self.ephemeral,
-            "os-flavor-access:is_public": true,
+            "os-flavor-access:is_public": !self.access.is_private,
         }));
         if call.version >= 61 {
-            view["extra_specs"] = json!({});
+            view["extra_specs"] = json!(self.extra_specs);
         }
         if call.version < 102 {
             view.merge(json!({"OS-FLV-DISABLED:disabled": false, "rxtx_factor": 1.0}));
@@ -101,20 +108,37 @@ pub(super) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
     if !call.is_read() {
         call.caller.require_admin("os_compute_api:os-flavor-manage")?;
     }
-    let find = |id| db.get::<Flavor>(id).ok_or_else(|| Refusal::missing("Flavor", id));
+    let find = |id| {
+        let flavor = db.copy::<Flavor>(id).filter(|it| it.access.admits(&call.caller));
+        flavor.ok_or_else(|| Refusal::missing("Flavor", id))
+    };
     match (call.method.as_str(), path) {
         ("GET", [] | ["detail"]) => {
             let least = |name| call.param(name).and_then(|text| text.parse().ok()).unwrap_or(0);
-            let fits =
-                |flavor: &Flavor| flavor.ram >= least("minRam") && flavor.disk >= least("minDisk");
+            let fits = |it: &Flavor| {
+                it.ram >= least("minRam")
+                    && it.disk >= least("minDisk")
+                    && it.access.is_listed(call)
+            };
             let view = |flavor: &Flavor| fits(flavor).then(|| flavor.view(call, !path.is_empty()));
             Ok(Paging::new(db, call, false)?
                 .page(db, vec![String::new()], view)?
                 .reply(call, "flavors"))
         }
         ("GET", [id]) => Ok(Reply::wrapped(200, "flavor", find(id)?.view(call, true))),
-        ("GET", [id, "os-extra_specs"]) => {
-            find(id).map(|_| Reply::wrapped(200, "extra_specs", json!({})))
+        ("GET", [id, "os-flavor-access"]) => find(id)?.access.list("flavor_access", "tenant_id"),
+        (_, [id, part @ ("os-extra_specs" | "action"), key @ ..]) => {
+            let mut flavor = find(id)?;
+            let reply = match *part {
+                "action" => {
+                    flavor.access.act(call, ["addTenantAccess", "removeTenantAccess", "tenant"])?
+                }
+                _ => offers::specify(&mut flavor.extra_specs, call, key)?,
+            };
+            if !call.is_read() {
+                db.put(flavor);
+            }
+            Ok(reply)
         }
         ("POST", []) => create(db, call),
         ("DELETE", [id]) => {
@@ -138,6 +162,8 @@ fn create(db: &mut Db, call: &Call) -> Answer {
         swap: number("swap"),
         disk: number("disk"),
         ephemeral: number(EPHEMERAL),
+        extra_specs: BTreeMap::new(),
+        access: Access::of(body.flag("os-flavor-access:is_public")),
     };
     if db.get::<Flavor>(&flavor.id).or(db.first("name", &flavor.name)).is_some() {
         return Err(Refusal::conflict(format!(

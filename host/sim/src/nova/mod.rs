@@ -44,6 +44,9 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
         (_, ["os-quota-sets", rest @ ..]) => {
             crate::plain::quotas::route(db, call, "compute_quotas", rest)
         }
+        (_, ["os-aggregates" | "os-hypervisors", ..]) => {
+            crate::plain::aggregates::route(db, call, path)
+        }
         (_, ["flavors", rest @ ..]) => flavors::route(db, call, rest),
         (_, ["os-keypairs", rest @ ..]) => keypairs::route(db, call, rest),
         (_, ["os-server-groups", rest @ ..]) => groups::route(db, call, rest),

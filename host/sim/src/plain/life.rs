@@ -77,8 +77,13 @@ impl Plain {
     ) -> Result<Arc<Self>, Refusal> {
         let is_seen =
             |it: &Arc<Self>| it.kind == row.kind && (row.is_public || caller.owns(&it.project));
-        db.get(id)
-            .filter(is_seen)
+        let named = || {
+            db.find::<Self>("kind", row.kind)
+                .into_iter()
+                .find(|it| it.fields["name"] == id && is_seen(it))
+        };
+        (db.get(id).filter(is_seen))
+            .or_else(|| row.by_name.then(named).flatten())
             .ok_or_else(|| Refusal::not_found(format!("{} {id} not found.", row.noun)))
     }
 
@@ -133,7 +138,9 @@ impl Plain {
         if step != Step::Delete {
             self.require_unique(db)?;
         }
-        let Some(pending) = row.manner.pending.filter(|_| !row.is_public) else {
+        let Some(pending) =
+            row.manner.pending.filter(|it| !row.is_public && !it[step as usize].is_empty())
+        else {
             let stored = db.put(self);
             if step == Step::Delete {
                 stored.remove(db);

@@ -1,16 +1,24 @@
 //! Collections that need no code of their own. Each is a [`Row`], written from its service's source.
 
+pub(crate) mod aggregates;
 pub(crate) mod aodh;
 pub(crate) mod barbican;
+mod blazar;
 mod designate;
 mod example;
+pub(crate) mod ironic;
+pub(crate) mod keystone;
 mod life;
+pub(crate) mod magnum;
 pub(crate) mod manila;
+pub(crate) mod mistral;
 pub(crate) mod neutron;
 pub(crate) mod octavia;
 pub(crate) mod quotas;
 mod route;
 mod row;
+pub(crate) mod trove;
+pub(crate) mod zun;
 
 pub(crate) use life::{Plain, finish};
 pub(crate) use route::route;
@@ -22,5 +30,7 @@ pub fn collections() -> impl Iterator<Item = &'static Row> {
     let others = [designate::ROWS, aodh::ROWS, barbican::ROWS, manila::ROWS, example::ROWS];
     let neutron =
         [neutron::addressing::ROWS, neutron::qos::ROWS, neutron::ports::ROWS, neutron::sites::ROWS];
-    octavia.into_iter().chain(others).chain(neutron).chain([quotas::ROWS]).flatten()
+    let for_admins = [quotas::ROWS, keystone::ROWS, aggregates::ROWS, ironic::ROWS, blazar::ROWS];
+    let on_servers = [mistral::ROWS, magnum::ROWS, trove::ROWS, zun::ROWS];
+    octavia.into_iter().chain(others).chain(neutron).chain(for_admins).chain(on_servers).flatten()
 }

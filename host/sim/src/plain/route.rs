@@ -98,8 +98,25 @@ fn create(db: &mut Db, call: &Call, row: &Row, parent: Option<&Plain>) -> Answer
 /// Takes the request's fields into the object.
 fn apply(db: &Db, call: &Call, object: &mut Plain, fields: &[Field]) -> Result<(), Refusal> {
     let (row, body) = (object.row(), call.json()?);
-    let given =
-        call.fields_of(if row.manner.wraps { &body[row.singular] } else { &body }, fields)?;
+    let mut part = match body {
+        // JSON Patch, of the fields at the top.
+        Value::Array(operations) => {
+            let set = |it: &Value| {
+                (it.string("path").trim_start_matches('/').to_owned(), it["value"].clone())
+            };
+            operations.iter().map(set).collect()
+        }
+        _ if row.manner.wraps && row.manner.service != Service::Reservation => {
+            body[row.singular].clone()
+        }
+        _ => body,
+    };
+    let (mut others, is_known) =
+        (part.clone(), |name: &str| row.fields.iter().any(|it| it.name == name));
+    others.keep(|name| row.is_open && !is_known(name));
+    part.keep(|name| others.get(name).is_none());
+    let mut given = call.fields_of(&part, fields)?;
+    given.merge(others);
     for link in row.links {
         given
             .text(link.field)
@@ -113,7 +130,7 @@ fn apply(db: &Db, call: &Call, object: &mut Plain, fields: &[Field]) -> Result<(
     Ok(())
 }
 
-fn change(db: &mut Db, call: &Call, object: Plain, step: Step) -> Answer {
+pub(super) fn change(db: &mut Db, call: &Call, object: Plain, step: Step) -> Answer {
     let object = object.begin(db, call, step)?;
     let manner = object.row().manner;
     let status = manner.answers[step as usize];

@@ -19,7 +19,7 @@ pub(super) struct Manner {
     pub status: &'static str,
     /// The status at rest.
     pub ready: &'static str,
-    /// The status during a create, an update and a delete. With none, each is done at once.
+    /// The status during a create, an update and a delete. With none, or an empty one, it is done at once.
     pub pending: Option<[&'static str; 3]>,
     /// The status after each of these has failed.
     pub failed: [&'static str; 3],
@@ -89,7 +89,11 @@ pub struct Row {
     pub(super) updated_by: &'static str,
     /// Only an administrator changes them, at once, and everyone sees them.
     pub is_public: bool,
+    /// Its name addresses an object as well as its id does.
+    pub(super) by_name: bool,
     pub(super) fields: &'static [Field],
+    /// Any other field is kept as it comes.
+    pub(super) is_open: bool,
     /// A JSON object with what a new one has, and what a null brings back. Other fields are null.
     pub(super) defaults: &'static str,
     pub(super) links: &'static [Link],
@@ -128,7 +132,9 @@ impl Row {
             noun,
             updated_by: "PUT",
             is_public: false,
+            by_name: false,
             fields: &[],
+            is_open: false,
             defaults: "{}",
             links: &[],
             ignored_filters: &[],

@@ -2,6 +2,7 @@
 
 mod fields;
 pub(crate) mod metadata;
+pub(crate) mod offers;
 mod paging;
 mod reply;
 mod request;

@@ -29,6 +29,11 @@ impl Reply {
         Self::json(status, &Value::from_iter([(key, value.into())]))
     }
 
+    /// Its body, or null if that is no JSON.
+    pub fn parsed(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+
     pub fn header(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.headers.push((name.into(), value.to_string()));
         self

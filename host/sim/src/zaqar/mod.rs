@@ -1,9 +1,11 @@
-//! Zaqar v2: queues, messages, claims and signed URLs.
+//! Zaqar v2: queues, messages, claims, subscriptions and signed URLs.
 
 mod messages;
 mod signing;
+mod subscriptions;
 
 pub(crate) use signing::{is_signed, signed_caller};
+pub(crate) use subscriptions::Subscription;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -46,6 +48,14 @@ impl Queue {
         Ok(db.copy(&id).unwrap_or(Self { id, project, name: name.into(), metadata: json!({}) }))
     }
 
+    /// Its metadata, over the defaults.
+    fn settings(&self) -> Value {
+        let mut all =
+            json!({"_max_messages_post_size": MAX_POST_BYTES, "_default_message_ttl": DEFAULT_TTL});
+        all.merge(self.metadata.clone());
+        all
+    }
+
     fn path(&self) -> String {
         format!("/v2/queues/{}", self.name)
     }
@@ -60,7 +70,12 @@ pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
             let prefix = format!("{}/", call.caller.project);
             let queues = db
                 .with_prefix::<Queue>(&prefix)
-                .map(|queue| json!({"name": queue.name, "href": queue.path()}));
+                .filter(|queue| queue.name.contains(call.param("name").unwrap_or_default()))
+                .map(|queue| {
+                    let mut view = json!({"name": queue.name, "href": queue.path(), "metadata": queue.settings()});
+                    view.keep(|field| field != "metadata" || call.flag("detailed"));
+                    view
+                });
             Ok(Reply::json(200, &json!({"queues": Value::from_iter(queues), "links": []})))
         }
         (_, ["queues", name, rest @ ..]) => {
@@ -79,11 +94,26 @@ fn route_queue(db: &mut Db, call: &Call, mut queue: Queue, path: &[&str]) -> Ans
             }
             Ok(Reply::empty(201).header("location", db.put(queue).path()))
         }
-        ("GET", []) => {
-            let mut metadata = json!({"_max_messages_post_size": MAX_POST_BYTES, "_default_message_ttl": DEFAULT_TTL});
-            metadata.merge(queue.metadata);
-            Ok(Reply::json(200, &metadata))
+        ("GET", []) => Ok(Reply::json(200, &queue.settings())),
+        ("PATCH", []) => {
+            db.get::<Queue>(&queue.id).ok_or_else(|| Refusal::missing("Queue", &queue.name))?;
+            for operation in call.json()?.as_array().into_iter().flatten() {
+                let key = operation
+                    .string("path")
+                    .replacen("/metadata/", "", 1)
+                    .replace("~1", "/")
+                    .replace("~0", "~");
+                if operation["op"] != "add" && queue.settings().get(&key).is_none() {
+                    return Err(Refusal::conflict(format!(
+                        "Can't change non-existent object {key}."
+                    )));
+                }
+                queue.metadata[&key] = operation["value"].clone();
+                queue.metadata.keep(|other| other != key || operation["op"] != "remove");
+            }
+            Ok(Reply::json(200, &db.put(queue).settings()))
         }
+        (_, ["subscriptions", rest @ ..]) => subscriptions::route(db, call, queue, rest),
         ("DELETE", []) => {
             db.remove_all::<Message>("queue", &queue.id);
             db.remove::<Queue>(&queue.id);

@@ -29,11 +29,31 @@ pub const BACKUP: Kind = Kind::new("backup", SERVICE, "/backups")
     .delete_failures(&["error", "error_deleting"])
     .constraint(Constraint::new("cinder.backup").by_id());
 
+/// Without this, an administrator's list lacks the private types.
+const ALL_TYPES: Wire =
+    Wire::new(Method::Get, "/types").query(&[("is_public", "None")]).answer_at("/volume_types");
+
 /// A volume type.
 pub const TYPE: Kind = Kind::new("volume-type", SERVICE, "/types")
     .envelope("volume_type")
     .list_key("volume_types")
+    .sent_as(&[(Verb::List, ALL_TYPES)])
+    .marker(Marker::Text("description"))
+    .unique(&["name"])
+    .deleted_at_once()
     .constraint(Constraint::new("cinder.vtype").noun("volume type"));
+
+const WITH_ITS_TYPES: Wire =
+    Wire::new(Method::Delete, "/qos-specs/{0}").query(&[("force", "True")]);
+
+/// Limits for the volumes of some types. A delete parts it from those types.
+pub const QOS: Kind = Kind::new("qos_specs", SERVICE, "/qos-specs")
+    .envelope("qos_specs")
+    .list_key("qos_specs")
+    .natural_key(&["name"])
+    .sent_as(&[(Verb::Delete, WITH_ITS_TYPES)])
+    .deleted_at_once()
+    .constraint(Constraint::new("cinder.qos_specs").noun("QoS specs"));
 
 /// The statuses of a volume that is at rest and usable.
 pub const USABLE: &[&str] = &["available", "in-use"];

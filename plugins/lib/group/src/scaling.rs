@@ -1,6 +1,12 @@
-//! What a scaling policy tells its group.
+//! What a scaling policy tells its group, and what the group makes of it.
 
 use cresset_sdk::prelude::*;
+use cresset_sdk::signals::{Message, Sender};
+
+/// A group's private data: the time until which signals are ignored.
+const COOL_UNTIL: &str = "cool_until";
+/// A policy's private data: its URLs as they last were, for a command that does not listen itself.
+const URLS: &str = "urls";
 
 /// How an adjustment's number is meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Choice)]
@@ -45,6 +51,68 @@ impl Adjustment {
         // The cast saturates, so a negative size is zero.
         wanted as usize
     }
+}
+
+/// For a policy: makes its id and its URLs. With no address to listen on, a user can still signal it.
+pub fn open_policy() -> Result<()> {
+    context::set_physical_id(
+        &context::physical_id().unwrap_or_else(|| context::resource_id().replace('-', "")),
+    )?;
+    issue_urls()
+        .unless(ErrorKind::Unavailable)?
+        .map_or(Ok(()), |urls| context::set_data(URLS, urls))
+}
+
+fn issue_urls() -> Result<Value> {
+    let access = signals::issue()?;
+    Ok(json!({"alarm_url": access.signal_url, "signal_url": access.endpoint}))
+}
+
+/// A policy's `alarm_url` or `signal_url`.
+pub fn policy_url(name: &str) -> Result<Value> {
+    match (issue_urls(), context::data::<Value>(URLS)?) {
+        (Err(error), earlier) if error.is(ErrorKind::Unavailable) && !earlier.is_null() => {
+            Ok(earlier.at(name).clone())
+        }
+        (urls, _) => Ok(urls?.at(name).clone()),
+    }
+}
+
+/// For a group: has signals ignored for at least so many seconds.
+pub fn cool_down(seconds: f64) -> Result<()> {
+    let (cooldown, earlier) =
+        (context::seconds(seconds), context::data::<Option<u64>>(COOL_UNTIL)?);
+    context::set_data(
+        COOL_UNTIL,
+        earlier.max((!cooldown.is_zero()).then(|| context::after(cooldown))),
+    )
+}
+
+/// For a group of some size, with bounds and a cooldown: handles a policy's message.
+pub fn scale(
+    message: &Message,
+    (size, cooldown): (usize, Option<i64>),
+    within_bounds: impl Fn(usize) -> usize,
+    resize: impl FnOnce(usize) -> Result<()>,
+) -> Result<Option<String>> {
+    if message.sender != Sender::Peer {
+        return Err(Error::invalid("a group takes no signals: signal one of its scaling policies"));
+    }
+    let (adjustment, status) = (Adjustment::from_value(&message.body)?, context::status());
+    // A check changes nothing, so what it found does not stop the scaling.
+    if !matches!(status.split_once('_'), Some((_, "COMPLETE") | ("CHECK", "FAILED"))) {
+        return Ok(Some(format!("not scaled: the group is {status}")));
+    }
+    let wanted = within_bounds(adjustment.size_from(size));
+    if wanted == size {
+        return Ok(Some(format!("not scaled: the size stays {size}")));
+    }
+    if context::data::<Option<u64>>(COOL_UNTIL)?.is_some_and(|end| context::now() < end) {
+        return Ok(Some("not scaled: the cooldown has not ended".to_owned()));
+    }
+    resize(wanted)?;
+    cool_down(adjustment.cooldown.unwrap_or(0.0).max(cooldown.unwrap_or(0) as f64))?;
+    Ok(Some(format!("scaled from {size} to {wanted}")))
 }
 
 #[cfg(test)]

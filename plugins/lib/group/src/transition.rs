@@ -130,6 +130,11 @@ impl<'a> Transition<'a> {
 
     /// Carries it out, and waits for the end.
     pub fn apply(&self) -> Result<()> {
+        self.apply_with(&|_| Ok(()))
+    }
+
+    /// The same, calling `before` with the members of each batch before their turn.
+    pub fn apply_with(&self, before: &dyn Fn(&[String]) -> Result<()>) -> Result<()> {
         let Some(course) = &self.course else { return stacks::apply(self.child()).map(drop) };
         let Schedule { batches, settled, .. } = &course.schedule;
         check_time(course.pause_time, batches.len())?;
@@ -150,6 +155,7 @@ impl<'a> Transition<'a> {
             if is_reported {
                 context::progress(&format!("batch {} of {}", number + 1, batches.len()));
             }
+            before(batch)?;
             turn.extend(batch);
             if number > 0 && batch.iter().all(|name| present.contains(name)) {
                 stacks::go_on(batch.clone(), course.commits)?;
@@ -164,6 +170,7 @@ impl<'a> Transition<'a> {
         if present == wanted && done.is_superset(&wanted) {
             return Ok(());
         }
+        before(&Vec::from_iter(present.difference(&wanted).map(|name| (*name).clone())))?;
         self.step(&wanted, &|name| !done.contains(name), course.commits && !course.has_deferred)
     }
 

@@ -10,6 +10,10 @@ const HELD: &str = "held";
 pub trait Entry: Property + Sized {
     /// Names it by ids, as a [`Claim`] does.
     fn key(&self) -> String;
+    /// What it makes of the thing that the key names, if another entry could make something else of it.
+    fn value(&self) -> &str {
+        ""
+    }
     /// The ids of the objects that cannot be deleted while it is there.
     fn supports(&self) -> Vec<&str>;
     /// Whether the cloud has it.
@@ -22,8 +26,9 @@ pub trait Entry: Property + Sized {
 
 /// The claims on some entries.
 pub fn claims<T: Entry>(entries: &[T]) -> Vec<Claim> {
-    let claim =
-        |entry: &T| entry.supports().into_iter().fold(Claim::new(entry.key(), ""), Claim::on);
+    let claim = |entry: &T| {
+        entry.supports().into_iter().fold(Claim::new(entry.key(), entry.value()), Claim::on)
+    };
     entries.iter().map(claim).collect()
 }
 

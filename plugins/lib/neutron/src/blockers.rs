@@ -2,7 +2,7 @@
 
 use cresset_sdk::prelude::*;
 
-use crate::PORT;
+use crate::{PORT, SUBNET};
 
 /// How many of the ports that block a delete a message names.
 const NAMED_BLOCKERS: usize = 5;
@@ -23,6 +23,15 @@ pub fn delete_unless_in_use(
         return Err(if ports.is_empty() { error } else { in_use(&object.to_string(), &ports) });
     }
     Ok(())
+}
+
+/// Deletes the resource's subnets likewise.
+pub fn delete_subnets() -> Result<()> {
+    delete_unless_in_use(&SUBNET, |subnet| {
+        let mut ports = ports_with("network_id", subnet.read()?.text("network_id"))?;
+        ports.retain(|it| it.items("fixed_ips").iter().any(|ip| ip["subnet_id"] == subnet.id()));
+        Ok(ports)
+    })
 }
 
 /// The ports whose field has this value, but for those that Neutron deletes by itself.

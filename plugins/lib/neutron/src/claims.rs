@@ -136,3 +136,11 @@ pub fn wanted_address(network: &str, wanted: &str, holder: &str) -> Result<Vec<C
     claims.push(address(network, wanted, holder));
     Ok(claims)
 }
+
+/// A range on a network, which no other subnet there may overlap.
+pub fn range(network: &str, cidr: &str) -> Option<Claim> {
+    // Subnets that wait for a delegated prefix all have the same stand-in.
+    let range = Range::parse(cidr).filter(|range| range.to_string() != "::/64")?;
+    let key = format!("neutron:range:{network}:{}*", range.bits());
+    Some(Claim::new(key, range.to_string()).on(network).whole().fixed())
+}

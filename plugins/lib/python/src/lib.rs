@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use cresset_sdk::Value;
+use cresset_sdk::{Object, Value};
 
 /// What `json.dumps` gives: ASCII, with a space after each comma and colon.
 pub fn dumps(value: &Value) -> String {
@@ -21,6 +21,11 @@ pub fn dumps(value: &Value) -> String {
 /// What `str` gives: a string as it is, and the rest as `repr` shows it.
 pub fn str(value: &Value) -> String {
     value.as_str().map_or_else(|| render(value, &repr), str::to_owned)
+}
+
+/// A map with each value as [`str`] gives it, for a service that keeps only texts.
+pub fn as_texts(map: &Object) -> Object {
+    map.iter().map(|(key, value)| (key.clone(), str(value).into())).collect()
 }
 
 fn render(value: &Value, scalar: &dyn Fn(&Value) -> String) -> String {

@@ -173,6 +173,8 @@ macro_rules! quota {
         #[resource]
         impl Resource for $type {
             const NAME: &str = $name;
+            const SERVICE: &str = $dialect.service;
+            const FOR_ADMINS: bool = true;
             const CAPABILITIES: &[Capability] = &[$crate::TO_FIND_PROJECTS, $($rights),+];
             type Attributes = QuotaAttributes;
 

@@ -22,6 +22,7 @@ macro_rules! alarm {
         #[resource]
         impl Resource for $type {
             const NAME: &str = $name;
+            const SERVICE: &str = "alarming";
             $(const ALIASES: &[&str] = $aliases;)?
             const CAPABILITIES: &[Capability] = &[$crate::CAPABILITIES $(, $rights)?];
             type Attributes = AlarmAttributes;

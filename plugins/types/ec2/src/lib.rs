@@ -1,4 +1,6 @@
-//! What an instance and a launch configuration both have.
+//! What an instance and a launch configuration both have, and the parts of a VPC.
+
+pub mod vpc;
 
 use cresset_sdk::prelude::*;
 

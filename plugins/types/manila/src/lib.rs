@@ -62,7 +62,4 @@ pub const SHARE: Kind = Kind::new("share", SERVICE, "/shares")
     ])
     .delete_failures(&["error_deleting"]);
 
-/// A map with each value as the text that Manila keeps.
-pub fn as_texts(map: &Object) -> Object {
-    map.iter().map(|(key, value)| (key.clone(), python::str(value).into())).collect()
-}
+pub use python::as_texts;

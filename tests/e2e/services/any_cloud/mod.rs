@@ -1,6 +1,8 @@
-//! On the lab these need its groups `octavia`, `aodh`, `manila` and `designate`.
+//! On the lab these need its groups `octavia`, `aodh`, `manila`, `designate`, `trove` and `ironic`.
 
+mod administration;
 mod balancers;
+mod cloudformation;
 mod production;
 mod unlike_heat;
 mod world;

@@ -16,6 +16,9 @@ MICROVERSIONS = {
     "compute": {"OpenStack-API-Version": "compute 2.79"},
     "volumev3": {"OpenStack-API-Version": "volume 3.50"},
     "sharev2": {"X-OpenStack-Manila-API-Version": "2.45"},
+    "baremetal": {"X-OpenStack-Ironic-API-Version": "1.53"},
+    "container": {"OpenStack-API-Version": "container 1.36"},
+    "messaging": {"Client-ID": "5ce2a210-0000-4000-8000-000000000000"},
 }
 PATH_PREFIXES = {
     "network": "/v2.0",
@@ -24,6 +27,8 @@ PATH_PREFIXES = {
     "alarming": "/v2",
     "dns": "/v2",
     "key-manager": "/v1",
+    "baremetal": "/v1",
+    "messaging": "/v2",
 }
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -34,10 +39,38 @@ class Kind(NamedTuple):
     listing: str = ""
     id_field: str = "id"  # it may hold a URL that ends with the id
     is_for_admins: bool = False
+    wrapper: str = ""  # if not its name
+
+
+def for_admins(service: str, path: str, listing: str = "", wrapper: str = "") -> Kind:
+    return Kind(service, path, listing, is_for_admins=True, wrapper=wrapper)
 
 
 # In an order that they can be deleted in. The key is the one that wraps a response.
 KINDS = {
+    "queue": Kind("messaging", "/queues", "?detailed=true&limit=20", "name"),
+    "cron_trigger": Kind("workflowv2", "/cron_triggers", id_field="name"),
+    "workflow": Kind("workflowv2", "/workflows", id_field="name"),
+    "lease": Kind("reservation", "/leases"),
+    "host": for_admins("reservation", "/os-hosts"),
+    "baremetal_port": Kind("baremetal", "/ports", "/detail", "uuid", True, "port"),
+    "cluster": Kind("container-infra", "/clusters", id_field="uuid"),
+    "clustertemplate": Kind("container-infra", "/clustertemplates", id_field="uuid"),
+    "database_cluster": Kind("database", "/clusters", wrapper="cluster"),
+    "database": Kind("database", "/instances", wrapper="instance"),
+    "zun_container": Kind("container", "/containers", id_field="uuid", wrapper="container"),
+    "endpoint": for_admins("identity", "/endpoints"),
+    "service": for_admins("identity", "/services"),
+    "region": for_admins("identity", "/regions"),
+    "user": for_admins("identity", "/users"),
+    "group": for_admins("identity", "/groups"),
+    "role": for_admins("identity", "/roles"),
+    "project": for_admins("identity", "/projects"),
+    "domain": for_admins("identity", "/domains"),
+    "aggregate": for_admins("compute", "/os-aggregates"),
+    "server_flavor": for_admins("compute", "/flavors", "/detail?is_public=None", "flavor"),
+    "volume_type": for_admins("volumev3", "/types", "?is_public=None"),
+    "qos_specs": for_admins("volumev3", "/qos-specs"),
     "alarm": Kind("alarming", "/alarms", id_field="alarm_id"),
     "zone": Kind("dns", "/zones"),
     "l7policy": Kind("load-balancer", "/lbaas/l7policies"),
@@ -190,21 +223,34 @@ class Cloud:
                 return None
             raise
 
+    def exists(self, service: str, path: str) -> bool:
+        """For what has no body."""
+        try:
+            self.call("GET", service, path)
+        except HttpError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
+
     def read(self, kind: str, id_: str) -> Json:
+        if kind == "queue":  # Zaqar answers for any name
+            return self.list(kind, f"&name={id_}").get(id_)
         body = self.get(KINDS[kind].service, f"{KINDS[kind].path}/{id_}")
-        return body and body.get(kind, body)
+        return body and body.get(KINDS[kind].wrapper or kind, body)
 
     def list(self, kind: str, query: str = "") -> dict[str, Json]:
         """Return objects by id. A key pair's id is its name."""
-        service, path, listing, id_field, is_for_admins = KINDS[kind]
+        service, path, listing, id_field, is_for_admins, wrapper = KINDS[kind]
         if service not in self.urls or (is_for_admins and not self.is_admin):
             return {}
         body = self.call("GET", service, path + listing + query)
-        plural = kind[:-1] + "ies" if kind.endswith("policy") else kind + "s"
+        one = "qos_spec" if kind == "qos_specs" else wrapper or kind
+        plural = one[:-1] + "ies" if one.endswith("policy") else one + "s"
         items = body if isinstance(body, list) else body[plural]
         if kind == "keypair":
             return {item["keypair"]["name"]: item["keypair"] for item in items}
-        return {plain_id(item[id_field]): item for item in items}
+        return {plain_id(str(item[id_field])): item for item in items}
 
     def inventory(self, kinds: Iterable[str] = KINDS) -> dict[str, tuple[str, Json]]:
         return {id_: (kind, item) for kind in kinds for id_, item in self.list(kind).items()}

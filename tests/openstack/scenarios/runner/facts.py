@@ -10,7 +10,7 @@ import base64
 import email
 from typing import TYPE_CHECKING, cast
 
-from . import extension_facts, service_facts
+from . import admin_facts, extension_facts, platform_facts, service_facts
 from .cloud import KINDS, Json, plain_id
 from .reader import Reader, pick, plain
 
@@ -101,6 +101,8 @@ def server_group(ledger: Ledger, item: Json) -> Json:
 READERS: dict[str, Reader] = {
     **service_facts.READERS,
     **extension_facts.READERS,
+    **admin_facts.READERS,
+    **platform_facts.READERS,
     "server": server,
     "port": port,
     "floatingip": floatingip,
@@ -119,7 +121,6 @@ READERS: dict[str, Reader] = {
         "host_routes",
     ),
     "keypair": plain("type"),
-    "image": plain("status"),
     "backup": plain("status", "size"),
     "snapshot": plain("status", "size"),
 }

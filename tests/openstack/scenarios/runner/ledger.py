@@ -20,6 +20,7 @@ GIVEN = {
     "security_group": ("default",),
 }
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+HEX_ID = re.compile(r"\b[0-9a-f]{32}\b")  # Keystone's
 IPV4 = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b")
 MAC = re.compile(r"\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b")
 URL = re.compile(r"https?://\S+")
@@ -119,6 +120,7 @@ class Ledger:
         return sorted(self.replace_ids(text) for text in texts)
 
     def replace_ids(self, text: str) -> str:
+        text = HEX_ID.sub(lambda it: f"<{self.labels[it[0]]}>" if it[0] in self.live else it[0], text)
         return UUID.sub(lambda match: f"<{self.labels.get(match[0], 'id')}>", text)
 
     def normalise(self, value: Json) -> Json:

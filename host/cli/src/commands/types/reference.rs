@@ -45,6 +45,7 @@ pub fn notes(manifest: &TypeManifest) -> Vec<String> {
         (!manifest.aliases.is_empty())
             .then(|| format!("Also named {}.", manifest.aliases.join(", "))),
         (!abilities.is_empty()).then(|| format!("Actions: {}.", abilities.join(", "))),
+        manifest.for_admins.then(|| "For administrators.".to_owned()),
         manifest.snapshot_policy.then(|| "Takes the Snapshot deletion policy.".to_owned()),
         manifest.holds_data.then(|| "Replacing or deleting it loses data.".to_owned()),
         manifest.open_properties.then(|| "Accepts properties beyond those listed.".to_owned()),

@@ -31,6 +31,7 @@ impl VolumeAttachment {
 #[resource]
 impl Resource for VolumeAttachment {
     const NAME: &str = "OS::Cinder::VolumeAttachment";
+    const SERVICE: &str = "block-storage";
     const CAPABILITIES: &[Capability] = &[mount::RIGHTS];
 
     fn create(&self) -> Result<Outcome> {

@@ -39,26 +39,10 @@ struct LaunchConfiguration {
     ram_disk_id: Option<String>,
 }
 
-/// What a launch configuration takes from an instance. The base microversion has the flavor's id.
-fn model(instance: &str) -> Result<Object> {
-    let server =
-        Request::new("compute", Method::Get, path!("/servers/{}", instance)).call()?["server"]
-            .take();
-    let groups =
-        Value::from_iter(server.items("security_groups").iter().map(|it| it["name"].clone()));
-    let model = json!({
-        "ImageId": server.at("/image/id"),
-        "InstanceType": server.at("/flavor/id"),
-        "KeyName": server["key_name"],
-        "SecurityGroups": groups,
-    });
-    Object::from_value(&model.without_nulls())
-}
-
 #[resource]
 impl Resource for LaunchConfiguration {
     const NAME: &str = "AWS::AutoScaling::LaunchConfiguration";
-    const CAPABILITIES: &[Capability] = &[Capability::route("compute", "GET", "/servers/{ref}")];
+    const CAPABILITIES: &[Capability] = &[instances::TO_COPY_AN_INSTANCE];
     const ALWAYS_PLAN: bool = true;
 
     fn validate(draft: &mut Draft) -> Result<()> {
@@ -68,7 +52,8 @@ impl Resource for LaunchConfiguration {
     }
 
     fn create(&self) -> Result<Outcome> {
-        let mut properties = given(&self.instance_id).map(model).transpose()?.unwrap_or_default();
+        let mut properties =
+            given(&self.instance_id).map(instances::copy_of).transpose()?.unwrap_or_default();
         properties.extend(
             Object::from_value(&self.to_value())?
                 .into_iter()

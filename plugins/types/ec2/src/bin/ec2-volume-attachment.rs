@@ -34,6 +34,7 @@ impl VolumeAttachment {
 #[resource]
 impl Resource for VolumeAttachment {
     const NAME: &str = "AWS::EC2::VolumeAttachment";
+    const SERVICE: &str = "block-storage";
     const CAPABILITIES: &[Capability] = &[mount::RIGHTS];
 
     fn create(&self) -> Result<Outcome> {

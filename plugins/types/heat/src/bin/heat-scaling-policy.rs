@@ -4,7 +4,7 @@
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::Message;
-use group::scaling::{Adjustment, Kind};
+use group::scaling::{self, Adjustment, Kind};
 
 /// Changes the size of a scaling group each time that it is signalled.
 #[derive(Properties)]
@@ -23,14 +23,6 @@ struct PolicyAttributes {
     /// The URL to POST a signal to with a user's token.
     #[attribute(live)]
     signal_url: String,
-}
-
-/// Private data: the URLs as they last were, for a command that does not listen itself.
-const URLS: &str = "urls";
-
-fn urls() -> Result<Value> {
-    let access = signals::issue()?;
-    Ok(json!({"alarm_url": access.signal_url, "signal_url": access.endpoint}))
 }
 
 #[resource]
@@ -52,16 +44,11 @@ impl Resource for ScalingPolicy {
     }
 
     fn create(&self) -> Result<Outcome> {
-        context::set_physical_id(&context::resource_id().replace('-', ""))?;
-        self.update(self)
+        scaling::open_policy().map(|()| Outcome::new())
     }
 
     fn update(&self, _old: &Self) -> Result<Outcome> {
-        // With no address to listen on, a user can still signal it. Only its URLs fail.
-        if let Some(urls) = urls().unless(ErrorKind::Unavailable)? {
-            context::set_data(URLS, urls)?;
-        }
-        Ok(Outcome::new())
+        self.create()
     }
 
     // Alarms hold its URL, so no failure is a reason to make another.
@@ -80,13 +67,7 @@ impl Resource for ScalingPolicy {
     }
 
     fn attribute(&self, name: &str) -> Result<Value> {
-        let urls = match (urls(), context::data::<Value>(URLS)?) {
-            (Err(error), earlier) if error.is(ErrorKind::Unavailable) && !earlier.is_null() => {
-                earlier
-            }
-            (urls, _) => urls?,
-        };
-        Ok(urls.at(name).clone())
+        scaling::policy_url(name)
     }
 
     fn delete(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use manila_types::{SHARE_TYPE, as_texts};
 /// The extra specs that are properties of their own.
 const OWN: [&str; 2] = ["driver_handles_share_servers", "snapshot_support"];
 
-/// A kind of share that projects can choose. For administrators only.
+/// A kind of share that projects can choose.
 #[derive(Properties)]
 struct ShareType {
     /// Its name.
@@ -45,6 +45,7 @@ impl ShareType {
 #[resource]
 impl Rest for ShareType {
     const NAME: &str = "OS::Manila::ShareType";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = SHARE_TYPE;
     const CAPABILITIES: &[Capability] = &[
         SHARE_TYPE.allow("POST", "/{own:share_type}/extra_specs"),

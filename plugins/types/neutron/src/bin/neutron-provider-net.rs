@@ -5,7 +5,7 @@
 use cresset_sdk::prelude::*;
 use neutron::{NETWORK, PORT, SEGMENT, blockers, wiring};
 
-/// A network that is carried on a chosen physical network. For administrators only.
+/// A network that is carried on a chosen physical network.
 #[derive(Properties)]
 struct ProviderNet {
     /// How it is carried. Neutron cannot change that, so a new one replaces the network.
@@ -65,6 +65,7 @@ struct ProviderNetAttributes {
 #[resource]
 impl Rest for ProviderNet {
     const NAME: &str = "OS::Neutron::ProviderNet";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = NETWORK.extension("provider");
     const CAPABILITIES: &[Capability] = &[SEGMENT.allow_list(), PORT.allow_list()];
     type Attributes = ProviderNetAttributes;

@@ -35,6 +35,7 @@ struct QosBandwidthLimitRuleAttributes {
 #[resource]
 impl Rest for QosBandwidthLimitRule {
     const NAME: &str = "OS::Neutron::QoSBandwidthLimitRule";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = QOS_POLICY
         .child("bandwidth_limit_rule", "/bandwidth_limit_rules")
         .extension("qos")

@@ -30,6 +30,7 @@ struct QosDscpMarkingRuleAttributes {
 #[resource]
 impl Rest for QosDscpMarkingRule {
     const NAME: &str = "OS::Neutron::QoSDscpMarkingRule";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = QOS_POLICY
         .child("dscp_marking_rule", "/dscp_marking_rules")
         .extension("qos")

@@ -32,6 +32,7 @@ struct QosMinimumBandwidthRuleAttributes {
 #[resource]
 impl Rest for QosMinimumBandwidthRule {
     const NAME: &str = "OS::Neutron::QoSMinimumBandwidthRule";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = QOS_POLICY
         .child("minimum_bandwidth_rule", "/minimum_bandwidth_rules")
         .extension("qos-bw-minimum-ingress")

@@ -32,6 +32,7 @@ struct QosMinimumPacketRateRuleAttributes {
 #[resource]
 impl Rest for QosMinimumPacketRateRule {
     const NAME: &str = "OS::Neutron::QoSMinimumPacketRateRule";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = QOS_POLICY
         .child("minimum_packet_rate_rule", "/minimum_packet_rate_rules")
         .extension("qos-pps-minimum")

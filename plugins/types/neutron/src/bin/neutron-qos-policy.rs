@@ -35,6 +35,7 @@ struct QosPolicyAttributes {
 #[resource]
 impl Rest for QosPolicy {
     const NAME: &str = "OS::Neutron::QoSPolicy";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = QOS_POLICY;
     type Attributes = QosPolicyAttributes;
 }

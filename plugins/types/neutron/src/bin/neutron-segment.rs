@@ -5,7 +5,7 @@
 use cresset_sdk::prelude::*;
 use neutron::{NETWORK, SEGMENT, wiring};
 
-/// One stretch of a routed network. For administrators only.
+/// One stretch of a routed network.
 #[derive(Properties)]
 struct Segment {
     /// The name or id of the network.
@@ -37,6 +37,7 @@ struct SegmentAttributes {
 #[resource]
 impl Rest for Segment {
     const NAME: &str = "OS::Neutron::Segment";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = SEGMENT;
     type Attributes = SegmentAttributes;
 

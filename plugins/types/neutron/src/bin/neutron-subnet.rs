@@ -173,7 +173,9 @@ impl Rest for Subnet {
         if body.is_null() {
             let network = if held { None } else { references::at(&NETWORK, draft, "network")? };
             let cidr = draft.get("cidr").text("");
-            return Ok(Vec::from_iter(network.and_then(|network| range_claim(&network, cidr))));
+            return Ok(Vec::from_iter(
+                network.and_then(|network| neutron::claims::range(&network, cidr)),
+            ));
         }
         let (network, present) = (body.text("network_id"), body.text("gateway_ip"));
         let mut claims = Vec::new();
@@ -185,7 +187,7 @@ impl Rest for Subnet {
         if moves && neutron::claims::router_at(network, present)?.is_some() {
             claims = neutron::claims::wanted_address(network, present, body.text("id"))?;
         }
-        claims.extend(range_claim(network, body.text("cidr")));
+        claims.extend(neutron::claims::range(network, body.text("cidr")));
         Ok(claims)
     }
 
@@ -201,12 +203,7 @@ impl Rest for Subnet {
     }
 
     fn delete(&self) -> Result<()> {
-        blockers::delete_unless_in_use(&SUBNET, |subnet| {
-            let mut ports = blockers::ports_with("network_id", subnet.read()?.text("network_id"))?;
-            ports
-                .retain(|it| it.items("fixed_ips").iter().any(|ip| ip["subnet_id"] == subnet.id()));
-            Ok(ports)
-        })
+        blockers::delete_subnets()
     }
 
     fn observing(&self, drift: &mut Drift) -> Result<()> {
@@ -263,14 +260,6 @@ fn gateway(written: Option<&str>, body: &Value) -> Result<Value> {
         }),
         Some(address) => range::canonical(address).into(),
     })
-}
-
-/// Two ranges that overlap cannot be on one network.
-fn range_claim(network: &str, cidr: &str) -> Option<Claim> {
-    // Subnets that wait for a delegated prefix all have the same stand-in.
-    let range = Range::parse(cidr).filter(|range| range.to_string() != "::/64")?;
-    let key = format!("neutron:range:{network}:{}*", range.bits());
-    Some(Claim::new(key, range.to_string()).on(network).whole().fixed())
 }
 
 /// Strikes other ways to ask for the range that the subnet has.

@@ -204,6 +204,7 @@ impl KeyPair {
 #[resource]
 impl Resource for KeyPair {
     const NAME: &str = "OS::Nova::KeyPair";
+    const SERVICE: &str = "compute";
     const NAMED_BY: &str = "name";
     const CAPABILITIES: &[Capability] = &[
         Capability::route("compute", "POST", "/os-keypairs"),

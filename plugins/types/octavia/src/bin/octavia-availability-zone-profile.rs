@@ -31,6 +31,7 @@ struct ProfileAttributes {
 #[resource]
 impl Rest for Profile {
     const NAME: &str = "OS::Octavia::AvailabilityZoneProfile";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = AVAILABILITY_ZONE_PROFILE;
     const CAPABILITIES: &[Capability] = &[AVAILABILITY_ZONE.allow_list()];
     type Attributes = ProfileAttributes;

@@ -5,7 +5,7 @@
 use cresset_sdk::prelude::*;
 use octavia_types::{AVAILABILITY_ZONE, AVAILABILITY_ZONE_PROFILE};
 
-/// A place that any project can choose for a load balancer. For administrators only.
+/// A place that any project can choose for a load balancer.
 #[derive(Properties)]
 struct AvailabilityZone {
     /// The name or id of the profile that says what it means.
@@ -34,6 +34,7 @@ struct AvailabilityZoneAttributes {
 #[resource]
 impl Rest for AvailabilityZone {
     const NAME: &str = "OS::Octavia::AvailabilityZone";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = AVAILABILITY_ZONE;
     const NAMED_BY: &str = "name";
     type Attributes = AvailabilityZoneAttributes;

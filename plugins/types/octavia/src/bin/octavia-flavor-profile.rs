@@ -31,6 +31,7 @@ struct ProfileAttributes {
 #[resource]
 impl Rest for Profile {
     const NAME: &str = "OS::Octavia::FlavorProfile";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = FLAVOR_PROFILE;
     const CAPABILITIES: &[Capability] = &[FLAVOR.allow_list()];
     type Attributes = ProfileAttributes;

@@ -5,7 +5,7 @@
 use cresset_sdk::prelude::*;
 use octavia_types::{FLAVOR, FLAVOR_PROFILE};
 
-/// A size and shape that any project can choose for a load balancer. For administrators only.
+/// A size and shape that any project can choose for a load balancer.
 #[derive(Properties)]
 struct Flavor {
     /// The name or id of the profile that says what it means.
@@ -34,6 +34,7 @@ struct FlavorAttributes {
 #[resource]
 impl Rest for Flavor {
     const NAME: &str = "OS::Octavia::Flavor";
+    const FOR_ADMINS: bool = true;
     const KIND: Kind = FLAVOR;
     type Attributes = FlavorAttributes;
 }

@@ -98,6 +98,7 @@ fn outcome(volume: &Handle) -> Result<Outcome> {
 #[resource]
 impl Resource for Volume {
     const NAME: &str = "OS::Cinder::Volume";
+    const SERVICE: &str = "block-storage";
     const CAPABILITIES: &[Capability] = &[volume::MANAGE, changes::RIGHTS, IMAGE.look_up()];
     const HOLDS_DATA: bool = true;
     const SNAPSHOT_POLICY: bool = true;

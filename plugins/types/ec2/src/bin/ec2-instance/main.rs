@@ -59,6 +59,7 @@ fn outcome(server: &Server, addresses: &[Address]) -> Outcome {
 #[resource]
 impl Resource for Instance {
     const NAME: &str = "AWS::EC2::Instance";
+    const SERVICE: &str = "compute";
     const CAPABILITIES: &[Capability] = &[nova::CAPABILITIES];
     const HOLDS_DATA: bool = true;
     type Attributes = InstanceAttributes;

@@ -7,15 +7,11 @@ mod roster;
 use std::collections::BTreeSet;
 
 use cresset_sdk::prelude::*;
-use cresset_sdk::signals::{Message, Sender};
+use cresset_sdk::signals::Message;
 use cresset_sdk::stacks::Child;
-use group::scaling::Adjustment;
-use group::{Definition, MOST_MEMBERS, Members, Rollout, Transition, Turns};
+use group::{Definition, MOST_MEMBERS, Members, Rollout, Transition, Turns, scaling};
 
 use self::roster::Roster;
-
-/// The private data that holds the time until which signals are ignored.
-const COOL_UNTIL: &str = "cool_until";
 
 /// A number of like resources that scaling policies can change, within bounds.
 ///
@@ -134,17 +130,8 @@ impl AutoScalingGroup {
     fn converge(&self) -> Result<Outcome> {
         let survey = self.survey(&[])?;
         survey.roster.carry_out(|| self.transition(&survey, &[]).apply())?;
-        self.cool_down(0.0)?;
+        scaling::cool_down(self.cooldown.unwrap_or(0) as f64)?;
         Ok(Outcome::new())
-    }
-
-    fn cool_down(&self, cooldown: f64) -> Result<()> {
-        let cooldown = context::seconds(cooldown.max(self.cooldown.unwrap_or(0) as f64));
-        let earlier: Option<u64> = context::data(COOL_UNTIL)?;
-        context::set_data(
-            COOL_UNTIL,
-            earlier.max((!cooldown.is_zero()).then(|| context::after(cooldown))),
-        )
     }
 }
 
@@ -236,33 +223,21 @@ impl Resource for AutoScalingGroup {
     }
 
     fn signal(&self, message: &Message) -> Result<Option<String>> {
-        if message.sender != Sender::Peer {
-            return Err(Error::invalid(
-                "a group takes no signals: signal one of its scaling policies",
-            ));
-        }
-        let (adjustment, status) = (Adjustment::from_value(&message.body)?, context::status());
-        // A check changes nothing, so what it found does not stop the scaling.
-        if !matches!(status.split_once('_'), Some((_, "COMPLETE") | ("CHECK", "FAILED"))) {
-            return Ok(Some(format!("not scaled: the group is {status}")));
-        }
         let members = Members::read()?;
-        let size = roster::size(&members)?;
-        let wanted = self.within_bounds(adjustment.size_from(size));
-        if wanted == size {
-            return Ok(Some(format!("not scaled: the size stays {size}")));
-        }
-        if context::data::<Option<u64>>(COOL_UNTIL)?.is_some_and(|end| context::now() < end) {
-            return Ok(Some("not scaled: the cooldown has not ended".to_owned()));
-        }
-        let roster = Roster::of(&members, wanted, &BTreeSet::new())?;
-        // A failed update may have brought new files, which only a rolling update may apply.
-        let mut held = members.in_service();
-        held.retain(|name| !roster.leaving.contains(name));
-        let child = self.at_once(roster.names(), &[]).child().hold(held);
-        roster.carry_out(|| stacks::apply(child).map(drop))?;
-        self.cool_down(adjustment.cooldown.unwrap_or(0.0))?;
-        Ok(Some(format!("scaled from {size} to {wanted}")))
+        let now = (roster::size(&members)?, self.cooldown);
+        scaling::scale(
+            message,
+            now,
+            |size| self.within_bounds(size),
+            |wanted| {
+                let roster = Roster::of(&members, wanted, &BTreeSet::new())?;
+                // A failed update may have brought new files, which only a rolling update may apply.
+                let mut held = members.in_service();
+                held.retain(|name| !roster.leaving.contains(name));
+                let child = self.at_once(roster.names(), &[]).child().hold(held);
+                roster.carry_out(|| stacks::apply(child).map(drop))
+            },
+        )
     }
 
     fn attribute_at(&self, name: &str, path: &[Value]) -> Result<Value> {

@@ -29,11 +29,6 @@ pub const ALL: &[Capability] = &[
         .id_field("name")
         .extension("lbaasv2")
         .declare(),
-    Kind::new("qos_specs", "block-storage", "/qos-specs")
-        .envelope("qos_specs")
-        .list_key("qos_specs")
-        .constraint(Constraint::new("cinder.qos_specs"))
-        .declare(),
     Kind::new("hypervisor", "compute", "/os-hypervisors")
         .envelope("hypervisor")
         .list_key("hypervisors")
@@ -41,18 +36,5 @@ pub const ALL: &[Capability] = &[
         .constraint(Constraint::new("nova.host"))
         .declare(),
     Capability::unchecked_constraint("nova.network"),
-    Capability::unchecked_constraint("blazar.reservation"),
-    Capability::unchecked_constraint("ironic.node"),
-    Capability::unchecked_constraint("ironic.portgroup"),
-    Capability::unchecked_constraint("keystone.domain"),
-    Capability::unchecked_constraint("keystone.group"),
-    Capability::unchecked_constraint("keystone.project"),
-    Capability::unchecked_constraint("keystone.region"),
-    Capability::unchecked_constraint("keystone.role"),
-    Capability::unchecked_constraint("keystone.service"),
-    Capability::unchecked_constraint("keystone.user"),
-    Capability::unchecked_constraint("magnum.cluster_template"),
-    Capability::unchecked_constraint("mistral.workflow"),
-    Capability::unchecked_constraint("trove.flavor"),
     Capability::unchecked_constraint("zaqar.queue"),
 ];

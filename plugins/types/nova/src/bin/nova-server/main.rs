@@ -34,6 +34,7 @@ const SNAPSHOT_IMAGE: &str = "snapshot_image_id";
 #[resource]
 impl Resource for NovaServer {
     const NAME: &str = "OS::Nova::Server";
+    const SERVICE: &str = "compute";
     const CAPABILITIES: &[Capability] = &[
         nova::CAPABILITIES,
         nova::nics::IN_FULL,

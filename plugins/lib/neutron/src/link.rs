@@ -1,9 +1,10 @@
-//! The interface itself: a router's port on a subnet.
+//! A router's interface: its port on a subnet.
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::rest::references;
-use neutron::range::Range;
-use neutron::{PORT, ROUTER, SUBNET, blockers, gateway};
+
+use crate::range::Range;
+use crate::{PORT, ROUTER, SUBNET, blockers, gateway};
 
 /// What a router is joined to.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,8 +28,11 @@ impl End {
 /// An interface, as its physical id has it: `ROUTER:subnet_id=SUBNET`.
 #[derive(Debug, PartialEq)]
 pub struct Link {
+    /// The router's id.
     pub router: String,
+    /// What it is joined to.
     pub end: End,
+    /// The id of that.
     pub target: String,
 }
 
@@ -113,7 +117,7 @@ impl Link {
             Vec::from_iter(self.subnets()?.iter().filter_map(|it| self.range_claim(it)));
         for ip in port.items("fixed_ips").iter().filter(|ip| ip["subnet_id"] == self.target) {
             let (network, address) = (port.text("network_id"), ip.text("ip_address"));
-            claims.push(neutron::claims::address(network, address, &self.router).on(&self.target));
+            claims.push(crate::claims::address(network, address, &self.router).on(&self.target));
         }
         Ok(claims)
     }
@@ -127,13 +131,13 @@ impl Link {
         let is_renewed = context::health() != Health::Sound;
         for port in self.ports()?.iter().filter(|port| is_renewed || !self.is_through(port)) {
             for range in subnets_of(port)?.iter().filter_map(range_of).filter(overlaps) {
-                claims.extend(neutron::claims::unrouted(&self.router, Some(range))?);
+                claims.extend(crate::claims::unrouted(&self.router, Some(range))?);
             }
         }
         for subnet in &subnets {
             if let (End::Subnet, Some(address)) = (self.end, subnet["gateway_ip"].as_str()) {
                 let network = subnet.text("network_id");
-                claims.extend(neutron::claims::wanted_address(network, address, &self.router)?);
+                claims.extend(crate::claims::wanted_address(network, address, &self.router)?);
             }
             claims.extend(self.range_claim(subnet));
         }

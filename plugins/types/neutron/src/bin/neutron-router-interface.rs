@@ -2,13 +2,10 @@
 
 #![cfg_attr(not(test), no_main)]
 
-mod link;
-
 use cresset_sdk::prelude::*;
 use cresset_sdk::rest::{needs, references};
+use neutron::link::{End, Link};
 use neutron::{PORT, ROUTER, SUBNET, attempt, given, order};
-
-use crate::link::{End, Link};
 
 /// Joins a router to a subnet.
 #[derive(Properties)]
