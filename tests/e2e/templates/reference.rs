@@ -28,3 +28,19 @@ fn a_type_is_shown_with_its_properties_and_a_slip_gets_a_suggestion() {
     assert!(page.contains("size") && page.contains("attachments"), "{page}");
     site.run("type show OS::Cinder::Volum").fails(r#"did you mean "OS::Cinder::Volume""#);
 }
+
+#[test]
+fn a_type_is_in_a_scenario_from_heat_unless_the_reference_names_it() {
+    let mut texts = std::fs::read_to_string(repository("docs/resource-types.md")).unwrap();
+    for entry in std::fs::read_dir(repository("tests/openstack/scenarios")).unwrap() {
+        let path = entry.unwrap().path();
+        if path.with_extension("expected.json").exists() {
+            texts += &std::fs::read_to_string(path).unwrap();
+        }
+    }
+    let named = Vec::from_iter(texts.split(|it: char| !it.is_alphanumeric() && it != ':'));
+    let list = "type list -f value -c resource_type";
+    let names = Site::without_credentials().run(list).ok().stdout;
+    let lacks_proof = |name: &&str| !named.contains(name) && !name.contains("::Firewall");
+    assert_eq!(Vec::from_iter(names.lines().filter(lacks_proof)), [""; 0]);
+}

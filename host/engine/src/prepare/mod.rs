@@ -94,7 +94,13 @@ pub(crate) async fn prepare(
     if prepared.plugin.is_some() {
         let earlier = existing.iter().flat_map(|it| &it.spec.plugin_texts).map(String::as_str);
         wanted.spec.plugin_texts = foreign(earlier, &wanted.draft.values);
-        let defaults = default_texts(&resource.schema.properties, &wanted.draft.values);
+        let mut defaults = default_texts(&resource.schema.properties, &wanted.draft.values);
+        if let Some(old) = existing {
+            // An update may have to let go of what the user wrote in the old properties.
+            let unwritten = default_texts(&resource.schema.properties, &old.properties);
+            defaults
+                .retain(|text| unwritten.contains(text) || old.spec.plugin_texts.contains(text));
+        }
         wanted.spec.plugin_texts.extend(defaults);
     }
 

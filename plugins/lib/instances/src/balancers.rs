@@ -29,7 +29,10 @@ pub(crate) fn announce(balancers: &[String], apart_from: &[String]) -> Result<()
     }
     let mut serving = Members::read()?.in_service();
     serving.retain(|name| !apart_from.contains(name));
-    let addresses = stacks::attributes(&serving, &["PrivateIp".into()])?;
+    let addresses = match serving.is_empty() {
+        true => Vec::new(),
+        false => stacks::attributes(&serving, &["PrivateIp".into()])?,
+    };
     let usable = addresses.iter().filter_map(Value::as_str).filter(|address| *address != "0.0.0.0");
     let addresses = Vec::from_iter(usable.map(str::to_owned));
     balancers.iter().try_for_each(|balancer| {

@@ -63,6 +63,15 @@ pub fn validate_networks(draft: &Draft, path: &str) -> Result<()> {
     }
 }
 
+/// The claim on the address in the list of networks at a path. An instance keeps that for life.
+pub fn address_claim(draft: &Draft, path: &str) -> Result<Option<Claim>> {
+    let network = references::at(&NETWORK, draft, &format!("{path}/0/network"))?;
+    let address = draft.get(&format!("{path}/0/fixed_ip")).as_str();
+    Ok(network.zip(address).map(|(network, address)| {
+        neutron::claims::address(&network, address, &neutron::claims::holder()).fixed()
+    }))
+}
+
 /// Refuses a datastore or a version that the cloud does not offer.
 pub fn validate_datastore(draft: &Draft) -> Result<()> {
     if draft.is_given("datastore_version") {

@@ -14,8 +14,7 @@ const SECRET: &str = "secret";
 struct AccessKey {
     /// The user, by its reference.
     user_name: String,
-    /// Not supported.
-    #[property(unimplemented)]
+    /// A new number replaces the key.
     serial: Option<i64>,
     /// Not supported.
     #[property(one_of = ["Active", "Inactive"], unimplemented)]

@@ -47,6 +47,8 @@ struct FirewallPolicyAttributes {
 #[resource]
 impl Resource for FirewallPolicy {
     const NAME: &str = "OS::Neutron::FirewallPolicy";
+    const SERVICE: &str = neutron::SERVICE;
+    const EXTENSION: &str = "fwaas";
     const SUPPORT: Support = Support::unsupported(WHY);
     type Attributes = FirewallPolicyAttributes;
 

@@ -81,6 +81,8 @@ struct FirewallRuleAttributes {
 #[resource]
 impl Resource for FirewallRule {
     const NAME: &str = "OS::Neutron::FirewallRule";
+    const SERVICE: &str = neutron::SERVICE;
+    const EXTENSION: &str = "fwaas";
     const SUPPORT: Support = Support::unsupported(WHY);
     type Attributes = FirewallRuleAttributes;
 

@@ -52,6 +52,8 @@ struct FirewallAttributes {
 #[resource]
 impl Resource for Firewall {
     const NAME: &str = "OS::Neutron::Firewall";
+    const SERVICE: &str = neutron::SERVICE;
+    const EXTENSION: &str = "fwaas";
     const SUPPORT: Support = Support::unsupported(WHY);
     type Attributes = FirewallAttributes;
 

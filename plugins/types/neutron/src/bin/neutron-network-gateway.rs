@@ -55,6 +55,8 @@ struct NetworkGatewayAttributes {
 #[resource]
 impl Resource for NetworkGateway {
     const NAME: &str = "OS::Neutron::NetworkGateway";
+    const SERVICE: &str = neutron::SERVICE;
+    const EXTENSION: &str = "network-gateway";
     const SUPPORT: Support = Support::unsupported(WHY);
     type Attributes = NetworkGatewayAttributes;
 

@@ -107,6 +107,14 @@ impl Rest for Cluster {
         changes.strike_names_in("instances", "/flavor", &FLAVOR)
     }
 
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let mut claims = rest::claims::<Self>(draft, held)?;
+        for member in draft.items("instances") {
+            claims.extend(trove_types::address_claim(draft, &format!("{member}/networks"))?);
+        }
+        Ok(claims)
+    }
+
     fn observe(&self) -> Result<Observation> {
         let (seen, body) = (rest::observe(self)?, rest::object::show(&CLUSTER)?);
         Ok(problem(&body).into_iter().fold(seen, Observation::outage))

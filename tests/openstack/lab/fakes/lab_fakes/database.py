@@ -21,6 +21,7 @@ from trove.common.strategies.cluster.experimental.galera_common import guestagen
 from trove.instance.models import InstanceServiceStatus
 from trove.instance.service_status import ServiceStatuses
 
+BOOT_SECONDS = 15
 RESIZE_SECONDS = 120
 
 
@@ -50,7 +51,11 @@ class Guest:
     def prepare(self, databases: Any, users: Any, cluster_config: Any, **_rest: Any) -> None:
         self.create_database(databases or [])
         self.create_user(users or [])
-        self._report(ServiceStatuses.INSTANCE_READY if cluster_config else ServiceStatuses.HEALTHY)
+        if cluster_config:
+            # Trove reads the members' addresses at once, and Nova must have bound their ports.
+            threading.Timer(BOOT_SECONDS, self._report, [ServiceStatuses.INSTANCE_READY]).start()
+        else:
+            self._report(ServiceStatuses.HEALTHY)
 
     def restart(self, **_rest: Any) -> None:
         self._report(ServiceStatuses.HEALTHY)

@@ -159,15 +159,8 @@ impl Rest for Instance {
         }
     }
 
-    /// It keeps its address for life.
     fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
-        let (network, address) = (
-            references::at(&neutron::NETWORK, draft, "/networks/0/network")?,
-            draft.get("/networks/0/fixed_ip").as_str(),
-        );
-        let own = network.zip(address).map(|(network, address)| {
-            neutron::claims::address(&network, address, &neutron::claims::holder()).fixed()
-        });
+        let own = trove_types::address_claim(draft, "/networks")?;
         Ok(rest::claims::<Self>(draft, held)?.into_iter().chain(own).collect())
     }
 
