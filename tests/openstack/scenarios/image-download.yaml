@@ -15,6 +15,8 @@ template:
         extra_properties: {hw_disk_bus: scsi}
 steps:
   - do: create
+    why: Heat sets the further properties during the download, and they are lost.
+    unlike_heat: {cloud.image#1.hw_disk_bus: scsi}
   - do: update
     set:
       resources.image.properties.active: false

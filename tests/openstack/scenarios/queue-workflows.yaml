@@ -29,6 +29,7 @@ steps:
   - do: signal
     resource: flow
     body: {input: {word: ho}}
+    unlike_heat: {outputs.run: {word: ho}}
   - do: update
     set:
       resources.flow.properties.task_defaults: {timeout: 30}

@@ -14,4 +14,6 @@ steps:
   - do: create
   - do: update
     set: {resources.box.properties.X-Container-Meta: {tier: silver}}
+    why: Heat replaces the container.
+    unlike_heat: {resources.box: "UPDATE_COMPLETE, id kept"}
   - do: delete

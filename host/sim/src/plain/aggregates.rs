@@ -15,6 +15,7 @@ use crate::wire::{Answer, Call, Fields, Refusal, Reply};
 /// The compute hosts. Servers run on the first.
 pub(super) const HOSTS: [&str; 3] = ["lab", "pooled", "spare"];
 const ZONE: &str = "availability_zone";
+const NO_EMPTY_ZONE: &str = "An aggregate does not support empty named availability zone.";
 const NOVA: &Manner = &Manner { wraps: true, answers: [200; 3], ..Manner::of(Service::Compute) };
 
 pub(super) const ROWS: &[Row] = &[Row {
@@ -25,9 +26,7 @@ pub(super) const ROWS: &[Row] = &[Row {
     saving: |_, call, _| match call.method == "PUT"
         && call.json()?["aggregate"].get(ZONE) == Some(&Value::Null)
     {
-        true => {
-            Err(Refusal::bad_request("Aggregate does not support empty named availability zone."))
-        }
+        true => Err(Refusal::bad_request(NO_EMPTY_ZONE)),
         false => Ok(()),
     },
     deleting: |_, _, it| match it.fields.items("hosts") {
@@ -80,6 +79,9 @@ fn act(fields: &mut Value, action: &str, arguments: &Value) -> Result<(), Refusa
             let mut all = fields["metadata"].take();
             all.merge(arguments["metadata"].clone());
             if let Some(zone) = all.get(ZONE) {
+                if zone.is_null() {
+                    return Err(Refusal::bad_request(NO_EMPTY_ZONE));
+                }
                 fields[ZONE] = zone.clone();
             }
             fields["metadata"] = all.clone();

@@ -19,7 +19,7 @@ pub(super) const ROWS: &[Row] = &[
         is_public: true,
         is_open: true,
         fields: &[required("name", WORD)],
-        defaults: r#"{"reservable": true, "vcpus": 1000, "memory_mb": 800000, "local_gb": 600000, "hypervisor_type": "fake"}"#,
+        defaults: r#"{"reservable": true, "vcpus": 1000, "memory_mb": 800000, "local_gb": 600000, "hypervisor_type": "fake", "cpu_info": "{\"arch\": \"x86_64\"}"}"#,
         unique: (&["name"], "The host is in the pool already."),
         creating: |_, _, it| {
             let name = it.fields.string("name");

@@ -45,6 +45,9 @@ pub(super) const ROWS: &[Row] = &[
                     "The docker volume size is not valid, expecting minimum value 3GB.",
                 ));
             }
+            if call.method == "PATCH" {
+                check_flavors(it)?;
+            }
             if it.fields.is_set("public") {
                 call.caller.require_admin("clustertemplate:publish")
             } else {
@@ -84,6 +87,10 @@ pub(super) const ROWS: &[Row] = &[
         defaults: r#"{"node_count": 1, "master_count": 1, "create_timeout": 60, "coe_version": "v1.30.0",
             "api_address": "https://192.0.2.10:6443"}"#,
         links: &[Link { field: "cluster_template_id", to: "cluster_templates", holds: false }],
+        creating: |db, _, it| {
+            let template = db.get::<Plain>(&it.fields.string("cluster_template_id"));
+            template.map_or(Ok(()), |template| check_flavors(&template))
+        },
         showing: |_, it, view| {
             let addresses = |range: &str, count: &str| {
                 let count = it.fields[count].as_u64().unwrap_or(0).min(240);
@@ -98,6 +105,16 @@ pub(super) const ROWS: &[Row] = &[
         ..Row::new(CLUSTERS, ("cluster", "clusters"), "Cluster", "/clusters")
     },
 ];
+
+/// Magnum looks at the flavors' disks, unless the nodes boot from volumes.
+fn check_flavors(template: &Plain) -> Result<(), Refusal> {
+    let has = |name| template.fields.given(name).is_some();
+    let boots_volumes = template.fields["labels"].given("boot_volume_size").is_some();
+    match boots_volumes || (has("flavor_id") && has("master_flavor_id")) {
+        true => Ok(()),
+        false => Err(Refusal::bad_request("Unable to find flavor None.")),
+    }
+}
 
 pub(crate) fn route(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
     if call.method == "PATCH"

@@ -53,6 +53,7 @@ struct HostAttributes {
     /// How many processors it has.
     vcpus: i64,
     /// What they are.
+    #[attribute(live)]
     cpu_info: Object,
     /// Its memory, in MiB.
     memory_mb: i64,
@@ -89,6 +90,7 @@ impl Rest for Host {
         let fact = |key: &String| Some((key.clone(), body.get(key)?.clone()));
         Ok(match name {
             "extra_capability" => self.extra_capability.keys().filter_map(fact).collect(),
+            "cpu_info" => cresset_sdk::parse_json(body.text(name)).unwrap_or_default(),
             "show" => body,
             _ => body.at(name).clone(),
         })

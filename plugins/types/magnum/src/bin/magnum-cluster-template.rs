@@ -18,7 +18,7 @@ struct ClusterTemplate {
     /// The name or id of the image for the nodes.
     #[property(custom = "glance.image", field = "image_id")]
     image: String,
-    /// The name or id of the flavor for the workers.
+    /// The name or id of the flavor for the workers. Magnum needs one, unless nodes boot from volumes.
     #[property(custom = "nova.flavor", field = "flavor_id")]
     flavor: Option<String>,
     /// The same for the masters.

@@ -11,6 +11,7 @@ const AGGREGATE: Kind = Kind::new("aggregate", "compute", "/os-aggregates")
     .natural_key(&["name"])
     .deleted_at_once();
 const ZONE: &str = "availability_zone";
+const FOR_GOOD: &str = "Nova takes no zone away from an aggregate";
 
 /// A set of compute hosts, which flavors or an availability zone can single out.
 #[derive(Properties)]
@@ -18,7 +19,7 @@ struct HostAggregate {
     /// Its name.
     #[property(update_allowed)]
     name: String,
-    /// The zone that its hosts are to form.
+    /// The zone that its hosts are to form. Taking it out replaces the aggregate.
     #[property(update_allowed)]
     availability_zone: Option<String>,
     /// The names of its hosts.
@@ -75,14 +76,21 @@ impl Rest for HostAggregate {
         Ok(())
     }
 
-    /// Nova takes a zone away only as an entry of the metadata.
-    fn updating(&self, _: &Self, fields: &mut Fields) -> Result<()> {
-        let aggregate = AGGREGATE.physical()?;
-        if fields.get(ZONE).is_some_and(Value::is_null) {
-            fields.take(ZONE);
-            aggregate.action("set_metadata", json!({"metadata": {ZONE: null}})).repeatable()?;
-        }
-        self.created(&aggregate)
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let verdict = rest::plan(self, plan)?;
+        let replace = Verdict::new(Change::Replace).property(ZONE).reason(FOR_GOOD);
+        let loses_zone = self.availability_zone.is_some() && !plan.new.is_given(ZONE);
+        Ok(if loses_zone { verdict.or_worse(replace) } else { verdict })
+    }
+
+    fn effects(&self, plan: &Plan) -> Result<Effects> {
+        let effects = Effects::contained().changing(&["show"]);
+        let gains_zone = self.availability_zone.is_none() && plan.new.is_given(ZONE);
+        Ok(if gains_zone { effects.irreversible(FOR_GOOD) } else { effects })
+    }
+
+    fn updating(&self, _: &Self, _: &mut Fields) -> Result<()> {
+        self.created(&AGGREGATE.physical()?)
     }
 
     fn observing(&self, drift: &mut Drift) -> Result<()> {
