@@ -95,6 +95,12 @@ pub fn yielded() -> Vec<String> {
     listed("yielded")
 }
 
+/// Whether another resource of the root stack's tree holds this key too, and is to stay. For a thing
+/// that several can want at once, such as a user's role, only the last holder undoes it.
+pub fn is_shared(key: &str) -> bool {
+    context::fact(&format!("is-shared:{key}")) == true
+}
+
 /// The objects that the resource's claims are [on](Claim::on), and that the stack's
 /// update is going to delete. `update` must move off them.
 pub fn departing() -> Vec<String> {

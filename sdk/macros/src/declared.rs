@@ -1,5 +1,6 @@
 //! `#[resource]` on an impl of `Rest`.
 
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{ImplItem, ItemImpl, parse_quote};
 
@@ -24,8 +25,21 @@ fn name_of(item: &ImplItem) -> String {
     }
 }
 
-pub fn has_method(block: &ItemImpl, name: &str) -> bool {
+fn has_method(block: &ItemImpl, name: &str) -> bool {
     block.items.iter().any(|item| name_of(item) == name)
+}
+
+/// The driver's exports that only some kinds need, each with its condition.
+pub fn conditional_exports(block: &ItemImpl) -> Vec<(&'static str, TokenStream)> {
+    let kind = quote!(<Self as ::cresset_sdk::Rest>::KIND);
+    let mappings = quote!(<Self as ::cresset_sdk::Property>::MAPPINGS);
+    let mut all = vec![
+        ("claims", quote!(::cresset_sdk::rest::has_claims(&#kind, #mappings))),
+        ("prepare-replace", quote!(#kind.is_renamable())),
+        ("undo-replace", quote!(#kind.is_renamable())),
+    ];
+    all.retain(|(export, _)| !has_method(block, &export.replace('-', "_")));
+    all
 }
 
 /// Turns the block into the impl of `Resource`, and gives that of `Rest`.
@@ -82,6 +96,14 @@ pub fn split(block: &mut ItemImpl) -> ItemImpl {
 
             fn update(&self, old: &Self) -> ::cresset_sdk::Result<::cresset_sdk::Outcome> {
                 ::cresset_sdk::rest::update(self, old)
+            }
+
+            fn prepare_replace(&self) -> ::cresset_sdk::Result<()> {
+                ::cresset_sdk::rest::prepare_replace(self)
+            }
+
+            fn undo_replace(&self) -> ::cresset_sdk::Result<()> {
+                ::cresset_sdk::rest::undo_replace(self)
             }
 
             fn delete(&self) -> ::cresset_sdk::Result<()> {

@@ -17,7 +17,7 @@ pub fn expand(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream
         return Err(Error::new_spanned(&block.self_ty, expected));
     };
     let is_declared = implemented.segments.last().is_some_and(|last| last.ident == "Rest");
-    let has_own_claims = declared::has_method(&block, "claims");
+    let conditional = if is_declared { declared::conditional_exports(&block) } else { Vec::new() };
     let declaration = is_declared.then(|| declared::split(&mut block));
 
     let (mut exports, mut types) = (Vec::new(), Vec::new());
@@ -37,20 +37,20 @@ pub fn expand(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream
             block.items.push(parse_quote!(type #name = ();));
         }
     }
-    let mut all = quote!(&[#(#exports),*]);
-    if is_declared && !has_own_claims {
-        let others = exports.iter().filter(|export| *export != "claims");
-        let has_claims = quote!(::cresset_sdk::rest::has_claims(
-            &<Self as ::cresset_sdk::Rest>::KIND,
-            <Self as ::cresset_sdk::Property>::MAPPINGS
-        ));
-        all = quote!(if #has_claims { #all } else { &[#(#others),*] });
-    }
+    let all = listed(&exports, &conditional);
     block.items.push(parse_quote!(const EXPORTS: &'static [&'static str] = #all;));
 
     let resource = &block.self_ty;
     let export = (!bundled).then(|| quote!(::cresset_sdk::bundle!(#resource);));
     Ok(quote!(#declaration #block #export))
+}
+
+/// The expression for a list of exports, of which some hold only under a condition.
+fn listed(exports: &[String], conditional: &[(&str, TokenStream)]) -> TokenStream {
+    let [(name, condition), rest @ ..] = conditional else { return quote!(&[#(#exports),*]) };
+    let others = Vec::from_iter(exports.iter().filter(|export| export != name).cloned());
+    let (with, without) = (listed(exports, rest), listed(&others, rest));
+    quote!(if #condition { #with } else { #without })
 }
 
 /// The optional export that a method of the trait stands for.

@@ -59,6 +59,7 @@ pub struct Kind {
     pub(super) marker_query: &'static [(&'static str, &'static str)],
     pub(crate) natural_key: Texts,
     pub(crate) key_repeats: bool,
+    pub(crate) renamable: bool,
     pub(crate) unique: Texts,
     pub(crate) exclusive: &'static str,
     pub(crate) ignores_case: bool,
@@ -205,6 +206,7 @@ impl Kind {
             marker_query: &[],
             natural_key: &[],
             key_repeats: false,
+            renamable: false,
             unique: &[],
             exclusive: "",
             ignores_case: false,
@@ -258,6 +260,11 @@ impl Kind {
     /// The name that it was given.
     pub const fn name(&self) -> &'static str {
         self.name
+    }
+
+    #[doc(hidden)]
+    pub const fn is_renamable(&self) -> bool {
+        self.renamable
     }
 
     #[doc(hidden)]
@@ -350,6 +357,9 @@ impl Kind {
         /// Several objects may have one natural key. The host notes those that have it before a
         /// create, and after a lost answer takes the one that is new.
         key_repeats => key_repeats;
+        /// Its `name` is [unique](Self::unique), and an update can change it. An object whose name
+        /// another needs then [steps aside](crate::rest::names), and need not be deleted first.
+        renamable => renamable;
     }
 
     /// Where a new object gets its marker.

@@ -1,7 +1,7 @@
 //! What a declared type holds: its unique values, and its place in other objects.
 
 use super::driver::{collection_if_known, properties};
-use super::{Mapping, Rest, Role, references};
+use super::{Mapping, Rest, Role, names, references};
 use crate::cloud::{Collection, Kind};
 use crate::{Claim, Draft, Result, context};
 
@@ -37,14 +37,17 @@ pub fn claims<T: Rest>(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
                 .flatten(),
         );
     }
-    let claim = match unique_key::<T>(draft, &within)? {
+    let (mut key, mut claims) = (unique_key::<T>(draft, &within)?, Vec::new());
+    claims.extend(key.take_if(|_| T::KIND.renamable).iter().flat_map(|key| names::claims(key)));
+    let claim = match key {
         Some(key) => Claim::new(key, "").whole(),
         None if exists && !supports.is_empty() => {
             Claim::new(format!("place:{}", context::resource_id()), "")
         }
-        None => return Ok(Vec::new()),
+        None => return Ok(claims),
     };
-    Ok(vec![supports.iter().fold(claim.fixed(), |claim, id| claim.on(id))])
+    claims.push(supports.iter().fold(claim.fixed(), |claim, id| claim.on(id)));
+    Ok(claims)
 }
 
 fn unique_key<T: Rest>(draft: &Draft, within: &Collection) -> Result<Option<String>> {

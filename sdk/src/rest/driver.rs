@@ -194,6 +194,9 @@ pub fn update<T: Rest>(resource: &T, old: &T) -> Result<Outcome> {
     let extras = values.at(extra_or_none::<T>());
     needs::require(kind, resource)?;
     let mut fields = Fields::changed(kind, old, resource)?;
+    if kind.renamable && fields.get("name").is_none() {
+        undo_replace(resource)?;
+    }
     for property in properties::<T>().into_iter().filter(|it| extras.get(it.name).is_none()) {
         if !property.is_updated || !property.fixed.is_empty() {
             // In an update, it differs only in spelling.
@@ -219,6 +222,16 @@ fn default_of(kind: &Kind, property: &Mapped) -> Result<Option<Value>> {
         None if property.refers.is_none() => defaults::of(kind, property.field),
         declared => Ok(declared),
     }
+}
+
+/// Gives up the name of a [renamable](Kind::renamable) object, if another needs it.
+pub fn prepare_replace<T: Rest>(resource: &T) -> Result<()> {
+    super::names::step_aside(&T::KIND, resource.to_value().text("name"))
+}
+
+/// Takes that name back.
+pub fn undo_replace<T: Rest>(resource: &T) -> Result<()> {
+    super::names::step_back(&T::KIND, resource.to_value().text("name"))
 }
 
 /// Deletes the object, and waits until it is gone.

@@ -13,6 +13,7 @@ mod fields;
 mod gate;
 mod mapping;
 mod marks;
+pub mod names;
 pub mod needs;
 pub mod object;
 pub mod references;
@@ -27,7 +28,8 @@ pub use drift::Drift;
 #[doc(hidden)]
 pub use driver::validate;
 pub use driver::{
-    attribute, create, delete, effects, import, keep_properties_out_of_extra, observe, plan, update,
+    attribute, create, delete, effects, import, keep_properties_out_of_extra, observe, plan,
+    prepare_replace, undo_replace, update,
 };
 pub use fields::Fields;
 #[doc(hidden)]

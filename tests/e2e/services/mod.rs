@@ -5,6 +5,7 @@ mod alarms;
 mod any_cloud;
 mod images;
 mod listing;
+mod platforms;
 mod queues;
 mod remote;
 mod secrets;

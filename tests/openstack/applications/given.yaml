@@ -12,8 +12,13 @@ resources:
   server:
     type: OS::Nova::Server
     properties: {flavor: m1.tiny, image: cirros, networks: [network: private]}
+  balancer: {type: OS::Octavia::LoadBalancer, properties: {vip_subnet: private-subnet}}
+  pool:
+    type: OS::Octavia::Pool
+    properties: {loadbalancer: {get_resource: balancer}, protocol: HTTP, lb_algorithm: ROUND_ROBIN}
 
 outputs:
+  pool: {value: {get_resource: pool}}
   network: {value: {get_attr: [port, network_id]}}
   subnet: {value: {get_attr: [port, fixed_ips, 0, subnet_id]}}
   public: {value: {get_attr: [address, floating_network_id]}}

@@ -6,9 +6,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use cresset_contract::Claim;
 
 use super::claims;
 use crate::error::Work;
+use crate::ids::ResourceId;
 use crate::prepare;
 use crate::records::{ResourceRecord, Watched, Watchlist};
 use crate::state::{Context, Order, Spot, Watcher};
@@ -25,6 +27,20 @@ impl Watcher for Watch {
             list.insert(id, watched);
         }
         Ok(list)
+    }
+
+    async fn is_shared(&self, context: &Context, asker: &ResourceId, key: &str) -> Work<bool> {
+        claims::learn_all(context).await?;
+        let claim = Claim { key: key.to_owned(), ..Claim::default() };
+        let holders = context.tree.index().holding(&[claim]);
+        Ok(holders.iter().any(|holder| {
+            let record = holder.incarnation.record();
+            // Of two that let go at one time, neither may count on the other.
+            let keeps_it = record.life.running().is_none()
+                || record.claims.sought.iter().any(|claim| claim.key == key);
+            let stays = !context.with(holder.stack.clone()).is_leaving(&record);
+            record.id != *asker && keeps_it && stays
+        }))
     }
 }
 

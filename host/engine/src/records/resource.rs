@@ -219,6 +219,9 @@ pub(crate) struct Kept {
     /// referred to, or it could not take that away.
     #[serde(skip_serializing_if = "is_default")]
     pub written: std::collections::BTreeSet<String>,
+    /// The names of the peers that it has signalled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signalled: std::collections::BTreeSet<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub watched: Watchlist,
     #[serde(skip_serializing_if = "is_default")]

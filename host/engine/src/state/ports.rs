@@ -18,6 +18,7 @@ use serde_json::Value;
 use super::{Context, Host, Incarnation};
 use crate::error::{Result, Work};
 use crate::ids::OperationId;
+use crate::ids::ResourceId;
 use crate::records::{Goal, Location, ResourceRecord, Running, Watchlist};
 
 #[derive(Clone, Copy)]
@@ -82,6 +83,9 @@ pub(crate) trait Courier: Send + Sync {
 pub(crate) trait Watcher: Send + Sync {
     /// What there is to tell the resource with this name of the objects with these ids.
     async fn look(&self, context: &Context, name: &str, ids: Vec<String>) -> Work<Watchlist>;
+
+    /// Whether another resource of the tree holds a claim with this key, and is to stay.
+    async fn is_shared(&self, context: &Context, asker: &ResourceId, key: &str) -> Work<bool>;
 }
 
 /// What a child stack is to hold.

@@ -389,9 +389,15 @@ impl Preview {
         let new = prepared.wanted.incarnate();
         let wanted = claims::wanted_in_place_of(context, &new, prepared, rejected).await?;
         let obstacles = self.obstacles(context, &wanted, &new).await?;
-        if let Some((old, plan)) =
-            claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode).await?
-        {
+        // One that stays in the template, and can let go, keeps its object.
+        let may_leave = |(Obstacle { holder, record, yielding, .. }, _): &(&Obstacle, _)| {
+            yielding.let_go.is_empty()
+                || holder.stack.id != context.stack.id
+                || subject.compiled.resource(&record.name).is_none()
+                || context.is_leaving(record)
+        };
+        let predecessor = claims::predecessor(context, prepared, (&wanted, &obstacles), self.mode);
+        if let Some((old, plan)) = predecessor.await?.filter(may_leave) {
             let path = context.with(old.holder.stack.clone()).path_to(&old.record.name).join("/");
             planned.reason = Some(format!("it takes over the object of {path}"));
             self.fates.lock().take_over(&old.holder, context.path_to(&new.name).join("/"));

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::row::Manner;
 use super::{Plain, Row};
 use crate::dispatch::Service;
+use crate::keystone::Project;
 use crate::state::Db;
 use crate::wire::{Answer, Call, Fields, Refusal, Reply};
 
@@ -56,6 +57,9 @@ pub(crate) fn route(db: &mut Db, call: &Call, kind: &str, path: &[&str]) -> Answ
     };
     if !call.is_read() || !call.caller.owns(project) {
         call.caller.require_admin(kind)?;
+    }
+    if row.manner.service == Service::Compute && db.get::<Project>(project).is_none() {
+        return Err(Refusal::bad_request(format!("Project ID {project} is not a valid project.")));
     }
     let (id, defaults) = (format!("{kind}-of-{project}"), row.defaults());
     let is_octavia = row.manner.service == Service::LoadBalancer;

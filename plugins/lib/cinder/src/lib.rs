@@ -40,6 +40,7 @@ pub const TYPE: Kind = Kind::new("volume-type", SERVICE, "/types")
     .sent_as(&[(Verb::List, ALL_TYPES)])
     .marker(Marker::Text("description"))
     .unique(&["name"])
+    .renamable()
     .deleted_at_once()
     .constraint(Constraint::new("cinder.vtype").noun("volume type"));
 

@@ -1,5 +1,6 @@
 //! For a resource that is no object, but some entries in objects that others own, such as a router's
-//! routes. It takes away only the entries that it has added or been handed.
+//! routes. It takes away only the entries that it has added, been handed, or
+//! shares with a resource that has.
 
 use cresset_sdk::prelude::*;
 
@@ -46,10 +47,14 @@ pub fn adopt<T: Entry>(entries: &[T]) -> Result<()> {
 
 /// Adds the entries that are missing, and then takes its others away.
 pub fn settle<T: Entry>(wanted: &[T]) -> Result<()> {
-    let inherited = claims::inherited();
+    let (inherited, own) = (claims::inherited(), context::data::<Object>(HELD)?);
     for entry in wanted {
         let is_missing = !entry.is_there()?;
-        if is_missing || inherited.contains(&entry.key()) {
+        let key = entry.key();
+        if is_missing
+            || inherited.contains(&key)
+            || (own.get(&key).is_none() && claims::is_shared(&key))
+        {
             adopt(std::slice::from_ref(entry))?;
         }
         if is_missing {
@@ -60,13 +65,14 @@ pub fn settle<T: Entry>(wanted: &[T]) -> Result<()> {
     release::<T>(|key| !keys.contains(key))
 }
 
-/// Takes away those of its entries whose keys pass a test, unless they are another's by now.
+/// Takes away those of its entries whose keys pass a test, unless they are another's by now, or another's too.
 pub fn release<T: Entry>(is_due: impl Fn(&String) -> bool) -> Result<()> {
     let (yielded, at_stake) = (claims::yielded(), claims::at_stake());
     let (due, kept): (Object, Object) =
         context::data::<Object>(HELD)?.into_iter().partition(|(key, _)| is_due(key));
-    for (_, entry) in due.iter().filter(|(key, _)| !yielded.contains(key) || at_stake.contains(key))
-    {
+    let is_needed =
+        |key: &String| !at_stake.contains(key) && (yielded.contains(key) || claims::is_shared(key));
+    for (_, entry) in due.iter().filter(|(key, _)| !is_needed(key)) {
         T::from_value(entry)?.remove()?;
     }
     context::set_data(HELD, kept)

@@ -147,6 +147,11 @@ impl Fleet<'_> {
     }
 }
 
+/// Takes a group's instances out of the load balancers that it no longer names.
+pub fn leave(old: &[String], new: &[String]) -> Result<()> {
+    balancers::withdraw(&Vec::from_iter(old.iter().filter(|it| !new.contains(it)).cloned()))
+}
+
 /// Takes a group's instances out of its load balancers, and deletes them.
 pub fn delete(balancers: &[String]) -> Result<()> {
     // With the whole stack, the load balancers are going too.

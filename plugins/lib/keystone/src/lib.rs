@@ -19,7 +19,7 @@ const KEYSTONE: Kind = Kind::service(SERVICE)
 
 const fn in_a_domain(name: &'static str, path: &'static str, constraint: &'static str) -> Kind {
     let kind = KEYSTONE.kind(name, path).constraint(Constraint::new(constraint));
-    kind.unique(&["domain_id", "name"]).ignores_case()
+    kind.unique(&["domain_id", "name"]).ignores_case().renamable()
 }
 
 /// Domains.
@@ -33,8 +33,10 @@ pub const GROUP: Kind = in_a_domain("group", "/groups", "keystone.group");
 /// Roles. A list shows a domain's own only if it is asked for those.
 pub const ROLE: Kind = in_a_domain("role", "/roles", "keystone.role");
 /// The catalog's services.
-pub const CATALOG_SERVICE: Kind =
-    KEYSTONE.kind("service", "/services").constraint(Constraint::new("keystone.service"));
+pub const CATALOG_SERVICE: Kind = KEYSTONE
+    .kind("service", "/services")
+    .unique(&["type", "name"])
+    .constraint(Constraint::new("keystone.service"));
 /// The catalog's endpoints.
 pub const ENDPOINT: Kind = KEYSTONE.kind("endpoint", "/endpoints");
 /// Regions, whose ids their makers choose.
@@ -46,6 +48,15 @@ pub const REGION: Kind = Kind::new("region", SERVICE, "/regions")
     .changed_by(Update::Patch)
     .deleted_at_once()
     .constraint(Constraint::new("keystone.region").by_id());
+
+/// Refuses to delete an object while another has it in a field. Keystone would delete that too,
+/// whoever made it.
+pub fn require_none(kind: &Kind, field: &str, holder: &Handle) -> Result<()> {
+    let left = kind.list(&[(field, holder.id())])?;
+    let Some(left) = left.iter().find(|it| it[field] == holder.id()) else { return Ok(()) };
+    let name = left.get("name").unwrap_or(&left["id"]);
+    Err(Error::failed(format!("{holder} still has the {} {name}", kind.name())))
+}
 
 /// The right to list projects.
 pub const TO_FIND_PROJECTS: Capability = PROJECT.allow_list();

@@ -1,4 +1,5 @@
-//! A project's limits at one service. Those that a template stops giving go back to what they were.
+//! A project's limits at one service. Those that a template stops giving go back to what they were,
+//! unless someone else has set them since.
 
 use cresset_sdk::prelude::*;
 use cresset_sdk::rest::references;
@@ -7,6 +8,8 @@ pub use keystone::TO_FIND_PROJECTS;
 
 /// Private data: each limit that it has set, with the project's own value before that, or null.
 const BEFORE: &str = "before";
+/// Private data: for each of those, the values that it may have at the service by this resource's doing.
+const SET: &str = "set";
 /// Private data: the project's id.
 const PROJECT: &str = "project";
 
@@ -32,6 +35,24 @@ fn limits(properties: &Value) -> Object {
         .filter(|(name, it)| *name != PROJECT && !it.is_null())
         .map(|(name, it)| (name.clone(), it.clone()))
         .collect()
+}
+
+/// Those of some limits that are as the resource has set them. The others are someone else's by now.
+fn unchanged(mut limits: Object, now: &Value) -> Result<Object> {
+    let set: Object = context::data(SET)?;
+    limits.retain(|limit, _| set.get(limit).is_none_or(|set| set.items("").contains(&now[limit])));
+    Ok(limits)
+}
+
+/// Nova refuses every request about a project that has been deleted.
+fn unless_gone<T>(project: &str, result: Result<T>) -> Result<Option<T>> {
+    let is_gone = || -> Result<bool> {
+        Ok(keystone::PROJECT.list(&[])?.iter().all(|it| it["id"] != project))
+    };
+    match result {
+        Err(error) if error.status() == Some(400) && is_gone()? => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 impl Dialect {
@@ -77,12 +98,17 @@ impl Dialect {
         let _alone = cloud::lock(self.service, &project)?;
         let (now, defaults) = (self.read(&project, "")?, self.read(&project, self.defaults)?);
         let mut before: Object = context::data(BEFORE)?;
-        let mut wanted = before.clone();
+        let (mut wanted, mut set) =
+            (unchanged(before.clone(), &now)?, context::data::<Object>(SET)?);
         for (limit, value) in &given {
             let own = if now[limit] == defaults[limit] { &Value::Null } else { &now[limit] };
             before.entry(limit).or_insert_with(|| own.clone());
             wanted.insert(limit.clone(), value.clone());
+            let earlier = set.get(limit).into_iter().flat_map(|it| it.items(""));
+            let landed = earlier.filter(|it| **it == now[limit]);
+            set.insert(limit.clone(), landed.take(1).chain([value]).cloned().collect());
         }
+        context::set_data(SET, set)?;
         context::set_data(PROJECT, &*project)?;
         context::set_data(BEFORE, before.clone())?;
         self.write(&project, wanted)?;
@@ -97,7 +123,9 @@ impl Dialect {
         let before = context::data::<Object>(BEFORE)?.into_iter();
         let (due, kept): (Object, Object) =
             before.partition(|(limit, _)| is_due(&self.key(&project, limit)));
-        self.write(&project, due)?;
+        let written =
+            self.read(&project, "").and_then(|now| self.write(&project, unchanged(due, &now)?));
+        unless_gone(&project, written)?;
         context::set_data(BEFORE, kept)
     }
 
@@ -112,10 +140,12 @@ impl Dialect {
 
     /// All of the project's limits.
     pub fn show(&self, properties: &Value) -> Result<Value> {
-        match properties.text(PROJECT) {
-            "" => Ok(Value::Null),
-            project => self.read(&keystone::project_id(project)?, ""),
-        }
+        let project = match (context::data(PROJECT)?, properties.text(PROJECT)) {
+            (Some(id), _) => id,
+            (None, "") => return Ok(Value::Null),
+            (None, name) => keystone::project_id(name)?,
+        };
+        Ok(unless_gone(&project, self.read(&project, ""))?.unwrap_or_default())
     }
 
     /// Compares those that are given.

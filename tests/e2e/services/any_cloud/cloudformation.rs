@@ -67,6 +67,26 @@ fn a_load_balancer_serves_exactly_the_instances_of_its_group() {
     resources["group"]["properties"]["DesiredCapacity"] = 1.into();
     stack.update(&template(&resources)).ok();
     serves(1);
+
+    // Its load balancer is renamed, in vain and then for good, and it leaves one that stays.
+    let instance = ids(&stack, "AWS::EC2::Instance");
+    let mut renamed: Value = resources.to_string().replace("front", "door").parse().unwrap();
+    let moved = template(&renamed);
+    renamed["fails"] = json!({"type": "OS::Heat::TestResource", "depends_on": "group", "properties": {"fail": true}});
+    stack.update_with(&template(&renamed), "--enable-rollback").fails("ROLLBACK_COMPLETE");
+    serves(1);
+    stack.update(&moved).ok();
+    serves(1);
+    let mut alone = resources.clone();
+    alone["group"]["properties"]["LoadBalancerNames"] = json!([]);
+    stack.update(&template(&resources)).ok();
+    stack.update(&template(&alone)).ok();
+    assert_eq!(
+        (ids(&stack, "OS::Octavia::PoolMember"), ids(&stack, "AWS::EC2::Instance")),
+        (vec![], instance)
+    );
+
+    stack.update(&template(&resources)).ok();
     stack.update(&template(&json!({"front": resources["front"]}))).ok();
     serves(0);
     stack.delete().ok();
@@ -78,13 +98,16 @@ fn a_database_keeps_its_server_and_its_password_to_itself() {
     let site = Site::any_cloud();
     let (stack, cloud) = (site.stack("blog"), site.cloud());
     let with = |name: &str, size: u32| {
-        let properties = json!({"DBInstanceClass": "db.m1.small", "AllocatedStorage": size, "Engine": "MySQL", "DBName": name, "MasterUsername": "writer", "MasterUserPassword": "open_sesame"});
+        let properties = json!({"DBInstanceClass": "db.m1.small", "AllocatedStorage": size, "Engine": "MySQL", "DBName": name, "MasterUsername": "writer", "MasterUserPassword": "open-sesame!"});
         template(&json!({"db": {"type": "AWS::RDS::DBInstance", "properties": properties}}))
     };
     let made = stack.create(&with("posts", 1)).ok();
     let server = ids(&stack, "OS::Trove::Instance").remove(0);
     let read = |below: &str| cloud.get("database", &format!("/instances/{server}{below}"));
-    assert_eq!(stack.resource("db")["attributes"]["Endpoint.Address"], read("")["instance"]["ip"][0]);
+    assert_eq!(
+        stack.resource("db")["attributes"]["Endpoint.Address"],
+        read("")["instance"]["ip"][0]
+    );
     assert_eq!(read("/users")["users"][0]["databases"], json!([{"name": "posts"}]));
 
     let plan = stack.update_with(&with("pages", 1), "--dry-run").ok().stdout;
@@ -94,7 +117,7 @@ fn a_database_keeps_its_server_and_its_password_to_itself() {
     stack.update(&with("posts", 1)).fails("cannot shrink");
 
     let events = stack.run("event list", "--nested-depth 2").ok().stdout;
-    assert!(!format!("{plan}{events}{}{}", made.stdout, made.stderr).contains("open_sesame"));
+    assert!(!format!("{plan}{events}{}{}", made.stdout, made.stderr).contains("open-sesame!"));
     stack.delete().ok();
     assert!(!cloud.exists("database", &format!("/instances/{server}")));
 }
@@ -124,7 +147,8 @@ fn an_adopted_vpc_takes_its_router_along() {
 #[test]
 fn a_route_table_leads_outside_while_a_gateway_is_attached() {
     let site = Site::any_cloud();
-    let (before, stack, vpc) = (site.inventory(), site.stack("cloud"), json!({"get_resource": "vpc"}));
+    let (before, stack, vpc) =
+        (site.inventory(), site.stack("cloud"), json!({"get_resource": "vpc"}));
     let mut resources = json!({
         "vpc": {"type": "AWS::EC2::VPC"},
         "table": {"type": "AWS::EC2::RouteTable", "properties": {"VpcId": vpc}},
@@ -132,9 +156,11 @@ fn a_route_table_leads_outside_while_a_gateway_is_attached() {
     });
     let detached = template(&resources);
     let attachment = json!({"VpcId": vpc, "InternetGatewayId": {"get_resource": "gateway"}});
-    resources["attached"] = json!({"type": "AWS::EC2::VPCGatewayAttachment", "properties": attachment});
+    resources["attached"] =
+        json!({"type": "AWS::EC2::VPCGatewayAttachment", "properties": attachment});
     let leads_outside = || {
-        let router = site.cloud().get("network", &format!("/routers/{}", stack.physical_id("table")));
+        let router =
+            site.cloud().get("network", &format!("/routers/{}", stack.physical_id("table")));
         router["router"]["external_gateway_info"].is_object()
     };
     stack.create(&template(&resources)).ok();

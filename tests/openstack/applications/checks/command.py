@@ -76,12 +76,14 @@ class Session:
 
 
 class Cresset:
-    def __init__(self, *options: str | Path) -> None:
+    def __init__(self, *options: str | Path, login: dict[str, str] | None = None) -> None:
         self.command = [os.environ["CRESSET"], "-f", "json", *map(str, options)]
+        self.variables = os.environ | (login or {})
 
     def run(self, *words: str | Path) -> Json:
+        command = [*self.command, *map(str, words)]
         done = subprocess.run(
-            [*self.command, *map(str, words)], capture_output=True, text=True, check=False
+            command, env=self.variables, capture_output=True, text=True, check=False
         )
         if done.returncode:
             raise Failure(done.stderr.strip() or done.stdout.strip())

@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
 
 from .command import Cresset, Failure, Json, Session
@@ -56,8 +58,9 @@ def seed(home: Path) -> dict[str, str]:
     return values
 
 
-def snapshot(home: Path, volume: str) -> str:
-    """No resource type makes a snapshot of a volume, so the simulator's API is asked."""
+@contextmanager
+def served(home: Path) -> Iterator[dict[str, str]]:
+    """Serves a home's simulator, and gives the variables that log in to it."""
     command = [*Cresset("--home", home).command[:1], "--home", str(home), "sim", "serve"]
     with subprocess.Popen(
         [*command, "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -69,11 +72,31 @@ def snapshot(home: Path, volume: str) -> str:
                 variables |= (word.partition("=")[::2] for word in words if "=" in word)
                 if {"OS_AUTH_URL", "OS_USERNAME", "OS_PASSWORD", "OS_PROJECT_NAME"} <= {*variables}:
                     break
-            body = {"snapshot": {"volume_id": volume}}
-            made = Session.of(variables).call("POST", "volumev3", "/snapshots", body)
-            return str(made["snapshot"]["id"])
+            yield variables
         finally:
             server.terminate()
+
+
+def snapshot(home: Path, volume: str) -> str:
+    """No resource type makes a snapshot of a volume, so the simulator's API is asked."""
+    with served(home) as variables:
+        body = {"snapshot": {"volume_id": volume}}
+        made = Session.of(variables).call("POST", "volumev3", "/snapshots", body)
+        return str(made["snapshot"]["id"])
+
+
+def try_out(home: Path, template: Path, parameters: dict[str, str]) -> None:
+    """As a member, or else as the administrator for whom the template turns out to be."""
+    trial = Trial(home, template, parameters)
+    try:
+        trial.run()
+    except Failure as failure:
+        if "answered 403" not in str(failure):
+            raise
+        with served(home) as variables:
+            login = variables | {"OS_USERNAME": "admin", "OS_PROJECT_NAME": "admin"}
+            trial.cresset = Cresset("--home", home, login=login)
+            trial.run()
 
 
 class Trial:
@@ -181,11 +204,11 @@ def main() -> int:
             shutil.copytree(seeded / "sim", home / "sim")
             text = (arguments.folder / path).read_text()
             keys = re.findall(r"^ +(\w+):", text, re.MULTILINE)
-            forced = [name for name in keys if f"!{name}" in values]
             given = {name: values.get(name, name) for name in entry["required_parameters"]}
-            given |= {name: values[f"!{name}"] for name in forced}
+            for mark in ("!", f"{Path(path).stem}!"):
+                given |= {name: values[mark + name] for name in keys if mark + name in values}
             try:
-                Trial(home, arguments.folder / path, given).run()
+                try_out(home, arguments.folder / path, given)
                 verdict, reason = (
                     ("FAIL", "it is excused, but works") if path in excused else ("ok", "")
                 )

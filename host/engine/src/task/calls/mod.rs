@@ -29,6 +29,9 @@ use super::wait::Waiter;
 use crate::error::Work;
 use crate::text::now;
 
+/// How the name of a fact starts. The key of a claim follows.
+const IS_SHARED: &str = "is-shared:";
+
 impl Run<'_> {
     /// Answers a call that the journal has no answer to.
     pub(super) async fn perform(
@@ -135,6 +138,12 @@ impl Run<'_> {
 
             Call::Fact { name } if name == template::INHERITANCE => self.inheritance().await,
             Call::Fact { name } if name == template::SIBLINGS => self.siblings().await,
+            Call::Fact { name } if let Some(key) = name.strip_prefix(IS_SHARED) => {
+                let (context, asker) = (&self.context, &self.incarnation.id);
+                Ok(Effect::value(
+                    context.host().ports.watcher.is_shared(context, asker, key).await?,
+                ))
+            }
             Call::Fact { name } => {
                 match (name.strip_prefix(leaving::FACT), name.strip_prefix(metadata::FACT)) {
                     (Some(id), _) => self.is_leaving(id).await,

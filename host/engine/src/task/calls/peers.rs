@@ -9,9 +9,10 @@ use super::effect::{Effect, Handled, refuse};
 use crate::records::ResourceRecord;
 use crate::secrets::Secrets;
 use crate::software;
-use crate::state::{Incarnation, inbox};
+use crate::state::{Incarnation, Order, inbox};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
+use crate::text::strings;
 
 /// The key in a resource's private data of what it shows to the peers that refer to it.
 const OFFER: &str = "offer";
@@ -32,8 +33,12 @@ pub(super) fn outline(record: &ResourceRecord) -> Value {
 impl Run<'_> {
     pub(super) fn peer(&self, address: &str) -> Result<Arc<Incarnation>, Fault> {
         let record = self.incarnation.record();
-        let mut peers =
-            record.spec.peers.iter().filter_map(|name| self.context.stack.current(name));
+        // An update may have to take its leave of one that only the old properties refer to.
+        let old = [&record.properties].into_iter().chain(record.history.attempted.as_deref());
+        let was_named = strings(old.flat_map(|it| it.values())).any(|text| text == address);
+        let former = record.kept.signalled.iter().filter(|_| was_named);
+        let names = record.spec.peers.iter().chain(former);
+        let mut peers = names.filter_map(|name| self.context.stack.current(name));
         let is_addressed = |peer: &Arc<Incarnation>| {
             let peer = peer.record();
             peer.reference() == address || peer.kept.physical_id.as_deref() == Some(address)
@@ -85,11 +90,17 @@ impl Run<'_> {
 
     pub(super) fn signal_peer(&self, address: &str, body: Value) -> Handled {
         let (context, peer) = (self.context.clone(), self.peer(address)?);
+        let is_dropped = |order: &Order| order.compiled.resource(&peer.name).is_none();
+        if context.stack.order.lock().as_ref().is_some_and(is_dropped) {
+            return refuse(Fault::NOT_FOUND, format!("{} has left the template", peer.name));
+        }
         inbox::check(&context, &peer.record())?;
+        let name = peer.name.clone();
         let message = Message { source: inbox::PEER.to_owned(), body };
         // In the journal entry's own write, so that it is delivered exactly once.
         Ok(Effect::done()
             .urgent()
+            .with(move |record, _| record.kept.signalled.extend([name]))
             .elsewhere(move |batch| inbox::post(&context, &peer, &message, batch)))
     }
 }

@@ -39,7 +39,7 @@ struct AutoScalingGroup {
     #[property(rename = "VPCZoneIdentifier")]
     vpc_zone_identifier: Vec<String>,
     /// The load balancers, each by its reference, that are to spread their traffic over them.
-    #[property(type = "list")]
+    #[property(type = "list", update_allowed)]
     load_balancer_names: Vec<String>,
     /// Tags for each of them.
     tags: Vec<Tag>,
@@ -131,8 +131,9 @@ impl Resource for AutoScalingGroup {
         scaling::cool_down(self.cooldown.unwrap_or(0) as f64).map(|()| outcome)
     }
 
-    fn update(&self, _: &Self) -> Result<Outcome> {
-        self.create()
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        let outcome = self.create()?;
+        instances::leave(&old.load_balancer_names, &self.load_balancer_names).map(|()| outcome)
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

@@ -3,12 +3,14 @@
 #![cfg_attr(not(test), no_main)]
 
 use cresset_sdk::prelude::*;
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const SERVICE: &str = "object-store";
 
 /// Only an adopted bucket is in the ledger: it has no marker in its name.
 const ADOPTED: Kind = Kind::new("container", SERVICE, "").deleted_at_once();
 
+const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 /// How the headers that it keeps begin, and the property that each stands for.
 const OWN: [(&str, &str); 4] = [
     ("x-container-read", "AccessControl"),
@@ -28,7 +30,7 @@ struct Bucket {
     ])]
     #[property(update_allowed)]
     access_control: Option<String>,
-    /// Its tags.
+    /// Its tags. Swift keeps them in headers, so what those cannot hold is percent-encoded.
     #[property(update_allowed)]
     tags: Vec<Tag>,
     /// What Swift serves to a browser.
@@ -90,6 +92,15 @@ fn outcome(name: &str) -> Result<Outcome> {
 }
 
 impl Bucket {
+    /// Gives its headers to a container that has these now.
+    fn put(&self, live: Headers) -> Result<Outcome> {
+        let (wanted, bucket) = (self.headers(), ADOPTED.physical()?);
+        let stale = live.into_keys().filter(|name| !wanted.contains_key(name));
+        let request = stale.fold(bucket.request(Method::Put, ""), |it, name| it.header(&name, ""));
+        wanted.iter().fold(request, |it, (name, value)| it.header(name, value)).repeatable()?;
+        outcome(bucket.id())
+    }
+
     /// As Swift gives them back: in small letters, and none that is empty.
     fn headers(&self) -> Headers {
         let (read, write) = match self.access_control.as_deref() {
@@ -105,12 +116,16 @@ impl Bucket {
             ("meta-web-index", site.text("IndexDocument")),
             ("meta-web-error", site.text("ErrorDocument")),
         ];
-        let tags = self.tags.iter().map(|tag| (format!("meta-s3-tag-{}", tag.key), &*tag.value));
+        let tag =
+            |tag: &Tag| format!("meta-s3-tag-{}", utf8_percent_encode(&tag.key, NOT_IN_A_NAME));
+        let tags = self.tags.iter().map(|it| (tag(it), &*it.value));
         let all = fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(tags);
         let header =
             |name: String| format!("x-container-{}", name.to_lowercase().replace('_', "-"));
         all.filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (header(name), value.to_owned()))
+            .map(|(name, value)| {
+                (header(name), utf8_percent_encode(value.trim(), CONTROLS).to_string())
+            })
             .collect()
     }
 }
@@ -129,16 +144,12 @@ impl Resource for Bucket {
             context::resource_name().chars().filter(char::is_ascii_alphanumeric).take(48),
         );
         context::set_physical_id(&format!("{name}-{}", cloud::marker("bucket")))?;
-        self.update(self)
+        self.put(Headers::new())
     }
 
+    /// A PUT would pass a new, empty container for one that has been deleted.
     fn update(&self, _: &Self) -> Result<Outcome> {
-        let (wanted, bucket) = (self.headers(), ADOPTED.physical()?);
-        let stale =
-            live()?.unwrap_or_default().into_keys().filter(|name| !wanted.contains_key(name));
-        let request = stale.fold(bucket.request(Method::Put, ""), |it, name| it.header(&name, ""));
-        wanted.iter().fold(request, |it, (name, value)| it.header(name, value)).repeatable()?;
-        outcome(bucket.id())
+        self.put(live()?.ok_or_else(|| Error::not_found("the bucket has been deleted"))?)
     }
 
     fn effects(&self, _: &Plan) -> Result<Effects> {

@@ -24,7 +24,7 @@ struct InstanceGroup {
     #[property(type = "list", required, update_allowed)]
     availability_zones: Vec<Value>,
     /// The load balancers, each by its reference, that are to spread their traffic over them.
-    #[property(type = "list")]
+    #[property(type = "list", update_allowed)]
     load_balancer_names: Vec<String>,
 }
 
@@ -70,8 +70,9 @@ impl Resource for InstanceGroup {
         self.fleet()?.resize(self.size)
     }
 
-    fn update(&self, _old: &Self) -> Result<Outcome> {
-        self.create()
+    fn update(&self, old: &Self) -> Result<Outcome> {
+        let outcome = self.create()?;
+        instances::leave(&old.load_balancer_names, &self.load_balancer_names).map(|()| outcome)
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

@@ -47,14 +47,10 @@ impl Rest for Domain {
         domain.update(json!({"enabled": self.enabled})).map(drop)
     }
 
-    /// Keystone would delete all that is in it, whoever made that.
     fn delete(&self) -> Result<()> {
         for domain in DOMAIN.owned() {
             for kind in [PROJECT, USER, GROUP] {
-                if let Some(left) = kind.list(&[("domain_id", domain.id())])?.first() {
-                    let (noun, name) = (kind.name(), left.text("name"));
-                    return Err(Error::failed(format!("{domain} still has the {noun} {name:?}")));
-                }
+                keystone::require_none(&kind, "domain_id", &domain)?;
             }
             domain.update(json!({"enabled": false})).unless(ErrorKind::NotFound)?;
             domain.delete()?;

@@ -56,7 +56,7 @@ impl Rest for Project {
     const HOLDS_DATA: bool = true;
     const CAPABILITIES: &[Capability] = &[
         GROUP.allow("GET", "").privileges(&["other_projects"]),
-        GROUP.allow("DELETE", "/{related:security_group}"),
+        GROUP.allow("DELETE", "/{own:security_group}"),
     ];
     type Attributes = ProjectAttributes;
 
@@ -65,15 +65,22 @@ impl Rest for Project {
         Ok(())
     }
 
-    /// Neutron makes a security group for each project by itself, and never deletes it.
+    /// Neutron makes a security group for each project by itself, and never deletes it. That goes
+    /// second, as Keystone may refuse, and stays if the project has left ports in it.
     fn delete(&self) -> Result<()> {
-        if cloud::service(neutron::SERVICE)?.is_some() {
-            for project in PROJECT.owned() {
-                for group in GROUP.list(&[("project_id", project.id()), ("name", "default")])? {
-                    GROUP.of(&group)?.request(Method::Delete, "").remove()?;
-                }
+        let has_neutron = cloud::service(neutron::SERVICE)?.is_some();
+        for project in PROJECT.owned().iter().filter(|_| has_neutron) {
+            for group in GROUP.list(&[("project_id", project.id()), ("name", "default")])? {
+                GROUP.of(&group)?.claim()?;
             }
         }
-        rest::delete::<Self>()
+        rest::delete::<Self>()?;
+        for group in GROUP.owned() {
+            match waiting::once(group.request(Method::Delete, "")).remove() {
+                Err(error) if error.status() != Some(409) => return Err(error),
+                _ => group.release()?,
+            }
+        }
+        Ok(())
     }
 }

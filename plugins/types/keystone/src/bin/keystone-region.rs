@@ -35,5 +35,12 @@ impl Rest for Region {
     const FOR_ADMINS: bool = true;
     const KIND: Kind = REGION;
     const NAMED_BY: &str = "id";
+    const CAPABILITIES: &[Capability] = &[REGION.allow_list()];
     type Attributes = RegionAttributes;
+
+    fn delete(&self) -> Result<()> {
+        let is_empty = |region| keystone::require_none(&REGION, "parent_region_id", region);
+        REGION.owned().iter().try_for_each(is_empty)?;
+        rest::delete::<Self>()
+    }
 }

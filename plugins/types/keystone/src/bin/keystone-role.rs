@@ -3,7 +3,7 @@
 #![cfg_attr(not(test), no_main)]
 
 use cresset_sdk::prelude::*;
-use cresset_sdk::rest::{object, references};
+use cresset_sdk::rest::{names, object, references};
 use keystone::{DOMAIN, ROLE};
 
 const IN_ITS_DOMAIN: &[(&str, &str)] = &[("domain_id", "{0}")];
@@ -94,8 +94,15 @@ impl Resource for Role {
         let name = draft.get("name").text("").to_lowercase();
         let key = format!("keystone:role:{}:{name}", domain.as_deref().unwrap_or_default());
         let is_known = !name.is_empty() && (domain.is_some() || !draft.is_given("domain"));
-        let claim = domain.iter().fold(Claim::new(key, "").whole().fixed(), |it, id| it.on(id));
-        Ok(Vec::from_iter(is_known.then_some(claim)))
+        Ok(if is_known { names::claims(&key).into() } else { Vec::new() })
+    }
+
+    fn prepare_replace(&self) -> Result<()> {
+        names::step_aside(&kind(), &self.name())
+    }
+
+    fn undo_replace(&self) -> Result<()> {
+        names::step_back(&kind(), &self.name())
     }
 
     fn update(&self, _: &Self) -> Result<Outcome> {

@@ -4,7 +4,7 @@
 
 use cresset_sdk::prelude::*;
 
-/// A service of the catalog. Its endpoints go with it.
+/// A service of the catalog. It is not deleted while it has endpoints.
 #[derive(Properties)]
 struct Service {
     /// Its name. Default: one made from the stack's and the resource's.
@@ -33,10 +33,17 @@ impl Rest for Service {
     const NAME: &str = "OS::Keystone::Service";
     const FOR_ADMINS: bool = true;
     const KIND: Kind = keystone::CATALOG_SERVICE;
+    const CAPABILITIES: &[Capability] = &[keystone::ENDPOINT.allow_list()];
     type Attributes = ServiceAttributes;
 
     fn creating(&self, fields: &mut Fields) -> Result<()> {
         fields.send("description", self.description.as_deref().unwrap_or_default());
         Ok(())
+    }
+
+    fn delete(&self) -> Result<()> {
+        let is_empty = |service| keystone::require_none(&keystone::ENDPOINT, "service_id", service);
+        Self::KIND.owned().iter().try_for_each(is_empty)?;
+        rest::delete::<Self>()
     }
 }

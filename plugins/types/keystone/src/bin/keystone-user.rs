@@ -106,10 +106,12 @@ impl Rest for User {
     }
 
     fn prepare_replace(&self) -> Result<()> {
+        rest::prepare_replace(self)?;
         keystone_types::make_way()
     }
 
     fn undo_replace(&self) -> Result<()> {
+        rest::undo_replace(self)?;
         holder(&self.to_value()).settle()
     }
 }

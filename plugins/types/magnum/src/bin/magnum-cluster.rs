@@ -119,6 +119,13 @@ fn settle(cluster: &Handle) -> Result<()> {
     if is_well { Ok(()) } else { Err(cluster.failure(&body)) }
 }
 
+const SHRINKS: &str = "nodes are deleted, with what is on their disks";
+
+fn shrinks(plan: &Plan) -> bool {
+    let new = plan.new.get("node_count").as_i64();
+    new.is_some() && new < plan.old.at("node_count").as_i64()
+}
+
 #[resource]
 impl Rest for Cluster {
     const NAME: &str = "OS::Magnum::Cluster";
@@ -129,6 +136,12 @@ impl Rest for Cluster {
     fn created(&self, cluster: &Handle) -> Result<()> {
         await_change(cluster, |_| true)?;
         settle(cluster)
+    }
+
+    fn plan(&self, plan: &Plan) -> Result<Verdict> {
+        let verdict = rest::plan(self, plan)?;
+        let loss = Verdict::new(Change::Destructive).property("node_count").reason(SHRINKS);
+        Ok(if verdict.change == Change::InPlace && shrinks(plan) { loss } else { verdict })
     }
 
     fn updating(&self, _: &Self, fields: &mut Fields) -> Result<()> {
@@ -155,6 +168,8 @@ impl Rest for Cluster {
 
     fn effects(&self, plan: &Plan) -> Result<Effects> {
         let changing = ["node_count", "node_addresses", "status", "status_reason", "show"];
-        Ok(Effects::contained().changing(if plan.changes("node_count") { &changing } else { &[] }))
+        let effects =
+            Effects::contained().changing(if plan.changes("node_count") { &changing } else { &[] });
+        Ok(if shrinks(plan) { effects.irreversible(SHRINKS) } else { effects })
     }
 }

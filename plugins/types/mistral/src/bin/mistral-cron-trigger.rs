@@ -8,8 +8,10 @@ const TRIGGER: Kind = Kind::new("cron_trigger", mistral::SERVICE, "/cron_trigger
     .id_field("name")
     .natural_key(&["name"])
     .deleted_at_once();
+/// Private data: the second before which it cannot have had all its runs, at one a minute.
+const EARLIEST_END: &str = "earliest_end";
 
-/// Runs a workflow at set times. Mistral deletes one that has had all its runs, which is no drift.
+/// Runs a workflow at set times. Mistral deletes one that has had all its runs, so the lack of one that may have had them is no drift.
 #[derive(Properties)]
 struct CronTrigger {
     /// Its name. Default: one made from the stack's and the resource's.
@@ -78,8 +80,18 @@ impl Rest for CronTrigger {
         Ok(Vec::from_iter(claim.map(|it| if held { it.on(workflow) } else { it })))
     }
 
+    fn created(&self, trigger: &Handle) -> Result<()> {
+        let first = trigger.read()?.text("next_execution_time").to_owned();
+        let first = humantime::parse_rfc3339_weak(&first).ok();
+        let first = first.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let later = u64::try_from(self.count.unwrap_or(1) - 1).unwrap_or(0).saturating_mul(60);
+        context::set_data(EARLIEST_END, first.map(|first| first.as_secs().saturating_add(later)))
+    }
+
     fn observe(&self) -> Result<Observation> {
         let has_an_end = self.count.is_some() || self.pattern.is_none();
-        if has_an_end { Ok(Observation::present()) } else { rest::observe(self) }
+        let may_be_over =
+            context::data::<Option<u64>>(EARLIEST_END)? <= Some(context::now() / 1000);
+        if has_an_end && may_be_over { Ok(Observation::present()) } else { rest::observe(self) }
     }
 }

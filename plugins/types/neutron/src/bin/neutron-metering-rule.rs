@@ -42,4 +42,15 @@ impl Rest for MeteringRule {
     const NAME: &str = "OS::Neutron::MeteringRule";
     const KIND: Kind = METERING_RULE;
     type Attributes = MeteringRuleAttributes;
+
+    /// Neutron refuses a range that overlaps that of a like rule.
+    fn claims(draft: &Draft, held: bool) -> Result<Vec<Claim>> {
+        let label = rest::references::at(&METERING_LABEL, draft, "metering_label_id")?;
+        let range = neutron::range::Range::parse(draft.get("remote_ip_prefix").text(""));
+        let like = format!("{}:{}", draft.get("direction").text(""), draft.get("excluded"));
+        let own = label.zip(range).map(|(label, range)| {
+            Claim::new(format!("neutron:metering:{label}:{like}:{}*", range.bits()), "").fixed()
+        });
+        Ok(rest::claims::<Self>(draft, held)?.into_iter().chain(own).collect())
+    }
 }

@@ -87,6 +87,15 @@ impl Rest for Flavor {
     ];
     type Attributes = FlavorAttributes;
 
+    fn validate(draft: &mut Draft) -> Result<()> {
+        match draft.is_given("tenants") && *draft.get("is_public") == true {
+            true => {
+                Err(Error::invalid("\"tenants\" is for a private flavor: set is_public to false"))
+            }
+            false => Ok(()),
+        }
+    }
+
     fn creating(&self, fields: &mut Fields) -> Result<()> {
         if fields.get("flavorid").is_none_or(|id| id == "auto") {
             fields.set("flavorid", context::resource_id());

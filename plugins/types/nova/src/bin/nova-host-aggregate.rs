@@ -9,6 +9,7 @@ const AGGREGATE: Kind = Kind::new("aggregate", "compute", "/os-aggregates")
     .envelope("aggregate")
     .list_key("aggregates")
     .natural_key(&["name"])
+    .renamable()
     .deleted_at_once();
 const ZONE: &str = "availability_zone";
 const FOR_GOOD: &str = "Nova takes no zone away from an aggregate";

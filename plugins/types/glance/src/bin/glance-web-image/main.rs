@@ -157,6 +157,11 @@ impl Rest for WebImage {
             Change::Replace if keeps_id => Verdict::new(Change::Refuse)
                 .property("id")
                 .reason("this needs a new image, and Glance never gives out an id twice"),
+            Change::Replace if self.protected && context::health() == Health::Sound => {
+                Verdict::new(Change::Refuse)
+                    .property("protected")
+                    .reason("this needs a new image; first take the protection off the old one")
+            }
             _ => verdict,
         })
     }

@@ -52,11 +52,7 @@ pub struct User {
     )]
     name: String,
     /// The password.
-    #[property(
-        pattern = "[a-zA-Z0-9_]+[a-zA-Z0-9_@?#\\s]*[a-zA-Z0-9_]+",
-        update_allowed,
-        sensitive
-    )]
+    #[property(update_allowed, sensitive)]
     password: String,
     /// Where the user may connect from.
     #[property(default = "%", update_allowed)]
@@ -86,6 +82,15 @@ pub fn validate(draft: &Draft) -> Result<()> {
 pub fn dropped<'a>(old: &'a [Database], new: &Draft) -> Option<&'a str> {
     let stays = |name: &&str| new.get("databases").items("").iter().any(|it| it["name"] == *name);
     old.iter().map(|database| &*database.name).find(|name| !stays(name))
+}
+
+/// A database that the new properties give another character set or collation.
+pub fn recoded<'a>(old: &'a [Database], new: &Draft) -> Result<Option<&'a str>> {
+    let new = new.known::<Vec<Database>>("databases")?.unwrap_or_default();
+    let differs = |old: &&Database| {
+        new.iter().any(|it| it.name == old.name && it.to_value() != old.to_value())
+    };
+    Ok(old.iter().find(differs).map(|database| &*database.name))
 }
 
 fn names(list: &[Value]) -> Vec<String> {

@@ -119,6 +119,10 @@ impl Rest for Instance {
             _ if shrinks && !context::is_rolling_back() => {
                 Verdict::new(Change::Refuse).property("size").reason("a volume cannot shrink")
             }
+            _ if let Some(name) = contents::recoded(&self.databases, &plan.new)? => {
+                let reason = format!("Trove cannot change how the database {name} holds text");
+                Verdict::new(Change::Refuse).property("databases").reason(reason)
+            }
             Some(name) => Verdict::new(Change::Destructive)
                 .property("databases")
                 .reason(format!("the database {name} is dropped")),
