@@ -16,6 +16,9 @@ pub struct Options {
     /// Write nothing, and fail if a committed component differs from a fresh build
     #[arg(long)]
     check: bool,
+    /// Check about one component in eight, chosen by the hash of its sources
+    #[arg(long, requires = "check")]
+    sample: bool,
     /// Run clippy first
     #[arg(long)]
     lint: bool,
@@ -33,6 +36,9 @@ pub fn run(options: &Options) -> Result<()> {
 
     let stage = Stage::open()?;
     update_lock_file(&stage, options)?;
+    if options.lint && options.names.is_empty() {
+        lint_all_types(&stage)?;
+    }
     let mut failed = Vec::new();
     for each in &crates {
         if let Err(error) = process(&stage, each, options) {
@@ -56,16 +62,27 @@ fn update_lock_file(stage: &Stage, options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// One run for all is many times quicker than one for each. It leaves out their tests.
+fn lint_all_types(stage: &Stage) -> Result<()> {
+    let mut cargo = stage.toolchain.wasm_cargo(&sources::root().join("plugins"), "clippy")?;
+    cargo.env("CARGO_TARGET_DIR", sources::target().join("plugins/lint"));
+    execute(cargo.args(["--quiet", "--workspace", "--bins", "--lib", "--", "--deny=warnings"]))
+}
+
 fn process(stage: &Stage, each: &Crate, options: &Options) -> Result<()> {
     let files = each.files()?;
     stage.set(each, &files)?;
-    if options.lint {
+    let is_tested = has_tests(each, &files);
+    let is_linted = options.names.is_empty() && each.folder.starts_with("plugins") && !is_tested;
+    if options.lint && !is_linted {
         execute(stage.wasm_cargo("clippy")?.args(["--all-targets", "--", "--deny=warnings"]))?;
     }
-    if options.test && has_tests(each, &files) {
+    if options.test && is_tested {
         execute(stage.native_cargo("test")?.args(each.targets()))?;
     }
-    let Some(output) = each.output() else { return Ok(()) };
+    let hash = sources::hash(&files)?;
+    let is_chosen = !options.sample || hash.trim_end().ends_with(['0', '1']);
+    let Some(output) = each.output().filter(|_| is_chosen) else { return Ok(()) };
 
     let module = build::compile(stage.wasm_cargo("build")?)?;
     let bytes = match each.role {
@@ -73,8 +90,7 @@ fn process(stage: &Stage, each: &Crate, options: &Options) -> Result<()> {
         _ => build::package(&module)?.bytes,
     };
     eprintln!("{}: {} KiB", each.name, bytes.len().div_ceil(1024));
-    let hash = sources::hash(&files)?.into_bytes();
-    for (path, content) in [(output.with_extension("source"), hash), (output, bytes)] {
+    for (path, content) in [(output.with_extension("source"), hash.into_bytes()), (output, bytes)] {
         if options.check {
             let is_same = fs::read(&path).is_ok_and(|committed| committed == content);
             ensure!(is_same, "{} is stale: run `cargo xtask plugins`", path.display());
