@@ -120,7 +120,9 @@ class Ledger:
         return sorted(self.replace_ids(text) for text in texts)
 
     def replace_ids(self, text: str) -> str:
-        text = HEX_ID.sub(lambda it: f"<{self.labels[it[0]]}>" if it[0] in self.live else it[0], text)
+        text = HEX_ID.sub(
+            lambda it: f"<{self.labels[it[0]]}>" if it[0] in self.live else it[0], text
+        )
         return UUID.sub(lambda match: f"<{self.labels.get(match[0], 'id')}>", text)
 
     def normalise(self, value: Json) -> Json:
