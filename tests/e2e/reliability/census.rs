@@ -49,7 +49,7 @@ pub async fn take(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Result
             list_key: Some(kind.to_owned()),
             ..ObjectKind::default()
         };
-        for mut body in session.list(&list, &[]).await? {
+        for mut body in visible(session, &list).await? {
             // Nova wraps each key pair of a list, and knows it by its name.
             if let Some(pair) = body.get_mut("keypair") {
                 body = pair.take();
@@ -70,6 +70,19 @@ pub async fn take(session: &Session, is_wanted: impl Fn(&str) -> bool) -> Result
         }
     }
     Ok(all)
+}
+
+/// A collection is empty where the cloud lacks its service, and to a member who may not list it.
+async fn visible(session: &Session, list: &ObjectKind) -> Result<Vec<Value>> {
+    if session.check_reach(&list.service).await.is_err() {
+        return Ok(Vec::new());
+    }
+    match session.list(list, &[]).await {
+        Err(fault) if fault.message.contains("answered 403") && !session.identity().is_admin() => {
+            Ok(Vec::new())
+        }
+        other => Ok(other?),
+    }
 }
 
 /// The objects of one of the simulator's plain collections, in any parent, each with its path.
@@ -114,7 +127,7 @@ async fn plain(session: &Session, row: &cresset_sim::Row) -> Result<Vec<(String,
             ..ObjectKind::default()
         };
         let place = |body: Value| (format!("{}/{}", list.path, row.id_of(&body)), body);
-        all.extend(session.list(&list, &[]).await?.into_iter().map(place));
+        all.extend(visible(session, &list).await?.into_iter().map(place));
     }
     Ok(all)
 }
