@@ -174,7 +174,8 @@ struct Good<'a> {
 
 impl<'a> Good<'a> {
     fn at(design: &'a Design, view: &View, venue: &Venue) -> Self {
-        let holders = view.resources.iter().filter(|resource| resource.holds_data());
+        // A nested stack is no object of the cloud's, and its members speak for themselves.
+        let holders = view.resources.iter().filter(|it| it.holds_data() && it.view.child.is_none());
         let data = holders.filter_map(|it| Some((it.address.clone(), it.id()?.to_owned())));
         let likeness = Likeness::of(view, design, venue);
         let (lost, irreversible) = Default::default();

@@ -21,6 +21,7 @@ const LISTS: &[(&str, &str, &str)] = &[
     ("security_groups", "network", "/security-groups"),
     ("volume_types", "block-storage", "/types"),
     ("qos_specs", "block-storage", "/qos-specs"),
+    ("queues", "messaging", "/queues"),
     ("projects", "identity", "/projects"),
     ("users", "identity", "/users"),
 ];
