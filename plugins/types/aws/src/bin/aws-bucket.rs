@@ -10,7 +10,7 @@ const SERVICE: &str = "object-store";
 /// Only an adopted bucket is in the ledger: it has no marker in its name.
 const ADOPTED: Kind = Kind::new("container", SERVICE, "").deleted_at_once();
 
-const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 /// How the headers that it keeps begin, and the property that each stands for.
 const OWN: [(&str, &str); 4] = [
     ("x-container-read", "AccessControl"),
@@ -30,7 +30,7 @@ struct Bucket {
     ])]
     #[property(update_allowed)]
     access_control: Option<String>,
-    /// Its tags. Swift keeps them in headers, so what those cannot hold is percent-encoded.
+    /// Its tags. Swift keeps them in headers, so what those cannot hold is percent-encoded, in a name with `--` for `%`.
     #[property(update_allowed)]
     tags: Vec<Tag>,
     /// What Swift serves to a browser.
@@ -120,8 +120,9 @@ impl Bucket {
             |tag: &Tag| format!("meta-s3-tag-{}", utf8_percent_encode(&tag.key, NOT_IN_A_NAME));
         let tags = self.tags.iter().map(|it| (tag(it), &*it.value));
         let all = fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(tags);
-        let header =
-            |name: String| format!("x-container-{}", name.to_lowercase().replace('_', "-"));
+        let header = |name: String| {
+            format!("x-container-{}", name.to_lowercase().replace('_', "-").replace('%', "--"))
+        };
         all.filter(|(_, value)| !value.is_empty())
             .map(|(name, value)| {
                 (header(name), utf8_percent_encode(value.trim(), CONTROLS).to_string())
