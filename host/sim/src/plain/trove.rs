@@ -64,7 +64,8 @@ pub(super) const ROWS: &[Row] = &[
                     .iter()
                     .for_each(|name| it.fields[name] = source.fields[name].clone());
             }
-            boot(db, it, &[it.fields.clone()])
+            let server = it.fields.clone();
+            boot(db, it, &[server])
         },
         deleting: refuse_while_building,
         gone: unplug,
