@@ -2,7 +2,7 @@ heat_template_version: 2021-04-16
 
 description: >
   A site behind a load balancer that ends TLS, under a name in DNS. Its web servers serve their pages
-  from one share. Alarms add and remove them with the load, and an update replaces one at a time.
+  from one share, and have a database. Alarms add and remove them with the load, and an update replaces one at a time.
   The alarms call Cresset, so create it through `cresset serve`.
 
 parameters:
@@ -21,9 +21,16 @@ parameters:
     description: A Fedora image with cloud-init.
     default: fedora
     constraints: [custom_constraint: glance.image]
+  database_image:
+    type: string
+    description: The same for the database, whose server a change of it rebuilds.
+    default: fedora
+    constraints: [custom_constraint: glance.image]
   flavor: {type: string, default: m1.small, constraints: [custom_constraint: nova.flavor]}
   public_network: {type: string, default: public, constraints: [custom_constraint: neutron.network]}
   share_size: {type: number, default: 10, description: In GiB., constraints: [range: {min: 1}]}
+  database_size: {type: number, default: 10, description: In GiB., constraints: [range: {min: 1}]}
+  ttl: {type: number, default: 300, description: The seconds for which others may keep the address.}
   boot_time:
     type: number
     description: The seconds that a new server has before the next change to the group.
@@ -87,7 +94,7 @@ resources:
       zone: {get_resource: zone}
       name: {list_join: [., [www, {get_param: domain}]]}
       type: A
-      ttl: 300
+      ttl: {get_param: ttl}
       records: [get_attr: [address, floating_ip_address]]
 
   pages:
@@ -101,6 +108,39 @@ resources:
         - access_type: ip
           access_to: {get_attr: [router, external_gateway_info, external_fixed_ips, 0, ip_address]}
           access_level: rw
+
+  database_volume:
+    type: OS::Cinder::Volume
+    properties: {size: {get_param: database_size}}
+  database_rules:
+    type: OS::Neutron::SecurityGroup
+    properties:
+      rules:
+        - {protocol: tcp, port_range_min: 5432, port_range_max: 5432, remote_ip_prefix: {get_attr: [subnet, cidr]}}
+  database:
+    type: OS::Nova::Server
+    depends_on: uplink
+    properties:
+      image: {get_param: database_image}
+      flavor: m1.small
+      networks: [subnet: {get_resource: subnet}]
+      security_groups: [get_resource: database_rules]
+      block_device_mapping_v2:
+        - {volume_id: {get_resource: database_volume}, boot_index: -1, device_name: vdb}
+      user_data_format: RAW
+      user_data: |
+        #!/bin/sh -e
+        blkid /dev/vdb || mkfs.xfs /dev/vdb
+        mkdir -p /var/lib/pgsql
+        echo '/dev/vdb /var/lib/pgsql xfs defaults 0 0' >> /etc/fstab
+        mount /var/lib/pgsql
+        dnf install -y postgresql-server
+        if [ ! -e /var/lib/pgsql/data/PG_VERSION ]; then
+          postgresql-setup --initdb
+          echo "listen_addresses = '*'" >> /var/lib/pgsql/data/postgresql.conf
+          echo 'host all all samenet scram-sha-256' >> /var/lib/pgsql/data/pg_hba.conf
+        fi
+        systemctl enable --now postgresql
 
   web_rules:
     type: OS::Neutron::SecurityGroup
@@ -174,3 +214,6 @@ outputs:
   pages:
     description: Where to mount the pages.
     value: {get_attr: [pages, export_locations, 0]}
+  database:
+    description: The address of PostgreSQL, which has no users yet.
+    value: {get_attr: [database, first_address]}

@@ -10,6 +10,7 @@ mod apps;
 mod authoring;
 mod basics;
 mod compatibility;
+mod day_two;
 mod examples;
 mod harness;
 mod laws;

@@ -249,6 +249,7 @@ impl From<cresset_engine::Error> for ApiError {
             Engine::Elsewhere(_) => (StatusCode::FORBIDDEN, "InvalidTenant"),
             Engine::Lapsed(_) => (StatusCode::FORBIDDEN, "Forbidden"),
             Engine::Outdated(_) => (StatusCode::CONFLICT, "ConcurrentTransaction"),
+            Engine::Protected(_) => (StatusCode::CONFLICT, "Protected"),
             Engine::NotFound { entity: Entity::Stack, .. } => {
                 (StatusCode::NOT_FOUND, "EntityNotFound")
             }

@@ -89,6 +89,9 @@ pub struct WatchEvent {
     pub resource_status_reason: String,
     /// The cloud's id for the resource, or the stack's id.
     pub physical_resource_id: Option<String>,
+    /// The user whose request it comes from.
+    #[serde(default)]
+    pub user_id: Option<String>,
 }
 
 /// What one running action is doing.

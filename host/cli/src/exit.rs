@@ -17,6 +17,15 @@ pub struct Reported;
 #[error("the output was closed")]
 pub struct OutputClosed;
 
+/// What `--detailed-exitcode` has found. The status is its value, and nothing more is printed.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub enum Found {
+    #[error("there are changes")]
+    Changes = 3,
+    #[error("data is lost")]
+    Loss = 4,
+}
+
 /// Stopped by the signal with this number. The status is 128 plus that, as shells have it.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]

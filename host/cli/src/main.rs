@@ -20,7 +20,7 @@ use clap::Parser;
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};
-use crate::exit::{Interrupted, OutputClosed, Reported, Usage};
+use crate::exit::{Found, Interrupted, OutputClosed, Reported, Usage};
 
 /// Orchestrates OpenStack clouds from Heat templates, with sandboxed resource types.
 ///
@@ -77,6 +77,9 @@ fn report(outcome: anyhow::Result<()>) -> ExitCode {
     }
     if let Some(Interrupted(signal)) = error.downcast_ref() {
         return ExitCode::from(128 + signal);
+    }
+    if let Some(found) = error.downcast_ref::<Found>() {
+        return ExitCode::from(*found as u8);
     }
     if !error.is::<Reported>() {
         output::error(exit::describe(&error));

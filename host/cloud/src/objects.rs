@@ -169,6 +169,18 @@ impl Session {
         found.ok_or_else(|| not_found(kind_name, name_or_id))
     }
 
+    /// The id of the project with a name or an id, in a domain if the name needs one.
+    pub async fn project_id(&self, project: &str, domain: Option<&str>) -> Result<String, Fault> {
+        let projects = in_keystone("project");
+        match (self.id_if_exists(&projects, project).await?, domain) {
+            (Some(id), _) => Ok(id),
+            (None, Some(domain)) => {
+                self.find("project", &projects, &format!("{project}{{{domain}}}")).await
+            }
+            (None, None) => self.find("project", &projects, project).await,
+        }
+    }
+
     /// The id as the service writes it, if an object has it.
     pub async fn id_if_exists(&self, kind: &ObjectKind, id: &str) -> Result<Option<String>, Fault> {
         let id = kind.plain_id(id);
@@ -189,14 +201,7 @@ impl Session {
     async fn ids_by_name(&self, kind: &ObjectKind, name: &str) -> Result<IndexSet<String>, Fault> {
         let (mut name, mut query) = (name, Vec::new());
         if let Some((own, domain)) = services::name_and_domain(&kind.service, name) {
-            let domains = ObjectKind {
-                service: kind.service.clone(),
-                path: "/domains".into(),
-                envelope: Some("domain".into()),
-                list_key: Some("domains".into()),
-                name_filter: Some("name".into()),
-                ..ObjectKind::default()
-            };
+            let domains = ObjectKind { service: kind.service.clone(), ..in_keystone("domain") };
             query
                 .push(("domain_id".into(), Box::pin(self.find("domain", &domains, domain)).await?));
             name = own;
@@ -207,6 +212,17 @@ impl Session {
         let objects = self.list(kind, &query).await?;
         let named = objects.iter().filter(|object| object[field] == name);
         Ok(named.filter_map(|object| kind.id_of(object)).collect())
+    }
+}
+
+fn in_keystone(noun: &str) -> ObjectKind {
+    ObjectKind {
+        service: "identity".into(),
+        path: format!("/{noun}s"),
+        envelope: Some(noun.into()),
+        list_key: Some(format!("{noun}s")),
+        name_filter: Some("name".into()),
+        ..ObjectKind::default()
     }
 }
 

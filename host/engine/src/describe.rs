@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::error::{Entity, Error, Result};
 use crate::evaluate;
+use crate::records::Condition;
 use crate::state::{Compiled, Context};
 use crate::status::{Action, Status};
-use crate::text::physical_name;
 use crate::views::{OutputView, ResourceView};
 
 /// Describes the resources of one stack.
@@ -81,6 +81,7 @@ impl<'a> Describer<'a> {
                 .flat_map(|incarnation| incarnation.record().outstanding_doubts())
                 .collect(),
             drift: Vec::new(),
+            is_unfit: false,
         };
         let Some(record) = shown else { return Ok(view) };
         (view.status, view.reason) = (record.life.status(), record.life.reason());
@@ -89,8 +90,8 @@ impl<'a> Describer<'a> {
         view.properties =
             self.context.secrets(&record).mask(&record.properties, &record.spec.sensitive);
         view.drift.clone_from(&record.history.drift);
-        let child_name = || physical_name(&stack.name, name, &record.id);
-        view.child = record.kept.child.clone().map(|id| (id, child_name()));
+        view.is_unfit = record.life.condition() == Condition::Suspect;
+        view.child = record.kept.child.clone().map(|id| (id, record.physical_name(&stack)));
         Ok(view)
     }
 }

@@ -44,6 +44,9 @@ pub enum Error {
     /// The stack has changed since the request was prepared.
     #[error("{0}")]
     Outdated(String),
+    /// The request would destroy something that is protected.
+    #[error("{0}")]
+    Protected(String),
     /// The cloud could not be asked.
     #[error("{0}")]
     Cloud(String),
@@ -64,6 +67,8 @@ pub enum Entity {
     Output,
     Event,
     Snapshot,
+    Plan,
+    Revision,
     SoftwareConfig,
     SoftwareDeployment,
 }
@@ -76,6 +81,8 @@ impl fmt::Display for Entity {
             Self::Output => "Output",
             Self::Event => "Event",
             Self::Snapshot => "Snapshot",
+            Self::Plan => "Plan",
+            Self::Revision => "Revision",
             Self::SoftwareConfig => "Software Config",
             Self::SoftwareDeployment => "Software Deployment",
         })

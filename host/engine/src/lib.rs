@@ -9,7 +9,7 @@
 //! | State | `state`, `software` | One root stack in memory, under its lease |
 //! | Tasks | `task` | Runs a plugin on one incarnation, and journals its calls |
 //! | Questions | `evaluate`, `prepare`, `assess`, `survey` | What the template asks, and what that would take |
-//! | Operations | `operation`, `snapshot` | Walks a stack's graph, commits and cleans up |
+//! | Operations | `operation`, `snapshot`, `history` | Walks a stack's graph, commits and cleans up |
 //! | The public face | [`Engine`] | Checks a request, stores an operation, and returns |
 
 mod assess;
@@ -20,6 +20,7 @@ mod engine;
 mod error;
 mod evaluate;
 mod graph;
+mod history;
 mod ids;
 mod locks;
 mod migration;
@@ -49,12 +50,18 @@ pub use ids::{ResourceId, SnapshotId, StackId};
 pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
-pub use records::{Doubt, Drift, Event, LogLine, Parent, PluginLog, Snapshot, StackRecord};
-pub use requests::{NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission};
+pub use records::{
+    Author, Doubt, Drift, Event, LogLine, Parent, PluginLog, Provenance, Revision, Snapshot,
+    StackRecord,
+};
+pub use requests::{
+    Chosen, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,
+};
 pub use software::{ConfigHead, Software, SoftwareConfig, SoftwareDeployment};
 pub use state::Parts;
 pub use status::{Action, State, Status};
 pub use views::{
-    Difference, EventQuery, GuestView, Listing, OutputView, Planned, Preview, Progress, Resolve,
-    ResourceView, StackPage, Step, VersionChange,
+    Difference, EventQuery, Generated, GuestView, Listing, OutputView, PlanHead, Planned, Preview,
+    Progress, Resolve, ResourceView, RevisionView, SavedPlan, Sources, StackPage, Step,
+    VersionChange,
 };

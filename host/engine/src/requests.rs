@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// A template with everything that it needs.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Submission {
     /// What diagnostics call the template.
     pub template_name: String,
@@ -41,11 +41,13 @@ pub struct NewStack {
     pub settings: Settings,
     /// An export, Heat's or ours, whose objects it adopts instead of making new ones.
     pub adopt: Option<Value>,
+    /// The id of an object for the resource at each of these paths to take over.
+    pub imports: BTreeMap<String, String>,
 }
 
 /// A change to a stack. Everything is replaced: for a partial update, start from
 /// [`Engine::submission`](crate::Engine::submission) and the stack's settings.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct StackUpdate {
     /// The new template.
     pub submission: Submission,
@@ -53,6 +55,23 @@ pub struct StackUpdate {
     pub settings: Settings,
     /// Compare with the cloud rather than with the records, and put back what drifted.
     pub converge: bool,
+    /// The new path of the resource at each of these. A path has slashes between its names.
+    pub moves: BTreeMap<String, String>,
+    /// The id of an object for the resource at each of these paths to take over.
+    pub imports: BTreeMap<String, String>,
+}
+
+/// A cloud object to write a template for.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chosen {
+    /// The type of its resource.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Its id.
+    pub id: String,
+    /// The name of its resource, if not one made from the object's.
+    pub resource: Option<String>,
 }
 
 /// What can be done to a stack without a new template.

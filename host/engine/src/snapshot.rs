@@ -7,13 +7,16 @@
 use std::sync::Arc;
 
 use cresset_store::Scan;
+use cresset_template::Library;
 use futures::future::join_all;
 
 use crate::error::{Entity, Error, Result, Stop, Work, unless_failed};
 use crate::ids::{SnapshotId, StackId};
 use crate::prepare::upgrade;
-use crate::records::{Goal, ResourceRecord, Snapshot, StackRecord, Standing, Task, keys};
-use crate::state::{Context, Incarnation, Write};
+use crate::records::{
+    Definition, Goal, ResourceRecord, Snapshot, StackRecord, Standing, Task, keys,
+};
+use crate::state::{Context, Incarnation, Stack, Write};
 use crate::status::Action;
 use crate::task::{self, part_name};
 
@@ -34,6 +37,14 @@ pub async fn get(context: &Context, id: &str) -> Result<Snapshot> {
 pub async fn all(context: &Context) -> Result<Vec<Snapshot>> {
     let found = context.host().store.scan(Scan::prefix(keys::snapshots(&context.stack.id))).await?;
     Ok(found.into_iter().map(|(_, snapshot)| snapshot).collect())
+}
+
+/// The definition that a restore heads for, and its files.
+pub async fn sources(context: &Context, snapshot: &Snapshot) -> Result<(Definition, Arc<Library>)> {
+    let (mut definition, library) = context.sources_of(&snapshot.definition).await?;
+    // The resources' state cannot go back to the versions that the snapshot was taken with.
+    definition.versions.clone_from(&context.stack.record().versions);
+    Ok((definition, library))
 }
 
 pub fn put(stack_id: &StackId, snapshot: &Snapshot, write: &mut Write<'_>) {
@@ -60,6 +71,15 @@ pub fn interrupt(stack: &StackRecord, write: &mut Write<'_>) {
     }
 }
 
+/// What a snapshot saved of the resource at a path, if anything.
+pub fn part_at(
+    root: &Stack,
+    snapshot: &SnapshotId,
+    path: &[String],
+) -> Option<Arc<ResourceRecord>> {
+    root.named(&part_name(snapshot, path)).pop().map(|part| part.record())
+}
+
 /// The task that restores a resource, if the snapshot saved anything of it.
 pub async fn restore_task(
     context: &Context,
@@ -67,8 +87,9 @@ pub async fn restore_task(
     record: &ResourceRecord,
 ) -> Result<Option<Task>> {
     let Some(root) = context.tree.stack(&context.tree.root_id).await? else { return Ok(None) };
-    let part = root.named(&part_name(snapshot, &context.path_to(&record.name))).pop();
-    let Some(part) = part.map(|part| part.record()) else { return Ok(None) };
+    let Some(part) = part_at(&root, snapshot, &context.path_to(&record.name)) else {
+        return Ok(None);
+    };
     let Standing::Saved { saved, .. } = part.life.standing() else { return Ok(None) };
     Ok(Some(Task::Restore { saved: *saved.clone(), objects: part.ledger.objects.clone() }))
 }

@@ -1,15 +1,19 @@
 //! What the engine shows of stacks and resources. Nothing here holds a secret,
 //! apart from outputs, attributes and metadata, which a user asks for by name.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use cresset_contract::{Change, Object};
-use cresset_template::Diagnostic;
+use cresset_template::{Diagnostic, Environment};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ids::StackId;
-use crate::records::{Doubt, Drift, Event, StackRecord};
+use crate::records::{Author, Doubt, Drift, Event, ResourceRecord, Revision, StackRecord};
 use crate::status::Status;
+use crate::text::is_default;
 
 /// One resource of a stack. One that is in the template but not yet begun has
 /// the status `INIT_COMPLETE`.
@@ -47,6 +51,9 @@ pub struct ResourceView {
     pub doubts: Vec<Doubt>,
     /// What the last check found changed.
     pub drift: Vec<Drift>,
+    /// A check has found it gone, or out of service.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_unfit: bool,
 }
 
 /// What a guest may read of its own resource.
@@ -206,6 +213,128 @@ pub struct Planned {
     pub follows: Vec<String>,
     /// The resources of its child stack.
     pub children: Vec<Planned>,
+    /// The path that it comes from with its object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    /// The id of the object that it takes over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imports: Option<String>,
+    /// For one that is deleted: the path of one that is created, and looks like the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub looks_like: Option<String>,
+    #[serde(skip)]
+    pub(crate) stakes: Stakes,
+}
+
+/// What only the engine needs to know of a step.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Stakes {
+    /// The incarnation that it speaks of, if that is stored.
+    pub record: Option<Arc<ResourceRecord>>,
+    /// The path of what is protected, and that the step must therefore neither end nor wipe.
+    pub guarded: Option<String>,
+    /// The incarnation is of another type than the template asks for.
+    pub is_retyped: bool,
+    /// The step is that of an incarnation whose name is not its to keep.
+    pub is_removal: bool,
+    /// Another resource takes the incarnation over whole.
+    pub is_taken_over: bool,
+    /// What happens to its members cannot be told.
+    pub is_opaque: bool,
+}
+
+impl Planned {
+    /// Its path from the root stack, with slashes between the names.
+    pub fn path(&self) -> String {
+        let names = self.resource.path.iter().chain([&self.resource.name]);
+        Vec::from_iter(names.map(String::as_str)).join("/")
+    }
+
+    /// Whether nothing at all is done to the resource itself.
+    pub fn is_idle(&self) -> bool {
+        self.step == Step::Change(Change::Unchanged)
+            && self.moved_from.is_none()
+            && self.imports.is_none()
+    }
+
+    /// Every step of a plan at any depth, each before those of what it holds.
+    pub fn flatten(plan: &[Self]) -> Vec<&Self> {
+        let (mut all, mut rest) = (Vec::new(), Vec::from_iter(plan.iter().rev()));
+        while let Some(planned) = rest.pop() {
+            all.push(planned);
+            rest.extend(planned.children.iter().rev());
+        }
+        all
+    }
+}
+
+/// What a list shows of a saved plan.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanHead {
+    /// The name that it was given.
+    pub name: String,
+    /// Who saved it.
+    pub author: Option<Author>,
+    /// When.
+    pub created_at: Timestamp,
+    /// The stack's revision at the time.
+    pub revision: u64,
+    /// It destroys data, or may.
+    pub loses_data: bool,
+    pub(crate) changes: u64,
+    /// The client's id for the request that saved it.
+    pub(crate) request: Option<String>,
+}
+
+impl PlanHead {
+    /// Whether its stack has changed since, so that it cannot be applied.
+    pub fn is_stale(&self, stack: &StackRecord) -> bool {
+        self.changes != stack.changes
+    }
+}
+
+/// A saved plan, as it is reviewed.
+#[derive(Debug, Clone)]
+pub struct SavedPlan {
+    /// Who saved it, and when.
+    pub head: PlanHead,
+    /// Its steps.
+    pub resources: Vec<Planned>,
+    /// The plugins that its resources move to another version of.
+    pub versions: Vec<VersionChange>,
+    /// What it gives the stack.
+    pub sources: Sources,
+}
+
+/// What a stack is given, with the values of hidden parameters masked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sources {
+    /// The template.
+    pub template: Value,
+    /// The environment, with the parameters.
+    pub environment: Environment,
+    /// The files.
+    pub files: BTreeMap<String, String>,
+}
+
+/// A revision, and what the stack had been given by then.
+#[derive(Debug, Clone)]
+pub struct RevisionView {
+    /// The operation.
+    pub revision: Revision,
+    /// Its template and parameters.
+    pub sources: Sources,
+}
+
+/// A first template for objects that exist.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Generated {
+    /// The template.
+    pub template: Value,
+    /// The id of each resource's object.
+    pub imports: BTreeMap<String, String>,
+    /// What must be put right by hand before an import of them changes nothing.
+    pub warnings: Vec<String>,
 }
 
 /// The things that can happen to a resource.

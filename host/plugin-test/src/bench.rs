@@ -63,6 +63,7 @@ impl Bench {
         Self {
             engine: engine(Store::in_memory(), registry.clone(), options, &saboteur),
             caller: Caller {
+                logged_as: None,
                 session: cloud.session.clone(),
                 admin: false,
                 reader: false,
@@ -141,7 +142,7 @@ impl Bench {
         match order {
             Order::Create(submission) => {
                 let (name, submission) = (self.name.clone(), submission.clone());
-                let new = NewStack { name, submission, settings, adopt: None };
+                let new = NewStack { name, submission, settings, ..NewStack::default() };
                 self.id = Some(engine.create(caller, new).await?.id.into());
                 Ok(())
             }
@@ -152,8 +153,11 @@ impl Bench {
             Order::Update(submission) | Order::Attempt(submission) => {
                 let settings =
                     Settings { rollback: matches!(order, Order::Attempt(_)), ..settings };
-                let update =
-                    StackUpdate { submission: submission.clone(), settings, converge: false };
+                let update = StackUpdate {
+                    submission: submission.clone(),
+                    settings,
+                    ..StackUpdate::default()
+                };
                 engine.update(caller, &self.stack().await?, update).await
             }
             Order::Act(action) => engine.act(caller, &self.stack().await?, action.clone()).await,
@@ -190,7 +194,8 @@ impl Bench {
 
     /// What an update would do to the subject.
     pub async fn preview(&self, submission: Submission) -> Result<Option<Planned>> {
-        let update = StackUpdate { submission, settings: self.settings.clone(), converge: false };
+        let update =
+            StackUpdate { submission, settings: self.settings.clone(), ..StackUpdate::default() };
         let preview =
             self.engine.preview_update(&self.caller, &self.stack().await?, update).await?;
         Ok(preview.resources.into_iter().find(|it| it.resource.name == SUBJECT))

@@ -8,7 +8,7 @@ use super::design::{Design, Link, Part};
 use super::edit::Edit;
 use super::editor::Editor;
 use super::force::Passage;
-use super::story::{Act, Failure, Kill, Story, Update};
+use super::story::{Act, Failure, Kill, Sequel, Story, Update};
 use super::types::TYPES;
 
 /// How often something random is drawn again because it does not apply.
@@ -28,7 +28,7 @@ pub fn draw(seed: u64, has_faults: bool) -> Story {
         82..96 => author.by_hand(&first),
         _ => author.marked(&first),
     };
-    let mut story = Story { seed, first, acts, wrappers: Vec::new() };
+    let mut story = Story { seed, first, acts, wrappers: Vec::new(), sequel: None };
     if author.chance(0.2) {
         // A record that an update left wrong shows only when the cloud is next read.
         let reached = story.updates().filter(|update| update.failure.is_none()).last();
@@ -45,6 +45,16 @@ pub fn draw(seed: u64, has_faults: bool) -> Story {
         }
         story.wrappers.push(nest);
     }
+    let parts = Vec::from_iter(story.first.parts.keys().copied());
+    for update in story.updates_mut() {
+        update.is_saved = author.chance(0.25);
+        update.protected = author.editor.pick(parts.clone()).filter(|_| author.chance(0.25));
+    }
+    story.sequel = author.chance(0.4).then(|| Sequel {
+        is_import: author.chance(0.4),
+        fails: author.chance(0.3),
+        kill: author.chance(0.4).then(|| author.kill(2)),
+    });
     story
 }
 

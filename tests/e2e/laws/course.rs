@@ -3,12 +3,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use cresset_engine::{Action, Error, Event, Planned, StackAction, StackUpdate};
+use anyhow::{Context, Result, bail};
+use cresset_engine::{Action, Caller, Error, Event, Planned, StackAction, StackUpdate};
 use cresset_sim::{Effect, Fault};
 use cresset_store::Unsynced;
 use serde_json::Value;
 
+use super::law::Law;
 use super::story::{Failure, Kill, Update};
 use super::types::Type;
 use super::venue::Stage;
@@ -16,6 +17,8 @@ use super::view::{Resource, View};
 use crate::reliability::disturbance::status;
 use crate::reliability::host::{Host, Order};
 use crate::reliability::saboteur::Write;
+
+const PLAN: &str = "reviewed";
 
 /// What happened in an update that the engine accepted.
 pub struct Course {
@@ -45,11 +48,19 @@ impl Course {
         };
         let last_event = host.events().await?.last().map_or(0, |event| event.sequence);
         let (restarts, moments) = (host.restarts, host.saboteur.moments().len());
+        let order = match update.is_saved {
+            true => {
+                let caller = Caller { request: None, ..host.caller.clone() };
+                host.engine.save_plan(&caller, &stack, PLAN, order).await?;
+                Order::ApplyPlan(PLAN)
+            }
+            false => Order::Apply(Box::new(order)),
+        };
         host.saboteur.take_writes();
         arm(stage, update)?;
 
         let host = stage.host_mut();
-        let answer = host.give(&Order::Apply(Box::new(order))).await?;
+        let answer = host.give(&order).await?;
         let was_cancelled = match update.failure {
             Some(Failure::Cancel(nth)) if answer.is_ok() => {
                 cancel_at(host, moments + nth as usize, update.rollback).await?
@@ -69,6 +80,11 @@ impl Course {
         }
         if let Err(refusal) = answer {
             return Ok(Err(refusal));
+        }
+        if update.is_saved
+            && !matches!(stage.host_mut().give(&order).await?, Err(Error::Outdated(_)))
+        {
+            bail!(Law::Review.broken("a plan was not stale once it had been applied", PLAN));
         }
         let host = stage.host();
         let mut events = host.events().await?;

@@ -12,12 +12,20 @@ pub enum Law {
     Nesting,
     Crash,
     Check,
+    /// A saved plan is applied like the update itself, and once only.
+    Review,
+    /// An update is refused, untouched, if and only if its plan harms what is protected.
+    Protection,
+    /// Moves and the way back from them keep every object, and write nothing to the cloud.
+    Move,
+    /// So does letting go of an object, and its import gives the stack back what it had.
+    Import,
     /// The delete at the end of a story succeeds, and leaves nothing.
     Delete,
 }
 
 impl Law {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::Arrival,
         Self::Thrift,
         Self::Return,
@@ -26,6 +34,10 @@ impl Law {
         Self::Nesting,
         Self::Crash,
         Self::Check,
+        Self::Review,
+        Self::Protection,
+        Self::Move,
+        Self::Import,
         Self::Delete,
     ];
 

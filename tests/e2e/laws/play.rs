@@ -17,6 +17,7 @@ use super::render::render;
 use super::story::{Act, Story, Update, edition};
 use super::venue::{Stage, Venue};
 use super::view::{Resource, View, is_within};
+use super::{protection, sequel};
 use crate::reliability::host::Order;
 
 pub enum Outcome {
@@ -78,7 +79,11 @@ pub async fn play(story: &Story, venue: &Venue) -> Outcome {
 
 fn order(design: &Design, edition: &str, venue: &Venue) -> StackUpdate {
     let settings = Settings { tags: vec![edition.to_owned()], ..Settings::default() };
-    StackUpdate { submission: render(design, edition, &venue.stock), settings, converge: false }
+    StackUpdate {
+        submission: render(design, edition, &venue.stock),
+        settings,
+        ..StackUpdate::default()
+    }
 }
 
 /// Creates the stack, or says why that cannot be done.
@@ -152,8 +157,12 @@ async fn perform<'a>(
             Act::MarkUnhealthy { part } => player.mark(*part).await.map(|()| true)?,
         };
         if !goes_on {
-            break;
+            return Ok(Ok((player.arrivals, player.coverage)));
         }
+    }
+    if player.is_as_designed && player.law == Law::Arrival && player.good.lost.is_empty() {
+        let law = sequel::play(story, player.good.design, player.stage).await?;
+        player.coverage.laws.extend(law);
     }
     Ok(Ok((player.arrivals, player.coverage)))
 }
@@ -234,7 +243,15 @@ impl<'a> Player<'a, '_> {
         }
         let mut order = order(&self.story.wrap(design), edition(self.updates), &self.stage.venue);
         (order.settings.rollback, order.converge) = (update.rollback, update.converge);
-        let course = match Course::take(self.stage, update, order, self.story.depth()).await? {
+        let address = update.protected.filter(|id| self.good.design.parts.contains_key(id));
+        let address = address.map(|id| self.good.design.address(id)).unwrap_or_default();
+        if let Some(resource) = self.view.at(&address).find(|it| it.view.child.is_none()) {
+            protection::put_to_the_test(self.stage, &resource.view, &order).await?;
+            self.coverage.laws.insert(Law::Protection);
+        }
+        let course = Course::take(self.stage, update, order, self.story.depth()).await?;
+        protection::lift(self.stage).await?;
+        let course = match course {
             Ok(course) => course,
             Err(refusal) => {
                 self.expect(design, Err(format!("it was refused: {refusal}")));
@@ -350,6 +367,7 @@ impl<'a> Player<'a, '_> {
         let is_nested =
             !self.story.wrappers.is_empty() || course.events.iter().any(|it| !it.path.is_empty());
         laws.extend(is_nested.then_some(Law::Nesting));
+        laws.extend(update.is_saved.then_some(Law::Review));
         laws.extend(course.was_killed.then_some(Law::Crash));
         edits.extend(&update.edits);
         failures.extend(update.failure.filter(|_| !has_arrived).map(|failure| failure.kind()));

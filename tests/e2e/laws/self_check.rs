@@ -47,7 +47,8 @@ async fn a_wrong_end_is_found_and_its_story_is_shrunk() {
     ]);
     let by_hand = Act::ByHand { part: 1, name: "rename".to_owned(), is_undone: false };
     let update = Act::Update(Box::new(Update { design: first.clone(), ..Update::default() }));
-    let story = Story { seed: 0, first, acts: vec![by_hand, update], wrappers: Vec::new() };
+    let story =
+        Story { sequel: None, seed: 0, first, acts: vec![by_hand, update], wrappers: Vec::new() };
     let venue = Venue::simulator().await.unwrap();
 
     let Outcome::Broken(violation) = play(&story, &venue).await else { panic!("it passed") };

@@ -46,6 +46,8 @@ fn candidates(story: &Story) -> Vec<Story> {
             all.push(smaller);
         }
     };
+    offer(&|it| it.sequel = None);
+    offer(&|it| it.updates_mut().for_each(|it| (it.is_saved, it.protected) = (false, None)));
     offer(&|it| drop(it.wrappers.pop()));
     offer(&|it| it.updates_mut().for_each(|update| update.kill = None));
     offer(&|it| drop(it.acts.pop()));

@@ -20,6 +20,9 @@ pub struct Story {
     /// Nests that each design is put inside, innermost first. The fresh create that the story is
     /// compared with has none of them.
     pub wrappers: Vec<Nest>,
+    /// What follows the acts, if they leave the stack as its last design has it.
+    #[serde(default)]
+    pub sequel: Option<Sequel>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +49,21 @@ pub struct Update {
     pub rollback: bool,
     pub converge: bool,
     pub failure: Option<Failure>,
+    pub kill: Option<Kill>,
+    /// Its plan is saved, and then applied.
+    #[serde(default)]
+    pub is_saved: bool,
+    /// This part is protected for as long as the update can do with that.
+    #[serde(default)]
+    pub protected: Option<Id>,
+}
+
+/// A change of names or of ownership, and the way back from it. The seed chooses what it is done to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sequel {
+    pub is_import: bool,
+    /// A resource fails, and the update is rolled back.
+    pub fails: bool,
     pub kill: Option<Kill>,
 }
 
@@ -162,6 +180,11 @@ impl fmt::Display for Story {
                         .filter(|it| it.0)
                         .try_for_each(|it| write!(f, ", with {}", it.1))?;
                     update.failure.iter().try_for_each(|it| write!(f, ", failing by {it:?}"))?;
+                    update.is_saved.then_some(()).iter().try_for_each(|()| write!(f, ", saved"))?;
+                    update
+                        .protected
+                        .iter()
+                        .try_for_each(|id| write!(f, ", protecting part {id}"))?;
                     update.kill.iter().try_for_each(|it| write!(f, ", killed {it:?}"))?;
                     match self.designs().take(number).position(|it| *it == update.design) {
                         Some(same) => writeln!(f, ", which is like {}", edition(same))?,
@@ -179,6 +202,6 @@ impl fmt::Display for Story {
                 }
             }
         }
-        Ok(())
+        self.sequel.iter().try_for_each(|sequel| writeln!(f, "then {sequel:?}"))
     }
 }

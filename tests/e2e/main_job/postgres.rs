@@ -4,7 +4,7 @@
 #[path = "../../support/postgres.rs"]
 mod database;
 
-use cresset_sim::{ADMIN, DEMO, Effect, Fault};
+use cresset_sim::{ADMIN, DEMO, Effect, Fault, READER};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -225,4 +225,32 @@ fn three_hosts_finish_every_stack_through_a_kill_a_pause_and_a_database_restart(
     }
     wait_until("every stack was gone", || hosts[2].get("/stacks").ok()["stacks"] == json!([]));
     assert_eq!(site.inventory(), before);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_plan_a_move_and_protection_pass_between_hosts() {
+    let (site, database) = (Site::new(), Postgres::start());
+    use_database(&site, &database);
+    let (one, other, stack) = (site.serve(), site.serve(), site.stack("s"));
+    let volume = json!({"type": "OS::Cinder::Volume", "properties": {"size": 1}});
+    site.write("old.yaml", holding(&volume));
+    site.write("new.yaml", holding(&json!({"type": "old.yaml"})));
+    one.run(&DEMO, "stack create s -t old.yaml").ok();
+    let id = stack.physical_id("it");
+
+    let update = "stack update s -t new.yaml --move it=it/it --pre-update it/it --save-plan p";
+    other.run(&READER, update).ok();
+    one.run(&DEMO, "stack plan apply s p --no-wait").ok();
+    wait_until("it paused", || !stack.run("hook poll", "").ok().stdout.is_empty());
+    other.run(&DEMO, "stack protect s it/it").ok();
+    one.process.kill();
+    other.run(&DEMO, "stack hook clear s it/it").ok();
+    other.run(&DEMO, "stack wait s").ok();
+    other.run(&DEMO, "stack plan apply s p").fails("stale");
+
+    other.run(&DEMO, "stack rollback s").ok();
+    other.run(&DEMO, "stack delete s").fails("it is protected");
+    assert_eq!(stack.physical_id("it"), id);
+    assert_eq!(stack.run("history", "-f json").json().as_array().unwrap().len(), 3);
 }

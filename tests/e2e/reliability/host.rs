@@ -30,7 +30,7 @@ const GUEST_POLL: Duration = Duration::from_millis(40);
 
 /// The records that a deleted stack keeps until it is pruned.
 const KEPT: &[&str] =
-    &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/", "stamp/"];
+    &["stack/", "deleted/", "tenant/", "definition/", "files/", "event/", "revision/", "stamp/"];
 
 /// The built-in types, compiled once for all worlds.
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -47,6 +47,10 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 pub enum Order {
     /// Creates it, or updates it once it exists.
     Apply(Box<StackUpdate>),
+    /// Applies the saved plan with this name.
+    ApplyPlan(&'static str),
+    /// Goes back to the last good revision.
+    RollBack,
     Act(StackAction),
     /// For the resource [`SUBJECT`].
     ActOnSubject(ResourceAction),
@@ -58,7 +62,7 @@ pub enum Order {
 impl Order {
     pub fn apply(submission: Submission, rollback: bool) -> Self {
         let settings = Settings { rollback, ..Settings::default() };
-        Self::Apply(Box::new(StackUpdate { submission, settings, converge: false }))
+        Self::Apply(Box::new(StackUpdate { submission, settings, ..StackUpdate::default() }))
     }
 }
 
@@ -83,7 +87,14 @@ impl Host {
         let options = Options { doubt_grace_ms: grace, ..Options::default() };
         Self {
             engine: engine(disk.open(), options, &session, &saboteur),
-            caller: Caller { session, admin: false, reader: false, local: true, request: None },
+            caller: Caller {
+                session,
+                admin: false,
+                reader: false,
+                local: true,
+                request: None,
+                logged_as: None,
+            },
             disk,
             saboteur,
             restarts: 0,
@@ -122,14 +133,17 @@ impl Host {
     async fn ask(&mut self, order: &Order) -> Result<(), Error> {
         let (engine, caller) = (&self.engine, &self.caller);
         if let (None, Order::Apply(update)) = (&self.stack_id, order) {
-            let StackUpdate { submission, settings, .. } = StackUpdate::clone(update);
-            let new = NewStack { name: STACK.to_owned(), submission, settings, adopt: None };
+            let StackUpdate { submission, settings, imports, .. } = StackUpdate::clone(update);
+            let new =
+                NewStack { name: STACK.to_owned(), submission, settings, adopt: None, imports };
             self.stack_id = Some(engine.create(caller, new).await?.id.to_string());
             return Ok(());
         }
         let stack = &self.stack().await?;
         match order.clone() {
             Order::Apply(update) => engine.update(caller, stack, *update).await,
+            Order::ApplyPlan(name) => engine.apply_plan(caller, stack, name, None).await,
+            Order::RollBack => engine.roll_back(caller, stack, None).await,
             Order::Act(action) => engine.act(caller, stack, action).await,
             Order::ActOnSubject(action) => {
                 engine.act_on_resource(caller, stack, SUBJECT, action).await

@@ -14,5 +14,5 @@ mod references;
 mod retries;
 mod rollbacks;
 mod signals;
-mod story;
+pub mod story;
 mod superseding;

@@ -18,6 +18,7 @@ use crate::app::App;
 use crate::error::{ApiError, Reply};
 use crate::guest_keys;
 use crate::listen::holding;
+use crate::observe::LoggedAs;
 use crate::origin::{self, Origin};
 use crate::segments::Segments;
 pub(crate) use guests::{admit_guest, guest_by_token};
@@ -52,13 +53,18 @@ pub(crate) async fn authenticate(
     mut request: Request,
     next: Next,
 ) -> Reply<Response> {
-    let principal = match request.extensions().get::<LocalCommand>() {
+    let mut principal = match request.extensions().get::<LocalCommand>() {
         Some(_) => Principal::User(local_user(&app, request.headers()).await?),
         None => {
             let target = (request.method(), request.uri().path());
             token_holder(&app, &origin, request.headers(), target, &project).await?
         }
     };
+    if let (Principal::User(actor), Some(LoggedAs(id))) =
+        (&mut principal, request.extensions().get())
+    {
+        actor.log_as(id);
+    }
     let (own, user, anywhere) = match &principal {
         Principal::User(actor) => {
             let admin = actor.caller().is_ok_and(|caller| caller.admin);
@@ -102,7 +108,7 @@ async fn local_user(app: &App, headers: &HeaderMap) -> Reply<Actor> {
     let session = app.local_sessions().session(headers).await?;
     let caller = session.map(|session| {
         let reader = Role::only_reads(session.identity(), &app.config().identity);
-        Caller { session, admin: false, reader, local: true, request }
+        Caller { session, admin: false, reader, local: true, request, logged_as: None }
     });
     Ok(Actor::new(caller, Some(Role::Admin)))
 }
@@ -128,6 +134,7 @@ async fn token_holder(
 
     let role = Role::of(session.identity(), &app.config().identity);
     let (admin, reader) = (role == Some(Role::Admin), role < Some(Role::Member));
-    let caller = Caller { session, admin, reader, local: false, request: request_id(headers)? };
+    let request = request_id(headers)?;
+    let caller = Caller { session, admin, reader, local: false, request, logged_as: None };
     Ok(Principal::User(Actor::new(Some(caller), role)))
 }

@@ -23,6 +23,10 @@ impl Actor {
         Self { caller, role }
     }
 
+    pub(super) fn log_as(&mut self, id: &str) {
+        self.caller.iter_mut().for_each(|caller| caller.logged_as = Some(id.to_owned()));
+    }
+
     pub fn caller(&self) -> Reply<&Caller> {
         let no_cloud = || ApiError::bad_request("This request needs a cloud's credentials.");
         self.caller.as_ref().ok_or_else(no_cloud)

@@ -2,8 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use cresset_engine::Preview;
+use cresset_engine::{Chosen, Preview};
 use http::Method;
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::app::App;
@@ -11,9 +12,9 @@ use crate::auth::{Member, Reader};
 use crate::body::JsonBody;
 use crate::budget::Budget;
 use crate::error::Reply;
-use crate::heat::{StackBody, WriteStack};
+use crate::heat::{LiveStack, StackBody};
 
-fn answer(Preview { resources, warnings, versions, .. }: Preview) -> Reply {
+pub(super) fn answer(Preview { resources, warnings, versions, .. }: Preview) -> Reply {
     Ok(Json(json!({"plan": resources, "warnings": warnings, "plugin_versions": versions})))
 }
 
@@ -33,7 +34,7 @@ pub(super) async fn create(
 
 pub(super) async fn update(
     State(app): State<App>,
-    WriteStack { caller, stack }: WriteStack,
+    LiveStack { caller, stack }: LiveStack,
     method: Method,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
@@ -53,4 +54,18 @@ pub(super) async fn diagnose(
         Err(error) => error.into_diagnostics()?,
     };
     Ok(Json(json!({"diagnostics": diagnostics})))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a JSON object")]
+pub(super) struct Choice {
+    objects: Vec<Chosen>,
+}
+
+pub(super) async fn generate(
+    State(app): State<App>,
+    user: Reader,
+    JsonBody(Choice { objects }): JsonBody<Choice>,
+) -> Reply {
+    Ok(Json(json!(app.engine().generate(user.caller()?, &objects).await?)))
 }

@@ -70,6 +70,7 @@ fn event(event: Event) -> WatchEvent {
         resource_status: event.status,
         resource_status_reason: event.reason,
         physical_resource_id: event.physical_id,
+        user_id: event.author.map(|author| author.id),
     }
 }
 

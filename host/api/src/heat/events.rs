@@ -139,5 +139,7 @@ fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> Value {
         "physical_resource_id": event.physical_id.as_deref().unwrap_or_default(),
         "resource_status": event.status.to_string(),
         "resource_status_reason": event.reason,
+        "user_id": event.author.as_ref().map(|author| &author.id),
+        "user_name": event.author.as_ref().map(|author| &author.name),
     })
 }

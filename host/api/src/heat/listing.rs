@@ -11,7 +11,7 @@ use super::{stacks, status, views};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Reader;
-use crate::error::Reply;
+use crate::error::{ApiError, Reply};
 use crate::links::{Link, segment};
 use crate::origin::Origin;
 use crate::query::Query;
@@ -36,6 +36,13 @@ pub(super) async fn list(
     if query.is_set("global_tenant")? {
         user.require(Role::Admin)?;
     }
+    let query = match query.get("project") {
+        Some(project) => {
+            let id = project_id(&user, project, query.get("project_domain")).await?;
+            Query::parse(query.with("tenant", &id).as_bytes())
+        }
+        None => query,
+    };
     let (selection, limit) = (Selection::new(&app, caller, &query)?, query.count("limit")?);
     let stacks = selection.page(limit.unwrap_or(usize::MAX)).await?;
 
@@ -61,6 +68,21 @@ pub(super) async fn list(
 
 /// The same stacks with their parameters and settings. Outputs are left out: they may cost calls
 /// to the cloud.
+/// The id of the project with a name or an id. Only an admin can ask for another than their own.
+async fn project_id(user: &Reader, project: &str, domain: Option<&str>) -> Reply<String> {
+    let session = &user.caller()?.session;
+    let own = session.identity();
+    let is_admin = user.caller()?.admin;
+    if project == own.project_id || (project == own.project_name && !is_admin) {
+        return Ok(own.project_id.clone());
+    } else if !is_admin {
+        return Err(ApiError::forbidden(
+            "You are not authorized: only an admin lists another project's stacks.",
+        ));
+    }
+    session.project_id(project, domain).await.map_err(|fault| ApiError::bad_request(fault.message))
+}
+
 pub(super) async fn detail(
     State(app): State<App>,
     user: Reader,

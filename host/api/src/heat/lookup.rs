@@ -18,7 +18,7 @@ use crate::segments::Segments;
 
 /// The last segment of a route: the name or id of an output, a snapshot, a type and so on.
 #[derive(Deserialize)]
-pub(super) struct Named {
+pub(crate) struct Named {
     pub name: String,
 }
 
@@ -76,6 +76,21 @@ impl FromRequestParts<App> for ReadStack {
         let user = Reader::from_request_parts(parts, app).await?;
         let (caller, stack) = named(parts, app, &user).await?;
         Ok(Self { caller, stack })
+    }
+}
+
+/// The URL's live stack, for a reader.
+pub(crate) struct LiveStack {
+    pub caller: Caller,
+    pub stack: StackRecord,
+}
+
+impl FromRequestParts<App> for LiveStack {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
+        let ReadStack { caller, stack } = ReadStack::from_request_parts(parts, app).await?;
+        alive(&stack).map(|()| Self { caller, stack })
     }
 }
 

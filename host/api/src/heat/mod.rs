@@ -26,7 +26,7 @@ use crate::auth::Reader;
 use crate::observe;
 use crate::origin::Origin;
 pub(crate) use events::subject_of;
-pub(crate) use lookup::{InResource, ReadStack, WriteStack};
+pub(crate) use lookup::{InResource, LiveStack, Named, ReadStack, WriteStack};
 pub(crate) use request::StackBody;
 
 pub(crate) const PROJECT: &str = "/v1/{project}";

@@ -39,6 +39,8 @@ pub(crate) struct StackBody {
     disable_rollback: Option<Flag>,
     converge: Option<Flag>,
     show_nested: Option<Flag>,
+    moves: Option<BTreeMap<String, String>>,
+    imports: Option<BTreeMap<String, String>>,
 }
 
 /// What a PATCH starts from.
@@ -99,6 +101,8 @@ impl StackBody {
             .ok_or_else(|| ApiError::bad_request("No stack name specified"))?;
         if self.converge.is_some() {
             return Err(ApiError::bad_request("converge applies only to an update."));
+        } else if self.moves.as_ref().is_some_and(|moves| !moves.is_empty()) {
+            return Err(ApiError::bad_request("moves apply only to an update."));
         }
         if self.adopt_stack_data.is_some() && !(app.config().stacks.adopt || caller.local) {
             return Err(ApiError::not_supported("Stack Adopt"));
@@ -111,20 +115,21 @@ impl StackBody {
                     .take()
                     .map(|data| self.adopt(&data.0, limits))
                     .transpose()?;
+                let imports = self.imports.take().unwrap_or_default();
                 let mut submission = self.submission(None, limits)?;
                 if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
                     let exported = exported_environment(exported)?;
                     let given = std::mem::replace(&mut submission.environment, exported);
                     submission.environment.overlay(given);
                 }
-                Ok(NewStack { name, submission, settings, adopt })
+                Ok(NewStack { name, submission, settings, adopt, imports })
             })
             .await
     }
 
     /// A PATCH keeps whatever it does not mention. A PUT keeps the time-out and the rollback setting.
     pub async fn into_update(
-        self,
+        mut self,
         app: &App,
         budget: &Budget,
         caller: &Caller,
@@ -133,7 +138,7 @@ impl StackBody {
     ) -> Reply<StackUpdate> {
         let (mut settings, mut earlier) = (stack.settings.clone(), None);
         if method == Method::PATCH {
-            let submission = app.engine().submission(stack).await?;
+            let submission = app.engine().submission_for(caller, stack).await?;
             let texts = submission.files.values().chain([&submission.template]).map(String::len);
             budget.hold(3 * (texts.sum::<usize>() + submission.environment.weight()))?;
             earlier = Some(Earlier { submission, drops_unknown_parameters: !caller.local });
@@ -142,8 +147,10 @@ impl StackBody {
         }
         let settings = self.settings(settings)?;
         let converge = flag("converge", self.converge.as_ref())?.unwrap_or(false);
+        let [moves, imports] =
+            [&mut self.moves, &mut self.imports].map(|it| it.take().unwrap_or_default());
         let submission = budget.compute(|limits| self.submission(earlier, limits)).await?;
-        Ok(StackUpdate { submission, settings, converge })
+        Ok(StackUpdate { submission, settings, converge, moves, imports })
     }
 
     fn settings(&self, mut settings: Settings) -> Reply<Settings> {

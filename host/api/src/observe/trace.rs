@@ -19,10 +19,14 @@ use crate::origin::{self, Origin};
 /// In a request it holds the caller's id for the work; in an answer, ours.
 const REQUEST_ID: &str = "x-openstack-request-id";
 
+/// The id under which a request is answered and logged.
+#[derive(Clone)]
+pub(crate) struct LoggedAs(pub String);
+
 pub(crate) async fn trace(
     State(app): State<App>,
     origin: Origin,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
     let id = format!("req-{}", Uuid::new_v4());
@@ -34,6 +38,8 @@ pub(crate) async fn trace(
     let relayed = route.as_ref().map(MatchedPath::as_str).filter(|route| *route == RELAY_ROUTE);
     let method = request.method().clone();
     let path = relayed.unwrap_or(request.uri().path()).to_owned();
+
+    request.extensions_mut().insert(LoggedAs(id.clone()));
 
     let began = Instant::now();
     let answer = AssertUnwindSafe(next.run(request)).catch_unwind().instrument(span.clone());

@@ -44,7 +44,8 @@ impl Change<'_> {
     }
 }
 
-fn by_line(old: &str, new: &str) -> String {
+/// The lines that differ, with a few around them.
+pub fn by_line(old: &str, new: &str) -> String {
     let diff =
         TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
     let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter().map(|hunk| {

@@ -3,14 +3,17 @@
 //! `println!` panics on a closed pipe and trusts its text, so commands use these functions instead.
 
 pub mod diff;
+mod layout;
 mod table;
 mod text;
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
 use console::style;
+pub use layout::Layout;
 use serde::Serialize;
 use serde_json::{Map, Value};
 pub use table::{render as render_table, status_style};
@@ -29,6 +32,23 @@ pub enum Format {
     Yaml,
     /// Bare values, for scripts
     Value,
+    /// A list as comma-separated values
+    Csv,
+    /// One object as a shell's assignments
+    Shell,
+    /// `stack event list` as lines of a log
+    #[value(hide = true)]
+    Log,
+    /// `stack resource list` as a graph
+    #[value(hide = true)]
+    Dot,
+}
+
+impl Format {
+    fn unfit(self, result: &str) -> anyhow::Error {
+        let name = format!("{self:?}").to_lowercase();
+        Usage(format!("-f {name} cannot show {result}: try table, json, yaml or value")).into()
+    }
 }
 
 /// A column's heading, and the key of its value in each row.
@@ -101,11 +121,30 @@ pub fn cell(value: &Value) -> String {
 pub struct Output {
     pub format: Format,
     columns: Vec<String>,
+    layout: OnceLock<Layout>,
 }
 
 impl Output {
     pub fn new(format: Format, columns: Vec<String>) -> Self {
-        Self { format, columns }
+        Self { format, columns, layout: OnceLock::new() }
+    }
+
+    /// It has no effect once something has been printed.
+    pub fn lay_out(&self, layout: Layout) {
+        self.layout.get_or_init(|| layout);
+    }
+
+    fn layout(&self) -> &Layout {
+        self.layout.get_or_init(Layout::default)
+    }
+
+    /// A document as JSON, with the end of its line.
+    pub fn json<T: Serialize + ?Sized>(&self, document: &T) -> Result<String> {
+        let text = match self.layout().noindent {
+            true => serde_json::to_string(document)?,
+            false => serde_json::to_string_pretty(document)?,
+        };
+        Ok(safe_json(&text) + "\n")
     }
 
     /// Whether the result is for people, so that a command may lay it out in its own way.
@@ -116,15 +155,23 @@ impl Output {
     /// A whole document: JSON if that was asked for, or else YAML.
     pub fn document<T: Serialize + ?Sized>(&self, document: &T) -> Result<()> {
         match self.format {
-            Format::Json => print(safe_json(&serde_json::to_string_pretty(document)?) + "\n"),
-            _ => print_data(&serde_norway::to_string(document)?),
+            Format::Json => print(self.json(document)?),
+            Format::Shell => self.record(&serde_json::to_value(document)?),
+            Format::Csv | Format::Log | Format::Dot => Err(self.format.unfit("a document")),
+            Format::Table | Format::Yaml | Format::Value => {
+                print_data(&serde_norway::to_string(document)?)
+            }
         }
     }
 
     /// A list of objects. JSON and YAML give all their fields; `columns` are what a table shows.
     pub fn list(&self, columns: &[Column<'_>], rows: &[Value]) -> Result<()> {
-        let chosen = self.choose(columns, rows)?;
+        let (chosen, layout) = (self.choose(columns, rows)?, self.layout());
+        let sort_keys = find(&layout.sort_columns, columns, rows)?;
+        let rows = &*layout.sorted(rows, &sort_keys);
         match self.format {
+            Format::Csv => print_data(&layout.csv(&chosen, rows)?),
+            Format::Shell | Format::Log | Format::Dot => Err(self.format.unfit("this list")),
             Format::Json | Format::Yaml if self.columns.is_empty() => self.document(rows),
             Format::Json | Format::Yaml => {
                 self.document(&Vec::from_iter(rows.iter().map(|row| pick(row, &chosen))))
@@ -135,12 +182,15 @@ impl Output {
                 };
                 print_data(&rows.iter().map(|row| line(row) + "\n").collect::<String>())
             }
-            Format::Table if rows.is_empty() => Ok(()),
+            Format::Table if rows.is_empty() && !layout.print_empty => Ok(()),
             Format::Table => {
                 let heading = chosen.iter().map(|(heading, _)| heading.to_string()).collect();
                 let cells =
                     rows.iter().map(|row| chosen.iter().map(|(_, key)| cell(&row[key])).collect());
-                print(table::render(&Vec::from_iter([heading].into_iter().chain(cells)), true))
+                print(table::render(
+                    &layout.fitted([heading].into_iter().chain(cells).collect()),
+                    true,
+                ))
             }
         }
     }
@@ -152,6 +202,12 @@ impl Output {
         let chosen = self.choose(&Vec::from_iter(fields), std::slice::from_ref(record))?;
         match self.format {
             Format::Json | Format::Yaml => self.document(&pick(record, &chosen)),
+            Format::Shell if record.is_object() => {
+                print_data(&self.layout().shell(&pick(record, &chosen)))
+            }
+            Format::Shell | Format::Csv | Format::Log | Format::Dot => {
+                Err(self.format.unfit("this result"))
+            }
             Format::Value => print_data(
                 &chosen.iter().map(|(_, key)| plain(&record[key]) + "\n").collect::<String>(),
             ),
@@ -160,7 +216,7 @@ impl Output {
                     chosen.iter().filter(|(_, key)| *key != "links" || !self.columns.is_empty());
                 let rows: Vec<_> =
                     shown.map(|(_, key)| vec![key.to_string(), cell(&record[key])]).collect();
-                print(table::render(&rows, false))
+                print(table::render(&self.layout().fitted(rows), false))
             }
         }
     }
@@ -180,21 +236,28 @@ impl Output {
         rows: &[Value],
     ) -> Result<Vec<Column<'a>>, Usage> {
         if self.columns.is_empty() {
-            return Ok(columns.to_vec());
+            Ok(columns.to_vec())
+        } else {
+            find(&self.columns, columns, rows)
         }
-        let find = |name: &'a String| {
-            let known = columns
-                .iter()
-                .find(|(heading, key)| heading.eq_ignore_ascii_case(name) || key == name);
-            let is_field = rows.is_empty() || rows.iter().any(|row| row.get(name).is_some());
-            known.copied().or(is_field.then_some((name, name))).ok_or_else(|| {
-                let headings =
-                    Vec::from_iter(columns.iter().map(|(heading, _)| *heading)).join(", ");
-                Usage(format!("there is no column {name:?}; choose from: {headings}"))
-            })
-        };
-        self.columns.iter().map(find).collect()
     }
+}
+
+fn find<'a>(
+    names: &'a [String],
+    columns: &[Column<'a>],
+    rows: &[Value],
+) -> Result<Vec<Column<'a>>, Usage> {
+    let find = |name: &'a String| {
+        let known =
+            columns.iter().find(|(heading, key)| heading.eq_ignore_ascii_case(name) || key == name);
+        let is_field = rows.is_empty() || rows.iter().any(|row| row.get(name).is_some());
+        known.copied().or(is_field.then_some((name, name))).ok_or_else(|| {
+            let headings = Vec::from_iter(columns.iter().map(|(heading, _)| *heading)).join(", ");
+            Usage(format!("there is no column {name:?}; choose from: {headings}"))
+        })
+    };
+    names.iter().map(find).collect()
 }
 
 fn pick(row: &Value, columns: &[Column<'_>]) -> Map<String, Value> {

@@ -46,7 +46,8 @@ pub fn safe_json(json: &str) -> String {
 
 /// A word as it must be typed in a shell, for hints that can be pasted.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c)) {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@=".contains(c))
+    {
         word.into()
     } else {
         format!("'{}'", word.replace('\'', r"'\''")).into()

@@ -239,8 +239,10 @@ pub(crate) async fn predecessor<'a>(
         let is_whole =
             |held: &Claim| held.whole && wanted.iter().any(|it| it.whole && it.matches(held));
         // A guest's credential and a child stack name their resource, so these cannot move.
-        let can_move =
-            record.life.is_made() && record.kept.guest.is_none() && record.kept.child.is_none();
+        let can_move = record.life.is_made()
+            && record.kept.guest.is_none()
+            && record.kept.child.is_none()
+            && !context.with(holder.stack.clone()).is_moving(record);
         let is_elsewhere =
             holder.stack.id != context.stack.id || record.name != prepared.wanted.name;
         if can_move && is_elsewhere && record.claims.holding().any(is_whole) {

@@ -3,6 +3,9 @@
 //! an update never does more than its preview said.
 
 pub(crate) mod claims;
+pub(crate) mod harm;
+pub(crate) mod import;
+pub(crate) mod likeness;
 mod refresh;
 pub(crate) mod watch;
 
@@ -41,6 +44,8 @@ pub(crate) enum Choice {
     Refuse(Candidate),
     /// A new incarnation is made. These are the ones that could not be kept, the oldest first.
     Create(Vec<Candidate>),
+    /// A new incarnation takes over an object. The candidate is a rehearsal of that, and is not stored.
+    Import(Candidate),
 }
 
 impl Choice {
@@ -55,6 +60,30 @@ impl Choice {
     }
 }
 
+/// A name's incarnations, in the order in which they are tried. What the user has moved there or
+/// imported comes first, but a rollback lets go of an import.
+pub(crate) async fn in_order(
+    context: &Context,
+    name: &str,
+    mode: Mode,
+) -> Work<Vec<(Arc<Incarnation>, Arc<ResourceRecord>)>> {
+    let (mut all, steering) = (context.candidates(name).await?, context.steering());
+    let is_new_import = |record: &ResourceRecord| {
+        let ResourceRecord { history, life, .. } = record;
+        history.imported.is_some()
+            && history.is_lent
+            && history.born == mode.epoch
+            && life.is_made()
+    };
+    all.retain(|(_, record)| !(mode.is_rollback && is_new_import(record)));
+    all.sort_by_cached_key(|(_, record)| {
+        let is_sent =
+            steering.as_ref().is_some_and(|it| it.destinations().contains_key(&record.id));
+        (!is_sent, !is_new_import(record), plan::preference(record, mode.epoch))
+    });
+    Ok(all)
+}
+
 /// Tries a name's incarnations in turn, and keeps the first that needs no replacement.
 pub(crate) async fn assess(
     context: &Context,
@@ -62,14 +91,14 @@ pub(crate) async fn assess(
     resource: &ResourceDef,
     mode: Mode,
 ) -> Work<Assessment> {
-    let mut incarnations = context.stack.named(&resource.name);
-    incarnations
-        .sort_by_cached_key(|incarnation| plan::preference(&incarnation.record(), mode.epoch));
+    let candidates = in_order(context, &resource.name, mode).await?;
+    if let Some(id) = import::due(context, resource, &candidates) {
+        return Box::pin(import::assess(context, compiled, resource, (&id, &candidates), mode))
+            .await;
+    }
     let (mut rejected, mut last) = (Vec::new(), None);
-    for incarnation in incarnations {
-        let record = upgraded(context, &incarnation.record())
-            .await?
-            .map_or_else(|| incarnation.record(), Arc::new);
+    for (incarnation, record) in candidates {
+        let record = upgraded(context, &record).await?.map_or(record, Arc::new);
         let prepared = prepare(context, compiled, resource, Values::Given, Some(&record)).await??;
         let plan = Box::pin(plan_for(context, &record, &prepared, mode)).await?;
         if plan.health == Health::Broken && record.claims.held.is_some() {
@@ -104,6 +133,7 @@ pub(crate) async fn plan_for(
     mode: Mode,
 ) -> Work<Plan> {
     let Prepared { plugin, wanted, .. } = prepared;
+    let mode = Mode { converge: mode.converge || record.is_as_found(), ..mode };
     if let Some(verdict) = plan::foregone(record, wanted) {
         return Ok(plan::conclude(record, wanted, verdict, (Health::Sound, None), mode));
     }
@@ -112,6 +142,13 @@ pub(crate) async fn plan_for(
         Some(plugin) if plan::needs_reading(record, &plugin.manifest, mode) => {
             match observe(context, record, plugin).await? {
                 Reading::Gone if has_gone_with_a_peer(context, record, prepared) => Reading::Unread,
+                Reading::Seen(mut seen) if record.is_as_found() => {
+                    let fixed = Box::pin(likeness::fixed_differences(context, record, plugin));
+                    for (name, live) in fixed.await? {
+                        seen.properties.entry(name).or_insert(live);
+                    }
+                    Reading::Seen(seen)
+                }
                 reading => reading,
             }
         }

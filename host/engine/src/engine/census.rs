@@ -9,12 +9,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::commands::Order;
+use super::plans::StoredPlan;
 use crate::caller::Guest;
 use crate::records::{
-    Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Overrides, PluginLog,
-    ResourceRecord, Snapshot, SpareTrust, StackRecord, keys,
+    Archive, Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Overrides,
+    PluginLog, ResourceRecord, Revision, Snapshot, SpareTrust, StackRecord, keys,
 };
 use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
+use crate::views::PlanHead;
 
 /// Decodes a record as the engine would, and as any JSON if it is not the engine's.
 pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
@@ -36,11 +38,15 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "deployment" => record.decode::<StoredDeployment>().map(drop),
         "holder" => record.decode::<Holder>().map(drop),
         "plugin-log" => record.decode::<PluginLog>().map(drop),
-        "listener" => record.decode::<Location>().map(drop),
+        "revision" => record.decode::<Revision>().map(drop),
+        "archive" => record.decode::<Archive>().map(drop),
+        "plan-head" => record.decode::<PlanHead>().map(drop),
+        "plan" => record.decode::<StoredPlan>().map(drop),
+        "listener" | "forwarding" => record.decode::<Location>().map(drop),
         "spare-trust" => record.decode::<SpareTrust>().map(drop),
         "mail" if record.format > 1 => record.decode::<Order>().map(drop),
         "reply" => record.decode::<crate::error::Result<()>>().map(drop),
-        "name" | "stamp" | "text" => record.decode::<String>().map(drop),
+        "name" | "stamp" | "text" | "archived-text" => record.decode::<String>().map(drop),
         "root" => record.decode::<usize>().map(drop),
         "deleted" => record.decode::<Timestamp>().map(drop),
         "active" => record.decode::<()>(),

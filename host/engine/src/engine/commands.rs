@@ -10,19 +10,21 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::credentials::Purpose;
+use super::defining::{self, Steer, Update};
 use super::old_events::{drop_old_events, drop_some_old_events};
-use super::signals;
-use crate::error::{Entity, Error, Failure, Result};
+use super::plans::{self, StoredPlan};
+use super::{protection, resource_actions, signals};
+use crate::caller::Caller;
+use crate::error::{Entity, Error, Result};
+use crate::history::archive::Upkeep;
 use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
 use crate::operation::{self, Launch};
-use crate::records::{
-    Definition, Goal, Grant, Location, Operation, Snapshot, StackRecord, Transition, keys,
-};
+use crate::records::{Goal, Grant, Location, Operation, Provenance, Snapshot, StackRecord, keys};
 use crate::requests::{ResourceAction, Settings, StackAction};
 use crate::snapshot;
-use crate::state::{Compiled, Context, Incarnation, Write, inbox, trusts};
+use crate::state::{Compiled, Context, Incarnation, Write, trusts};
 use crate::status::Action;
-use crate::text::shorten;
+use crate::text::json_size;
 
 /// A command with its address. Carrying one out twice does no more than once,
 /// except that a signal is then delivered twice.
@@ -36,6 +38,12 @@ pub(super) struct Order {
     /// The caller's rights, if the command is to run on those and not on the stack's own.
     pub grant: Option<Grant>,
     pub command: Command,
+    /// Who asks.
+    #[serde(default)]
+    pub provenance: Provenance,
+    /// For an update or a restore.
+    #[serde(default)]
+    pub steer: Steer,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,6 +55,9 @@ pub(super) enum Command {
     Snapshot { name: Option<String> },
     Resource { name: String, action: ResourceAction },
     Deliver { location: Location, message: Message },
+    Protect { paths: Vec<String>, is_lifted: bool },
+    SavePlan { plan: Box<StoredPlan>, may_replace: bool },
+    DeletePlan(String),
 }
 
 impl Command {
@@ -55,6 +66,7 @@ impl Command {
     pub fn bytes_to_store(&self) -> Option<usize> {
         match self {
             Self::Resource { action: ResourceAction::Signal(body), .. } => Some(weight(body)),
+            Self::SavePlan { plan, .. } => usize::try_from(json_size(plan)).ok(),
             Self::Resource { action: ResourceAction::MarkUnhealthy { .. }, .. }
             | Self::Snapshot { .. }
             | Self::Act(StackAction::Check | StackAction::Suspend | StackAction::Restore(_)) => {
@@ -78,27 +90,26 @@ impl Command {
             Self::Abandon { .. } | Self::Act(DeleteSnapshot(_)) => Some(Purpose::Brief),
             Self::Act(Check | CarryOn | Cancel { rollback: false })
             | Self::Resource { .. }
-            | Self::Deliver { .. } => None,
+            | Self::Deliver { .. }
+            | Self::Protect { .. }
+            | Self::SavePlan { .. }
+            | Self::DeletePlan(_) => None,
         }
     }
-}
-
-/// An update that has passed validation.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Update {
-    pub definition: Definition,
-    pub files: BTreeMap<String, String>,
-    pub description: String,
-    pub settings: Settings,
-    pub converge: bool,
-    /// How many resources the stack will hold.
-    pub size: usize,
 }
 
 impl Order {
     pub fn new(root_id: &StackId, stack_id: &StackId, command: Command) -> Self {
         let (root_id, stack_id) = (root_id.clone(), stack_id.clone());
-        Self { id: OperationId::generate(), root_id, stack_id, request: None, grant: None, command }
+        let (id, (request, grant, provenance, steer)) =
+            (OperationId::generate(), Default::default());
+        Self { id, root_id, stack_id, request, grant, command, provenance, steer }
+    }
+
+    /// A user's order.
+    pub fn by(caller: &Caller, stack: &StackRecord, command: Command) -> Self {
+        let (request, provenance) = (caller.request.clone(), caller.provenance());
+        Self { request, provenance, ..Self::new(&stack.root_id, &stack.id, command) }
     }
 }
 
@@ -109,26 +120,31 @@ pub(super) async fn carry_out(
     compiled: Option<Arc<Compiled>>,
     lapse: Option<&Error>,
 ) -> Result<()> {
-    let Order { id, stack_id, request, grant, command, .. } = order;
+    let Order { id, stack_id, request, grant, command, provenance, steer, .. } = order;
     let context = &Context::open(root.tree.clone(), &stack_id, root.services.clone()).await?;
     let stack = context.stack.record();
     let is_repeat =
         stack.operation.id == id || (request.is_some() && stack.operation.request == request);
     let launch = |goal, settings: &Settings| {
         let operation = Operation::new(id.clone(), goal, root.host().options.deadline(settings));
+        let (request, provenance) = (request.clone(), provenance.clone());
         Launch {
             grant: grant.clone(),
-            ..Launch::new(Operation { request: request.clone(), ..operation })
+            ..Launch::new(Operation { request, provenance, ..operation })
         }
     };
     // Signals make events without any operation on the root stack.
-    if matches!(command, Command::Resource { .. } | Command::Deliver { .. })
-        && !root.stack.record().status.is_in_progress()
+    if matches!(
+        command,
+        Command::Resource { .. } | Command::Deliver { .. } | Command::Protect { .. }
+    ) && !root.stack.record().status.is_in_progress()
     {
         drop_some_old_events(root).await?;
     }
     match command {
-        Command::Resource { name, action } => act_on_resource(context, &name, action, lapse),
+        Command::Resource { name, action } => {
+            resource_actions::act(context, (&name, action), provenance.author, lapse)
+        }
         Command::Deliver { location, message } => {
             let named = context.stack.named(&location.resource_name);
             let incarnation =
@@ -139,13 +155,22 @@ pub(super) async fn carry_out(
         Command::Act(StackAction::CarryOn) => Ok(()),
         _ if is_repeat => Ok(()),
         _ if stack.deleted_at.is_some() => Err(Entity::Stack.missing(&stack.name)),
+        Command::Protect { paths, is_lifted } => {
+            protection::set(context, (paths, is_lifted), provenance.author).await
+        }
         _ if stack.parent().is_some() => Err(Error::NotSupported(
             "Acting on a nested stack apart from its root stack".to_owned(),
         )),
         Command::Update(update) => {
             let launch = launch(Goal::Update { converge: update.converge }, &update.settings);
-            begin_update(context, Launch { compiled, ..launch }, *update).await
+            defining::begin_update(context, Launch { compiled, ..launch }, *update, steer).await
         }
+        Command::Act(StackAction::Restore(id)) => {
+            let launch = launch(Goal::Restore { snapshot: id.as_str().into() }, &stack.settings);
+            defining::begin_restore(context, launch, &id, steer).await
+        }
+        Command::SavePlan { plan, may_replace } => plans::store(context, *plan, may_replace).await,
+        Command::DeletePlan(name) => plans::delete(context, &name).await,
         Command::Snapshot { name } => {
             begin_snapshot(
                 context,
@@ -168,7 +193,7 @@ async fn act(
 ) -> Result<()> {
     let status = context.stack.record().status;
     let goal = match action {
-        StackAction::CarryOn => return Ok(()),
+        StackAction::CarryOn | StackAction::Restore(_) => return Ok(()),
         StackAction::Delete if status == Action::Delete.in_progress() => return Ok(()),
         StackAction::Suspend if status == Action::Suspend.complete() => return Ok(()),
         StackAction::Resume if status == Action::Resume.complete() => return Ok(()),
@@ -179,24 +204,16 @@ async fn act(
         StackAction::Cancel { rollback } => {
             return cancel(context, rollback.then(|| launch(Goal::Rollback)));
         }
-        StackAction::Restore(id) => {
-            return begin_restore(
-                context,
-                launch(Goal::Restore { snapshot: id.as_str().into() }),
-                &id,
-            )
-            .await;
-        }
         StackAction::DeleteSnapshot(id) => return snapshot::begin_delete(context, &id).await,
     };
-    begin(context, launch(goal), |_| Ok(())).await
+    begin(context, launch(goal), None, |_, _| Ok(())).await
 }
 
 /// Begins to forget a stack, if it is still as it was exported. From that write on, it takes no signal.
 async fn begin_abandon(context: &Context, launch: Launch, exported_after: u64) -> Result<()> {
     check_all_is_exported(context).await?;
     let stack = context.stack.record().name.clone();
-    begin(context, launch, |write| {
+    begin(context, launch, None, |_, write| {
         if !context.tree.is_quiet() {
             Err(Error::InProgress { stack, action: Action::Signal })
         } else if write.last_event() != exported_after {
@@ -228,19 +245,30 @@ async fn check_all_is_exported(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// Begins an operation on a root stack, if its status allows that.
-async fn begin(
+/// Begins an operation on a root stack, if its status allows that. `files` are those of its new
+/// definition, if it has one.
+pub(super) async fn begin(
     context: &Context,
     launch: Launch,
-    more: impl FnOnce(&mut Write<'_>) -> Result<()>,
+    files: Option<&BTreeMap<String, String>>,
+    more: impl FnOnce(&StackRecord, &mut Write<'_>) -> Result<()>,
 ) -> Result<()> {
     let (goal, grant) = (launch.operation.goal.clone(), launch.grant.clone());
     admit(&context.stack.record(), &goal)?;
     drop_old_events(context).await?;
+    // No resource's name begins with a slash.
+    let _history = context.stack.names.lock("/history").await;
+    let incoming = launch.definition.as_ref().zip(files);
+    let upkeep = match goal {
+        Goal::Delete | Goal::Abandon => Upkeep::default(),
+        _ => Upkeep::before(context, incoming.map(|((id, it), files)| (id, it, files))).await?,
+    };
     operation::launch(context, launch, |(stack, write)| {
         admit(stack, &goal)?;
         check_grant(stack, grant.as_ref())?;
-        more(write)
+        more(stack, write)?;
+        upkeep.write(&mut write.batch);
+        Ok(())
     })
 }
 
@@ -261,6 +289,7 @@ pub(super) fn admit(stack: &StackRecord, goal: &Goal) -> Result<()> {
         Action::Create | Action::Update | Action::Rollback | Action::Restore | Action::Adopt
     );
     match goal {
+        Goal::Delete | Goal::Abandon if !stack.protected.is_empty() => Err(protection::of(stack)),
         Goal::Delete => Ok(()),
         Goal::Update { .. } | Goal::Restore { .. } if action == Action::Suspend => {
             unsupported("Updating a stack when it is suspended")
@@ -276,24 +305,6 @@ pub(super) fn admit(stack: &StackRecord, goal: &Goal) -> Result<()> {
         _ if action == Action::Delete => unsupported("Acting on a stack when it is deleting"),
         _ => Ok(()),
     }
-}
-
-async fn begin_update(context: &Context, launch: Launch, update: Update) -> Result<()> {
-    let Update { definition, files, description, settings, size, .. } = update;
-    let stack = context.stack.record();
-    let files_key = keys::files(&stack.id) + &definition.files;
-    let launch = Launch {
-        definition: Some(definition),
-        description: Some(description),
-        settings: Some(settings),
-        ..launch
-    };
-    begin(context, launch, |write| {
-        write.batch.put(files_key, &files);
-        write.batch.put(keys::roots(&stack.tenant) + &stack.id, &size);
-        Ok(())
-    })
-    .await
 }
 
 async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<String>) -> Result<()> {
@@ -312,33 +323,14 @@ async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<Stri
         reason: "Stack SNAPSHOT started".to_owned(),
         created_at: Timestamp::now(),
         definition: DefinitionId::generate(),
+        taken_in: Some((stack.revision().number, stack.epoch)),
     };
     launch.operation.taking = Some(snapshot.clone());
-    begin(context, launch, |write| {
+    begin(context, launch, None, |_, write| {
         write.batch.put(keys::definitions(&stack.id) + &snapshot.definition, &definition);
         snapshot::put(&stack.id, &snapshot, write);
         Ok(())
     })
-    .await
-}
-
-async fn begin_restore(context: &Context, launch: Launch, id: &str) -> Result<()> {
-    let snapshot = snapshot::get(context, id).await?;
-    if snapshot.status != Action::Snapshot.complete() {
-        return Err(Error::NotSupported(format!(
-            "Restoring a snapshot that is {}",
-            snapshot.status
-        )));
-    }
-    let (mut definition, library) = context.sources_of(&snapshot.definition).await?;
-    // The resources' state cannot go back to the versions that the snapshot was taken with.
-    definition.versions.clone_from(&context.stack.record().versions);
-    let description = definition.parse(&library)?.description();
-    begin(
-        context,
-        Launch { definition: Some(definition), description: Some(description), ..launch },
-        |_| Ok(()),
-    )
     .await
 }
 
@@ -355,83 +347,9 @@ fn cancel(context: &Context, rollback: Option<Launch>) -> Result<()> {
         return Ok(());
     };
     check_grant(&stack, grant.as_ref())?;
-    operation::roll_back(context, operation.request)?;
+    operation::roll_back(context, operation)?;
     context.edit_stack(|record, write| {
         trusts::begin(record, grant.as_ref(), write);
         Ok(())
     })
-}
-
-fn act_on_resource(
-    context: &Context,
-    name: &str,
-    action: ResourceAction,
-    lapse: Option<&Error>,
-) -> Result<()> {
-    let missing = || Entity::Resource.missing(name);
-    match action {
-        ResourceAction::ClearHook(hook) => operation::clear_hook(context, name, &hook),
-        ResourceAction::Signal(body) => {
-            // An old incarnation may be waiting for one before it can be deleted.
-            let is_at_work = |it: &Arc<Incarnation>| it.record().life.status().is_in_progress();
-            let at_work = context.stack.named(name).into_iter().rfind(is_at_work);
-            let incarnation = at_work.or(context.stack.current(name)).ok_or_else(missing)?;
-            let message = Message { source: inbox::USER.to_owned(), body };
-            signals::admit(context, &incarnation, &message, lapse)
-        }
-        ResourceAction::MarkUnhealthy { unhealthy, reason } => {
-            let has_id = |incarnation: &Arc<Incarnation>| {
-                let record = incarnation.record();
-                record.kept.physical_id.as_deref() == Some(name) || record.reference() == name
-            };
-            let incarnation = context
-                .stack
-                .current(name)
-                .or_else(|| context.stack.current_incarnations().into_iter().find(has_id));
-            mark(context, &*incarnation.ok_or_else(missing)?, unhealthy, reason)
-        }
-        ResourceAction::Settle(id) => settle(context, name, id.as_deref()),
-    }
-}
-
-fn mark(
-    context: &Context,
-    incarnation: &Incarnation,
-    unhealthy: bool,
-    reason: Option<String>,
-) -> Result<()> {
-    let reason =
-        reason.unwrap_or_else(|| "state changed by resource_mark_unhealthy api".to_owned());
-    let cause = Failure::new(shorten(reason));
-    context.tree.write(|write| {
-        let status = incarnation.record().life.status();
-        if status.is_in_progress() || status.action == Action::Delete {
-            let stack = context.stack.record().name.clone();
-            return Err(Error::InProgress { stack, action: status.action });
-        }
-        let transition =
-            if unhealthy { Transition::Mark(cause) } else { Transition::Unmark(cause) };
-        context.advance(incarnation, transition, write)
-    })
-}
-
-fn settle(context: &Context, name: &str, id: Option<&str>) -> Result<()> {
-    let is_meant = |doubt: &crate::records::Doubt| {
-        doubt.is_outstanding() && id.is_none_or(|id| doubt.id == id)
-    };
-    let mut incarnations = context.stack.named(name);
-    if incarnations.is_empty() {
-        return Err(Entity::Resource.missing(name));
-    }
-    incarnations.retain(|incarnation| {
-        incarnation.record().life.running().is_none()
-            && incarnation.record().ledger.doubts.iter().any(is_meant)
-    });
-    if incarnations.is_empty() {
-        return Err(Error::BadRequest(format!("resource {name:?} has no such request in doubt")));
-    }
-    for incarnation in incarnations {
-        context.edit(&incarnation, |record| record.ledger.doubts.retain(|doubt| !is_meant(doubt)));
-    }
-    Ok(())
 }

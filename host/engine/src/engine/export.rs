@@ -36,7 +36,7 @@ impl Engine {
         let exported_after =
             exported_after.unwrap_or(newest.map_or(0, |(_, event)| event.sequence));
         let export = self.export(stack).await?;
-        self.order(caller, stack, Command::Abandon { exported_after }, None).await?;
+        self.order(caller, stack, Command::Abandon { exported_after }).await?;
         Ok(export)
     }
 

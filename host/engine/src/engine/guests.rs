@@ -24,32 +24,35 @@ impl Engine {
         Ok(self.host.store.get(&keys::guest(access_key)).await?)
     }
 
-    /// The stack of a guest's resource.
-    async fn guest_stack(&self, guest: &Guest) -> Result<StackRecord> {
-        self.stack_by_id(&guest.stack_id)
-            .await?
-            .ok_or_else(|| Entity::Stack.missing(&guest.stack_name))
+    /// The stack that a guest's resource is in, and its name there. Its key has those that it was
+    /// made with.
+    async fn guest_place(&self, guest: &Guest) -> Result<(StackRecord, Location)> {
+        let moved: Option<Location> =
+            self.host.store.get(&keys::forwarding(&guest.resource_id)).await?;
+        let (id, name) = moved.map_or_else(
+            || (guest.stack_id.clone(), guest.resource_name.clone()),
+            |it| (it.stack_id, it.resource_name),
+        );
+        let stack = self.stack_by_id(&id).await?;
+        let stack = stack.ok_or_else(|| Entity::Stack.missing(&guest.stack_name))?;
+        let (root_id, resource_id) = (stack.root_id.clone(), guest.resource_id.clone());
+        Ok((stack, Location { root_id, stack_id: id, resource_name: name, resource_id }))
     }
 
     /// Puts a message in the inbox of a guest's resource. It is on disk when this returns.
     pub async fn guest_signal(&self, guest: &Guest, body: Value) -> Result<()> {
         let need = Need::Upkeep(cresset_template::weight(&body));
         stored::admit(&self.host, &guest.tenant, need).await?;
-        let location = Location {
-            root_id: self.guest_stack(guest).await?.root_id,
-            stack_id: guest.stack_id.clone(),
-            resource_name: guest.resource_name.clone(),
-            resource_id: guest.resource_id.clone(),
-        };
+        let (_, location) = self.guest_place(guest).await?;
         ownership::deliver(&self.host, location, Message { source: inbox::GUEST.to_owned(), body })
             .await
     }
 
     /// A guest's resource. Guests poll, so this costs the same in a stack of any size.
     pub async fn guest_view(&self, guest: &Guest) -> Result<GuestView> {
-        let stack = self.guest_stack(guest).await?;
+        let (stack, place) = self.guest_place(guest).await?;
         let record = if self.host.leases.trees.get(&stack.root_id).is_some() {
-            incarnation_of(&self.open(&stack, None).await?, guest)?.record()
+            incarnation_of(&self.open(&stack, None).await?, &place)?.record()
         } else {
             // It may lack long texts, but none that a guest is shown.
             let key = keys::resources(&stack.id) + &guest.resource_id;
@@ -61,8 +64,9 @@ impl Engine {
 
     /// Another resource of a guest's stack, if the plugin of the guest's own has opened it.
     pub async fn guest_view_of(&self, guest: &Guest, name: &str) -> Result<Option<GuestView>> {
-        let context = self.open(&self.guest_stack(guest).await?, None).await?;
-        let own = incarnation_of(&context, guest)?.record();
+        let (stack, place) = self.guest_place(guest).await?;
+        let context = self.open(&stack, None).await?;
+        let own = incarnation_of(&context, &place)?.record();
         let Driver::Plugin(pin) = &own.driver else { return Ok(None) };
         let is_open = match own.kept.data.get(cresset_contract::GUEST_READS) {
             Some(Value::Array(names)) => names.iter().any(|open| open == name),
@@ -88,10 +92,10 @@ impl Engine {
 
     /// Sends a request for a guest, if its resource's plugin could have sent it.
     pub async fn guest_send(&self, guest: &Guest, request: &Request) -> Result<Response> {
-        let stack = self.guest_stack(guest).await?;
+        let (stack, place) = self.guest_place(guest).await?;
         let session = authority::for_guest(&self.host, &self.root_of(&stack).await?).await?;
         let context = self.open(&stack, Some(session)).await?;
-        let record = incarnation_of(&context, guest)?.record();
+        let record = incarnation_of(&context, &place)?.record();
         let Driver::Plugin(pin) = &record.driver else {
             return Err(Entity::Resource.missing(&record.name));
         };
@@ -103,9 +107,9 @@ impl Engine {
     }
 }
 
-fn incarnation_of(context: &Context, guest: &Guest) -> Result<Arc<Incarnation>> {
-    let mut named = context.stack.named(&guest.resource_name).into_iter();
+fn incarnation_of(context: &Context, place: &Location) -> Result<Arc<Incarnation>> {
+    let mut named = context.stack.named(&place.resource_name).into_iter();
     named
-        .find(|incarnation| incarnation.id == guest.resource_id)
-        .ok_or_else(|| Entity::Resource.missing(&guest.resource_name))
+        .find(|incarnation| incarnation.id == place.resource_id)
+        .ok_or_else(|| Entity::Resource.missing(&place.resource_name))
 }

@@ -77,14 +77,18 @@ impl Courier for Post {
 
 /// Puts a message in an incarnation's inbox, wherever its stack is held.
 pub(super) async fn deliver(host: &Arc<Host>, location: Location, message: Message) -> Result<()> {
-    let (root_id, stack_id) = (location.root_id.clone(), location.stack_id.clone());
-    dispatch(
-        host,
-        Order::new(&root_id, &stack_id, Command::Deliver { location, message }),
-        None,
-        None,
-    )
-    .await
+    let send = |location: Location| {
+        let (root_id, stack_id) = (location.root_id.clone(), location.stack_id.clone());
+        let command = Command::Deliver { location, message: message.clone() };
+        dispatch(host, Order::new(&root_id, &stack_id, command), None, None)
+    };
+    let sent = send(location.clone()).await;
+    if matches!(sent, Err(Error::NotFound { .. }))
+        && let Some(moved) = host.store.get(&keys::forwarding(&location.resource_id)).await?
+    {
+        return send(moved).await;
+    }
+    sent
 }
 
 /// Has an order carried out, and on disk. `caller` is who asks, if they are a user

@@ -1,23 +1,24 @@
 //! Finds stacks, and reads what they hold. Any host can, with or without the lease.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cresset_cloud::Session;
 use cresset_contract::Object;
 use cresset_store::Scan;
-use cresset_template::{Environment, Library, Lookup, map_weight, parse_value, weight};
+use cresset_template::{Environment, Library, Lookup, map_weight, weight};
 use futures::future::try_join_all;
 use serde_json::Value;
 
-use super::{Engine, authority};
+use super::{Engine, authority, masking};
 use crate::budget::{Charge, give_way};
 use crate::caller::{Caller, Tenant};
 use crate::describe::{self, Describer};
 use crate::error::{Entity, Error, Result};
-use crate::records::{Definition, ResourceRecord, Snapshot, Source, StackRecord, keys};
+use crate::history::archive::template_of;
+use crate::records::{Definition, ResourceRecord, Snapshot, StackRecord, keys};
 use crate::requests::Submission;
-use crate::secrets::{MASK, Secrets, mask_at};
+use crate::secrets::{Secrets, mask_at};
 use crate::state::{Compiled, Context, Services, Tree};
 use crate::status::Action;
 use crate::task::FETCHED_AT_ONCE;
@@ -145,11 +146,17 @@ impl Engine {
     pub async fn submission(&self, stack: &StackRecord) -> Result<Submission> {
         let (definition, library) = self.sources(stack).await?;
         let files = library.files().clone();
-        let (template_name, template) = match definition.template {
-            Source::Text { name, text } => (name, text),
-            Source::File(name) => (name.clone(), files.get(&name).cloned().unwrap_or_default()),
-        };
+        let (template_name, template) = template_of(&definition, &files);
         Ok(Submission { template_name, template, environment: definition.environment, files })
+    }
+
+    /// The same, for a caller's partial update. A reader could have any file quoted, so theirs are masked.
+    pub async fn submission_for(&self, caller: &Caller, stack: &StackRecord) -> Result<Submission> {
+        let mut submission = self.submission(stack).await?;
+        if caller.is_kept_from_secrets() {
+            submission.files = self.files(stack).await?;
+        }
+        Ok(submission)
     }
 
     /// A stack's template. In one that a plugin wrote, the parent's secrets are masked.
@@ -174,18 +181,8 @@ impl Engine {
     pub async fn environment(&self, stack: &StackRecord) -> Result<Environment> {
         let (definition, library) = self.sources(stack).await?;
         self.compute(stack, move || {
-            let hidden = hidden_parameters(&definition, &library);
-            let (mut environment, secrets) =
-                (definition.environment, Secrets::from_iter(&definition.secrets));
-            for (name, value) in
-                environment.parameters.iter_mut().chain(&mut environment.parameter_defaults)
-            {
-                if hidden.contains(name) {
-                    *value = MASK.into();
-                }
-                secrets.scrub_value(value);
-            }
-            environment
+            let hidden = masking::hidden_parameters(&definition, &library);
+            masking::environment(definition.environment, &hidden, &definition.secrets)
         })
         .await
     }
@@ -195,22 +192,12 @@ impl Engine {
     pub async fn files(&self, stack: &StackRecord) -> Result<BTreeMap<String, String>> {
         let (definition, library) = self.sources(&self.root_of(stack).await?).await?;
         self.compute(stack, move || {
-            let hidden = hidden_parameters(&definition, &library);
-            let mut files = library.files().clone();
-            for (name, text) in files.iter_mut().filter(|_| !hidden.is_empty()) {
-                if library.template(name).is_err()
-                    && let Ok(mut document) = parse_value(name, text, library.limits())
-                    && mask_parameters(&mut document, &hidden)
-                {
-                    *text = document.to_string();
-                }
-            }
-            files
+            masking::files(&library, &masking::hidden_parameters(&definition, &library))
         })
         .await
     }
 
-    async fn compute<T: Send + 'static>(
+    pub(super) async fn compute<T: Send + 'static>(
         &self,
         stack: &StackRecord,
         work: impl FnOnce() -> T + Send + 'static,
@@ -334,28 +321,6 @@ impl Engine {
     pub async fn snapshots(&self, stack: &StackRecord) -> Result<Vec<Snapshot>> {
         snapshot::all(&self.outline(stack).await?).await
     }
-}
-
-/// The names of the parameters that are hidden in a stack's template, or in any among its files.
-fn hidden_parameters(definition: &Definition, library: &Library) -> BTreeSet<String> {
-    let nested = library.files().keys().filter_map(|name| library.template(name).ok());
-    let mut hidden = definition.sensitive_parameters.clone();
-    for template in nested.chain(definition.parse(library).ok()) {
-        hidden.extend(template.hidden_parameters().map(str::to_owned));
-    }
-    hidden
-}
-
-/// Masks some parameters in an environment's document, and says whether it had any of them.
-fn mask_parameters(environment: &mut Value, names: &BTreeSet<String>) -> bool {
-    let mut has_masked = false;
-    for section in ["parameters", "parameter_defaults"] {
-        let values = environment.get_mut(section).and_then(Value::as_object_mut);
-        for (_, value) in values.into_iter().flatten().filter(|(name, _)| names.contains(*name)) {
-            (*value, has_masked) = (MASK.into(), true);
-        }
-    }
-    has_masked
 }
 
 /// A stack's blueprint, or none if it no longer compiles, as when a plugin has been

@@ -71,6 +71,7 @@ pub(crate) fn child_definition(
         user_texts,
         is_all_mutable: false,
         versions: parent.definition.versions.clone(),
+        guarded: parent.definition.guarded.clone(),
     })
 }
 

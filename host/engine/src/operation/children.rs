@@ -11,9 +11,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::lifecycle::{self, Launch};
 use super::run::{carry_on, launch};
+use crate::assess::harm;
 use crate::error::{Error, Stop, Work};
 use crate::ids::OperationId;
-use crate::records::{Goal, Operation, ResourceRecord, Running, StackRecord, Task};
+use crate::records::{Goal, Operation, Provenance, ResourceRecord, Running, StackRecord, Task};
 use crate::state::{
     ChildSpec, Children, Compiled, Context, Incarnation, Partial, Sequel, Stack, compile,
 };
@@ -39,6 +40,11 @@ impl Children for Nested {
             None => context.stack.record().nested(&record),
         };
         let compiled = checked(context, &record, (&stack, existing.as_ref()), spec).await?;
+        let is_final =
+            running.cause.operation.is_none() || spec.written().is_some_and(|it| it.commits);
+        if let Some(child) = existing.as_ref().filter(|_| is_final) {
+            check_dropped(child, &compiled).await?;
+        }
         context.tree.resize(&stack.id, compiled.blueprint.resources().len())?;
         let begun = launch_for(context, (running, id), existing.is_some(), spec, compiled);
         if let Some(child) = existing {
@@ -60,7 +66,7 @@ impl Children for Nested {
 
     fn go_on(&self, child: &Context, running: &Running, id: OperationId, next: &Sequel) -> Work {
         check_batch(child, running, next.commits)?;
-        let mut operation = operation_of(running, id, later_goal(running));
+        let mut operation = operation_of(child, running, id, later_goal(running));
         operation.commits = next.commits || running.cause.operation.is_none();
         operation.deadline = operation.deadline.min(child.stack.record().operation.deadline);
         (operation.only, operation.is_sequel) = (Some(next.only.clone()), true);
@@ -68,7 +74,7 @@ impl Children for Nested {
     }
 
     fn pass_on(&self, child: &Context, running: &Running, id: OperationId, goal: Goal) -> Work {
-        Ok(launch(child, Launch::new(operation_of(running, id, goal)), |_| Ok(()))?)
+        Ok(launch(child, Launch::new(operation_of(child, running, id, goal)), |_| Ok(()))?)
     }
 
     fn carry_on(&self, child: &Context) {
@@ -112,6 +118,18 @@ async fn apart<T: Send + 'static>(
     ended.map_err(|error| Stop::Interrupted(Error::Internal(error.to_string())))?
 }
 
+/// Refuses a definition that drops a protected member, where no plan of the root stack comes first.
+async fn check_dropped(child: &Context, compiled: &Compiled) -> Work {
+    for member in child.stack.current_incarnations() {
+        if compiled.resource(&member.name).is_none()
+            && let Some(path) = harm::guarded_within(child, &member.record()).await?
+        {
+            return Err(Stop::failed(harm::refusal(&path, "delete")));
+        }
+    }
+    Ok(())
+}
+
 fn check_batch(context: &Context, running: &Running, commits: bool) -> Work {
     let has_failed = context.root().is_some_and(|root| {
         running.cause.origin.as_ref() == Some(&root.operation.id) && root.status.is_failed()
@@ -131,8 +149,11 @@ fn later_goal(running: &Running) -> Goal {
 }
 
 /// A child's operation, which leaves the commit to the root stack.
-fn operation_of(running: &Running, id: OperationId, goal: Goal) -> Operation {
+fn operation_of(context: &Context, running: &Running, id: OperationId, goal: Goal) -> Operation {
+    let root = context.root().filter(|_| running.cause.origin.is_some());
+    let author = root.and_then(|root| root.operation.provenance.author.clone());
     Operation {
+        provenance: Provenance { author, ..Provenance::default() },
         task: Some(running.id.clone()),
         origin: running.cause.origin.clone(),
         commits: false,
@@ -155,7 +176,7 @@ fn launch_for(
         (true, ..) => (later_goal(running), None),
     };
     let mut settings = context.stack.record().nested_settings();
-    let mut operation = operation_of(running, id, goal);
+    let mut operation = operation_of(context, running, id, goal);
     if let Some(written) = spec.written() {
         // No operation of the root stack follows a signal, so no one else would commit.
         operation.commits = written.commits || running.cause.operation.is_none();

@@ -26,11 +26,17 @@ pub(super) async fn delete_departed(walk: &Arc<Walk>) -> Work {
     let is_root = context.stack.record().parent().is_none();
     // What earlier operations have left waits for the root, whose rollback may want it back.
     let is_due = |departure: Departure| is_root || departure.after_event >= operation.first_event;
-    let (mut leavers, mut waiting) = (Vec::new(), Vec::new());
+    let (mut leavers, mut waiting, mut awaited) = (Vec::new(), Vec::new(), HashSet::new());
+    // So does what has yet to move, and all that holds it.
+    for (theirs, moving) in context.on_the_move().await? {
+        awaited.extend(theirs.holders().iter().map(|holder| holder.id.clone()));
+        awaited.insert(moving.id.clone());
+    }
     for below in walk.subtree().await? {
         let is_own = below.stack.id == context.stack.id;
         for incarnation in if is_own { walk.incarnations() } else { below.stack.incarnations() } {
-            match incarnation.record().life.departure().map(is_due) {
+            let is_awaited = awaited.contains(&incarnation.id);
+            match incarnation.record().life.departure().map(|it| is_due(it) && !is_awaited) {
                 Some(true) => leavers.push((below.clone(), incarnation)),
                 Some(false) => waiting.push(incarnation.record()),
                 None => {}

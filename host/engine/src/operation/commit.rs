@@ -1,9 +1,12 @@
 //! The point between an operation's two phases, after which there is no way back.
 
 use super::lifecycle::make_good;
+use super::moves;
 use super::walk::Walk;
+use crate::assess::harm;
 use crate::error::{Failure, Stop, Work};
-use crate::state::Context;
+use crate::records::{Harm, Move, StackRecord};
+use crate::state::{Context, Write};
 
 /// Records that the stack and all below it have reached their definitions, in one write.
 ///
@@ -15,6 +18,8 @@ pub(super) async fn commit(walk: &Walk) -> Work {
     let mut stacks = walk.subtree().await?;
     if is_root {
         stacks.iter().try_for_each(check_nothing_is_lent)?;
+        moves::check_all_have_arrived(context).await?;
+        check_clean_up(&stacks).await?;
     } else {
         stacks.retain(|it| it.stack.record().operation.first_event >= operation.first_event);
     }
@@ -23,9 +28,16 @@ pub(super) async fn commit(walk: &Walk) -> Work {
             walk.check_current(stack)?;
             make_good(stack, write);
             stack.operation.has_committed = true;
-            stack.epoch.0 += u64::from(is_root);
+            if is_root {
+                end_epoch(stack);
+            }
             Ok::<_, Stop>(())
         })?;
+        if is_root {
+            stacks.iter().for_each(|it| keep_imports(it, write));
+        } else if let Some(root) = context.at_root().filter(|_| operation.origin.is_none()) {
+            root.note_change(write);
+        }
         for below in stacks.iter().skip(1) {
             let record = below.stack.record();
             if record.last_good.as_ref() == Some(&record.definition) {
@@ -47,6 +59,41 @@ pub(super) async fn commit(walk: &Walk) -> Work {
         }
         Ok(())
     })
+}
+
+/// Makes the moves final. Only the history remembers them from here on.
+fn end_epoch(root: &mut StackRecord) {
+    root.epoch.0 += 1;
+    let (moves, operation) = (std::mem::take(&mut root.unsettled).moves, &mut root.operation);
+    let Some(steering) = operation.steering.take() else { return };
+    for (id, to) in steering.destinations() {
+        let from = moves.get(id).map(|it| it.from.clone()).filter(|from| from != to);
+        operation.provenance.moved.extend(from.map(|from| Move { from, to: to.clone() }));
+    }
+    operation.steering = steering.for_clean_up().unless_plain();
+}
+
+/// Makes the objects that a stack has imported its own, to delete.
+fn keep_imports(context: &Context, write: &mut Write<'_>) {
+    for incarnation in context.stack.incarnations() {
+        let record = incarnation.record();
+        if record.history.is_lent && record.life.departure().is_none() {
+            incarnation.amend(|record, _| record.history.is_lent = false);
+            context.save(&incarnation, &mut write.batch);
+        }
+    }
+}
+
+/// Fails while a rollback is still possible if the clean-up would be refused.
+async fn check_clean_up(stacks: &[Context]) -> Work {
+    for context in stacks {
+        for record in context.stack.incarnations().iter().map(|it| it.record()) {
+            if record.life.departure().is_some() {
+                harm::permit(context, &record, Harm::End).await?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Fails if a resource that stays has given up something that it needs, and not got it back.

@@ -9,8 +9,11 @@ use super::lifecycle;
 use super::reach::{Reach, Target};
 use super::turn::{Turn, take_turns};
 use super::walk::Walk;
+use crate::assess::harm;
 use crate::error::{Failure, Stop, Work};
-use crate::records::{ClaimFacts, Condition, Goal, Standing, Transition, keys};
+use crate::records::{
+    ClaimFacts, Condition, Goal, Harm, ResourceRecord, Standing, Transition, keys,
+};
 use crate::state::{Compiled, Incarnation, Order, headcount};
 use crate::status::{Action, State};
 use crate::{prepare, snapshot};
@@ -81,12 +84,18 @@ fn record_who_leaves(walk: &Walk, compiled: &Compiled) -> Work {
     let context = &walk.context;
     for incarnation in context.stack.current_incarnations() {
         let is_dropped = matches!(incarnation.record().life.standing(), Standing::Dropped(_));
-        if compiled.resource(&incarnation.name).is_some() != is_dropped {
+        let is_listed = compiled.resource(&incarnation.name).is_some();
+        let gives_up_its_name = is_listed && context.is_moving(&incarnation.record());
+        if is_listed != is_dropped && !gives_up_its_name {
             continue;
         }
         context.tree.write(|write| {
             walk.check_wanted()?;
-            if is_dropped {
+            if !context.stack.holds(&incarnation) {
+                return Ok(());
+            } else if gives_up_its_name {
+                return Ok(context.dismiss(&incarnation, Transition::Replace, write)?);
+            } else if is_dropped {
                 return Ok(context.advance(&incarnation, Transition::Return, write)?);
             }
             for other in
@@ -112,8 +121,11 @@ async fn converge(mut reach: Reach<'_>) -> Work {
         _ => {}
     }
     let reached = async {
+        let is_done = |record: &ResourceRecord| {
+            reach.turn.has_finished(record).map(|has| has && !record.is_as_found())
+        };
         let incarnation = match current {
-            Some(incarnation) if reach.turn.has_finished(&incarnation.record())? => incarnation,
+            Some(incarnation) if is_done(&incarnation.record())? => incarnation,
             _ => reach.reach().await?,
         };
         reach.move_off_departing(&incarnation).await.map(|()| incarnation)
@@ -176,7 +188,10 @@ async fn restore(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> Work {
         return Ok(());
     }
     match snapshot::restore_task(&turn.context, snapshot, &incarnation.record()).await? {
-        Some(task) => turn.run(incarnation, task, ClaimFacts::default()).await,
+        Some(task) => {
+            harm::permit(&turn.context, &incarnation.record(), Harm::Wipe).await?;
+            turn.run(incarnation, task, ClaimFacts::default()).await
+        }
         None => Ok(()),
     }
 }

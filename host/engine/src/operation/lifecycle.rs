@@ -9,17 +9,19 @@ use serde_json::Value;
 use super::walk::{Walk, successor};
 use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
-use crate::records::{Definition, Goal, Grant, Operation, StackRecord, keys};
+use crate::records::{
+    Definition, Goal, Grant, Operation, Provenance, StackRecord, Unsettled, keys,
+};
 use crate::requests::Settings;
 use crate::state::{Compiled, Context, Incarnation, Stack, Write, trusts};
-use crate::status::Status;
+use crate::status::{Action, Status};
 use crate::{snapshot, task};
 
 /// An operation to begin, and what changes with it.
 pub(crate) struct Launch {
     pub operation: Operation,
     /// The definition to head for, if it is not the current one.
-    pub definition: Option<Definition>,
+    pub definition: Option<(DefinitionId, Definition)>,
     /// That definition's blueprint, if it is at hand.
     pub compiled: Option<Arc<Compiled>>,
     pub description: Option<String>,
@@ -27,6 +29,8 @@ pub(crate) struct Launch {
     /// The caller's rights. None if the operation is the stack's own work.
     pub grant: Option<Grant>,
     pub adoption: Option<Value>,
+    /// The moves and imports that a root stack is to remember until its next commit.
+    pub unsettled: Option<Unsettled>,
 }
 
 impl Launch {
@@ -40,13 +44,14 @@ impl Launch {
             settings: None,
             grant: None,
             adoption: None,
+            unsettled: None,
         }
     }
 
     /// An operation that heads for a definition.
     pub fn to(operation: Operation, compiled: Arc<Compiled>) -> Self {
         Self {
-            definition: Some(compiled.definition.clone()),
+            definition: Some((DefinitionId::generate(), compiled.definition.clone())),
             description: Some(compiled.blueprint.template().description()),
             compiled: Some(compiled),
             ..Self::new(operation)
@@ -54,8 +59,9 @@ impl Launch {
     }
 
     pub(super) fn apply(self, stack: &Stack, record: &mut StackRecord, write: &mut Write<'_>) {
-        if let Some(definition) = self.definition {
-            let id = DefinitionId::generate();
+        close_revision(record, write);
+        record.unsettled = self.unsettled.unwrap_or_else(|| std::mem::take(&mut record.unsettled));
+        if let Some((id, definition)) = self.definition {
             write.batch.put(keys::definitions(&record.id) + &id, &definition);
             record.versions = definition.versions;
             *stack.compiled.lock() = self.compiled.map(|compiled| (id.clone(), compiled));
@@ -75,6 +81,20 @@ impl Launch {
     }
 }
 
+/// Moves a root stack's latest operation to its history, as the next is about to begin.
+fn close_revision(record: &mut StackRecord, write: &mut Write<'_>) {
+    if record.parent().is_some() || record.status == Status::INIT {
+        return;
+    }
+    let mut revision = record.revision();
+    if revision.status.is_in_progress() {
+        revision.status = revision.status.action.failed();
+        "another operation took over the stack".clone_into(&mut revision.reason);
+    }
+    write.batch.put(keys::revision(&record.id, revision.number), &revision);
+    record.earlier_revisions += 1;
+}
+
 fn begin(record: &mut StackRecord, operation: Operation, write: &mut Write<'_>) {
     if record.status != Status::INIT {
         record.updated_at = Some(Timestamp::now());
@@ -92,6 +112,8 @@ fn set_status(
     write: &mut Write<'_>,
 ) -> u64 {
     (record.status, record.reason) = (status, reason);
+    let only_reads = matches!(status.action, Action::Check | Action::Snapshot);
+    record.changes += u64::from(record.parent().is_none() && !only_reads);
     write.stack_event(record)
 }
 
@@ -159,7 +181,7 @@ fn cancellation(record: &StackRecord) -> Failure {
 }
 
 /// Cancels the operation that is under way, and stores a rollback in its place.
-pub(super) fn turn_back(context: &Context, request: Option<String>) -> Result<()> {
+pub(super) fn turn_back(context: &Context, asked: Operation) -> Result<()> {
     check_way_back(&context.stack.record())?;
     context.edit_stack(|record, write| {
         if record.status.is_in_progress() {
@@ -168,8 +190,8 @@ pub(super) fn turn_back(context: &Context, request: Option<String>) -> Result<()
                 task::abort(context, &incarnation, write);
             }
             fail(record, cancellation(record), write);
-            record.operation.request = request;
-            begin_rollback(context, record, write);
+            record.operation.request = asked.request;
+            begin_rollback(context, record, Some(asked.provenance), write);
         }
         Ok(())
     })
@@ -197,7 +219,14 @@ fn check_way_back(record: &StackRecord) -> Result<()> {
     Err(Error::BadRequest(format!("The operation cannot be rolled back: {obstacle}. {advice}.")))
 }
 
-fn begin_rollback(context: &Context, record: &mut StackRecord, write: &mut Write<'_>) {
+/// `asked` says who has asked for it, unless it follows a failure by itself.
+fn begin_rollback(
+    context: &Context,
+    record: &mut StackRecord,
+    asked: Option<Provenance>,
+    write: &mut Write<'_>,
+) {
+    close_revision(record, write);
     if let Some(last_good) = record.last_good.clone() {
         point_to(record, last_good.clone(), Some(last_good), write);
         record.versions.clone_from(&record.good_versions);
@@ -207,12 +236,12 @@ fn begin_rollback(context: &Context, record: &mut StackRecord, write: &mut Write
         record.settings = Settings { rollback: record.settings.rollback, ..good };
     }
     let deadline = context.host().options.deadline(&record.settings);
-    let Operation { request, first_event, failure, .. } = record.operation.clone();
-    begin(
-        record,
-        Operation { request, ..Operation::new(OperationId::generate(), Goal::Rollback, deadline) },
-        write,
-    );
+    let Operation { request, first_event, failure, provenance, .. } = record.operation.clone();
+    let changes = vec![format!("undoes revision {}", record.earlier_revisions)];
+    let provenance = Provenance { changes, ..asked.unwrap_or(provenance) };
+    let steering = record.unsettled.way_back().unless_plain();
+    let rollback = Operation::new(OperationId::generate(), Goal::Rollback, deadline);
+    begin(record, Operation { request, provenance, steering, ..rollback }, write);
     // To whoever watches, the rollback is the end of the same story.
     record.operation.first_event = first_event;
     record.operation.rolled_back = failure;
@@ -252,20 +281,31 @@ pub(super) async fn end(walk: &Walk, failure: Option<Failure>) -> Work<bool> {
         true => unused_files(context).await?,
         false => Vec::new(),
     };
+    let vacant = if failure.is_none() { vacant_protection(context).await? } else { Vec::new() };
     let ended = context.edit_stack(|record, write| {
         walk.check_current(record)?;
         let Some(failure) = failure else {
+            record.protected.retain(|path, _| !vacant.contains(path));
             unused_files.into_iter().for_each(|key| write.batch.delete(key));
             complete(record, write);
             return Ok(());
         };
         fail(record, failure, write);
         if record.settings.rollback && check_way_back(record).is_ok() {
-            begin_rollback(context, record, write);
+            begin_rollback(context, record, None, write);
         }
         Ok::<_, Stop>(())
     });
     Ok(ended.is_ok())
+}
+
+/// A root stack's protected paths that nothing has any longer, since it has moved away.
+async fn vacant_protection(context: &Context) -> Result<Vec<String>> {
+    let (stack, mut vacant) = (context.stack.record(), Vec::new());
+    for path in stack.protected.keys().filter(|path| !path.is_empty()) {
+        vacant.extend(context.find(path).await?.is_empty().then(|| path.clone()));
+    }
+    Ok(vacant)
 }
 
 /// Tells those who wait for a root stack that its operation has ended, once that is on disk.
@@ -283,12 +323,14 @@ pub(super) async fn announce_end(context: &Context) -> Work {
 
 fn complete(record: &mut StackRecord, write: &mut Write<'_>) {
     let action = record.status.action;
+    record.operation.steering = None;
     match record.operation.goal {
         Goal::Delete | Goal::Abandon => {
             record.deleted_at = Some(Timestamp::now());
             write.batch.delete(keys::name(&record.name, &record.tenant));
             if record.parent().is_none() {
                 write.batch.delete(keys::roots(&record.tenant) + &record.id);
+                keys::WHILE_LIVE.iter().for_each(|of| write.batch.delete_prefix(of(&record.id)));
             }
             write.batch.put(keys::deleted(&record.id), &record.deleted_at);
             trusts::release(record, &mut write.batch);

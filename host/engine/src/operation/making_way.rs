@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use cresset_contract::{Claim, Export};
 
+use super::moves::transplant;
 use super::removal;
 use super::turn::Turn;
 use crate::assess::claims::{self, Obstacle};
@@ -192,9 +193,7 @@ pub(super) async fn take_over(turn: &mut Turn, old: &Obstacle) -> Work<bool> {
             (source.path_to(&incarnation.name).join("/"), home.path_to(&name).join("/"));
         let reason = format!("{to} has taken over its object");
         write.resource_event(&stack.record(), &record, Action::Delete.complete(), reason);
-        source.remove(incarnation, write);
-        let moved =
-            home.stack.add(ResourceRecord { name: name.clone(), ..Arc::unwrap_or_clone(record) });
+        let moved = transplant((&source, incarnation), (&home, &name), &[], write)?;
         let cause = Failure::new(format!("it takes over the object of {from}"));
         Ok(home.dismiss(&moved, |departure| Transition::Move(cause, departure), write)?)
     })?;
@@ -229,7 +228,8 @@ async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstac
     let theirs = turn.context.with(holder.stack.clone());
     let is_own = holder.stack.id == turn.context.stack.id && record.name == turn.name;
     // Its name is held for as long as this stack's operation runs.
-    if turn.context.holders().iter().any(|above| above.id == record.id) {
+    if turn.context.holders().iter().any(|above| above.id == record.id) || theirs.is_moving(record)
+    {
         return Ok(false);
     }
     // One that has departed may yet come back at its own turn, and so must not be deleted.
@@ -253,9 +253,7 @@ async fn is_bound_to_leave(turn: &Turn, Obstacle { holder, record, .. }: &Obstac
 /// What the rest of the root stack's operation will do. None if the turn is no part of that.
 async fn outlook(turn: &Turn) -> Work<Option<Arc<Outlook>>> {
     let tree = &turn.context.tree;
-    let Some(root) = tree.loaded(&tree.root_id).map(|root| turn.context.with(root)) else {
-        return Ok(None);
-    };
+    let Some(root) = turn.context.at_root() else { return Ok(None) };
     let operation = root.stack.record().operation.clone();
     if turn.walk.operation.origin.as_ref() != Some(&operation.id) {
         return Ok(None);

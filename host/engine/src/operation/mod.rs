@@ -14,6 +14,7 @@ mod hooks;
 mod lifecycle;
 mod making_way;
 mod metadata;
+mod moves;
 mod reach;
 mod removal;
 mod retention;

@@ -7,19 +7,22 @@ use cresset_template::{Hook, ResourceDef};
 use serde_json::Value;
 
 use super::making_way::{self, Handover, keys_of};
-use super::removal;
 use super::turn::Turn;
+use super::{moves, removal};
 use crate::assess::claims::{self, Obstacle};
-use crate::assess::{Assessment, Candidate, Choice, assess, is_stale, refreshed, watch};
+use crate::assess::{
+    Assessment, Candidate, Choice, assess, harm, import, is_stale, refreshed, watch,
+};
 use crate::error::{Stop, Work};
 use crate::ids::{Epoch, ResourceId};
-use crate::plan::{Health, Yielding};
+use crate::plan::{Health, Yielding, is_let_go};
 use crate::prepare::{Prepared, plugin_of, upgrade};
 use crate::records::{
-    Baseline, ClaimFacts, Claims, Condition, Driver, Goal, HolderState, Parting, ResourceRecord,
-    Task, Transition, Update,
+    Baseline, ClaimFacts, Claims, Condition, Driver, Goal, Harm, HolderState, Parting,
+    ResourceRecord, Task, Transition, Update,
 };
 use crate::state::{Context, Incarnation, Order, Placed, Write, inbox, stored};
+use crate::task::import_task;
 use crate::text::digest_unordered;
 
 /// How often a resource is assessed again after others have made way for it. Once is the rule,
@@ -77,6 +80,7 @@ impl<'a> Reach<'a> {
 
     pub async fn reach(&mut self) -> Work<Arc<Incarnation>> {
         let ResourceDef { name, hooks, .. } = self.resource;
+        Box::pin(moves::receive(&mut self.turn)).await?;
         match self
             .current()
             .map(|incarnation| incarnation.record())
@@ -99,7 +103,9 @@ impl<'a> Reach<'a> {
                     choice = choice.forfeit();
                 }
             }
+            Box::pin(self.check_harm(&choice)).await?;
             let reached = match choice {
+                Choice::Import(rehearsed) => Box::pin(self.import(&prepared, rehearsed)).await?,
                 Choice::Keep(kept) => Box::pin(self.keep(&prepared, kept, unwanted)).await?,
                 Choice::Create(rejected) => Box::pin(self.create(&prepared, rejected)).await?,
                 Choice::Refuse(Candidate { plan, .. }) => {
@@ -112,6 +118,43 @@ impl<'a> Reach<'a> {
             }
         }
         Err(Stop::failed("other resources keep taking what this one needs"))
+    }
+
+    /// Refuses a rebuild or a replacement that protection or a saved plan rules out.
+    async fn check_harm(&mut self, choice: &Choice) -> Work {
+        let (harmed, harm) = match choice {
+            Choice::Keep(kept) if kept.plan.verdict.change == Change::Destructive => {
+                (std::slice::from_ref(kept), Harm::Wipe)
+            }
+            Choice::Create(rejected) => (&rejected[..], Harm::End),
+            _ => return Ok(()),
+        };
+        for Candidate { record, .. } in harmed {
+            let permitted = harm::permit(&self.context, record, harm).await;
+            permitted.inspect_err(|_| self.is_forbidden = true)?;
+        }
+        Ok(())
+    }
+
+    /// Takes over an object. The next round brings it in line with the template.
+    async fn import(&mut self, prepared: &Prepared, rehearsed: Candidate) -> Round {
+        let id = rehearsed.record.history.imported.as_ref().map_or("", |it| &it.id);
+        self.check_room(prepared).await?;
+        for failed in self.context.stack.named(&self.resource.name) {
+            if !failed.record().life.is_made() {
+                removal::remove(&mut self.turn, &failed).await?;
+            }
+        }
+        let mut record = import::incarnate(&prepared.wanted, id);
+        record.requires = self.requires();
+        let task = import_task(&self.context, &record.name, id);
+        let incarnation = self.turn.write(|write| {
+            self.replace_all_but(None, write)?;
+            let incarnation = self.context.stack.add(record);
+            self.turn.begin(&incarnation, task, ClaimFacts::default(), write)?;
+            Ok(incarnation)
+        })?;
+        self.turn.finish(&incarnation).await.map(|()| None)
     }
 
     async fn pause_before_create(&mut self) -> Work {
@@ -154,12 +197,20 @@ impl<'a> Reach<'a> {
         let Some(handover) = making_way::clear(&mut self.turn, obstacles).await? else {
             return Ok(None);
         };
-        self.tell_of_successor(None).await?;
+        let let_go = rejected.iter().find(|it| is_let_go(&it.record, &prepared.wanted));
+        match let_go {
+            Some(old) => record.history.former_data.clone_from(&old.record.kept.data),
+            None => self.tell_of_successor(None).await?,
+        }
 
         record.requires = self.requires();
         let task = self.first_task(prepared, &mut record)?;
         let begun = self.turn.write(|write| {
             let Some(inherited) = handover.record(&self.context, write) else { return Ok(None) };
+            if let Some(old) = let_go {
+                old.incarnation.amend(|record, _| record.history.is_lent = true);
+                self.context.save(&old.incarnation, &mut write.batch);
+            }
             self.replace_all_but(None, write)?;
             let incarnation = self.context.stack.add(record);
             self.turn.begin(
@@ -237,6 +288,8 @@ impl<'a> Reach<'a> {
                 it.manifest.has(Export::PrepareReplace) && !it.manifest.has(Export::Claims)
             });
             if wants_to_know
+                && !record.history.is_lent
+                && !self.context.is_moving(&record)
                 && record.life.condition() != Condition::Untouched
                 && !record.claims.has_parted_with(&Claims::place())
             {
@@ -409,6 +462,7 @@ impl<'a> Reach<'a> {
             (record.history.fingerprint, record.history.attempted) =
                 (wanted.fingerprint.clone(), None);
             record.claims.evicted_from.clear();
+            record.note_in_line();
             record.kept.watched.clone_from(&watched);
             attributes.iter().for_each(|attributes| record.kept.attributes.clone_from(attributes));
         };

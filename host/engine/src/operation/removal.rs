@@ -6,11 +6,11 @@ use cresset_template::Hook;
 
 use super::retention;
 use super::turn::Turn;
-use crate::assess::claims;
+use crate::assess::{claims, harm};
 use crate::error::{Stop, Work, unless_failed};
 use crate::plan;
 use crate::prepare::upgrade;
-use crate::records::{ClaimFacts, Condition, Goal, Parting, ResourceRecord, Task};
+use crate::records::{ClaimFacts, Condition, Goal, Harm, Parting, ResourceRecord, Task};
 use crate::state::{Context, Incarnation, Placed};
 use crate::status::Action;
 use crate::text::strings;
@@ -26,6 +26,7 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
     {
         return leave_if_used(turn, incarnation, stop).await;
     }
+    harm::permit(&context, &record, Harm::End).await?;
     let is_abandoned = turn.walk.operation.goal == Goal::Abandon;
     let hooks: &[Hook] = if is_abandoned { &[] } else { &record.spec.hooks };
     turn.pause_at(Hook::PreDelete, hooks, &record).await?;

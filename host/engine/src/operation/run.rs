@@ -6,9 +6,9 @@ use futures::future::BoxFuture;
 
 use super::lifecycle::{self, Launch};
 use super::walk::Walk;
-use super::{cleanup, commit, converge, metadata, visit};
+use super::{cleanup, commit, converge, metadata, moves, visit};
 use crate::error::{Error, Result, Stop, Work, unless_failed};
-use crate::records::{Goal, ResourceRecord, StackRecord, Task, keys};
+use crate::records::{Goal, Operation, ResourceRecord, StackRecord, Task, keys};
 use crate::snapshot;
 use crate::state::{Context, Write, trusts};
 
@@ -49,8 +49,8 @@ pub(crate) async fn launch_root(
 }
 
 /// Cancels the operation that is under way, and goes back to the last good definition.
-pub(crate) fn roll_back(context: &Context, request: Option<String>) -> Result<()> {
-    lifecycle::turn_back(context, request).map(|()| carry_on(context))
+pub(crate) fn roll_back(context: &Context, asked: Operation) -> Result<()> {
+    lifecycle::turn_back(context, asked).map(|()| carry_on(context))
 }
 
 /// Runs the stack's operation in the background, unless it has ended or is running.
@@ -117,6 +117,7 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
         return delete_snapshots().await;
     }
     if !operation.has_committed {
+        moves::lend(walk).await?;
         converge::converge_all(walk, &context.compiled().await?).await?;
         if !operation.commits {
             return Ok(());

@@ -19,5 +19,7 @@ pub(crate) fn preference(record: &ResourceRecord, epoch: Epoch) -> impl Ord + us
 
 /// Whether an incarnation's objects go when it does, or are left to the user.
 pub(crate) fn is_deleted_in_cloud(record: &ResourceRecord) -> bool {
-    record.spec.deletion_policy != DeletionPolicy::Retain && record.spec.external_id.is_none()
+    record.spec.deletion_policy != DeletionPolicy::Retain
+        && record.spec.external_id.is_none()
+        && !record.history.is_lent
 }

@@ -15,7 +15,7 @@ pub(crate) use health::{
 };
 pub(crate) use incarnations::{is_deleted_in_cloud, is_doomed, preference};
 pub(crate) use order::{Leaver, deletion_order, graph_of};
-pub(crate) use verdict::{Mode, Plan, Wanted, conclude, foregone, propose};
+pub(crate) use verdict::{Mode, Plan, Wanted, conclude, foregone, is_let_go, propose};
 
 #[cfg(test)]
 mod tests;

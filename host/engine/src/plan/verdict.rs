@@ -77,12 +77,20 @@ pub(crate) fn verdict(change: Change, property: Option<&str>, reason: Option<&st
     Verdict { change, property: property.map(str::to_owned), reason: reason.map(str::to_owned) }
 }
 
+/// Whether the template now names an incarnation's own object as an external one.
+pub(crate) fn is_let_go(record: &ResourceRecord, wanted: &Wanted) -> bool {
+    record.driver.is_like(&wanted.driver)
+        && wanted.spec.external_id.as_ref().is_some_and(|id| record.is_owner_of(id))
+}
+
 /// The verdict, if the properties do not matter.
 pub(crate) fn foregone(record: &ResourceRecord, wanted: &Wanted) -> Option<Verdict> {
     let versions = record.driver.pin().zip(wanted.driver.pin());
     let (change, reason) = if !record.life.is_made() && record.kept.child.is_none() {
         // Nothing uses it, and it may hold an address or a name that the next one needs.
         (Change::ReplaceDeleteFirst, Some("it was never made"))
+    } else if is_let_go(record, wanted) {
+        (Change::Replace, Some("it stays in the cloud, and from now on is only read"))
     } else if record.spec.external_id != wanted.spec.external_id {
         (Change::Refuse, Some("Update to property external_id is not supported."))
     } else if !record.driver.is_like(&wanted.driver) {
@@ -161,6 +169,9 @@ pub(crate) fn conclude(
             decided = verdict(Change::InPlace, None, reason);
         }
     }
+    if record.is_as_found() && record.life.is_made() && !is_let_go(record, wanted) {
+        decided = without_harm_to_import(decided, health);
+    }
     let needs_task = decided.change != Change::Unchanged;
     if let Some(reason) = change_to_record(record, wanted, decided.change) {
         decided.change = Change::InPlace;
@@ -201,6 +212,21 @@ fn without_needless_replacement(
         }
         _ => decided,
     }
+}
+
+fn without_harm_to_import(decided: Verdict, health: Health) -> Verdict {
+    let deed = match decided.change {
+        _ if health == Health::Gone => return decided,
+        Change::Destructive => "wipes",
+        Change::Replace | Change::ReplaceDeleteFirst => "replaces",
+        Change::Unchanged | Change::InPlace | Change::Refuse => return decided,
+    };
+    let cause = match (&decided.property, decided.reason) {
+        (Some(property), _) => format!("give {property} the value that the object has"),
+        (None, reason) => reason.unwrap_or_else(|| "it is not as the template says".to_owned()),
+    };
+    let reason = Some(format!("an import never {deed} its object: {cause}"));
+    Verdict { change: Change::Refuse, property: decided.property, reason }
 }
 
 /// What, apart from the properties, an update has to bring to a resource.

@@ -11,7 +11,7 @@ mod upgrade;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cresset_contract::{Draft, Object, ValueType};
+use cresset_contract::{Draft, Export, Object, TypeManifest, ValueType};
 use cresset_sandbox::ResourceType;
 use cresset_template::{
     CloudCheck, Diagnostic, Diagnostics, Implementation, Resolved, ResourceDef, Scope,
@@ -49,6 +49,11 @@ impl Prepared {
     /// About how many bytes its values take.
     pub fn weight(&self) -> usize {
         self.charge.bytes() / 2
+    }
+
+    /// Whether it is a nested template, or of a type that tells its child stack ahead of time.
+    pub fn may_have_child(&self) -> bool {
+        self.plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand))
     }
 
     /// Whether a new incarnation is as good as an old one, since its type holds no data.
@@ -171,7 +176,7 @@ async fn evaluated(
         Some(Resolved { values, unknown, sensitive, cloud_checks, warnings, .. }) => {
             (Draft { values, unknown }, sensitive, cloud_checks, warnings)
         }
-        None => (placeholders(resource).into(), Vec::new(), Vec::new(), Vec::new()),
+        None => (placeholders(&resource.schema).into(), Vec::new(), Vec::new(), Vec::new()),
     };
     let name_of = |position: &usize| Some(blueprint.resources().get(*position)?.name.clone());
     let external_id = Value::from(resource.external_id.as_deref());
@@ -228,8 +233,8 @@ fn written(compiled: &Compiled, resource: &ResourceDef, values: &Object) -> Stri
 
 /// An external resource's properties are ignored, as in Heat, yet its plugin counts
 /// on the required ones being there.
-fn placeholders(resource: &ResourceDef) -> Object {
-    let required = resource.schema.properties.iter().filter(|(_, property)| property.required);
+pub(crate) fn placeholders(schema: &TypeManifest) -> Object {
+    let required = schema.properties.iter().filter(|(_, property)| property.required);
     let mut values = Object::new();
     for (name, property) in required {
         let empty = match property.value_type {
@@ -241,6 +246,6 @@ fn placeholders(resource: &ResourceDef) -> Object {
         };
         values.insert(name.clone(), empty);
     }
-    apply_defaults(&resource.schema.properties, &mut values);
+    apply_defaults(&schema.properties, &mut values);
     values
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::revision::Author;
 use crate::ids::StackId;
 use crate::status::Status;
 
@@ -29,6 +30,9 @@ pub struct Event {
     pub status: Status,
     /// Why. It holds no secret.
     pub reason: String,
+    /// The user whose request it comes from. None for what a signal has set off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<Author>,
 }
 
 impl Event {

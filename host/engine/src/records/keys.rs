@@ -129,6 +129,43 @@ pub fn snapshots(root: &StackId) -> String {
     format!("snapshot/{root}/")
 }
 
+/// A root stack's [`Revision`](super::Revision)s but the latest, in order.
+pub fn revisions(root: &StackId) -> String {
+    format!("revision/{root}/")
+}
+
+pub fn revision(root: &StackId, number: u64) -> String {
+    format!("{}{number:016x}", revisions(root))
+}
+
+/// Their [`Archive`](super::Archive)s, by the id of the definition.
+pub fn archives(root: &StackId) -> String {
+    format!("archive/{root}/")
+}
+
+/// The texts of those, by id.
+pub fn archived_texts(root: &StackId) -> String {
+    format!("archived-text/{root}/")
+}
+
+/// What a list shows of a root stack's saved plans, by the digest of the name.
+pub fn plan_heads(root: &StackId) -> String {
+    format!("plan-head/{root}/")
+}
+
+/// The rest of them.
+pub fn plans(root: &StackId) -> String {
+    format!("plan/{root}/")
+}
+
+/// What a root stack keeps only while it lives.
+pub const WHILE_LIVE: [fn(&StackId) -> String; 4] = [archives, archived_texts, plan_heads, plans];
+
+/// The present [`Location`](super::Location) of an incarnation that has moved.
+pub fn forwarding(resource: &ResourceId) -> String {
+    format!("forwarding/{resource}")
+}
+
 /// A [`Guest`](crate::Guest).
 pub fn guest(access_key: &str) -> String {
     format!("guest/{access_key}")

@@ -85,6 +85,8 @@ pub(crate) enum Transition {
     Return,
     /// It has been given another name, for this reason.
     Move(Failure, Departure),
+    /// It is what another name means, since the user has said so.
+    Arrive,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -247,6 +249,7 @@ impl Life {
                 }
                 self.standing = Standing::Current;
             }
+            T::Arrive => self.standing = Standing::Current,
             T::Move(cause, departure) => {
                 self.standing = Standing::Moved(departure);
                 reports.push(self.show(Action::Create.in_progress(), Some(cause)));
@@ -266,7 +269,7 @@ impl Life {
             (T::Refuse { .. }, None) => true,
             (T::Confirm(_) | T::Move(..), None) => self.condition.is_made(),
             (T::Mark(_) | T::Unmark(_), _) => !self.status.is_in_progress(),
-            (T::Drop(_) | T::Replace(_) | T::Return, _) => !is_saved,
+            (T::Drop(_) | T::Replace(_) | T::Return | T::Arrive, _) => !is_saved,
             _ => false,
         }
     }
@@ -337,6 +340,11 @@ impl Life {
             | Standing::Moved(departure) => Some(departure),
             Standing::Current | Standing::Saved { .. } => None,
         }
+    }
+
+    /// Whether it is kept under a name that means another incarnation, or none.
+    pub fn is_superseded(&self) -> bool {
+        !matches!(self.standing, Standing::Current | Standing::Dropped(_))
     }
 
     /// Whether it is a snapshot's part, and no resource of the template.

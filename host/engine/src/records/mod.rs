@@ -14,7 +14,9 @@ mod life;
 mod overrides;
 mod plugin_log;
 mod resource;
+mod revision;
 mod stack;
+mod steering;
 mod task;
 pub(crate) mod texts;
 
@@ -31,8 +33,12 @@ pub use plugin_log::{LogLine, PluginLog};
 pub(crate) use resource::BeforeUpgrade;
 pub use resource::Drift;
 pub(crate) use resource::{
-    Baseline, Driver, HolderState, Kept, Location, MetadataEntry, PluginPin, ResourceRecord, Spec,
+    Baseline, Birthplace, Driver, HolderState, Imported, Kept, Location, MetadataEntry, PluginPin,
+    ResourceRecord, Spec,
 };
+pub(crate) use revision::{Archive, ArchivedText};
+pub use revision::{Author, Provenance, Revision};
 pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
+pub(crate) use steering::{Harm, Move, Steering, Unsettled, before_moves, within};
 pub(crate) use task::{Cause, Entry, Goal, Running, Task, Update};

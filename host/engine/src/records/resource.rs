@@ -16,11 +16,12 @@ use super::claims::{Claims, Watchlist};
 use super::doubt::Doubt;
 use super::ledger::Ledger;
 use super::life::Life;
+use super::stack::StackRecord;
 use super::task::Task;
 use super::texts::{Field, Gap, has_long_text};
 use crate::ids::{Epoch, ResourceId, StackId, TypeName};
 use crate::secrets::Secrets;
-use crate::text::is_default;
+use crate::text::{is_default, physical_name};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ResourceRecord {
@@ -160,6 +161,39 @@ pub(crate) struct History {
     /// What the last check found changed. It is only ever shown.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Drift>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: Option<Imported>,
+    /// If it leaves before a commit has kept it, its objects stay in the cloud.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_lent: bool,
+    /// For an external resource whose object was once its name's own: the private data from then,
+    /// which an import starts from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub former_data: Object,
+    /// A signal set off its create, so it has been in service from the start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_from_signal: bool,
+}
+
+/// How an incarnation came by an object that was made elsewhere.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Imported {
+    /// The id, as the user gave it.
+    pub id: String,
+    /// The object has yet to be brought in line with the properties.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_as_found: bool,
+}
+
+/// Where an incarnation was before its first move. Its plugin and its guest go on using these
+/// names, which may stand in the cloud and in signed URLs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Birthplace {
+    pub stack_id: StackId,
+    pub stack_name: String,
+    pub resource_name: String,
+    /// The name of each stack above, and of its resource that leads down.
+    pub above: Vec<(String, String)>,
 }
 
 /// What an incarnation was before its first update in an epoch. Until the next commit, that
@@ -229,6 +263,8 @@ pub(crate) struct Kept {
     /// The access key of its guest.
     #[serde(skip_serializing_if = "is_default")]
     pub guest: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub birthplace: Option<Box<Birthplace>>,
 }
 
 /// The totals of an incarnation's [`MetadataEntry`]s.
@@ -308,6 +344,49 @@ impl ResourceRecord {
     /// What `get_resource` gives.
     pub fn reference(&self) -> &str {
         self.kept.reference.as_deref().or(self.kept.physical_id.as_deref()).unwrap_or(&self.name)
+    }
+
+    /// Where it was made, given the stack that it is in.
+    pub fn birthplace(&self, stack: &StackRecord) -> Birthplace {
+        let names = |it: &super::Parent| (it.stack_name.clone(), it.resource_name.clone());
+        self.kept.birthplace.as_deref().cloned().unwrap_or_else(|| Birthplace {
+            stack_id: stack.id.clone(),
+            stack_name: stack.name.clone(),
+            resource_name: self.name.clone(),
+            above: stack.parents.iter().map(names).collect(),
+        })
+    }
+
+    /// The name for its object or its child stack, where the template gives none.
+    pub fn physical_name(&self, stack: &StackRecord) -> String {
+        match &self.kept.birthplace {
+            Some(born) => physical_name(&born.stack_name, &born.resource_name, &self.id),
+            None => physical_name(&stack.name, &self.name, &self.id),
+        }
+    }
+
+    /// Itself under another name, once it has left a stack.
+    pub fn renamed(&self, name: &str, left: &StackRecord) -> Self {
+        let mut renamed = Self { name: name.to_owned(), ..self.clone() };
+        renamed.kept.birthplace = Some(Box::new(self.birthplace(left)));
+        renamed
+    }
+
+    /// Whether it is an import whose object may still differ from its properties.
+    pub fn is_as_found(&self) -> bool {
+        self.history.imported.as_ref().is_some_and(|it| it.is_as_found)
+    }
+
+    pub fn note_in_line(&mut self) {
+        self.history.imported.iter_mut().for_each(|it| it.is_as_found = false);
+    }
+
+    /// Whether it stands for an object that a user names so, and is no mere reader of it.
+    pub fn is_owner_of(&self, id: &str) -> bool {
+        let imported = self.history.imported.as_ref().map(|it| &*it.id);
+        self.life.is_made()
+            && self.spec.external_id.is_none()
+            && [self.kept.physical_id.as_deref(), imported].contains(&Some(id))
     }
 
     /// The properties that it has, or is being updated to.

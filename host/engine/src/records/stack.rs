@@ -1,6 +1,7 @@
 //! The records of a stack: its state, its definition and its snapshots.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use cresset_sandbox::Versions;
 use cresset_template::{Environment, Facade, Hook};
@@ -9,13 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use super::delegation::Delegations;
 use super::resource::ResourceRecord;
+use super::revision::{Provenance, Revision};
+use super::steering::{Steering, Unsettled};
 use super::task::{Cause, Goal};
-use crate::caller::Tenant;
+use crate::caller::{Caller, Tenant};
 use crate::error::Failure;
 use crate::ids::{DefinitionId, Epoch, FilesId, OperationId, SnapshotId, StackId, TaskId};
 use crate::requests::Settings;
 use crate::status::Status;
-use crate::text::{is_default, physical_name};
+use crate::text::is_default;
 
 /// A stack's state. It stays small however many resources the stack has.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,6 +77,17 @@ pub struct StackRecord {
     /// A root stack's rights to act for its users.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) delegations: Delegations,
+    /// How many of a root stack's revisions came before its latest.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) earlier_revisions: u64,
+    /// Grows with all that makes a root stack's saved plans stale.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) changes: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) unsettled: Unsettled,
+    /// The protected paths of a root stack, each with the time since when. The empty one is its own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) protected: BTreeMap<String, Timestamp>,
 }
 
 impl StackRecord {
@@ -109,6 +123,10 @@ impl StackRecord {
             signals_unseen: 0,
             operation: Operation::new(OperationId::default(), Goal::Create, 0),
             delegations: Delegations::default(),
+            earlier_revisions: 0,
+            changes: 0,
+            unsettled: Unsettled::default(),
+            protected: BTreeMap::new(),
         }
     }
 
@@ -125,7 +143,7 @@ impl StackRecord {
             stack_name: self.name.clone(),
             resource_name: resource.name.clone(),
         });
-        let name = physical_name(&self.name, &resource.name, &resource.id);
+        let name = resource.physical_name(self);
         let (id, settings) = (StackId::generate(), self.nested_settings());
         let owner = (self.owner_id.clone(), self.owner_name.clone());
         let unbegun = Self::unbegun(id, name, self.tenant.clone(), owner, settings);
@@ -155,6 +173,30 @@ impl StackRecord {
     /// Whether its latest operation has reached its definition, and has only the clean-up left.
     pub fn has_committed(&self) -> bool {
         self.operation.has_committed
+    }
+
+    /// Whether a caller's request is a repeat of the one that began its latest operation.
+    pub(crate) fn has_answered(&self, caller: &Caller) -> bool {
+        caller.request.is_some() && self.operation.request == caller.request
+    }
+
+    /// Its latest operation, as history shows it.
+    pub(crate) fn revision(&self) -> Revision {
+        let mut provenance = self.operation.provenance.clone();
+        if self.updated_at.is_none() {
+            let (id, name) = (self.owner_id.clone(), self.owner_name.clone());
+            provenance.author.get_or_insert(super::Author { id, name });
+        }
+        Revision {
+            number: self.earlier_revisions + 1,
+            began_at: self.updated_at.unwrap_or(self.created_at),
+            status: self.status,
+            reason: self.reason.clone(),
+            provenance,
+            settings: self.settings.clone(),
+            definition: self.definition.clone(),
+            epoch: self.epoch,
+        }
     }
 
     /// Its ARN, which is what a template's reference to a nested stack gives.
@@ -239,6 +281,12 @@ pub(crate) struct Operation {
     /// The snapshot that a root stack is taking, whose status follows the stack's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taking: Option<Snapshot>,
+    /// A nested stack's has only the author.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provenance: Provenance,
+    /// A root stack's holds for the whole tree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steering: Option<Arc<Steering>>,
 }
 
 impl Operation {
@@ -262,6 +310,8 @@ impl Operation {
             failure: None,
             rolled_back: None,
             taking: None,
+            provenance: Provenance::default(),
+            steering: None,
         }
     }
 
@@ -320,6 +370,9 @@ pub(crate) struct Definition {
     /// installed later.
     #[serde(default, skip_serializing_if = "is_default")]
     pub versions: Versions,
+    /// In a reader's plan: the parameters whose values nothing may give away.
+    #[serde(skip)]
+    pub guarded: Option<BTreeSet<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -343,4 +396,7 @@ pub struct Snapshot {
     /// When it was begun.
     pub created_at: Timestamp,
     pub(crate) definition: DefinitionId,
+    /// The number of the revision that took it, and the stack's epoch then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) taken_in: Option<(u64, Epoch)>,
 }

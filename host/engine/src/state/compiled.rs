@@ -186,7 +186,11 @@ fn bind(
             pseudo,
             facade: definition.facade.clone(),
             unknown_parameters: partial.unknown,
-            sensitive_parameters: definition.sensitive_parameters.clone(),
+            sensitive_parameters: (definition.guarded.iter().flatten())
+                .chain(&definition.sensitive_parameters)
+                .cloned()
+                .collect(),
+            guards_secrets: definition.guarded.is_some(),
             sensitive_properties: definition.sensitive_properties.clone(),
             allow_missing_parameters: partial.missing,
         };

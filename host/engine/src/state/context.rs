@@ -14,8 +14,8 @@ use super::{
 use crate::error::{Entity, Error, Result, Stop, Work};
 use crate::ids::{DefinitionId, FilesId, StackId};
 use crate::records::{
-    Definition, Departure, Location, Parent, PluginPin, ResourceRecord, StackRecord, Transition,
-    keys,
+    Definition, Departure, Location, Parent, PluginPin, ResourceRecord, StackRecord, Steering,
+    Transition, keys,
 };
 use crate::secrets::Secrets;
 
@@ -29,11 +29,13 @@ pub(crate) struct Context {
     pub surveyed: Option<Arc<Compiled>>,
     /// In a preview: what the update will have done, for all stacks of the tree.
     pub foresight: Option<Arc<Foresight>>,
+    /// In a survey: the steering of the operation that it is for.
+    pub steered: Option<Arc<Steering>>,
 }
 
 impl Context {
     pub fn new(tree: Arc<Tree>, stack: Arc<Stack>, services: Arc<Services>) -> Self {
-        Self { tree, stack, services, surveyed: None, foresight: None }
+        Self { tree, stack, services, surveyed: None, foresight: None, steered: None }
     }
 
     /// The context of a stored stack.
@@ -129,9 +131,18 @@ impl Context {
             Some(foresight) => foresight.is_leaving(&record.id),
             None => record.life.departure().is_some(),
         };
+        if self.is_moving(record) {
+            return false;
+        }
+        // What is above a holder that moves has no say in its fate.
+        let (holders, steering) = (self.holders(), self.steering());
+        let moves = |it: &Arc<ResourceRecord>| {
+            steering.as_ref().is_some_and(|steering| steering.destinations().contains_key(&it.id))
+        };
+        let below = holders.iter().rposition(moves).map_or(0, |at| at + 1);
         leaves(record)
             || self.stack.record().is_emptied()
-            || self.holders().iter().any(|it| leaves(it))
+            || holders.iter().skip(below).any(|it| leaves(it))
     }
 
     /// The names that lead from the root stack to one of this stack's resources.
@@ -151,6 +162,11 @@ impl Context {
     /// The root stack's record, once it is stored.
     pub fn root(&self) -> Option<Arc<StackRecord>> {
         self.tree.loaded(&self.tree.root_id).map(|root| root.record())
+    }
+
+    /// The root stack's context, once it is stored.
+    pub fn at_root(&self) -> Option<Self> {
+        self.tree.loaded(&self.tree.root_id).map(|root| self.with(root))
     }
 
     pub fn location_of(&self, incarnation: &Incarnation) -> Location {
@@ -181,6 +197,14 @@ impl Context {
         write.batch.put(keys::stack(&record.id), &record);
         self.stack.set_record(record);
         Ok(value)
+    }
+
+    /// Makes a root stack's saved plans stale.
+    pub fn note_change(&self, write: &mut Write<'_>) {
+        let Ok(()) = self.edit_stack_in(write, |stack, _| {
+            stack.changes += 1;
+            Ok::<_, std::convert::Infallible>(())
+        });
     }
 
     /// Changes an incarnation's record and stores it.

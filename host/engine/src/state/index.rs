@@ -26,6 +26,7 @@ type Set = BTreeMap<ResourceId, Placed>;
 
 #[derive(Default)]
 pub(crate) struct Index {
+    by_id: HashMap<ResourceId, Placed>,
     by_physical_id: HashMap<String, Set>,
     by_key: BTreeMap<String, Set>,
     /// By the ids that their claims are on.
@@ -43,6 +44,7 @@ impl Index {
         if record.life.is_saved() {
             return;
         }
+        self.by_id.insert(record.id.clone(), placed.clone());
         let add = |set: &mut Set| drop(set.insert(record.id.clone(), placed.clone()));
         if let Some(id) = &record.kept.physical_id {
             add(self.by_physical_id.entry(id.clone()).or_default());
@@ -76,6 +78,10 @@ impl Index {
             }
             entry.remove();
         }
+    }
+
+    pub fn with_id(&self, id: &ResourceId) -> Option<Placed> {
+        self.by_id.get(id).filter(|it| it.stack.holds(&it.incarnation)).cloned()
     }
 
     pub fn with_physical_id(&self, id: &str) -> Vec<Placed> {

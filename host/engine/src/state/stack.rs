@@ -13,7 +13,7 @@ use super::{Compiled, Order};
 use crate::budget::{Charge, Tab};
 use crate::ids::{DefinitionId, OperationId, ResourceId, StackId};
 use crate::locks::Locks;
-use crate::records::{Entry, Holding, ResourceRecord, StackRecord, Standing, keys};
+use crate::records::{Entry, Holding, ResourceRecord, StackRecord, keys};
 
 /// A stack's record and its resources. Change them through a [`Context`](super::Context).
 pub(crate) struct Stack {
@@ -237,10 +237,7 @@ impl Incarnation {
     }
 
     pub fn is_current(&self) -> bool {
-        matches!(
-            self.latest.lock().record.life.standing(),
-            Standing::Current | Standing::Dropped(_)
-        )
+        !self.latest.lock().record.life.is_superseded()
     }
 
     /// Waits until `test` finds something in the record.

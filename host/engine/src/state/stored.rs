@@ -108,7 +108,11 @@ pub(crate) async fn count(store: &Store, project: &Project) -> Result<Count> {
             keys::resources,
             keys::texts,
             keys::events,
-        ] {
+            keys::revisions,
+        ]
+        .into_iter()
+        .chain(keys::WHILE_LIVE)
+        {
             bytes += store.size(Scan::prefix(prefix(&id))).await?;
         }
         if !queued.is_empty() {
@@ -173,7 +177,7 @@ pub(crate) async fn prune(store: &Store, stack: &StackRecord) -> Result<()> {
         batch.delete(key(id));
     }
     batch.delete(keys::tenant_stacks(&stack.tenant) + id);
-    for prefix in [keys::definitions, keys::files, keys::mail, keys::replies] {
+    for prefix in [keys::definitions, keys::files, keys::revisions, keys::mail, keys::replies] {
         batch.delete_prefix(prefix(id));
     }
     Ok(store.submit(batch).applied().await?)

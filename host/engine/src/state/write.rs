@@ -4,18 +4,20 @@ use cresset_store::Batch;
 use jiff::Timestamp;
 
 use crate::error::Result;
-use crate::records::{Event, ResourceRecord, StackRecord, Transition, keys};
-use crate::status::Status;
+use crate::records::{Author, Event, ResourceRecord, StackRecord, Transition, keys};
+use crate::status::{Action, Status};
 
 /// Whoever has one holds the tree's write lock.
 pub(crate) struct Write<'a> {
     pub batch: Batch,
+    /// The user behind its events, if those are no part of an operation.
+    pub author: Option<Author>,
     last_event: &'a mut u64,
 }
 
 impl<'a> Write<'a> {
     pub(super) fn new(last_event: &'a mut u64) -> Self {
-        Self { batch: Batch::new(), last_event }
+        Self { batch: Batch::new(), author: None, last_event }
     }
 
     /// The sequence of the last event.
@@ -63,7 +65,11 @@ impl<'a> Write<'a> {
         reason: String,
     ) -> u64 {
         *self.last_event += 1;
+        let is_of_operation = resource.is_none()
+            || (stack.status.is_in_progress() && status.action != Action::Signal);
+        let operator = stack.operation.provenance.author.as_ref().filter(|_| is_of_operation);
         let event = Event {
+            author: self.author.as_ref().or(operator).cloned(),
             sequence: *self.last_event,
             time: Timestamp::now(),
             stack_id: stack.id.clone(),

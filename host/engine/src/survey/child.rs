@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cresset_contract::{Export, Invocation, Object};
+use cresset_contract::{Invocation, Object};
 use cresset_sandbox::ResourceType;
 use cresset_template::{Diagnostic, ResourceDef};
 use serde_json::Value;
@@ -36,11 +36,13 @@ pub(super) async fn child_of(
     existing: Option<&ResourceRecord>,
 ) -> Told {
     let Prepared { plugin, wanted, .. } = prepared;
-    let has_child = plugin.as_ref().is_none_or(|plugin| plugin.manifest.has(Export::Expand));
-    if !has_child || resource.external {
+    if !prepared.may_have_child() || resource.external {
         return Ok(Ok(None));
     }
     let existing = existing.filter(|record| record.driver.is_like(&wanted.driver));
+    if compiled.definition.guarded.is_some() && could_pry(prepared, existing) {
+        return Ok(Ok(None));
+    }
     let mut record =
         existing.map_or_else(|| wanted.incarnate(), |it| at_baseline(it, context.tree.epoch()));
     record.spec.renew(&wanted.spec);
@@ -64,6 +66,19 @@ pub(super) async fn child_of(
         }
         other => other,
     }
+}
+
+/// Whether a plugin's child could tell of a part of a secret. A group replaces the text of its
+/// `index_var` in its members' values, so a new such text is a search of them.
+fn could_pry(Prepared { plugin, wanted, .. }: &Prepared, old: Option<&ResourceRecord>) -> bool {
+    let Some(plugin) = plugin.as_ref().filter(|_| !wanted.spec.secrets.is_empty()) else {
+        return false;
+    };
+    wanted.draft.values.iter().filter(|(_, value)| value.is_string()).any(|(name, value)| {
+        let default = plugin.manifest.properties.get(name).and_then(|it| it.default.as_ref());
+        let was = old.and_then(|old| old.properties.get(name));
+        default.is_some() && ![default, was].contains(&Some(value))
+    })
 }
 
 /// A child that a resource of a new stack could have, when its own cannot be told.

@@ -3,6 +3,9 @@
 
 mod child;
 mod preview;
+pub(crate) mod review;
+pub(crate) mod steer;
+mod subject;
 mod summary;
 
 use std::collections::HashSet;
@@ -12,14 +15,15 @@ use cresset_contract::Export;
 use cresset_template::{Diagnostic, Diagnostics, ResourceDef, map_weight, unknown_constraint};
 use futures::future::BoxFuture;
 
-pub(crate) use preview::{outdated, outlook, preview};
+pub(crate) use preview::{outdated, outlook};
 
 use self::child::child_of;
+use crate::assess::in_order;
 use crate::budget::{Charge, give_way};
 use crate::error::{Error, Result, Stop, Work};
 use crate::evaluate::Values;
 use crate::nesting::written_name;
-use crate::plan::preference;
+use crate::plan::Mode;
 use crate::prepare::{Prepared, check_in_cloud, plugin_of, prepare};
 use crate::records::ResourceRecord;
 use crate::state::{Compiled, Context, Services};
@@ -73,7 +77,7 @@ pub(crate) async fn check_child(context: &Context, compiled: &Arc<Compiled>) -> 
     }
     let resources = compiled.blueprint.resources().iter();
     for resource in resources.filter(|it| !it.schema.capabilities.cloud.is_empty()) {
-        let existing = earlier(context, &resource.name);
+        let existing = earlier(context, &resource.name).await?;
         prepare(context, compiled, resource, Values::Withheld, existing.as_deref()).await??;
     }
     Ok(())
@@ -148,7 +152,7 @@ impl Survey {
         compiled: &Compiled,
         resource: &ResourceDef,
     ) -> Work {
-        let existing = earlier(context, &resource.name);
+        let existing = earlier(context, &resource.name).await?;
         let child = match self.prepare(context, compiled, resource, existing.as_deref()).await? {
             Some(mut prepared) => {
                 self.report(std::mem::take(&mut prepared.warnings));
@@ -262,9 +266,9 @@ fn warm_up(context: &Context, compiled: &Compiled) {
 }
 
 /// The incarnation of a name that an update would try first. Its values need no checking again.
-fn earlier(context: &Context, name: &str) -> Option<Arc<ResourceRecord>> {
-    let records = context.stack.named(name).into_iter().map(|incarnation| incarnation.record());
-    records.min_by_key(|record| preference(record, context.tree.epoch()))
+async fn earlier(context: &Context, name: &str) -> Work<Option<Arc<ResourceRecord>>> {
+    let mode = Mode { epoch: context.tree.epoch(), ..Mode::default() };
+    Ok(in_order(context, name, mode).await?.into_iter().next().map(|(_, record)| record))
 }
 
 fn is_nested(context: &Context) -> bool {

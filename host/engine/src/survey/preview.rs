@@ -12,7 +12,9 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::child::{Holder, child_of};
-use super::summary::{Fates, loses_data, member_removals, removal};
+use super::review;
+use super::subject::{Subject, describe, origin_of, place_of};
+use super::summary::{Fates, loses_data, member_removals, note_protection, removal};
 use crate::assess::claims::{self, Obstacle};
 use crate::assess::{
     Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed, sources, watch,
@@ -21,10 +23,9 @@ use crate::budget::{Charge, give_way};
 use crate::describe::Describer;
 use crate::error::{Stop, Work, unless_failed};
 use crate::ids::ResourceId;
-use crate::plan::{self, Health, Mode, Plan, differences};
+use crate::plan::{self, Health, Mode, Plan};
 use crate::prepare::{self, Prepared};
 use crate::records::{Driver, Goal, ResourceRecord};
-use crate::secrets::Secrets;
 use crate::state::{Compiled, Context, Foreseen, Foresight, Order, Outlook, Placed};
 use crate::task::{parse, query};
 use crate::text::strings;
@@ -38,6 +39,7 @@ pub(crate) async fn preview(
 ) -> Work<Vec<Planned>> {
     let (preview, mut all) = Preview::of(context, compiled, mode).await?;
     preview.fates.into_inner().apply(&mut all, false);
+    review::finish(&mut all, &context.stack.record().path());
     Ok(all)
 }
 
@@ -73,8 +75,7 @@ pub(crate) async fn outdated(
         (mode.converge, mode.is_rollback) = (foresight.converges, foresight.rolls_back);
     }
     let (_, all) = Preview::of(&child.context, &child.compiled, mode).await?;
-    let changes =
-        |it: &Planned| matches!(it.step, Step::Change(change) if change != Change::Unchanged);
+    let changes = |it: &Planned| matches!(it.step, Step::Change(_)) && !it.is_idle();
     Ok(all.into_iter().filter(changes).map(|it| it.resource.name).collect())
 }
 
@@ -91,15 +92,6 @@ struct Preview {
 
 /// A plan holds a resource's values twice, and so does the answer that shows it.
 const COPIES_IN_A_PLAN: usize = 4;
-
-/// One resource of a definition under preview.
-#[derive(Clone, Copy)]
-struct Subject<'a> {
-    context: &'a Context,
-    compiled: &'a Compiled,
-    resource: &'a ResourceDef,
-    prepared: &'a Prepared,
-}
 
 impl Preview {
     fn new(context: &Context, mode: Mode, forfeited: HashSet<ResourceId>) -> Self {
@@ -141,8 +133,9 @@ impl Preview {
         Box::pin(async move {
             let context =
                 &Context { foresight: Some(self.foresight.clone()), ..context.surveying(compiled) };
-            let (resources, incarnations) =
+            let (resources, mut incarnations) =
                 (compiled.blueprint.resources(), context.stack.incarnations());
+            incarnations.retain(|it| !context.is_moving(&it.record()));
             for incarnation in &incarnations {
                 if !incarnation.is_current() || compiled.resource(&incarnation.name).is_none() {
                     self.foresight.dismiss(&incarnation.record());
@@ -171,6 +164,8 @@ impl Preview {
                             context.stack.named(&resource.name).iter().map(|it| it.id.clone()),
                         );
                         planned.step = Step::Change(Change::Refuse);
+                        planned.stakes.is_opaque = true;
+                        planned.imports = context.import_for(&resource.name);
                         planned.reason = Some(compiled.secrets.message(&failure.message));
                         self.foresight.foresee(
                             &context.stack.id,
@@ -193,7 +188,7 @@ impl Preview {
                 if !record.life.is_saved() && !shown.contains(&record.id) {
                     self.outlook.lock().leaving.insert(record.id.clone());
                     // An operation under way may have deleted or moved it meanwhile.
-                    all.extend(unless_failed(removal(context, &record, &describer).await)?);
+                    all.extend(unless_failed(removal(context, record, &describer).await)?);
                 }
             }
             Ok(all)
@@ -216,20 +211,27 @@ impl Preview {
         }
         let subject = Subject { context, compiled, resource, prepared: &prepared };
         let old = match &choice {
-            Choice::Keep(old) | Choice::Refuse(old) => Some(old),
+            Choice::Keep(old) | Choice::Refuse(old) | Choice::Import(old) => Some(old),
             Choice::Create(all) => {
                 all.first().filter(|it| !plan::is_doomed(&it.record, self.mode.epoch))
             }
         };
         describe(subject, old, planned);
+        let origin = origin_of(context, old, planned).await?;
         self.note_borrowed(subject).await?;
         let mut foreseen = match &choice {
             Choice::Keep(kept) => Box::pin(self.keep(subject, kept, planned)).await?,
             Choice::Refuse(old) => {
                 Foreseen { record: Some(old.record.clone()), ..Foreseen::default() }
             }
+            Choice::Import(new) => self.import(subject, new, planned).await?,
             Choice::Create(rejected) => Box::pin(self.create(subject, rejected, planned)).await?,
         };
+        if let Some(old) = old.filter(|old| plan::is_let_go(&old.record, &prepared.wanted)) {
+            planned.step = if planned.is_new() { Step::Retain } else { planned.step };
+            planned.differences.clear();
+            foreseen.record = Some(old.record.clone());
+        }
         if let Some(old) = old {
             let is_lost = planned.is_new()
                 && old.plan.health != Health::Gone
@@ -246,11 +248,17 @@ impl Preview {
         {
             planned.children.extend(Box::pin(member_removals(context, &old.record)).await?);
         }
+        if let Some((Placed { stack, incarnation }, old)) = origin.zip(old) {
+            note_protection(&context.with(stack), &incarnation.record(), planned).await?;
+            if planned.moved_from.is_some() {
+                note_protection(context, &old.record, planned).await?;
+            }
+        }
         if let Choice::Keep(kept) = &choice {
             if !kept.plan.needs_task {
                 self.outlook.lock().untouched.insert(kept.record.id.clone());
             }
-            if !kept.incarnation.is_current() && planned.is_unchanged() {
+            if kept.record.life.is_superseded() && planned.is_unchanged() {
                 planned.step = Step::Change(Change::InPlace);
             }
         }
@@ -268,7 +276,7 @@ impl Preview {
         let holders = context.tree.index().with_physical_id(id);
         for owner in holders.iter().filter(|it| it.incarnation.record().driver.is_like(driver)) {
             if owner.incarnation.record().ledger.has_id(id) {
-                self.fates.lock().take_over(owner, context.path_to(name).join("/"));
+                self.fates.lock().borrow(owner, context.path_to(name).join("/"));
             }
         }
         Ok(())
@@ -281,10 +289,9 @@ impl Preview {
         planned: &mut Planned,
     ) -> Work<Foreseen> {
         let Subject { context, prepared, .. } = subject;
-        let Candidate { incarnation, record, plan } = kept;
-        let others = context.stack.named(&record.name).into_iter().filter(|it| it.id != record.id);
-        others.for_each(|other| self.foresight.dismiss(&other.record()));
-        if !incarnation.is_current() {
+        let Candidate { record, plan, .. } = kept;
+        self.dismiss_others(context, record);
+        if record.life.is_superseded() {
             planned.reason.get_or_insert_with(|| {
                 "the one that a failed update replaced comes back".to_owned()
             });
@@ -295,7 +302,7 @@ impl Preview {
             self.spare.lock().extend(fixed.map(|claim| (claim.key, record.id.clone())));
         }
         self.make_way_for(subject, record, plan).await?;
-        let placed = Placed { stack: context.stack.clone(), incarnation: incarnation.clone() };
+        let placed = place_of(context, kept).await?;
         let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
         let is_disturbed =
             self.fates.lock().is_disturbed(&record.id) || !record.claims.yielded.is_empty();
@@ -311,6 +318,26 @@ impl Preview {
             foreseen.effects = Some(Arc::default());
         }
         Ok(foreseen)
+    }
+
+    fn dismiss_others(&self, context: &Context, kept: &ResourceRecord) {
+        for other in context.stack.named(&kept.name).iter().map(|it| it.record()) {
+            if other.id != kept.id && !context.is_moving(&other) {
+                self.foresight.dismiss(&other);
+            }
+        }
+    }
+
+    async fn import(
+        &self,
+        subject: Subject<'_>,
+        Candidate { record, plan, .. }: &Candidate,
+        planned: &mut Planned,
+    ) -> Work<Foreseen> {
+        if subject.context.root().is_some() {
+            self.make_way_for(subject, record, plan).await?;
+        }
+        Box::pin(self.foresee(subject, record, plan, planned)).await
     }
 
     /// Clears the way for an incarnation that is updated, or that takes back what it has let go of.
@@ -348,7 +375,12 @@ impl Preview {
             foreseen.record = Some(Arc::new(record));
         }
         if plan.needs_task {
-            let effects = effects_of(subject, record, plan, plugin).await?;
+            let mut effects = effects_of(subject, record, plan, plugin).await?;
+            let is_guarded = subject.compiled.definition.guarded.is_some();
+            if is_guarded && !prepared.wanted.spec.secrets.is_empty() && !effects.values.is_empty()
+            {
+                effects = Effects { irreversible: effects.irreversible, ..Effects::default() };
+            }
             if let Some(why) = &effects.irreversible {
                 planned.irreversible = true;
                 planned.reason.get_or_insert_with(|| context.secrets(record).message(why));
@@ -494,6 +526,7 @@ impl Preview {
                 planned.loses_data |= loses_data(context, record).await?;
                 foreseen.effects = Some(Arc::default());
             }
+            planned.stakes.is_opaque |= prepared.may_have_child() && !resource.external;
             return Ok(());
         };
         planned.children = self.stack(&child.context, &child.compiled).await?;
@@ -521,29 +554,6 @@ impl Preview {
         }
         Ok(())
     }
-}
-
-/// Shows the new properties, how they differ from an old incarnation's, and the verdict on that.
-fn describe(subject: Subject<'_>, old: Option<&Candidate>, planned: &mut Planned) {
-    let Subject { context, compiled, prepared, .. } = subject;
-    let plan::Wanted { draft, spec, .. } = &prepared.wanted;
-    let mut secrets = old.map(|old| context.secrets(&old.record)).unwrap_or_default();
-    secrets.extend(&compiled.secrets);
-    secrets.extend(&Secrets::from_iter(&spec.secrets));
-    planned.resource.properties = secrets.mask(&draft.values, &spec.sensitive);
-    let Some(Candidate { record, plan, .. }) = old else {
-        planned.differences = differences(&Object::new(), draft, &spec.sensitive, &secrets);
-        return;
-    };
-    let sensitive = [&record.spec.sensitive[..], &spec.sensitive].concat();
-    let from = plan.from.as_ref().unwrap_or(&record.properties);
-    planned.differences = differences(from, draft, &sensitive, &secrets);
-    planned.resource.physical_id = record.shown_physical_id();
-    planned.step = Step::Change(plan.verdict.change);
-    planned.property.clone_from(&plan.verdict.property);
-    planned.reason = plan.verdict.reason.as_ref().map(|reason| secrets.message(reason));
-    let is_destructive = plan.verdict.change == Change::Destructive;
-    (planned.loses_data, planned.irreversible) = (is_destructive, is_destructive);
 }
 
 /// The reference of a new incarnation, if that is a name which one before it has, under any of

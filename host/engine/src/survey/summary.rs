@@ -2,19 +2,20 @@
 //! lost with it, and what a rollback cannot undo.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use cresset_contract::Change;
 use cresset_template::DeletionPolicy;
 
 use crate::assess::claims::Obstacle;
+use crate::assess::harm;
 use crate::describe::Describer;
-use crate::error::{Work, unless_failed};
+use crate::error::Work;
 use crate::ids::{ResourceId, StackId};
-use crate::plan::{Reading, is_deleted_in_cloud};
-use crate::records::{Condition, ResourceRecord, Standing};
+use crate::plan::is_deleted_in_cloud;
+use crate::records::{Condition, Harm, ResourceRecord, Standing};
 use crate::state::{Context, Placed, Written};
-use crate::task::observe;
-use crate::views::{Planned, ResourceView, Step};
+use crate::views::{Planned, ResourceView, Stakes, Step};
 
 impl Planned {
     pub(super) fn new(resource: ResourceView, step: Step) -> Self {
@@ -29,10 +30,14 @@ impl Planned {
             differences: Vec::new(),
             follows: Vec::new(),
             children: Vec::new(),
+            moved_from: None,
+            imports: None,
+            looks_like: None,
+            stakes: Stakes::default(),
         }
     }
 
-    pub(super) fn is_unchanged(&self) -> bool {
+    pub(crate) fn is_unchanged(&self) -> bool {
         self.step == Step::Change(Change::Unchanged)
     }
 
@@ -43,7 +48,15 @@ impl Planned {
         )
     }
 
-    fn deletes(&self) -> bool {
+    /// What it does that can cost its incarnation its data.
+    pub(super) fn harm(&self) -> Option<Harm> {
+        match self.step {
+            Step::Change(Change::Destructive) => Some(Harm::Wipe),
+            step => (step == Step::Retain || self.deletes()).then_some(Harm::End),
+        }
+    }
+
+    pub(super) fn deletes(&self) -> bool {
         matches!(
             self.step,
             Step::Delete | Step::Change(Change::Replace | Change::ReplaceDeleteFirst)
@@ -55,6 +68,8 @@ impl Planned {
 enum Fate {
     /// Its incarnation is taken over by the resource at this path.
     TakenOver(String),
+    /// Its object is read by the resource at this path, as an external one.
+    Borrowed(String),
     DeletedFirst,
     /// It is made for a while, and deleted again.
     Transient,
@@ -73,6 +88,10 @@ pub(super) struct Fates {
 impl Fates {
     pub fn take_over(&mut self, holder: &Placed, taker: String) {
         self.by_place.insert(place_of(holder), Fate::TakenOver(taker));
+    }
+
+    pub fn borrow(&mut self, owner: &Placed, borrower: String) {
+        self.by_place.insert(place_of(owner), Fate::Borrowed(borrower));
     }
 
     pub fn yields(&mut self, obstacle: &Obstacle) {
@@ -103,9 +122,11 @@ impl Fates {
             let place = (planned.resource.stack_id.clone(), planned.resource.name.clone());
             planned.irreversible |= is_committed && planned.deletes();
             match self.by_place.get(&place) {
-                Some(Fate::TakenOver(taker))
+                Some(Fate::Borrowed(_)) if !planned.stakes.is_removal && !planned.deletes() => {}
+                Some(fate @ (Fate::TakenOver(taker) | Fate::Borrowed(taker)))
                     if planned.deletes() || planned.step == Step::Retain =>
                 {
+                    planned.stakes.is_taken_over = matches!(fate, Fate::TakenOver(_));
                     planned.reason = Some(format!("{taker} takes over its object"));
                     (planned.loses_data, planned.irreversible) = (false, false);
                 }
@@ -153,15 +174,23 @@ fn sum_up(holder: &mut Planned) {
 /// The plan for an incarnation that goes, with those of its members.
 pub(super) async fn removal(
     context: &Context,
-    record: &ResourceRecord,
+    record: Arc<ResourceRecord>,
     describer: &Describer<'_>,
 ) -> Work<Planned> {
+    let record = &context.as_steered(record);
     let step = if is_deleted_in_cloud(record) { Step::Delete } else { Step::Retain };
     let mut planned = Planned::new(describer.resource(&record.name).await?, step);
     planned.resource.physical_id = record.shown_physical_id();
     planned.resource.type_name.clone_from(&record.spec.type_name);
     let has_successor = context.foreseen(&record.name).is_some();
-    if has_successor || matches!(record.life.standing(), Standing::Replaced(_)) {
+    let is_displaced = context.arriving(&record.name).await?.is_some();
+    if record.history.is_lent {
+        planned.reason = Some("it was imported, and is left as it is".to_owned());
+    } else if is_displaced {
+        planned.reason = Some("another one moves to its name".to_owned());
+    } else if record.spec.external_id.is_some() && record.life.departure().is_none() {
+        planned.reason = has_successor.then(|| "its object is no longer only read".to_owned());
+    } else if has_successor || matches!(record.life.standing(), Standing::Replaced(_)) {
         planned.reason = Some("this one is left over from a failed update".to_owned());
     }
     if step == Step::Delete && context.child(record).await?.is_some() {
@@ -170,7 +199,26 @@ pub(super) async fn removal(
     } else {
         planned.loses_data = loses_data(context, record).await?;
     }
+    (planned.stakes.record, planned.stakes.is_removal) = (Some(record.clone()), true);
+    note_protection(context, record, &mut planned).await?;
     Ok(planned)
+}
+
+/// Notes in a step that would harm an incarnation whether that, or a member that goes with it and
+/// has no step of its own, is protected.
+pub(super) async fn note_protection(
+    context: &Context,
+    record: &ResourceRecord,
+    planned: &mut Planned,
+) -> Work {
+    let Some(harm) = planned.harm() else { return Ok(()) };
+    let path = if harm == Harm::End && !is_deleted_in_cloud(record) {
+        Box::pin(harm::guarded_within(context, record)).await?
+    } else {
+        Box::pin(harm::guarded(context, record)).await?
+    };
+    planned.stakes.guarded = planned.stakes.guarded.take().or(path);
+    Ok(())
 }
 
 /// The plans for the members of an incarnation that is deleted.
@@ -180,8 +228,8 @@ pub(super) async fn member_removals(
 ) -> Work<Vec<Planned>> {
     let Some(child) = context.child(record).await? else { return Ok(Vec::new()) };
     let (describer, mut all) = (Describer::new(&child, None), Vec::new());
-    for incarnation in child.stack.incarnations() {
-        all.push(removal(&child, &incarnation.record(), &describer).await?);
+    for member in staying_in(&child) {
+        all.push(removal(&child, member, &describer).await?);
     }
     Ok(all)
 }
@@ -189,23 +237,21 @@ pub(super) async fn member_removals(
 /// Whether deleting an incarnation would destroy users' data, its own or its members'.
 pub(super) async fn loses_data(context: &Context, record: &ResourceRecord) -> Work<bool> {
     if let Some(child) = context.child(record).await?.filter(|_| is_deleted_in_cloud(record)) {
-        for incarnation in child.stack.incarnations() {
-            if Box::pin(loses_data(&child, &incarnation.record())).await? {
+        for member in staying_in(&child) {
+            if Box::pin(loses_data(&child, &member)).await? {
                 return Ok(true);
             }
         }
     }
-    Ok(holds_data(context, record) && !is_gone(context, record).await?)
+    // One that has failed may have nothing left to lose.
+    let is_sound = record.life.condition() == Condition::Sound;
+    Ok(holds_data(context, record) && (is_sound || !harm::is_gone(context, record).await?))
 }
 
-/// Whether a fresh read shows that an incarnation which has failed has nothing left to lose.
-async fn is_gone(context: &Context, record: &ResourceRecord) -> Work<bool> {
-    let Some(pin) = record.driver.pin().filter(|_| record.life.condition() != Condition::Sound)
-    else {
-        return Ok(false);
-    };
-    let read = async { observe(context, record, &*context.reader(pin).await?).await };
-    Ok(matches!(unless_failed(Box::pin(read).await)?, Some(Reading::Gone)))
+/// A stack's incarnations, but for those that move out of it.
+fn staying_in(context: &Context) -> Vec<Arc<ResourceRecord>> {
+    let all = context.stack.incarnations().into_iter().map(|it| context.as_steered(it.record()));
+    all.filter(|record| !context.is_moving(record)).collect()
 }
 
 fn holds_data(context: &Context, record: &ResourceRecord) -> bool {

@@ -145,6 +145,7 @@ fn record_result(record: &mut ResourceRecord, task: &Task, done: Option<Done>) {
             record.history.fingerprint.clone_from(&update.fingerprint);
             (record.history.attempted, record.history.drift) = (None, Vec::new());
             record.claims = Claims::default();
+            record.note_in_line();
         }
         (Task::Update(update), false) => {
             // It may be using both old and new dependencies.
@@ -214,6 +215,9 @@ fn erase(context: &Context, incarnation: &Incarnation, write: &mut Write<'_>) {
     let record = incarnation.record();
     if let Some(access_key) = &record.kept.guest {
         write.batch.delete(keys::guest(access_key));
+    }
+    if record.kept.birthplace.is_some() {
+        write.batch.delete(keys::forwarding(&record.id));
     }
     if record.kept.entries.bytes > 0 {
         write.batch.delete_prefix(keys::entries(&record.id));

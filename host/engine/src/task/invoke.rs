@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cresset_contract::{Answer, Call, Method};
 use cresset_sandbox::Step;
+use cresset_store::Batch;
 use cresset_template::weight;
 
 use super::COPIES_OF_AN_ANSWER;
@@ -141,6 +142,9 @@ impl Run<'_> {
     fn record(&self, effect: Effect, digest: &str) -> Answer {
         let Effect { answer, change, elsewhere, is_urgent } = effect;
         if self.running.is_none() {
+            if let Some(change) = change.filter(|_| self.is_rehearsal) {
+                self.incarnation.amend(|record, _| change(record, &mut Batch::new()));
+            }
             return answer;
         }
         self.context.tree.write(|write| {

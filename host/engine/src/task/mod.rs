@@ -18,6 +18,7 @@ mod outage;
 mod owners;
 mod perform;
 mod query;
+mod rehearsal;
 mod run;
 mod sweep;
 mod twins;
@@ -30,6 +31,7 @@ pub(crate) use child::REFERENCE_OUTPUT;
 pub(crate) use conclude::part_name;
 pub(crate) use outage::outlasting;
 pub(crate) use query::{observe, parse, query, query_with_health};
+pub(crate) use rehearsal::{describe, import_task, rehearse_import};
 pub(crate) use twins::watch_for_twins;
 pub(crate) use wait::sleep_until;
 
@@ -59,6 +61,7 @@ pub(crate) fn begin(
         match running.task {
             Task::Create | Task::Adopt(_) | Task::Borrow => {
                 record.history.born = epoch;
+                record.history.is_from_signal = running.cause.origin.is_none();
                 record.claims.inherited.clone_from(&running.claims.inherited);
             }
             Task::Update(_) | Task::LetGo(_) | Task::TakeBack(_) => {

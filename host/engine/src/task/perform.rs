@@ -179,7 +179,11 @@ fn invocation_for(
     Ok(invocation.export().is_none_or(|export| schema.has(export)).then_some(invocation))
 }
 
-fn adoption(properties: Object, export: &Value, schema: &TypeManifest) -> Work<Invocation> {
+pub(super) fn adoption(
+    properties: Object,
+    export: &Value,
+    schema: &TypeManifest,
+) -> Work<Invocation> {
     if schema.has(Export::ImportExisting) {
         let source = json!({
             "id": export.get("resource_id").or(export.get("id")),

@@ -16,7 +16,7 @@ use crate::state::{Context, Incarnation};
 use crate::text::now;
 
 /// How long a query may take. A user or an evaluation is waiting for it.
-const TIMEOUT_MS: u64 = 120_000;
+pub(super) const TIMEOUT_MS: u64 = 120_000;
 
 /// What a query gave.
 pub(crate) struct Reply {

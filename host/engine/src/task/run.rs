@@ -1,7 +1,7 @@
 //! One invocation of a plugin: what it may do, and what outlives its instances.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use cresset_contract::{Fault, Invocation, Request};
 use cresset_sandbox::ResourceType;
@@ -34,7 +34,13 @@ pub(super) struct Run<'a> {
     pub lines: Mutex<Vec<LogLine>>,
     /// For a plan.
     pub health: Health,
+    /// It is a query that may change its copy of the record.
+    pub is_rehearsal: bool,
+    /// When a template is being written from objects: the ids of them all.
+    pub described: Option<&'a [String]>,
     pub has_called: AtomicBool,
+    /// It has been denied a call because it may only read.
+    pub has_tried_to_change: AtomicBool,
     /// In a preview, it has asked for a value that is not known yet.
     pub has_met_unknown: AtomicBool,
     /// The last error that it was given is its child stack's failure.
@@ -66,7 +72,10 @@ impl<'a> Run<'a> {
             secrets,
             lines: Mutex::default(),
             health,
+            is_rehearsal: false,
+            described: None,
             has_called,
+            has_tried_to_change: AtomicBool::new(false),
             has_met_unknown,
             has_failed_child,
             is_cut_off,
@@ -114,6 +123,7 @@ impl<'a> Run<'a> {
         let is_read_only =
             self.running.is_none() || self.incarnation.record().spec.external_id.is_some();
         let checked = if self.changes_cloud(request) && is_read_only {
+            self.has_tried_to_change.store(true, Ordering::Relaxed);
             let what = format!("{} {}", request.method, request.path);
             let why = "a query, or an action on an external resource, may only read";
             Err(Fault::new(Fault::DENIED, format!("{what} is denied: {why}")))
@@ -152,9 +162,11 @@ impl<'a> Run<'a> {
     /// Adds a call to the audit log. For one that is no request, the service is `host`.
     pub fn audit_call(&self, service: &str, method: &str, path: &str, result: &str) {
         let stack = self.context.stack.record();
+        let user = self.context.services.session().ok().map(|session| session.identity());
         tracing::info!(
             target: "audit",
             tenant = stack.tenant.project_id,
+            user_id = user.map(|user| &*user.user_id),
             stack = stack.name,
             stack_id = &*stack.id,
             resource = self.incarnation.name,

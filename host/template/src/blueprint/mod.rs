@@ -71,6 +71,9 @@ pub struct Inputs {
     /// Takes a parameter with no value as unknown. A condition that rests on it
     /// keeps its resources.
     pub allow_missing_parameters: bool,
+    /// Whoever wrote the template must not learn the hidden values. So no constraint tests one, and
+    /// whatever could tell of a part of one is unknown.
+    pub guards_secrets: bool,
 }
 
 impl Inputs {
@@ -86,6 +89,7 @@ impl Inputs {
             sensitive_parameters: BTreeSet::new(),
             sensitive_properties: BTreeSet::new(),
             allow_missing_parameters: false,
+            guards_secrets: false,
         }
     }
 }
@@ -124,6 +128,10 @@ impl std::fmt::Debug for Blueprint {
 }
 
 impl Blueprint {
+    pub(crate) fn guards_secrets(&self) -> bool {
+        self.inputs.guards_secrets
+    }
+
     /// What was noticed while compiling. [`check`](Self::check) finds more.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

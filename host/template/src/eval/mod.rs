@@ -195,7 +195,9 @@ impl<'a> Evaluator<'a> {
         if matches!(call.function, Function::And | Function::Or | Function::Not) {
             return Ok(self.logic(call, &args));
         }
-        if !args.marks.unknown.iter().all(|pointer| call.function.takes_null_at(pointer)) {
+        let is_prying =
+            self.blueprint.guards_secrets() && !call.function.keeps_whole(&args.marks.sensitive);
+        if is_prying || !args.marks.unknown.iter().all(|it| call.function.takes_null_at(it)) {
             return Ok(Partial::unknown().sensitive_if(context.secret));
         }
         let result = match call.function.compute(&args.value, &context) {

@@ -103,6 +103,21 @@ impl Function {
         }
     }
 
+    /// Whether its result tells nothing of the parts of the values at these pointers into its
+    /// arguments, as a split, a search or a comparison of two of them could.
+    pub(crate) fn keeps_whole(self, secrets: &[String]) -> bool {
+        let all_below = |place: &str| secrets.iter().all(|pointer| pointer.starts_with(place));
+        match self {
+            Self::Join | Self::Base64 | Self::MapMerge | Self::MakeUrl => true,
+            Self::ListConcat { unique: false } => true,
+            Self::StrReplace(_) => all_below("/params/"),
+            Self::CfnReplace => all_below("/0/"),
+            Self::Select | Self::Digest => all_below("/1"),
+            Self::Equals => all_below("/0") || all_below("/1"),
+            _ => secrets.is_empty(),
+        }
+    }
+
     /// Whether each argument has a fixed place, so that one left out by a
     /// two-argument `if` becomes null instead of shifting the others.
     pub(crate) fn is_positional(self) -> bool {

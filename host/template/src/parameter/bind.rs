@@ -89,7 +89,8 @@ fn fill(
     let structured = matches!(value_type, ValueType::List | ValueType::Map);
     let checked = if structured { &value } else { given };
     let subject = Subject { value: checked, value_type, secret: parameter.hidden, limits };
-    for constraint in &declaration.constraints {
+    let is_guarded = inputs.guards_secrets && parameter.hidden;
+    for constraint in declaration.constraints.iter().filter(|_| !is_guarded) {
         subject.check(constraint)?;
         parameter
             .cloud_checks

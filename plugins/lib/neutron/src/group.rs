@@ -171,7 +171,10 @@ struct Owners {
 impl Owners {
     fn of(group: &str) -> Result<Self> {
         let group = references::listed(&SECURITY_GROUP, group)?;
-        Ok(Self { group, earlier: context::data(EARLIER)?, markers: Markers::default() })
+        // A first template lists each rule that is not to be a resource of its own.
+        let described = Option::<Vec<String>>::from_value(&context::fact("described"))?;
+        let earlier = described.or(context::data(EARLIER)?);
+        Ok(Self { group, earlier, markers: Markers::default() })
     }
 
     /// Whether a rule is accounted for by nothing but the group's own properties.

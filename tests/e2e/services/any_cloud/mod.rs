@@ -4,5 +4,6 @@ mod administration;
 mod balancers;
 mod cloudformation;
 mod production;
+mod production_guide;
 mod unlike_heat;
 mod world;

@@ -1,5 +1,7 @@
 //! The operations that need no template: delete, check, suspend, resume, cancel and wait.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
 use cresset_engine::{Action, State};
 use serde_json::json;
@@ -7,7 +9,7 @@ use serde_json::json;
 use super::follow::{self, Waiting};
 use super::{Stack, drift};
 use crate::context::Context;
-use crate::exit::{self, Reported};
+use crate::exit::{self, Found, Reported};
 use crate::{output, prompt};
 
 #[derive(clap::Args)]
@@ -17,6 +19,15 @@ pub struct Args {
     stacks: Vec<String>,
     #[command(flatten)]
     waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    #[command(flatten)]
+    args: Args,
+    /// Exit with 0 if nothing has drifted, and 3 if something has changed or is gone
+    #[arg(long, conflicts_with = "no_wait")]
+    detailed_exitcode: bool,
 }
 
 #[derive(clap::Args)]
@@ -101,17 +112,27 @@ pub async fn act(action: Action, args: Args, context: &Context) -> Result<()> {
     args.each(context, act).await
 }
 
-pub async fn check(args: Args, context: &Context) -> Result<()> {
+pub async fn check(
+    CheckArgs { args, detailed_exitcode }: CheckArgs,
+    context: &Context,
+) -> Result<()> {
+    let has_drifted = AtomicBool::new(false);
     let check = async |stack: &Stack<'_>, waits: bool| {
         let cursor = begin(stack, "check").await?;
         if !waits {
             return Ok(());
         }
         let outcome = follow::until(stack, cursor, Action::Check, context).await;
-        let printed = drift::report(stack, outcome.is_ok(), context).await;
-        outcome.and(printed)
+        let found = drift::report(stack, outcome.is_ok(), context).await;
+        if detailed_exitcode && matches!(found, Ok(true)) {
+            outcome.err().iter().for_each(|error| output::note(exit::describe(error)));
+            has_drifted.store(true, Ordering::Relaxed);
+            return Ok(());
+        }
+        outcome.and(found.map(drop))
     };
-    args.each(context, check).await
+    args.each(context, check).await?;
+    if has_drifted.into_inner() { Err(Found::Changes.into()) } else { Ok(()) }
 }
 
 /// A cancelled operation ends as failed or rolled back, and either is what was asked for.

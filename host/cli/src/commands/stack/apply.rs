@@ -1,19 +1,19 @@
 //! `stack create` and `stack update`.
 
 use anyhow::{Context as _, Result, bail};
-use cresset_engine::{Action, VersionChange};
+use cresset_engine::Action;
 use cresset_template::Diagnostic;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::follow::{self, Waiting};
-use super::plan::Plan;
+use super::plan::{Plan, Review};
 use super::target::{field, link};
-use super::{Stack, hook};
+use super::{Stack, hook, pair};
 use crate::client::{Body, Method, Refusal, Route};
 use crate::context::Context;
 use crate::exit::{Reported, Usage};
+use crate::output::{self, shell_word};
 use crate::source::{Source, SourceArgs};
-use crate::{output, prompt};
 
 /// What create, update and adopt all take.
 #[derive(clap::Args)]
@@ -32,6 +32,9 @@ pub struct Settings {
     /// The same as --rollback enabled
     #[arg(long, conflicts_with = "rollback")]
     enable_rollback: bool,
+    /// Refused: the files are read from the disk, and not from Swift
+    #[arg(short = 's', long, hide = true, value_name = "CONTAINER")]
+    files_container: Option<String>,
     #[command(flatten)]
     pub waiting: Waiting,
 }
@@ -52,12 +55,21 @@ pub struct CreateArgs {
     /// Pause before creating this resource, until `stack hook clear`. Use / for nested ones, * for any
     #[arg(long, value_name = "RESOURCE")]
     pre_create: Vec<String>,
+    /// Take over an object that exists, and do not make it; repeat for more
+    #[arg(long = "import", value_name = "RESOURCE=ID", value_parser = pair)]
+    imports: Vec<(String, String)>,
     /// Print the plan, and change nothing
-    #[arg(long)]
+    #[arg(long, group = "planning")]
     dry_run: bool,
+    #[command(flatten)]
+    review: Review,
+    /// Accepted for the habits of `openstack stack`: progress is shown as it happens
+    #[arg(long, hide = true, value_name = "SECONDS")]
+    poll: Option<u32>,
 }
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("planning").multiple(true))]
 pub struct UpdateArgs {
     /// The stack's name or id
     stack: String,
@@ -75,9 +87,20 @@ pub struct UpdateArgs {
     /// Pause before updating this resource, until `stack hook clear`. Use / for nested ones, * for any
     #[arg(long, value_name = "RESOURCE")]
     pre_update: Vec<String>,
+    /// Keep a resource's object under its new name. Use / for nested ones; repeat for more
+    #[arg(long = "move", value_name = "OLD=NEW", value_parser = pair)]
+    moves: Vec<(String, String)>,
+    /// Take over an object that exists, and do not make it; repeat for more
+    #[arg(long = "import", value_name = "RESOURCE=ID", value_parser = pair)]
+    imports: Vec<(String, String)>,
     /// Print the plan, and change nothing
-    #[arg(long)]
+    #[arg(long, group = "planning")]
     dry_run: bool,
+    /// The same, and keep the plan for `stack plan apply`
+    #[arg(long, group = "planning", value_name = "NAME")]
+    save_plan: Option<String>,
+    #[command(flatten)]
+    review: Review,
     /// Accepted for the habits of `openstack stack`: a plan always includes nested stacks
     #[arg(long, hide = true)]
     show_nested: bool,
@@ -95,6 +118,11 @@ pub struct Submission {
 impl Settings {
     /// The body has only the fields that were given.
     pub async fn load(&self, context: &Context) -> Result<Submission> {
+        if self.files_container.is_some() {
+            bail!(Usage(
+                "--files-container is not supported: keep the files beside the template".into()
+            ));
+        }
         let source = self.source.load(&context.config()?.engine.limits).await?;
         let rollback = if self.enable_rollback { Some(Rollback::Enabled) } else { self.rollback };
         let rollback = rollback.filter(|given| *given != Rollback::Keep);
@@ -135,16 +163,22 @@ impl Submission {
         Ok(answer)
     }
 
-    async fn dry_run(&self, method: Method, route: Route, context: &Context) -> Result<()> {
-        let mut answer = self.submit(method, route, context).await?;
-        let plan = Plan(field(&mut answer, "plan")?);
-        announce_versions(&mut answer)?;
-        let out = &context.out;
-        plan.check().and(if out.is_for_people() {
-            output::print(plan.render())
-        } else {
-            out.document(&plan.0)
-        })
+    async fn plan(&self, method: Method, route: Route, context: &Context) -> Result<Plan> {
+        Plan::read(&mut self.submit(method, route, context).await?)
+    }
+
+    /// Adds the pairs of a flag to the body, as a map.
+    fn set_pairs(&mut self, key: &str, flag: &str, pairs: Vec<(String, String)>) -> Result<()> {
+        let mut all = Map::new();
+        for (path, value) in pairs {
+            if all.insert(path.clone(), value.into()).is_some() {
+                bail!(Usage(format!("{flag} names {path} twice")));
+            }
+        }
+        if !all.is_empty() {
+            self.body[key] = all.into();
+        }
+        Ok(())
     }
 
     /// Submits a new stack, and follows the action that makes it.
@@ -158,15 +192,6 @@ impl Submission {
     }
 }
 
-/// Says which plugins a plan moves the stack to another version of.
-fn announce_versions(answer: &mut Value) -> Result<()> {
-    let changes: Option<Vec<VersionChange>> = field(answer, "plugin_versions")?;
-    for VersionChange { plugin, from, to } in changes.unwrap_or_default() {
-        output::note(format!("The plugin {plugin} goes from version {from} to {to}."));
-    }
-    Ok(())
-}
-
 pub async fn create(args: CreateArgs, context: &Context) -> Result<()> {
     let mut submission = args.settings.load(context).await?;
     if submission.source.bundle.template.is_none() {
@@ -174,8 +199,10 @@ pub async fn create(args: CreateArgs, context: &Context) -> Result<()> {
     }
     submission.body["stack_name"] = args.name.into();
     hook::set(&mut submission.body, "pre-create", &args.pre_create)?;
+    submission.set_pairs("imports", "--import", args.imports)?;
     if args.dry_run {
-        return submission.dry_run(Method::POST, Route::new("plan"), context).await;
+        let plan = submission.plan(Method::POST, Route::new("plan"), context).await?;
+        return args.review.show(&plan, None, context);
     }
     submission.begin(Action::Create, &args.settings.waiting, context).await
 }
@@ -191,25 +218,22 @@ pub async fn update(args: UpdateArgs, context: &Context) -> Result<()> {
         submission.body["clear_parameters"] = args.clear_parameter.into();
     }
     hook::set(&mut submission.body, "pre-update", &args.pre_update)?;
+    submission.set_pairs("moves", "--move", args.moves)?;
+    submission.set_pairs("imports", "--import", args.imports)?;
     let method = if args.existing { Method::PATCH } else { Method::PUT };
     let stack = Stack::find(context, &args.stack).await?;
-    if args.dry_run {
-        return submission.dry_run(method, stack.route().push("plan"), context).await;
+    if let Some(name) = &args.save_plan {
+        let plan = submission.plan(method, stack.route().push("plans").push(name), context).await?;
+        let shown = args.review.show(&plan, None, context);
+        let (stack, name) = (shell_word(&stack.name), shell_word(name));
+        output::note(format_args!("Saved. To apply it: cresset stack plan apply {stack} {name}"));
+        return shown;
+    } else if args.dry_run {
+        let plan = submission.plan(method, stack.route().push("plan"), context).await?;
+        return args.review.show(&plan, None, context);
+    } else if !args.yes {
+        let route = stack.route().push("plan");
+        Plan::read(&mut submission.send(method.clone(), route, context).await?)?.confirm().await?;
     }
-    if !args.yes {
-        let mut answer =
-            submission.send(method.clone(), stack.route().push("plan"), context).await?;
-        let plan = Plan(field(&mut answer, "plan")?);
-        announce_versions(&mut answer)?;
-        plan.check_before_harm()?;
-        if let Some(losses) = plan.losses() {
-            output::eprint(plan.render());
-            prompt::confirm_loss(&losses).await?;
-        }
-    }
-    let cursor = stack.now().await?;
-    submission.submit(method, stack.route(), context).await?;
-    let outcome =
-        if waits { follow::until(&stack, cursor, Action::Update, context).await } else { Ok(()) };
-    follow::conclude(&stack, outcome, context).await
+    follow::update(&stack, submission.submit(method, stack.route(), context), waits, context).await
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Stack;
 use super::follow::Ending;
+use super::target::field;
 use crate::context::Context;
 use crate::output::{self, diff, safe, shell_word};
 
@@ -14,9 +15,22 @@ fn name(resource: &ResourceView) -> String {
     Vec::from_iter(resource.path.iter().chain([&resource.name]).map(String::as_str)).join(".")
 }
 
-/// Prints what the last check found.
-pub async fn report(stack: &Stack<'_>, check_passed: bool, context: &Context) -> Result<()> {
-    let resources: Vec<ResourceView> = stack.read(stack.route().push("drift"), "drift").await?;
+/// Prints what the last check found. Says whether that is drift, and no failure to read the cloud.
+pub async fn report(stack: &Stack<'_>, check_passed: bool, context: &Context) -> Result<bool> {
+    let mut answer = stack.api.get(stack.route().push("drift")).await?;
+    let drifted: Vec<ResourceView> = field(&mut answer, "drift")?;
+    let failed = field::<Option<Vec<ResourceView>>>(&mut answer, "failed")?.unwrap_or_default();
+    print(stack, &drifted, check_passed, context)?;
+    let is_only_unfit = !failed.is_empty() && failed.iter().all(|resource| resource.is_unfit);
+    Ok(if check_passed { !drifted.is_empty() } else { is_only_unfit })
+}
+
+fn print(
+    stack: &Stack<'_>,
+    resources: &[ResourceView],
+    check_passed: bool,
+    context: &Context,
+) -> Result<()> {
     if !context.out.is_for_people() {
         let rows = resources.iter().flat_map(|resource| {
             resource.drift.iter().map(|drift| {
@@ -30,7 +44,7 @@ pub async fn report(stack: &Stack<'_>, check_passed: bool, context: &Context) ->
         );
     }
     let mut text = String::new();
-    for resource in &resources {
+    for resource in resources {
         let heading = format!("~ {} ({}): template -> cloud", name(resource), resource.type_name);
         text += &format!("{}\n", style(safe(&heading)).yellow().bold());
         for drift in &resource.drift {

@@ -85,7 +85,15 @@ async fn list(args: ListArgs, context: &Context) -> Result<()> {
     let route = route.query_each("limit", args.limit).query_each("marker", args.marker);
     let events: Vec<Value> =
         stack.read(route.query_each("nested_depth", args.nested_depth), "events").await?;
-    context.out.list(&COLUMNS, &events)
+    if context.out.format != Format::Log {
+        return context.out.list(&COLUMNS, &events);
+    }
+    let line = |event: &Value| {
+        let keys = ["event_time", "resource_name", "resource_status", "resource_status_reason"];
+        let [time, name, status, reason] = keys.map(|key| output::plain(&event[key]));
+        log_line(&time, &name, &status, &reason)
+    };
+    output::print(events.iter().map(line).collect::<String>())
 }
 
 /// With `-f json`, each event is an object on a line of its own.

@@ -14,7 +14,7 @@ use super::{Stack, drift};
 use crate::client::{Api, Refusal};
 use crate::context::Context;
 use crate::exit::Usage;
-use crate::output::{self, shell_word};
+use crate::output::{self, Format, shell_word};
 
 /// How often an operation may stop, with nothing new to show for it, before the command gives up.
 const MAX_FRUITLESS_RESTARTS: u32 = 20;
@@ -217,13 +217,31 @@ pub async fn until(
     ending.completed(action, stack)
 }
 
+/// Sends a request that begins an update, and follows that if the command `waits`.
+pub async fn update(
+    stack: &Stack<'_>,
+    request: impl Future<Output = Result<Value>>,
+    waits: bool,
+    context: &Context,
+) -> Result<()> {
+    let cursor = stack.now().await?;
+    request.await?;
+    let outcome = if waits { until(stack, cursor, Action::Update, context).await } else { Ok(()) };
+    conclude(stack, outcome, context).await
+}
+
 /// Prints the stack after an operation, and gives that operation's outcome back.
 pub async fn conclude(stack: &Stack<'_>, outcome: Result<()>, context: &Context) -> Result<()> {
     if context.out.is_for_people() {
         outcome?;
         return summarise(&stack.show(true).await?);
     }
-    outcome.and(stack.show(true).await.and_then(|shown| context.out.record(&shown)))
+    outcome.and(stack.show(true).await.and_then(|shown| match context.out.format {
+        Format::Csv => {
+            context.out.list(&["id", "stack_name", "stack_status"].map(|it| (it, it)), &[shown])
+        }
+        _ => context.out.record(&shown),
+    }))
 }
 
 fn summarise(stack: &Value) -> Result<()> {

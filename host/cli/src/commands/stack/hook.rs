@@ -15,6 +15,9 @@ pub enum Command {
     Poll {
         /// The stack's name or id
         stack: String,
+        /// Only look this deep into nested stacks
+        #[arg(long, value_name = "DEPTH")]
+        nested_depth: Option<usize>,
     },
     /// Let paused resources go on
     Clear {
@@ -116,9 +119,12 @@ async fn pending(stack: &Stack<'_>) -> Result<IndexSet<(Vec<String>, String)>> {
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<()> {
-    let (Command::Poll { stack } | Command::Clear { stack, .. }) = &command;
+    let (Command::Poll { stack, .. } | Command::Clear { stack, .. }) = &command;
     let stack = Stack::find(context, stack).await?;
-    let pending = pending(&stack).await?;
+    let mut pending = pending(&stack).await?;
+    if let Command::Poll { nested_depth: Some(depth), .. } = command {
+        pending.retain(|(path, _)| path.len().saturating_sub(1) <= depth);
+    }
     let Command::Clear { resources, kinds, .. } = command else {
         let rows =
             pending.iter().map(|(path, hook)| json!({"resource": path.join("/"), "hook": hook}));

@@ -25,6 +25,12 @@ pub struct ListArgs {
     /// Include other projects' stacks. For an admin only
     #[arg(long)]
     all_projects: bool,
+    /// Only the stacks of this project, by name or id. Another than one's own is for an admin only
+    #[arg(long, value_name = "PROJECT")]
+    project: Option<String>,
+    /// The domain of that project, by name or id
+    #[arg(long, value_name = "DOMAIN", requires = "project")]
+    project_domain: Option<String>,
     /// Only stacks with this `name`, `status`, `action` or `id`
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     property: Vec<(String, String)>,
@@ -85,6 +91,8 @@ impl ListArgs {
             route.query_each(key, on.then_some(true))
         });
         let route = self.property.iter().fold(route, |route, (key, value)| route.query(key, value));
+        let route = route.query_each("project", &self.project);
+        let route = route.query_each("project_domain", &self.project_domain);
         let tags_key = match self.tag_mode.as_deref() {
             Some("any") => "tags_any",
             Some("not") => "not_tags",

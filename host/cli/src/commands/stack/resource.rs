@@ -1,14 +1,14 @@
-//! `stack resource`, and `stack failures list`.
+//! `stack resource`.
 
 use anyhow::Result;
-use cresset_engine::State;
 use serde_json::{Value, json};
 
-use super::target::{ALL_DEPTHS, link};
+use super::target::link;
 use super::{Stack, drift, follow, pair, signal};
 use crate::client::{Body, Method};
+use crate::commands::graph;
 use crate::context::Context;
-use crate::output::{self, Column};
+use crate::output::{self, Column, Format};
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -82,6 +82,9 @@ pub struct MarkArgs {
 
 pub async fn run(command: Command, context: &Context) -> Result<()> {
     match command {
+        Command::List { stack, nested_depth, .. } if context.out.format == Format::Dot => {
+            graph::print_dot(&stack, nested_depth.unwrap_or(0), context).await
+        }
         Command::List { stack, nested_depth, filter, long } => {
             let resources = list(&stack, nested_depth.unwrap_or(0), &filter, context).await?;
             let mut columns = COLUMNS.to_vec();
@@ -127,7 +130,7 @@ const COLUMNS: [Column<'_>; 5] = [
 ];
 
 /// The resources, each with the name of the stack that it is in.
-async fn list(
+pub async fn list(
     name: &str,
     depth: u32,
     filter: &[(String, String)],
@@ -143,23 +146,6 @@ async fn list(
         }
     }
     Ok(resources)
-}
-
-pub async fn failures(name: &str, context: &Context) -> Result<()> {
-    let failed = list(
-        name,
-        ALL_DEPTHS,
-        &[("status".to_owned(), State::Failed.as_str().to_owned())],
-        context,
-    )
-    .await?;
-    let columns = [
-        ("Stack Name", "stack_name"),
-        ("Resource", "resource_name"),
-        ("Status", "resource_status"),
-        ("Reason", "resource_status_reason"),
-    ];
-    context.out.list(&columns, &failed)
 }
 
 async fn mark(MarkArgs { target, reason, reset }: MarkArgs, context: &Context) -> Result<()> {

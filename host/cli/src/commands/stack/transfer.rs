@@ -62,12 +62,14 @@ fn write(path: &Path, text: &str) -> std::io::Result<()> {
 impl ExportArgs {
     async fn save(&self, stack: &Stack<'_>, context: &Context) -> Result<()> {
         let export: Value = stack.api.get(stack.route().push("export")).await?;
-        let json = output::safe_json(&serde_json::to_string_pretty(&export)?) + "\n";
+        let json = context.out.json(&export)?;
         match &self.output_file {
             Some(path) => {
                 write(path, &json).with_context(|| format!("cannot write {}", path.display()))
             }
-            None if context.out.format == Format::Yaml => context.out.document(&export),
+            None if matches!(context.out.format, Format::Yaml | Format::Shell) => {
+                context.out.document(&export)
+            }
             None => output::print(json),
         }
     }

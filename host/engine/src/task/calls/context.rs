@@ -8,11 +8,12 @@ use cresset_template::DeletionPolicy;
 use serde_json::{Value, json};
 
 use super::effect::{Effect, Handled, refuse, to_json};
+use crate::records::Birthplace;
 use crate::status::Action;
 use crate::task::markers::{SHORT_FACT, short_marker};
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
-use crate::text::{json_size, now, physical_name};
+use crate::text::{json_size, now};
 
 /// Heat's limit, which its clients may count on.
 const LONGEST_PHYSICAL_ID: usize = 255;
@@ -24,10 +25,10 @@ impl Run<'_> {
     pub(super) fn fact(&self, name: &str) -> Value {
         let (record, stack) = (self.incarnation.record(), self.context.stack.record());
         match name {
-            "resource-name" => json!(record.name),
+            "resource-name" => json!(record.birthplace(&stack).resource_name),
             "resource-id" => json!(record.id),
             "physical-id" => json!(record.kept.physical_id),
-            "physical-name" => json!(physical_name(&stack.name, &record.name, &record.id)),
+            "physical-name" => json!(record.physical_name(&stack)),
             "status" => json!(record.life.status().to_string()),
             "attributes" => json!(record.kept.attributes),
             "deletion-policy" => match record.spec.deletion_policy {
@@ -36,12 +37,15 @@ impl Run<'_> {
             },
             "update-policy" => json!(record.spec.update_policy),
             "operation" => json!(self.operation().as_str()),
-            "stack-name" => json!(stack.name),
-            "stack-id" => json!(stack.id),
+            "stack-name" => json!(record.birthplace(&stack).stack_name),
+            "stack-id" => json!(record.birthplace(&stack).stack_id),
             "stack-path" => {
-                let above = stack.parents.iter().map(|it| (&it.stack_name, &it.resource_name));
-                to_json(above.chain([(&stack.name, &record.name)]).collect::<Vec<_>>())
+                let Birthplace { mut above, stack_name, resource_name, .. } =
+                    record.birthplace(&stack);
+                above.push((stack_name, resource_name));
+                to_json(above)
             }
+            "described" => json!(self.described),
             "root-stack-id" => json!(stack.root_id),
             "deadline" => json!(self.running.map(|running| running.cause.deadline)),
             "project-id" => json!(stack.tenant.project_id),
@@ -122,7 +126,13 @@ impl Run<'_> {
             return denied("it belongs to no owned object, and is not being adopted");
         }
         let _alone = if is_due { None } else { self.alone_with(&object.id, waiter).await? };
+        // An import that failed has left its claim, and is forgotten before the next.
+        let is_former_try = |id| {
+            let named = self.context.stack.named(&record.name);
+            self.is_rehearsal && named.iter().any(|it| it.id == id && !it.record().life.is_made())
+        };
         if let Some(owner) = self.owner(&kind, &object.id).await?
+            && !is_former_try(owner.resource.clone())
             && (!is_due || owner.root != self.context.tree.root_id)
         {
             return denied(&self.owned_by(&owner));

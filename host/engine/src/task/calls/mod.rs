@@ -77,7 +77,9 @@ impl Run<'_> {
             let cause = format!("plugin {plugin} is denied the import {import}: it has no grant");
             return Err(Fault::new(Fault::DENIED, cause));
         }
-        if self.running.is_none() && !is_open_to_queries(call) {
+        let is_open = is_open_to_queries(call) || (self.is_rehearsal && stays_in_record(call));
+        if self.running.is_none() && !is_open {
+            self.has_tried_to_change.store(true, Relaxed);
             return Err(Fault::new(Fault::DENIED, "a query may read, but change nothing"));
         }
         Ok(())
@@ -265,5 +267,18 @@ fn is_open_to_queries(call: &Call) -> bool {
             | Call::Issue
             | Call::GetConfig { .. }
             | Call::GetDeployment { .. }
+    )
+}
+
+/// Whether a call changes nothing but the resource's own record, which a rehearsal throws away.
+fn stays_in_record(call: &Call) -> bool {
+    matches!(
+        call,
+        Call::SetPhysicalId(_)
+            | Call::Claim(_)
+            | Call::Release(_)
+            | Call::SetData { .. }
+            | Call::SetMetadata(_)
+            | Call::AcceptDeployments { .. }
     )
 }

@@ -22,7 +22,7 @@ impl Run<'_> {
         };
         let stored: Option<Guest> = match &self.incarnation.record().kept.guest {
             Some(key) => host.store.get(&keys::guest(key)).await.map_err(Error::from)?,
-            None if self.running.is_none() => {
+            None if self.running.is_none() && !self.is_rehearsal => {
                 // The likely reason that no action has is the more useful answer.
                 gateway
                     .issue(&self.new_guest()?)
@@ -44,13 +44,14 @@ impl Run<'_> {
 
     fn new_guest(&self) -> Result<Guest> {
         let stack = self.context.stack.record();
+        let born = self.incarnation.record().birthplace(&stack);
         Ok(Guest {
             access_key: random_hex::<16>()?,
             secret_key: random_hex::<32>()?,
             tenant: stack.tenant.clone(),
-            stack_id: stack.id.clone(),
-            stack_name: stack.name.clone(),
-            resource_name: self.incarnation.name.clone(),
+            stack_id: born.stack_id,
+            stack_name: born.stack_name,
+            resource_name: born.resource_name,
             resource_id: self.incarnation.id.clone(),
         })
     }

@@ -22,9 +22,12 @@ impl Run<'_> {
             return Ok(Effect::done());
         }
         let compiled = self.context.target().await?;
-        let environment = (compiled.resource(&self.incarnation.name))
+        let mut environment = (compiled.resource(&self.incarnation.name))
             .map(|resource| compiled.blueprint.child_environment(resource, Object::new()))
             .unwrap_or_default();
+        if let Some(guarded) = &compiled.definition.guarded {
+            environment.parameter_defaults.retain(|name, _| !guarded.contains(name));
+        }
         Ok(Effect::value(json!({
             "files": compiled.library.files(),
             "environment": {

@@ -247,6 +247,13 @@ impl Resource for Port {
             drift.given(&["admin_state_up", "binding:vnic_type"]);
             // Nova sets the first three on a server's port.
             drift.given(&["device_id", "device_owner", "dns_name", "propagate_uplink_status"]);
+            if !context::fact("described").is_null()
+                && drift.body.text("device_owner").starts_with("compute:")
+            {
+                ["device_id", "device_owner", "dns_name"]
+                    .iter()
+                    .for_each(|it| drift.report(it, Value::Null));
+            }
             drift.lists(&["allowed_address_pairs", "tags"]);
             drift.extra_fields(&["description"])?;
             drift.reference("qos_policy", &QOS_POLICY, "qos_policy_id")?;

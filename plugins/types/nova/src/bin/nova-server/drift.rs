@@ -1,7 +1,8 @@
 //! What has been changed on a server by hand.
 
 use cresset_sdk::prelude::*;
-use nova::catalog::{image_id, observed_flavor};
+use neutron::PORT;
+use nova::catalog::{flavor_name, image_id, observed_flavor};
 use nova::{Server, given, nics};
 
 use crate::image::BuiltFrom;
@@ -26,13 +27,35 @@ pub fn observe(wanted: &NovaServer, server: &Server) -> Result<Observation> {
     {
         drift.push(("tags", tags.into()));
     }
-    let plugged = nics::observe(server, &wanted.nics(), &wanted.security_groups)?;
-    drift.extend(wanted.drifted_networks(&plugged).map(|it| ("networks", it)));
-    // A server that another stack made has whatever groups its owner gave it.
-    if !wanted.flavor.is_empty() {
-        drift.extend(plugged.security_groups.map(|it| ("security_groups", it.into())));
+    let described = Option::<Vec<String>>::from_value(&context::fact("described"))?;
+    if let Some(ids) = described.filter(|_| wanted.networks.is_empty()) {
+        drift.extend(description(server, &ids)?);
+    } else {
+        let plugged = nics::observe(server, &wanted.nics(), &wanted.security_groups)?;
+        drift.extend(wanted.drifted_networks(&plugged).map(|it| ("networks", it)));
+        // A server that another stack made has whatever groups its owner gave it.
+        if !wanted.flavor.is_empty() {
+            drift.extend(plugged.security_groups.map(|it| ("security_groups", it.into())));
+        }
     }
     drift.extend(wanted.drifted_mappings(server));
     let add = |seen: Observation, (name, live): (&str, Value)| seen.property(name, live);
     Ok(drift.into_iter().fold(nova::observe(server), add))
+}
+
+/// What a first template says of a server's flavor, interfaces and root volume. `ids` are those of all
+/// that the template holds.
+fn description(server: &Server, ids: &[String]) -> Result<Vec<(&'static str, Value)>> {
+    let entry = |port: &Value| match ids.iter().any(|id| id == port.text("id")) {
+        true => json!({"port": port["id"]}),
+        false => json!({"network": port["network_id"]}),
+    };
+    let mut networks = Vec::from_iter(PORT.list(&[("device_id", server.id())])?.iter().map(entry));
+    networks.extend(networks.is_empty().then(|| json!({"allocate_network": "none"})));
+    let mut all =
+        vec![("flavor", flavor_name(server.body()).into()), ("networks", networks.into())];
+    if let Some(root) = server.volume_ids().first().filter(|_| image_id(server.body()).is_empty()) {
+        all.push(("block_device_mapping_v2", json!([{"volume_id": root, "boot_index": 0}])));
+    }
+    Ok(all)
 }

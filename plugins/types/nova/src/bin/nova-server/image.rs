@@ -37,6 +37,19 @@ impl BuiltFrom {
         context::set_data(KEY, built.to_value())
     }
 
+    /// Notes the image of a server that is taken over. An adopted one was built from its template,
+    /// whatever that name means by now. Of one that was made by hand, that is not known.
+    pub fn import(given: Option<&str>, server: &Server, existing: &Existing) -> Result<()> {
+        let live = Some(image_id(server.body())).filter(|id| !id.is_empty());
+        let earlier = Self::from_value(existing.data.at(KEY)).ok();
+        let is_built_from = match (given, earlier) {
+            (Some(_), _) if context::operation() == "ADOPT" => true,
+            (Some(image), Some(earlier)) => earlier.runs(server, image)?,
+            _ => false,
+        };
+        Self::save(given.filter(|_| is_built_from), live)
+    }
+
     pub fn save_restored(image: &str) -> Result<()> {
         context::set_data(
             KEY,

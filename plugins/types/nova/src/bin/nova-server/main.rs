@@ -22,7 +22,7 @@ use attributes::{ServerAttributes, outcome};
 use cresset_sdk::prelude::*;
 use cresset_sdk::signals::{Message, Sender};
 use image::BuiltFrom;
-use nova::catalog::{IMAGE, image_id};
+use nova::catalog::IMAGE;
 use nova::nics::{current_addresses, recorded_addresses};
 use nova::{Boot, Server, given};
 use properties::NovaServer;
@@ -119,8 +119,7 @@ impl Resource for NovaServer {
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         let server = nova::import(existing, &self.nics())?;
-        let image = Some(image_id(server.body())).filter(|id| !id.is_empty());
-        BuiltFrom::save(given(&self.image), image)?;
+        BuiltFrom::import(given(&self.image), &server, existing)?;
         if !existing.external {
             context::set_data(OBJECT_NAME, existing.data.at(OBJECT_NAME).clone())?;
             agent::connect(self, None)?;

@@ -1,0 +1,279 @@
+//! Checks a template for a stack, on whichever host the request reaches, before anything is stored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use cresset_cloud::Session;
+use cresset_sandbox::Versions;
+use cresset_template::{Diagnostic, Diagnostics, Library, Severity, Template};
+
+use super::commands::admit;
+use super::defining::Steer;
+use super::{Engine, masking};
+use crate::caller::Caller;
+use crate::describe;
+use crate::error::{Error, Result};
+use crate::history::Retrace;
+use crate::ids::{FilesId, StackId};
+use crate::plan::Mode;
+use crate::records::{Definition, Goal, Source, StackRecord};
+use crate::requests::{NewStack, Settings, StackUpdate, Submission};
+use crate::state::{Compiled, Context, Partial, Services, Stack, Tree, compile};
+use crate::survey::steer::{Course, Wishes};
+use crate::survey::{self, Survey, review};
+use crate::text::check_stack_name;
+use crate::views::{Planned, Preview};
+
+/// Heat's limit on a tag.
+const LONGEST_TAG: usize = 80;
+
+/// An update, be it a user's own, a saved plan's or a way back.
+pub(super) struct Proposal {
+    pub update: StackUpdate,
+    pub retrace: Option<Retrace>,
+    /// The plugins to use, if not the current ones.
+    pub versions: Option<Versions>,
+}
+
+impl From<StackUpdate> for Proposal {
+    fn from(update: StackUpdate) -> Self {
+        Self { update, retrace: None, versions: None }
+    }
+}
+
+/// A submission that has passed validation for a stack.
+pub(super) struct Checked {
+    pub context: Context,
+    pub compiled: Arc<Compiled>,
+    pub survey: Survey,
+    pub settings: Settings,
+    pub mode: Mode,
+    pub course: Course,
+}
+
+impl Engine {
+    /// All that is wrong or doubtful in a submission. Parameters need no values, and
+    /// the cloud is not asked. A caller only adds their project's private types. An error that comes only
+    /// from an empty default is a warning.
+    pub async fn validate(
+        &self,
+        caller: Option<&Caller>,
+        submission: &Submission,
+    ) -> Vec<Diagnostic> {
+        let mut found = self.validate_leaving_open(caller, submission, &[]).await;
+        let has_errors = |found: &[Diagnostic]| found.iter().any(Diagnostic::is_error);
+        let blank =
+            if has_errors(&found) { self.blank_parameters(submission).await } else { Vec::new() };
+        if !blank.is_empty()
+            && !has_errors(&self.validate_leaving_open(caller, submission, &blank).await)
+        {
+            for error in found.iter_mut().filter(|it| it.is_error()) {
+                error.severity = Severity::Warning;
+                error.help = Some(
+                    "a create must give a value to a parameter whose default is empty".to_owned(),
+                );
+            }
+        }
+        found
+    }
+
+    /// The parameters that a submission leaves at an empty default.
+    async fn blank_parameters(&self, submission: &Submission) -> Vec<String> {
+        let (submission, limits) = (submission.clone(), self.host.options.limits.clone());
+        let look = move || {
+            let template =
+                Template::parse(&submission.template_name, &submission.template, &limits).ok()?;
+            let is_left = |name: &&str| !submission.environment.gives(name);
+            Some(template.blank_parameters().filter(is_left).map(str::to_owned).collect())
+        };
+        tokio::task::spawn_blocking(look).await.ok().flatten().unwrap_or_default()
+    }
+
+    /// The same, as if these parameters had no defaults: a user may yet give them other values.
+    pub async fn validate_leaving_open(
+        &self,
+        caller: Option<&Caller>,
+        submission: &Submission,
+        parameters: &[String],
+    ) -> Vec<Diagnostic> {
+        let tenant = caller.map(Caller::tenant).unwrap_or_default();
+        let record = StackRecord::unbegun(
+            StackId::generate(),
+            "stack".to_owned(),
+            tenant,
+            Default::default(),
+            Settings::default(),
+        );
+        let context = self.unstored(record, None);
+        let pointer = |name: &String| format!("/{}", name.replace('~', "~0").replace('/', "~1"));
+        let unknown = parameters.iter().map(pointer).collect();
+        let partial = Partial { missing: true, lenient: true, unknown, types: None };
+        let found = async {
+            let compiled = self.compile(&context, submission.clone(), partial, |_| {}).await?;
+            Ok(Diagnostics(survey::validate(&context, &compiled).await?.diagnostics).tidied().0)
+        };
+        found.await.unwrap_or_else(|error| match error {
+            Error::Invalid(diagnostics) => diagnostics,
+            error => vec![Diagnostic::error(error.to_string())],
+        })
+    }
+
+    pub(super) fn unstored(&self, record: StackRecord, session: Option<Session>) -> Context {
+        let tree = Arc::new(Tree::for_reading(&self.host, &record.id));
+        let services = Services::new(&self.host, &record.tenant, session);
+        Context::new(tree, Arc::new(Stack::new(record)), services)
+    }
+
+    /// Compiles a submission, with the current plugins unless `adjust` says otherwise.
+    pub(super) async fn compile(
+        &self,
+        context: &Context,
+        submission: Submission,
+        partial: Partial,
+        adjust: impl FnOnce(&mut Definition),
+    ) -> Result<Arc<Compiled>> {
+        let Submission { template_name, template, environment, files } = submission;
+        let (stack, services) = (context.stack.record(), &context.services);
+        let mut definition = Definition {
+            template: Source::Text { name: template_name, text: template },
+            environment,
+            files: FilesId::generate(),
+            facade: None,
+            sensitive_parameters: Default::default(),
+            sensitive_properties: Default::default(),
+            secrets: Vec::new(),
+            user_texts: None,
+            is_all_mutable: false,
+            versions: self.host.registry.versions_after(&stack.tenant.project_id, &stack.versions),
+            guarded: None,
+        };
+        adjust(&mut definition);
+        let library = Arc::new(Library::new(files, self.host.options.limits.clone()));
+        let compiled = compile(definition, library, &stack, services, partial).await?;
+        compiled.charge_to(services).map(|()| compiled)
+    }
+
+    pub(super) async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
+        let NewStack { name, submission, settings, imports, .. } = new;
+        check_stack_name(&name)
+            .map_err(|error| Error::Invalid(vec![Diagnostic::error(error.to_string())]))?;
+        check_settings(&settings)?;
+        let context = self.unstored_for(caller, name, settings.clone());
+        let compiled = self.compile(&context, submission, Partial::default(), |_| {}).await?;
+        let wishes =
+            Wishes { moves: &BTreeMap::new(), imports: &imports, retrace: None, is_retry: false };
+        Checked::of(context, compiled, wishes, (settings, false)).await
+    }
+
+    /// A caller's stack that is yet to be stored.
+    pub(super) fn unstored_for(
+        &self,
+        caller: &Caller,
+        name: String,
+        settings: Settings,
+    ) -> Context {
+        let identity = caller.session.identity();
+        let owner = (identity.user_id.clone(), identity.user_name.clone());
+        let record =
+            StackRecord::unbegun(StackId::generate(), name, caller.tenant(), owner, settings);
+        self.unstored(record, Some(caller.session.clone()))
+    }
+
+    pub(super) async fn check_update(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        Proposal { update, retrace, versions }: Proposal,
+    ) -> Result<Checked> {
+        let StackUpdate { submission, settings, converge, moves, imports } = update;
+        check_settings(&settings)?;
+        admit(stack, &Goal::Update { converge })?;
+        let context = self.open_for_survey(stack, self.session_for(caller, stack).await?).await?;
+        let (current, library) = context.sources().await?;
+        let has_same_files = *library.files() == submission.files;
+        let is_retry =
+            matches!(&current.template, Source::Text { text, .. } if *text == submission.template);
+        let guarded = match caller.is_kept_from_secrets() {
+            true => Some(masking::hidden_in(&context).await?),
+            false => None,
+        };
+        let adjust = |definition: &mut Definition| {
+            if has_same_files {
+                definition.files = current.files.clone();
+            }
+            versions.into_iter().for_each(|versions| definition.versions = versions);
+            definition.guarded = guarded;
+        };
+        let compiled = self.compile(&context, submission, Partial::default(), adjust).await?;
+        check_immutable(&context, &current, &compiled).await?;
+        let wishes =
+            Wishes { moves: &moves, imports: &imports, retrace: retrace.as_ref(), is_retry };
+        Checked::of(context, compiled, wishes, (settings, converge)).await
+    }
+}
+
+impl Checked {
+    async fn of(
+        context: Context,
+        compiled: Arc<Compiled>,
+        wishes: Wishes<'_>,
+        (settings, converge): (Settings, bool),
+    ) -> Result<Self> {
+        let course = Course::of(&context, wishes).await?;
+        let steered = context.steered_by(course.steering.clone());
+        let survey = survey::validate(&steered, &compiled).await?.passed()?;
+        let mode = Mode::of(&Goal::Update { converge }, context.tree.epoch());
+        Ok(Self { context, compiled, survey, settings, mode, course })
+    }
+
+    pub async fn plan(&mut self) -> Result<Vec<Planned>> {
+        Box::pin(self.course.plan(&self.context, &self.compiled, self.mode)).await
+    }
+
+    /// The operation's steering. If that or protection has a say, the plan must allow it first.
+    pub async fn steer(&mut self) -> Result<Steer> {
+        if !self.course.is_plain() || !self.context.stack.record().protected.is_empty() {
+            review::check(&self.plan().await?)?;
+        }
+        Ok(Steer::of(&self.course))
+    }
+
+    pub async fn preview(&mut self) -> Result<Preview> {
+        let resources = self.plan().await?;
+        let Self { context, compiled, survey, .. } = self;
+        let description = compiled.blueprint.template().description();
+        Ok(Preview {
+            resources,
+            stack: StackRecord { description, ..StackRecord::clone(&context.stack.record()) },
+            parameters: compiled.blueprint.shown_parameters(),
+            outputs: describe::outputs(compiled),
+            warnings: std::mem::take(&mut survey.diagnostics),
+            versions: super::versions::changes(context, compiled).await?,
+        })
+    }
+}
+
+fn check_settings(settings: &Settings) -> Result<()> {
+    match settings.tags.iter().find(|tag| tag.chars().count() > LONGEST_TAG || tag.contains(',')) {
+        None => Ok(()),
+        Some(tag) => Err(Error::BadRequest(crate::text::shorten(format!(
+            "Invalid tag {tag:?}: a tag has at most {LONGEST_TAG} characters, and no comma"
+        )))),
+    }
+}
+
+/// Refuses a new value for a parameter that is immutable in the old or the new template.
+async fn check_immutable(context: &Context, old: &Definition, new: &Compiled) -> Result<()> {
+    // Most templates have none, and need not be compiled a second time.
+    if old.is_all_mutable && new.definition.is_all_mutable {
+        return Ok(());
+    }
+    let Ok(old) = context.compiled().await else { return Ok(()) };
+    let old: HashMap<_, _> = old.blueprint.parameters().iter().map(|it| (&it.name, it)).collect();
+    let changed = new.blueprint.parameters().iter().filter(|new| {
+        old.get(&new.name)
+            .is_some_and(|old| (old.immutable || new.immutable) && old.value != new.value)
+    });
+    let names: Vec<String> = changed.map(|parameter| parameter.name.clone()).collect();
+    if names.is_empty() { Ok(()) } else { Err(Error::ImmutableParameters(names)) }
+}
