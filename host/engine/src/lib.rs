@@ -8,8 +8,8 @@
 //! | Budgets | `budget` | What each project may use of this host |
 //! | State | `state`, `software` | One root stack in memory, under its lease |
 //! | Tasks | `task` | Runs a plugin on one incarnation, and journals its calls |
-//! | Questions | `evaluate`, `prepare`, `assess`, `survey` | What the template asks, and what that would take |
-//! | Operations | `operation`, `snapshot`, `history` | Walks a stack's graph, commits and cleans up |
+//! | Questions | `evaluate`, `prepare`, `assess`, `history`, `survey` | What the template asks, and what that would take |
+//! | Operations | `operation`, `snapshot` | Walks a stack's graph, commits and cleans up |
 //! | The public face | [`Engine`] | Checks a request, stores an operation, and returns |
 
 mod assess;

@@ -6,9 +6,10 @@ use cresset_store::{Batch, Scan, Store};
 
 use crate::error::{Error, Result};
 use crate::ids::{DefinitionId, new_id};
-use crate::records::{Archive, ArchivedText, Definition, Revision, Source, StackRecord, keys};
+use crate::records::{
+    Archive, ArchivedText, Definition, Revision, Snapshot, Source, StackRecord, keys,
+};
 use crate::requests::Submission;
-use crate::snapshot;
 use crate::state::Context;
 use crate::text::digest;
 
@@ -58,8 +59,9 @@ impl Upkeep {
             }
         }
         shelf.add((id, definition, files))?;
-        let snapshots = snapshot::all(context).await?;
-        let oldest_snapshot = snapshots.iter().map(|it| it.taken_in.map_or(0, |it| it.0)).min();
+        let snapshots = store.scan::<Snapshot>(Scan::prefix(keys::snapshots(&root.id))).await?;
+        let oldest_snapshot =
+            snapshots.iter().map(|(_, it)| it.taken_in.map_or(0, |it| it.0)).min();
         shelf.prune(id, &all, oldest_snapshot);
         Ok(shelf.upkeep)
     }
