@@ -4,22 +4,14 @@
 //! `cargo test -p cresset --test e2e examples -- --ignored` needs Debian's pdns-backend-sqlite3 and
 //! rabbitmq-server, and `moto_server` from PyPI's `moto[server]` in the PATH.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
-use std::sync::atomic::{AtomicU16, Ordering};
 
 use cresset_sim::{ALT, DEMO};
 use serde_json::json;
 
 use crate::authoring::run;
-use crate::harness::{Http, Process, Server, Site, repository};
-
-/// Below the ports that the system hands out, so that no connection takes it before the service does.
-fn free_address() -> SocketAddr {
-    static NEXT: AtomicU16 = AtomicU16::new(21_000);
-    let bind = |_| TcpListener::bind(("127.0.0.1", NEXT.fetch_add(1, Ordering::Relaxed))).ok();
-    (0..1000).find_map(bind).unwrap().local_addr().unwrap()
-}
+use crate::harness::{Http, Process, Server, Site, free_address, repository};
 
 fn listening(command: &mut Command, address: SocketAddr) -> Process {
     let mut process = Process::start(command);

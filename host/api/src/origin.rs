@@ -14,6 +14,10 @@ use crate::error::ApiError;
 use crate::listen::{Peer, Seat};
 use crate::queues::Queues;
 
+/// The id under which a request is answered and logged.
+#[derive(Clone)]
+pub(crate) struct LoggedAs(pub String);
+
 /// The client's side of a request.
 #[derive(Debug, Clone)]
 pub(crate) struct Origin {

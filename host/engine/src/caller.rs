@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ids::{ResourceId, StackId};
-use crate::records::{Author, Provenance};
 use crate::text::digest;
 
 /// The user behind a request.
@@ -32,14 +31,6 @@ impl Caller {
     /// Whether they must not learn a stack's hidden values, even by a template of their own.
     pub(crate) fn is_kept_from_secrets(&self) -> bool {
         self.reader && !self.local
-    }
-
-    /// What history says of an operation that they begin.
-    pub(crate) fn provenance(&self) -> Provenance {
-        let identity = self.session.identity();
-        let author = Author { id: identity.user_id.clone(), name: identity.user_name.clone() };
-        let request_id = self.logged_as.as_ref().or(self.request.as_ref()).cloned();
-        Provenance { author: Some(author), request_id, ..Provenance::default() }
     }
 
     /// Where their stacks live.

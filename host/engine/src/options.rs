@@ -21,6 +21,9 @@ pub struct Options {
     /// Events that a root stack and its nested stacks keep from earlier
     /// operations. Those of the latest operation are all kept.
     pub kept_events: u64,
+    /// Bytes of earlier templates, parameters and files that a root stack keeps to go back to.
+    /// Those of its last good revision are kept in any case.
+    pub history_bytes: usize,
     /// Signals that may wait in one resource's inbox.
     pub inbox_messages: u64,
     /// The size of one software config or deployment that is made through the API. Everyone's
@@ -43,6 +46,7 @@ impl Default for Options {
             quotas: Quotas::default(),
             timeout_mins: 60,
             kept_events: 10_000,
+            history_bytes: 8 << 20,
             inbox_messages: 1_000,
             max_config_bytes: 1 << 20,
             waiting_instances: 256,

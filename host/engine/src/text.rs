@@ -79,6 +79,12 @@ pub fn shorten(mut message: String) -> String {
     message
 }
 
+/// A path that leads nowhere, with a hint if it looks like a name from a plan.
+pub fn hinted(path: &str) -> String {
+    let hint = if path.contains('.') { "; a path has / between its names" } else { "" };
+    shorten(format!("{path}{hint}"))
+}
+
 /// The name that Heat would give a resource's cloud object or child stack.
 pub fn physical_name(stack: &str, resource: &str, resource_id: &str) -> String {
     let name = format!("{stack}-{resource}-{}", &digest(resource_id)[..12]);

@@ -174,6 +174,8 @@ pub struct Preview {
     pub warnings: Vec<Diagnostic>,
     /// The plugins that its resources would move to another version of.
     pub versions: Vec<VersionChange>,
+    /// What changes apart from resources: outputs, tags, and which parameters are hidden.
+    pub other_changes: Vec<String>,
 }
 
 /// An update's move from one version of a plugin to another.
@@ -302,6 +304,8 @@ pub struct SavedPlan {
     pub resources: Vec<Planned>,
     /// The plugins that its resources move to another version of.
     pub versions: Vec<VersionChange>,
+    /// What changes apart from resources: outputs, tags, and which parameters are hidden.
+    pub other_changes: Vec<String>,
     /// What it gives the stack.
     pub sources: Sources,
 }

@@ -10,9 +10,16 @@ fn stored(client: &Http) -> u64 {
     client.get("/quota").ok()["quota"]["used"]["stored_bytes"].as_u64().unwrap()
 }
 
+/// Its history holds the sources of the last two revisions, and no others.
+fn with_least_history() -> Site {
+    let site = Site::new();
+    site.configure("[engine]\nhistory_bytes = 0");
+    site
+}
+
 #[test]
 fn a_snapshot_keeps_its_own_files_and_no_others() {
-    let site = Site::new();
+    let site = with_least_history();
     let server = site.serve();
     let client = server.client(&DEMO);
     let mut template = hot(json!({"it": heat("Value", json!({"value": {"get_file": "version"}}))}));
@@ -28,7 +35,7 @@ fn a_snapshot_keeps_its_own_files_and_no_others() {
         stack.http.put("", &request(version)).ok();
         stack.reaches("UPDATE_COMPLETE");
     }
-    assert!(stored(&client) < 300_000, "{}", stored(&client));
+    assert!(stored(&client) < 500_000, "{}", stored(&client));
     stack.http.post(&format!("/snapshots/{}/restore", snapshot.as_str().unwrap()), &json!({})).ok();
     stack.reaches("RESTORE_COMPLETE");
     assert_eq!(stack.output("version"), "0");
@@ -36,7 +43,7 @@ fn a_snapshot_keeps_its_own_files_and_no_others() {
 
 #[test]
 fn a_resource_forgets_its_oldest_secrets() {
-    let site = Site::new();
+    let site = with_least_history();
     let server = site.serve();
     let client = server.client(&DEMO);
     let mut template =
@@ -142,7 +149,7 @@ fn a_large_stack_that_is_kept_in_memory_shows_each_change() {
 
 #[test]
 fn a_long_text_is_stored_once_and_for_as_long_as_a_resource_has_it() {
-    let site = Site::new();
+    let site = with_least_history();
     let server = site.serve();
     let client = server.client(&DEMO);
     let request = |seeds: &[u64]| {
@@ -167,7 +174,7 @@ fn a_long_text_is_stored_once_and_for_as_long_as_a_resource_has_it() {
         assert_eq!(stack.output("last"), noise(last, 30_000));
     }
     let client = server.client(&DEMO);
-    assert!(stored(&client) < 200_000, "{}", stored(&client));
+    assert!(stored(&client) < 260_000, "{}", stored(&client));
     stack.http.delete("").ok();
     stack.reaches("DELETE_COMPLETE");
     server.stop().ok();

@@ -79,6 +79,9 @@ fn whatever_undoes_an_import_leaves_the_object() {
     let plan = stack.run("rollback", "--dry-run --detailed-exitcode").exits(3).stdout;
     assert!(plan.contains("/ n.data (OS::Cinder::Volume): forget"), "{plan}");
     stack.run("rollback", "").ok();
+    stack.run("rollback", "").ok();
+    assert_eq!(story.id("data"), id);
+    stack.run("rollback", "").ok();
     stack.delete().ok();
     is_there();
 }
@@ -109,4 +112,50 @@ fn a_stack_that_has_let_go_of_an_object_leaves_it_when_deleted() {
     edit(&story, &[&format!("a: {{type: OS::Cinder::Volume, external_id: {id}}}")], "").ok();
     story.stack().delete().ok();
     assert_eq!(story.ids("volumes"), [id]);
+}
+
+#[test]
+fn a_part_of_another_stacks_resource_cannot_be_imported() {
+    let rules = "sg: {type: OS::Neutron::SecurityGroup, properties: {rules: [protocol: icmp]}}";
+    let story = begin(&[&server("image: cirros"), rules]);
+    let (port, group) = (story.port_of("vm"), story.id("sg"));
+    let listed = format!("/security-group-rules?security_group_id={group}&protocol=icmp");
+    let rule = story.site.cloud().get("network", &listed)["security_group_rules"][0].take();
+    for (object, type_name, properties) in [
+        (port, "Port", json!({"network": "private"})),
+        (rule, "SecurityGroupRule", json!({"security_group": group, "protocol": "icmp"})),
+    ] {
+        let line = format!("it: {{type: OS::Neutron::{type_name}, properties: {properties}}}");
+        let flag = format!("--import it={}", object["id"].as_str().unwrap());
+        story
+            .site
+            .stack("other")
+            .create_with(&template(&resources(&[&line])), flag)
+            .fails("it is a part of");
+    }
+}
+
+#[test]
+fn an_imported_server_takes_no_volume_with_it_that_its_template_does_not_say() {
+    let story = Story::with_files(&[]);
+    let (image, network) =
+        (story.id_of("image", "images", "cirros"), story.id_of("network", "networks", "private"));
+    let root = json!({"volume": {"size": 1, "name": "root", "imageRef": image}});
+    let root = by_hand(&story.site, "block-storage", &root, "available");
+    let disk = json!({
+        "uuid": root, "source_type": "volume", "destination_type": "volume", "boot_index": 0,
+        "delete_on_termination": true,
+    });
+    let body = json!({"server": {
+        "name": "vm", "flavorRef": "1", "networks": [{"uuid": network}], "block_device_mapping_v2": [disk],
+    }});
+    let vm = by_hand(&story.site, "compute", &body, "ACTIVE");
+    let volume = "root: {type: OS::Cinder::Volume, properties: {size: 1, name: root}}";
+    let booted = server(
+        "name: vm, block_device_mapping_v2: [{volume_id: {get_resource: root}, boot_index: 0}]",
+    );
+    let story = story
+        .create(&resources(&[volume, &booted]), &format!("--import vm={vm} --import root={root}"));
+    edit(&story, &[volume], "").ok();
+    assert_eq!((story.ids("servers").len(), story.ids("volumes")), (0, vec![root]));
 }

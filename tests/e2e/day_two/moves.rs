@@ -166,3 +166,43 @@ outputs: {url: {value: {get_attr: [app, url]}}, size: {value: {get_attr: [app, s
     Http::new(url.as_str().unwrap(), None).post("", &Value::Null).ok();
     wait_until("the group grew", || stack.output("size") == 2);
 }
+
+#[test]
+fn after_a_failed_swap_a_new_template_must_say_which_name_is_meant() {
+    let story = begin(&["a: VOLUME", "b: VOLUME"]);
+    let (a, swap) = (story.id("a"), "--move a=b --move b=a");
+    let failing = ["a: VOLUME", "b: VOLUME", &failing_after("[a, b]")];
+    edit(&story, &failing, swap).fails("UPDATE_FAILED");
+    edit(&story, &["b: VOLUME", "a: VOLUME"], "").fails("--move a=b goes on with that");
+    edit(&story, &["a: VOLUME", "b: VOLUME"], "").ok();
+    assert_eq!(story.id("a"), a);
+
+    edit(&story, &failing, swap).fails("UPDATE_FAILED");
+    edit(&story, &["b: VOLUME", "a: VOLUME"], swap).ok();
+    assert_eq!(story.id("b"), a);
+    story.stack().run("rollback", "--to 4").fails("no way back to it");
+}
+
+#[test]
+fn any_member_can_leave_a_scaling_group_and_come_back() {
+    let fleet = |size: usize| {
+        let properties =
+            format!("min_size: 0, max_size: 5, desired_capacity: {size}, resource: VOLUME");
+        format!("g: {{type: OS::Heat::AutoScalingGroup, properties: {{{properties}}}}}")
+    };
+    let story = begin(&[&fleet(3)]);
+    let members = || {
+        story.stack().run("resource list", "-n 1 -f value -c resource_name -c physical_resource_id --sort-column resource_name").ok().stdout
+    };
+    let before = members();
+    for name in before.lines().filter_map(|line| line.split(' ').next()).filter(|name| *name != "g")
+    {
+        let (lines, flag) = ([&fleet(2), "pet: VOLUME"], format!("--move g/{name}=pet"));
+        story.assert_no_writes(|| {
+            edit(&story, &lines, &format!("{flag} --dry-run --detailed-exitcode")).exits(3);
+            edit(&story, &lines, &flag).ok();
+            story.stack().run("rollback", "").ok();
+        });
+        assert_eq!(members(), before);
+    }
+}

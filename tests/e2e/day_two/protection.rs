@@ -131,3 +131,36 @@ fn only_a_member_lifts_protection_and_the_event_names_them() {
         (&json!("Protected a"), &json!("demo"))
     );
 }
+
+#[test]
+fn a_subnet_does_not_go_with_a_network_that_is_dropped() {
+    let subnet = |network: &str| {
+        format!(
+            "sub: {{type: OS::Neutron::Subnet, properties: {{network: {network}, cidr: 10.7.0.0/24}}}}"
+        )
+    };
+    let story = begin(&[
+        "net: {type: OS::Neutron::Net, properties: {name: n}}",
+        &subnet("{get_resource: net}"),
+    ]);
+    let alone = subnet(&story.id("net"));
+    story.assert_no_writes(|| {
+        edit(&story, &[&alone], "--rollback enabled").fails("it cannot outlive net");
+        story.stack().run("protect", "sub").ok();
+        edit(&story, &[&alone], "").fails("Nothing was changed: sub is protected");
+    });
+}
+
+#[test]
+fn a_protected_group_whose_size_cannot_be_told_refuses_the_update_first() {
+    let lines = |size: usize| {
+        let properties = "count: {get_attr: [size, output]}, resource_def: VOLUME";
+        [
+            format!("size: {{type: OS::Heat::TestResource, properties: {{value: '{size}'}}}}"),
+            format!("g: {{type: OS::Heat::ResourceGroup, properties: {{{properties}}}}}"),
+        ]
+    };
+    let story = begin(&lines(2).each_ref().map(String::as_str));
+    story.stack().run("protect", "g/1").ok();
+    edit(&story, &lines(1).each_ref().map(String::as_str), "").fails("Nothing was changed: g/1");
+}

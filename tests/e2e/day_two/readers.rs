@@ -41,6 +41,11 @@ fn no_template_of_a_readers_shows_a_secret_or_depends_on_a_part_of_it() {
     let group = json!({"type": "OS::Heat::ResourceGroup", "properties": {
         "index_var": "walrus", "resource_def": value(password.clone()),
     }});
+    let reading = |part: Value| {
+        let mut template = holding(&open, &value(password.clone()));
+        template["resources"]["reader"] = value(part);
+        template
+    };
     let templates = [
         holding(&open, &value(password.clone())),
         holding(&pattern, &value(password.clone())),
@@ -59,6 +64,12 @@ fn no_template_of_a_readers_shows_a_secret_or_depends_on_a_part_of_it() {
             &json!({"type": "OS::Cinder::Volume", "properties": {"size": 1, "image": password}}),
         ),
         holding(&open, &group),
+        holding(
+            &open,
+            &value(json!({"if": [{"equals": [{"get_param": ["password", 0]}, "w"]}, 1, 2]})),
+        ),
+        holding(&open, &value(json!(["w", {"get_param": ["password", "0"]}]))),
+        reading(json!(["w", {"get_attr": ["it", "value", 0]}])),
     ];
     let bodies = templates.iter().map(|template| json!({"template": template}));
     for (at, body) in bodies.chain([json!({"template_url": file})]).enumerate() {
@@ -90,6 +101,12 @@ fn a_readers_plan_keeps_the_secrets_for_the_member_who_applies_it() {
     stack.create_with(&template.to_string(), "-e env.yaml").ok();
 
     server.run(&READER, "stack update s --existing --dry-run --detailed-exitcode").ok();
+    template["parameters"]["password"]["hidden"] = false.into();
+    template["outputs"]["leak"] = json!({"value": {"get_param": "password"}});
+    site.write("leak.yaml", template.to_string());
+    let leak = "stack update s --existing -t leak.yaml --dry-run --detailed-exitcode";
+    let plan = server.run(&READER, leak).exits(3).stdout;
+    assert!(plan.contains("~ output leak") && plan.contains("no longer hidden"), "{plan}");
     server.run(&READER, "stack update s --existing --tags new --save-plan p").ok();
     server.run(&READER, "stack update s --existing --save-plan p").fails("cannot replace");
     for command in ["plan apply s p", "plan delete s p", "update s --existing", "rollback s --to 1"]

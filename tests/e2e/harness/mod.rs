@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 pub use cloud::Cloud;
 pub use http::{Http, Reply};
 pub use process::{Outcome, Process};
-pub use server::Server;
+pub use server::{Server, free_address};
 pub use service::Service;
 pub use site::Site;
 pub use stack::Stack;

@@ -1,11 +1,23 @@
 //! A running `cresset serve`.
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use cresset_sim::{Account, SERVICE};
 use rustix::process::Signal;
 
 use super::{Http, Outcome, Process, Site};
+
+/// For a program that is yet to start. Its port is below those that the system hands out, so no
+/// other test or connection takes it meanwhile. Two runs at once begin at different ports.
+pub fn free_address() -> SocketAddr {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let bind = |_| {
+        let turn = std::process::id() % 10 * 1000 + NEXT.fetch_add(1, Ordering::Relaxed);
+        TcpListener::bind(format!("127.0.0.1:{}", 21_000 + turn % 10_000)).ok()
+    };
+    (0..1000).find_map(bind).unwrap().local_addr().unwrap()
+}
 
 /// Dropping it kills the server.
 pub struct Server<'a> {
@@ -19,8 +31,7 @@ pub struct Server<'a> {
 impl<'a> Server<'a> {
     #[track_caller]
     pub(super) fn start(site: &'a Site) -> Self {
-        let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        Self::start_at(site, free)
+        Self::start_at(site, free_address())
     }
 
     #[track_caller]

@@ -2,7 +2,7 @@
 //! Distribution), and a stand-in for the token service that public registries have.
 
 use std::collections::HashMap;
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -17,7 +17,7 @@ use serde_json::json;
 use tokio::runtime::Runtime;
 
 use super::{returning, write_signed};
-use crate::harness::{Process, Site};
+use crate::harness::{Process, Site, free_address};
 use crate::sandbox::puppet::{plugin, template};
 
 /// The user `acme`, with the password `open sesame`.
@@ -27,7 +27,7 @@ const LOGIN: [(&str, &str); 2] =
 
 /// The registry, which ends when it is dropped, and a repository in it.
 fn start_registry(site: &Site) -> (Process, String) {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let config = json!({
         "version": 0.1,
         "http": {"addr": address},

@@ -14,8 +14,15 @@ use crate::budget::Budget;
 use crate::error::Reply;
 use crate::heat::{LiveStack, StackBody};
 
-pub(super) fn answer(Preview { resources, warnings, versions, .. }: Preview) -> Reply {
-    Ok(Json(json!({"plan": resources, "warnings": warnings, "plugin_versions": versions})))
+pub(super) fn answer(
+    Preview { resources, warnings, versions, other_changes, .. }: Preview,
+) -> Reply {
+    Ok(Json(json!({
+        "plan": resources,
+        "warnings": warnings,
+        "plugin_versions": versions,
+        "other_changes": other_changes,
+    })))
 }
 
 pub(super) async fn create(

@@ -50,10 +50,11 @@ pub(super) async fn show(
     LiveStack { stack, .. }: LiveStack,
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
-    let SavedPlan { head, resources, versions, sources } = app.engine().plan(&stack, &name).await?;
+    let SavedPlan { head, resources, versions, other_changes, sources } =
+        app.engine().plan(&stack, &name).await?;
     let mut shown = view(&head, &stack);
     (shown["plan"], shown["plugin_versions"]) = (json!(resources), json!(versions));
-    shown["sources"] = json!(sources);
+    (shown["other_changes"], shown["sources"]) = (json!(other_changes), json!(sources));
     Ok(Json(shown))
 }
 

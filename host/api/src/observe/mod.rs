@@ -17,7 +17,7 @@ use crate::error::{ApiError, Reply};
 use crate::metrics::Exposition;
 use crate::origin::Origin;
 pub(crate) use roster::{Presence, services};
-pub(crate) use trace::{LoggedAs, trace};
+pub(crate) use trace::trace;
 
 /// A database that takes no writes is tried for much longer than anyone waits for an answer.
 const READY_PATIENCE: Duration = Duration::from_secs(10);

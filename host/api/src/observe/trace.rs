@@ -14,14 +14,10 @@ use uuid::Uuid;
 use crate::app::App;
 use crate::error::ApiError;
 use crate::guest::RELAY_ROUTE;
-use crate::origin::{self, Origin};
+use crate::origin::{self, LoggedAs, Origin};
 
 /// In a request it holds the caller's id for the work; in an answer, ours.
 const REQUEST_ID: &str = "x-openstack-request-id";
-
-/// The id under which a request is answered and logged.
-#[derive(Clone)]
-pub(crate) struct LoggedAs(pub String);
 
 pub(crate) async fn trace(
     State(app): State<App>,

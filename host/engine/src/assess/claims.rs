@@ -290,3 +290,25 @@ pub(crate) async fn departing_supports(context: &Context, placed: &Placed) -> Wo
     });
     Ok(ids)
 }
+
+/// Why an incarnation cannot stay, if it lies within one of these departing objects for good, as a
+/// subnet does in its network.
+pub(crate) fn stranded(
+    context: &Context,
+    record: &ResourceRecord,
+    departing: &[String],
+) -> Option<String> {
+    let fixed = record.claims.holding().filter(|claim| claim.fixed);
+    let id = fixed.flat_map(|claim| &claim.on).find(|id| departing.contains(id))?;
+    let Placed { stack, incarnation } = context.tree.index().with_physical_id(id).pop()?;
+    let path = context.with(stack).path_to(&incarnation.name).join("/");
+    Some(format!(
+        "it cannot outlive {path}, which this update deletes. To keep that in the cloud, first \
+         give it deletion_policy: Retain"
+    ))
+}
+
+/// What an incarnation holds in the cloud, by a fresh read.
+pub(super) async fn held_by(context: &Context, record: &ResourceRecord) -> Work<Vec<Claim>> {
+    ask(context, record, record.properties.clone().into(), (true, Health::Sound)).await
+}

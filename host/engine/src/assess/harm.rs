@@ -1,9 +1,10 @@
 //! What stands in the way of ending or wiping an incarnation: protection, and a reviewed plan.
 
+use super::claims::{Obstacle, resting_on};
 use crate::error::{Stop, Work, unless_failed};
-use crate::plan::Reading;
+use crate::plan::{Reading, is_deleted_in_cloud};
 use crate::records::{Harm, ResourceRecord};
-use crate::state::Context;
+use crate::state::{Context, Placed};
 use crate::task::observe;
 
 /// Whether a fresh read finds that an incarnation's object no longer exists.
@@ -30,9 +31,14 @@ pub(crate) async fn guarded_within(
         return Ok(Some(path));
     }
     let Some(child) = context.child(record).await? else { return Ok(None) };
-    for member in child.stack.incarnations() {
+    guarded_in(&child).await
+}
+
+/// The same for any of a stack's incarnations.
+pub(crate) async fn guarded_in(context: &Context) -> Work<Option<String>> {
+    for member in context.stack.incarnations() {
         // The depth of nesting is limited, which bounds the recursion.
-        if let Some(path) = Box::pin(guarded_within(&child, &member.record())).await? {
+        if let Some(path) = Box::pin(guarded_within(context, &member.record())).await? {
             return Ok(Some(path));
         }
     }
@@ -68,4 +74,24 @@ fn is_reviewed(context: &Context, record: &ResourceRecord, harm: Harm) -> bool {
     let holders = context.holders();
     let mut own_and_above = [&record.id].into_iter().chain(holders.iter().map(|it| &it.id));
     is_new || own_and_above.any(|id| reviewed.get(id) >= Some(&harm))
+}
+
+/// Fails if a departed incarnation's delete would take with it something protected that lies within
+/// its objects.
+pub(crate) async fn permit_within(context: &Context, record: &ResourceRecord) -> Work {
+    if context.root().is_none_or(|root| root.protected.is_empty()) || !is_deleted_in_cloud(record) {
+        return Ok(());
+    }
+    for Obstacle { holder, record, yielding, evicted_from } in resting_on(context, record).await? {
+        let supports = evicted_from.map(|id| context.tree.index().with_physical_id(&id));
+        let leaves =
+            |it: &Placed| context.with(it.stack.clone()).is_leaving(&it.incarnation.record());
+        if yielding.must_go
+            && supports.iter().flatten().all(leaves)
+            && let Some(path) = guarded(&context.with(holder.stack), &record).await?
+        {
+            return Err(Stop::failed(refusal(&path, "delete")));
+        }
+    }
+    Ok(())
 }

@@ -1,21 +1,25 @@
 //! Assesses a resource that is to take over an object which was made elsewhere.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cresset_contract::{Change, Export};
 use cresset_sandbox::ResourceType;
+use cresset_store::Scan;
 use cresset_template::ResourceDef;
 
+use super::claims::held_by;
 use super::harm::is_gone;
+use super::likeness::shown;
 use super::{Assessment, Candidate, Choice, plan_for};
-use crate::error::{Stop, Work};
+use crate::error::{Stop, Work, unless_failed};
 use crate::evaluate::Values;
 use crate::plan::{self, Mode, Wanted};
 use crate::prepare::{placeholders, prepare};
-use crate::records::{Imported, ResourceRecord};
-use crate::state::{Compiled, Context, Incarnation};
+use crate::records::{Holder, Imported, ResourceRecord, keys};
+use crate::state::{Compiled, Context, Incarnation, Tree};
 use crate::task::rehearse_import;
-use crate::text::points_into;
+use crate::text::{points_into, strings};
 
 type Candidates = [(Arc<Incarnation>, Arc<ResourceRecord>)];
 
@@ -90,10 +94,48 @@ pub(super) async fn assess(
     if plan.health == plan::Health::Gone {
         return Err(Stop::failed(format!("{id} cannot be imported: it no longer exists")));
     }
+    if let Some(rival) = Box::pin(rival(context, &record, plugin)).await? {
+        return Err(Stop::failed(format!("{id} cannot be imported: it is a part of {rival}")));
+    }
     plan.is_forbidden |= plan.verdict.change == Change::Refuse;
     let candidate =
         Candidate { incarnation: Incarnation::new(record.clone()).into(), record, plan };
     let choice =
         if candidate.plan.keeps() { Choice::Import(candidate) } else { Choice::Refuse(candidate) };
     Ok(Assessment { prepared, choice })
+}
+
+/// The resource of another of the project's stacks that has an object without its ledger showing
+/// that, as a group has an inline rule, or a server the port that Nova made for it. Such a resource
+/// owns an object which this one names, and holds one of its claims.
+async fn rival(
+    context: &Context,
+    record: &ResourceRecord,
+    plugin: &ResourceType,
+) -> Work<Option<String>> {
+    let own = held_by(context, record).await?;
+    if own.is_empty() {
+        return Ok(None);
+    }
+    let (object, host) = (unless_failed(shown(context, record, plugin).await)?, context.host());
+    let named = strings(&object).chain(own.iter().flat_map(|claim| &claim.on).map(String::as_str));
+    for id in BTreeSet::from_iter(named.filter(|id| uuid::Uuid::try_parse(id).is_ok())) {
+        for (_, holder) in host.store.scan::<Holder>(Scan::prefix(keys::holders(id))).await? {
+            let is_other = holder.root != context.tree.root_id && !holder.holding.is_inside;
+            if !is_other || holder.tenant != context.stack.record().tenant {
+                continue;
+            }
+            let tree = Arc::new(Tree::for_reading(host, &holder.root));
+            let theirs = Context::open(tree, &holder.stack, context.services.clone()).await?;
+            let all = theirs.stack.incarnations().into_iter().map(|it| it.record());
+            for owner in all.filter(|it| it.id == holder.resource) {
+                let held = unless_failed(held_by(&theirs, &owner).await)?.unwrap_or_default();
+                if held.iter().any(|claim| own.iter().any(|it| it.key == claim.key)) {
+                    let path = theirs.path_to(&owner.name).join("/");
+                    return Ok(Some(format!("the resource {path} of the stack {}", holder.root)));
+                }
+            }
+        }
+    }
+    Ok(None)
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::history;
 use crate::ids::OperationId;
 use crate::operation::{self, Launch};
-use crate::records::{Goal, Operation, Snapshot, StackRecord, keys};
+use crate::records::{Goal, Operation, Provenance, Snapshot, StackRecord, keys};
 use crate::requests::{NewStack, ResourceAction, StackAction, StackUpdate};
 use crate::state::stored::Need;
 use crate::state::{Compiled, Stack};
@@ -43,7 +43,7 @@ impl Engine {
             self.host.options.deadline(&record.settings),
         );
         operation.request.clone_from(&caller.request);
-        operation.provenance = caller.provenance();
+        operation.provenance = Provenance::of(caller);
         operation.provenance.changes = history::steps([].iter(), &steering.imports);
         operation.steering = steering.unless_plain();
         let launch =

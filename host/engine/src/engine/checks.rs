@@ -1,11 +1,12 @@
 //! Checks a template for a stack, on whichever host the request reaches, before anything is stored.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use cresset_cloud::Session;
 use cresset_sandbox::Versions;
 use cresset_template::{Diagnostic, Diagnostics, Library, Severity, Template};
+use serde_json::Value;
 
 use super::commands::admit;
 use super::defining::Steer;
@@ -19,7 +20,7 @@ use crate::plan::Mode;
 use crate::records::{Definition, Goal, Source, StackRecord};
 use crate::requests::{NewStack, Settings, StackUpdate, Submission};
 use crate::state::{Compiled, Context, Partial, Services, Stack, Tree, compile};
-use crate::survey::steer::{Course, Wishes};
+use crate::survey::steer::{Bearing, Course, Wishes};
 use crate::survey::{self, Survey, review};
 use crate::text::check_stack_name;
 use crate::views::{Planned, Preview};
@@ -160,8 +161,12 @@ impl Engine {
         check_settings(&settings)?;
         let context = self.unstored_for(caller, name, settings.clone());
         let compiled = self.compile(&context, submission, Partial::default(), |_| {}).await?;
-        let wishes =
-            Wishes { moves: &BTreeMap::new(), imports: &imports, retrace: None, is_retry: false };
+        let wishes = Wishes {
+            moves: &BTreeMap::new(),
+            imports: &imports,
+            retrace: None,
+            bearing: Bearing::Unknown,
+        };
         Checked::of(context, compiled, wishes, (settings, false)).await
     }
 
@@ -191,8 +196,7 @@ impl Engine {
         let context = self.open_for_survey(stack, self.session_for(caller, stack).await?).await?;
         let (current, library) = context.sources().await?;
         let has_same_files = *library.files() == submission.files;
-        let is_retry =
-            matches!(&current.template, Source::Text { text, .. } if *text == submission.template);
+        let bearing = bearing_of(&context, &submission).await;
         let guarded = match caller.is_kept_from_secrets() {
             true => Some(masking::hidden_in(&context).await?),
             false => None,
@@ -207,7 +211,7 @@ impl Engine {
         let compiled = self.compile(&context, submission, Partial::default(), adjust).await?;
         check_immutable(&context, &current, &compiled).await?;
         let wishes =
-            Wishes { moves: &moves, imports: &imports, retrace: retrace.as_ref(), is_retry };
+            Wishes { moves: &moves, imports: &imports, retrace: retrace.as_ref(), bearing };
         Checked::of(context, compiled, wishes, (settings, converge)).await
     }
 }
@@ -240,10 +244,11 @@ impl Checked {
 
     pub async fn preview(&mut self) -> Result<Preview> {
         let resources = self.plan().await?;
-        let Self { context, compiled, survey, .. } = self;
+        let Self { context, compiled, survey, settings, .. } = self;
         let description = compiled.blueprint.template().description();
         Ok(Preview {
             resources,
+            other_changes: other_changes(context, compiled, settings).await,
             stack: StackRecord { description, ..StackRecord::clone(&context.stack.record()) },
             parameters: compiled.blueprint.shown_parameters(),
             outputs: describe::outputs(compiled),
@@ -251,6 +256,44 @@ impl Checked {
             versions: super::versions::changes(context, compiled).await?,
         })
     }
+}
+
+async fn bearing_of(context: &Context, new: &Submission) -> Bearing {
+    let stack = context.stack.record();
+    let good = stack.last_good.as_ref().map(|id| (id, Bearing::Back));
+    let both = [(&stack.definition, Bearing::Onwards)].into_iter().chain(good);
+    for (id, bearing) in both.filter(|_| !stack.unsettled.moves.is_empty()) {
+        // A partial update keeps the files that are no longer used.
+        if let Ok((definition, library)) = context.sources_of(id).await
+            && matches!(&definition.template, Source::Text { text, .. } if *text == new.template)
+            && library.files().iter().all(|(name, text)| new.files.get(name) == Some(text))
+        {
+            return bearing;
+        }
+    }
+    Bearing::Unknown
+}
+
+/// What an update changes that is no resource, and yet shows to all who can read the stack.
+async fn other_changes(context: &Context, new: &Compiled, settings: &Settings) -> Vec<String> {
+    let stack = context.stack.record();
+    let old = if stack.definition.is_empty() { None } else { context.compiled().await.ok() };
+    let Some(old) = old else { return Vec::new() };
+    let [before, after] = [&*old, new].map(|it| {
+        let mut template = it.blueprint.template().to_value();
+        let outputs = ["outputs", "Outputs"].map(|key| template.get_mut(key).map(Value::take));
+        outputs.into_iter().flatten().find_map(|it| it.as_object().cloned()).unwrap_or_default()
+    });
+    let names = BTreeSet::from_iter(before.keys().chain(after.keys()));
+    let changed = names.into_iter().filter(|name| before.get(*name) != after.get(*name));
+    let mut all = Vec::from_iter(changed.map(|name| format!("output {name}")));
+    let hidden = BTreeSet::from_iter(new.blueprint.template().hidden_parameters());
+    let shown = old.blueprint.template().hidden_parameters().filter(|name| !hidden.contains(name));
+    let shown =
+        shown.filter(|name| new.blueprint.template().parameter_names().any(|it| it == *name));
+    all.extend(shown.map(|name| format!("parameter {name}, which is no longer hidden")));
+    all.extend((stack.settings.tags != settings.tags).then(|| "tags".to_owned()));
+    all
 }
 
 fn check_settings(settings: &Settings) -> Result<()> {

@@ -108,7 +108,7 @@ impl Order {
 
     /// A user's order.
     pub fn by(caller: &Caller, stack: &StackRecord, command: Command) -> Self {
-        let (request, provenance) = (caller.request.clone(), caller.provenance());
+        let (request, provenance) = (caller.request.clone(), Provenance::of(caller));
         Self { request, provenance, ..Self::new(&stack.root_id, &stack.id, command) }
     }
 }

@@ -13,8 +13,8 @@ pub(super) struct Draft {
     pub type_name: String,
     /// As the user gave it.
     pub id: String,
-    /// What `get_resource` will give.
-    pub reference: String,
+    /// What `get_resource` will give. None for a tie between objects, which may have the id of one.
+    pub reference: Option<String>,
     pub properties: Object,
     pub required: Vec<String>,
 }
@@ -36,8 +36,11 @@ pub(super) fn name_for(label: &str, type_name: &str, taken: &mut HashSet<String>
 /// The template's resources. An optional property that would close a circle is left out, as a
 /// port's device is when its server names the port.
 pub(super) fn link(mut drafts: Vec<Draft>) -> Object {
-    let targets: HashMap<String, usize> =
-        drafts.iter().enumerate().map(|(at, it)| (it.reference.clone(), at)).collect();
+    let targets: HashMap<String, usize> = drafts
+        .iter()
+        .enumerate()
+        .filter_map(|(at, it)| Some((it.reference.clone()?, at)))
+        .collect();
     let names = Vec::from_iter(drafts.iter().map(|it| it.name.clone()));
     let mut all = Vec::new();
     for (at, draft) in drafts.iter().enumerate() {
@@ -97,7 +100,7 @@ mod tests {
             name: name.to_owned(),
             type_name: "T".to_owned(),
             id: String::new(),
-            reference: format!("{name}-id"),
+            reference: Some(format!("{name}-id")),
             properties: properties.as_object().unwrap().clone(),
             required: Vec::new(),
         };

@@ -13,7 +13,7 @@ use super::drafts::{Draft, link, name_for};
 use crate::assess::import::importer;
 use crate::assess::likeness::{is_blank, read, shown};
 use crate::caller::Caller;
-use crate::error::{Error, Result, Stop, Work, unless_failed};
+use crate::error::{Error, Result, Stop, Work};
 use crate::prepare::placeholders;
 use crate::records::{Driver, ResourceRecord};
 use crate::requests::{Chosen, NewStack, Settings, Submission};
@@ -133,7 +133,8 @@ impl Engine {
             name: chosen.resource.clone().unwrap_or_else(|| name_for(label, &schema.name, names)),
             type_name: chosen.type_name.clone(),
             id: chosen.id.clone(),
-            reference: record.reference().to_owned(),
+            reference: Some(record.reference().to_owned())
+                .filter(|_| !record.ledger.objects.is_empty() || schema.named_by.is_some()),
             required: required.map(|(name, _)| name.clone()).collect(),
             properties,
         })
@@ -184,22 +185,29 @@ impl Study<'_> {
         Box::pin(rehearse_import(self.context, &record, &self.plugin, id)).await
     }
 
-    /// Reads the object with as few properties as will do. One that lies within another, as a pool's
-    /// member does, needs the property that names that, which must be among the chosen.
+    /// Reads the object with as few properties as will do. One that goes by its name needs that. One
+    /// that lies within another, as a pool's member does, needs the property that names that, which
+    /// must be among the chosen.
     async fn first_look(&self) -> Work<(ResourceRecord, Object)> {
-        let stop = match self.rehearse(&Object::new()).await {
-            Ok(record) => return Ok((record, Object::new())),
-            Err(stop) => stop,
-        };
-        for (name, property) in self.plugin.manifest.properties.iter().filter(|it| it.1.required) {
-            for other in self.all.iter().filter(|other| self.can_name(property, other)) {
-                let parent = Object::from_iter([(name.clone(), other.id.clone().into())]);
-                if let Some(record) = unless_failed(self.rehearse(&parent).await)? {
-                    return Ok((record, parent));
-                }
-            }
+        let (schema, own) = (&self.plugin.manifest, &self.chosen.id);
+        let only =
+            |name: &String, id: &String| Object::from_iter([(name.clone(), id.clone().into())]);
+        let mut tries = Vec::from_iter(schema.named_by.iter().map(|name| only(name, own)));
+        tries.push(Object::new());
+        for (name, property) in schema.properties.iter().filter(|(_, it)| it.required) {
+            let others = self.all.iter().filter(|other| self.can_name(property, other));
+            let ids = own.split('/').take(1).chain(others.map(|other| &*other.id));
+            tries.extend(ids.map(|id| only(name, &id.to_owned())));
         }
-        Err(stop)
+        let mut first = None;
+        for properties in tries {
+            match self.rehearse(&properties).await {
+                Ok(record) => return Ok((record, properties)),
+                Err(Stop::Failed(cause)) => first.get_or_insert(cause),
+                Err(stop) => return Err(stop),
+            };
+        }
+        Err(first.map_or_else(|| Stop::failed("it cannot be read"), Stop::Failed))
     }
 
     fn can_name(&self, property: &Property, other: &Chosen) -> bool {

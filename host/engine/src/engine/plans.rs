@@ -13,7 +13,7 @@ use super::defining::Steer;
 use super::{Engine, masking};
 use crate::caller::Caller;
 use crate::error::{Entity, Error, Result};
-use crate::records::{StackRecord, keys};
+use crate::records::{Provenance, StackRecord, keys};
 use crate::requests::StackUpdate;
 use crate::state::Context;
 use crate::survey::review::{self, Reviewed};
@@ -22,6 +22,8 @@ use crate::views::{PlanHead, Planned, Preview, SavedPlan, VersionChange};
 
 /// Beyond so many, a stack's stale plans make room, the oldest first.
 const MOST_PLANS: usize = 32;
+/// So that readers cannot leave members no room.
+const MOST_FOR_READERS: usize = 24;
 const LONGEST_NAME: usize = 128;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +33,7 @@ pub(super) struct StoredPlan {
     versions: Versions,
     version_changes: Vec<VersionChange>,
     resources: Vec<Planned>,
+    other_changes: Vec<String>,
     reviewed: Reviewed,
     /// The parameters that the stack hid at the time, which the update may not.
     hidden: BTreeSet<String>,
@@ -65,7 +68,7 @@ impl Engine {
         }
         let head = PlanHead {
             name: name.to_owned(),
-            author: caller.provenance().author,
+            author: Provenance::of(caller).author,
             created_at: Timestamp::now(),
             revision: stack.revision().number,
             loses_data: preview.resources.iter().any(|planned| planned.loses_data),
@@ -78,6 +81,7 @@ impl Engine {
             versions: checked.compiled.definition.versions.clone(),
             version_changes: preview.versions.clone(),
             resources: preview.resources.clone(),
+            other_changes: preview.other_changes.clone(),
             reviewed: Reviewed::of(&preview.resources),
             hidden: masking::hidden_in(&checked.context).await?,
         });
@@ -93,13 +97,20 @@ impl Engine {
 
     /// One of them.
     pub async fn plan(&self, stack: &StackRecord, name: &str) -> Result<SavedPlan> {
-        let StoredPlan { head, update, version_changes, resources, mut hidden, .. } =
-            self.stored_plan(stack, name).await?;
+        let StoredPlan {
+            head, update, version_changes, resources, other_changes, mut hidden, ..
+        } = self.stored_plan(stack, name).await?;
         hidden.extend(masking::hidden_in(&self.outline(stack).await?).await?);
         let limits = self.host.options.limits.clone();
         let sources =
             self.compute(stack, move || masking::sources(update.submission, hidden, limits));
-        Ok(SavedPlan { head, resources, versions: version_changes, sources: sources.await?? })
+        Ok(SavedPlan {
+            head,
+            resources,
+            other_changes,
+            versions: version_changes,
+            sources: sources.await??,
+        })
     }
 
     /// Forgets one.
@@ -188,10 +199,12 @@ pub(super) async fn store(context: &Context, plan: StoredPlan, may_replace: bool
             format!("Plan {name} exists, and a reader cannot replace it: use another name.");
         return Err(Error::BadRequest(cause));
     }
-    let is_full = others.len() >= MOST_PLANS;
+    let most = if may_replace { MOST_PLANS } else { MOST_FOR_READERS };
+    let is_full = others.len() >= most;
     let evicted = others.iter().find(|it| is_full && it.is_stale(&stack));
     if is_full && evicted.is_none() {
-        let cause = format!("a stack may have {MOST_PLANS} saved plans: delete some first");
+        let cause =
+            format!("you may save a plan while the stack has under {most}: delete some first");
         return Err(Error::OverLimit(cause));
     }
     context.tree.write(|write| {

@@ -11,7 +11,7 @@ use crate::error::{Entity, Error, Result};
 use crate::records::{Author, StackRecord, within};
 use crate::state::Context;
 use crate::status::Action;
-use crate::text::shorten;
+use crate::text::{hinted, shorten};
 
 /// They are kept in the root stack's record. A holder's path covers any number of members.
 const MOST_PATHS: usize = 1_000;
@@ -67,7 +67,7 @@ pub(super) async fn set(
         let is_known =
             is_lifted && !path.is_empty() && root.stack.record().protected.contains_key(&whole);
         if !is_known && context.find(path).await?.is_empty() {
-            return Err(Entity::Resource.missing(&shorten(path.clone())));
+            return Err(Entity::Resource.missing(&hinted(path)));
         }
         full.push(whole);
     }

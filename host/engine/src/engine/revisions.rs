@@ -17,7 +17,7 @@ use crate::snapshot;
 use crate::state::{Context, Partial, compile};
 use crate::status::Action;
 use crate::survey::review;
-use crate::survey::steer::{Course, Wishes};
+use crate::survey::steer::{Bearing, Course, Wishes};
 use crate::views::{Planned, Preview, RevisionView};
 
 impl Engine {
@@ -81,6 +81,11 @@ impl Engine {
             Some(number) => Some(history::find(&all, number)?),
             None => history::last_good(&all),
         };
+        if let Some(Revision { number, .. }) = target.filter(|it| it.is_unsettled) {
+            let cause =
+                "failed before its moves or imports were final, so there is no way back to it";
+            return Err(Error::BadRequest(format!("Revision {number} {cause}.")));
+        }
         let earlier = stack.last_good.as_ref().filter(|good| **good != stack.definition);
         let (definition, settings, retrace) = match (target, earlier) {
             (Some(it), _) => {
@@ -124,7 +129,7 @@ impl Engine {
         let retrace = Retrace::since(&self.revisions(stack).await?, number, epoch);
         let none = &BTreeMap::new();
         let wishes =
-            Wishes { moves: none, imports: none, retrace: Some(&retrace), is_retry: false };
+            Wishes { moves: none, imports: none, retrace: Some(&retrace), bearing: Bearing::Back };
         let mut course = Course::of(&context, wishes).await?;
         let has_a_say = !course.is_plain() || !context.stack.record().protected.is_empty();
         if has_a_say && snapshot.status == Action::Snapshot.complete() {

@@ -13,11 +13,8 @@ use crate::requests::Submission;
 use crate::state::Context;
 use crate::text::digest;
 
-/// So many revisions with a template are kept, and as many others.
+/// So many revisions with a template are kept, if `history_bytes` allows, and as many others.
 const KEPT: usize = 32;
-
-/// Fewer are kept if their texts take more.
-const KEPT_BYTES: usize = 8 << 20;
 
 /// A definition that an operation is to head for, with its id and its files.
 pub(crate) type Incoming<'a> = (&'a DefinitionId, &'a Definition, &'a BTreeMap<String, String>);
@@ -62,7 +59,7 @@ impl Upkeep {
         let snapshots = store.scan::<Snapshot>(Scan::prefix(keys::snapshots(&root.id))).await?;
         let oldest_snapshot =
             snapshots.iter().map(|(_, it)| it.taken_in.map_or(0, |it| it.0)).min();
-        shelf.prune(id, &all, oldest_snapshot);
+        shelf.prune(id, &all, oldest_snapshot, context.host().options.history_bytes);
         Ok(shelf.upkeep)
     }
 
@@ -108,7 +105,13 @@ impl<'a> Shelf<'a> {
 
     /// Drops the oldest revisions, but never the last good one. The moves of those since a snapshot
     /// are needed to restore it, so these lose only their texts.
-    fn prune(&mut self, incoming: &DefinitionId, all: &[Revision], oldest_snapshot: Option<u64>) {
+    fn prune(
+        &mut self,
+        incoming: &DefinitionId,
+        all: &[Revision],
+        oldest_snapshot: Option<u64>,
+        room: usize,
+    ) {
         let (root, last_good) = (self.root, all.iter().rfind(|it| it.is_good()));
         let mut kept = HashSet::from([incoming, &root.definition]);
         kept.extend(root.last_good.iter().chain(last_good.map(|it| &it.definition)));
@@ -121,7 +124,7 @@ impl<'a> Shelf<'a> {
         let (mut bytes, mut old) = (0, Vec::new());
         for (age, revision) in all.iter().rev().filter(|it| it.is_defining()).enumerate() {
             bytes += weigh(&revision.definition);
-            if age + 1 < KEPT && bytes <= KEPT_BYTES {
+            if age + 1 < KEPT && bytes <= room {
                 kept.insert(&revision.definition);
             } else if age > 0 && last_good.is_none_or(|good| good.number != revision.number) {
                 old.push(revision);

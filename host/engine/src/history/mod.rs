@@ -3,7 +3,7 @@
 pub(crate) mod archive;
 mod difference;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cresset_store::{Scan, Store};
 
@@ -11,7 +11,9 @@ pub(crate) use difference::{changes, steps};
 
 use crate::error::{Entity, Error, Result};
 use crate::ids::Epoch;
-use crate::records::{Move, ResourceRecord, Revision, StackRecord, before_moves, keys};
+use crate::records::{
+    Move, Provenance, Released, ResourceRecord, Revision, StackRecord, before_moves, keys,
+};
 
 /// The revisions that a root stack has kept, the oldest first.
 pub(crate) async fn all(store: &Store, root: &StackRecord) -> Result<Vec<Revision>> {
@@ -40,14 +42,31 @@ pub(crate) fn last_good(all: &[Revision]) -> Option<&Revision> {
 pub(crate) struct Retrace {
     /// The moves of each commit, the oldest first.
     commits: Vec<Vec<Move>>,
+    /// What has been let go of since, each with the number of those commits before that.
+    released: Vec<(usize, Released)>,
     epoch: Epoch,
 }
 
 impl Retrace {
     /// `epoch` is the stack's at the end of that revision.
     pub fn since(all: &[Revision], number: u64, epoch: Epoch) -> Self {
-        let later = all.iter().filter(|it| it.number > number && !it.provenance.moved.is_empty());
-        Self { commits: later.map(|it| it.provenance.moved.clone()).collect(), epoch }
+        let mut retrace = Self { commits: Vec::new(), released: Vec::new(), epoch };
+        for Provenance { moved, released, .. } in
+            all.iter().filter(|it| it.number > number).map(|it| &it.provenance)
+        {
+            let had = released.iter().filter(|it| it.born < epoch);
+            retrace.released.extend(had.map(|it| (retrace.commits.len(), it.clone())));
+            retrace.commits.push(moved.clone());
+        }
+        retrace
+    }
+
+    /// The imports that the stack had at the revision and has let go of, by their paths then.
+    pub fn imports(&self) -> BTreeMap<String, String> {
+        let former = |(commits, it): &(usize, Released)| {
+            Some((back_through(&it.path, &self.commits[..*commits])?, it.id.clone()))
+        };
+        self.released.iter().rev().filter_map(former).collect()
     }
 
     /// The paths, as of the last commit, of all that has been moved.
@@ -62,13 +81,17 @@ impl Retrace {
 
     /// The path that a resource had at the revision, given the one at the last commit.
     pub fn former_path(&self, path: &str) -> Option<String> {
-        self.commits.iter().rev().try_fold(path.to_owned(), |path, it| before_moves(&path, it))
+        back_through(path, &self.commits)
     }
 
     /// Whether an incarnation's object was not the stack's at the revision.
     pub fn lends(&self, record: &ResourceRecord) -> bool {
         record.history.imported.is_some() && record.history.born >= self.epoch
     }
+}
+
+fn back_through(path: &str, commits: &[Vec<Move>]) -> Option<String> {
+    commits.iter().rev().try_fold(path.to_owned(), |path, moves| before_moves(&path, moves))
 }
 
 #[cfg(test)]
@@ -80,7 +103,7 @@ mod tests {
         let commit = |from: &str, to: &str| vec![Move { from: from.into(), to: to.into() }];
         let commits =
             vec![commit("disk", "data"), commit("data", "db/data"), commit("db", "store")];
-        let retrace = Retrace { commits, epoch: Epoch(1) };
+        let retrace = Retrace { commits, released: Vec::new(), epoch: Epoch(1) };
         let ways = retrace.moved_paths().into_iter().map(|it| (retrace.former_path(&it), it));
         let expected = [("db", "store"), ("disk", "store/data")];
         assert_eq!(Vec::from_iter(ways), expected.map(|(was, is)| (Some(was.into()), is.into())));

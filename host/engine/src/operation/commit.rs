@@ -23,12 +23,14 @@ pub(super) async fn commit(walk: &Walk) -> Work {
     } else {
         stacks.retain(|it| it.stack.record().operation.first_event >= operation.first_event);
     }
+    let released = if is_root { moves::released(context) } else { Vec::new() };
     context.tree.write(|write| {
         context.edit_stack_in(write, |stack, write| {
             walk.check_current(stack)?;
             make_good(stack, write);
             stack.operation.has_committed = true;
             if is_root {
+                stack.operation.provenance.released = released;
                 end_epoch(stack);
             }
             Ok::<_, Stop>(())
@@ -90,6 +92,7 @@ async fn check_clean_up(stacks: &[Context]) -> Work {
         for record in context.stack.incarnations().iter().map(|it| it.record()) {
             if record.life.departure().is_some() {
                 harm::permit(context, &record, Harm::End).await?;
+                Box::pin(harm::permit_within(context, &record)).await?;
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::turn::Turn;
 use super::walk::Walk;
 use crate::error::{Failure, Stop, Work};
-use crate::records::{Parent, StackRecord, Transition, keys, within};
+use crate::records::{Parent, Released, StackRecord, Transition, keys, within};
 use crate::state::{Context, Incarnation, Placed, Write, inbox};
 use crate::status::Action;
 use crate::task;
@@ -104,6 +104,21 @@ pub(super) async fn lend(walk: &Walk) -> Work {
         }
         Ok(())
     })
+}
+
+/// Those of them that are about to leave the stack.
+pub(super) fn released(root: &Context) -> Vec<Released> {
+    let (steering, homes) =
+        (root.steering().unwrap_or_default(), root.stack.record().unsettled.homes());
+    let released = |id| {
+        let Placed { stack, incarnation } = root.tree.index().with_id(id)?;
+        let (theirs, record) = (root.with(stack), incarnation.record());
+        let path = homes.get(id).cloned().unwrap_or_else(|| theirs.path_by(&record.name, &homes));
+        let id =
+            record.history.imported.as_ref().filter(|_| theirs.is_leaving(&record))?.id.clone();
+        Some(Released { path, id, born: record.history.born })
+    };
+    steering.lent.iter().filter_map(released).collect()
 }
 
 /// Fails if an incarnation has not been fetched, since the clean-up might delete it.

@@ -327,6 +327,10 @@ impl<'a> Reach<'a> {
         let is_edited = incarnation.record().properties != prepared.wanted.draft.values;
         making_way::let_go_of_unwanted(&mut self.turn, &incarnation, unwanted).await?;
         let departing = self.departing(&incarnation).await?;
+        if let Some(cause) = claims::stranded(&context, &incarnation.record(), &departing) {
+            self.is_forbidden = true;
+            return Err(Stop::failed(cause));
+        }
         let has = |export| prepared.plugin.as_ref().is_some_and(|it| it.manifest.has(export));
         let has_yielded = !incarnation.record().claims.yielded.is_empty();
         let needs_task = kept.plan.needs_task

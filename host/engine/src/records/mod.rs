@@ -36,7 +36,7 @@ pub(crate) use resource::{
     Baseline, Birthplace, Driver, HolderState, Imported, Kept, Location, MetadataEntry, PluginPin,
     ResourceRecord, Spec,
 };
-pub(crate) use revision::{Archive, ArchivedText};
+pub(crate) use revision::{Archive, ArchivedText, Released};
 pub use revision::{Author, Provenance, Revision};
 pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::steering::Move;
+use crate::caller::Caller;
 use crate::ids::{DefinitionId, Epoch};
 use crate::requests::Settings;
 use crate::status::{Action, State, Status};
@@ -36,6 +37,28 @@ pub struct Provenance {
     /// The moves that its commit made final.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) moved: Vec<Move>,
+    /// The imports that its commit let go of, as a way back does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) released: Vec<Released>,
+}
+
+impl Provenance {
+    /// That of an operation which a caller begins.
+    pub(crate) fn of(caller: &Caller) -> Self {
+        let identity = caller.session.identity();
+        let author = Author { id: identity.user_id.clone(), name: identity.user_name.clone() };
+        let request_id = caller.logged_as.as_ref().or(caller.request.as_ref()).cloned();
+        Self { author: Some(author), request_id, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Released {
+    /// At the commit before.
+    pub path: String,
+    pub id: String,
+    /// The epoch in which it was imported.
+    pub born: Epoch,
 }
 
 /// One operation on a root stack. The latest is in the stack's own record until the next begins.
@@ -56,6 +79,9 @@ pub struct Revision {
     pub(crate) definition: DefinitionId,
     /// The stack's epoch at its end.
     pub(crate) epoch: Epoch,
+    /// It ended with moves or imports that were not final.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_unsettled: bool,
 }
 
 impl Revision {

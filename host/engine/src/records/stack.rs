@@ -196,6 +196,7 @@ impl StackRecord {
             settings: self.settings.clone(),
             definition: self.definition.clone(),
             epoch: self.epoch,
+            is_unsettled: !is_default(&self.unsettled),
         }
     }
 

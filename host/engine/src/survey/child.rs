@@ -69,15 +69,18 @@ pub(super) async fn child_of(
 }
 
 /// Whether a plugin's child could tell of a part of a secret. A group replaces the text of its
-/// `index_var` in its members' values, so a new such text is a search of them.
+/// `index_var` in its members' values, so a new such text is a search of them. And a secret that is
+/// not handed down to the members may give their number or their names.
 fn could_pry(Prepared { plugin, wanted, .. }: &Prepared, old: Option<&ResourceRecord>) -> bool {
-    let Some(plugin) = plugin.as_ref().filter(|_| !wanted.spec.secrets.is_empty()) else {
+    let Some(plugin) = plugin.as_ref().filter(|_| !wanted.spec.sensitive.is_empty()) else {
         return false;
     };
-    wanted.draft.values.iter().filter(|(_, value)| value.is_string()).any(|(name, value)| {
+    wanted.draft.values.iter().any(|(name, value)| {
         let default = plugin.manifest.properties.get(name).and_then(|it| it.default.as_ref());
-        let was = old.and_then(|old| old.properties.get(name));
-        default.is_some() && ![default, was].contains(&Some(value))
+        let is_search = value.is_string() && default.is_some_and(|default| default != value);
+        let mut secrets = wanted.spec.sensitive.iter().map(|pointer| split_pointer(pointer));
+        let is_own = secrets.any(|(top, rest)| top == *name && !rest.starts_with("/properties"));
+        (is_search || is_own) && old.and_then(|old| old.properties.get(name)) != Some(value)
     })
 }
 

@@ -17,7 +17,8 @@ use super::subject::{Subject, describe, origin_of, place_of};
 use super::summary::{Fates, loses_data, member_removals, note_protection, removal};
 use crate::assess::claims::{self, Obstacle};
 use crate::assess::{
-    Assessment, Candidate, Choice, assess, at_baseline, decide, is_stale, refreshed, sources, watch,
+    Assessment, Candidate, Choice, assess, at_baseline, decide, harm, is_stale, refreshed, sources,
+    watch,
 };
 use crate::budget::{Charge, give_way};
 use crate::describe::Describer;
@@ -303,7 +304,14 @@ impl Preview {
         }
         self.make_way_for(subject, record, plan).await?;
         let placed = place_of(context, kept).await?;
-        let must_move = !claims::departing_supports(context, &placed).await?.is_empty();
+        let departing = claims::departing_supports(context, &placed).await?;
+        let must_move = !departing.is_empty();
+        if let Some(cause) = claims::stranded(context, &placed.incarnation.record(), &departing) {
+            let theirs = context.with(placed.stack.clone());
+            planned.stakes.guarded = harm::guarded(&theirs, &placed.incarnation.record()).await?;
+            (planned.step, planned.reason) = (Step::Change(Change::Refuse), Some(cause));
+            return Ok(Foreseen { record: Some(record.clone()), ..Foreseen::default() });
+        }
         let is_disturbed =
             self.fates.lock().is_disturbed(&record.id) || !record.claims.yielded.is_empty();
         if (must_move || is_disturbed) && !plan.needs_task {
@@ -524,6 +532,9 @@ impl Preview {
                 let reason = "what happens to its members is not known until the update runs";
                 (planned.reason, planned.uncertain) = (Some(reason.to_owned()), true);
                 planned.loses_data |= loses_data(context, record).await?;
+                if let Some(child) = context.child(record).await? {
+                    planned.stakes.guarded = harm::guarded_in(&child).await?;
+                }
                 foreseen.effects = Some(Arc::default());
             }
             planned.stakes.is_opaque |= prepared.may_have_child() && !resource.external;

@@ -41,7 +41,7 @@ fn refuse_if_protected(planned: &mut Planned) {
     planned.stakes.guarded.take_if(|_| planned.stakes.is_taken_over);
     let Some(path) = &planned.stakes.guarded else { return };
     let deed = match planned.step {
-        Step::Delete => "delete",
+        Step::Delete | Step::Change(Change::InPlace | Change::Refuse) => "delete",
         Step::Retain => "let go of",
         Step::Change(Change::Destructive) => "rebuild",
         _ => "replace",
@@ -78,7 +78,10 @@ fn renames(plan: &[Planned]) -> HashMap<ResourceId, String> {
     let (mut found, mut pairs) = (HashMap::new(), HashMap::<&str, usize>::new());
     // The members of a holder that is renamed go with it.
     let mut holders = Vec::<(String, String)>::new();
-    for old in all.iter().filter(|it| it.stakes.is_removal || it.stakes.is_retyped) {
+    let mut going =
+        Vec::from_iter(all.iter().filter(|it| it.stakes.is_removal || it.stakes.is_retyped));
+    going.sort_by_key(|it| it.stakes.record.as_ref().is_none_or(|it| it.kept.child.is_none()));
+    for old in going {
         let record = old.stakes.record.as_deref().filter(|it| it.life.is_made());
         let Some(record) = record.filter(|_| !old.stakes.is_taken_over) else { continue };
         let Some(likes) = new.get_mut(&*record.spec.type_name) else { continue };

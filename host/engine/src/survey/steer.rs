@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use cresset_contract::Change;
+
 use super::preview::preview;
 use crate::error::{Error, Result};
 use crate::history::Retrace;
@@ -11,7 +13,8 @@ use crate::ids::ResourceId;
 use crate::plan::{Mode, is_doomed, preference};
 use crate::records::{Move, ResourceRecord, Steering, Unsettled, within};
 use crate::state::{Compiled, Context, Placed};
-use crate::views::Planned;
+use crate::text::hinted;
+use crate::views::{Planned, Step};
 
 /// They are kept in the stack's record until the update has committed.
 const MOST_WISHES: usize = 1_000;
@@ -24,8 +27,18 @@ pub(crate) struct Wishes<'a> {
     pub imports: &'a BTreeMap<String, String>,
     /// For a way back to an earlier revision.
     pub retrace: Option<&'a Retrace>,
-    /// The template is that of the operation before, which it therefore tries again.
-    pub is_retry: bool,
+    pub bearing: Bearing,
+}
+
+/// What an update's templates say of the moves of a failed update before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bearing {
+    /// They are that update's, so it goes on with them.
+    Onwards,
+    /// They are those from before it.
+    Back,
+    /// They are new, so only the names in them can tell.
+    Unknown,
 }
 
 /// An update's steering, while it is being worked out.
@@ -37,8 +50,10 @@ pub(crate) struct Course {
     pub found: Unsettled,
     /// Where else each incarnation may go that the user has not named, the likeliest first.
     choices: BTreeMap<ResourceId, VecDeque<String>>,
-    /// The paths of the imports that are only carried over from a failed update.
+    /// The paths of the imports that the user has not named: those of a failed update, or of a way back.
     carried_over: Vec<String>,
+    is_retracing: bool,
+    bearing: Bearing,
 }
 
 impl Course {
@@ -47,8 +62,15 @@ impl Course {
         check_size(wishes)?;
         let unsettled = root.stack.record().unsettled.clone();
         let (steering, choices, carried_over) = Default::default();
-        let mut course =
-            Self { steering, found: unsettled.clone(), unsettled, choices, carried_over };
+        let mut course = Self {
+            steering,
+            found: unsettled.clone(),
+            unsettled,
+            choices,
+            carried_over,
+            is_retracing: wishes.retrace.is_some(),
+            bearing: wishes.bearing,
+        };
         if !wishes.moves.is_empty()
             || wishes.retrace.is_some()
             || !course.unsettled.moves.is_empty()
@@ -62,7 +84,9 @@ impl Course {
         imports.retain(|path, id| {
             !wishes.imports.contains_key(path) && wishes.imports.values().all(|new| new != id)
         });
-        imports.retain(|_, _| wishes.retrace.is_none());
+        if let Some(retrace) = wishes.retrace {
+            imports = retrace.imports();
+        }
         course.carried_over = imports.keys().cloned().collect();
         imports.extend(wishes.imports.clone());
         course.steering.imports = imports;
@@ -82,7 +106,13 @@ impl Course {
         for (from, to) in moves {
             match self.locate(root, from).await? {
                 Some(placed) => found.push((placed, from, to)),
-                None => return refuse(from, to, &format!("the stack has no resource {from}")),
+                None => {
+                    return refuse(
+                        from,
+                        to,
+                        &format!("the stack has no resource {}", hinted(from)),
+                    );
+                }
             }
         }
         for (placed, from, to) in &found {
@@ -122,8 +152,8 @@ impl Course {
             let choices = match wishes.retrace {
                 _ if self.steering.destinations().contains_key(&id) => continue,
                 Some(retrace) => Vec::from_iter(retrace.former_path(&from)),
-                None if wishes.is_retry => vec![to, from],
-                None => vec![from, to],
+                None if wishes.bearing == Bearing::Back => vec![from, to],
+                None => vec![to, from],
             };
             self.choices.insert(id.clone(), choices.into());
             self.try_next(&id);
@@ -198,7 +228,12 @@ impl Course {
                 }
             }
             for path in before.imports.keys() {
-                let Some(cause) = places.objection(path) else { continue };
+                let is_refused =
+                    places.0.get(path).is_some_and(|it| it.step == Step::Change(Change::Refuse));
+                let is_in_vain = self.is_retracing && is_refused;
+                let Some(cause) = places.objection(path).or(is_in_vain.then(String::new)) else {
+                    continue;
+                };
                 if self.carried_over.contains(path) {
                     self.steering.imports.remove(path);
                 } else {
@@ -207,9 +242,24 @@ impl Course {
             }
             if self.steering == before {
                 self.unsettled.imports.clone_from(&self.steering.imports);
+                let refusal =
+                    refusal.or_else(|| self.doubt(&places)).or_else(|| places.twin_import());
                 return refusal.map_or(Ok(plan), |refusal| Err(Error::BadRequest(refusal)));
             }
         }
+    }
+
+    /// Asks the user, if the template has a place for a failed update's move at both of its ends.
+    fn doubt(&self, places: &Places<'_>) -> Option<String> {
+        let is_open = self.bearing == Bearing::Unknown && !self.is_retracing;
+        let unnamed = self.choices.keys().filter_map(|id| self.unsettled.moves.get(id));
+        let has_both = |it: &&Move| it.from != it.to && places.has_like(&it.from, &it.to);
+        let Move { from, to } =
+            unnamed.filter(|_| is_open).filter(has_both).min_by_key(|it| &it.from)?;
+        Some(format!(
+            "An update that failed was moving {from} to {to}, and this template has both. Say which \
+             it is to be: --move {from}={to} goes on with that, and --move {from}={from} takes it back."
+        ))
     }
 }
 
@@ -222,13 +272,32 @@ impl<'a> Places<'a> {
         Self(all.map(|planned| (planned.path(), planned)).collect())
     }
 
+    fn has_like(&self, one: &str, other: &str) -> bool {
+        let both = self.0.get(one).zip(self.0.get(other));
+        // A holder's type is the name of its file, which may change.
+        both.is_some_and(|(a, b)| {
+            a.resource.type_name == b.resource.type_name
+                || !(a.children.is_empty() || b.children.is_empty())
+        })
+    }
+
+    /// Objects of different types may have one id, as a volume and its attachment do.
+    fn twin_import(&self) -> Option<String> {
+        let mut first = BTreeMap::new();
+        self.0.iter().find_map(|(path, it)| {
+            let id = it.imports.as_ref()?;
+            let other = first.insert((id, &it.resource.type_name), path)?;
+            Some(format!("Cannot import {id} as both {other} and {path}."))
+        })
+    }
+
     /// Why nothing can be sent to a path. Below a holder whose members are not known, anything can.
     fn objection(&self, path: &str) -> Option<String> {
         let mut above = path.match_indices('/').filter_map(|(at, _)| self.0.get(&path[..at]));
         match self.0.get(path) {
             Some(it) if it.stakes.is_retyped => Some(format!("{path} is of another type")),
             None if !above.any(|it| it.stakes.is_opaque) => {
-                Some(format!("the new template has no resource {path}"))
+                Some(format!("the new template has no resource {}", hinted(path)))
             }
             _ => None,
         }
@@ -246,11 +315,5 @@ fn check_size(Wishes { moves, imports, .. }: Wishes<'_>) -> Result<()> {
         let rule = format!("A move or an import takes paths and ids of 1 to {LONGEST_TEXT} bytes.");
         return Err(Error::BadRequest(rule));
     }
-    let mut first = BTreeMap::new();
-    match imports.iter().find_map(|(path, id)| Some((first.insert(id, path)?, path, id))) {
-        Some((a, b, id)) if uuid::Uuid::try_parse(id).is_ok() => {
-            Err(Error::BadRequest(format!("Cannot import {id} as both {a} and {b}.")))
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }

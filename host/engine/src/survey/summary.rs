@@ -231,6 +231,7 @@ pub(super) async fn member_removals(
     for member in staying_in(&child) {
         all.push(removal(&child, member, &describer).await?);
     }
+    all.sort_by(|a, b| a.resource.name.cmp(&b.resource.name));
     Ok(all)
 }
 

@@ -78,7 +78,10 @@ pub(crate) async fn describe(
     if !plugin.manifest.has(Export::Observe) {
         return Ok(Object::new());
     }
-    let incarnation = Incarnation::new(record.clone());
+    // No property names the object yet, so its id must give the right to read it.
+    let mut named = record.clone();
+    named.spec.external_id.clone_from(&record.kept.physical_id);
+    let incarnation = Incarnation::new(named);
     let invocation = Invocation::Observe { properties: record.properties.clone() };
     let mut run = Run::new(context, &incarnation, plugin, &invocation, None);
     run.described = Some(ids);

@@ -148,7 +148,7 @@ fn from_scope(lookup: Lookup) -> Found {
 }
 
 /// Unlike an attribute's path, this one may give a list's index as a string.
-fn select_parameter(parameter: &Parameter, path: &[Value]) -> Partial {
+pub(super) fn select_parameter(parameter: &Parameter, path: &[Value]) -> Partial {
     let unknown = || Partial::unknown().sensitive_if(parameter.hidden);
     let Some(value) = parameter.known_part() else { return unknown() };
     let (mut value, mut pointer) = (Cow::Borrowed(value), String::new());

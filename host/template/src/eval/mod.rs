@@ -4,6 +4,7 @@
 //! marked unknown, so one pass finds every error and asks for every resource.
 
 mod conditions;
+mod guard;
 mod lookups;
 mod marks;
 
@@ -195,10 +196,10 @@ impl<'a> Evaluator<'a> {
         if matches!(call.function, Function::And | Function::Or | Function::Not) {
             return Ok(self.logic(call, &args));
         }
-        let is_prying =
-            self.blueprint.guards_secrets() && !call.function.keeps_whole(&args.marks.sensitive);
-        if is_prying || !args.marks.unknown.iter().all(|it| call.function.takes_null_at(it)) {
+        if !args.marks.unknown.iter().all(|pointer| call.function.takes_null_at(pointer)) {
             return Ok(Partial::unknown().sensitive_if(context.secret));
+        } else if self.blueprint.guards_secrets() && self.pries(call, &args) {
+            return self.withheld(call);
         }
         let result = match call.function.compute(&args.value, &context) {
             None => self.look_up(call, &args)?,

@@ -4,7 +4,7 @@ use cinder::attachment::{self, Attachment};
 use cinder::{MARKER_KEY, VOLUME};
 use cresset_sdk::prelude::*;
 
-use crate::{COMPUTE, Server};
+use crate::{COMPUTE, Disk, Server, Source};
 
 /// The first version of Nova's API that can change whether a volume goes with its server.
 pub(crate) const CAN_SPARE: &str = "2.85";
@@ -97,4 +97,39 @@ pub(crate) fn spare(server: &str, volumes: &[Volume]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Private data: the ids of the volumes that Nova would delete with an imported server, though its
+/// template does not say so.
+const UNSTATED: &str = "volumes_to_spare";
+
+/// The ids of the volumes that Nova would delete with a server.
+pub fn going_with(server: &Server) -> Vec<&str> {
+    let attached = server.body().items("os-extended-volumes:volumes_attached").iter();
+    attached.filter(|it| it["delete_on_termination"] == true).map(|it| it.text("id")).collect()
+}
+
+/// Notes which volumes of a server that was made by hand must outlive it. Those that the template
+/// does not name may be the ones that its other disks describe.
+pub fn import(server: &Server, disks: &[Disk]) -> Result<()> {
+    let is_new = |disk: &Disk| matches!(disk.source, Source::Image(_) | Source::Snapshot(_));
+    let has_new = disks.iter().any(|disk| is_new(disk) && disk.delete_on_termination);
+    let mut ids = going_with(server);
+    ids.retain(|id| {
+        let named = disks.iter().find(|disk| disk.source == Source::Volume((*id).into()));
+        !named.map_or(has_new, |disk| disk.delete_on_termination)
+    });
+    if !ids.is_empty() {
+        microversions::NOVA
+            .require(CAN_SPARE, "keeping a volume that was to go with its server")?;
+        context::set_data(UNSTATED, ids)?;
+    }
+    Ok(())
+}
+
+/// Keeps Nova from deleting those with the server.
+pub fn spare_unstated() -> Result<()> {
+    let server = context::physical_id().unwrap_or_default();
+    let ids = context::data::<Vec<String>>(UNSTATED)?;
+    ids.iter().try_for_each(|volume| set_goes_with(&server, volume, false))
 }

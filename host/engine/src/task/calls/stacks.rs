@@ -13,7 +13,7 @@ use super::effect::{Effect, Handled, Refusal, refuse};
 use super::position::Position;
 use crate::error::Stop;
 use crate::records::{Goal, ResourceRecord};
-use crate::state::{ChildSpec, Compiled, Context, Sequel, Written};
+use crate::state::{ChildSpec, Compiled, Context, Placed, Sequel, Written};
 use crate::task::child::Child;
 use crate::task::run::Run;
 use crate::task::wait::Waiter;
@@ -80,10 +80,9 @@ impl Run<'_> {
         let (stack, compiled) = (child.stack.record(), self.shown_definition(&child).await?);
         let outputs: Vec<_> = compiled.blueprint.outputs().iter().map(|it| &it.name).collect();
         let (mut resources, mut dropped) = (Vec::new(), Vec::new());
-        for incarnation in child.stack.current_incarnations() {
-            let is_member = compiled.resource(&incarnation.name).is_some();
-            if is_member { &mut resources } else { &mut dropped }
-                .push(member(&incarnation.record()));
+        for record in self.members_of(&child).await? {
+            let is_member = compiled.resource(&record.name).is_some();
+            if is_member { &mut resources } else { &mut dropped }.push(member(&record));
         }
         Ok(Effect::value(json!({
             "id": stack.id,
@@ -94,6 +93,22 @@ impl Run<'_> {
             "resources": resources,
             "dropped": dropped,
         })))
+    }
+
+    /// The members as the operation's moves will leave them, so that the plugin chooses alike
+    /// before and after those are made.
+    async fn members_of(&self, child: &Context) -> Result<Vec<Arc<ResourceRecord>>, Refusal> {
+        let own = child.stack.current_incarnations().into_iter().map(|it| it.record());
+        let mut all = Vec::from_iter(own.filter(|record| !child.is_moving(record)));
+        let (steering, inside) = (child.steering().unwrap_or_default(), child.destined_path(""));
+        let names = steering.destinations().values().filter_map(|path| path.strip_prefix(&inside));
+        for name in names.filter(|name| !name.contains('/')) {
+            if let Some(Placed { stack, incarnation }) = child.arriving(name).await? {
+                all.retain(|record| record.name != name);
+                all.push(incarnation.record().renamed(name, &stack.record()).into());
+            }
+        }
+        Ok(all)
     }
 
     /// An update starts from the child's last committed definition, if its resource starts from

@@ -55,7 +55,12 @@ impl Resource for VolumeAttachment {
     }
 
     fn observe(&self) -> Result<Observation> {
-        mount::observe(&self.attachment(), "instance_uuid")
+        if context::fact("described").is_null() {
+            return mount::observe(&self.attachment(), "instance_uuid");
+        }
+        let volume = cinder::VOLUME.at(&context::require_physical_id()?).read()?;
+        let seen = Observation::present().property("volume_id", volume.text("id"));
+        Ok(seen.property("instance_uuid", volume.text("/attachments/0/server_id")))
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

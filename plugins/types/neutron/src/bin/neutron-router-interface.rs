@@ -118,8 +118,14 @@ impl Resource for RouterInterface {
     }
 
     fn observe(&self) -> Result<Observation> {
-        let exists = Link::parse(&context::require_physical_id()?)?.exists()?;
-        Ok(if exists { Observation::present() } else { Observation::gone() })
+        let link = Link::parse(&context::require_physical_id()?)?;
+        Ok(match (link.exists()?, context::fact("described").is_null()) {
+            (false, _) => Observation::gone(),
+            (true, true) => Observation::present(),
+            (true, false) => Observation::present()
+                .property("router", link.router)
+                .property(link.end.noun(), link.target),
+        })
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {

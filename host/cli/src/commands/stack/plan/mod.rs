@@ -13,8 +13,12 @@ use crate::context::Context;
 use crate::exit::Found;
 use crate::{output, prompt};
 
-/// The steps, and the plugins that the stack moves to another version of.
-pub struct Plan(Vec<Planned>, Vec<VersionChange>);
+pub struct Plan {
+    steps: Vec<Planned>,
+    /// What changes apart from resources, such as an output.
+    others: Vec<String>,
+    has_new_plugins: bool,
+}
 
 /// How a plan is shown. A command that can also act has these need its group `planning`.
 #[derive(clap::Args)]
@@ -53,7 +57,7 @@ impl Review {
             _ if self.markdown => output::print(plan.markdown(!self.unfold)),
             _ if context.out.is_for_people() => output::print(plan.render(!self.unfold)),
             Some(document) => context.out.document(document),
-            None => context.out.document(&plan.0),
+            None => context.out.document(&plan.steps),
         };
         plan.check().and(self.verdict(plan)).and(printed)
     }
@@ -61,7 +65,7 @@ impl Review {
     fn verdict(&self, plan: &Plan) -> Result<()> {
         match self.detailed_exitcode {
             true if plan.losses().is_some() => Err(Found::Loss.into()),
-            true if plan.has_changes() || !plan.1.is_empty() => Err(Found::Changes.into()),
+            true if plan.has_changes() || plan.has_new_plugins => Err(Found::Changes.into()),
             _ => Ok(()),
         }
     }
@@ -74,7 +78,9 @@ impl Plan {
         for VersionChange { plugin, from, to } in versions.iter().flatten() {
             output::note(format!("The plugin {plugin} goes from version {from} to {to}."));
         }
-        Ok(Self(field(answer, "plan")?, versions.unwrap_or_default()))
+        let others = field::<Option<_>>(answer, "other_changes")?.unwrap_or_default();
+        let has_new_plugins = versions.is_some_and(|all| !all.is_empty());
+        Ok(Self { steps: field(answer, "plan")?, others, has_new_plugins })
     }
 
     /// Fails if the update must not go ahead, or destroys data and nobody agrees to that.
@@ -86,11 +92,11 @@ impl Plan {
     }
 
     fn all(&self) -> Vec<&Planned> {
-        Planned::flatten(&self.0)
+        Planned::flatten(&self.steps)
     }
 
     fn has_changes(&self) -> bool {
-        !self.all().into_iter().all(Planned::is_idle)
+        !self.others.is_empty() || !self.all().into_iter().all(Planned::is_idle)
     }
 
     /// A sentence that names the resources whose disks or volumes are at stake, if there are any.

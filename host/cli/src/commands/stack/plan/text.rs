@@ -102,7 +102,12 @@ impl Plan {
     }
 
     fn steps(&self, is_folded: bool) -> String {
-        entries(&self.0, is_folded).iter().filter_map(entry).collect()
+        let style = colour(Step::Change(Change::InPlace)).bold();
+        let others = self
+            .others
+            .iter()
+            .map(|it| format!("{}\n\n", style.apply_to(format!("~ {}", safe(it)))));
+        entries(&self.steps, is_folded).iter().filter_map(entry).chain(others).collect()
     }
 
     /// None if nothing changes.
@@ -120,6 +125,7 @@ impl Plan {
                 format!("that may be {done}"),
             ));
         }
+        counts.push((self.others.len(), "to change beside the resources".to_owned()));
         counts.push((count(&Planned::is_idle), "unchanged".to_owned()));
         let parts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, words)| format!("{n} {words}"));
         self.has_changes().then(|| Vec::from_iter(parts).join(", "))
@@ -165,18 +171,19 @@ fn entry(Entry { planned, folded }: &Entry<'_>) -> Option<String> {
         text += &Style::new().red().bold().apply_to(loss).to_string();
     }
     text.push('\n');
+    text.extend(planned.reason.iter().map(|reason| format!("    {}\n", safe(reason))));
     match folded {
         Folded::Likes(others) => {
             text.extend(list(others).map(|names| format!("    and likewise {}\n", safe(&names))));
         }
         Folded::NewLike(model, others) => {
             let (model, count) = (name(model), Planned::flatten(&planned.children).len());
-            text += &format!("    like {}, with {count} resources in it\n", safe(&model));
+            let noun = if count == 1 { "resource" } else { "resources" };
+            text += &format!("    like {}, with {count} {noun} in it\n", safe(&model));
             text.extend(list(others).map(|names| format!("    and likewise {}\n", safe(&names))));
             return Some(text + "\n");
         }
     }
-    text.extend(planned.reason.iter().map(|reason| format!("    {}\n", safe(reason))));
     if !planned.follows.is_empty() {
         text += &format!("    follows {}\n", safe(&planned.follows.join(", ")));
     }

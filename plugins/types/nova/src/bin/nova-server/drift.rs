@@ -55,7 +55,9 @@ fn description(server: &Server, ids: &[String]) -> Result<Vec<(&'static str, Val
     let mut all =
         vec![("flavor", flavor_name(server.body()).into()), ("networks", networks.into())];
     if let Some(root) = server.volume_ids().first().filter(|_| image_id(server.body()).is_empty()) {
-        all.push(("block_device_mapping_v2", json!([{"volume_id": root, "boot_index": 0}])));
+        let goes = nova::volumes::going_with(server).contains(root);
+        let disk = json!({"volume_id": root, "boot_index": 0, "delete_on_termination": goes});
+        all.push(("block_device_mapping_v2", json!([disk])));
     }
     Ok(all)
 }

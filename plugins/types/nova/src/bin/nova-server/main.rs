@@ -89,6 +89,7 @@ impl Resource for NovaServer {
         if context::snapshot_on_delete() {
             snapshot::keep_image()?;
         }
+        nova::volumes::spare_unstated()?;
         nova::delete(&self.volumes())?;
         agent::of(self).disconnect()
     }
@@ -121,6 +122,7 @@ impl Resource for NovaServer {
         let server = nova::import(existing, &self.nics())?;
         BuiltFrom::import(given(&self.image), &server, existing)?;
         if !existing.external {
+            nova::volumes::import(&server, &self.disks())?;
             context::set_data(OBJECT_NAME, existing.data.at(OBJECT_NAME).clone())?;
             agent::connect(self, None)?;
             agent::listen(self)?;
