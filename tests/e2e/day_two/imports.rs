@@ -159,3 +159,20 @@ fn an_imported_server_takes_no_volume_with_it_that_its_template_does_not_say() {
     edit(&story, &[volume], "").ok();
     assert_eq!((story.ids("servers").len(), story.ids("volumes")), (0, vec![root]));
 }
+
+#[test]
+fn a_server_with_an_agent_is_imported_only_where_its_guest_can_poll() {
+    let story = begin(&["a: VOLUME"]);
+    let id = server_by_hand(&story.site, "vm", &Value::Null);
+    let import = |more: &str| {
+        let agent = "image: cirros, name: vm, user_data_format: SOFTWARE_CONFIG";
+        let line = server(&format!("{agent}, software_config_transport: {more}"));
+        edit(&story, &["a: VOLUME", &line], &format!("--import vm={id}"))
+    };
+    story.assert_no_writes(|| {
+        import("POLL_TEMP_URL").fails("deployment_swift_data");
+        import("ZAQAR_MESSAGE").fails("another software_config_transport");
+    });
+    import("POLL_TEMP_URL, deployment_swift_data: {container: box, object: vm}").ok();
+    assert_eq!(story.id("vm"), id);
+}

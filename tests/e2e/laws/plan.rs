@@ -154,7 +154,8 @@ impl<'a> Plan<'a> {
     pub fn require_cause(&self, is_safe: impl Fn(&str) -> bool) -> Result<(), Violation> {
         for (address, planned) in &self.entries {
             if planned.step == Step::Change(Change::Refuse) {
-                return Err(Law::Plan.broken("the plan refused what the update did", address));
+                let detail = format!("{address}: {:?}", planned.reason);
+                return Err(Law::Plan.broken("the plan refused what the update did", detail));
             }
             if !planned.loses_data || planned.children.iter().any(|child| child.loses_data) {
                 continue;

@@ -88,7 +88,11 @@ impl Scene<'_> {
         let can_import = |it: &&Resource| {
             let owns = it.id().is_some_and(|id| self.before.object(id).is_some());
             let has_export = it.of_type().is_some_and(|of| of.manifest.has(Export::ImportExisting));
-            owns && has_export && it.view.child.is_none() && !it.address.contains('*')
+            // A guest that runs cannot be told of a new place to poll, so its import is refused.
+            let transport =
+                it.view.properties.get("software_config_transport").and_then(Value::as_str);
+            let is_told = matches!(transport, Some("POLL_TEMP_URL" | "ZAQAR_MESSAGE"));
+            owns && has_export && !is_told && it.view.child.is_none() && !it.address.contains('*')
         };
         let Some(Resource { view, .. }) =
             editor.pick(self.before.resources.iter().filter(can_import))

@@ -304,7 +304,11 @@ impl Preview {
         }
         self.make_way_for(subject, record, plan).await?;
         let placed = place_of(context, kept).await?;
-        let departing = claims::departing_supports(context, &placed).await?;
+        let mut departing = claims::departing_supports(context, &placed).await?;
+        departing.retain(|id| {
+            let owners = context.tree.index().with_physical_id(id);
+            !owners.iter().any(|it| self.fates.lock().is_taken_over(it))
+        });
         let must_move = !departing.is_empty();
         if let Some(cause) = claims::stranded(context, &placed.incarnation.record(), &departing) {
             let theirs = context.with(placed.stack.clone());

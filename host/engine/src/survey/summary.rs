@@ -102,6 +102,10 @@ impl Fates {
         }
     }
 
+    pub fn is_taken_over(&self, holder: &Placed) -> bool {
+        matches!(self.by_place.get(&place_of(holder)), Some(Fate::TakenOver(_)))
+    }
+
     pub fn is_disturbed(&self, id: &ResourceId) -> bool {
         self.disturbed.contains(id)
     }

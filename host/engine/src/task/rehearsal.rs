@@ -61,6 +61,7 @@ pub(crate) async fn rehearse_import(
                 if needs_to_write && source["external"] == false =>
             {
                 source["external"] = true.into();
+                begun.ledger = incarnation.record().ledger.clone();
             }
             (Err(cause), _) => return Err(Stop::failed(cause)),
         }

@@ -95,6 +95,21 @@ impl<'a> Agent<'a> {
         self.push()
     }
 
+    /// Fails if a guest that is running already would have to learn of a new place to look in.
+    pub fn require_known_place(self) -> Result<()> {
+        let is_named = self.place.container.is_some() && self.place.object.is_some();
+        let remedy = match self.transport {
+            Transport::PollTempUrl if !is_named => {
+                "name the object that it polls in deployment_swift_data"
+            }
+            Transport::ZaqarMessage => "choose another software_config_transport",
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(format!(
+            "its guest could not learn where deployments are sent: {remedy}"
+        )))
+    }
+
     /// The name and the settings of the collector for the server's transport.
     fn collector(self) -> Result<Option<(&'static str, Value)>> {
         Ok(Some(match self.transport {

@@ -41,6 +41,15 @@ impl Route {
         Ok(Self::all(Some(references::find(&ROUTER, router)?), routes))
     }
 
+    /// Those of a router's routes that other resources of the stack have.
+    pub fn of_others(router: &Value) -> Vec<Value> {
+        let is_held = |route: &&Value| {
+            let parsed = Self::all(Some(router.text("id").to_owned()), std::slice::from_ref(route));
+            parsed.iter().any(|it| claims::is_shared(&it.key()))
+        };
+        router.items("routes").iter().filter(is_held).cloned().collect()
+    }
+
     fn body(&self) -> Value {
         json!({"destination": self.destination, "nexthop": self.nexthop})
     }

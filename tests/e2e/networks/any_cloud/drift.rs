@@ -31,6 +31,24 @@ fn assert_reported_and_repaired(stack: &Stack, resource: &str, change: &Value) {
 }
 
 #[test]
+fn a_router_leaves_alone_the_routes_that_other_resources_have() {
+    let site = Site::any_cloud();
+    let stack = site.stack("networks-routes");
+    let hop = |range| json!({"destination": range, "nexthop": "10.73.0.9"});
+    let (theirs, by_hand) = (hop("10.98.0.0/16"), hop("10.99.0.0/16"));
+    let set = format!("    set: [ExtraRouteSet, {{router: @router, routes: [{theirs}]}}]\n");
+    stack.create(&template(&[ROUTED, &set].concat())).ok();
+    assert_eq!(stack.run("check", "-f json").json(), json!([]));
+
+    let (path, change) =
+        (format!("/routers/{}", stack.physical_id("router")), json!({"routes": [theirs, by_hand]}));
+    site.cloud().put("network", &path, &json!({"router": change}));
+    assert_reported_and_repaired(&stack, "router", &change);
+    assert_eq!(live(&site, &stack, "routers", "router")["routes"], json!([theirs]));
+    stack.delete().ok();
+}
+
+#[test]
 fn what_the_template_leaves_to_its_default_is_put_back() {
     let site = Site::any_cloud();
     let (before, stack) = (site.inventory(), site.stack("networks-defaults"));

@@ -8,6 +8,7 @@ use cresset_sdk::prelude::*;
 use neutron::agents::L3;
 use neutron::gateway::FIELD as GATEWAY;
 use neutron::{NETWORK, ROUTER, SERVICE, SUBNET, blockers, delegation, order};
+use neutron_types::routes::Route;
 
 use crate::gateway::Gateway;
 
@@ -69,11 +70,16 @@ struct RouterAttributes {
     show: Object,
 }
 
+impl Router {
+    fn own_routes(&self) -> &[Value] {
+        self.value_specs.get("routes").map_or(&[], |routes| routes.items(""))
+    }
+}
+
 #[resource]
 impl Rest for Router {
     const NAME: &str = "OS::Neutron::Router";
     const KIND: Kind = ROUTER;
-    const EXTRA_FIELDS: &[&str] = &["description", "routes"];
     const CAPABILITIES: &[Capability] = &[
         ROUTER.allow("GET", "/{own:router|ref}/l3-agents"),
         Capability::route(SERVICE, "POST", "/agents/{ref}/l3-routers").undone_by_delete(),
@@ -143,6 +149,11 @@ impl Rest for Router {
         if fields.take("l3_agent_ids").is_some() {
             L3.assign(&router, &self.l3_agent_ids)?;
         }
+        if let Some(routes) = fields.get("routes").and_then(Value::as_array) {
+            let mut theirs = Route::of_others(&router.read()?);
+            theirs.retain(|it| !routes.contains(it));
+            fields.send("routes", [routes.clone(), theirs].concat());
+        }
         let (changed, yielded) = (fields.take(GATEWAY).is_some(), claims::yielded());
         match &self.external_gateway_info {
             Some(gateway) if changed || !yielded.is_empty() => {
@@ -170,6 +181,13 @@ impl Rest for Router {
     }
 
     fn observing(&self, drift: &mut Drift) -> Result<()> {
+        let (mut routes, theirs) =
+            (drift.body.items("routes").to_vec(), Route::of_others(&drift.body));
+        routes.retain(|it| !theirs.contains(it) || self.own_routes().contains(it));
+        if drift.body["routes"].is_array() {
+            drift.body["routes"] = routes.into();
+        }
+        drift.extra_fields(&["description", "routes"])?;
         L3.observe("l3_agent_ids", &ROUTER, drift)?;
         gateway::observe(self.external_gateway_info.as_ref(), drift)
     }

@@ -25,7 +25,7 @@ use image::BuiltFrom;
 use nova::catalog::IMAGE;
 use nova::nics::{current_addresses, recorded_addresses};
 use nova::{Boot, Server, given};
-use properties::NovaServer;
+use properties::{Format, NovaServer};
 use transport::agent::OBJECT_NAME;
 
 /// The key of a snapshot's image in what `snapshot` saves, as Heat names it.
@@ -119,6 +119,10 @@ impl Resource for NovaServer {
     }
 
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
+        let is_from_a_stack = existing.external || !existing.metadata.is_null();
+        if self.user_data_format == Format::SoftwareConfig && !is_from_a_stack {
+            agent::of(self).require_known_place()?;
+        }
         let server = nova::import(existing, &self.nics())?;
         BuiltFrom::import(given(&self.image), &server, existing)?;
         if !existing.external {
