@@ -176,3 +176,27 @@ fn a_server_with_an_agent_is_imported_only_where_its_guest_can_poll() {
     import("POLL_TEMP_URL, deployment_swift_data: {container: box, object: vm}").ok();
     assert_eq!(story.id("vm"), id);
 }
+
+#[test]
+fn what_rests_on_an_object_is_not_disturbed_when_a_batch_lets_go_of_that() {
+    let member = |network: &str| {
+        let rest = "
+  sub: {type: OS::Neutron::Subnet, properties: {network: {get_attr: [n, id]}, cidr: 10.7.0.0/24}}
+  router: {type: OS::Neutron::Router}
+  link:
+    type: OS::Neutron::RouterInterface
+    properties: {router: {get_resource: router}, subnet: {get_resource: sub}}";
+        let outputs = "outputs: {id: {value: {get_resource: net}}}";
+        let inner = format!("resources: {{net: {{type: OS::Neutron::Net{network}}}}}\n{outputs}");
+        [("member.yaml", format!("resources:\n  n: {{type: net.yaml}}{rest}")), ("net.yaml", inner)]
+    };
+    let group = "g: {type: OS::Heat::AutoScalingGroup, properties: \
+                 {min_size: 1, max_size: 1, resource: {type: member.yaml}}}";
+    let files = member("");
+    let story = Story::with_files(&files.each_ref().map(|(name, text)| (*name, text.as_str())));
+    let story = story.create(&resources(&[group]), "");
+    for (name, text) in member(&format!(", external_id: {}", story.id("net"))) {
+        story.site.write(name, template(&text));
+    }
+    story.assert_no_writes(|| drop(edit(&story, &[group], "").ok()));
+}

@@ -206,3 +206,32 @@ fn any_member_can_leave_a_scaling_group_and_come_back() {
         assert_eq!(members(), before);
     }
 }
+
+#[test]
+fn a_child_stays_when_another_resource_takes_over_its_parent() {
+    let lines = |first: &str, second: &str| {
+        let balancer =
+            "{type: OS::Octavia::LoadBalancer, properties: {vip_subnet: private-subnet}}";
+        let listener = |name: &str, on: &str| {
+            let properties =
+                format!("loadbalancer: {{get_resource: {on}}}, protocol: HTTP, protocol_port: 80");
+            format!("{name}: {{type: OS::Octavia::Listener, properties: {{{properties}}}}}")
+        };
+        let properties = format!("listener: {{get_resource: {first}}}, action: REJECT");
+        [
+            format!("a: {balancer}"),
+            format!("b: {balancer}"),
+            listener(first, "a"),
+            listener(second, "b"),
+            format!("policy: {{type: OS::Octavia::L7Policy, properties: {{{properties}}}}}"),
+        ]
+    };
+    let story = begin(&lines("one", "two").each_ref().map(String::as_str));
+    let (listener, policy) = (story.id("one"), story.id("policy"));
+    let swapped = lines("three", "one");
+    let swapped = swapped.each_ref().map(String::as_str);
+    let plan = edit(&story, &swapped, "--dry-run").ok().stdout;
+    assert!(plan.contains("it takes over the object of one") && !plan.contains("refuse"), "{plan}");
+    edit(&story, &swapped, "").ok();
+    assert_eq!((story.id("three"), story.id("policy")), (listener, policy));
+}

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
-use cresset_contract::Export;
+use cresset_contract::{Export, Method};
 use cresset_engine::{Action, StackUpdate, Status, Submission};
 use serde_json::{Value, json};
 
@@ -112,8 +112,12 @@ impl Scene<'_> {
         let course = self.take(stage, order, false).await?;
         self.require_quiet(&course.writes, &course.after)?;
         for fails in self.sequel.fails.then_some(true).into_iter().chain([false]) {
-            let course = self.take(stage, self.same.clone(), fails).await?;
-            self.require_quiet(&[], &course.after)?;
+            let mut course = self.take(stage, self.same.clone(), fails).await?;
+            // An import may mark its object, and send what the cloud does not show.
+            course
+                .writes
+                .retain(|it| it.type_name != view.type_name || it.request.method == Method::Delete);
+            self.require_quiet(&course.writes, &course.after)?;
         }
         Ok(true)
     }

@@ -201,8 +201,11 @@ fn obstacle(
 }
 
 /// The incarnations that must yield before one can be deleted, directly or not, since their
-/// claims are on its objects.
+/// claims are on its objects. None must for one whose objects stay in the cloud.
 pub(crate) async fn resting_on(context: &Context, doomed: &ResourceRecord) -> Work<Vec<Obstacle>> {
+    if !plan::is_deleted_in_cloud(doomed) {
+        return Ok(Vec::new());
+    }
     let (mut found, mut seen) = (Vec::new(), HashSet::from([doomed.id.clone()]));
     let mut pending = doomed.ledger.objects.clone();
     if !pending.is_empty() {

@@ -94,7 +94,8 @@ async fn delete(walk: &Arc<Walk>, leavers: Vec<(Context, Arc<Incarnation>)>) -> 
 async fn delete_one(mut turn: Turn, incarnation: Arc<Incarnation>) -> Work {
     let operation = &turn.walk.operation;
     // A batch deletes before the stacks above have had their turns, so they may still use it.
-    if operation.commits && operation.task.is_some() && operation.origin.is_some() {
+    let is_batch = operation.commits && operation.task.is_some() && operation.origin.is_some();
+    if is_batch && removal::is_to_be_deleted(&turn, &incarnation).await? {
         let mut resting = claims::resting_on(&turn.context, &incarnation.record()).await?;
         resting.retain(|it| !it.yielding.must_go);
         making_way::clear(&mut turn, resting).await?;

@@ -77,7 +77,7 @@ pub(super) async fn clear(turn: &mut Turn, obstacles: Vec<Obstacle>) -> Work<Opt
 pub(super) async fn dislodge(turn: &mut Turn, mut obstacles: Vec<Obstacle>) -> Work {
     let is_doomed = |it: &&Obstacle| it.yielding.must_go && it.record.life.is_made();
     let doomed: Vec<_> = obstacles.iter().filter(is_doomed).map(|it| it.record.clone()).collect();
-    for record in doomed.iter().filter(|record| plan::is_deleted_in_cloud(record)) {
+    for record in &doomed {
         for resting in claims::resting_on(&turn.context, record).await? {
             if may_disturb(turn, &resting).await? {
                 obstacles.insert(0, resting);

@@ -30,14 +30,10 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
     let is_abandoned = turn.walk.operation.goal == Goal::Abandon;
     let hooks: &[Hook] = if is_abandoned { &[] } else { &record.spec.hooks };
     turn.pause_at(Hook::PreDelete, hooks, &record).await?;
-    let is_retained =
-        is_abandoned || record.history.holds_retained || !plan::is_deleted_in_cloud(&record);
-    if is_retained {
+    if is_retained(turn, &record) {
         retention::note(turn, incarnation).await?;
     }
-    let stays = is_retained
-        || record.life.condition() == Condition::Untouched
-        || is_anothers(&context, incarnation).await?;
+    let stays = is_only_forgotten(turn, incarnation).await?;
     hand_back(turn, incarnation).await?;
     if stays {
         turn.run(incarnation, Task::Forget, ClaimFacts::default()).await?;
@@ -51,6 +47,25 @@ pub(super) async fn remove(turn: &mut Turn, incarnation: &Arc<Incarnation>) -> W
         }
     }
     turn.pause_at(Hook::PostDelete, hooks, &incarnation.record()).await
+}
+
+/// Whether [`remove`] would delete anything in the cloud, so that others must let go of it first.
+pub(super) async fn is_to_be_deleted(turn: &Turn, incarnation: &Incarnation) -> Work<bool> {
+    let permit = harm::permit(&turn.context, &incarnation.record(), Harm::End).await;
+    Ok(unless_failed(permit)?.is_some() && !is_only_forgotten(turn, incarnation).await?)
+}
+
+fn is_retained(turn: &Turn, record: &ResourceRecord) -> bool {
+    turn.walk.operation.goal == Goal::Abandon
+        || record.history.holds_retained
+        || !plan::is_deleted_in_cloud(record)
+}
+
+async fn is_only_forgotten(turn: &Turn, incarnation: &Incarnation) -> Work<bool> {
+    let record = incarnation.record();
+    Ok(is_retained(turn, &record)
+        || record.life.condition() == Condition::Untouched
+        || is_anothers(&turn.context, incarnation).await?)
 }
 
 /// Forgets an incarnation whose delete has stopped, if a retained resource is the cause.

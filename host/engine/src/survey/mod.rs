@@ -2,11 +2,13 @@
 //! to validate it before an operation, or to preview that operation.
 
 mod child;
+mod making_way;
 mod preview;
 pub(crate) mod review;
 pub(crate) mod steer;
 mod subject;
 mod summary;
+mod values;
 
 use std::collections::HashSet;
 use std::sync::Arc;

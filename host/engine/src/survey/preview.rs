@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use cresset_contract::{Change, Claim, Draft, Effects, Export, Invocation, Object};
+use cresset_contract::{Change, Object};
 use cresset_sandbox::ResourceType;
 use cresset_template::{Diagnostics, ResourceDef, map_weight};
 use futures::future::BoxFuture;
@@ -15,21 +15,17 @@ use super::child::{Holder, child_of};
 use super::review;
 use super::subject::{Subject, describe, origin_of, place_of};
 use super::summary::{Fates, loses_data, member_removals, note_protection, removal};
+use super::values::lasting_reference;
 use crate::assess::claims::{self, Obstacle};
-use crate::assess::{
-    Assessment, Candidate, Choice, assess, at_baseline, decide, harm, is_stale, refreshed, sources,
-    watch,
-};
+use crate::assess::{Assessment, Candidate, Choice, assess, harm};
 use crate::budget::{Charge, give_way};
 use crate::describe::Describer;
 use crate::error::{Stop, Work, unless_failed};
 use crate::ids::ResourceId;
-use crate::plan::{self, Health, Mode, Plan};
-use crate::prepare::{self, Prepared};
+use crate::plan::{self, Health, Mode};
+use crate::prepare;
 use crate::records::{Driver, Goal, ResourceRecord};
 use crate::state::{Compiled, Context, Foreseen, Foresight, Order, Outlook, Placed};
-use crate::task::{parse, query};
-use crate::text::strings;
 use crate::views::{Planned, Step};
 
 /// Plans the way from a stack as it is to a definition that has passed validation.
@@ -80,11 +76,11 @@ pub(crate) async fn outdated(
     Ok(all.into_iter().filter(changes).map(|it| it.resource.name).collect())
 }
 
-struct Preview {
-    mode: Mode,
-    foresight: Arc<Foresight>,
-    fates: Mutex<Fates>,
-    outlook: Mutex<Outlook>,
+pub(super) struct Preview {
+    pub mode: Mode,
+    pub foresight: Arc<Foresight>,
+    pub fates: Mutex<Fates>,
+    pub outlook: Mutex<Outlook>,
     /// The keys of the fixed claims that incarnations which could stay have stopped asking for.
     spare: Mutex<Vec<(String, ResourceId)>>,
     /// For the plans so far.
@@ -267,22 +263,6 @@ impl Preview {
         Ok(old.map(|old| old.record.id.clone()))
     }
 
-    /// An object that a resource names by `external_id` outlives the resource that has owned it.
-    async fn note_borrowed(&self, Subject { context, prepared, .. }: Subject<'_>) -> Work {
-        let plan::Wanted { name, driver, spec, .. } = &prepared.wanted;
-        let Some(id) = spec.external_id.as_ref().filter(|_| context.root().is_some()) else {
-            return Ok(());
-        };
-        context.tree.build_index().await?;
-        let holders = context.tree.index().with_physical_id(id);
-        for owner in holders.iter().filter(|it| it.incarnation.record().driver.is_like(driver)) {
-            if owner.incarnation.record().ledger.has_id(id) {
-                self.fates.lock().borrow(owner, context.path_to(name).join("/"));
-            }
-        }
-        Ok(())
-    }
-
     async fn keep(
         &self,
         subject: Subject<'_>,
@@ -352,63 +332,6 @@ impl Preview {
         Box::pin(self.foresee(subject, record, plan, planned)).await
     }
 
-    /// Clears the way for an incarnation that is updated, or that takes back what it has let go of.
-    async fn make_way_for(
-        &self,
-        subject: Subject<'_>,
-        record: &Arc<ResourceRecord>,
-        plan: &Plan,
-    ) -> Work {
-        let Subject { context, prepared, .. } = subject;
-        if plan.needs_task || !record.claims.yielded.is_empty() {
-            let mut wanted = claims::wanted(context, record, prepared).await?;
-            wanted.extend(record.claims.yielded.iter().map(|(claim, _)| claim.clone()));
-            self.make_way(context, self.obstacles(context, &wanted, record).await?).await?;
-        }
-        Ok(())
-    }
-
-    /// What can be told of an incarnation's values once it has been brought in line.
-    async fn foresee(
-        &self,
-        subject: Subject<'_>,
-        record: &Arc<ResourceRecord>,
-        plan: &Plan,
-        planned: &mut Planned,
-    ) -> Work<Foreseen> {
-        let Subject { context, prepared, .. } = subject;
-        let mut foreseen = Foreseen { record: Some(record.clone()), ..Foreseen::default() };
-        let Some(plugin) = &prepared.plugin else { return Ok(foreseen) };
-        foreseen.is_stale = sources(record, plugin).any(|id| self.foresight.is_spreading(id));
-        foreseen.has_news = watch::may_change(context, record).await?;
-        if self.mode.converge || is_stale(context, record, plugin).await? {
-            let mut record = ResourceRecord::clone(record);
-            record.kept.attributes = refreshed(context, &record, plugin).await?;
-            foreseen.record = Some(Arc::new(record));
-        }
-        if plan.needs_task {
-            let mut effects = effects_of(subject, record, plan, plugin).await?;
-            let is_guarded = subject.compiled.definition.guarded.is_some();
-            if is_guarded && !prepared.wanted.spec.secrets.is_empty() && !effects.values.is_empty()
-            {
-                effects = Effects { irreversible: effects.irreversible, ..Effects::default() };
-            }
-            if let Some(why) = &effects.irreversible {
-                planned.irreversible = true;
-                planned.reason.get_or_insert_with(|| context.secrets(record).message(why));
-            }
-            if let Some(record) = foreseen.record.as_mut().filter(|_| !effects.values.is_empty()) {
-                let record = Arc::make_mut(record);
-                record.kept.attributes.extend(effects.values.clone());
-                // The new values may be made of new secrets.
-                record.spec.renew(&prepared.wanted.spec);
-                record.properties.clone_from(&prepared.wanted.draft.values);
-            }
-            foreseen.effects = Some(Arc::new(effects));
-        }
-        Ok(foreseen)
-    }
-
     async fn create(
         &self,
         subject: Subject<'_>,
@@ -461,67 +384,6 @@ impl Preview {
         Ok(Foreseen { reference, ..Foreseen::default() })
     }
 
-    async fn obstacles(
-        &self,
-        context: &Context,
-        wanted: &[Claim],
-        taker: &ResourceRecord,
-    ) -> Work<Vec<Obstacle>> {
-        self.foresight.note_claims(&context.spot_of(&taker.name), wanted);
-        for Claim { key, value, .. } in wanted {
-            self.outlook.lock().wanted.entry(key.clone()).or_default().insert(value.clone());
-        }
-        claims::obstacles(context, wanted, &taker.id).await
-    }
-
-    /// Notes what becomes of the incarnations that are in a resource's way.
-    async fn make_way(&self, context: &Context, obstacles: Vec<Obstacle>) -> Work {
-        for obstacle in obstacles {
-            let resting = match obstacle.yielding.must_go && obstacle.evicted_from.is_none() {
-                true => claims::resting_on(context, &obstacle.record).await?,
-                false => Vec::new(),
-            };
-            resting.iter().chain([&obstacle]).for_each(|it| self.fates.lock().yields(it));
-        }
-        Ok(())
-    }
-
-    /// Whether a plan would be milder if the values that are not known yet turned out to be the
-    /// old ones. One that holds the id of an object that goes cannot.
-    async fn is_uncertain(&self, subject: Subject<'_>, old: &Candidate) -> Work<bool> {
-        let Subject { context, prepared, .. } = subject;
-        let (Candidate { record, plan, .. }, Draft { values, unknown }) =
-            (old, &prepared.wanted.draft);
-        if unknown.is_empty()
-            || plan.verdict.change == Change::Unchanged
-            || plan::foregone(record, &prepared.wanted).is_some()
-        {
-            return Ok(false);
-        }
-        let from = plan.from.as_ref().unwrap_or(&record.properties);
-        let (mut hoped, mut left) = (Value::from(values.clone()), Vec::new());
-        let was = Value::from(from.clone());
-        for pointer in unknown {
-            let old = was
-                .pointer(pointer)
-                .filter(|old| !strings([*old]).any(|it| self.foresight.is_expiring(it)));
-            match old.zip(hoped.pointer_mut(pointer)) {
-                Some((old, new)) => new.clone_from(old),
-                None => left.push(pointer.clone()),
-            }
-        }
-        let mut hoping = prepared.clone();
-        hoping.wanted.draft =
-            Draft { values: hoped.as_object().cloned().unwrap_or_default(), unknown: left };
-        let milder = unless_failed(decide(context, record, &hoping, from, plan.health).await)?;
-        // Whether by a rebuild or by a replacement, the data is lost all the same.
-        let certain = match plan.verdict.change {
-            Change::Replace | Change::ReplaceDeleteFirst => Change::Destructive,
-            other => other,
-        };
-        Ok(milder.is_none_or(|milder| milder.change < certain))
-    }
-
     async fn children(
         &self,
         subject: Subject<'_>,
@@ -569,39 +431,6 @@ impl Preview {
         }
         Ok(())
     }
-}
-
-/// The reference of a new incarnation, if that is a name which one before it has, under any of
-/// the tree's resources. The cloud knows such a name already, so it can be checked.
-async fn lasting_reference(context: &Context, prepared: &Prepared) -> Work<Option<String>> {
-    let property = prepared.plugin.as_ref().and_then(|it| it.manifest.named_by.as_ref());
-    let name = property.and_then(|it| prepared.wanted.draft.values.get(it)?.as_str());
-    let Some(name) = name else { return Ok(None) };
-    context.tree.build_index().await?;
-    let had_it = |old: &Placed| {
-        let record = old.incarnation.record();
-        record.life.is_made() && record.driver.is_like(&prepared.wanted.driver)
-    };
-    Ok(context.tree.index().with_physical_id(name).iter().any(had_it).then(|| name.to_owned()))
-}
-
-async fn effects_of(
-    subject: Subject<'_>,
-    record: &ResourceRecord,
-    plan: &Plan,
-    plugin: &ResourceType,
-) -> Work<Effects> {
-    let Subject { context, prepared, .. } = subject;
-    if !plugin.manifest.has(Export::Effects) {
-        return Ok(Effects::default());
-    }
-    let old = plan.from.as_ref().unwrap_or(&record.properties).clone();
-    let invocation = Invocation::Effects { old, new: prepared.wanted.draft.clone() };
-    let mut record = at_baseline(record, context.tree.epoch());
-    record.spec.renew(&prepared.wanted.spec);
-    // If it cannot tell, anything may change.
-    let reply = query(context, &record, plugin, invocation).await?;
-    reply.result.map_or_else(|_| Ok(Effects::default()), |effects| parse(effects, "effects"))
 }
 
 /// Whether two definitions with the same resources give the same outputs.
