@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from . import report
-from .cost import disk_mb, exact_cpu_seconds, forget_peak, peak_mb, written_mb
+from .cost import disk_mb, exact_cpu_seconds, forget_peak, peak_mb, run, written_mb
 from .dimensions import DIMENSIONS, STEPS, Life, values
 from .footprint import NO_RATE_LIMIT
 from .site import Caps, Site
@@ -54,7 +54,15 @@ def _stage(site: Site, caps: Caps) -> Iterator[Stage]:
             raise Failed(str(error)) from error
 
 
-def _use(site: Site, caps: Caps, life: Life, size: int, is_counted: bool = True) -> Use:
+def _compact(site: Site, stage: Stage) -> tuple[float, float]:
+    """Has the server compact its store, and gives the CPU seconds and the megabytes written."""
+    pid = stage.server.pid
+    cpu, written = exact_cpu_seconds(pid), written_mb(pid)
+    run([site.binary, "--home", stage.home, "state", "compact"], site.env(stage.cloud))
+    return exact_cpu_seconds(pid) - cpu, written_mb(pid) - written
+
+
+def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
     marks: list[float] = []
 
     def cpu() -> list[float]:
@@ -69,17 +77,21 @@ def _use(site: Site, caps: Caps, life: Life, size: int, is_counted: bool = True)
             list(DIMENSIONS["resources"].life(stage, WEAR, "wear"))
             steps = life(stage, size, "measured")
             next(steps)
-            if is_counted:
-                _await_rest(pid)
+            # The first compaction drops what the set-up has left. The second shows what one costs
+            # before the life has added anything.
+            _compact(site, stage)
+            idle_cpu, idle_written = _compact(site, stage)
             forget_peak(pid)
-            written = written_mb(pid)
+            written = written_mb(pid) + idle_written
             marks.append(exact_cpu_seconds(pid))
             for step in STEPS:
                 try:
                     next(steps)
-                    # A long show leaves the store idle, so that it compacts. A short one must too.
-                    if is_counted and step == "update":
-                        _await_rest(pid)
+                    # A store compacts by itself only once its waste is over some megabytes, so
+                    # the small size would leave that cost unpaid.
+                    if step == "update":
+                        _compact(site, stage)
+                        marks[:] = [mark + idle_cpu for mark in marks]
                 finally:
                     marks.append(exact_cpu_seconds(pid))
             return Use(cpu(), peak_mb(pid), written_mb(pid) - written)
@@ -114,7 +126,7 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
     for name in names:
         life, size = DIMENSIONS[name].life, scaled(DIMENSIONS[name].usual, scale)
         # The first server to use a plugin compiles it, and keeps the memory for that.
-        _use(site, caps, life, 1, is_counted=False)
+        _use(site, caps, life, 1)
         small = _use(site, caps, life, size)
         if small.failure:
             cells: list[object] = [*[""] * 7, small.failure]

@@ -36,8 +36,9 @@ const WRITING_NANOS: u64 = 16;
 /// What all projects of a host share.
 pub(crate) struct Precedence {
     processors: u32,
-    /// The light project that ran last, by the address of its [`Load`], and when.
-    last_light: Mutex<Option<(usize, Instant)>>,
+    /// The two light projects that ran last, by the address of their [`Load`], and when. One
+    /// of them may have turned heavy since.
+    last_light: Mutex<[Option<(usize, Instant)>; 2]>,
 }
 
 impl Default for Precedence {
@@ -75,7 +76,9 @@ impl Load {
     /// Notes a spell on a processor.
     pub(super) fn note_run(&self, began: Instant, now: Instant) {
         if !self.charge((now - began) * SHARES / self.host.processors, now) {
-            *self.host.last_light.lock() = Some((self.address(), now));
+            let [last, other] = &mut *self.host.last_light.lock();
+            let before = last.replace((self.address(), now));
+            *other = before.filter(|(light, _)| *light != self.address()).or(*other);
         }
     }
 
@@ -97,8 +100,8 @@ impl Load {
         if self.clocks.lock().paid_at <= now + BURST {
             return None;
         }
-        let (light, ran_at) = (*self.host.last_light.lock())?;
-        (light != self.address()).then_some(ran_at)
+        let mut last = self.host.last_light.lock().into_iter().flatten();
+        last.find(|(light, _)| *light != self.address()).map(|(_, ran_at)| ran_at)
     }
 
     /// Whether the project's work must keep off the threads that light projects need.
@@ -153,6 +156,16 @@ mod tests {
         assert_eq!(second.pause(now), None);
         second.note_run(now, now + LULL);
         assert_eq!(first.pause(now + LULL), None);
+    }
+
+    #[test]
+    fn a_project_that_turns_heavy_makes_way_for_one_that_was_light_before_it() {
+        let (_, light, now) = heavy_and_light();
+        let turning = Load::new(&light.host);
+        light.note_run(now, now);
+        turning.note_run(now, now);
+        turning.note_run(now - 200 * MS, now);
+        assert!(turning.is_in_the_way(now));
     }
 
     #[test]

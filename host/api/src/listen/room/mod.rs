@@ -3,7 +3,9 @@
 //! Nothing tells whose a connection is before it has been accepted, so a full host must go on
 //! accepting. It closes a connection of whoever has most, and the one whose loss costs least.
 
-use std::collections::HashMap;
+mod rank;
+
+use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,21 +14,14 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-/// How long a client that has many connections may keep one waiting, on a full host.
-const SHORT_GRACE: Duration = Duration::from_millis(100);
-
-/// The same for a request that waits for the host, and for the clients that have few.
-const LONG_GRACE: Duration = Duration::from_secs(1);
+use rank::{Occupant, Rank, Request};
 
 /// How soon a full host looks again for a connection whose grace has run out.
 const NEXT_LOOK: Duration = Duration::from_millis(10);
 
-/// An address does not stand out from the others with fewer connections than this.
-const FEW: usize = 16;
-
-/// A project's changes are safe from being closed while it has no more than this many in hand.
-/// Its users' requests queue long before that, so only a crowd of guests gets past it.
-const SAFE_WRITES: usize = 64;
+/// A ranking looks at every connection, so one serves for up to this share of them. Otherwise a
+/// burst of connections would keep everyone behind it waiting for the square of its size.
+const SHARE_RANKED_AHEAD: usize = 16;
 
 /// A seat for each open connection. Cheap to clone.
 #[derive(Clone)]
@@ -45,122 +40,45 @@ struct Table {
     by_address: HashMap<IpAddr, usize>,
     /// A newcomer is waiting, and no connection could be asked to leave.
     is_jammed: bool,
-}
-
-struct Occupant {
-    address: IpAddr,
-    /// The project that its latest request has proved.
-    project: Option<Arc<str>>,
-    request: Request,
-    /// How many [`Wait`]s there are for the client, and in a queue.
-    stalls: usize,
-    queues: usize,
-    /// When any of those last changed.
-    since: Instant,
-    /// It has been asked to leave, and nothing has changed since.
-    is_asked: bool,
-    bell: Arc<Notify>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Request {
-    NoneYet,
-    Reading,
-    Writing,
-    Answered,
-}
-
-/// What closing a connection would cost, the least first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Loss {
-    /// It is between requests.
-    Nothing,
-    /// Its client is slow to send a request or to take an answer.
-    Stalled,
-    /// Its request has changed nothing, so it can be sent again.
-    Repeatable,
-    /// Its request may be changing something, and its client would not learn whether it has.
-    Uncertain,
-}
-
-impl Occupant {
-    fn loss(&self) -> Loss {
-        match self.request {
-            _ if self.stalls > 0 => Loss::Stalled,
-            Request::NoneYet => Loss::Stalled,
-            Request::Answered => Loss::Nothing,
-            Request::Writing if self.project.is_some() && self.queues == 0 => Loss::Uncertain,
-            Request::Reading | Request::Writing => Loss::Repeatable,
-        }
-    }
-
-    /// How long it is safe from being closed. None: for ever.
-    fn grace(&self, is_of_many: bool, projects_writes: usize) -> Option<Duration> {
-        match (self.loss(), is_of_many) {
-            (Loss::Nothing | Loss::Stalled, true) => Some(SHORT_GRACE),
-            (Loss::Repeatable, true) | (Loss::Nothing, false) => Some(LONG_GRACE),
-            (Loss::Stalled, false) if self.project.is_none() => Some(LONG_GRACE),
-            (Loss::Uncertain, true) if projects_writes > SAFE_WRITES => Some(LONG_GRACE),
-            (Loss::Stalled | Loss::Repeatable, false) | (Loss::Uncertain, _) => None,
-        }
-    }
-}
-
-/// How many connections each party has. Those that have proved no project are one party together,
-/// so that many addresses weigh no less than one.
-#[derive(Default)]
-struct Census<'a> {
-    parties: HashMap<Option<&'a str>, usize>,
-    writes: HashMap<Option<&'a str>, usize>,
-    strangers: HashMap<IpAddr, usize>,
-    largest_party: usize,
-    largest_address: usize,
-}
-
-impl<'a> Census<'a> {
-    fn add(&mut self, occupant: &'a Occupant) {
-        let party = self.parties.entry(occupant.project.as_deref()).or_default();
-        *party += 1;
-        self.largest_party = self.largest_party.max(*party);
-        if occupant.loss() == Loss::Uncertain {
-            *self.writes.entry(occupant.project.as_deref()).or_default() += 1;
-        }
-        if occupant.project.is_none() {
-            let address = self.strangers.entry(occupant.address).or_default();
-            *address += 1;
-            self.largest_address = self.largest_address.max(*address);
-        }
-    }
-
-    /// Whether its party has at least half as many as the largest, and among strangers its address.
-    fn is_of_many(&self, occupant: &'a Occupant) -> bool {
-        let party = self.parties.get(&occupant.project.as_deref()).unwrap_or(&0);
-        let address = || self.strangers.get(&occupant.address).unwrap_or(&0);
-        party * 2 >= self.largest_party
-            && (occupant.project.is_some() || address() / FEW * 2 >= self.largest_address / FEW)
-    }
+    /// The next to be asked, and when they were ranked.
+    ranked: Option<(VecDeque<Rank>, Instant)>,
 }
 
 impl Table {
-    fn staying(&self, address: Option<IpAddr>) -> impl Iterator<Item = (&u64, &Occupant)> {
+    fn staying(&self, address: Option<IpAddr>) -> impl Iterator<Item = (u64, &Occupant)> {
         let is_there = move |it: &Occupant| address.is_none_or(|address| address == it.address);
-        self.seats.iter().filter(move |(_, it)| !it.is_asked && is_there(it))
+        let all = self.seats.iter().map(|(id, it)| (*id, it));
+        all.filter(move |(_, it)| !it.is_asked && is_there(it))
     }
 
-    /// Asks one connection to leave, if any may be asked. With an address it is one of that
-    /// address's, and there is no grace, since the newcomer would be refused and cannot wait.
-    fn ask_one(&mut self, address: Option<IpAddr>, now: Instant) -> bool {
-        let mut census = Census::default();
-        self.staying(address).for_each(|(_, occupant)| census.add(occupant));
-        let ranked = self.staying(address).filter_map(|(id, occupant)| {
-            let is_of_many = census.is_of_many(occupant);
-            let writes = *census.writes.get(&occupant.project.as_deref()).unwrap_or(&0);
-            let grace = occupant.grace(is_of_many, writes)?;
-            let is_due = occupant.since + grace <= now || address.is_some();
-            is_due.then_some((!is_of_many, occupant.loss(), occupant.since, *id))
-        });
-        let chosen = ranked.min();
-        let Some(occupant) = chosen.and_then(|(.., id)| self.seats.get_mut(&id)) else {
+    /// Asks one connection to leave, if any may be asked.
+    fn ask_one(&mut self, now: Instant) -> bool {
+        let fresh = self.ranked.take().filter(|(_, at)| now < *at + NEXT_LOOK);
+        if let Some((mut next, at)) = fresh
+            && std::iter::from_fn(|| next.pop_front()).any(|rank| self.ask(&rank))
+        {
+            self.ranked = Some((next, at));
+            return true;
+        }
+        let mut due = rank::due(&Vec::from_iter(self.staying(None)), Some(now));
+        due.sort_unstable();
+        let mut due = due.into_iter();
+        let has_asked = due.next().is_some_and(|first| self.ask(&first));
+        let next = due.take(self.seats.len() / SHARE_RANKED_AHEAD);
+        self.ranked = Some((next.filter(|rank| !rank.is_of_few).collect(), now));
+        has_asked
+    }
+
+    /// The same among an address's. There is no grace, since the newcomer cannot wait.
+    fn ask_one_at(&mut self, address: IpAddr) -> bool {
+        let due = rank::due(&Vec::from_iter(self.staying(Some(address))), None);
+        due.into_iter().min().is_some_and(|first| self.ask(&first))
+    }
+
+    /// Asks a connection to leave, unless it has changed since it was ranked.
+    fn ask(&mut self, rank: &Rank) -> bool {
+        let occupant = self.seats.get_mut(&rank.id);
+        let Some(occupant) = occupant.filter(|it| it.since == rank.since && !it.is_asked) else {
             return false;
         };
         occupant.is_asked = true;
@@ -188,7 +106,7 @@ impl Room {
             return true;
         }
         let staying = table.staying(Some(address)).count();
-        (limit..=staying).all(|_| table.ask_one(Some(address), Instant::now()))
+        (limit..=staying).all(|_| table.ask_one_at(address))
     }
 
     /// Waits for a seat, and has one vacated if need be.
@@ -206,7 +124,7 @@ impl Room {
         let mut table = self.0.table.lock();
         if table.seats.len() >= self.0.capacity {
             if table.staying(None).count() >= self.0.capacity {
-                table.is_jammed = !table.ask_one(None, now);
+                table.is_jammed = !table.ask_one(now);
             }
             return None;
         }

@@ -3,6 +3,7 @@ use std::net::Ipv4Addr;
 use futures::FutureExt as _;
 use http::Method;
 
+use super::rank::{CROWD, SAFE_WRITES};
 use super::*;
 
 const LATER: Duration = Duration::from_secs(3600);
@@ -128,4 +129,27 @@ fn a_busy_connection_ends_with_its_answer_only_while_a_newcomer_waits() {
     drop(first);
     let _newcomer = silent(&room, 1);
     assert!(!second.seat.is_wanted());
+}
+
+#[test]
+fn a_projects_reads_have_a_short_grace_once_they_crowd_out_the_rest() {
+    for (size, is_displaced) in [(CROWD, false), (CROWD + 1, true)] {
+        let room = Room::new(size);
+        let tenures = Vec::from_iter((0..size).map(|_| asking(&room, "many", &Method::GET)));
+        let soon = room.0.table.lock().seats[&0].since + Duration::from_millis(200);
+        assert!(room.seat_or_ask(address(1), soon).is_none());
+        assert_eq!(tenures[0].is_asked(), is_displaced);
+    }
+}
+
+#[test]
+fn one_that_was_ranked_ahead_is_spared_if_it_has_begun_a_write_since() {
+    let (room, later) = (Room::new(64), Instant::now() + LATER);
+    let mut tenures = Vec::from_iter((0..64).map(|_| asking(&room, "many", &Method::GET)));
+    assert!(room.seat_or_ask(address(1), later).is_none());
+    drop(tenures.remove(0));
+    tenures.push(asking(&room, "few", &Method::POST));
+    tenures[0].seat.begin_request(&Method::POST);
+    assert!(room.seat_or_ask(address(1), later).is_none());
+    assert_eq!(tenures.iter().position(Tenure::is_asked), Some(1));
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::data::{Slot, if_open};
 use super::layout;
@@ -53,12 +54,17 @@ impl Database {
         &self,
         read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (database, turn) = (self.clone(), self.readers.clone().acquire_owned().await);
-        blocking(move || {
-            let _turn = turn;
-            read(&database)
-        })
-        .await
+        let database = self.clone();
+        // A task of its own, or a caller that is slow to be polled would sit on its turn.
+        let reading = tokio::spawn(async move {
+            let turn = database.readers.clone().acquire_owned().await;
+            blocking(move || {
+                let _turn = turn;
+                read(&database)
+            })
+            .await
+        });
+        AbortOnDropHandle::new(reading).await.map_err(|error| Error::Failed(error.to_string()))?
     }
 }
 
@@ -88,5 +94,24 @@ impl Reader for Database {
 
     fn tenure(&self) -> Arc<Tenure> {
         self.tenure.lock().clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt as _;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn callers_that_are_not_polled_hold_up_no_read() {
+        let database = Database::new(sled::Config::new().temporary(true).open().unwrap());
+        let taken = database.readers.clone().acquire_many_owned(READERS as u32).await;
+        let mut paused = Vec::from_iter((0..READERS).map(|_| Box::pin(database.read(|_| Ok(())))));
+        assert!(paused.iter_mut().all(|read| read.now_or_never().is_none()));
+        drop(taken);
+        let read =
+            tokio::time::timeout(std::time::Duration::from_secs(60), database.read(|_| Ok(7)));
+        assert_eq!(read.await.unwrap().unwrap(), 7);
     }
 }
