@@ -22,8 +22,6 @@ NOTABLE_CPU_SECONDS = 0.1
 STACK_SIZES, TINY_STACKS, IDLE_SECONDS = (500, 50_000), 10_000, 60
 # A mean is of this many requests, or of as many as fit in this time.
 TOUCHES, TOUCH_SECONDS = 100, 10
-# The resources of a stack that each server has held before it is measured.
-WEAR = 500
 # A server is at rest once it has used next to no CPU for longer than its store waits to compact.
 REST_SECONDS, REST_CPU_SECONDS = 3, 0.05
 
@@ -73,8 +71,6 @@ def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
             pid = stage.server.pid
             # This loads the plugins, which costs the same at any size.
             list(life(stage, 2, "warm"))
-            # A new sled has no old pages to move, which would favour the small size.
-            list(DIMENSIONS["resources"].life(stage, WEAR, "wear"))
             steps = life(stage, size, "measured")
             next(steps)
             # The first compaction drops what the set-up has left. The second shows what one costs

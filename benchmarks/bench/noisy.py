@@ -86,7 +86,7 @@ def _abuse(abuser: Abuser, names: Sequence[str], parent: Connection) -> None:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # A real neighbour's clients would not run on the server's processors.
-    os.nice(5)
+    os.nice(19)
     outcomes: Outcomes = {name: Counter() for name in names}
     for name in names:
         threading.Thread(target=_repeat, args=(name, abuser, outcomes[name]), daemon=True).start()

@@ -3,6 +3,7 @@
 use std::env::consts::{ARCH, OS};
 use std::ffi::OsStr;
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -17,10 +18,15 @@ const CONTENTS: [&str; 7] =
 const COMPLETIONS: [(&str, &str); 3] =
     [("bash", "cresset.bash"), ("zsh", "_cresset"), ("fish", "cresset.fish")];
 
-pub fn run() -> Result<()> {
+/// Builds the release binary, and gives its path.
+pub fn build() -> Result<PathBuf> {
     let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     output(cargo, ["build", "--release", "--locked", "--package", "cresset"])?;
+    Ok(target().join("release/cresset"))
+}
 
+pub fn run() -> Result<()> {
+    let built = build()?;
     let name = format!("cresset-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let dist = target().join("dist");
     let folder = dist.join(&name);
@@ -35,7 +41,7 @@ pub fn run() -> Result<()> {
     }
 
     let binary = folder.join("cresset");
-    fs::copy(target().join("release/cresset"), &binary)?;
+    fs::copy(built, &binary)?;
     output(&binary, ["man-pages".as_ref(), folder.join("man/man1").as_os_str()])?;
     fs::create_dir(folder.join("completions"))?;
     for (shell, file) in COMPLETIONS {
@@ -51,7 +57,7 @@ pub fn run() -> Result<()> {
 }
 
 /// Runs a program in the repository's root, and gives what it prints.
-fn output(
+pub fn output(
     program: impl AsRef<OsStr>,
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Result<Vec<u8>> {

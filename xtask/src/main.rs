@@ -1,5 +1,6 @@
 //! Project chores: `cargo xtask --help`.
 
+mod deb;
 mod dist;
 #[cfg(test)]
 mod layers;
@@ -16,11 +17,14 @@ enum Chore {
     Plugins(plugins::Options),
     /// Make the release archive for this machine
     Dist,
+    /// Make the Debian package for this machine
+    Deb(deb::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Plugins(options) => plugins::run(&options),
         Chore::Dist => dist::run(),
+        Chore::Deb(options) => deb::run(options),
     }
 }

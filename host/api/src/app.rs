@@ -9,6 +9,7 @@ use cresset_store::Store;
 
 use crate::accounts::{LocalSessions, ServiceAccount};
 use crate::config::Config;
+use crate::global::Global;
 use crate::listen::Connections;
 use crate::metrics::Requests;
 use crate::queues::Queues;
@@ -23,6 +24,8 @@ struct Shared {
     config: Config,
     engine: Engine,
     service: Option<Arc<ServiceAccount>>,
+    cloud: Client,
+    global: Global,
     local_sessions: LocalSessions,
     connections: Connections,
     requests: Requests,
@@ -41,11 +44,14 @@ impl App {
         engine: Engine,
         client: Client,
         service: Option<Arc<ServiceAccount>>,
+        global: Global,
     ) -> Self {
         let Config { server, guests, .. } = &config;
         Self(Arc::new(Shared {
             engine,
             service,
+            cloud: client.clone(),
+            global,
             local_sessions: LocalSessions::new(client),
             connections: Connections::new(server),
             requests: Requests::default(),
@@ -81,6 +87,14 @@ impl App {
 
     pub fn service_account(&self) -> Option<&ServiceAccount> {
         self.0.service.as_deref()
+    }
+
+    pub fn cloud(&self) -> &Client {
+        &self.0.cloud
+    }
+
+    pub fn global(&self) -> &Global {
+        &self.0.global
     }
 
     pub fn local_sessions(&self) -> &LocalSessions {

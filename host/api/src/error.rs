@@ -218,6 +218,9 @@ impl From<Diagnostics> for ApiError {
         // Heat's engine catches that one, and raises the general one.
         let mut error = Self::refused(kind.as_str().unwrap_or_default(), message)
             .retyped("InvalidTemplateSection", "StackValidationFailed");
+        if errors().next().is_some_and(|first| first.kind == ErrorKind::Forbidden) {
+            error.0.status = StatusCode::FORBIDDEN;
+        }
         error.0.diagnostics = diagnostics;
         error
     }
@@ -247,7 +250,7 @@ impl From<cresset_engine::Error> for ApiError {
             }
             Engine::OverLimit(_) => (StatusCode::BAD_REQUEST, "RequestLimitExceeded"),
             Engine::Elsewhere(_) => (StatusCode::FORBIDDEN, "InvalidTenant"),
-            Engine::Lapsed(_) => (StatusCode::FORBIDDEN, "Forbidden"),
+            Engine::Lapsed(_) | Engine::Forbidden(_) => (StatusCode::FORBIDDEN, "Forbidden"),
             Engine::Outdated(_) => (StatusCode::CONFLICT, "ConcurrentTransaction"),
             Engine::Protected(_) => (StatusCode::CONFLICT, "Protected"),
             Engine::NotFound { entity: Entity::Stack, .. } => {

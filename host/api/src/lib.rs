@@ -4,7 +4,7 @@
 //! resource's credentials, and the local command line, which is trusted.
 //!
 //! The modules point one way. `server` builds the `routes`, which lead to the handlers in `heat`,
-//! `extensions`, `plugins`, `guest` and `observe`. Those learn who is asking from `auth`, and reach
+//! `extensions`, `plugins`, `cloudformation`, `guest` and `observe`. Those learn who is asking from `auth`, and reach
 //! the engine through `app`. The other modules know nothing of the handlers.
 
 mod accounts;
@@ -12,10 +12,13 @@ mod app;
 mod auth;
 mod body;
 mod budget;
+mod cloudformation;
 mod config;
 mod credentials;
 mod error;
 mod extensions;
+mod fetch;
+mod global;
 mod guest;
 mod guest_keys;
 mod guest_url;
@@ -23,6 +26,7 @@ mod heat;
 mod links;
 mod listen;
 mod metrics;
+mod notify;
 mod observe;
 mod origin;
 mod plugins;
@@ -40,8 +44,8 @@ pub mod wire;
 pub use accounts::{CLOUD_HEADER, cloud_header};
 pub use auth::REQUEST_HEADER;
 pub use config::{
-    BaseUrl, Config, ConfigError, GuestConfig, IdentityConfig, LogConfig, Network, ServerConfig,
-    StackConfig, TlsConfig,
+    BaseUrl, Broker, Config, ConfigError, GuestConfig, IdentityConfig, LogConfig, Network,
+    NotificationConfig, ServerConfig, StackConfig, TlsConfig, Transport,
 };
 pub use credentials::check_record;
 pub use listen::TlsError;

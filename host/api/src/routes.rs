@@ -14,7 +14,7 @@ use crate::budget::charge_project;
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::listen::holding;
 use crate::origin::Origin;
-use crate::{credentials, extensions, guest, heat, observe, plugins};
+use crate::{cloudformation, credentials, extensions, guest, heat, observe, plugins};
 
 /// Every route below `/v1/{project}`, but the long polls.
 fn of_projects() -> Router<App> {
@@ -26,15 +26,28 @@ fn of_projects() -> Router<App> {
 }
 
 pub(crate) fn for_users(app: &App) -> Router {
-    let queued = of_projects().route_layer(from_fn_with_state(app.clone(), queue_up));
-    let open = durable(app, guest::routes()).merge(observe::routes());
-    assemble(app, queued.merge(extensions::long_polls()), open)
+    let open = self_checking(app, true).merge(observe::routes());
+    assemble(app, queued(app, of_projects()).merge(extensions::long_polls()), open)
 }
 
 pub(crate) fn for_guests(app: &App) -> Router {
-    let queued =
-        heat::routes_open_to_guests().route_layer(from_fn_with_state(app.clone(), queue_up));
-    assemble(app, queued, durable(app, guest::routes()))
+    let open = self_checking(app, app.config().guests.cloudformation);
+    assemble(app, queued(app, heat::routes_open_to_guests()), open)
+}
+
+/// The routes that check their callers' proofs themselves.
+fn self_checking(app: &App, serves_users: bool) -> Router<App> {
+    let rest = || authenticated(app, queued(app, heat::routes())).with_state(app.clone());
+    durable(app, guest::routes().merge(cloudformation::routes(serves_users.then(rest))))
+}
+
+fn queued(app: &App, routes: Router<App>) -> Router<App> {
+    routes.route_layer(from_fn_with_state(app.clone(), queue_up))
+}
+
+fn authenticated(app: &App, routes: Router<App>) -> Router<App> {
+    let charged = routes.route_layer(from_fn_with_state(app.clone(), charge_project));
+    durable(app, charged).route_layer(from_fn_with_state(app.clone(), authenticate))
 }
 
 pub(crate) fn for_local_commands(app: &App) -> Router {
@@ -44,11 +57,10 @@ pub(crate) fn for_local_commands(app: &App) -> Router {
 }
 
 fn assemble(app: &App, of_projects: Router<App>, others: Router<App>) -> Router {
-    let of_projects = of_projects.route_layer(from_fn_with_state(app.clone(), charge_project));
     others
         .route("/", get(heat::versions))
         .route("/versions", get(heat::versions))
-        .merge(durable(app, of_projects).route_layer(from_fn_with_state(app.clone(), authenticate)))
+        .merge(authenticated(app, of_projects))
         .method_not_allowed_fallback(no_such_method)
         .fallback(no_such_version_or_route)
         .layer(from_fn_with_state(app.clone(), refuse_while_closing))

@@ -14,10 +14,11 @@ use crate::accounts::{ServiceAccount, Trusts};
 use crate::app::App;
 use crate::config::{BaseUrl, Config};
 use crate::credentials::InStore;
+use crate::global::Global;
 use crate::guest_keys::Issuer;
 use crate::guest_url::{self, GuestUrl};
 use crate::listen::{self, Listener, TlsError};
-use crate::{routes, upkeep};
+use crate::{notify, routes, upkeep};
 
 /// What the embedding program supplies beside the configuration.
 pub struct Dependencies {
@@ -50,6 +51,8 @@ pub enum StartError {
          set shared = true"
     )]
     UndeclaredSharing(String),
+    #[error("stacks.environment_dir: {0}")]
+    Environment(String),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: SocketAddr, cause: std::io::Error },
     #[error(transparent)]
@@ -81,6 +84,7 @@ impl ApiServer {
         if service.is_some() {
             check_sharing(&config)?;
         }
+        let global = Global::of(&config).map_err(StartError::Environment)?;
         cresset_engine::migrate(&store).await.map_err(StartError::Migration)?;
         let client =
             Client::with_vault(config.cloud.clone(), Some(Arc::new(InStore(store.clone()))));
@@ -105,10 +109,11 @@ impl ApiServer {
                 Arc::new(Trusts::new(account, config.identity.clone())) as Arc<dyn Delegate>
             }),
             gateway: Some(issuer.clone()),
+            outboxes: config.notifications.outboxes(),
             observer: None,
         });
 
-        let app = App::new(config, engine, client, service);
+        let app = App::new(config, engine, client, service, global);
         let server = Self { app, issuer, chores: TaskTracker::new() };
         if let Some(address) = server.app.config().guests.listen {
             server.listen_for_guests(address).await?;
@@ -131,7 +136,7 @@ impl ApiServer {
     }
 
     /// Serves the whole API at `server.listen`, and gives the address that was bound. From now on
-    /// this host carries on unfinished stacks and prunes deleted ones.
+    /// this host carries on unfinished stacks, prunes deleted ones, and delivers notifications.
     pub async fn serve(&self) -> Result<SocketAddr, StartError> {
         let Config { server, guests, .. } = self.app.config();
         let configured = guests.url.clone().or(server.public_url.clone());
@@ -148,6 +153,7 @@ impl ApiServer {
             self.direct_guests(configured, listed.or_else(|| self.own_url(bound)), bound);
         }
         self.chores.spawn(upkeep::run(self.app.clone()));
+        self.chores.spawn(notify::run(self.app.clone()));
         Ok(bound)
     }
 

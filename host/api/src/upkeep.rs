@@ -9,6 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
 use crate::app::App;
+use crate::config::NotificationConfig;
 use crate::observe::Presence;
 
 /// This bounds how long a stack lies idle once its last host's lease has run out.
@@ -26,6 +27,7 @@ pub(crate) async fn run(app: App) {
         every(&app, FORGET_INTERVAL, "free memory", || forget_idle(&app)),
         every(&app, PRUNE_INTERVAL, "prune deleted stacks", || prune(&app)),
         every(&app, PRUNE_INTERVAL, "remove old built-in plugins", || remove_builtins(&app)),
+        every(&app, PRUNE_INTERVAL, "drop old notifications", || drop_notices(&app)),
         every(&app, Presence::INTERVAL, "report this host", || presence.report(app.store())),
     );
     presence.withdraw(app.store());
@@ -66,6 +68,18 @@ async fn prune(app: &App) -> Result<(), cresset_engine::Error> {
     let stacks = app.engine().prune(Timestamp::now() - kept).await?;
     if stacks > 0 {
         tracing::info!(stacks, "pruned deleted stacks");
+    }
+    Ok(())
+}
+
+/// Also those of a receiver that is no longer configured.
+async fn drop_notices(app: &App) -> Result<(), cresset_engine::Error> {
+    let hours = app.config().notifications.keep_hours.max(1);
+    let before = Timestamp::now() - SignedDuration::from_hours(hours.into());
+    for receiver in [NotificationConfig::BUS, NotificationConfig::WEBHOOK] {
+        if app.engine().drop_notices(receiver, before).await? {
+            tracing::warn!(receiver, hours, "dropped notifications that could not be delivered");
+        }
     }
     Ok(())
 }

@@ -11,7 +11,10 @@ pub fn discreet<S>(wanted: EnvFilter) -> impl Filter<S> + use<S>
 where
     S: tracing::Subscriber,
 {
-    let is_discreet = |line: &Metadata<'_>| *line.level() <= Level::INFO || is_ours(line.target());
+    let is_discreet = |line: &Metadata<'_>| {
+        (*line.level() <= Level::INFO || is_ours(line.target()))
+            && line.target() != cresset_cloud::SPANS
+    };
     wanted.and(filter_fn(is_discreet).with_max_level_hint(Level::TRACE))
 }
 

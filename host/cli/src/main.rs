@@ -13,6 +13,7 @@ mod memory;
 mod output;
 mod prompt;
 mod source;
+mod traces;
 
 use std::process::ExitCode;
 

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
 use url::{Origin, Url};
 
 use crate::discovery::Descriptions;
 use crate::endpoints::Tokens;
 use crate::keystone::Keystone;
+use crate::meters::Meters;
 use crate::renewal::Renewal;
 use crate::transport::Transport;
 use crate::wait::Pollers;
@@ -25,6 +27,7 @@ pub(crate) struct Shared {
     pub descriptions: Descriptions,
     pub vault: Option<Arc<dyn Vault>>,
     pub tokens: Tokens,
+    pub meters: Meters,
     /// By the service's name, and where it is.
     slots: Mutex<HashMap<(String, Origin), Slots>>,
 }
@@ -40,6 +43,7 @@ impl Client {
         Self(Arc::new(Shared {
             vault,
             tokens: Tokens::default(),
+            meters: Meters::default(),
             transport: Transport::new(&options),
             pollers: Pollers::default(),
             descriptions: Descriptions::default(),
@@ -51,6 +55,11 @@ impl Client {
     /// Its settings.
     pub fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    /// Adds the metrics of its requests to a registry.
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        self.0.meters.register(registry);
     }
 
     /// An HTTP client for a URL of no cloud. It adds no token, and follows no redirect.

@@ -21,6 +21,8 @@ use crate::{
 /// A token takes well under a second, so a silent Keystone is given up on early.
 const TIMEOUT: Duration = Duration::from_secs(20);
 
+const TOKENS: &str = "auth/tokens";
+
 /// One cloud's Keystone, and the settings for logging in to it.
 #[derive(Clone)]
 pub struct Keystone {
@@ -54,7 +56,8 @@ impl Keystone {
             };
         }
         let body = login_body(&self.config).to_string();
-        let response = self.call(Method::Post, headers::json_headers(true), &body, retries).await?;
+        let response =
+            self.call(Method::Post, TOKENS, headers::json_headers(true), &body, retries).await?;
         match (response.status, headers::header(&response, SUBJECT_TOKEN)) {
             (200..300, Some(secret)) => self.token(Secret::new(secret), &response),
             (401, _) if headers::header(&response, "openstack-auth-receipt").is_some() => {
@@ -76,7 +79,7 @@ impl Keystone {
         headers::add_secret(&mut headers, SUBJECT_TOKEN, subject)?;
         // Without this, Keystone denies that a token with access rules exists.
         headers.insert("openstack-identity-access-rules", HeaderValue::from_static("1"));
-        self.call(Method::Get, headers, "", 2).await
+        self.call(Method::Get, TOKENS, headers, "", 2).await
     }
 
     /// The token that an answer describes.
@@ -89,16 +92,17 @@ impl Keystone {
         })
     }
 
-    async fn call(
+    pub async fn call(
         &self,
         method: Method,
+        path: &str,
         headers: HeaderMap,
         body: &str,
         retries: u32,
     ) -> Result<Response, Error> {
         let (transport, options) = (&self.client.0.transport, self.client.options());
         let mut url = self.root.clone();
-        url.set_path(&format!("{}/auth/tokens", self.root.path()));
+        url.set_path(&format!("{}/{path}", self.root.path()));
         let pool = transport.pool(&url, &self.config.tls, None)?;
         let mut retries = Retries::at_most(retries, options);
         let timeout = TIMEOUT.min(options.request_timeout);

@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod constraints;
 mod discovery;
+mod ec2;
 mod elsewhere;
 mod endpoints;
 mod error;
@@ -14,6 +15,7 @@ mod fence;
 mod headers;
 mod keystone;
 mod message;
+mod meters;
 mod objects;
 mod options;
 mod origin;
@@ -45,3 +47,7 @@ pub use services::is_openstack;
 pub use session::{Identity, Session};
 pub use slots::Slots;
 pub use token::{AccessRule, Token};
+pub use transport::cause_of;
+
+/// The target of the spans that make up a trace. They are for an exporter, and not for the log.
+pub const SPANS: &str = "spans";

@@ -3,10 +3,12 @@
 
 use std::time::Duration;
 
-use cresset_contract::{Fault, Request, Response};
+use cresset_contract::{Fault, Method, Request, Response};
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
 use tokio::time::Instant;
+use tracing::field::Empty;
+use tracing::{Instrument as _, Span};
 use url::Url;
 
 use crate::fence::FENCED;
@@ -81,7 +83,11 @@ impl Session {
             Ok(outcome) => {
                 let may_land = may_land(&outcome);
                 let is_unavailable = !may_land && outcome.as_ref().is_ok_and(|it| it.status == 503);
-                Sent { may_land, is_unavailable, result: conclude(request, outcome) }
+                let result = conclude(request, outcome);
+                if result.as_ref().is_err_and(|fault| fault.is(Fault::IN_DOUBT)) {
+                    self.client().0.meters.note_doubt(self.label(&request.service));
+                }
+                Sent { may_land, is_unavailable, result }
             }
             Err(fault) => Sent { result: Err(fault), may_land: false, is_unavailable: false },
         }
@@ -245,8 +251,10 @@ impl Session {
         }
 
         let began = Instant::now();
-        let mut outcome = client.0.transport.exchange(pool, outgoing).await;
-        self.log(request, &outcome, began.elapsed());
+        let span = span_of(self.label(service), method);
+        let mut outcome =
+            client.0.transport.exchange(pool, outgoing).instrument(span.clone()).await;
+        self.report(request, &outcome, began.elapsed(), span);
         if outcome.as_ref().is_ok_and(|response| is_garbled(service, response)) {
             outcome = Err(Failure::Lost("its answer is not the JSON that it claims to be".into()));
         }
@@ -276,20 +284,51 @@ impl Session {
         Ok((outcome, secrets))
     }
 
+    /// A service's name, if it is one of a bounded set. A template can name a cloud with any others.
+    fn label<'a>(&self, service: &'a str) -> &'a str {
+        let is_known = services::is_openstack(service) || self.is_named_endpoint(service);
+        if is_known { services::canonical(service) } else { "other" }
+    }
+
     /// Any part of an address can be a hidden value, and an answer can quote it. So neither is
-    /// logged, and the service's id for the request leads to the rest.
-    fn log(&self, request: &Request, outcome: &Result<Response, Failure>, elapsed: Duration) {
+    /// logged or traced, and the service's id for the request leads to the rest.
+    fn report(
+        &self,
+        request: &Request,
+        outcome: &Result<Response, Failure>,
+        elapsed: Duration,
+        span: Span,
+    ) {
+        let answer = outcome.as_ref().ok();
+        let (status, request_id) = (answer.map(|it| it.status), answer.and_then(request_id));
+        let meters = &self.client().0.meters;
+        meters.note_request(self.label(&request.service), request.method, status, elapsed);
+        span.record("http.response.status_code", status.map(i64::from));
+        span.record("request_id", request_id);
+        span.record("otel.status_code", status.is_none_or(|it| it >= 500).then_some("error"));
         tracing::debug!(
             project = self.identity().project_id,
             service = request.service,
             method = %request.method,
-            status = outcome.as_ref().ok().map(|response| response.status),
-            request_id = outcome.as_ref().ok().and_then(request_id),
+            status,
+            request_id,
             failure = outcome.as_ref().err().map(ToString::to_string),
             ?elapsed,
             "cloud request"
         );
     }
+}
+
+fn span_of(service: &str, method: Method) -> Span {
+    tracing::info_span!(
+        target: crate::SPANS,
+        "cloud request",
+        otel.name = format!("{method} {service}"),
+        otel.kind = "client",
+        otel.status_code = Empty,
+        http.response.status_code = Empty,
+        request_id = Empty,
+    )
 }
 
 /// The URL of a request, which cannot lie outside the service's root.

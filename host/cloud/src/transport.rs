@@ -162,14 +162,16 @@ impl Transport {
 }
 
 fn classify(error: reqwest::Error) -> Failure {
-    // The cause is logged, and the address can hold a hidden value.
-    let error = error.without_url();
-    let cause = if error.is_timeout() { "timed out".to_owned() } else { root_cause(&error) };
     if error.is_connect() || error.is_builder() {
-        Failure::NotSent(cause)
+        Failure::NotSent(cause_of(error))
     } else {
-        Failure::Lost(cause)
+        Failure::Lost(cause_of(error))
     }
+}
+
+/// Why a request failed, in words that are fit for a log. Its address can hold a hidden value.
+pub fn cause_of(error: reqwest::Error) -> String {
+    if error.is_timeout() { "timed out".to_owned() } else { root_cause(&error.without_url()) }
 }
 
 fn root_cause(error: &reqwest::Error) -> String {

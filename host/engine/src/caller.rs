@@ -1,7 +1,7 @@
 //! Who asks, and what the embedding program supplies to act for them later.
 
 use async_trait::async_trait;
-use cresset_cloud::{Error, Session};
+use cresset_cloud::{Error, Identity, Session};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,12 +35,7 @@ impl Caller {
 
     /// Where their stacks live.
     pub fn tenant(&self) -> Tenant {
-        let identity = self.session.identity();
-        Tenant {
-            cloud: identity.cloud.clone(),
-            region: identity.region.clone(),
-            project_id: identity.project_id.clone(),
-        }
+        Tenant::of(&self.session)
     }
 }
 
@@ -57,6 +52,12 @@ pub struct Tenant {
 }
 
 impl Tenant {
+    /// The one that a session is for.
+    pub fn of(session: &Session) -> Self {
+        let Identity { cloud, region, project_id, .. } = session.identity();
+        Self { cloud: cloud.clone(), region: region.clone(), project_id: project_id.clone() }
+    }
+
     /// Its part of a storage key.
     pub(crate) fn key(&self) -> String {
         digest(&[&self.cloud, &self.region, &self.project_id])

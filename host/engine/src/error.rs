@@ -41,6 +41,9 @@ pub enum Error {
     /// The stack has no credentials left for work that no member is behind.
     #[error("{0}")]
     Lapsed(String),
+    /// A rule of the operator's keeps the user from it.
+    #[error("{0}")]
+    Forbidden(String),
     /// The stack has changed since the request was prepared.
     #[error("{0}")]
     Outdated(String),

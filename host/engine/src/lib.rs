@@ -23,6 +23,7 @@ mod graph;
 mod history;
 mod ids;
 mod locks;
+mod meters;
 mod migration;
 mod nesting;
 mod observer;
@@ -32,6 +33,7 @@ mod plan;
 mod prepare;
 mod records;
 mod requests;
+mod roles;
 mod secrets;
 mod snapshot;
 mod software;
@@ -44,19 +46,22 @@ mod views;
 
 pub use budget::{Account, Charge, give_way, step_aside};
 pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
-pub use engine::{Activity, Engine, Load, Stalled, Usage, Used, check_record, tenants, unpinned};
+pub use engine::{
+    Activity, Engine, Load, Outbox, Stalled, Usage, Used, check_record, tenants, unpinned,
+};
 pub use error::{Entity, Error, Failure, Result};
 pub use ids::{ResourceId, SnapshotId, StackId};
 pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{
-    Author, Doubt, Drift, Event, LogLine, Parent, PluginLog, Provenance, Revision, Snapshot,
-    StackRecord,
+    Author, Doubt, Drift, Event, LogLine, Notice, Parent, PluginLog, Provenance, Revision,
+    Snapshot, StackRecord,
 };
 pub use requests::{
     Chosen, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,
 };
+pub use roles::{Deed, Roles};
 pub use software::{ConfigHead, Software, SoftwareConfig, SoftwareDeployment};
 pub use state::Parts;
 pub use status::{Action, State, Status};

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::requests::Settings;
+use crate::roles::Roles;
 use crate::text::{now, shorten};
 
 /// How the engine behaves.
@@ -16,6 +17,8 @@ pub struct Options {
     pub limits: Limits,
     /// What each project may use.
     pub quotas: Quotas,
+    /// Which roles may use which actions and types.
+    pub roles: Roles,
     /// The time-out of an operation on a stack that sets none.
     pub timeout_mins: u32,
     /// Events that a root stack and its nested stacks keep from earlier
@@ -44,6 +47,7 @@ impl Default for Options {
         Self {
             limits: Limits::default(),
             quotas: Quotas::default(),
+            roles: Roles::default(),
             timeout_mins: 60,
             kept_events: 10_000,
             history_bytes: 8 << 20,

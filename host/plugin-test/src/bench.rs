@@ -238,6 +238,7 @@ impl Bench {
 fn engine(store: Store, registry: Registry, options: Options, saboteur: &Arc<Saboteur>) -> Engine {
     let (gateway, observer) = (Arc::new(Nowhere), Arc::clone(saboteur));
     Engine::new(Parts {
+        outboxes: Vec::new(),
         store,
         registry,
         options,

@@ -172,13 +172,18 @@ impl Store {
         self.verify(|_| Ok(())).await
     }
 
+    /// The space that it takes on its disk, or in its database.
+    pub async fn disk_bytes(&self) -> Result<u64, Error> {
+        self.inner.queue.run(|writer| writer.disk_bytes()).await
+    }
+
     /// Compresses the records that an earlier format left plain, and gives unused space back. It is
     /// safe to interrupt, and reads and writes go on meanwhile. The store must have been migrated.
     pub async fn compact(&self) -> Result<Compacted, Error> {
         if self.header().await?.format < FORMAT {
             return Err(Error::Refused("the store must be migrated before it is compacted".into()));
         }
-        let bytes_before = self.inner.queue.run(|writer| writer.disk_bytes()).await?;
+        let bytes_before = self.disk_bytes().await?;
         // A damaged record is left as it is, for a verification to report.
         let may_shrink = |key: &str, sealed: &[u8]| {
             Ok(Envelope::parse(key, sealed).is_ok_and(|envelope| envelope.may_shrink())
@@ -192,7 +197,7 @@ impl Store {
         });
         begin.await?;
         outcome.await.unwrap_or(Err(Error::Closed))?;
-        let bytes_after = self.inner.queue.run(|writer| writer.disk_bytes()).await?;
+        let bytes_after = self.disk_bytes().await?;
         Ok(Compacted { bytes_before, bytes_after })
     }
 

@@ -37,7 +37,7 @@ pub use environment::{
 };
 pub use eval::{Lookup, NothingKnown, Scope};
 pub use function::FunctionInfo;
-pub use gather::{Address, Bundle, ROOT_NAME, Reader};
+pub use gather::{Address, Bundle, ROOT_NAME, Reader, is_remote, remote_templates};
 pub use limits::Limits;
 pub use meter::Meter;
 pub use parameter::Parameter;

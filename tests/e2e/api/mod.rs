@@ -2,6 +2,7 @@
 
 mod alarms;
 mod budgets;
+mod cloudformation;
 mod credentials;
 mod exports;
 #[cfg(target_os = "linux")]
@@ -14,11 +15,14 @@ mod isolation;
 mod logs;
 mod neighbours;
 mod operations;
+mod operators_rules;
 pub mod people;
 mod quotas;
 mod reading;
 mod secrets;
+mod sources;
 mod stacks;
+mod telling;
 mod trusts;
 
 use rand::{Rng as _, SeedableRng as _};

@@ -2,8 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use axum::body::Bytes;
 use axum::extract::State;
+use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse as _, Response};
 use axum::{Json, Router};
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -14,6 +17,7 @@ pub struct Seen {
     pub line: String,
     pub headers: HeaderMap,
     pub body: String,
+    pub bytes: Bytes,
 }
 
 impl Seen {
@@ -33,6 +37,7 @@ pub struct Service {
 }
 
 impl Service {
+    /// The text that goes with a redirect's status is its target.
     pub fn start(answer: impl FnMut(&Seen) -> (u16, Value) + Send + 'static) -> Self {
         let (runtime, shared) =
             (Runtime::new().unwrap(), Shared::new(Mutex::new((Box::new(answer), Vec::new()))));
@@ -56,11 +61,16 @@ async fn handle(
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-    body: String,
-) -> (StatusCode, Json<Value>) {
-    let seen = Seen { line: format!("{method} {}", uri.path()), headers, body };
+    bytes: Bytes,
+) -> Response {
+    let body = String::from_utf8_lossy(&bytes).into_owned();
+    let seen = Seen { line: format!("{method} {}", uri.path()), headers, body, bytes };
     let (answer, all) = &mut *shared.lock().unwrap();
     let (status, body) = answer(&seen);
     all.push(seen);
-    (StatusCode::from_u16(status).unwrap(), Json(body))
+    let status = StatusCode::from_u16(status).unwrap();
+    match body.as_str().filter(|_| status.is_redirection()) {
+        Some(target) => (status, [(LOCATION, target)]).into_response(),
+        None => (status, Json(body)).into_response(),
+    }
 }

@@ -1,6 +1,7 @@
 //! All that can be seen of a stack at rest and of its cloud, as it is.
 
 use std::collections::HashSet;
+use std::net::IpAddr;
 
 use anyhow::Result;
 use cresset_contract::Object;
@@ -49,6 +50,12 @@ impl Addresses {
     fn blurred(&self, path: &[String], name: &str) -> Vec<String> {
         let mut blurred = Vec::new();
         for name in path.iter().map(String::as_str).chain([name]) {
+            // A load balancer names each member after an allocated address. The member's own
+            // properties say whose that is.
+            let name = name
+                .rsplit_once('-')
+                .filter(|(_, end)| end.parse::<IpAddr>().is_ok())
+                .map_or(name, |it| it.0);
             blurred.push(if self.groups.contains(&blurred) { ANY_MEMBER } else { name }.to_owned());
         }
         blurred

@@ -269,6 +269,7 @@ impl Host {
 
 fn engine(store: Store, options: Options, session: &Session, saboteur: &Arc<Saboteur>) -> Engine {
     Engine::new(Parts {
+        outboxes: Vec::new(),
         store,
         registry: REGISTRY.clone(),
         options,

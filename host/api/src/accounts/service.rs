@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use cresset_cloud::{Client, CloudConfig, Error, Session, Slots, Token};
 use http::header::WWW_AUTHENTICATE;
+use serde_json::Value;
 
 use super::memo::Memo;
 use super::recent::Recent;
@@ -88,6 +89,20 @@ impl ServiceAccount {
         }
     }
 
+    /// A token of the user whose EC2 credentials have signed a request. Bad signatures are slowed
+    /// as bad tokens are.
+    pub async fn token_of_signer(&self, signed: &Value, client: Option<IpAddr>) -> Reply<String> {
+        let source = strangers::source(client);
+        self.strangers.before_check(&source, "").await;
+        let token = self.checks.run(&source, self.session.token_of_signer(signed)).await;
+        let Some(token) = token.map_err(unavailable)? else {
+            tokio::time::sleep(self.strangers.refused(&source)).await;
+            return Err(ApiError::unauthorized());
+        };
+        self.strangers.vouched_for(&source);
+        Ok(token.secret.expose().to_owned())
+    }
+
     /// The session of a token that a stack has kept.
     pub async fn session_again(&self, token: &str) -> Result<Session, Error> {
         let validate = async {
@@ -121,10 +136,7 @@ impl ServiceAccount {
             self.strangers.before_check(&source, claim).await;
         }
         let token = self.check(secret, known.as_deref().unwrap_or(&source)).await;
-        let token = token.map_err(|error| {
-            tracing::error!(%error, "could not validate a token");
-            at_once(ApiError::unavailable("The identity service is not available."))
-        })?;
+        let token = token.map_err(|error| at_once(unavailable(error)))?;
 
         let flaw = if token.is_some() { Flaw::Unscoped } else { Flaw::Invalid };
         let Some(token @ Token { project_id: Some(project), .. }) = &token else {
@@ -150,4 +162,9 @@ impl ServiceAccount {
             }
         }
     }
+}
+
+fn unavailable(error: Error) -> ApiError {
+    tracing::error!(%error, "could not validate a token");
+    ApiError::unavailable("The identity service is not available.")
 }

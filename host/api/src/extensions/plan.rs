@@ -56,7 +56,7 @@ pub(super) async fn diagnose(
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply {
-    let diagnostics = match body.into_submission(&budget).await {
+    let diagnostics = match body.into_submission(&app, &budget, user.caller().ok()).await {
         Ok(submission) => app.engine().validate(user.caller().ok(), &submission).await,
         Err(error) => error.into_diagnostics()?,
     };

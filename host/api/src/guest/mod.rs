@@ -1,14 +1,11 @@
 //! The ways in for a guest. Every credential derives from one resource's key, so none is stored,
 //! none needs Keystone, and each ends with its resource.
 
-mod cloudformation;
-mod envelope;
 mod identity;
 mod relay;
-mod signature;
 
 use axum::Router;
-use axum::routing::{any, get, post, put};
+use axum::routing::{any, get, post};
 
 use crate::app::App;
 
@@ -16,12 +13,7 @@ pub(crate) const RELAY_ROUTE: &str = "/messaging/v2/queues/{*path}";
 
 /// The routes that check a guest's proof themselves.
 pub(crate) fn routes() -> Router<App> {
-    let query = get(cloudformation::query).post(cloudformation::query);
     Router::new()
-        .route("/v1", query.clone())
-        .route("/v1/", query)
-        .route("/v1/signal/{*arn}", post(cloudformation::signal))
-        .route("/v1/waitcondition/{*arn}", put(cloudformation::wait_condition))
         .route("/identity", get(identity::versions))
         .route("/identity/", get(identity::versions))
         .route("/identity/v3", get(identity::version))

@@ -105,7 +105,15 @@ async fn list(
     } else {
         app.engine().events(stack, &EventQuery { marker, limit, ..range }, admits).await?
     };
-    Ok(events.iter().map(|event| view(event, stack, nested_depth > 0, &origin.base)).collect())
+    let with_type = query.is_set("with_type")?;
+    let show = |event| {
+        let mut view = view(event, stack, nested_depth > 0, &origin.base);
+        if with_type {
+            view["resource_type"] = subject_of(event).1.into();
+        }
+        view
+    };
+    Ok(events.iter().map(show).collect())
 }
 
 /// One page of events in the order of their types. Those of one type stay in their order.

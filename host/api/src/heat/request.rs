@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use crate::app::App;
 use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
+use crate::fetch::{self, Fetcher};
 use crate::query;
 
 const MAX_TAG_CHARACTERS: usize = 80;
@@ -41,6 +42,9 @@ pub(crate) struct StackBody {
     show_nested: Option<Flag>,
     moves: Option<BTreeMap<String, String>>,
     imports: Option<BTreeMap<String, String>>,
+    /// The environment of the export that it adopts, which lies under its own.
+    #[serde(skip)]
+    exported: Option<Environment>,
 }
 
 /// What a PATCH starts from.
@@ -85,8 +89,47 @@ impl StackBody {
         Ok(flag("show_nested", self.show_nested.as_ref())?.unwrap_or(false))
     }
 
-    pub async fn into_submission(self, budget: &Budget) -> Reply<Submission> {
-        budget.compute(|limits| self.submission(None, limits)).await
+    pub async fn into_submission(
+        self,
+        app: &App,
+        budget: &Budget,
+        caller: Option<&Caller>,
+    ) -> Reply<Submission> {
+        self.complete(app, budget, caller, None).await
+    }
+
+    /// Fetches what the request only names, and adds the operator's environment.
+    async fn complete(
+        mut self,
+        app: &App,
+        budget: &Budget,
+        caller: Option<&Caller>,
+        earlier: Option<Earlier>,
+    ) -> Reply<Submission> {
+        let mut fetcher = Fetcher::new(app, budget, caller.map(|caller| &caller.session));
+        let files = self.files.get_or_insert_default();
+        if let Some(container) = self.files_container.as_ref().filter(|name| !name.is_empty()) {
+            let environments = self.environment_files.as_deref().unwrap_or_default();
+            let fetched =
+                fetcher.container(container, |name| files.contains_key(name), environments).await?;
+            files.extend(fetched.into_iter().map(|(name, text)| (name, Document(text))));
+        }
+        if let Some(url) = self
+            .template_url
+            .as_ref()
+            .filter(|url| self.template.is_none() && !files.contains_key(*url))
+        {
+            self.template = fetcher.template(url).await?.map(Document);
+            self.template_name = url.parse().ok().as_ref().map(fetch::shown);
+        }
+        let host = app.clone();
+        let read = move |limits: &Limits| {
+            let mut submission = self.submission(earlier, limits)?;
+            host.global().add_to(&mut submission);
+            Ok((fetch::urls_in(&submission, limits), submission))
+        };
+        let (urls, mut submission) = budget.compute(read).await?;
+        fetcher.add_nested(urls, &mut submission).await.map(|()| submission)
     }
 
     pub async fn into_new_stack(
@@ -108,23 +151,17 @@ impl StackBody {
             return Err(ApiError::not_supported("Stack Adopt"));
         }
         let settings = self.settings(Settings::default())?;
-        budget
-            .compute(move |limits| {
-                let adopt = self
-                    .adopt_stack_data
-                    .take()
-                    .map(|data| self.adopt(&data.0, limits))
-                    .transpose()?;
-                let imports = self.imports.take().unwrap_or_default();
-                let mut submission = self.submission(None, limits)?;
-                if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
-                    let exported = exported_environment(exported)?;
-                    let given = std::mem::replace(&mut submission.environment, exported);
-                    submission.environment.overlay(given);
-                }
-                Ok(NewStack { name, submission, settings, adopt, imports })
-            })
-            .await
+        let (imports, mut adopt) = (self.imports.take().unwrap_or_default(), None);
+        if let Some(Document(data)) = self.adopt_stack_data.take() {
+            let read =
+                move |limits: &Limits| self.adopt(&data, limits).map(|data| (self, Some(data)));
+            (self, adopt) = budget.compute(read).await?;
+        }
+        if let Some(exported) = adopt.as_ref().and_then(|data| data.get("environment")) {
+            self.exported = Some(exported_environment(exported)?);
+        }
+        let submission = self.complete(app, budget, Some(caller), None).await?;
+        Ok(NewStack { name, submission, settings, adopt, imports })
     }
 
     /// A PATCH keeps whatever it does not mention. A PUT keeps the time-out and the rollback setting.
@@ -149,7 +186,7 @@ impl StackBody {
         let converge = flag("converge", self.converge.as_ref())?.unwrap_or(false);
         let [moves, imports] =
             [&mut self.moves, &mut self.imports].map(|it| it.take().unwrap_or_default());
-        let submission = budget.compute(|limits| self.submission(earlier, limits)).await?;
+        let submission = self.complete(app, budget, Some(caller), earlier).await?;
         Ok(StackUpdate { submission, settings, converge, moves, imports })
     }
 
@@ -183,14 +220,8 @@ impl StackBody {
         Ok(data)
     }
 
-    /// Nothing is fetched: every name resolves among the request's files, or the stack's.
+    /// Every name resolves among the request's files, or the stack's.
     fn submission(self, earlier: Option<Earlier>, limits: &Limits) -> Reply<Submission> {
-        if self.files_container.is_some_and(|name| !name.is_empty()) {
-            return Err(ApiError::refused(
-                "NotSupported",
-                "files_container is not supported: send the files.",
-            ));
-        }
         let is_patch = earlier.is_some();
         let Earlier { submission, drops_unknown_parameters } = earlier.unwrap_or_default();
         let Submission { template_name, template, environment: kept, mut files } = submission;
@@ -200,7 +231,7 @@ impl StackBody {
                 (self.template_name.unwrap_or_else(|| ROOT_NAME.to_owned()), given.0)
             }
             (None, Some(url)) => {
-                let message = "Could not retrieve template: this server fetches no URL. Send the template itself.";
+                let message = "Could not retrieve template: this server fetches only from the cloud's object store, and from the places in its stacks.template_urls.";
                 let text =
                     files.get(&url).cloned().ok_or_else(|| ApiError::bad_request(message))?;
                 (url, text)
@@ -224,6 +255,10 @@ impl StackBody {
         if drops_unknown_parameters {
             let declared: HashSet<_> = parsed.parameter_names().collect();
             environment.parameters.retain(|name, _| declared.contains(name.as_str()));
+        }
+        if let Some(exported) = self.exported {
+            let given = std::mem::replace(&mut environment, exported);
+            environment.overlay(given);
         }
         Ok(Submission { template_name, template, environment, files: library.files().clone() })
     }

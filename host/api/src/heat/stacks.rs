@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::IntoResponse;
 use cresset_contract::Object;
-use cresset_engine::{Caller, Entity, Error, Resolve, StackAction, StackRecord};
+use cresset_engine::{Caller, Deed, Entity, Error, Resolve, StackAction, StackRecord};
 use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
@@ -122,6 +122,7 @@ pub(super) async fn files(State(app): State<App>, ReadStack { stack, .. }: ReadS
 
 /// An export shows hidden parameters, which the project's other members cannot otherwise read.
 fn may_export(app: &App, caller: &Caller, stack: &StackRecord) -> Reply<()> {
+    app.engine().options().roles.check(caller.session.identity(), Deed::Abandon)?;
     if caller.local {
         Ok(())
     } else if !app.config().stacks.abandon {

@@ -40,7 +40,7 @@ pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> 
         let is_wanted = support.status != SupportStatus::Hidden
             && status.is_none_or(|status| status == support.status)
             && pattern.as_ref().is_some_and(|pattern| pattern.is_match(name));
-        if is_wanted && is_of_use(&user, &manifest).await {
+        if is_wanted && is_of_use(&app, &user, &manifest).await {
             listed.push(match with_description {
                 true => json!({"resource_type": name, "description": description}),
                 false => json!(name),
@@ -51,10 +51,11 @@ pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> 
 }
 
 /// Whether a type is for such a user, and their cloud has what it needs.
-async fn is_of_use(user: &Actor, manifest: &TypeManifest) -> bool {
+async fn is_of_use(app: &App, user: &Actor, manifest: &TypeManifest) -> bool {
     let Ok(caller) = user.caller() else { return true };
     let session = &caller.session;
-    if manifest.for_admins && !session.identity().is_admin() {
+    let is_allowed = app.engine().options().roles.allow_type(session.identity(), &manifest.name);
+    if !is_allowed || (manifest.for_admins && !session.identity().is_admin()) {
         return false;
     }
     let Some(service) = manifest.needed_service() else { return true };

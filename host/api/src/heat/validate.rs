@@ -36,7 +36,8 @@ pub(super) async fn validate(
         return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
     }
     let show_nested = query.is_set("show_nested")?;
-    let submission = body.into_submission(&budget).await.map_err(as_refusal)?;
+    let submission =
+        body.into_submission(&app, &budget, user.caller().ok()).await.map_err(as_refusal)?;
     let (submission, template) = budget
         .compute(|limits| {
             let template =

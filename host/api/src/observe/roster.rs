@@ -29,15 +29,19 @@ pub(crate) struct Presence {
     seen: Timestamp,
 }
 
+/// This machine's name.
+pub(crate) fn host_name() -> String {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
+    name.as_deref().map_or("localhost", str::trim).to_owned()
+}
+
 impl Presence {
     /// How often a host reports.
     pub const INTERVAL: Duration = Duration::from_secs(60);
 
     pub fn new() -> Self {
-        let host_name = std::fs::read_to_string("/proc/sys/kernel/hostname");
-        let host_name = host_name.as_deref().map_or("localhost", str::trim).to_owned();
         let now = Timestamp::now();
-        Self { id: Uuid::now_v7(), host_name, started: now, seen: now }
+        Self { id: Uuid::now_v7(), host_name: host_name(), started: now, seen: now }
     }
 
     fn key(&self) -> String {

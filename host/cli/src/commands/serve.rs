@@ -13,6 +13,7 @@ use tracing_subscriber::prelude::*;
 use crate::cloud::{self, Cloud, Simulator};
 use crate::context::Context;
 use crate::local::{Holder, Setup};
+use crate::traces::Traces;
 use crate::{audit, memory, output};
 
 #[derive(clap::Args)]
@@ -25,7 +26,8 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Result<()> {
     let mut config = context.config()?;
     config.server.listen = args.listen.unwrap_or(config.server.listen);
-    start_log(&config.log, &context.home_path()?)?;
+    let traces = config.log.traces.as_ref().map(Traces::to).transpose()?;
+    start_log(&config.log, &context.home_path()?, traces.as_ref())?;
     let Cloud { config: account, simulator, .. } = context.cloud().await?;
     if simulator.is_some() {
         require_loopback(&config)?;
@@ -46,8 +48,14 @@ pub async fn run(args: Args, context: &Context) -> Result<()> {
         stop.next().await;
         tracing::info!("shutting down");
     }
+    let shut_down = async {
+        holder.shut_down().await;
+        if let Some(traces) = traces {
+            traces.close().await;
+        }
+    };
     tokio::select! {
-        () = holder.shut_down() => started,
+        () = shut_down => started,
         () = stop.next() => anyhow::bail!("stopped at once; the next start carries on from the journal"),
     }
 }
@@ -78,7 +86,7 @@ fn require_loopback(config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn start_log(config: &LogConfig, home: &Path) -> Result<()> {
+fn start_log(config: &LogConfig, home: &Path, traces: Option<&Traces>) -> Result<()> {
     let filter = std::env::var("CRESSET_LOG").unwrap_or_else(|_| config.filter.clone());
     let filter = EnvFilter::try_new(&filter)
         .with_context(|| format!("the log filter {filter:?} is not valid"))?;
@@ -90,7 +98,11 @@ fn start_log(config: &LogConfig, home: &Path) -> Result<()> {
         false => log.boxed(),
     };
     let log = log.with_filter(crate::log::discreet(filter));
-    tracing_subscriber::registry().with(log).with(audit::layer(home)).init();
+    tracing_subscriber::registry()
+        .with(log)
+        .with(audit::layer(home))
+        .with(traces.map(Traces::layer))
+        .init();
     Ok(())
 }
 

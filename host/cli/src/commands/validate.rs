@@ -75,6 +75,7 @@ async fn with_builtin_types(source: &Source, context: &Context) -> Result<Vec<Di
         files: source.bundle.files.clone(),
     };
     let engine = Engine::new(Parts {
+        outboxes: Vec::new(),
         store: Store::in_memory(),
         registry: Registry::builtin_only(context.sandbox()?),
         options,

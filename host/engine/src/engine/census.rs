@@ -12,7 +12,7 @@ use super::commands::Order;
 use super::plans::StoredPlan;
 use crate::caller::Guest;
 use crate::records::{
-    Archive, Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Overrides,
+    Archive, Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Notice, Overrides,
     PluginLog, ResourceRecord, Revision, Snapshot, SpareTrust, StackRecord, keys,
 };
 use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
@@ -30,6 +30,7 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "entry" => record.decode::<MetadataEntry>().map(drop),
         "inbox" => record.decode::<Message>().map(drop),
         "event" => record.decode::<Event>().map(drop),
+        "outbox" => record.decode::<Notice>().map(drop),
         "snapshot" => record.decode::<Snapshot>().map(drop),
         "guest" => record.decode::<Guest>().map(drop),
         "config" => record.decode::<SoftwareConfig>().map(drop),

@@ -14,6 +14,7 @@ use crate::ids::OperationId;
 use crate::operation::{self, Launch};
 use crate::records::{Goal, Operation, Provenance, Snapshot, StackRecord, keys};
 use crate::requests::{NewStack, ResourceAction, StackAction, StackUpdate};
+use crate::roles::Deed;
 use crate::state::stored::Need;
 use crate::state::{Compiled, Stack};
 use crate::views::Preview;
@@ -26,6 +27,9 @@ impl Engine {
             return if is_repeat { Ok(existing) } else { Err(Error::StackExists(new.name)) };
         }
         let adoption = new.adopt.take();
+        for deed in [Deed::Create].into_iter().chain(adoption.as_ref().map(|_| Deed::Adopt)) {
+            self.host.options.roles.check(caller.session.identity(), deed)?;
+        }
         if adoption.is_some() && !new.imports.is_empty() {
             return Err(Error::BadRequest("A stack is adopted, or it imports: not both.".into()));
         }

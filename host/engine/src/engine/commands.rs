@@ -21,6 +21,7 @@ use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
 use crate::operation::{self, Launch};
 use crate::records::{Goal, Grant, Location, Operation, Provenance, Snapshot, StackRecord, keys};
 use crate::requests::{ResourceAction, Settings, StackAction};
+use crate::roles::Deed;
 use crate::snapshot;
 use crate::state::{Compiled, Context, Incarnation, Write, trusts};
 use crate::status::Action;
@@ -74,6 +75,31 @@ impl Command {
             }
             _ => None,
         }
+    }
+
+    /// What the operator's rules call it. None if they cannot be about it.
+    pub fn deed(&self) -> Option<Deed> {
+        Some(match self {
+            Self::Update(_) => Deed::Update,
+            Self::Abandon { .. } => Deed::Abandon,
+            Self::Snapshot { .. } | Self::Act(StackAction::DeleteSnapshot(_)) => Deed::Snapshot,
+            Self::Act(StackAction::Delete) => Deed::Delete,
+            Self::Act(StackAction::Check) => Deed::Check,
+            Self::Act(StackAction::Suspend | StackAction::Resume) => Deed::Suspend,
+            Self::Act(StackAction::Cancel { .. }) => Deed::Cancel,
+            Self::Act(StackAction::Restore(_)) => Deed::Restore,
+            Self::Protect { is_lifted: false, .. } => Deed::Protect,
+            Self::Protect { is_lifted: true, .. } => Deed::Unprotect,
+            Self::Resource { action, .. } => match action {
+                ResourceAction::Signal(_) | ResourceAction::ClearHook(_) => Deed::Signal,
+                ResourceAction::MarkUnhealthy { .. } => Deed::MarkUnhealthy,
+                ResourceAction::Settle(_) => return None,
+            },
+            Self::Act(StackAction::CarryOn)
+            | Self::Deliver { .. }
+            | Self::SavePlan { .. }
+            | Self::DeletePlan(_) => return None,
+        })
     }
 
     /// What it needs its caller's rights for. None if it is the stack's own work.

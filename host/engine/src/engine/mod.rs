@@ -16,6 +16,7 @@ mod lists;
 mod masking;
 mod old_events;
 mod orders;
+mod outbox;
 mod ownership;
 mod plans;
 mod plugin_logs;
@@ -37,6 +38,7 @@ use cresset_store::Store;
 
 pub use census::{check_record, unpinned};
 pub use lists::tenants;
+pub use outbox::Outbox;
 pub use upkeep::Stalled;
 pub use usage::{Load, Usage, Used};
 
@@ -103,6 +105,11 @@ impl Engine {
     pub async fn account(&self, tenant: &Tenant) -> Result<Arc<Account>> {
         self.host.projects.read(&self.host.store, tenant).await?;
         Ok(self.host.projects.account(tenant))
+    }
+
+    /// Adds the metrics of its operations and actions to a registry.
+    pub fn register_metrics(&self, registry: &mut prometheus_client::registry::Registry) {
+        self.host.meters.register(registry);
     }
 
     /// What this host is working on.

@@ -37,6 +37,9 @@ impl Engine {
         order: Order,
         compiled: Option<Arc<Compiled>>,
     ) -> Result<()> {
+        if let Some(deed) = order.command.deed() {
+            self.host.options.roles.check(caller.session.identity(), deed)?;
+        }
         if let Some(bytes) = order.command.bytes_to_store() {
             self.check_stored(caller, &stack.tenant, Need::Upkeep(bytes)).await?;
         }

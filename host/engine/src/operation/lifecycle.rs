@@ -10,7 +10,7 @@ use super::walk::{Walk, successor};
 use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
 use crate::records::{
-    Definition, Goal, Grant, Operation, Provenance, StackRecord, Unsettled, keys,
+    Definition, Goal, Grant, Notice, Operation, Provenance, StackRecord, Unsettled, keys,
 };
 use crate::requests::Settings;
 use crate::state::{Compiled, Context, Incarnation, Stack, Write, trusts};
@@ -90,6 +90,8 @@ fn close_revision(record: &mut StackRecord, write: &mut Write<'_>) {
     if revision.status.is_in_progress() {
         revision.status = revision.status.action.failed();
         "another operation took over the stack".clone_into(&mut revision.reason);
+        let (status, reason) = (revision.status, revision.reason.clone());
+        write.notices.push(Notice { status, reason, ..Notice::of(record) });
     }
     write.batch.put(keys::revision(&record.id, revision.number), &revision);
     record.earlier_revisions += 1;
@@ -114,6 +116,7 @@ fn set_status(
     (record.status, record.reason) = (status, reason);
     let only_reads = matches!(status.action, Action::Check | Action::Snapshot);
     record.changes += u64::from(record.parent().is_none() && !only_reads);
+    write.notices.push(Notice::of(record));
     write.stack_event(record)
 }
 

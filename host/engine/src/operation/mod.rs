@@ -20,6 +20,7 @@ mod removal;
 mod retention;
 mod run;
 pub(crate) mod signals;
+mod spans;
 mod turn;
 mod visit;
 mod walk;

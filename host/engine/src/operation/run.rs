@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use tracing::Instrument as _;
 
 use super::lifecycle::{self, Launch};
 use super::walk::Walk;
-use super::{cleanup, commit, converge, metadata, moves, visit};
+use super::{cleanup, commit, converge, metadata, moves, spans, visit};
 use crate::error::{Error, Result, Stop, Work, unless_failed};
 use crate::records::{Goal, Operation, ResourceRecord, StackRecord, Task, keys};
 use crate::snapshot;
@@ -61,7 +62,7 @@ pub(crate) fn carry_on(context: &Context) {
         && std::mem::replace(&mut *context.stack.started.lock(), id.clone()) != id
     {
         let walk = Walk { context: context.clone(), operation: stack.operation.clone() };
-        context.tree.spawn(run(Arc::new(walk)));
+        context.tree.spawn(run(Arc::new(walk)).instrument(spans::of_operation(&stack)));
     }
 }
 
@@ -75,7 +76,10 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
         };
         let failure = match result {
             Ok(()) => None,
-            Err(Stop::Failed(failure)) => Some(failure),
+            Err(Stop::Failed(failure)) => {
+                spans::note_failure();
+                Some(failure)
+            }
             Err(Stop::Superseded | Stop::Cancelled) => {
                 // Overtaken from above, it is still the stack's operation, and its holder is waiting.
                 lifecycle::cancel_if(&walk.context, |stack| walk.check_current(stack).is_ok());

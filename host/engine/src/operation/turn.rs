@@ -4,6 +4,9 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tracing::Instrument as _;
+
+use super::spans;
 use super::walk::Walk;
 use crate::budget::Slot;
 use crate::error::{Failure, Stop, Work, unless_failed};
@@ -44,7 +47,8 @@ where
     let depth = stack.record().parents.len();
     let visit = |index: usize, slot: Slot| {
         let (walk, place, work) = (walk.clone(), place_of(index), work.clone());
-        tree.guard(async move {
+        let span = spans::of_resource(place.as_ref().map(|(_, name)| name.as_str()));
+        let turn = async move {
             let Some((context, name)) = place else { return Ok(()) };
             let mut turn = Turn {
                 walk,
@@ -60,12 +64,14 @@ where
             };
             result.map_err(|stop| match stop {
                 Stop::Failed(failure) => {
+                    spans::note_failure();
                     let path = context.path_to(&name);
                     Stop::Failed(path.iter().skip(depth).rfold(failure, |all, it| all.within(it)))
                 }
                 stop => stop,
             })
-        })
+        };
+        tree.guard(turn.instrument(span))
     };
     let admit = || async {
         tree.host.store.keep_pace().await;

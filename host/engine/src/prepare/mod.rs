@@ -120,7 +120,7 @@ pub(crate) async fn prepare(
     };
     let mut found = Vec::new();
     if let Some(plugin) = prepared.plugin.as_ref().filter(|_| !resource.external) {
-        let lacks = means::check(context, plugin, existing, &wanted.draft.values).await;
+        let lacks = means::check(context, plugin, existing, &wanted.draft).await;
         found.extend(lacks.into_iter().map(|diagnostic| at(None, diagnostic)));
     }
     for check in checks.iter().filter(is_new) {

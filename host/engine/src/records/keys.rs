@@ -246,6 +246,16 @@ pub fn plugin_logs(tenant: &Tenant) -> String {
     format!("plugin-log/{}/", tenant.key())
 }
 
+/// The [`Notice`](super::Notice)s that wait in an outbox, oldest first.
+pub fn outbox(name: &str) -> String {
+    format!("outbox/{name}/")
+}
+
+/// Those from before a time sort before this.
+pub fn outbox_at(name: &str, time: Timestamp) -> String {
+    format!("{}{:016x}", outbox(name), time.as_nanosecond().max(0))
+}
+
 /// The last part of a key: the id, for keys that end in one.
 pub fn last_part(key: &str) -> &str {
     key.rsplit('/').next().unwrap_or(key)

@@ -19,8 +19,12 @@ use crate::caller::{Delegate, Gateway, Tenant};
 use crate::error::Error;
 use crate::ids::StackId;
 use crate::locks::{Locks, Shared};
+use crate::meters::Meters;
 use crate::observer::Observer;
 use crate::options::Options;
+
+/// The store's topic that tells of new notices in the outboxes.
+pub(crate) const NOTICES: &str = "notices";
 
 /// What an engine is made from.
 pub struct Parts {
@@ -34,6 +38,8 @@ pub struct Parts {
     pub delegate: Option<Arc<dyn Delegate>>,
     /// Gives guests a way in. Without it, types that need one fail and say so.
     pub gateway: Option<Arc<dyn Gateway>>,
+    /// The names of the [outboxes](crate::Outbox) that get a notice of each start and end of an operation.
+    pub outboxes: Vec<&'static str>,
     /// For test harnesses.
     pub observer: Option<Arc<dyn Observer>>,
 }
@@ -46,6 +52,8 @@ pub(crate) struct Host {
     pub delegate: Option<Arc<dyn Delegate>>,
     pub gateway: Option<Arc<dyn Gateway>>,
     pub observer: Option<Arc<dyn Observer>>,
+    pub outboxes: Vec<&'static str>,
+    pub meters: Meters,
     pub ports: Ports,
     pub leases: Leases,
     pub projects: Projects,
@@ -89,7 +97,7 @@ pub(crate) struct Lifetime {
 
 impl Host {
     pub fn new(parts: Parts, ports: Ports) -> Self {
-        let Parts { store, registry, options, delegate, gateway, observer } = parts;
+        let Parts { store, registry, options, delegate, gateway, outboxes, observer } = parts;
         let capacity = Capacity {
             objects: Locks::default(),
             waiting_instances: Semaphore::new(
@@ -106,6 +114,8 @@ impl Host {
             delegate,
             gateway,
             observer,
+            outboxes,
+            meters: Meters::default(),
             ports,
             leases,
             capacity,

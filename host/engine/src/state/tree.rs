@@ -12,6 +12,7 @@ use futures::FutureExt;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
+use super::NOTICES;
 use super::contents::{Contents, Owner};
 use super::index::Index;
 use super::load::load;
@@ -20,7 +21,7 @@ use crate::budget::{Account, Tab, TabUse};
 use crate::caller::Tenant;
 use crate::error::{Error, Result, Stop, Work};
 use crate::ids::{Epoch, FilesId, OperationId, ResourceId, StackId, new_id};
-use crate::records::{Doubt, Event, StackRecord, keys};
+use crate::records::{Doubt, Event, Notice, StackRecord, keys};
 use crate::text::now;
 
 /// Incarnations, each with its path from the root.
@@ -159,8 +160,9 @@ impl Tree {
         let mut last_event = self.last_event.lock();
         let mut write = Write::new(&mut last_event);
         let value = change(&mut write);
-        if !write.batch.is_empty() {
-            self.submit(write.batch);
+        let (batch, notices) = write.close(&self.host.outboxes);
+        if !batch.is_empty() && self.submit(batch).is_some() {
+            self.announce(&notices);
         }
         value
     }
@@ -175,13 +177,23 @@ impl Tree {
         &self,
         change: impl FnOnce(&mut Write<'_>),
     ) -> Result<(), cresset_store::Error> {
-        let receipt = {
+        let (receipt, notices) = {
             let mut last_event = self.last_event.lock();
             let mut write = Write::new(&mut last_event);
             change(&mut write);
-            self.submit(write.batch)
+            let (batch, notices) = write.close(&self.host.outboxes);
+            (self.submit(batch), notices)
         };
-        receipt.ok_or(cresset_store::Error::Fenced)?.durable().await
+        receipt.ok_or(cresset_store::Error::Fenced)?.durable().await?;
+        self.announce(&notices);
+        Ok(())
+    }
+
+    fn announce(&self, notices: &[Notice]) {
+        notices.iter().for_each(|notice| self.host.meters.note(notice));
+        if !notices.is_empty() && !self.host.outboxes.is_empty() {
+            self.host.store.notify(NOTICES, "");
+        }
     }
 
     fn submit(&self, batch: Batch) -> Option<Receipt> {

@@ -4,7 +4,7 @@ use cresset_store::Batch;
 use jiff::Timestamp;
 
 use crate::error::Result;
-use crate::records::{Author, Event, ResourceRecord, StackRecord, Transition, keys};
+use crate::records::{Author, Event, Notice, ResourceRecord, StackRecord, Transition, keys};
 use crate::status::{Action, Status};
 
 /// Whoever has one holds the tree's write lock.
@@ -12,12 +12,26 @@ pub(crate) struct Write<'a> {
     pub batch: Batch,
     /// The user behind its events, if those are no part of an operation.
     pub author: Option<Author>,
+    /// The starts and ends of operations that it records.
+    pub notices: Vec<Notice>,
     last_event: &'a mut u64,
 }
 
 impl<'a> Write<'a> {
     pub(super) fn new(last_event: &'a mut u64) -> Self {
-        Self { batch: Batch::new(), author: None, last_event }
+        Self { batch: Batch::new(), author: None, notices: Vec::new(), last_event }
+    }
+
+    /// Its batch, with its notices in each of some outboxes, and those notices.
+    pub(super) fn close(mut self, outboxes: &[&str]) -> (Batch, Vec<Notice>) {
+        for outbox in outboxes {
+            for (place, notice) in self.notices.iter().enumerate() {
+                let key =
+                    format!("{}-{place:04x}-{}", keys::outbox_at(outbox, notice.time), notice.id);
+                self.batch.put(key, notice);
+            }
+        }
+        (self.batch, self.notices)
     }
 
     /// The sequence of the last event.

@@ -14,7 +14,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cresset_contract::Export;
-use cresset_template::{Diagnostic, Diagnostics, ResourceDef, map_weight, unknown_constraint};
+use cresset_template::{
+    Diagnostic, Diagnostics, ErrorKind, ResourceDef, map_weight, unknown_constraint,
+};
 use futures::future::BoxFuture;
 
 pub(crate) use preview::{outdated, outlook};
@@ -240,7 +242,8 @@ impl Survey {
             Ok(prepared) => return Ok(Some(prepared)),
             Err(errors) => errors.0,
         };
-        if is_nested(context) && context.services.session().is_ok() {
+        let is_forbidden = errors.iter().any(|error| error.kind == ErrorKind::Forbidden);
+        if is_nested(context) && context.services.session().is_ok() && !is_forbidden {
             let offline = &without_cloud(context);
             if let Ok(prepared) =
                 prepare(offline, compiled, resource, Values::Withheld, existing).await?

@@ -53,7 +53,11 @@ pub(super) async fn perform(
         (_, Task::Forget) if incarnation.record().ledger.doubts.is_empty() => Done::Nothing,
         (Driver::Plugin(pin), _) => {
             let plugin = context.pinned(pin).await?;
-            Box::pin(with_plugin(&child, &plugin, waiter)).await?
+            let done = Box::pin(with_plugin(&child, &plugin, waiter)).await;
+            if matches!(done, Ok(_) | Err(Stop::Failed(_))) {
+                context.host().meters.note_action(&plugin, done.is_err());
+            }
+            done?
         }
         (Driver::Template, Task::Create | Task::Adopt(_) | Task::Update(_)) => {
             let child = Box::pin(child.apply(&ChildSpec::Template, waiter)).await?;

@@ -97,6 +97,8 @@ enum Role {
     Environment,
     /// Included by `get_file`.
     Content,
+    /// A template that a client leaves to the server, which has the credentials for it.
+    ForServer,
 }
 
 /// A document whose names for other files have yet to be followed.
@@ -202,7 +204,7 @@ impl Gatherer<'_, '_> {
             None => {}
         }
         let mut names = Vec::new();
-        for mention in mentions {
+        for mention in mentions.into_iter().filter(|it| it.role != Role::ForServer) {
             match self.resolve(&address, &mention) {
                 Ok(name) => names.extend(name),
                 Err(error) if error.location.is_some() => self.errors.push(error),
@@ -242,6 +244,26 @@ impl Gatherer<'_, '_> {
     }
 }
 
+/// Whether a file's name is an `http` or `https` URL.
+pub fn is_remote(name: &str) -> bool {
+    name.starts_with("http://") || name.starts_with("https://")
+}
+
+/// The URLs by which a text names nested templates. None if it is no template.
+pub fn remote_templates(text: &str, limits: &Limits) -> Vec<String> {
+    if !text.contains("://") && !text.contains(r":\/\/") || !Version::is_mentioned_in(text) {
+        return Vec::new();
+    }
+    let Ok(Document { root, .. }) = Document::parse(ROOT_NAME, text, limits) else {
+        return Vec::new();
+    };
+    let mut mentions = Vec::new();
+    in_template(&root, &mut mentions);
+    let names =
+        mentions.iter().filter(|it| it.role != Role::Content).filter_map(|it| it.node.text());
+    names.filter(|name| is_remote(name)).map(str::to_owned).collect()
+}
+
 fn fetch(
     address: &Address,
     role: Role,
@@ -270,11 +292,9 @@ fn in_template<'a>(node: &'a Node, found: &mut Vec<Mention<'a>>) {
         let properties = node.get("properties").or(node.get("Properties"))?;
         properties.get(name).filter(|_| kind.and_then(Node::text) == Some(of_type))
     };
-    let is_local = |url: &&Node| {
-        url.text().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://"))
-    };
-    if let Some(url) = property(URL_TYPE, "TemplateURL").filter(is_local) {
-        mention(url, Role::Template);
+    let url = property(URL_TYPE, "TemplateURL");
+    if let Some((url, text)) = url.and_then(|url| Some((url, url.text()?))) {
+        mention(url, if is_remote(text) { Role::ForServer } else { Role::Template });
     }
     let chained = property(CHAIN_TYPE, "resources");
     for name in kind.into_iter().chain(chained.into_iter().flat_map(Node::children)) {

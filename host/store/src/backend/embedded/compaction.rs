@@ -1,5 +1,6 @@
 //! Decides when the log is replaced by a copy without its waste, and sees that through.
 
+use std::fs::File;
 use std::time::{Duration, Instant};
 
 use sled::IVec;
@@ -104,7 +105,10 @@ impl Compactor {
         log.switch_to_copy().map_err(failed)?;
         self.not_before = Instant::now();
         tracing::debug!(before, after = log.needed_bytes(), "compacted the store");
+        // Freeing a large file's blocks takes long. It falls to whoever closes the file last.
+        let old = File::open(log.folders.spare.log()).ok().filter(|_| self.askers.is_empty());
         self.end(&log.folders.spare.remove());
+        let _ = std::thread::Builder::new().name("store-free".into()).spawn(move || drop(old));
         Ok(())
     }
 

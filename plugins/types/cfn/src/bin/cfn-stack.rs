@@ -9,8 +9,8 @@ use cresset_sdk::stacks::Child;
 #[derive(Properties)]
 #[property(rename_all = "PascalCase", update_allowed)]
 struct NestedStack {
-    /// The template. The stack's files must hold it under this name. The command line
-    /// sends a local file along, and fetches no URL.
+    /// The template. It is one of the stack's files, or a URL in the cloud's object store
+    /// or at a place that the operator allows. A URL must be written out, and not computed.
     #[property(rename = "TemplateURL")]
     template_url: String,
     /// How many minutes its create or update may take.

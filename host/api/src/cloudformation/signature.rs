@@ -4,6 +4,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::HeaderMap;
 use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
 use crate::guest_keys::{hmac, same};
@@ -48,6 +49,29 @@ impl Signed<'_> {
 
     pub fn signature(&self) -> Option<&str> {
         self.parameters.get("Signature").or_else(|| self.field("Signature"))
+    }
+
+    /// What Keystone needs to check it with a secret of its own.
+    pub fn for_keystone(&self) -> Value {
+        let parameters = self.parameters.pairs().filter(|(name, _)| *name != "Signature");
+        // Keystone looks some of them up under the spelling that a WSGI server gives.
+        let capitalised = |word: &str| {
+            word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
+        };
+        let headers = self.headers.iter().filter_map(|(name, value)| {
+            let words = Vec::from_iter(name.as_str().split('-').map(capitalised));
+            Some((words.join("-"), if name == "host" { self.host } else { value.to_str().ok()? }))
+        });
+        json!({
+            "access": self.access_key(),
+            "signature": self.signature(),
+            "host": self.host,
+            "verb": self.method,
+            "path": self.path,
+            "params": Value::from_iter(parameters),
+            "headers": Value::from_iter(headers),
+            "body_hash": hex::encode(Sha256::digest(self.body)),
+        })
     }
 
     /// Whether the holder of `secret` signed it, and not long ago.

@@ -1,5 +1,7 @@
 //! The configuration file. `docs/server.md` describes it for operators.
 
+mod notifications;
+
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -7,6 +9,8 @@ use std::path::{Path, PathBuf};
 use ipnet::IpNet;
 use serde::Deserialize;
 use url::Url;
+
+pub use notifications::{Broker, NotificationConfig, Transport};
 
 /// All that an operator can set. Every table and key is optional.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -22,6 +26,8 @@ pub struct Config {
     pub stacks: StackConfig,
     /// The server's log.
     pub log: LogConfig,
+    /// Who is told when operations begin and end.
+    pub notifications: NotificationConfig,
     /// Where state is kept.
     pub store: cresset_store::Config,
     /// Limits and quotas.
@@ -42,7 +48,7 @@ pub struct ConfigError {
 }
 
 impl Config {
-    /// Reads a TOML file. The paths of TLS files start at its folder.
+    /// Reads a TOML file. The paths of certificates and environments start at its folder.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let error = |line, reason| ConfigError { path: path.to_owned(), line, reason };
         let text = cresset_text::read(path, cresset_text::SETTINGS_BYTES)
@@ -58,11 +64,10 @@ impl Config {
                 .check(name)
                 .map_err(|why| error(None, format!("cloud.endpoints.{name}: {why}")))?;
         }
-        if let (Some(tls), Some(folder)) = (&mut config.server.tls, path.parent()) {
-            *tls = TlsConfig {
-                certificate: folder.join(&tls.certificate),
-                key: folder.join(&tls.key),
-            };
+        let tls = config.server.tls.iter_mut().flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
+        let others = [&mut config.stacks.environment_dir, &mut config.notifications.ssl_ca_file];
+        for named in tls.chain(others.into_iter().flatten()) {
+            *named = path.with_file_name("").join(&*named);
         }
         Ok(config)
     }
@@ -143,6 +148,8 @@ pub struct TlsConfig {
 pub struct GuestConfig {
     /// A further address, which serves nothing but signals and metadata.
     pub listen: Option<SocketAddr>,
+    /// Whether that address also serves users' calls of the CloudFormation-style API.
+    pub cloudformation: bool,
     /// The root of the URLs that guests are given. None: the catalog's, or the address listened on.
     pub url: Option<BaseUrl>,
     /// The largest signal, from a guest or a user.
@@ -161,6 +168,7 @@ impl Default for GuestConfig {
     fn default() -> Self {
         Self {
             listen: None,
+            cloudformation: false,
             url: None,
             max_signal_bytes: 1 << 20,
             requests_per_second: 100,
@@ -211,11 +219,22 @@ pub struct StackConfig {
     pub adopt: bool,
     /// How long a server keeps a deleted stack's records.
     pub keep_deleted_days: u16,
+    /// Where templates may be fetched from, besides the cloud's object store.
+    pub template_urls: Vec<BaseUrl>,
+    /// A folder of environments whose mappings of types hold for every stack.
+    pub environment_dir: Option<PathBuf>,
 }
 
 impl Default for StackConfig {
     fn default() -> Self {
-        Self { hidden_tags: Vec::new(), abandon: true, adopt: true, keep_deleted_days: 30 }
+        Self {
+            hidden_tags: Vec::new(),
+            abandon: true,
+            adopt: true,
+            keep_deleted_days: 30,
+            template_urls: Vec::new(),
+            environment_dir: None,
+        }
     }
 }
 
@@ -227,11 +246,17 @@ pub struct LogConfig {
     pub filter: String,
     /// One JSON object a line, in place of text.
     pub json: bool,
+    /// The root of an OpenTelemetry collector that takes OTLP over HTTP.
+    pub traces: Option<BaseUrl>,
 }
 
 impl Default for LogConfig {
     fn default() -> Self {
-        Self { filter: "warn,cresset=info,access=info,audit=info".to_owned(), json: false }
+        Self {
+            filter: "warn,cresset=info,access=info,audit=info".to_owned(),
+            json: false,
+            traces: None,
+        }
     }
 }
 
@@ -250,6 +275,18 @@ impl TryFrom<Url> for BaseUrl {
         } else {
             Err("expected an http or https URL with no user, query or fragment")
         }
+    }
+}
+
+impl BaseUrl {
+    /// Whether a URL lies at it or below it, however a server reads its path.
+    pub(crate) fn covers(&self, url: &Url) -> bool {
+        let rest = url.path().strip_prefix(self.0.path().trim_end_matches('/'));
+        let decoded = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
+        url.origin() == self.0.origin()
+            && !url.authority().contains('@')
+            && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            && !decoded.split(['/', '\\', ';']).any(|segment| segment == "..")
     }
 }
 
@@ -309,8 +346,28 @@ mod tests {
     }
 
     #[test]
+    fn a_base_covers_only_what_lies_below_it() {
+        let url = |text: &str| Url::parse(text).unwrap();
+        let base = BaseUrl::try_from(url("https://git.example/templates/")).unwrap();
+        assert!(base.covers(&url("https://GIT.example:443/templates/a/b.yaml?ref=main")));
+        for outside in [
+            "http://git.example/templates/a",
+            "https://git.example:8443/templates/a",
+            "https://git.example.evil.example/templates/a",
+            "https://user@git.example/templates/a",
+            "https://git.example/templates-private/a",
+            "https://git.example/templates/../private",
+            "https://git.example/templates/%2e%2e/private",
+            "https://git.example/templates/..%2fprivate",
+            "https://git.example/templates/..;/private",
+        ] {
+            assert!(!base.covers(&url(outside)), "{outside}");
+        }
+    }
+
+    #[test]
     fn the_sample_file_loads() {
-        let config = load(include_str!("../../../docs/deploy/config.toml")).unwrap();
+        let config = load(include_str!("../../../../docs/deploy/config.toml")).unwrap();
         assert!(config.server.tls.is_some());
     }
 }

@@ -3,19 +3,17 @@
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::response::{IntoResponse as _, Response};
+use axum::response::Response;
 use cresset_engine::Guest;
-use http::Method;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::envelope::{AwsError, xml};
+use super::envelope::{AwsError, answer};
 use super::signature::Signed;
 use crate::app::App;
 use crate::auth::admit_guest;
 use crate::body;
-use crate::error::ApiError;
 use crate::guest_keys::{Purpose, same};
 use crate::links::Address;
 use crate::listen::holding;
@@ -23,9 +21,6 @@ use crate::origin::Origin;
 use crate::query::Query;
 use crate::segments::Segments;
 use crate::wire::time;
-
-/// The largest form that a query may be sent as.
-const MAX_FORM_BYTES: usize = 16 * 1024;
 
 #[derive(Deserialize)]
 pub(super) struct Named {
@@ -74,7 +69,7 @@ async fn deliver(
     Ok(guest)
 }
 
-fn both<'a>(
+pub(super) fn both<'a>(
     key: Option<&'a str>,
     signature: Option<&'a str>,
 ) -> Result<(&'a str, &'a str), AwsError> {
@@ -82,43 +77,21 @@ fn both<'a>(
     key.zip(signature).ok_or_else(unsigned)
 }
 
-/// A call of the query API, as a GET or as a form.
+/// A call of the query API that claims a guest's key.
 pub(super) async fn query(
-    State(app): State<App>,
-    origin: Origin,
-    query: Query,
-    request: Request,
+    app: &App,
+    origin: &Origin,
+    signed: &Signed<'_>,
 ) -> Result<Response, AwsError> {
-    let (head, body) = request.into_parts();
-    let body = &body::read(body, MAX_FORM_BYTES).await?;
-    let is_form = head.method == Method::POST && !body.is_empty();
-    let parameters = &if is_form { Query::parse(body) } else { query.clone() };
-    let Some(action) = parameters.get("Action") else {
-        return Ok(ApiError::no_such_route().into_response());
-    };
-
-    let (_, address) = origin.base.split_once("://").unwrap_or_default();
-    let (authority, prefix) = address.split_at(address.find('/').unwrap_or(address.len()));
-    let (method, path) = (head.method.as_str(), &format!("{prefix}{}", head.uri.path()));
-    let (query, headers) = (&query, &head.headers);
-    let signed = Signed { method, host: authority, path, query, parameters, headers, body };
-    let (access_key, _) = both(signed.access_key(), signed.signature())?;
     let proves = |guest: &Guest| signed.is_valid(&guest.secret_key, Timestamp::now());
-    let guest = admit_guest(&app, &origin, access_key, proves).await?;
-
-    if action != "DescribeStackResource" {
-        return Err(AwsError::invalid(
-            "InvalidAction",
-            "The only action is DescribeStackResource.",
-        ));
+    let guest = admit_guest(app, origin, signed.access_key().unwrap_or_default(), proves).await?;
+    if signed.parameters.get("Action") != Some("DescribeStackResource") {
+        let message = "A guest's only action is DescribeStackResource.";
+        return Err(AwsError::invalid("InvalidAction", message));
     }
     let place = origin.wait_in(app.guest_queues(), &guest.tenant.project_id).await;
-    let document = describe(&app, &guest, parameters).await?;
-    let answer = match parameters.get("ContentType") {
-        Some("JSON") => Json(document).into_response(),
-        _ => xml(&document),
-    };
-    Ok(holding(answer, place))
+    let document = describe(app, &guest, signed.parameters).await?;
+    Ok(holding(answer(document, signed.parameters), place))
 }
 
 async fn describe(app: &App, guest: &Guest, parameters: &Query) -> Result<Value, AwsError> {

@@ -7,6 +7,7 @@ use http::{StatusCode, header};
 use serde_json::{Value, json};
 
 use crate::error::ApiError;
+use crate::query::Query;
 
 /// A refusal, with one of AWS's error codes.
 #[derive(Debug)]
@@ -21,6 +22,24 @@ impl AwsError {
         Self { status: StatusCode::BAD_REQUEST, code, message: message.into() }
     }
 
+    /// What an answer of the REST API comes to, by its status and its type.
+    pub fn of_refusal(status: StatusCode, kind: &str, message: String) -> Self {
+        let (status, code) = match (status, kind) {
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+                (StatusCode::FORBIDDEN, "AccessDenied")
+            }
+            (_, "StackExists") => (StatusCode::BAD_REQUEST, "AlreadyExists"),
+            (_, "ActionInProgress") => (StatusCode::BAD_REQUEST, "InvalidAction"),
+            (StatusCode::BAD_REQUEST, "RequestLimitExceeded") => (status, "RequestLimitExceeded"),
+            (StatusCode::NOT_FOUND, _) => (StatusCode::BAD_REQUEST, "InvalidParameterValue"),
+            (StatusCode::TOO_MANY_REQUESTS, _) => (status, "Throttling"),
+            (StatusCode::SERVICE_UNAVAILABLE, _) => (status, "ServiceUnavailable"),
+            _ if status.is_server_error() => (status, "InternalFailure"),
+            _ => (status, "InvalidParameterValue"),
+        };
+        Self { status, code, message }
+    }
+
     /// The same for a key that is unknown, a wrong signature and another's resource.
     pub fn denied() -> Self {
         let message = "The signature does not open this resource.".to_owned();
@@ -30,15 +49,10 @@ impl AwsError {
 
 impl From<ApiError> for AwsError {
     fn from(error: ApiError) -> Self {
-        let (status, code) = match error.status() {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Self::denied(),
-            StatusCode::NOT_FOUND => (StatusCode::BAD_REQUEST, "InvalidParameterValue"),
-            status @ StatusCode::TOO_MANY_REQUESTS => (status, "Throttling"),
-            status @ StatusCode::SERVICE_UNAVAILABLE => (status, "ServiceUnavailable"),
-            status if status.is_server_error() => (status, "InternalFailure"),
-            status => (status, "InvalidParameterValue"),
-        };
-        Self { status, code, message: error.to_string() }
+        match error.status() {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Self::denied(),
+            status => Self::of_refusal(status, "", error.to_string()),
+        }
     }
 }
 
@@ -60,26 +74,45 @@ impl IntoResponse for AwsError {
     }
 }
 
-/// An answer whose elements are the keys of nested objects. `Metadata` holds JSON text.
-pub(super) fn xml(document: &Value) -> Response {
+/// An answer in the form that a call's parameters ask for.
+pub(super) fn answer(document: Value, parameters: &Query) -> Response {
+    match parameters.get("ContentType") {
+        Some("JSON") => axum::Json(document).into_response(),
+        _ => xml(&document),
+    }
+}
+
+/// An answer whose elements are the keys of nested objects.
+fn xml(document: &Value) -> Response {
     let mut text = String::new();
     write_content(document, &mut text);
     ([(header::CONTENT_TYPE, "application/xml")], text).into_response()
 }
 
-/// Only `Metadata` comes from users, so the depth is that of our own envelopes.
+/// Whatever has a shape of the user's becomes JSON text, so the names and the depth of the
+/// elements are those of our own envelopes.
 fn write_content(value: &Value, out: &mut String) {
     match value {
         Value::Object(fields) => {
             for (name, value) in fields {
                 let _ = write!(out, "<{name}>");
                 match name.as_str() {
-                    "Metadata" => write_text(&value.to_string(), out),
+                    "Metadata" | "TemplateBody" => write_text(&value.to_string(), out),
+                    "OutputValue" | "ParameterValue" | "DefaultValue"
+                        if value.is_object() || value.is_array() =>
+                    {
+                        write_text(&value.to_string(), out)
+                    }
                     _ => write_content(value, out),
                 }
                 let _ = write!(out, "</{name}>");
             }
         }
+        Value::Array(items) => items.iter().for_each(|item| {
+            out.push_str("<member>");
+            write_content(item, out);
+            out.push_str("</member>");
+        }),
         Value::Null => {}
         Value::String(text) => write_text(text, out),
         other => write_text(&other.to_string(), out),

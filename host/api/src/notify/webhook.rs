@@ -1,0 +1,39 @@
+//! Posts each notification to the operator's URL.
+
+use cresset_cloud::{Client, Secret};
+use http::header::CONTENT_TYPE;
+use url::Url;
+
+use super::{Message, Receiver};
+use crate::config::NotificationConfig;
+use crate::guest_keys::hmac;
+
+pub(super) struct Webhook<'a> {
+    url: Url,
+    secret: Option<&'a Secret>,
+    client: &'a Client,
+}
+
+impl<'a> Webhook<'a> {
+    pub fn of(config: &'a NotificationConfig, client: &'a Client) -> Option<Self> {
+        let url = config.webhook.as_ref()?.expose().parse().ok()?;
+        Some(Self { url, secret: config.webhook_secret.as_ref(), client })
+    }
+}
+
+impl Receiver for Webhook<'_> {
+    async fn take(&mut self, messages: &[Message]) -> Result<usize, String> {
+        let Some(text) = messages.first().map(|first| first.body.to_string()) else { return Ok(0) };
+        let client = self.client.bare(&self.url).map_err(|error| error.to_string())?;
+        let mut request = client.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
+        if let Some(secret) = self.secret {
+            let signature = hex::encode(hmac(secret.expose().as_bytes(), &text));
+            request = request.header("x-cresset-signature", format!("sha256={signature}"));
+        }
+        let answer = request.body(text).send().await.map_err(cresset_cloud::cause_of)?;
+        match answer.status() {
+            status if status.is_success() => Ok(1),
+            status => Err(format!("it answered {status}")),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What others are told when a stack's operation begins or ends.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::revision::Author;
+use super::stack::StackRecord;
+use crate::ids::StackId;
+use crate::status::Status;
+
+/// A stack as it was when it reached a status. It holds no secret.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Notice {
+    /// It stays the same however often the notice is delivered.
+    pub id: Uuid,
+    /// When the status was reached.
+    pub time: Timestamp,
+    /// The stack's project.
+    pub project_id: String,
+    /// The stack's id.
+    pub stack_id: StackId,
+    /// The stack's name.
+    pub stack_name: String,
+    /// Its template's description.
+    pub description: String,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// When it was created.
+    pub created_at: Timestamp,
+    /// When its latest operation after the first began.
+    pub updated_at: Option<Timestamp>,
+    /// The status reached.
+    pub status: Status,
+    /// Why.
+    pub reason: String,
+    /// The user who asked for the operation. None if a signal has set it off.
+    pub author: Option<Author>,
+    /// The id under which their request was answered and logged.
+    pub request_id: Option<String>,
+    /// The operation is a nested stack's part in one of the root stack.
+    pub is_part: bool,
+}
+
+impl Notice {
+    pub(crate) fn of(stack: &StackRecord) -> Self {
+        let provenance = &stack.operation.provenance;
+        Self {
+            id: Uuid::new_v4(),
+            time: Timestamp::now(),
+            project_id: stack.tenant.project_id.clone(),
+            stack_id: stack.id.clone(),
+            stack_name: stack.name.clone(),
+            description: stack.description.clone(),
+            tags: stack.settings.tags.clone(),
+            created_at: stack.created_at,
+            updated_at: stack.updated_at,
+            status: stack.status,
+            reason: stack.reason.clone(),
+            author: provenance.author.clone(),
+            request_id: provenance.request_id.clone(),
+            is_part: stack.parent().is_some() && stack.operation.origin.is_some(),
+        }
+    }
+
+    /// How many seconds the operation took, if it has ended.
+    pub(crate) fn seconds(&self) -> Option<f64> {
+        let took = self.time.duration_since(self.updated_at.unwrap_or(self.created_at));
+        (!self.status.is_in_progress()).then(|| took.as_secs_f64().max(0.0))
+    }
+}
