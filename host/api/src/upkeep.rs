@@ -77,8 +77,8 @@ async fn drop_notices(app: &App) -> Result<(), cresset_engine::Error> {
     let hours = app.config().notifications.keep_hours.max(1);
     let before = Timestamp::now() - SignedDuration::from_hours(hours.into());
     for receiver in [NotificationConfig::BUS, NotificationConfig::WEBHOOK] {
-        if app.engine().drop_notices(receiver, before).await? {
-            tracing::warn!(receiver, hours, "dropped notifications that could not be delivered");
+        if let count @ 1.. = app.engine().drop_notices(receiver, before).await? {
+            tracing::warn!(receiver, count, "dropped notifications that could not be delivered");
         }
     }
     Ok(())

@@ -50,7 +50,7 @@ impl Meters {
             target: "cresset::operation",
             stack = notice.stack_name,
             stack_id = &*notice.stack_id,
-            project = notice.project_id,
+            project = notice.tenant.project_id,
             user = author.map(|it| &*it.name),
             user_id = author.map(|it| &*it.id),
             request_id = notice.request_id,
@@ -65,7 +65,7 @@ impl Meters {
         let result = result(notice.status.is_failed());
         self.operations.get_or_create(&[action.clone(), result.clone()]).inc();
         self.seconds.get_or_create(&[action]).observe(seconds);
-        let project = ("project", self.label_of(&notice.project_id).to_owned());
+        let project = ("project", self.label_of(&notice.tenant.project_id).to_owned());
         self.by_project.get_or_create(&[project, result]).inc();
     }
 

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 #[allow(missing_docs)]
 pub enum Deed {
     Create,
+    /// Also an import.
     Adopt,
     /// Also the apply of a saved plan, and a rollback to a revision.
     Update,

@@ -32,6 +32,7 @@ pub enum ErrorKind {
     CircularDependencyException,
     RequestLimitExceeded,
     InvalidSchemaError,
+    ResourceTypeUnavailable,
     Forbidden,
 }
 

@@ -37,8 +37,12 @@ fn a_stack_lives_its_life_through_it() {
         })
     };
     assert_eq!(reaches("CREATE_COMPLETE")["Outputs"][0]["OutputValue"], "a&b");
+    let path = format!("/stacks/detail/{}", named[0].1.rsplit('/').next().unwrap());
+    Reply::of(client.request(Method::PATCH, &path).json(&json!({"tags": "kept"}))).ok();
+    reaches("UPDATE_COMPLETE");
     assert_eq!(call("UpdateStack", &defined("</Stacks>"))["StackId"], id);
     reaches("UPDATE_COMPLETE");
+    assert_eq!(client.get(&path).ok()["stack"]["tags"], json!(["kept"]));
     let xml = send(&client, &server.url, &[("Action", "DescribeStacks")]).text;
     assert!(
         xml.contains("<Stacks><member>") && xml.contains("<OutputValue>&#60;/Stacks&#62;<"),
@@ -83,6 +87,8 @@ fn a_stack_lives_its_life_through_it() {
     assert_eq!(refusal(&DEMO, "UpdateStack", &kept), "400 InvalidParameterValue");
     call("DeleteStack", &named);
     assert_eq!(reaches("DELETE_COMPLETE")["Outputs"], Value::Array(Vec::new()));
+    let deleted = call("ListStacks", &[("StackStatusFilter.member.1", "DELETE_COMPLETE")]);
+    assert_eq!(deleted["StackSummaries"][0]["StackId"], id);
 }
 
 #[test]

@@ -68,3 +68,34 @@ fn a_rule_for_a_type_holds_under_any_name_and_in_a_group_but_leaves_what_exists(
     stack.http.delete("").ok();
     stack.reaches("DELETE_COMPLETE");
 }
+
+#[test]
+fn no_mark_template_or_import_leads_round_a_rule() {
+    let site = Site::new();
+    let (server, mut word) = (site.serve(), json!({"type": "OS::Heat::RandomString"}));
+    let request = |resources| json!({"stack_name": "s", "template": hot(resources), "files": {"pair.yaml": PAIR}, "environment": {"resource_registry": {"Site::Pair": "pair.yaml"}}});
+    let stack = Remote::create(&server.client(&DEMO), &request(json!({"word": word})));
+    site.configure(
+        "[engine.roles]\nactions.adopt = []\ntypes = {'OS::Heat::Random*' = [], 'Site::*' = []}",
+    );
+    let _server = server.crash_and_restart();
+
+    let mapped = request(json!({"word": word, "new": {"type": "Site::Pair"}}));
+    refused(stack.http.put("", &mapped), 403, "Forbidden");
+    let mut importing = request(json!({"word": word, "net": {"type": "OS::Neutron::Net"}}));
+    let made = site.cloud().post("network", "/networks", &json!({"network": {}}));
+    importing["imports"] = json!({"net": made["network"]["id"]});
+    assert!(stack.http.put("", &importing).text.contains("is turned off here"));
+    for (mark, status) in [(true, 403), (false, 202)] {
+        stack.patch("/resources/word", &json!({"mark_unhealthy": mark})).ok();
+        assert_eq!(stack.http.put("", &request(json!({"word": word}))).status, status);
+    }
+    stack.reaches("UPDATE_COMPLETE");
+    word["metadata"] = json!({"new": 1});
+    stack.http.put("", &request(json!({"word": word}))).ok();
+    assert!(
+        stack.reaches("UPDATE_FAILED")["stack_status_reason"]
+            .to_string()
+            .contains("not authorized")
+    );
+}

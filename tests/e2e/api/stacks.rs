@@ -198,3 +198,33 @@ fn bad_requests_name_their_cause() {
     }
     assert_eq!(client.get("/stacks").ok(), json!({"stacks": []}));
 }
+
+#[test]
+fn a_template_stands_for_a_groups_instances_with_only_the_outputs_that_are_read() {
+    let site = Site::new();
+    let (server, text) = (site.serve(), json!({"type": "string", "default": ""}));
+    let mut member = super::hot(json!({"part": {"type": "OS::Heat::None"}}));
+    member["parameters"] =
+        json!({"ImageId": text, "InstanceType": text, "Tags": {"type": "comma_delimited_list"}});
+    member["outputs"] = json!({"PublicIp": {"value": "192.0.2.1"}});
+    let image = json!({"ImageId": "cirros", "InstanceType": "m1.tiny"});
+    let group = json!({"LaunchConfigurationName": {"get_resource": "launch"}, "Size": 2, "AvailabilityZones": ["nova"]});
+    let mut template = super::hot(json!({
+        "launch": {"type": "AWS::AutoScaling::LaunchConfiguration", "properties": image},
+        "group": super::heat("InstanceGroup", group),
+    }));
+    template["outputs"] = json!({"list": {"value": {"get_attr": ["group", "InstanceList"]}}});
+    let environment = json!({"resource_registry": {"AWS::EC2::Instance": "member.yaml"}});
+    let mut request = json!({"stack_name": "s", "template": template, "environment": environment, "files": {"member.yaml": member}});
+    let stack = Remote::create(&server.client(&DEMO), &request);
+    assert_eq!(stack.output("list"), "192.0.2.1,192.0.2.1");
+
+    for (query, holders) in [("", 0), ("?show_nested=true", 3)] {
+        let changes =
+            stack.http.put(&format!("/preview{query}"), &request).ok()["resource_changes"].take();
+        assert_eq!(changes["updated"].as_array().unwrap().len(), holders, "{changes}");
+    }
+    request["template"]["resources"]["own"] =
+        json!({"type": "AWS::EC2::Instance", "properties": image});
+    assert!(stack.http.put("", &request).text.contains("it lacks the output"));
+}

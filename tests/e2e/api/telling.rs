@@ -189,3 +189,28 @@ fn a_trace_leads_from_an_operation_through_a_group_to_each_cloud_call() {
         ["POST network", "resource", "stack create", "resource", "stack create"]
     );
 }
+
+#[test]
+fn a_projects_notifications_are_small_count_against_it_and_cannot_block_the_webhook() {
+    let (site, is_up) = (Site::new(), Arc::new(AtomicBool::new(false)));
+    let answers = is_up.clone();
+    let hook = Service::start(move |seen| match answers.load(SeqCst) {
+        true => (if seen.body.len() > 1_500 { 413 } else { 204 }, Value::Null),
+        false => (503, Value::Null),
+    });
+    site.configure(&format!("notifications.webhook = '{}'", hook.url));
+    let server = site.serve();
+    let client = server.client(&DEMO);
+    let template =
+        json!({"heat_template_version": "wallaby", "description": super::noise(1, 100_000)});
+    Remote::create(&client, &json!({"stack_name": "long", "template": template}));
+    Remote::create(&client, &body("short", PAIR));
+    let stored = || client.get("/quota").ok()["quota"]["used"]["stored_bytes"].as_u64().unwrap();
+    let (waiting, mut seen) = (stored(), Vec::new());
+    is_up.store(true, SeqCst);
+    wait_until("the last was delivered", || {
+        seen.extend(hook.take_seen());
+        seen.iter().any(|it| it.body.contains("create.end") && it.body.contains("short"))
+    });
+    assert!(seen.iter().all(|it| it.body.len() < 3_000) && stored() + 2_000 < waiting);
+}

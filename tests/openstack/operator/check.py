@@ -49,7 +49,9 @@ def live(key: Any, version: int, fails: bool) -> str:
         return answer.json()[f"{action}Response"][f"{action}Result"]
 
     def settle(arn: str) -> Any:
-        while "PROGRESS" in (status := call("DescribeStacks", StackName=arn)["Stacks"][0]["StackStatus"]):
+        while "PROGRESS" in (
+            status := call("DescribeStacks", StackName=arn)["Stacks"][0]["StackStatus"]
+        ):
             time.sleep(0.2)
         return status
 
@@ -108,7 +110,7 @@ def main() -> None:
         for kind in ("create.start", end, "delete.start", "delete.end")
     }
     assert (heard := listen(len(expected))) == expected, heard
-    print(f"signatures of versions 2 and 4 work, and the listener has heard {len(heard)} notifications")
+    print(f"both versions of signature work, and the listener has heard {len(heard)} notifications")
 
 
 main()

@@ -33,10 +33,12 @@ pub(super) async fn call(rest: &mut Rest, action: &str, given: &Query) -> Outcom
     check_supported(given)?;
     match action {
         "ListStacks" => {
-            let listed = rest.get("/stacks").await?;
             let wanted = Vec::from_iter(
                 given.pairs().filter(|it| it.0.starts_with("StackStatusFilter.")).map(|it| it.1),
             );
+            let listed = rest
+                .get(&format!("/stacks?show_deleted={}", wanted.contains(&"DELETE_COMPLETE")))
+                .await?;
             let is_wanted = |it: &&Value| {
                 wanted.is_empty() || wanted.iter().any(|status| it["stack_status"] == *status)
             };
@@ -78,7 +80,10 @@ pub(super) async fn call(rest: &mut Rest, action: &str, given: &Query) -> Outcom
 async fn on_one_stack(rest: &mut Rest, action: &str, given: &Query) -> Outcome {
     match action {
         "UpdateStack" => {
-            let (body, stack) = (definition(given)?, named(rest, given).await?);
+            let (mut body, stack) = (definition(given)?, named(rest, given).await?);
+            // This API cannot give tags, and a PUT without them would erase them.
+            let shown = rest.get(&format!("{}?resolve_outputs=false", stack.path)).await?;
+            body["tags"] = shown["stack"]["tags"].clone();
             rest.send(Method::PUT, &stack.path, &body).await?;
             Ok(json!({"StackId": stack.arn}))
         }

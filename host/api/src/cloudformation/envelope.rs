@@ -42,7 +42,7 @@ impl AwsError {
 
     /// The same for a key that is unknown, a wrong signature and another's resource.
     pub fn denied() -> Self {
-        let message = "The signature does not open this resource.".to_owned();
+        let message = "The credentials do not open this resource.".to_owned();
         Self { status: StatusCode::FORBIDDEN, code: "AccessDenied", message }
     }
 }

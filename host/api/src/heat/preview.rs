@@ -76,6 +76,10 @@ pub(super) async fn update(
             let list = match planned.step {
                 Step::Create => &mut changes.added,
                 Step::Delete | Step::Retain => &mut changes.deleted,
+                // Every update reaches a nested stack. Beside its members, Heat lists it for that.
+                Step::Change(Change::Unchanged) if nested && !planned.children.is_empty() => {
+                    &mut changes.updated
+                }
                 Step::Change(Change::Unchanged) => &mut changes.unchanged,
                 Step::Change(Change::InPlace | Change::Destructive) => &mut changes.updated,
                 Step::Change(Change::Replace | Change::ReplaceDeleteFirst) => &mut changes.replaced,

@@ -139,6 +139,8 @@ impl<'a> Bus<'a> {
 }
 
 impl Receiver for Bus<'_> {
+    const AT_ONCE: usize = 100;
+
     async fn take(&mut self, messages: &[Message]) -> Result<usize, String> {
         self.publish(messages).await.map(|()| messages.len()).map_err(|error| error.to_string())
     }

@@ -21,7 +21,7 @@ impl Message {
         let action = notice.status.action.as_str().to_lowercase();
         let (user_id, user_name) = notice.author.as_ref().map(|it| (&it.id, &it.name)).unzip();
         let payload = json!({
-            "tenant_id": notice.project_id,
+            "tenant_id": notice.tenant.project_id,
             // Heat has the name here, and the id under the next key.
             "user_id": user_name,
             "user_identity": user_id,
@@ -44,7 +44,7 @@ impl Message {
             "payload": payload,
             "_unique_id": notice.id.simple().to_string(),
             "_context_request_id": notice.request_id,
-            "_context_project_id": notice.project_id,
+            "_context_project_id": notice.tenant.project_id,
             "_context_user_id": user_id,
         });
         Self { level, body }

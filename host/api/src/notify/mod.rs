@@ -24,6 +24,9 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(30));
 
 trait Receiver {
+    /// The most messages that it takes at once.
+    const AT_ONCE: usize;
+
     /// Delivers some of the first messages, and says how many the receiver has confirmed.
     async fn take(&mut self, messages: &[Message]) -> Result<usize, String>;
 }
@@ -48,11 +51,15 @@ async fn serve(app: &App, name: &str, receiver: Option<impl Receiver>) {
 }
 
 /// Goes on for as long as this host has the outbox.
-async fn deliver(app: &App, name: &str, receiver: &mut impl Receiver) -> Result<Infallible, Error> {
+async fn deliver<R: Receiver>(
+    app: &App,
+    name: &str,
+    receiver: &mut R,
+) -> Result<Infallible, Error> {
     let publisher = format!("orchestration.{}", host_name());
     let (mut outbox, mut pause) = (app.engine().outbox(name).await?, PAUSES.0);
     loop {
-        let notices = outbox.oldest().await?;
+        let notices = outbox.oldest(R::AT_ONCE).await?;
         let messages = Vec::from_iter(notices.iter().map(|it| Message::of(it, &publisher)));
         let taken = tokio::time::timeout(PATIENCE, receiver.take(&messages)).await;
         match taken.unwrap_or_else(|_| Err("it does not answer".to_owned())) {

@@ -17,6 +17,7 @@ use crate::evaluate::Values;
 use crate::plan::{self, Mode, Wanted};
 use crate::prepare::{placeholders, prepare};
 use crate::records::{Holder, Imported, ResourceRecord, keys};
+use crate::roles::Deed;
 use crate::state::{Compiled, Context, Incarnation, Tree};
 use crate::task::rehearse_import;
 use crate::text::{points_into, strings};
@@ -66,6 +67,10 @@ pub(super) async fn assess(
         return Err(Stop::failed(
             "a resource with an external_id cannot import: drop that instead",
         ));
+    }
+    if let Some(session) = context.services.session().ok().filter(|_| !mode.is_rollback) {
+        let permit = context.host().options.roles.check(session.identity(), Deed::Adopt);
+        permit.map_err(|refusal| Stop::failed(refusal.to_string()))?;
     }
     for (_, other) in others {
         let is_own = other.life.is_made() && other.spec.external_id.is_none();

@@ -16,11 +16,11 @@ use cresset_template::ResourceDef;
 
 pub(crate) use refresh::{is_stale, refreshed, sources};
 
-use crate::error::Work;
+use crate::error::{Stop, Work};
 use crate::evaluate::Values;
 use crate::ids::Epoch;
 use crate::plan::{self, Health, Mode, Plan, Reading};
-use crate::prepare::{Prepared, prepare, upgraded};
+use crate::prepare::{Prepared, prepare, rules, upgraded};
 use crate::records::{Condition, ResourceRecord};
 use crate::state::{Compiled, Context, Incarnation};
 use crate::task::{observe, parse, query_with_health};
@@ -84,8 +84,30 @@ pub(crate) async fn in_order(
     Ok(all)
 }
 
-/// Tries a name's incarnations in turn, and keeps the first that needs no replacement.
+/// What is to be done about a resource, unless the operator's rules keep the user from it.
 pub(crate) async fn assess(
+    context: &Context,
+    compiled: &Compiled,
+    resource: &ResourceDef,
+    mode: Mode,
+) -> Work<Assessment> {
+    let assessment = choose(context, compiled, resource, mode).await?;
+    let acts = match &assessment.choice {
+        // Every update reaches a child stack, whose members are assessed for themselves.
+        Choice::Keep(kept) => kept.plan.needs_task && kept.record.kept.child.is_none(),
+        Choice::Create(_) | Choice::Import(_) => true,
+        Choice::Refuse(_) => false,
+    };
+    match rules::against(context, resource, &assessment.prepared)
+        .filter(|_| acts && !mode.is_rollback)
+    {
+        Some(cause) => Err(Stop::failed(cause)),
+        None => Ok(assessment),
+    }
+}
+
+/// Tries a name's incarnations in turn, and keeps the first that needs no replacement.
+async fn choose(
     context: &Context,
     compiled: &Compiled,
     resource: &ResourceDef,

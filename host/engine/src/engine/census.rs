@@ -30,7 +30,7 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "entry" => record.decode::<MetadataEntry>().map(drop),
         "inbox" => record.decode::<Message>().map(drop),
         "event" => record.decode::<Event>().map(drop),
-        "outbox" => record.decode::<Notice>().map(drop),
+        "notice" => record.decode::<Notice>().map(drop),
         "snapshot" => record.decode::<Snapshot>().map(drop),
         "guest" => record.decode::<Guest>().map(drop),
         "config" => record.decode::<SoftwareConfig>().map(drop),
@@ -47,7 +47,9 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "spare-trust" => record.decode::<SpareTrust>().map(drop),
         "mail" if record.format > 1 => record.decode::<Order>().map(drop),
         "reply" => record.decode::<crate::error::Result<()>>().map(drop),
-        "name" | "stamp" | "text" | "archived-text" => record.decode::<String>().map(drop),
+        "name" | "outbox" | "stamp" | "text" | "archived-text" => {
+            record.decode::<String>().map(drop)
+        }
         "root" => record.decode::<usize>().map(drop),
         "deleted" => record.decode::<Timestamp>().map(drop),
         "active" => record.decode::<()>(),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::records::{Notice, keys};
 use crate::state::NOTICES;
 
-/// The most notices that are given at once.
+/// The most notices that are dropped in one write.
 const PAGE: usize = 100;
 
 /// A hint of new notices can be lost, so the outbox is also read this often.
@@ -24,8 +24,17 @@ pub struct Outbox {
     lease: Lease,
     prefix: String,
     news: Receiver<String>,
-    /// The keys of the notices that were given last.
-    given: Vec<String>,
+    /// The notices that were given last.
+    given: Vec<Place>,
+}
+
+/// The key of an entry in an outbox, and that of its notice.
+type Place = (String, String);
+
+fn removal(places: impl Iterator<Item = Place>) -> Batch {
+    let mut batch = Batch::new();
+    places.flat_map(<[String; 2]>::from).for_each(|key| batch.delete(key));
+    batch
 }
 
 impl Engine {
@@ -38,32 +47,43 @@ impl Engine {
 
     /// When the oldest notice in an outbox was stored.
     pub async fn oldest_notice(&self, outbox: &str) -> Result<Option<Timestamp>> {
-        let first = Scan::prefix(keys::outbox(outbox)).limit(1);
-        Ok(self.host.store.scan::<Notice>(first).await?.pop().map(|(_, notice)| notice.time))
+        let (store, first) = (&self.host.store, Scan::prefix(keys::outbox(outbox)).limit(1));
+        let Some((_, key)) = store.scan::<String>(first).await?.pop() else { return Ok(None) };
+        Ok(store.get::<Notice>(&key).await?.map(|notice| notice.time))
     }
 
-    /// Drops an outbox's notices from before a time, and says whether it had any.
-    pub async fn drop_notices(&self, outbox: &str, before: Timestamp) -> Result<bool> {
-        let has_any = self.oldest_notice(outbox).await?.is_some_and(|oldest| oldest < before);
-        if has_any {
-            let old = Scan::prefix(keys::outbox(outbox)).before(keys::outbox_at(outbox, before));
-            self.host.store.delete_gradually(old).await?;
+    /// Drops an outbox's notices from before a time, and gives their number.
+    pub async fn drop_notices(&self, outbox: &str, before: Timestamp) -> Result<usize> {
+        let old = Scan::prefix(keys::outbox(outbox)).before(keys::outbox_at(outbox, before));
+        let mut count = 0;
+        loop {
+            let page: Vec<Place> = self.host.store.scan(old.clone().limit(PAGE)).await?;
+            if page.is_empty() {
+                return Ok(count);
+            }
+            count += page.len();
+            self.host.store.submit(removal(page.into_iter())).applied().await?;
         }
-        Ok(has_any)
     }
 }
 
 impl Outbox {
-    /// Waits for notices, and gives the oldest once they are on disk. It fails if another host has
+    /// Waits for notices, and gives `most` of the oldest once they are on disk. It fails if another host has
     /// taken over.
-    pub async fn oldest(&mut self) -> Result<Vec<Notice>> {
+    pub async fn oldest(&mut self, most: usize) -> Result<Vec<Notice>> {
         loop {
             self.news = self.news.resubscribe();
-            let page = self.store.scan(Scan::prefix(&self.prefix).limit(PAGE)).await?;
-            if !page.is_empty() {
+            let (mut notices, first) = (Vec::new(), Scan::prefix(&self.prefix).limit(most));
+            self.given.clear();
+            for place @ (_, key) in &self.store.scan::<String>(first).await? {
+                // It may have been dropped for its age meanwhile.
+                if let Some(notice) = self.store.get(key).await? {
+                    notices.push(notice);
+                    self.given.push(place.clone());
+                }
+            }
+            if !notices.is_empty() {
                 self.lease.submit(Batch::new()).durable().await?;
-                let (keys, notices) = page.into_iter().unzip();
-                self.given = keys;
                 return Ok(notices);
             }
             self.lease.check()?;
@@ -73,8 +93,6 @@ impl Outbox {
 
     /// Removes the first of the notices that were given last, since they have been delivered.
     pub async fn remove(&mut self, count: usize) -> Result<()> {
-        let mut batch = Batch::new();
-        self.given.drain(..).take(count).for_each(|key| batch.delete(key));
-        Ok(self.lease.submit(batch).applied().await?)
+        Ok(self.lease.submit(removal(self.given.drain(..).take(count))).applied().await?)
     }
 }

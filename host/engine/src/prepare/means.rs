@@ -4,22 +4,20 @@
 use std::collections::BTreeSet;
 
 use cresset_cloud::is_openstack;
-use cresset_contract::{Draft, Fault, Object, Verb};
+use cresset_contract::{Fault, Object, Verb};
 use cresset_sandbox::ResourceType;
 use cresset_template::{Diagnostic, ErrorKind};
 use serde_json::Value;
 
-use crate::plan::changed;
 use crate::records::ResourceRecord;
 use crate::state::Context;
-use crate::text::points_into;
 
 /// Errors for what the work cannot do without, and warnings for what it may not need.
 pub(super) async fn check(
     context: &Context,
     plugin: &ResourceType,
     existing: Option<&ResourceRecord>,
-    draft: &Draft,
+    properties: &Object,
 ) -> Vec<Diagnostic> {
     let Ok(session) = context.services.session() else { return Vec::new() };
     let (asked, mut found) = (&plugin.manifest.capabilities, Vec::new());
@@ -33,27 +31,19 @@ pub(super) async fn check(
         }
         let ask = async { Ok(session.check_reach(service).await.map(|()| Value::Null)?) };
         match context.services.remember(format!("reach {service}"), ask).await {
-            Err(Fault { message, .. }) if is_needed => found.push(Diagnostic::error(message)),
+            Err(Fault { message, .. }) if is_needed => found.push(Diagnostic {
+                kind: ErrorKind::ResourceTypeUnavailable,
+                ..Diagnostic::error(message).with_help(format!("{} needs it", plugin.manifest.name))
+            }),
             Err(Fault { message, .. }) => found.push(Diagnostic::warning(message)),
             Ok(_) => {}
         }
-    }
-    // One that stays as it is does not keep a user from changing the rest of its stack.
-    // A value that is not known yet is looked at again in the resource's turn.
-    let is_known = |name: &str| !points_into(&draft.unknown, name);
-    if existing.is_none_or(|record| changed(&record.properties, draft).any(is_known)) {
-        let refusal =
-            context.host().options.roles.against_type(session.identity(), &plugin.manifest.name);
-        found.extend(
-            refusal
-                .map(|cause| Diagnostic { kind: ErrorKind::Forbidden, ..Diagnostic::error(cause) }),
-        );
     }
     // The cloud's policy may open such a type to others, so it has the last word.
     if plugin.manifest.for_admins && existing.is_none() && !session.identity().is_admin() {
         found.push(Diagnostic::warning("this type is for administrators, and you are none here"));
     }
-    found.extend(rights(plugin, existing, &draft.values));
+    found.extend(rights(plugin, existing, properties));
     found
 }
 

@@ -4,6 +4,7 @@
 mod checks;
 mod means;
 mod ordering;
+pub(crate) mod rules;
 mod sample;
 mod texts;
 mod upgrade;
@@ -86,8 +87,12 @@ pub(crate) async fn prepare(
             Ok(evaluated) => evaluated,
             Err(errors) => return Ok(Err(errors)),
         };
+    let existing =
+        existing.filter(|it| it.life.is_made() && it.driver.is_like(&prepared.wanted.driver));
+    if let Some(refusal) = rules::check(context, resource, &prepared, existing) {
+        return Ok(Err(compiled.blueprint.at(resource, None, refusal).into()));
+    }
     let wanted = &mut prepared.wanted;
-    let existing = existing.filter(|it| it.life.is_made() && it.driver.is_like(&wanted.driver));
     let is_same = |record: &&ResourceRecord| {
         record.history.fingerprint.is_some() && record.history.fingerprint == wanted.fingerprint
     };
@@ -120,7 +125,7 @@ pub(crate) async fn prepare(
     };
     let mut found = Vec::new();
     if let Some(plugin) = prepared.plugin.as_ref().filter(|_| !resource.external) {
-        let lacks = means::check(context, plugin, existing, &wanted.draft).await;
+        let lacks = means::check(context, plugin, existing, &wanted.draft.values).await;
         found.extend(lacks.into_iter().map(|diagnostic| at(None, diagnostic)));
     }
     for check in checks.iter().filter(is_new) {

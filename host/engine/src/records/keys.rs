@@ -246,7 +246,12 @@ pub fn plugin_logs(tenant: &Tenant) -> String {
     format!("plugin-log/{}/", tenant.key())
 }
 
-/// The [`Notice`](super::Notice)s that wait in an outbox, oldest first.
+/// A tenant's undelivered [`Notice`](super::Notice)s, by outbox and id. They count against its quota.
+pub fn notices(tenant: &Tenant) -> String {
+    format!("notice/{}/", tenant.key())
+}
+
+/// The keys of the notices that wait in an outbox, oldest first.
 pub fn outbox(name: &str) -> String {
     format!("outbox/{name}/")
 }

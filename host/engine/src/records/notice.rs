@@ -6,8 +6,13 @@ use uuid::Uuid;
 
 use super::revision::Author;
 use super::stack::StackRecord;
+use crate::caller::Tenant;
 use crate::ids::StackId;
 use crate::status::Status;
+use crate::text::shorten;
+
+/// Receivers limit the size of a message, and a user must not be able to pass that.
+const DESCRIPTION_CHARACTERS: usize = 1_000;
 
 /// A stack as it was when it reached a status. It holds no secret.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,13 +21,13 @@ pub struct Notice {
     pub id: Uuid,
     /// When the status was reached.
     pub time: Timestamp,
-    /// The stack's project.
-    pub project_id: String,
+    /// Where the stack lives.
+    pub tenant: Tenant,
     /// The stack's id.
     pub stack_id: StackId,
     /// The stack's name.
     pub stack_name: String,
-    /// Its template's description.
+    /// The start of its template's description.
     pub description: String,
     /// Its tags.
     pub tags: Vec<String>,
@@ -48,15 +53,15 @@ impl Notice {
         Self {
             id: Uuid::new_v4(),
             time: Timestamp::now(),
-            project_id: stack.tenant.project_id.clone(),
+            tenant: stack.tenant.clone(),
             stack_id: stack.id.clone(),
             stack_name: stack.name.clone(),
-            description: stack.description.clone(),
+            description: stack.description.chars().take(DESCRIPTION_CHARACTERS).collect(),
             tags: stack.settings.tags.clone(),
             created_at: stack.created_at,
             updated_at: stack.updated_at,
             status: stack.status,
-            reason: stack.reason.clone(),
+            reason: shorten(stack.reason.clone()),
             author: provenance.author.clone(),
             request_id: provenance.request_id.clone(),
             is_part: stack.parent().is_some() && stack.operation.origin.is_some(),

@@ -190,6 +190,8 @@ fn bind(
                 .chain(&definition.sensitive_parameters)
                 .cloned()
                 .collect(),
+            is_plugins: definition.user_texts.is_some()
+                && matches!(definition.template, Source::Text { .. }),
             guards_secrets: definition.guarded.is_some(),
             sensitive_properties: definition.sensitive_properties.clone(),
             allow_missing_parameters: partial.missing,

@@ -98,7 +98,7 @@ fn promise(project: &Project, need: Need) -> Result<()> {
 pub(crate) async fn count(store: &Store, project: &Project) -> Result<Count> {
     let (tenant, at) = (&project.tenant, Instant::now());
     let (written, added) = (project.written.load(Relaxed), project.software_added.load(Relaxed));
-    let mut bytes = 0;
+    let mut bytes = store.size(Scan::prefix(keys::notices(tenant))).await?;
     let queued = queued_by_resource(store).await?;
     for id in stacks_of(store, tenant).await? {
         for prefix in [

@@ -26,8 +26,9 @@ impl<'a> Write<'a> {
     pub(super) fn close(mut self, outboxes: &[&str]) -> (Batch, Vec<Notice>) {
         for outbox in outboxes {
             for (place, notice) in self.notices.iter().enumerate() {
-                let key =
-                    format!("{}-{place:04x}-{}", keys::outbox_at(outbox, notice.time), notice.id);
+                let key = format!("{}{outbox}/{}", keys::notices(&notice.tenant), notice.id);
+                let turn = keys::outbox_at(outbox, notice.time);
+                self.batch.put(format!("{turn}-{place:04x}-{}", notice.id), &key);
                 self.batch.put(key, notice);
             }
         }

@@ -74,6 +74,9 @@ pub struct Inputs {
     /// Whoever wrote the template must not learn the hidden values. So no constraint tests one, and
     /// whatever could tell of a part of one is unknown.
     pub guards_secrets: bool,
+    /// A plugin wrote the template. It reads few of its members' attributes, so a template that
+    /// stands for their type need not have an output for each.
+    pub is_plugins: bool,
 }
 
 impl Inputs {
@@ -90,6 +93,7 @@ impl Inputs {
             sensitive_properties: BTreeSet::new(),
             allow_missing_parameters: false,
             guards_secrets: false,
+            is_plugins: false,
         }
     }
 }

@@ -87,8 +87,9 @@ impl<'a> TypeResolver<'a> {
             .extend(template.declarations().findings.iter().filter(|f| f.is_error()).cloned());
         self.check_output_keys(&template);
         let schema = manifest(&file, &template, &self.blueprint.environment().parameter_defaults);
-        let remark =
-            self.catalog.lookup(type_name).and_then(|facade| check_facade(&facade, &schema).err());
+        let remark = self.catalog.lookup(type_name).and_then(|facade| {
+            check_facade(&facade, &schema, !self.blueprint.inputs.is_plugins).err()
+        });
         let registry_key = key.map(String::into_boxed_str);
         Type {
             implementation: Implementation::Template(file),
@@ -165,7 +166,11 @@ fn manifest(name: &str, template: &Template, defaults: &Object) -> TypeManifest 
 }
 
 /// A template that takes the place of an installed type must be usable wherever that is.
-fn check_facade(facade: &TypeManifest, provider: &TypeManifest) -> Result<(), Diagnostic> {
+fn check_facade(
+    facade: &TypeManifest,
+    provider: &TypeManifest,
+    needs_outputs: bool,
+) -> Result<(), Diagnostic> {
     let refuse = |problem: String| {
         Err(Diagnostic::error(format!(
             "{} cannot stand for {}: {problem}",
@@ -201,7 +206,7 @@ fn check_facade(facade: &TypeManifest, provider: &TypeManifest) -> Result<(), Di
     match facade
         .attributes
         .keys()
-        .find(|name| *name != "show" && !provider.attributes.contains_key(*name))
+        .find(|name| needs_outputs && *name != "show" && !provider.attributes.contains_key(*name))
     {
         Some(name) => refuse(format!("it lacks the output {}", quote(name))),
         None => Ok(()),
