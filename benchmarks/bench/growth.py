@@ -22,6 +22,8 @@ NOTABLE_CPU_SECONDS = 0.1
 STACK_SIZES, TINY_STACKS, IDLE_SECONDS = (500, 50_000), 10_000, 60
 # A mean is of this many requests, or of as many as fit in this time.
 TOUCHES, TOUCH_SECONDS = 100, 10
+# The resources of a stack that each server has held before it is measured.
+WEAR = 500
 # A server is at rest once it has used next to no CPU for longer than its store waits to compact.
 REST_SECONDS, REST_CPU_SECONDS = 3, 0.05
 
@@ -32,6 +34,7 @@ class Use:
     cpu_seconds: list[float]
     peak_mb: float = math.nan
     written_mb: float = math.nan
+    compaction_mb: float = math.nan
     failure: str = ""
 
 
@@ -52,12 +55,11 @@ def _stage(site: Site, caps: Caps) -> Iterator[Stage]:
             raise Failed(str(error)) from error
 
 
-def _compact(site: Site, stage: Stage) -> tuple[float, float]:
-    """Has the server compact its store, and gives the CPU seconds and the megabytes written."""
-    pid = stage.server.pid
-    cpu, written = exact_cpu_seconds(pid), written_mb(pid)
+def _compact(site: Site, stage: Stage) -> float:
+    """Has the server compact its store, and gives the megabytes that this wrote."""
+    before = written_mb(stage.server.pid)
     run([site.binary, "--home", stage.home, "state", "compact"], site.env(stage.cloud))
-    return exact_cpu_seconds(pid) - cpu, written_mb(pid) - written
+    return written_mb(stage.server.pid) - before
 
 
 def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
@@ -71,26 +73,24 @@ def _use(site: Site, caps: Caps, life: Life, size: int) -> Use:
             pid = stage.server.pid
             # This loads the plugins, which costs the same at any size.
             list(life(stage, 2, "warm"))
+            # A new sled has no old pages to move, which would favour the small size.
+            list(DIMENSIONS["resources"].life(stage, WEAR, "wear"))
             steps = life(stage, size, "measured")
             next(steps)
-            # The first compaction drops what the set-up has left. The second shows what one costs
-            # before the life has added anything.
             _compact(site, stage)
-            idle_cpu, idle_written = _compact(site, stage)
             forget_peak(pid)
-            written = written_mb(pid) + idle_written
+            written, copied = written_mb(pid), math.nan
             marks.append(exact_cpu_seconds(pid))
             for step in STEPS:
                 try:
                     next(steps)
                     # A store compacts by itself only once its waste is over some megabytes, so
-                    # the small size would leave that cost unpaid.
+                    # only the large size would pay for that. Here both do.
                     if step == "update":
-                        _compact(site, stage)
-                        marks[:] = [mark + idle_cpu for mark in marks]
+                        copied = _compact(site, stage)
                 finally:
                     marks.append(exact_cpu_seconds(pid))
-            return Use(cpu(), peak_mb(pid), written_mb(pid) - written)
+            return Use(cpu(), peak_mb(pid), written_mb(pid) - written - copied, copied)
     except Failed as failure:
         step = STEPS[len(marks) - 2] if marks else "set-up"
         return Use(cpu(), failure=f"{step} at {size:,} failed: {failure}")
@@ -101,6 +101,7 @@ def _compared(small: Use, large: Use) -> list[object]:
         "CPU": (sum(small.cpu_seconds), sum(large.cpu_seconds)),
         "memory": (small.peak_mb, large.peak_mb),
         "writes": (small.written_mb, large.written_mb),
+        "compaction": (small.compaction_mb, large.compaction_mb),
     }
     steps = dict(zip(STEPS, zip(small.cpu_seconds, large.cpu_seconds, strict=False), strict=False))
     notable = {step: pair for step, pair in steps.items() if pair[1] >= NOTABLE_CPU_SECONDS}
@@ -117,7 +118,8 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
     report.table(
         "One and ten times the usual size",
         *("Dimension", "Sizes", "CPU (s)", "Ratio", "Peak memory (MB)", "Ratio"),
-        *("Written (MB)", "Ratio", f"CPU ratio of {', '.join(STEPS)}", f"Over {MOST_GROWTH}"),
+        *("Written (MB)", "Ratio", "By a compaction (MB)", "Ratio"),
+        *(f"CPU ratio of {', '.join(STEPS)}", f"Over {MOST_GROWTH}"),
     )
     for name in names:
         life, size = DIMENSIONS[name].life, scaled(DIMENSIONS[name].usual, scale)
@@ -125,7 +127,7 @@ def dimensions(site: Site, caps: Caps, scale: float, names: Sequence[str]) -> No
         _use(site, caps, life, 1)
         small = _use(site, caps, life, size)
         if small.failure:
-            cells: list[object] = [*[""] * 7, small.failure]
+            cells: list[object] = [*[""] * 9, small.failure]
         else:
             cells = _compared(small, _use(site, caps, life, size * 10))
         report.row(name, f"{size:,} and {size * 10:,}", *cells)

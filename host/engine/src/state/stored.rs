@@ -4,6 +4,7 @@
 //! the last count, and counts again only when that sum would pass the quota, or has grown old.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::ids::StackId;
 use crate::records::{StackRecord, keys};
 
-/// What other hosts write for a project is seen within this time.
+/// After this time, the next request sets off a new count, which sees what other hosts have written.
 const COUNT_LASTS: Duration = Duration::from_secs(300);
 
 /// What is to be stored.
@@ -34,7 +35,11 @@ pub(crate) enum Need {
 /// Refuses a need unless the project has room. Its deleted stacks are dropped to make some.
 pub(crate) async fn admit(host: &Host, tenant: &Tenant, need: Need) -> Result<()> {
     let project = host.projects.read(&host.store, tenant).await?;
-    if is_fresh(&project) && promise(&project, need).is_ok() {
+    let last = *project.stored.lock();
+    if let Some(last) = last.filter(|_| promise(&project, need).is_ok()) {
+        if last.at.elapsed() >= COUNT_LASTS {
+            count_aside(host, project);
+        }
         return Ok(());
     }
     let (asked_at, _counting) = (Instant::now(), project.counting.lock().await);
@@ -60,8 +65,16 @@ pub(crate) async fn admit_in_operation(host: &Host, tenant: &Tenant, bytes: usiz
     Box::pin(admit(host, tenant, Need::Upkeep(bytes))).await
 }
 
-fn is_fresh(project: &Project) -> bool {
-    project.stored.lock().is_some_and(|count| count.at.elapsed() < COUNT_LASTS)
+/// Renews a count that has grown old. With thousands of stacks that takes seconds, for which no
+/// request should wait.
+fn count_aside(host: &Host, project: Arc<Project>) {
+    let (store, closing) = (host.store.clone(), host.lifetime.closing.clone());
+    host.lifetime.tasks.spawn(closing.run_until_cancelled_owned(async move {
+        let Ok(_counting) = project.counting.try_lock() else { return };
+        if let Err(error) = count(&store, &project).await {
+            tracing::warn!(%error, "could not count a project's bytes");
+        }
+    }));
 }
 
 /// Sets room aside, by the last count.
