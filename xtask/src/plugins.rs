@@ -39,6 +39,9 @@ pub fn run(options: &Options) -> Result<()> {
     if options.lint && options.names.is_empty() {
         lint_all_types(&stage)?;
     }
+    if options.names.is_empty() && !(options.check || options.lint || options.test) {
+        crates.retain(is_stale);
+    }
     let mut failed = Vec::new();
     for each in &crates {
         if let Err(error) = process(&stage, each, options) {
@@ -48,6 +51,15 @@ pub fn run(options: &Options) -> Result<()> {
     }
     ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
     Ok(())
+}
+
+/// Whether its committed component was built from other sources than it has now.
+fn is_stale(each: &Crate) -> bool {
+    each.output().is_some_and(|output| {
+        let recorded = fs::read_to_string(output.with_extension("source")).ok();
+        let hash = each.files().and_then(|files| sources::hash(&files)).ok();
+        !output.is_file() || hash.is_none() || recorded != hash
+    })
 }
 
 fn update_lock_file(stage: &Stage, options: &Options) -> Result<()> {
@@ -119,13 +131,6 @@ mod tests {
 
     #[test]
     fn committed_components_match_their_sources() {
-        let is_stale = |each: &Crate| {
-            each.output().is_some_and(|output| {
-                let recorded = fs::read_to_string(output.with_extension("source")).ok();
-                !output.is_file()
-                    || recorded != Some(sources::hash(&each.files().unwrap()).unwrap())
-            })
-        };
         let stale = Crate::all().unwrap().into_iter().filter(is_stale);
         let names: Vec<_> = stale.map(|each| each.name).collect();
         assert!(names.is_empty(), "stale: run `cargo xtask plugins {}`", names.join(" "));

@@ -124,6 +124,11 @@ impl ApiError {
         Self::http(StatusCode::SERVICE_UNAVAILABLE, message)
     }
 
+    /// The refusal of a change while Heat and this host may both hold what it is for.
+    pub fn moving(message: impl Into<String>) -> Self {
+        Self::unavailable(message).with_header(header::RETRY_AFTER, "30".to_owned())
+    }
+
     pub fn shutting_down() -> Self {
         Self::unavailable("The host is shutting down.")
     }
@@ -243,6 +248,7 @@ impl From<cresset_engine::Error> for ApiError {
             Engine::Invalid(diagnostics) => return Diagnostics(diagnostics).into(),
             Engine::Store(_) | Engine::Internal(_) => return Self::internal(error),
             Engine::ShuttingDown => return Self::shutting_down(),
+            Engine::Moving(_) => return Self::moving(error.to_string()),
             Engine::BadRequest(_) => (StatusCode::BAD_REQUEST, "Invalid"),
             Engine::NotSupported(_) => (StatusCode::BAD_REQUEST, "NotSupported"),
             Engine::ImmutableParameters(_) => {

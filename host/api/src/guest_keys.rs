@@ -43,7 +43,21 @@ impl Purpose {
         BASE64_URL_SAFE_NO_PAD.encode(hmac(guest.secret_key.as_bytes(), self.name()))
     }
 
+    /// The signed URL that Heat issued for it, if any.
+    pub fn inherited_url(self, guest: &Guest) -> Option<&str> {
+        let heirloom = guest.heirloom.as_ref()?;
+        match self {
+            Self::Signal => heirloom.signal_url.as_deref(),
+            Self::WaitCondition => heirloom.wait_condition_url.as_deref(),
+            Self::Token | Self::Password => None,
+        }
+    }
+
+    /// Heat's stays, or each alarm and server that holds it would differ from its template.
     fn signed_url(self, base: &str, guest: &Guest) -> String {
+        if let Some(url) = self.inherited_url(guest) {
+            return url.to_owned();
+        }
         let arn = Address::from(guest).resource_arn(&guest.resource_name);
         let path = arn.split('/').map(segment).collect::<Vec<_>>().join("/");
         let query = query::encode([
@@ -102,6 +116,7 @@ impl Gateway for Issuer {
         )?;
         let base = base.for_cloud(&guest.tenant.cloud)?;
         let resource = Address::from(guest).resource_url(base, &guest.resource_name);
+        let endpoint = guest.heirloom.as_ref().and_then(|it| it.endpoint.clone());
         Ok(json!({
             "access_key": guest.access_key,
             "secret_key": guest.secret_key,
@@ -110,7 +125,7 @@ impl Gateway for Issuer {
             "metadata_url": format!("{base}/v1/"),
             "server_url": base,
             "token": token(guest),
-            "endpoint": format!("{resource}/signal"),
+            "endpoint": endpoint.unwrap_or_else(|| format!("{resource}/signal")),
             "auth_url": format!("{base}/identity/v3"),
             "user_id": guest.access_key,
             "username": guest.access_key,

@@ -29,6 +29,7 @@ mod metrics;
 mod notify;
 mod observe;
 mod origin;
+mod passing;
 mod plugins;
 mod projects;
 mod query;
@@ -44,8 +45,8 @@ pub mod wire;
 pub use accounts::{CLOUD_HEADER, cloud_header};
 pub use auth::REQUEST_HEADER;
 pub use config::{
-    BaseUrl, Broker, Config, ConfigError, GuestConfig, IdentityConfig, LogConfig, Network,
-    NotificationConfig, ServerConfig, StackConfig, TlsConfig, Transport,
+    BaseUrl, Broker, Config, ConfigError, GuestConfig, HeatConfig, IdentityConfig, LogConfig,
+    Network, NotificationConfig, ServerConfig, StackConfig, TlsConfig, Transport,
 };
 pub use credentials::check_record;
 pub use listen::TlsError;

@@ -66,6 +66,11 @@ impl Address<'_> {
     }
 }
 
+/// The project's id in the ARN of a stack or a resource.
+pub(crate) fn project_in_arn(arn: &str) -> Option<&str> {
+    Some(arn.strip_prefix("arn:openstack:heat::")?.split_once(':')?.0)
+}
+
 /// The id in a stack's ARN.
 pub(crate) fn id_in_arn(arn: &str) -> Option<&str> {
     let (_project, path) = arn.strip_prefix("arn:openstack:heat::")?.split_once(':')?;

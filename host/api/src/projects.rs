@@ -1,12 +1,29 @@
 //! The ids of projects, as an admin gives them.
 
 use cresset_contract::{Method, Request};
+use cresset_engine::Tenant;
+use serde::Deserialize;
 
-use crate::auth::Actor;
+use crate::auth::{Actor, OWN_PROJECT};
 use crate::error::{ApiError, Reply};
 
 /// Keystone's limit.
 const LONGEST_ID: usize = 64;
+
+/// The project that an admin's route is about.
+#[derive(Deserialize)]
+pub(crate) struct OfProject {
+    name: String,
+}
+
+impl OfProject {
+    /// The project, in the admin's own cloud and region.
+    pub fn tenant(self, admin: &Actor) -> Reply<Tenant> {
+        check_form(&self.name)?;
+        let own = admin.caller()?.tenant();
+        Ok(if self.name == OWN_PROJECT { own } else { Tenant { project_id: self.name, ..own } })
+    }
+}
 
 /// Refuses a text that could be no project's id.
 pub(crate) fn check_form(id: &str) -> Reply<()> {

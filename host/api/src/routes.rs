@@ -14,6 +14,7 @@ use crate::budget::charge_project;
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::listen::holding;
 use crate::origin::Origin;
+use crate::passing::pass_unmoved;
 use crate::{cloudformation, credentials, extensions, guest, heat, observe, plugins};
 
 /// Every route below `/v1/{project}`, but the long polls.
@@ -27,12 +28,15 @@ fn of_projects() -> Router<App> {
 
 pub(crate) fn for_users(app: &App) -> Router {
     let open = self_checking(app, true).merge(observe::routes());
-    assemble(app, queued(app, of_projects()).merge(extensions::long_polls()), open)
+    let own = assemble(app, queued(app, of_projects()).merge(extensions::long_polls()), open);
+    finish(app, own.layer(from_fn_with_state(app.clone(), pass_unmoved)))
 }
 
 pub(crate) fn for_guests(app: &App) -> Router {
     let open = self_checking(app, app.config().guests.cloudformation);
-    assemble(app, queued(app, heat::routes_open_to_guests()), open)
+    let own = assemble(app, queued(app, heat::routes_open_to_guests()), open);
+    // Only the routes that it has itself, so that it opens no more of Heat than of this host.
+    finish(app, own.route_layer(from_fn_with_state(app.clone(), pass_unmoved)))
 }
 
 /// The routes that check their callers' proofs themselves.
@@ -51,18 +55,22 @@ fn authenticated(app: &App, routes: Router<App>) -> Router<App> {
 }
 
 pub(crate) fn for_local_commands(app: &App) -> Router {
-    assemble(app, of_projects().merge(extensions::long_polls()), Router::new())
+    finish(app, assemble(app, of_projects().merge(extensions::long_polls()), Router::new()))
         .layer(Extension(LocalCommand))
         .layer(map_response(reveal_cause))
 }
 
-fn assemble(app: &App, of_projects: Router<App>, others: Router<App>) -> Router {
+fn assemble(app: &App, of_projects: Router<App>, others: Router<App>) -> Router<App> {
     others
         .route("/", get(heat::versions))
         .route("/versions", get(heat::versions))
         .merge(authenticated(app, of_projects))
         .method_not_allowed_fallback(no_such_method)
         .fallback(no_such_version_or_route)
+}
+
+fn finish(app: &App, routes: Router<App>) -> Router {
+    routes
         .layer(from_fn_with_state(app.clone(), refuse_while_closing))
         .layer(from_fn_with_state(app.clone(), observe::trace))
         .with_state(app.clone())

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ids::{ResourceId, StackId};
+use crate::records::Heirloom;
 use crate::text::digest;
 
 /// The user behind a request.
@@ -102,7 +103,7 @@ pub trait Delegate: Send + Sync {
 pub struct Guest {
     /// 32 hex digits that name the key.
     pub access_key: String,
-    /// 64 hex digits that prove it.
+    /// Hex digits that prove it.
     pub secret_key: String,
     /// The stack's tenant.
     pub tenant: Tenant,
@@ -114,6 +115,9 @@ pub struct Guest {
     pub resource_name: String,
     /// The id of the incarnation that the key opens.
     pub resource_id: ResourceId,
+    /// What Heat issued, if the resource came from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heirloom: Option<Box<Heirloom>>,
 }
 
 /// Turns a guest's key into URLs and credentials for the address that the host

@@ -50,6 +50,8 @@ pub enum Error {
     /// The request would destroy something that is protected.
     #[error("{0}")]
     Protected(String),
+    #[error("Stack {0} is moving between Heat and Cresset. Try again when that has ended.")]
+    Moving(String),
     /// The cloud could not be asked.
     #[error("{0}")]
     Cloud(String),

@@ -59,7 +59,7 @@ macro_rules! generated {
 }
 
 text_type! {
-    /// A stack's id. Later stacks have greater ids.
+    /// A stack's id.
     StackId;
     /// The id of one incarnation of a resource. Later ones have greater ids.
     ResourceId;

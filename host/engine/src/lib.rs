@@ -55,14 +55,14 @@ pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{
-    Author, Doubt, Drift, Event, LogLine, Notice, Parent, PluginLog, Provenance, Revision,
-    Snapshot, StackRecord,
+    Author, Doubt, Drift, Event, Heirloom, LogLine, Notice, Parent, Past, Phase, PluginLog,
+    Provenance, Revision, Snapshot, StackRecord, Stage, Transit,
 };
 pub use requests::{
-    Chosen, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,
+    Arrival, Chosen, Leg, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,
 };
 pub use roles::{Deed, Roles};
-pub use software::{ConfigHead, Software, SoftwareConfig, SoftwareDeployment};
+pub use software::{ConfigHead, Software, SoftwareBundle, SoftwareConfig, SoftwareDeployment};
 pub use state::Parts;
 pub use status::{Action, State, Status};
 pub use views::{

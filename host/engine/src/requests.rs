@@ -116,3 +116,30 @@ pub enum ResourceAction {
     /// id, or all of them.
     Settle(Option<String>),
 }
+
+/// What makes the adoption of an export the move of Heat's stack itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Arrival {
+    /// The id of the user who created it, or nothing if that is not known.
+    pub owner_id: String,
+    /// That user's name.
+    pub owner_name: String,
+    /// The mover's digest of the export.
+    pub fingerprint: String,
+}
+
+/// One step in the move of a root stack from or to Heat.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leg {
+    /// Compare a copy with its export and the cloud, and give it Heat's statuses and times.
+    Verify,
+    /// Note that Heat is about to let go of a verified one.
+    Release,
+    /// Note that Heat is about to adopt it.
+    Leave,
+    /// Heat has let go of it, or has not taken it: it is this engine's alone.
+    Settle,
+    /// It is Heat's alone: drop its records, and leave its cloud objects.
+    Forget,
+}

@@ -2,8 +2,8 @@
 
 pub mod build;
 pub mod file;
-#[cfg(feature = "oci")]
 pub mod language;
+#[cfg(feature = "oci")]
 pub mod oci;
 pub mod scaffold;
 pub mod sign;

@@ -67,3 +67,18 @@ fn an_abandon_among_alarms_exports_every_member() {
     let members = export.ok()["resources"]["fleet"]["resources"].as_object().unwrap().len();
     assert_eq!(site.inventory().added_since(&before).len(), members);
 }
+
+#[test]
+fn an_admins_stack_never_lands_in_another_project_than_it_is_meant_for() {
+    let site = Site::new();
+    let server = site.serve();
+    let (member, admin) = (server.client(&DEMO), server.client(&cresset_sim::ADMIN));
+    let export = Remote::create(&member, &body("web", super::PAIR)).http.get("/export").ok();
+    let visiting = crate::harness::Http::new(&member.base, admin.token.as_deref());
+    for reply in [
+        admin.post("/stacks", &json!({"stack_name": "copy", "adopt_stack_data": export})),
+        visiting.post("/stacks", &body("copy", super::PAIR)),
+    ] {
+        assert!(super::refused(reply, 403, "Forbidden").contains(&site.cloud().project_id));
+    }
+}

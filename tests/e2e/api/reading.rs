@@ -206,3 +206,21 @@ fn pages_reach_past_more_stacks_and_events_than_are_read_at_once() {
     let last = stack.http.get("/events?nested_depth=1&limit=1&resource_name=first").ok();
     assert_eq!(column(&last["events"], "resource_status"), ["CREATE_COMPLETE"]);
 }
+
+#[test]
+fn a_groups_nested_stack_gives_its_members_references_as_an_output() {
+    let site = Site::new();
+    let server = site.serve();
+    let template =
+        super::hot(json!({"group": super::group_of(2, super::heat("TestResource", json!({})))}));
+    let stack = Remote::create(&server.client(&DEMO), &body("web", &template.to_string()));
+    let child = stack.child("group");
+    let id = |name| {
+        child.get(&format!("/resources/{name}")).ok()["resource"]["physical_resource_id"].take()
+    };
+    let expected = json!({"0": id("0"), "1": id("1")});
+    assert_eq!(child.get("/outputs/refs_map").ok()["output"]["output_value"], expected);
+    assert_eq!(child.get("").ok()["stack"]["outputs"][0]["output_value"], expected);
+    assert_eq!(child.get("/outputs").ok()["outputs"][0]["output_key"], "refs_map");
+    assert_eq!(child.get("/outputs/other").status, 404);
+}

@@ -26,7 +26,7 @@ pub use cloud::Cloud;
 pub use http::{Http, Reply};
 pub use process::{Outcome, Process};
 pub use server::{Server, free_address};
-pub use service::Service;
+pub use service::{Seen, Service};
 pub use site::Site;
 pub use stack::Stack;
 

@@ -20,14 +20,14 @@ use crate::guest_keys;
 use crate::listen::holding;
 use crate::origin::{self, LoggedAs, Origin};
 use crate::segments::Segments;
-pub(crate) use guests::{admit_guest, guest_by_token};
+pub(crate) use guests::{admit_guest, count_guest, guest_by_token};
 pub(crate) use roles::{Actor, Admin, Member, Reader};
 
 /// A client's own id for a request. Sent again, it does not begin a second operation.
 pub const REQUEST_HEADER: &str = "x-cresset-request";
 
 /// In a URL, it stands for the caller's own project.
-const OWN_PROJECT: &str = "-";
+pub(crate) const OWN_PROJECT: &str = "-";
 
 /// The longest id that [`REQUEST_HEADER`] may hold.
 const MAX_REQUEST_ID: usize = 128;
@@ -41,7 +41,7 @@ pub(crate) enum Principal {
 
 #[derive(Deserialize)]
 pub(crate) struct InProject {
-    project: String,
+    pub project: String,
 }
 
 /// Lets a request through if it proves an identity in the project that its URL names.
@@ -69,7 +69,9 @@ pub(crate) async fn authenticate(
             let admin = actor.caller().is_ok_and(|caller| caller.admin);
             (actor.project_id(), actor.user_name(), admin)
         }
-        Principal::Guest(guest) => (Some(guest.tenant.project_id.as_str()), "guest", false),
+        Principal::Guest(guest) => {
+            (Some(guest.tenant.project_id.as_str()), "guest", guests::logs_in_to(guest, &project))
+        }
     };
     tracing::Span::current().record("project", own).record("user", user);
     if !(anywhere || project == OWN_PROJECT || own == Some(&project)) {
@@ -125,6 +127,9 @@ async fn token_holder(
     }
     let service = app.service_account().ok_or_else(ApiError::unauthorized)?;
     let session = service.session_for(token, origin.client, claim).await?;
+    if let Some(guest) = guests::guest_of_heat(app, origin, session.identity()).await? {
+        return Ok(Principal::Guest(Box::new(guest)));
+    }
     origin.charge_to(&session.identity().project_id);
     app.project_rate().take(&session.identity().project_id)?;
     if let Some(rules) = &session.identity().access_rules {

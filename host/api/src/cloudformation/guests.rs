@@ -10,10 +10,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::envelope::{AwsError, answer};
-use super::signature::Signed;
+use super::signature::{Signed, as_heat_signs};
 use crate::app::App;
-use crate::auth::admit_guest;
+use crate::auth::{admit_guest, count_guest};
 use crate::body;
+use crate::error::ApiError;
 use crate::guest_keys::{Purpose, same};
 use crate::links::Address;
 use crate::listen::holding;
@@ -59,8 +60,12 @@ async fn deliver(
     request: Request,
 ) -> Result<Guest, AwsError> {
     let (access_key, signature) = both(query.get("AWSAccessKeyId"), query.get("Signature"))?;
+    let method = request.method().clone();
     let proves = |guest: &Guest| {
-        same(&purpose.secret(guest), signature)
+        let issued = purpose.inherited_url(guest);
+        let heats =
+            issued.and_then(|url| as_heat_signs(&guest.secret_key, method.as_str(), url, query));
+        heats.into_iter().chain([purpose.secret(guest)]).any(|it| same(&it, signature))
             && arn == Address::from(guest).resource_arn(&guest.resource_name)
     };
     let guest = admit_guest(app, origin, access_key, proves).await?;
@@ -82,9 +87,11 @@ pub(super) async fn query(
     app: &App,
     origin: &Origin,
     signed: &Signed<'_>,
+    guest: Option<Guest>,
 ) -> Result<Response, AwsError> {
-    let proves = |guest: &Guest| signed.is_valid(&guest.secret_key, Timestamp::now());
-    let guest = admit_guest(app, origin, signed.access_key().unwrap_or_default(), proves).await?;
+    let guest = guest.filter(|guest| signed.is_valid(&guest.secret_key, Timestamp::now()));
+    let guest = guest.ok_or_else(ApiError::unauthorized)?;
+    count_guest(app, origin, &guest)?;
     if signed.parameters.get("Action") != Some("DescribeStackResource") {
         let message = "A guest's only action is DescribeStackResource.";
         return Err(AwsError::invalid("InvalidAction", message));

@@ -18,6 +18,7 @@ use crate::app::App;
 use crate::body;
 use crate::error::ApiError;
 use crate::origin::{self, Origin};
+use crate::passing::{Api, heat_for, pass};
 use crate::query::Query;
 use envelope::AwsError;
 use rest::Rest;
@@ -62,18 +63,40 @@ async fn query(
     let signed = Signed { method, host, path, query, parameters, headers: &head.headers, body };
     let given =
         origin::text(&head.headers, "x-auth-token").filter(|_| signed.signature().is_none());
+    let only_reads =
+        ["Describe", "List", "Get", "Validate", "Estimate"].iter().any(|it| action.starts_with(it));
+    let heat_for =
+        async |project: &str| heat_for(&app, Api::CloudFormation, project, only_reads).await;
+    let pass = async |heat| Ok(pass(&app, heat, &origin, head.clone(), body.clone().into()).await?);
     let (router, account, token) = match (rest.zip(app.service_account()), given) {
         (Some((router, account)), Some(token)) => (router, account, token.to_owned()),
         (for_users, _) => {
             let (access_key, _) = guests::both(signed.access_key(), signed.signature())?;
-            let is_guests = app.engine().guest(access_key).await?.is_some();
-            let Some((router, account)) = for_users.filter(|_| !is_guests) else {
-                return guests::query(&app, &origin, &signed).await;
-            };
-            (router, account, account.token_of_signer(&signed.for_keystone(), origin.client).await?)
+            let guest = app.engine().guest(access_key).await?;
+            match for_users.filter(|_| guest.is_none()) {
+                Some((router, account)) => {
+                    let proof = signed.for_keystone();
+                    (router, account, account.token_of_signer(&proof, origin.client).await?)
+                }
+                None => {
+                    // A key that this host does not know may be one of Heat's guests'.
+                    let project = guest.as_ref().map_or("", |it| &it.tenant.project_id);
+                    let is_heats = guest.as_ref().is_none_or(|it| it.heirloom.is_some());
+                    if is_heats
+                        && action == "DescribeStackResource"
+                        && let Some(heat) = heat_for(project).await?
+                    {
+                        return pass(heat).await;
+                    }
+                    return guests::query(&app, &origin, &signed, guest).await;
+                }
+            }
         }
     };
     let session = account.session_for(&token, origin.client, "").await?;
+    if let Some(heat) = heat_for(&session.identity().project_id).await? {
+        return pass(heat).await;
+    }
     let project = app.engine().account(&cresset_engine::Tenant::of(&session)).await?;
     let call = async {
         let mut rest = Rest::new(router, &head, &token, project.no_charge())?;

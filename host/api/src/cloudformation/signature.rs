@@ -4,6 +4,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::HeaderMap;
 use jiff::{SignedDuration, Timestamp};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
@@ -89,9 +90,7 @@ impl Signed<'_> {
             let date = date.parse().or_else(|_| format!("{date}Z").parse()).ok()?;
             is_recent(date, now).then_some(())?;
         }
-        let Self { method, host, path, .. } = self;
-        let text = format!("{method}\n{host}\n{path}\n{}", canonical(self.parameters));
-        Some(BASE64_STANDARD.encode(hmac(secret.as_bytes(), &text)))
+        Some(sign_2(secret, [self.method, self.host, self.path], self.parameters))
     }
 
     fn version_4(&self, secret: &str, now: Timestamp) -> Option<String> {
@@ -114,6 +113,24 @@ impl Signed<'_> {
         let key = scope.split('/').fold(root, |key, part| hmac(&key, part));
         Some(hex::encode(hmac(&key, &text)))
     }
+}
+
+fn sign_2(secret: &str, [method, host, path]: [&str; 3], parameters: &Query) -> String {
+    let text = format!("{method}\n{host}\n{path}\n{}", canonical(parameters));
+    BASE64_STANDARD.encode(hmac(secret.as_bytes(), &text))
+}
+
+/// The signature that Heat would have given a URL like `issued` with this query. Heat signs the
+/// path unescaped, and some of its URLs differ in the time at which they were read.
+pub(super) fn as_heat_signs(
+    secret: &str,
+    method: &str,
+    issued: &str,
+    query: &Query,
+) -> Option<String> {
+    let issued: http::Uri = issued.parse().ok()?;
+    let path = percent_decode_str(issued.path()).decode_utf8().ok()?;
+    Some(sign_2(secret, [method, issued.authority()?.as_str(), &path], query))
 }
 
 fn is_recent(date: Timestamp, now: Timestamp) -> bool {

@@ -24,6 +24,8 @@ pub struct Config {
     pub identity: IdentityConfig,
     /// What users may do with stacks, and how long deleted ones are kept.
     pub stacks: StackConfig,
+    /// The Heat that serves the projects that have not moved.
+    pub heat: Option<HeatConfig>,
     /// The server's log.
     pub log: LogConfig,
     /// Who is told when operations begin and end.
@@ -89,7 +91,7 @@ pub struct ServerConfig {
     pub metrics_clients: Vec<Network>,
     /// The largest body of a user's request, apart from a plugin.
     pub max_body_bytes: usize,
-    /// Open connections. For a further one, whoever has most gives one up.
+    /// Connections that stay open. For each further one, whoever has most gives one up.
     pub max_connections: usize,
     /// Those from one address, unless it is loopback or a trusted proxy.
     pub max_connections_per_client: usize,
@@ -236,6 +238,16 @@ impl Default for StackConfig {
             environment_dir: None,
         }
     }
+}
+
+/// The `[heat]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HeatConfig {
+    /// The root of `heat-api`.
+    pub url: BaseUrl,
+    /// The root of `heat-api-cfn`.
+    pub cloudformation_url: Option<BaseUrl>,
 }
 
 /// The `[log]` table.

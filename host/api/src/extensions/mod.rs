@@ -2,6 +2,7 @@
 
 mod history;
 mod inspect;
+mod migrations;
 mod plan;
 mod protection;
 mod quotas;
@@ -17,10 +18,17 @@ use crate::heat::{PROJECT, RESOURCE, STACK};
 pub(crate) fn routes() -> Router<App> {
     let save = saved_plans::save;
     let saved_plan = get(saved_plans::show).put(save).patch(save).delete(saved_plans::delete);
+    let migration = format!("{PROJECT}/migrations/{{name}}");
     Router::new()
         .route(&format!("{PROJECT}/diagnose"), post(plan::diagnose))
         .route(&format!("{PROJECT}/generate"), post(plan::generate))
         .route(&format!("{PROJECT}/manifests"), get(inspect::manifests))
+        .route(&format!("{PROJECT}/migrations"), get(migrations::list))
+        .route(&migration, get(migrations::show).put(migrations::set_phase))
+        .route(&format!("{migration}/assess"), post(migrations::assess))
+        .route(&format!("{migration}/software"), post(migrations::take_in_software))
+        .route(&format!("{migration}/stacks"), post(migrations::copy))
+        .route(&format!("{migration}/stacks/{{id}}"), post(migrations::take_leg))
         .route(&format!("{PROJECT}/plan"), post(plan::create))
         .route(&format!("{PROJECT}/quota"), get(quotas::own))
         .route(&format!("{PROJECT}/quotas"), get(quotas::list))

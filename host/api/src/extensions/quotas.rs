@@ -4,31 +4,16 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use cresset_contract::Object;
-use cresset_engine::Tenant;
-use serde::Deserialize;
 use serde_json::json;
 
 use crate::app::App;
-use crate::auth::{Actor, Admin, Reader};
+use crate::auth::{Admin, Reader};
 use crate::error::Reply;
+use crate::projects::OfProject;
 use crate::segments::Segments;
 use crate::{body, projects};
 
 const MOST_BODY_BYTES: usize = 4_096;
-
-#[derive(Deserialize)]
-pub(super) struct OfProject {
-    name: String,
-}
-
-impl OfProject {
-    /// The project, in the admin's own cloud and region.
-    fn tenant(self, admin: &Actor) -> Reply<Tenant> {
-        projects::check_form(&self.name)?;
-        let own = admin.caller()?.tenant();
-        Ok(if self.name == "-" { own } else { Tenant { project_id: self.name, ..own } })
-    }
-}
 
 pub(super) async fn own(State(app): State<App>, user: Reader) -> Reply {
     Ok(Json(json!({"quota": app.engine().usage(&user.caller()?.tenant()).await?})))

@@ -1,6 +1,7 @@
 //! Heat's REST API, version 1.
 
 mod events;
+mod group_outputs;
 mod listing;
 mod lookup;
 mod preview;

@@ -133,6 +133,31 @@ impl StackBody {
     }
 
     pub async fn into_new_stack(
+        self,
+        app: &App,
+        budget: &Budget,
+        caller: &Caller,
+    ) -> Reply<NewStack> {
+        if self.adopt_stack_data.is_some() && !(app.config().stacks.adopt || caller.local) {
+            return Err(ApiError::not_supported("Stack Adopt"));
+        }
+        self.read_new_stack(app, budget, caller).await
+    }
+
+    /// An adoption that an admin makes, whatever users may do.
+    pub async fn into_moving_stack(
+        self,
+        app: &App,
+        budget: &Budget,
+        caller: &Caller,
+    ) -> Reply<NewStack> {
+        if self.adopt_stack_data.is_none() {
+            return Err(ApiError::bad_request("A stack moves with its adopt_stack_data."));
+        }
+        self.read_new_stack(app, budget, caller).await
+    }
+
+    async fn read_new_stack(
         mut self,
         app: &App,
         budget: &Budget,
@@ -146,9 +171,6 @@ impl StackBody {
             return Err(ApiError::bad_request("converge applies only to an update."));
         } else if self.moves.as_ref().is_some_and(|moves| !moves.is_empty()) {
             return Err(ApiError::bad_request("moves apply only to an update."));
-        }
-        if self.adopt_stack_data.is_some() && !(app.config().stacks.adopt || caller.local) {
-            return Err(ApiError::not_supported("Stack Adopt"));
         }
         let settings = self.settings(Settings::default())?;
         let (imports, mut adopt) = (self.imports.take().unwrap_or_default(), None);

@@ -9,10 +9,10 @@ use http::{Method, StatusCode, header};
 use serde_json::{Value, json};
 
 use super::lookup::{Named, alive};
-use super::{ReadStack, StackBody, WriteStack, views};
+use super::{ReadStack, StackBody, WriteStack, group_outputs, views};
 use crate::accounts::Role;
 use crate::app::App;
-use crate::auth::{Member, Reader};
+use crate::auth::{InProject, Member, OWN_PROJECT, Reader};
 use crate::body::JsonBody;
 use crate::budget::Budget;
 use crate::error::{ApiError, Reply};
@@ -24,16 +24,33 @@ use crate::segments::Segments;
 pub(super) async fn create(
     State(app): State<App>,
     user: Member,
+    Segments(InProject { project }): Segments<InProject>,
     origin: Origin,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
 ) -> Reply<impl IntoResponse> {
     let caller = user.caller()?;
-    let stack =
-        app.engine().create(caller, body.into_new_stack(&app, &budget, caller).await?).await?;
+    let new = body.into_new_stack(&app, &budget, caller).await?;
+    check_project(caller, &project, new.adopt.as_ref())?;
+    let stack = app.engine().create(caller, new).await?;
     let url = Address::from(&stack).url(&origin.base);
     let body = json!({"stack": {"id": stack.id, "links": [Link::new("self", url.clone())]}});
     Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)))
+}
+
+/// A stack is made in its token's project. An admin's token reaches other projects' URLs and
+/// objects, so their stack would be made, and in a project where its users never find it.
+fn check_project(caller: &Caller, in_url: &str, export: Option<&Value>) -> Reply<()> {
+    let identity = caller.session.identity();
+    let exported = export.and_then(|it| it["project_id"].as_str()).filter(|_| identity.is_admin());
+    let mut meant = [in_url].into_iter().chain(exported);
+    match meant.find(|project| ![OWN_PROJECT, &identity.project_id].contains(project)) {
+        None => Ok(()),
+        Some(other) => Err(ApiError::forbidden(format!(
+            "The stack belongs in project {other:.64}, and the token is for another. Use a token \
+             for that project, or `cresset migrate`."
+        ))),
+    }
 }
 
 pub(super) async fn describe(
@@ -45,7 +62,11 @@ pub(super) async fn describe(
 ) -> Reply<Value> {
     let with_outputs = with_outputs && stack.deleted_at.is_none();
     let resolve = if with_outputs { Resolve::All } else { Resolve::Nothing };
-    let (parameters, outputs) = app.engine().parameters_and_outputs(caller, stack, resolve).await?;
+    let (parameters, mut outputs) =
+        app.engine().parameters_and_outputs(caller, stack, resolve).await?;
+    if with_outputs {
+        group_outputs::add(app, (caller, stack), resolve, &mut outputs).await?;
+    }
     Ok(views::detail(stack, parameters, with_outputs.then_some(outputs), &origin.base))
 }
 
@@ -160,7 +181,8 @@ pub(super) async fn outputs(
     ReadStack { caller, stack }: ReadStack,
 ) -> Reply {
     alive(&stack)?;
-    let outputs = app.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
+    let mut outputs = app.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
+    group_outputs::add(&app, (&caller, &stack), Resolve::Nothing, &mut outputs).await?;
     Ok(Json(json!({"outputs": outputs.iter().map(views::output_name).collect::<Vec<_>>()})))
 }
 
@@ -170,7 +192,8 @@ pub(super) async fn output(
     Segments(Named { name }): Segments<Named>,
 ) -> Reply {
     alive(&stack)?;
-    let output = app.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?.pop();
-    let output = output.ok_or(Error::NotFound { entity: Entity::Output, name })?;
+    let mut outputs = app.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?;
+    group_outputs::add(&app, (&caller, &stack), Resolve::Only(&name), &mut outputs).await?;
+    let output = outputs.pop().ok_or(Error::NotFound { entity: Entity::Output, name })?;
     Ok(Json(json!({"output": views::output(output)})))
 }

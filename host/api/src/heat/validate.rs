@@ -48,8 +48,8 @@ pub(super) async fn validate(
     // A dashboard validates in order to learn what to ask for, so a poor default must not stop it.
     let is_open = |name: &&str| !submission.environment.gives(name);
     let open: Vec<_> = template.parameter_names().filter(is_open).map(str::to_owned).collect();
-    let mut found =
-        app.engine().validate_leaving_open(user.caller().ok(), &submission, &open).await;
+    let tenant = user.caller().map(|caller| caller.tenant()).unwrap_or_default();
+    let mut found = app.engine().validate_leaving_open(&tenant, &submission, &open).await;
     found.retain(|finding| !is_inside_nested_template(finding, &submission));
     if found.iter().any(Diagnostic::is_error) {
         return Err(as_refusal(Diagnostics(found).into()));

@@ -18,6 +18,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_rustls::TlsAcceptor;
@@ -73,7 +74,7 @@ pub(crate) struct Connections {
 impl Connections {
     pub fn new(config: &ServerConfig) -> Self {
         Self {
-            room: Room::new(config.max_connections),
+            room: Room::new(config.max_connections, spare_seats(config.max_connections)),
             config: Arc::new(config.clone()),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -191,6 +192,17 @@ impl Connections {
             tracing::debug!(%error, "a connection ended early");
         }
     }
+}
+
+/// How many connections may be open for a moment beyond the most that stay: four times as many,
+/// but no more than half of the files that are left once the process has all that it may ask for.
+fn spare_seats(max_connections: usize) -> usize {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    // Where that is refused, the lower limit is what counts.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    let files = getrlimit(Resource::Nofile).current.and_then(|it| usize::try_from(it).ok());
+    let left = files.unwrap_or(usize::MAX).saturating_sub(max_connections);
+    max_connections.saturating_mul(4).min(left / 2).max(1)
 }
 
 pub(crate) fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {

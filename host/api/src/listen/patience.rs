@@ -122,7 +122,7 @@ mod tests {
     #[tokio::test]
     async fn a_client_that_never_reads_is_given_up() {
         let (near, _far) = tokio::io::duplex(8);
-        let tenure = Room::new(1).enter([127, 0, 0, 1].into()).await;
+        let tenure = Room::new(1, 1).enter([127, 0, 0, 1].into()).await;
         let mut stream = TimedWrites::new(near, Duration::from_millis(1), tenure.seat.clone());
         let error = stream.write_all(&[0; 64]).await.unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::TimedOut);

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub use self::local::Local;
 pub use self::remote::Remote;
-pub use self::route::Route;
+pub use self::route::{ESCAPED, Route};
 
 type Request = http::Request<Bytes>;
 type Response = http::Response<Bytes>;
@@ -31,6 +31,8 @@ pub enum Body {
 #[error("{message}")]
 pub struct Refusal {
     pub status: StatusCode,
+    /// The error's type. A proxy's error has none.
+    kind: Option<String>,
     pub message: String,
     /// What is wrong with a template, if that is the cause.
     pub diagnostics: Vec<Diagnostic>,
@@ -43,6 +45,7 @@ impl Refusal {
         let message = body["error"]["message"].as_str().or(body["explanation"].as_str());
         Self {
             status,
+            kind: body["error"]["type"].as_str().map(str::to_owned),
             message: message.map_or_else(|| format!("the server answered {status}"), str::to_owned),
             diagnostics: serde_json::from_value(body["error"]["diagnostics"].clone())
                 .unwrap_or_default(),
@@ -52,6 +55,15 @@ impl Refusal {
     /// Whether an error is a refusal with this status.
     pub fn is(error: &anyhow::Error, status: StatusCode) -> bool {
         error.downcast_ref::<Self>().is_some_and(|refusal| refusal.status == status)
+    }
+
+    /// The same, if it is the API's own, and not that of a proxy before it.
+    pub fn is_own(error: &anyhow::Error, status: StatusCode) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|it| it.status == status && it.kind.is_some())
+    }
+
+    pub fn is_of_type(error: &anyhow::Error, kind: &str) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|it| it.kind.as_deref() == Some(kind))
     }
 }
 

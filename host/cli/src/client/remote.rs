@@ -35,7 +35,10 @@ fn root_of(endpoint: &Url) -> String {
 
 impl Remote {
     pub async fn connect(endpoint: &Url, cloud: &CloudConfig) -> Result<Self> {
-        let session = Client::default().connect(cloud).await?;
+        Self::new(endpoint, Client::default().connect(cloud).await?)
+    }
+
+    pub fn new(endpoint: &Url, session: Session) -> Result<Self> {
         Ok(Self {
             root: root_of(endpoint),
             http: session.http_client(endpoint)?,

@@ -7,7 +7,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::exit::Usage;
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+/// What is escaped in one segment of a path.
+pub const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Debug)]
 pub struct Route {
@@ -31,6 +33,11 @@ impl Route {
     /// One of the routes that only the process with the store open has.
     pub fn of_holder(name: &str) -> Self {
         Self { root: "/holder", ..Self::new(name).without_cloud() }
+    }
+
+    /// A collection of a project that Heat has, which knows no `-` for the caller's own.
+    pub fn of_heat(project: &str, collection: &str) -> Self {
+        Self { root: "/v1", ..Self::new(project) }.push(collection)
     }
 
     pub fn push(mut self, segment: impl AsRef<str>) -> Self {

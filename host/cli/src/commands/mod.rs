@@ -3,6 +3,7 @@
 mod credential;
 mod graph;
 mod manual;
+mod migrate;
 mod plugin;
 mod quota;
 mod serve;
@@ -35,6 +36,9 @@ pub enum Command {
     /// See what projects use, and set their quotas
     #[command(subcommand)]
     Quota(quota::Command),
+    /// Move projects from a running Heat, or hand them back (for admins)
+    #[command(subcommand)]
+    Migrate(migrate::Command),
     /// Serve Heat's API
     Serve(serve::Args),
     /// Work with the simulated cloud
@@ -58,6 +62,7 @@ impl Command {
             Self::Plugin(args) => plugin::run(args, context).await,
             Self::Credential(command) => credential::run(command, context).await,
             Self::Quota(command) => quota::run(command, context).await,
+            Self::Migrate(command) => migrate::run(command, context).await,
             Self::Serve(args) => serve::run(args, context).await,
             Self::Sim(args) => sim::run(args, context).await,
             Self::State(command) => state::run(command, context).await,

@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::commands::Order;
 use super::plans::StoredPlan;
-use crate::caller::Guest;
+use crate::caller::{Guest, Tenant};
 use crate::records::{
     Archive, Definition, Driver, Entry, Event, Holder, Location, MetadataEntry, Notice, Overrides,
-    PluginLog, ResourceRecord, Revision, Snapshot, SpareTrust, StackRecord, keys,
+    Phase, PluginLog, ResourceRecord, Revision, Snapshot, SpareTrust, StackRecord, keys,
 };
 use crate::software::{ConfigHead, SoftwareConfig, StoredDeployment};
 use crate::views::PlanHead;
@@ -35,6 +35,7 @@ pub fn check_record(record: &Record<'_>) -> Result<(), Error> {
         "guest" => record.decode::<Guest>().map(drop),
         "config" => record.decode::<SoftwareConfig>().map(drop),
         "config-head" => record.decode::<ConfigHead>().map(drop),
+        "phase" => record.decode::<(Tenant, Phase)>().map(drop),
         "quota" => record.decode::<Overrides>().map(drop),
         "deployment" => record.decode::<StoredDeployment>().map(drop),
         "holder" => record.decode::<Holder>().map(drop),

@@ -2,7 +2,7 @@
 
 use cresset_cloud::Session;
 
-use super::checks::{Checked, Proposal};
+use super::checks::{Checked, Proposal, unbegun};
 use super::commands::{Command, Order};
 use super::credentials::{self, Purpose, Reuse};
 use super::defining::{Steer, Update};
@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::history;
 use crate::ids::OperationId;
 use crate::operation::{self, Launch};
-use crate::records::{Goal, Operation, Provenance, Snapshot, StackRecord, keys};
-use crate::requests::{NewStack, ResourceAction, StackAction, StackUpdate};
+use crate::records::{Goal, Operation, Provenance, Snapshot, StackRecord, Stage, Transit, keys};
+use crate::requests::{Arrival, NewStack, ResourceAction, StackAction, StackUpdate};
 use crate::roles::Deed;
 use crate::state::stored::Need;
 use crate::state::{Compiled, Stack};
@@ -21,19 +21,35 @@ use crate::views::Preview;
 
 impl Engine {
     /// Begins to create a stack.
-    pub async fn create(&self, caller: &Caller, mut new: NewStack) -> Result<StackRecord> {
+    pub async fn create(&self, caller: &Caller, new: NewStack) -> Result<StackRecord> {
+        for deed in [Deed::Create].into_iter().chain(new.adopt.as_ref().map(|_| Deed::Adopt)) {
+            self.host.options.roles.check(caller.session.identity(), deed)?;
+        }
+        self.begin_create(caller, new, None).await
+    }
+
+    pub(super) async fn begin_create(
+        &self,
+        caller: &Caller,
+        mut new: NewStack,
+        arrival: Option<Arrival>,
+    ) -> Result<StackRecord> {
         if let Some(existing) = self.stack_named(&caller.tenant(), &new.name).await? {
             let is_repeat = existing.has_answered(caller);
             return if is_repeat { Ok(existing) } else { Err(Error::StackExists(new.name)) };
         }
         let adoption = new.adopt.take();
-        for deed in [Deed::Create].into_iter().chain(adoption.as_ref().map(|_| Deed::Adopt)) {
-            self.host.options.roles.check(caller.session.identity(), deed)?;
-        }
         if adoption.is_some() && !new.imports.is_empty() {
             return Err(Error::BadRequest("A stack is adopted, or it imports: not both.".into()));
         }
-        let mut checked = self.check_new(caller, new).await?;
+        let mut record = unbegun(caller, new.name.clone(), new.settings.clone());
+        if let Some((Arrival { owner_id, owner_name, fingerprint }, export)) =
+            arrival.zip(adoption.as_ref())
+        {
+            let transit = Some(Transit { stage: Stage::Copied, fingerprint });
+            record = StackRecord { owner_id, owner_name, transit, ..record.like_export(export) };
+        }
+        let mut checked = self.check_new(caller, record, new).await?;
         let Steer { steering, unsettled, .. } = checked.steer().await?;
         let Checked { context, compiled, survey, .. } = checked;
         let record = StackRecord::clone(&context.stack.record());
@@ -84,7 +100,7 @@ impl Engine {
         let tree =
             owned.ok_or_else(|| Error::Internal("a new stack's lease is taken".to_owned()))?.tree;
         let (root_key, compiled) =
-            (keys::roots(&record.tenant) + &record.id, launch.compiled.clone());
+            (keys::roots(&record.tenant) + &record.place_in_lists(), launch.compiled.clone());
         let context = ownership::context_with(&tree, tree.insert(Stack::new(record)), session);
         *tree.services.lock() = Some(context.services.clone());
         operation::launch_root(&context, launch, |write| {
@@ -150,7 +166,8 @@ impl Engine {
         if self.stack_named(&caller.tenant(), &new.name).await?.is_some() {
             return Err(Error::StackExists(new.name));
         }
-        self.check_new(caller, new).await?.preview().await
+        let record = unbegun(caller, new.name.clone(), new.settings.clone());
+        self.check_new(caller, record, new).await?.preview().await
     }
 
     /// What updating a stack would do.

@@ -11,11 +11,12 @@ use serde_json::Value;
 use super::commands::admit;
 use super::defining::Steer;
 use super::{Engine, masking};
-use crate::caller::Caller;
+use crate::caller::{Caller, Tenant};
 use crate::describe;
 use crate::error::{Error, Result};
 use crate::history::Retrace;
 use crate::ids::{FilesId, StackId};
+use crate::operation::check_sinks;
 use crate::plan::Mode;
 use crate::records::{Definition, Goal, Source, StackRecord};
 use crate::requests::{NewStack, Settings, StackUpdate, Submission};
@@ -61,12 +62,13 @@ impl Engine {
         caller: Option<&Caller>,
         submission: &Submission,
     ) -> Vec<Diagnostic> {
-        let mut found = self.validate_leaving_open(caller, submission, &[]).await;
+        let tenant = &caller.map(Caller::tenant).unwrap_or_default();
+        let mut found = self.validate_leaving_open(tenant, submission, &[]).await;
         let has_errors = |found: &[Diagnostic]| found.iter().any(Diagnostic::is_error);
         let blank =
             if has_errors(&found) { self.blank_parameters(submission).await } else { Vec::new() };
         if !blank.is_empty()
-            && !has_errors(&self.validate_leaving_open(caller, submission, &blank).await)
+            && !has_errors(&self.validate_leaving_open(tenant, submission, &blank).await)
         {
             for error in found.iter_mut().filter(|it| it.is_error()) {
                 error.severity = Severity::Warning;
@@ -93,15 +95,14 @@ impl Engine {
     /// The same, as if these parameters had no defaults: a user may yet give them other values.
     pub async fn validate_leaving_open(
         &self,
-        caller: Option<&Caller>,
+        tenant: &Tenant,
         submission: &Submission,
         parameters: &[String],
     ) -> Vec<Diagnostic> {
-        let tenant = caller.map(Caller::tenant).unwrap_or_default();
         let record = StackRecord::unbegun(
             StackId::generate(),
             "stack".to_owned(),
-            tenant,
+            tenant.clone(),
             Default::default(),
             Settings::default(),
         );
@@ -134,6 +135,7 @@ impl Engine {
         adjust: impl FnOnce(&mut Definition),
     ) -> Result<Arc<Compiled>> {
         let Submission { template_name, template, environment, files } = submission;
+        check_sinks(&environment.event_sinks)?;
         let (stack, services) = (context.stack.record(), &context.services);
         let mut definition = Definition {
             template: Source::Text { name: template_name, text: template },
@@ -154,12 +156,17 @@ impl Engine {
         compiled.charge_to(services).map(|()| compiled)
     }
 
-    pub(super) async fn check_new(&self, caller: &Caller, new: NewStack) -> Result<Checked> {
-        let NewStack { name, submission, settings, imports, .. } = new;
-        check_stack_name(&name)
+    pub(super) async fn check_new(
+        &self,
+        caller: &Caller,
+        record: StackRecord,
+        new: NewStack,
+    ) -> Result<Checked> {
+        let NewStack { submission, settings, imports, .. } = new;
+        check_stack_name(&record.name)
             .map_err(|error| Error::Invalid(vec![Diagnostic::error(error.to_string())]))?;
         check_settings(&settings)?;
-        let context = self.unstored_for(caller, name, settings.clone());
+        let context = self.unstored(record, Some(caller.session.clone()));
         let compiled = self.compile(&context, submission, Partial::default(), |_| {}).await?;
         let wishes = Wishes {
             moves: &BTreeMap::new(),
@@ -168,20 +175,6 @@ impl Engine {
             bearing: Bearing::Unknown,
         };
         Checked::of(context, compiled, wishes, (settings, false)).await
-    }
-
-    /// A caller's stack that is yet to be stored.
-    pub(super) fn unstored_for(
-        &self,
-        caller: &Caller,
-        name: String,
-        settings: Settings,
-    ) -> Context {
-        let identity = caller.session.identity();
-        let owner = (identity.user_id.clone(), identity.user_name.clone());
-        let record =
-            StackRecord::unbegun(StackId::generate(), name, caller.tenant(), owner, settings);
-        self.unstored(record, Some(caller.session.clone()))
     }
 
     pub(super) async fn check_update(
@@ -214,6 +207,13 @@ impl Engine {
             Wishes { moves: &moves, imports: &imports, retrace: retrace.as_ref(), bearing };
         Checked::of(context, compiled, wishes, (settings, converge)).await
     }
+}
+
+/// A caller's stack that is yet to be stored.
+pub(super) fn unbegun(caller: &Caller, name: String, settings: Settings) -> StackRecord {
+    let identity = caller.session.identity();
+    let owner = (identity.user_id.clone(), identity.user_name.clone());
+    StackRecord::unbegun(StackId::generate(), name, caller.tenant(), owner, settings)
 }
 
 impl Checked {

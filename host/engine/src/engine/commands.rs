@@ -13,17 +13,17 @@ use super::credentials::Purpose;
 use super::defining::{self, Steer, Update};
 use super::old_events::{drop_old_events, drop_some_old_events};
 use super::plans::{self, StoredPlan};
-use super::{protection, resource_actions, signals};
+use super::{custody, protection, resource_actions, signals};
 use crate::caller::Caller;
 use crate::error::{Entity, Error, Result};
 use crate::history::archive::Upkeep;
 use crate::ids::{DefinitionId, OperationId, SnapshotId, StackId};
 use crate::operation::{self, Launch};
 use crate::records::{Goal, Grant, Location, Operation, Provenance, Snapshot, StackRecord, keys};
-use crate::requests::{ResourceAction, Settings, StackAction};
+use crate::requests::{Leg, ResourceAction, Settings, StackAction};
 use crate::roles::Deed;
 use crate::snapshot;
-use crate::state::{Compiled, Context, Incarnation, Write, trusts};
+use crate::state::{Compiled, Context, Incarnation, Write, inbox, trusts};
 use crate::status::Action;
 use crate::text::json_size;
 
@@ -59,6 +59,7 @@ pub(super) enum Command {
     Protect { paths: Vec<String>, is_lifted: bool },
     SavePlan { plan: Box<StoredPlan>, may_replace: bool },
     DeletePlan(String),
+    Transit(Leg),
 }
 
 impl Command {
@@ -98,7 +99,8 @@ impl Command {
             Self::Act(StackAction::CarryOn)
             | Self::Deliver { .. }
             | Self::SavePlan { .. }
-            | Self::DeletePlan(_) => return None,
+            | Self::DeletePlan(_)
+            | Self::Transit(_) => return None,
         })
     }
 
@@ -113,13 +115,25 @@ impl Command {
             | Self::Act(Delete | Suspend | Resume | Cancel { rollback: true }) => {
                 Some(Purpose::Operate)
             }
-            Self::Abandon { .. } | Self::Act(DeleteSnapshot(_)) => Some(Purpose::Brief),
+            Self::Abandon { .. } | Self::Act(DeleteSnapshot(_)) | Self::Transit(Leg::Forget) => {
+                Some(Purpose::Brief)
+            }
             Self::Act(Check | CarryOn | Cancel { rollback: false })
             | Self::Resource { .. }
             | Self::Deliver { .. }
             | Self::Protect { .. }
             | Self::SavePlan { .. }
-            | Self::DeletePlan(_) => None,
+            | Self::DeletePlan(_)
+            | Self::Transit(_) => None,
+        }
+    }
+
+    /// Whether it may be carried out on a stack that Heat holds too.
+    fn is_safe_in_transit(&self) -> bool {
+        match self {
+            Self::Deliver { message, .. } => message.source == inbox::DEPLOYMENTS,
+            Self::Transit(_) | Self::Act(StackAction::CarryOn) => true,
+            _ => false,
         }
     }
 }
@@ -159,6 +173,9 @@ pub(super) async fn carry_out(
             ..Launch::new(Operation { request, provenance, ..operation })
         }
     };
+    if root.stack.record().transit.is_some() && !command.is_safe_in_transit() {
+        return Err(Error::Moving(root.stack.record().name.clone()));
+    }
     // Signals make events without any operation on the root stack.
     if matches!(
         command,
@@ -208,6 +225,9 @@ pub(super) async fn carry_out(
         Command::Abandon { exported_after } => {
             begin_abandon(context, launch(Goal::Abandon, &stack.settings), exported_after).await
         }
+        Command::Transit(leg) => {
+            custody::take(context, leg, launch(Goal::Abandon, &stack.settings)).await
+        }
         Command::Act(action) => act(context, action, |goal| launch(goal, &stack.settings)).await,
     }
 }
@@ -254,7 +274,7 @@ async fn begin_abandon(context: &Context, launch: Launch, exported_after: u64) -
 }
 
 /// Refuses to abandon a stack whose export would leave out objects that it still owns.
-async fn check_all_is_exported(context: &Context) -> Result<()> {
+pub(super) async fn check_all_is_exported(context: &Context) -> Result<()> {
     for stack in context.subtree(|_| true).await? {
         let is_left_out = |it: &Arc<Incarnation>| {
             let record = it.record();

@@ -60,7 +60,7 @@ pub(super) async fn begin_update(
     let launch = Launch { description: Some(description), settings: Some(settings), ..launch };
     begin_with(context, launch, (definition, &files), steer, |write| {
         write.batch.put(files_key, &files);
-        write.batch.put(keys::roots(&stack.tenant) + &stack.id, &size);
+        write.batch.put(keys::roots(&stack.tenant) + &stack.place_in_lists(), &size);
     })
     .await
 }

@@ -72,6 +72,7 @@ async fn export(context: &Context) -> Result<Value> {
             Some(child) => {
                 let mut exported = Box::pin(export(&child)).await?;
                 exported["resource_data"] = record.kept.data.clone().into();
+                exported["type"] = record.spec.type_name.as_str().into();
                 exported
             }
             None => {

@@ -9,6 +9,7 @@ use cresset_template::{Diagnostic, ROOT_NAME, apply_defaults};
 use serde_json::{Value, json};
 
 use super::Engine;
+use super::checks::unbegun;
 use super::drafts::{Draft, link, name_for};
 use crate::assess::import::importer;
 use crate::assess::likeness::{is_blank, read, shown};
@@ -46,7 +47,8 @@ impl Engine {
                 "a template is made of 1 to {MOST_OBJECTS} objects"
             )));
         }
-        let context = self.unstored_for(caller, "generated".to_owned(), Settings::default());
+        let record = unbegun(caller, "generated".to_owned(), Settings::default());
+        let context = self.unstored(record, Some(caller.session.clone()));
         let (mut drafts, mut names) = (Vec::new(), HashSet::new());
         for name in all.iter().filter_map(|chosen| chosen.resource.as_ref()) {
             if !names.insert(name.clone()) {
@@ -71,7 +73,9 @@ impl Engine {
             imports: imports.clone(),
             ..NewStack::default()
         };
-        let warnings = match async { self.check_new(caller, new).await?.plan().await }.await {
+        let record = unbegun(caller, new.name.clone(), Settings::default());
+        let warnings = match async { self.check_new(caller, record, new).await?.plan().await }.await
+        {
             Ok(plan) => plan.iter().filter_map(warning).collect(),
             Err(Error::Invalid(found)) => {
                 found.into_iter().filter(Diagnostic::is_error).map(|it| it.message).collect()

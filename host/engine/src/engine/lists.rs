@@ -13,7 +13,9 @@ impl Engine {
     /// A page of stacks in the order of their creation. A short one is the last.
     pub async fn stacks(&self, caller: &Caller, page: &StackPage) -> Result<Vec<StackRecord>> {
         let prefix = index(caller, page.listing);
-        let mut marker = page.marker.as_ref().map(|id| format!("{prefix}{id}"));
+        let last = self.visible(caller, page.marker.as_deref()).await?.pop();
+        let place = last.filter(|_| prefix != keys::STACKS).map(|it| it.place_in_lists());
+        let mut marker = place.or(page.marker.clone()).map(|place| format!("{prefix}{place}"));
         let mut stacks = Vec::new();
         while stacks.len() < page.limit {
             let wanted = page.limit - stacks.len();

@@ -15,12 +15,16 @@ pub(super) fn admit(
     message: &Message,
     lapse: Option<&Error>,
 ) -> Result<()> {
-    let Some(lapse) = lapse else { return inbox::deliver(context, incarnation, message) };
     let record = incarnation.record();
     let report = |status: Status, reason: String| {
         let stack = context.stack.record();
         context.tree.write(|write| write.resource_event(&stack, &record, status, reason));
     };
+    let status = record.life.status();
+    if status == Action::Suspend.complete() && message.source != inbox::DEPLOYMENTS {
+        report(status, format!("Cannot signal resource during {}", status.action));
+    }
+    let Some(lapse) = lapse else { return inbox::deliver(context, incarnation, message) };
     inbox::check(context, &record)?;
     if inbox::takes_alarms(context, &record) {
         report(Action::Signal.failed(), format!("The signal was refused. {lapse}"));

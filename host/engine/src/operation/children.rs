@@ -9,6 +9,7 @@ use cresset_template::Lookup;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::heritage::is_moving;
 use super::lifecycle::{self, Launch};
 use super::run::{carry_on, launch};
 use crate::assess::harm;
@@ -35,9 +36,12 @@ impl Children for Nested {
         check_batch(context, running, spec.written().is_some_and(|written| written.commits))?;
         let record = incarnation.record();
         let existing = context.child(&record).await?;
-        let stack = match &existing {
-            Some(child) => StackRecord::clone(&child.stack.record()),
-            None => context.stack.record().nested(&record),
+        let stack = match (&existing, &running.task) {
+            (Some(child), _) => StackRecord::clone(&child.stack.record()),
+            (None, Task::Adopt(export)) if is_moving(context) => {
+                context.stack.record().nested(&record).like_export(export)
+            }
+            (None, _) => context.stack.record().nested(&record),
         };
         let compiled = checked(context, &record, (&stack, existing.as_ref()), spec).await?;
         let is_final =

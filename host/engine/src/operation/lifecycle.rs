@@ -142,7 +142,7 @@ pub(super) fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) ->
     launch.apply(stack, &mut record, write);
     write.batch.put(keys::stack(&record.id), &record);
     write.batch.put(keys::name(&record.name, &record.tenant), &record.id);
-    write.batch.put(keys::tenant_stacks(&record.tenant) + &record.id, &());
+    write.batch.put(keys::tenant_stacks(&record.tenant) + &record.place_in_lists(), &());
     stack.set_record(record.clone());
     record
 }
@@ -332,17 +332,19 @@ fn complete(record: &mut StackRecord, write: &mut Write<'_>) {
             record.deleted_at = Some(Timestamp::now());
             write.batch.delete(keys::name(&record.name, &record.tenant));
             if record.parent().is_none() {
-                write.batch.delete(keys::roots(&record.tenant) + &record.id);
+                write.batch.delete(keys::roots(&record.tenant) + &record.place_in_lists());
                 keys::WHILE_LIVE.iter().for_each(|of| write.batch.delete_prefix(of(&record.id)));
             }
             write.batch.put(keys::deleted(&record.id), &record.deleted_at);
+            write.batch.delete(keys::adoption(&record.id));
             trusts::release(record, &mut write.batch);
         }
         // A new nested stack has nothing earlier to go back to.
         Goal::Create | Goal::Adopt => make_good(record, write),
         _ => {}
     }
-    if record.operation.goal == Goal::Adopt {
+    // A copy of Heat's stack is yet to be compared with its export.
+    if record.operation.goal == Goal::Adopt && record.transit.is_none() {
         write.batch.delete(keys::adoption(&record.id));
     }
     set_status(record, action.complete(), format!("Stack {action} completed successfully"), write);

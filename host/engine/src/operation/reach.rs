@@ -6,6 +6,7 @@ use cresset_contract::{Change, Claim, Export};
 use cresset_template::{Hook, ResourceDef};
 use serde_json::Value;
 
+use super::heritage::Heritage;
 use super::making_way::{self, Handover, keys_of};
 use super::turn::Turn;
 use super::{moves, removal};
@@ -205,6 +206,7 @@ impl<'a> Reach<'a> {
 
         record.requires = self.requires();
         let task = self.first_task(prepared, &mut record)?;
+        let heritage = Heritage::of(&self.context, &mut record, &task).await?;
         let begun = self.turn.write(|write| {
             let Some(inherited) = handover.record(&self.context, write) else { return Ok(None) };
             if let Some(old) = let_go {
@@ -213,6 +215,11 @@ impl<'a> Reach<'a> {
             }
             self.replace_all_but(None, write)?;
             let incarnation = self.context.stack.add(record);
+            heritage.write(
+                &self.context,
+                &self.context.location_of(&incarnation),
+                &mut write.batch,
+            );
             self.turn.begin(
                 &incarnation,
                 task,
@@ -266,8 +273,9 @@ impl<'a> Reach<'a> {
         let entry = entry.filter(|entry| entry.is_object());
         let entry =
             entry.ok_or_else(|| Stop::failed("the export says nothing of this resource"))?;
-        record.kept.physical_id =
-            entry.get("resource_id").and_then(Value::as_str).map(str::to_owned);
+        // A holder's id is that of its nested stack, which is made anew.
+        let id = entry["resource_id"].as_str().filter(|_| !entry["resources"].is_object());
+        record.kept.physical_id = id.map(str::to_owned);
         if prepared.plugin.as_ref().is_some_and(|it| !it.manifest.has(Export::ImportExisting)) {
             let data = entry.get("resource_data").and_then(Value::as_object);
             record.kept.data = data.cloned().unwrap_or_default();

@@ -6,6 +6,7 @@ use futures::future::BoxFuture;
 use tracing::Instrument as _;
 
 use super::lifecycle::{self, Launch};
+use super::sinks::Sinks;
 use super::walk::Walk;
 use super::{cleanup, commit, converge, metadata, moves, spans, visit};
 use crate::error::{Error, Result, Stop, Work, unless_failed};
@@ -68,13 +69,16 @@ pub(crate) fn carry_on(context: &Context) {
 
 fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
     Box::pin(async move {
-        let result = match &walk.operation.goal {
-            Goal::Check | Goal::Suspend | Goal::Resume | Goal::Snapshot { .. } => {
-                visit::visit_all(&walk).await
+        let mut sinks = Sinks::of(&walk).await;
+        let work = Box::pin(async {
+            match &walk.operation.goal {
+                Goal::Check | Goal::Suspend | Goal::Resume | Goal::Snapshot { .. } => {
+                    visit::visit_all(&walk).await
+                }
+                _ => reshape(&walk).await,
             }
-            _ => reshape(&walk).await,
-        };
-        let failure = match result {
+        });
+        let failure = match sinks.beside(work).await {
             Ok(()) => None,
             Err(Stop::Failed(failure)) => {
                 spans::note_failure();
@@ -83,11 +87,13 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
             Err(Stop::Superseded | Stop::Cancelled) => {
                 // Overtaken from above, it is still the stack's operation, and its holder is waiting.
                 lifecycle::cancel_if(&walk.context, |stack| walk.check_current(stack).is_ok());
+                sinks.tell().await;
                 return Ok(());
             }
             Err(stop) => return Err(stop),
         };
         if lifecycle::end(&walk, failure).await? {
+            sinks.tell().await;
             // The end of a failed operation may be the start of its rollback.
             if walk.context.stack.record().parent().is_none() {
                 walk.context.services.begin_operation(walk.context.host());

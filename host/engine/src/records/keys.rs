@@ -19,6 +19,8 @@ pub const RESOURCES: &str = "resource/";
 /// Each [`SpareTrust`](super::SpareTrust), by root stack and id.
 pub const SPARE_TRUSTS: &str = "spare-trust/";
 
+/// Each tenant that has begun to move from Heat, with its [`Phase`](super::Phase).
+pub const PHASES: &str = "phase/";
 /// Each tenant's [`Overrides`](super::Overrides).
 pub const QUOTAS: &str = "quota/";
 /// The [`entries`], [`inbox`]es and [`journals`] of all incarnations.
@@ -46,6 +48,10 @@ pub fn quotas(tenant: &Tenant) -> String {
     format!("{QUOTAS}{}", tenant.key())
 }
 
+pub fn phase(tenant: &Tenant) -> String {
+    format!("{PHASES}{}", tenant.key())
+}
+
 pub fn deleted(id: &StackId) -> String {
     format!("{DELETED}{id}")
 }
@@ -59,12 +65,12 @@ pub fn name(name: &str, tenant: &Tenant) -> String {
     names(name) + &tenant.key()
 }
 
-/// A tenant's live root stacks, by id: how many resources each holds.
+/// A tenant's live root stacks, by age and id: how many resources each holds.
 pub fn roots(tenant: &Tenant) -> String {
     format!("{ROOTS}{}/", tenant.key())
 }
 
-/// All of a tenant's stacks, nested and deleted ones too, by id.
+/// All of a tenant's stacks, nested and deleted ones too, by age and id.
 pub fn tenant_stacks(tenant: &Tenant) -> String {
     format!("tenant/{}/", tenant.key())
 }

@@ -87,6 +87,8 @@ pub(crate) enum Transition {
     Move(Failure, Departure),
     /// It is what another name means, since the user has said so.
     Arrive,
+    /// It has been adopted, and shows what Heat last did to it, and when.
+    Recall(Action, Option<Timestamp>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -250,6 +252,7 @@ impl Life {
                 self.standing = Standing::Current;
             }
             T::Arrive => self.standing = Standing::Current,
+            T::Recall(action, at) => (self.status, self.updated_at) = (action.complete(), at),
             T::Move(cause, departure) => {
                 self.standing = Standing::Moved(departure);
                 reports.push(self.show(Action::Create.in_progress(), Some(cause)));
@@ -268,6 +271,7 @@ impl Life {
             (T::Succeed(_) | T::Fail(_), Some(_)) | (T::FindUnfit(_), Some(Task::Check)) => true,
             (T::Refuse { .. }, None) => true,
             (T::Confirm(_) | T::Move(..), None) => self.condition.is_made(),
+            (T::Recall(..), None | Some(Task::Signal(_))) => self.condition.is_made(),
             (T::Mark(_) | T::Unmark(_), _) => !self.status.is_in_progress(),
             (T::Drop(_) | T::Replace(_) | T::Return | T::Arrive, _) => !is_saved,
             _ => false,

@@ -20,6 +20,7 @@ mod stack;
 mod steering;
 mod task;
 pub(crate) mod texts;
+mod transit;
 
 pub(crate) use claims::{ClaimFacts, Claims, Parting, Watched, Watchlist};
 pub(crate) use delegation::{Delegation, Grant, SpareTrust};
@@ -44,3 +45,4 @@ pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
 pub(crate) use steering::{Harm, Move, Steering, Unsettled, before_moves, within};
 pub(crate) use task::{Cause, Entry, Goal, Running, Task, Update};
+pub use transit::{Heirloom, Past, Phase, Stage, Transit};

@@ -7,12 +7,14 @@ use cresset_sandbox::Versions;
 use cresset_template::{Environment, Facade, Hook};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::delegation::Delegations;
 use super::resource::ResourceRecord;
 use super::revision::{Provenance, Revision};
 use super::steering::{Steering, Unsettled};
 use super::task::{Cause, Goal};
+use super::transit::{Past, Transit};
 use crate::caller::{Caller, Tenant};
 use crate::error::Failure;
 use crate::ids::{DefinitionId, Epoch, FilesId, OperationId, SnapshotId, StackId, TaskId};
@@ -23,7 +25,7 @@ use crate::text::is_default;
 /// A stack's state. It stays small however many resources the stack has.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct StackRecord {
-    /// Its id. Later stacks have greater ids.
+    /// Its id. Later stacks have greater ids, but for those that came from Heat.
     pub id: StackId,
     /// Its name.
     pub name: String,
@@ -52,6 +54,9 @@ pub struct StackRecord {
     pub updated_at: Option<Timestamp>,
     /// When its delete completed.
     pub deleted_at: Option<Timestamp>,
+    /// Its move from or to Heat, if it is a root stack and that is under way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transit: Option<Transit>,
 
     /// The id of the definition that it has or is heading for.
     pub(crate) definition: DefinitionId,
@@ -114,6 +119,7 @@ impl StackRecord {
             created_at: Timestamp::now(),
             updated_at: None,
             deleted_at: None,
+            transit: None,
             definition: DefinitionId::default(),
             last_good: None,
             good_settings: None,
@@ -150,9 +156,35 @@ impl StackRecord {
         Self { root_id: self.root_id.clone(), parents, ..unbegun }
     }
 
+    /// The same with the id, the name and the age that its export from Heat has.
+    pub(crate) fn like_export(self, export: &Value) -> Self {
+        let (Some(id), Some(name)) = (export["id"].as_str(), export["name"].as_str()) else {
+            return self;
+        };
+        let root_id = if self.parents.is_empty() { id.into() } else { self.root_id };
+        let past = Past::in_entry(export, Past::OF_STACK);
+        let created_at = past.map_or(self.created_at, |past| past.created_at);
+        Self { id: id.into(), name: name.to_owned(), root_id, created_at, ..self }
+    }
+
+    /// The end of its keys in its tenant's lists, which are in the order of age. Our own ids begin
+    /// with their time, and Heat's get it put before them.
+    pub(crate) fn place_in_lists(&self) -> String {
+        if uuid::Uuid::try_parse(&self.id).is_ok_and(|id| id.get_version_num() == 7) {
+            return self.id.to_string();
+        }
+        let time = self.created_at.as_millisecond().max(0);
+        format!("{:08x}-{:04x}/{}", time >> 16, time & 0xffff, self.id)
+    }
+
     /// The stack and resource that hold it, if it is nested.
     pub fn parent(&self) -> Option<&Parent> {
         self.parents.last()
+    }
+
+    /// Whether it can act with nobody logged in, for as long as it lives.
+    pub fn has_trust(&self) -> bool {
+        self.delegations.of_stack().is_some_and(|it| !it.is_token)
     }
 
     /// What made its latest operation fail.

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub(crate) use indexes::build_indexes;
 pub(crate) use records::StoredDeployment;
-pub use records::{ConfigHead, SoftwareConfig, SoftwareDeployment};
+pub use records::{ConfigHead, SoftwareBundle, SoftwareConfig, SoftwareDeployment};
 pub use store::Software;
 
 use crate::caller::Tenant;

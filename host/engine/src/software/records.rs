@@ -75,6 +75,15 @@ impl SoftwareDeployment {
     }
 }
 
+/// Configs and deployments that move between Heat and this engine with their ids. A guest runs a
+/// config again if its id changes.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct SoftwareBundle {
+    pub configs: Vec<SoftwareConfig>,
+    pub deployments: Vec<SoftwareDeployment>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredDeployment {
     pub deployment: SoftwareDeployment,

@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::records::{ConfigHead, SoftwareConfig, SoftwareDeployment, StoredDeployment};
+use super::records::{
+    ConfigHead, SoftwareBundle, SoftwareConfig, SoftwareDeployment, StoredDeployment,
+};
 use crate::budget::give_way;
 use crate::caller::{Caller, Tenant};
 use crate::error::{Entity, Error, Result};
@@ -55,12 +57,51 @@ impl Software {
 
     pub(crate) async fn put_config(&self, id: String, config: Value) -> Result<SoftwareConfig> {
         let config = SoftwareConfig { id, creation_time: Timestamp::now(), ..read(config)? };
+        self.store_config(&config).await.map(|()| config)
+    }
+
+    async fn store_config(&self, config: &SoftwareConfig) -> Result<()> {
         self.write(None, |batch| {
-            batch.put(keys::configs(&self.tenant) + &config.id, &config);
-            batch.put(self.head_key(&config), &config.head());
+            batch.put(keys::configs(&self.tenant) + &config.id, config);
+            batch.put(self.head_key(config), &config.head());
         })
-        .await?;
-        Ok(config)
+        .await
+    }
+
+    /// Stores configs and deployments as they are. A deployment that a resource has stays as it is.
+    pub async fn take_in(&self, bundle: SoftwareBundle) -> Result<()> {
+        let SoftwareBundle { configs, deployments } = bundle;
+        let mut ids = configs.iter().map(|it| &it.id).chain(deployments.iter().map(|it| &it.id));
+        if let Some(id) = ids.find(|id| uuid::Uuid::try_parse(id).is_err()) {
+            return Err(Error::BadRequest(format!("The id {id:.64} is no UUID.")));
+        }
+        for config in &configs {
+            self.store_config(config).await?;
+        }
+        for deployment in deployments {
+            let old = self.find_deployment(&deployment.id).await?;
+            if old.as_ref().is_some_and(|old| old.owner.is_some()) {
+                continue;
+            }
+            let lock = self.lock_config(&deployment.config_id).await?;
+            let old_config = old.as_ref().map(|old| old.deployment.config_id.as_str());
+            let stored = StoredDeployment { deployment, owner: None };
+            let server = self.store_deployment(&lock, stored, old_config).await?.server_id;
+            drop(lock);
+            self.tell_server(&server).await?;
+        }
+        Ok(())
+    }
+
+    /// The config with an id, or the deployment with its config. It is empty if there is neither.
+    pub(crate) async fn bundle(&self, id: &str) -> Result<SoftwareBundle> {
+        let deployment = self.find_deployment(id).await?.map(|stored| stored.deployment);
+        let config_id = deployment.as_ref().map_or(id, |it| &it.config_id);
+        let config = self.get(keys::configs(&self.tenant), config_id).await?;
+        Ok(SoftwareBundle {
+            configs: Vec::from_iter(config),
+            deployments: Vec::from_iter(deployment),
+        })
     }
 
     /// One config.
@@ -213,8 +254,7 @@ impl Software {
     /// Deletes the config or deployment with this id, if there is one.
     pub(crate) async fn discard(&self, id: &str) -> Result<()> {
         let lock = self.lock(keys::deployments(&self.tenant), id).await?;
-        let stored: Option<StoredDeployment> =
-            self.get(keys::deployments(&self.tenant), id).await?;
+        let stored = self.find_deployment(id).await?;
         // In two steps, so that a repeat after a crash still tells the server.
         let deployment = stored.map(|stored| stored.deployment);
         if let Some(SoftwareDeployment { server_id, .. }) = &deployment {
@@ -233,9 +273,12 @@ impl Software {
         .await
     }
 
+    async fn find_deployment(&self, id: &str) -> Result<Option<StoredDeployment>> {
+        self.get(keys::deployments(&self.tenant), id).await
+    }
+
     async fn stored_deployment(&self, id: &str) -> Result<StoredDeployment> {
-        let stored = self.get(keys::deployments(&self.tenant), id).await?;
-        stored.ok_or_else(|| Entity::SoftwareDeployment.missing(id))
+        self.find_deployment(id).await?.ok_or_else(|| Entity::SoftwareDeployment.missing(id))
     }
 
     async fn store_deployment(

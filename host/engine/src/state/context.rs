@@ -287,6 +287,15 @@ impl Context {
         definition.ok_or_else(|| Error::Store(format!("the definition {id} is missing")))
     }
 
+    /// The `event_sinks` of the stack's environment.
+    pub async fn event_sinks(&self) -> Result<Vec<serde_json::Value>> {
+        let id = &self.stack.record().definition.clone();
+        match self.cached(id) {
+            Some(compiled) => Ok(compiled.definition.environment.event_sinks.clone()),
+            None => Ok(self.definition(id).await?.environment.event_sinks),
+        }
+    }
+
     /// The id of the set of files that one of the stack's stored definitions uses.
     pub async fn files_of(&self, id: &DefinitionId) -> Result<FilesId> {
         match self.cached(id) {

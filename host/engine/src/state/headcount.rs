@@ -94,7 +94,8 @@ pub(crate) async fn admit_growth(context: &Context, is_of_request: bool) -> Resu
     else {
         return Ok(());
     };
-    let key = keys::roots(&stack.tenant) + root_id;
+    let Some(root) = context.root() else { return Ok(()) };
+    let key = keys::roots(&stack.tenant) + &root.place_in_lists();
     let _counting = host.leases.admissions.lock(&stack.tenant.key()).await;
     let reserved = host.store.get::<usize>(&key).await?.unwrap_or(0);
     if is_of_request && context.tree.size() <= reserved {

@@ -189,7 +189,7 @@ pub(crate) async fn prune(store: &Store, stack: &StackRecord) -> Result<()> {
     for key in [keys::stack, keys::adoption, keys::stamp, keys::deleted] {
         batch.delete(key(id));
     }
-    batch.delete(keys::tenant_stacks(&stack.tenant) + id);
+    batch.delete(keys::tenant_stacks(&stack.tenant) + &stack.place_in_lists());
     for prefix in [keys::definitions, keys::files, keys::revisions, keys::mail, keys::replies] {
         batch.delete_prefix(prefix(id));
     }

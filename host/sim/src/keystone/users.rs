@@ -67,6 +67,9 @@ fn administer(db: &mut Db, call: &Call, path: &[&str]) -> Answer {
             let seeded = DOMAINS.iter().filter_map(|name| domain_view(&domain_id(name)));
             Ok(listing(call, "domains", seeded.chain(added(db, "domains")).collect()))
         }
+        ("GET", ["role_assignments"]) => {
+            Ok(listing(call, "role_assignments", assignments(db, call)))
+        }
         ("GET", ["users"]) => {
             Ok(listing(call, "users", db.all().map(|user| user_view(&user)).collect()))
         }
@@ -109,6 +112,24 @@ fn user(db: &Db, id: &str) -> Result<User, Refusal> {
 
 fn project(db: &Db, id: &str) -> Result<Project, Refusal> {
     db.copy(id).ok_or_else(|| missing("project", id))
+}
+
+/// Users' own roles in projects, with the names that `include_names` asks for.
+fn assignments(db: &Db, call: &Call) -> Vec<Value> {
+    let mut all = Vec::new();
+    for user in db.all::<User>() {
+        let is_asked = |id: &str| call.param("scope.project.id").is_none_or(|asked| asked == id);
+        for (project, roles) in user.roles.iter().filter(|(project, _)| is_asked(project)) {
+            all.extend(roles.iter().map(|role| {
+                json!({
+                    "user": {"id": user.id, "name": user.name},
+                    "role": role_view(role),
+                    "scope": {"project": {"id": project}},
+                })
+            }));
+        }
+    }
+    all
 }
 
 fn save_user(db: &mut Db, call: &Call, mut user: User, status: u16) -> Answer {

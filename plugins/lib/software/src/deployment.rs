@@ -336,9 +336,11 @@ pub fn attribute(options: &Options, name: &str) -> Result<Value> {
     Err(Error::not_found(format!("The Referenced Attribute ({resource} {name}) is incorrect.")))
 }
 
-/// Takes a deployment over from an export, without running it again. An export holds
-/// no outputs, so they are null until it next runs.
+/// Takes a deployment over, without running it again. Unless it has moved here with its stack,
+/// its outputs are null until it next runs: an export holds none.
 pub fn adopt() -> Result<Outcome> {
-    context::clear_physical_id()?;
+    if stored()?.is_none() {
+        context::clear_physical_id()?;
+    }
     Ok(Outcome::new())
 }

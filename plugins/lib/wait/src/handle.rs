@@ -14,7 +14,8 @@ const LOSSY: &str = "the object store keeps no versions, so one signal could ove
 
 /// Gives the handle its physical id, and the signals that an export holds.
 pub fn begin(exported: &Value) -> Result<()> {
-    context::set_physical_id(&context::resource_id().replace('-', ""))?;
+    let own = || context::resource_id().replace('-', "");
+    context::set_physical_id(&context::physical_id().unwrap_or_else(own))?;
     if exported.is_object() { context::set_metadata(exported) } else { Ok(()) }
 }
 

@@ -1,11 +1,12 @@
 //! The open connections, whose they are, and which of them makes way when there are too many.
 //!
-//! Nothing tells whose a connection is before it has been accepted, so a full host must go on
-//! accepting. It closes a connection of whoever has most, and the one whose loss costs least.
+//! Nothing tells whose a connection is before it has been served, so a full host must go on
+//! serving newcomers at once, on spare seats. It then closes connections until it is no longer
+//! over-full: those of whoever has most, and the ones whose loss costs least.
 
 mod rank;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,12 +17,12 @@ use tokio::time::Instant;
 
 use rank::{Occupant, Rank, Request};
 
-/// How soon a full host looks again for a connection whose grace has run out.
+/// How often an over-full host looks for connections whose grace has run out.
 const NEXT_LOOK: Duration = Duration::from_millis(10);
 
-/// A ranking looks at every connection, so one serves for up to this share of them. Otherwise a
-/// burst of connections would keep everyone behind it waiting for the square of its size.
-const SHARE_RANKED_AHEAD: usize = 16;
+/// One look closes no more than one connection in this many, since another party may have most
+/// after that.
+const SHARE_OF_ONE_LOOK: usize = 16;
 
 /// A seat for each open connection. Cheap to clone.
 #[derive(Clone)]
@@ -29,6 +30,7 @@ pub(super) struct Room(Arc<Shared>);
 
 struct Shared {
     capacity: usize,
+    spare_seats: usize,
     table: Mutex<Table>,
     vacated: Notify,
 }
@@ -38,10 +40,10 @@ struct Table {
     next_id: u64,
     seats: HashMap<u64, Occupant>,
     by_address: HashMap<IpAddr, usize>,
-    /// A newcomer is waiting, and no connection could be asked to leave.
+    /// There are too many connections, and none could be asked to leave.
     is_jammed: bool,
-    /// The next to be asked, and when they were ranked.
-    ranked: Option<(VecDeque<Rank>, Instant)>,
+    /// A task is at work to bring their number down.
+    is_thinning: bool,
 }
 
 impl Table {
@@ -51,46 +53,39 @@ impl Table {
         all.filter(move |(_, it)| !it.is_asked && is_there(it))
     }
 
-    /// Asks one connection to leave, if any may be asked.
-    fn ask_one(&mut self, now: Instant) -> bool {
-        let fresh = self.ranked.take().filter(|(_, at)| now < *at + NEXT_LOOK);
-        if let Some((mut next, at)) = fresh
-            && std::iter::from_fn(|| next.pop_front()).any(|rank| self.ask(&rank))
-        {
-            self.ranked = Some((next, at));
-            return true;
-        }
-        let mut due = rank::due(&Vec::from_iter(self.staying(None)), Some(now));
+    /// Asks some of the connections beyond the capacity to leave. False if there are none.
+    fn thin(&mut self, capacity: usize, now: Instant) -> bool {
+        let staying = Vec::from_iter(self.staying(None));
+        let surplus = staying.len().saturating_sub(capacity);
+        let mut due = if surplus == 0 { Vec::new() } else { rank::due(&staying, Some(now)) };
         due.sort_unstable();
-        let mut due = due.into_iter();
-        let has_asked = due.next().is_some_and(|first| self.ask(&first));
-        let next = due.take(self.seats.len() / SHARE_RANKED_AHEAD);
-        self.ranked = Some((next.filter(|rank| !rank.is_of_few).collect(), now));
-        has_asked
+        due.truncate(surplus.min(1 + staying.len() / SHARE_OF_ONE_LOOK));
+        self.is_jammed = surplus > 0 && due.is_empty();
+        for (_, rank) in due.iter().enumerate().filter(|(nth, it)| *nth == 0 || !it.is_of_few) {
+            self.ask(rank);
+        }
+        self.is_thinning = self.seats.len() > capacity;
+        self.is_thinning
     }
 
-    /// The same among an address's. There is no grace, since the newcomer cannot wait.
+    /// Asks one of an address's. There is no grace, since the newcomer cannot wait.
     fn ask_one_at(&mut self, address: IpAddr) -> bool {
         let due = rank::due(&Vec::from_iter(self.staying(Some(address))), None);
-        due.into_iter().min().is_some_and(|first| self.ask(&first))
+        due.iter().min().inspect(|first| self.ask(first)).is_some()
     }
 
-    /// Asks a connection to leave, unless it has changed since it was ranked.
-    fn ask(&mut self, rank: &Rank) -> bool {
-        let occupant = self.seats.get_mut(&rank.id);
-        let Some(occupant) = occupant.filter(|it| it.since == rank.since && !it.is_asked) else {
-            return false;
-        };
-        occupant.is_asked = true;
-        occupant.bell.notify_one();
-        true
+    fn ask(&mut self, rank: &Rank) {
+        if let Some(occupant) = self.seats.get_mut(&rank.id) {
+            occupant.is_asked = true;
+            occupant.bell.notify_one();
+        }
     }
 }
 
 impl Room {
-    pub fn new(capacity: usize) -> Self {
+    pub fn new(capacity: usize, spare_seats: usize) -> Self {
         let (table, vacated) = (Mutex::default(), Notify::new());
-        Self(Arc::new(Shared { capacity: capacity.max(1), table, vacated }))
+        Self(Arc::new(Shared { capacity: capacity.max(1), spare_seats, table, vacated }))
     }
 
     /// How many connections last served a project, and are still open.
@@ -109,23 +104,34 @@ impl Room {
         (limit..=staying).all(|_| table.ask_one_at(address))
     }
 
-    /// Waits for a seat, and has one vacated if need be.
+    /// Gives a seat at once, unless the spare ones are all taken too.
     pub async fn enter(&self, address: IpAddr) -> Tenure {
-        loop {
+        let tenure = loop {
             let vacated = self.0.vacated.notified();
-            if let Some(tenure) = self.seat_or_ask(address, Instant::now()) {
-                return tenure;
+            match self.seat(address, Instant::now()) {
+                Some(tenure) => break tenure,
+                None => vacated.await,
             }
-            let _ = tokio::time::timeout(NEXT_LOOK, vacated).await;
+        };
+        let mut table = self.0.table.lock();
+        if table.seats.len() > self.0.capacity && !std::mem::replace(&mut table.is_thinning, true) {
+            let room = self.clone();
+            tokio::spawn(async move {
+                while room.thin(Instant::now()) {
+                    tokio::time::sleep(NEXT_LOOK).await;
+                }
+            });
         }
+        tenure
     }
 
-    fn seat_or_ask(&self, address: IpAddr, now: Instant) -> Option<Tenure> {
+    fn thin(&self, now: Instant) -> bool {
+        self.0.table.lock().thin(self.0.capacity, now)
+    }
+
+    fn seat(&self, address: IpAddr, now: Instant) -> Option<Tenure> {
         let mut table = self.0.table.lock();
-        if table.seats.len() >= self.0.capacity {
-            if table.staying(None).count() >= self.0.capacity {
-                table.is_jammed = !table.ask_one(now);
-            }
+        if table.seats.len() >= self.0.capacity + self.0.spare_seats {
             return None;
         }
         let (id, bell) = (table.next_id, Arc::new(Notify::new()));
@@ -140,7 +146,6 @@ impl Room {
             bell: bell.clone(),
         };
         table.next_id += 1;
-        table.is_jammed = false;
         table.seats.insert(id, occupant);
         *table.by_address.entry(address).or_default() += 1;
         Some(Tenure { seat: Seat { room: self.clone(), id }, bell })

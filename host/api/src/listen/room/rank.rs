@@ -140,7 +140,7 @@ pub(super) struct Rank {
     /// Its party is not among the largest.
     pub is_of_few: bool,
     loss: Loss,
-    pub since: Instant,
+    since: Instant,
     pub id: u64,
 }
 

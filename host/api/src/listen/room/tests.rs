@@ -13,7 +13,7 @@ fn address(number: u32) -> IpAddr {
 }
 
 fn silent(room: &Room, from: u32) -> Tenure {
-    room.seat_or_ask(address(from), Instant::now()).unwrap()
+    room.seat(address(from), Instant::now()).unwrap()
 }
 
 fn asking(room: &Room, project: &str, method: &Method) -> Tenure {
@@ -25,13 +25,14 @@ fn asking(room: &Room, project: &str, method: &Method) -> Tenure {
 
 /// Which of the connections a newcomer to the full room displaces, once every grace is over.
 fn displaced(room: &Room, tenures: &[Tenure]) -> Option<usize> {
-    assert!(room.seat_or_ask(address(255), Instant::now() + LATER).is_none());
+    let _newcomer = asking(room, "new", &Method::POST);
+    assert!(room.thin(Instant::now() + LATER));
     tenures.iter().position(Tenure::is_asked)
 }
 
 #[test]
 fn the_project_with_most_makes_way_and_with_an_idle_connection_first() {
-    let room = Room::new(4);
+    let room = Room::new(4, 1);
     let tenures = ["few", "many", "many", "many"].map(|it| asking(&room, it, &Method::GET));
     tenures[0].seat.end_request();
     tenures[2].seat.end_request();
@@ -42,7 +43,7 @@ fn the_project_with_most_makes_way_and_with_an_idle_connection_first() {
 #[test]
 fn a_write_is_closed_only_while_it_queues_or_stalls_and_never_for_it_anothers_watch() {
     for wait in [Seat::queue, Seat::stall] {
-        let room = Room::new(4);
+        let room = Room::new(4, 1);
         let mut tenures = vec![asking(&room, "few", &Method::GET)];
         tenures.extend((0..3).map(|_| asking(&room, "many", &Method::POST)));
         assert_eq!(displaced(&room, &tenures), None);
@@ -56,7 +57,7 @@ fn a_write_is_closed_only_while_it_queues_or_stalls_and_never_for_it_anothers_wa
 
 #[test]
 fn strangers_from_many_addresses_make_way_before_a_project() {
-    let room = Room::new(13);
+    let room = Room::new(13, 1);
     let mut tenures = Vec::from_iter((0..3).map(|_| asking(&room, "few", &Method::GET)));
     tenures.extend((1..=10).map(|from| silent(&room, from)));
     assert_eq!(displaced(&room, &tenures), Some(3));
@@ -64,28 +65,29 @@ fn strangers_from_many_addresses_make_way_before_a_project() {
 
 #[test]
 fn among_strangers_the_address_with_most_makes_way() {
-    let room = Room::new(41);
+    let room = Room::new(41, 1);
     let mut tenures = vec![silent(&room, 1)];
     tenures.extend((0..40).map(|_| silent(&room, 2)));
     assert_eq!(displaced(&room, &tenures), Some(1));
 }
 
 #[test]
-fn a_newcomer_waits_out_a_grace_and_displaces_only_one() {
-    let (room, start) = (Room::new(2), Instant::now());
-    let mut tenures = vec![silent(&room, 1), silent(&room, 1)];
-    assert!(room.seat_or_ask(address(2), start).is_none());
+fn a_newcomer_is_seated_at_once_and_displaces_only_one_after_its_grace() {
+    let (room, start) = (Room::new(2, 1), Instant::now());
+    let mut tenures = Vec::from_iter((0..3).map(|_| silent(&room, 1)));
+    assert!(room.seat(address(2), start).is_none());
+    assert!(room.thin(start));
     assert!(!tenures.iter().any(Tenure::is_asked));
 
-    assert_eq!([displaced(&room, &tenures), displaced(&room, &tenures)], [Some(0); 2]);
-    assert!(!tenures[1].is_asked());
+    assert!(room.thin(start + LATER) && room.thin(start + LATER));
+    assert_eq!(Vec::from_iter(tenures.iter().map(Tenure::is_asked)), [true, false, false]);
     assert!(tenures.remove(0).hold(std::future::pending()).now_or_never().is_some());
-    assert!(room.seat_or_ask(address(2), start).is_some());
+    assert!(!room.thin(start + LATER));
 }
 
 #[test]
 fn a_connection_that_turns_out_to_have_a_request_stays() {
-    let room = Room::new(1);
+    let room = Room::new(1, 1);
     let tenures = [silent(&room, 1)];
     assert_eq!(displaced(&room, &tenures), Some(0));
     let [tenure] = tenures;
@@ -99,7 +101,7 @@ fn a_connection_that_turns_out_to_have_a_request_stays() {
 
 #[test]
 fn an_address_at_its_limit_gives_up_a_connection_or_gets_no_more() {
-    let room = Room::new(100);
+    let room = Room::new(100, 1);
     let tenures = [(); 2].map(|()| asking(&room, "many", &Method::POST));
     assert!(!room.make_way_at(address(0), 2));
     assert!(room.make_way_at(address(1), 2));
@@ -113,43 +115,46 @@ fn an_address_at_its_limit_gives_up_a_connection_or_gets_no_more() {
 
 #[test]
 fn a_crowd_of_one_projects_writes_makes_way_but_not_anothers_write() {
-    let room = Room::new(SAFE_WRITES + 2);
+    let room = Room::new(SAFE_WRITES + 2, 1);
     let mut tenures = vec![asking(&room, "few", &Method::POST)];
     tenures.extend((0..=SAFE_WRITES).map(|_| asking(&room, "many", &Method::POST)));
     assert_eq!(displaced(&room, &tenures), Some(1));
 }
 
 #[test]
-fn a_busy_connection_ends_with_its_answer_only_while_a_newcomer_waits() {
-    let room = Room::new(2);
+fn a_busy_connection_ends_with_its_answer_only_while_there_are_too_many() {
+    let room = Room::new(2, 1);
     let [first, second] = [(); 2].map(|()| asking(&room, "many", &Method::POST));
+    let _newcomer = silent(&room, 1);
     assert!(!first.seat.is_wanted());
-    assert!(room.seat_or_ask(address(1), Instant::now()).is_none());
+    room.thin(Instant::now());
     assert!(first.seat.is_wanted());
     drop(first);
-    let _newcomer = silent(&room, 1);
+    room.thin(Instant::now());
     assert!(!second.seat.is_wanted());
 }
 
 #[test]
 fn a_projects_reads_have_a_short_grace_once_they_crowd_out_the_rest() {
     for (size, is_displaced) in [(CROWD, false), (CROWD + 1, true)] {
-        let room = Room::new(size);
+        let room = Room::new(size - 1, 1);
         let tenures = Vec::from_iter((0..size).map(|_| asking(&room, "many", &Method::GET)));
         let soon = room.0.table.lock().seats[&0].since + Duration::from_millis(200);
-        assert!(room.seat_or_ask(address(1), soon).is_none());
+        room.thin(soon);
         assert_eq!(tenures[0].is_asked(), is_displaced);
     }
 }
 
 #[test]
-fn one_that_was_ranked_ahead_is_spared_if_it_has_begun_a_write_since() {
-    let (room, later) = (Room::new(64), Instant::now() + LATER);
-    let mut tenures = Vec::from_iter((0..64).map(|_| asking(&room, "many", &Method::GET)));
-    assert!(room.seat_or_ask(address(1), later).is_none());
-    drop(tenures.remove(0));
-    tenures.push(asking(&room, "few", &Method::POST));
-    tenures[0].seat.begin_request(&Method::POST);
-    assert!(room.seat_or_ask(address(1), later).is_none());
-    assert_eq!(tenures.iter().position(Tenure::is_asked), Some(1));
+fn two_bursts_are_thinned_to_about_the_same_size_and_spare_a_small_project() {
+    let (room, later) = (Room::new(101, 400), Instant::now() + LATER);
+    let projects = [("few", 1), ("first", 300), ("second", 150)];
+    let each = projects.into_iter().flat_map(|(name, count)| std::iter::repeat_n(name, count));
+    let mut tenures = Vec::from_iter(each.map(|name| asking(&room, name, &Method::GET)));
+    while room.thin(later) {
+        tenures.retain(|it| !it.is_asked());
+    }
+    let [few, first, second] = projects.map(|(name, _)| room.count_of(name));
+    assert_eq!((few, first + second), (1, 100));
+    assert!(first.min(second) > 25, "{first} and {second}");
 }

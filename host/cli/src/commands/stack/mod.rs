@@ -27,6 +27,7 @@ use clap::Subcommand;
 use cresset_engine::Action;
 
 pub use self::target::Stack;
+pub use self::transfer::write_private;
 use crate::context::Context;
 use crate::exit::Usage;
 use crate::output::Layout;

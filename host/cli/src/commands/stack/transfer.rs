@@ -49,7 +49,8 @@ pub fn read_text(path: &Path) -> Result<String> {
     text.with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
+/// Writes a file that only its owner can read.
+pub fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
     // A device or a pipe is written to, and not replaced.
     if path.exists() && !path.is_file() {
         return std::fs::write(path, text);
@@ -64,9 +65,8 @@ impl ExportArgs {
         let export: Value = stack.api.get(stack.route().push("export")).await?;
         let json = context.out.json(&export)?;
         match &self.output_file {
-            Some(path) => {
-                write(path, &json).with_context(|| format!("cannot write {}", path.display()))
-            }
+            Some(path) => write_private(path, &json)
+                .with_context(|| format!("cannot write {}", path.display())),
             None if matches!(context.out.format, Format::Yaml | Format::Shell) => {
                 context.out.document(&export)
             }

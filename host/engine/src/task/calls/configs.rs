@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::effect::{Effect, Handled, refuse, to_json};
 use super::position::Position;
-use crate::records::keys;
+use crate::records::{Task, keys};
 use crate::software::Software;
 use crate::task::run::Run;
 use crate::text::json_size;
@@ -58,6 +58,13 @@ impl Run<'_> {
     }
 
     pub(super) async fn create_config(&self, config: &Value, position: &Position<'_>) -> Handled {
+        // A resource that has come from Heat has its config already.
+        let record = self.incarnation.record();
+        if let Some(Task::Adopt(export)) = record.life.task()
+            && let Some(id) = record.software.made.iter().find(|id| export["resource_id"] == **id)
+        {
+            return Ok(Effect::value(id.clone()));
+        }
         let id = self.reserve(config, position)?;
         // Stored again, it would have another time, and so be listed twice.
         if position.begun.is_some() {

@@ -53,6 +53,7 @@ impl Run<'_> {
             stack_name: born.stack_name,
             resource_name: born.resource_name,
             resource_id: self.incarnation.id.clone(),
+            heirloom: None,
         })
     }
 

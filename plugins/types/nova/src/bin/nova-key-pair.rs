@@ -324,6 +324,9 @@ impl Resource for KeyPair {
     fn import_existing(&self, existing: &Existing) -> Result<Outcome> {
         let key = self.key(&existing.id)?;
         let body = key.request(Method::Get).call()?;
+        // In a move from Heat, the caller stands in for its owner, and has only a copy.
+        let owner = existing.data["copied_from"].as_str().filter(|_| self.user.is_none());
+        let key = Key { owner: owner.map_or(key.owner, str::to_owned), ..key };
         self.outcome(&key, &body, existing.data.text("private_key"))
     }
 }
