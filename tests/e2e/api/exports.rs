@@ -82,3 +82,35 @@ fn an_admins_stack_never_lands_in_another_project_than_it_is_meant_for() {
         assert!(super::refused(reply, 403, "Forbidden").contains(&site.cloud().project_id));
     }
 }
+
+#[test]
+fn the_names_that_openstack_gave_its_files_are_no_reason_to_replace_anything() {
+    const DISK: &str = "heat_template_version: wallaby
+resources: {disk: {type: OS::Cinder::Volume, properties: {size: 1}}}";
+    const ROOT: &str = "heat_template_version: wallaby
+resources:
+  alone: {type: 'disk.yaml'}
+  group: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: 'disk.yaml'}}}
+  scaling:
+    type: OS::Heat::AutoScalingGroup
+    properties: {min_size: 1, max_size: 2, rolling_updates: {min_in_service: 1}, resource: {type: 'disk.yaml'}}
+  chain: {type: OS::Heat::ResourceChain, properties: {resources: ['disk.yaml']}}";
+    let site = Site::new();
+    let (server, sent) = (site.serve(), "file:///home/user/disk.yaml");
+    let mut request = body("web", &ROOT.replace("disk.yaml", sent));
+    request["files"] = json!({sent: DISK});
+    let stack = Remote::create(&server.client(&DEMO), &request);
+    let before = site.inventory();
+
+    site.write("disk.yaml", DISK);
+    site.write("web.yaml", ROOT);
+    let plan =
+        server.run(&DEMO, "stack update web -t web.yaml --dry-run -f json").json().to_string();
+    assert!(
+        !plan.contains(r#""loses_data":true"#) && !plan.contains(r#""step":"replace"#),
+        "{plan}"
+    );
+    server.run(&DEMO, "stack update web -t web.yaml").ok();
+    stack.reaches("UPDATE_COMPLETE");
+    assert_eq!(site.inventory(), before);
+}

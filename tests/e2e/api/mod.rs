@@ -15,6 +15,7 @@ mod isolation;
 mod logs;
 mod migration;
 mod neighbours;
+mod nested;
 mod operations;
 mod operators_rules;
 pub mod people;

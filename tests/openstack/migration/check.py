@@ -152,7 +152,7 @@ def migrate(*words: str) -> list[str]:
 def kill_at(line: str, count: int) -> None:
     with subprocess.Popen(migrate("run"), stderr=subprocess.PIPE, text=True) as run:
         assert run.stderr
-        printed = []
+        printed: list[str] = []
         while sum(it.endswith(f": {line}\n") for it in printed) < count:
             printed.append(run.stderr.readline())
             assert printed[-1], "".join(printed)
@@ -170,7 +170,9 @@ def add_project() -> None:
 def make() -> None:
     """Through Cresset, which passes it all to Heat."""
     add_project()
-    stacks = [("demo", "shop", "../adoption/shop.yaml", {})]
+    stacks: list[tuple[str, str, str, dict[str, str]]] = [
+        ("demo", "shop", "../adoption/shop.yaml", {})
+    ]
     for name, (transport, signal) in AGENTS.items():
         given = {"image": "debian", "transport": transport, "signal": signal}
         stacks.append(("alt", name, "deployed.yaml", given))

@@ -148,7 +148,11 @@ impl Engine {
             growth => Need::Growth(growth + sources),
         };
         self.check_stored(caller, &stack.tenant, need).await?;
-        let _counting = self.check_quotas(stack, survey.resources).await?;
+        // A nested stack's growth is counted as it happens.
+        let _counting = match stack.parent() {
+            None => self.check_quotas(stack, survey.resources).await?,
+            Some(_) => None,
+        };
         let update = Update {
             definition: compiled.definition.clone(),
             files: compiled.library.files().clone(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::commands::admit;
 use super::defining::Steer;
-use super::{Engine, masking};
+use super::{Engine, apart, masking};
 use crate::caller::{Caller, Tenant};
 use crate::describe;
 use crate::error::{Error, Result};
@@ -183,11 +183,15 @@ impl Engine {
         stack: &StackRecord,
         Proposal { update, retrace, versions }: Proposal,
     ) -> Result<Checked> {
-        let StackUpdate { submission, settings, converge, moves, imports } = update;
-        check_settings(&settings)?;
-        admit(stack, &Goal::Update { converge })?;
+        check_settings(&update.settings)?;
+        admit(stack, &Goal::Update { converge: update.converge })?;
         let context = self.open_for_survey(stack, self.session_for(caller, stack).await?).await?;
         let (current, library) = context.sources().await?;
+        let is_nested = stack.parent().is_some();
+        if is_nested {
+            apart::check_update(&update, &current)?;
+        }
+        let StackUpdate { submission, settings, converge, moves, imports } = update;
         let has_same_files = *library.files() == submission.files;
         let bearing = bearing_of(&context, &submission).await;
         let guarded = match caller.is_kept_from_secrets() {
@@ -200,6 +204,9 @@ impl Engine {
             }
             versions.into_iter().for_each(|versions| definition.versions = versions);
             definition.guarded = guarded;
+            if is_nested {
+                apart::inherit(definition, &current);
+            }
         };
         let compiled = self.compile(&context, submission, Partial::default(), adjust).await?;
         check_immutable(&context, &current, &compiled).await?;

@@ -13,7 +13,7 @@ use super::credentials::Purpose;
 use super::defining::{self, Steer, Update};
 use super::old_events::{drop_old_events, drop_some_old_events};
 use super::plans::{self, StoredPlan};
-use super::{custody, protection, resource_actions, signals};
+use super::{apart, custody, protection, resource_actions, signals};
 use crate::caller::Caller;
 use crate::error::{Entity, Error, Result};
 use crate::history::archive::Upkeep;
@@ -201,9 +201,9 @@ pub(super) async fn carry_out(
         Command::Protect { paths, is_lifted } => {
             protection::set(context, (paths, is_lifted), provenance.author).await
         }
-        _ if stack.parent().is_some() => Err(Error::NotSupported(
-            "Acting on a nested stack apart from its root stack".to_owned(),
-        )),
+        command if stack.parent().is_some() => {
+            apart::carry_out((root, context), command, |goal| launch(goal, &stack.settings))
+        }
         Command::Update(update) => {
             let launch = launch(Goal::Update { converge: update.converge }, &update.settings);
             defining::begin_update(context, Launch { compiled, ..launch }, *update, steer).await
@@ -311,6 +311,9 @@ pub(super) async fn begin(
     };
     operation::launch(context, launch, |(stack, write)| {
         admit(stack, &goal)?;
+        if goal != Goal::Delete {
+            apart::check_none_is_under_way(context)?;
+        }
         check_grant(stack, grant.as_ref())?;
         more(stack, write)?;
         upkeep.write(&mut write.batch);
@@ -319,7 +322,7 @@ pub(super) async fn begin(
 }
 
 /// Refuses a grant that counts on a trust which another operation has since given up.
-fn check_grant(stack: &StackRecord, grant: Option<&Grant>) -> Result<()> {
+pub(super) fn check_grant(stack: &StackRecord, grant: Option<&Grant>) -> Result<()> {
     if grant.is_none_or(|grant| stack.delegations.admit(grant)) {
         return Ok(());
     }

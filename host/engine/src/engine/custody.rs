@@ -55,6 +55,7 @@ fn check(
         return Err(out_of_turn(stack));
     }
     admit(stack, &Goal::Abandon)?;
+    super::apart::check_none_is_under_way(context)?;
     if to == Some(Stage::Leaving) && !context.tree.is_quiet() {
         return Err(Error::InProgress { stack: stack.name.clone(), action: Action::Signal });
     }

@@ -1,5 +1,6 @@
 //! The engine's public face. Its methods are spread over this module's files by job.
 
+mod apart;
 mod authority;
 mod census;
 mod changes;

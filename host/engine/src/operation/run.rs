@@ -101,7 +101,7 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
             carry_on(&walk.context);
             lifecycle::announce_end(&walk.context).await?;
             metadata::refresh(&walk.context).await?;
-            if walk.context.stack.record().parent().is_none() {
+            if walk.operation.task.is_none() {
                 trusts::tidy(&walk.context).await?;
             }
         }

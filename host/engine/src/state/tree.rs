@@ -367,6 +367,12 @@ impl Tree {
         })
     }
 
+    /// The records of the stacks that are in memory, among which are all that are at work.
+    pub fn loaded_records(&self) -> Vec<Arc<StackRecord>> {
+        let stacks: Vec<_> = self.contents.stacks.lock().values().cloned().collect();
+        stacks.iter().map(|stack| stack.record()).collect()
+    }
+
     /// A stack that is in memory.
     pub fn loaded(&self, id: &StackId) -> Option<Arc<Stack>> {
         self.contents.stacks.lock().get(id).cloned()

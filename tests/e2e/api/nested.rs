@@ -1,0 +1,127 @@
+//! Updates and deletes of a nested stack, apart from its root.
+
+use cresset_sim::{DEMO, READER};
+use serde_json::{Value, json};
+
+use super::{Remote, WAITING, column, heat, hot, refused};
+use crate::harness::{Http, Site};
+
+fn inner(resources: Value) -> Value {
+    let mut template = hot(resources);
+    template["parameters"] = json!({"word": {"type": "string"}});
+    template
+}
+
+fn network(name: Value) -> Value {
+    json!({"type": "OS::Neutron::Net", "properties": {"name": name}})
+}
+
+/// A root stack, and its nested stack with one network, which is given a hidden value.
+fn family(client: &Http) -> (Remote, Remote) {
+    let mut template = hot(
+        json!({"inner": {"type": "inner.yaml", "properties": {"word": {"get_param": "word"}}}}),
+    );
+    template["parameters"] =
+        json!({"word": {"type": "string", "hidden": true, "default": "hush-hush"}});
+    let files = json!({"inner.yaml": inner(json!({"first": network(json!("one"))})).to_string()});
+    let root =
+        Remote::create(client, &json!({"stack_name": "web", "template": template, "files": files}));
+    let http = root.child("inner");
+    let id = http.get("").ok()["stack"]["id"].as_str().unwrap().to_owned();
+    (root, Remote { http, id })
+}
+
+fn names(stack: &Http) -> String {
+    column(&stack.get("/resources").ok()["resources"], "resource_name").join(" ")
+}
+
+#[test]
+fn an_update_of_a_nested_stack_lasts_until_its_roots_next_and_leaves_nothing_behind() {
+    let site = Site::new();
+    let (server, before) = (site.serve(), site.inventory());
+    let (root, child) = family(&server.client(&DEMO));
+    let first = child.resource_at("first", "CREATE_COMPLETE")["physical_resource_id"].take();
+    let template = inner(json!({
+        "first": network(json!("renamed")),
+        "second": network(json!({"get_file": "name.txt"})),
+        "echo": heat("Value", json!({"value": {"get_param": "word"}})),
+    }));
+    child.patch("", &json!({"template": template, "files": {"name.txt": "two"}})).ok();
+    child.reaches("UPDATE_COMPLETE");
+    assert_eq!(site.inventory().added_since(&before).len(), 2);
+    assert_eq!(child.resource_at("first", "UPDATE_COMPLETE")["physical_resource_id"], first);
+    let reader = Http::new(&child.http.base, server.client(&READER).token.as_deref());
+    assert!(["", "/environment", "/events"].iter().all(|it| !reader.get(it).text.contains("hush")));
+    root.reaches("CREATE_COMPLETE");
+
+    root.patch("", &json!({})).ok();
+    root.reaches("UPDATE_COMPLETE");
+    assert_eq!(
+        (names(&child.http), site.inventory().added_since(&before).len()),
+        ("first".into(), 1)
+    );
+    root.http.delete("").ok();
+    root.reaches("DELETE_COMPLETE");
+    assert_eq!(site.inventory(), before);
+}
+
+#[test]
+fn it_goes_on_after_a_crash_and_its_root_waits_for_it() {
+    let site = Site::new();
+    let server = site.serve();
+    let (root, child) = family(&server.client(&DEMO));
+    child.http.put("", &json!({"template": WAITING})).ok();
+    let guest = child.guest();
+    let _server = server.crash_and_restart();
+    refused(root.patch("", &json!({})), 409, "ActionInProgress");
+    refused(root.http.post("/actions", &json!({"suspend": null})), 409, "ActionInProgress");
+    guest.post("", &json!({"status": "SUCCESS"})).ok();
+    child.reaches("UPDATE_COMPLETE");
+    assert_eq!(names(&child.http), "handle wait");
+}
+
+#[test]
+fn a_deleted_nested_stack_is_made_again_by_its_roots_next_update() {
+    let site = Site::new();
+    let (server, before) = (site.serve(), site.inventory());
+    let (root, child) = family(&server.client(&DEMO));
+    child.http.delete("").ok();
+    child.reaches("DELETE_COMPLETE");
+    assert_eq!(site.inventory(), before);
+    root.patch("", &json!({})).ok();
+    root.reaches("UPDATE_COMPLETE");
+    assert_eq!(names(&root.child("inner")), "first");
+}
+
+#[test]
+fn it_is_no_way_round_protection_and_takes_no_mask_for_a_value() {
+    let site = Site::new();
+    let server = site.serve();
+    let (root, child) = family(&server.client(&DEMO));
+    let masked = json!({"parameters": {"word": child.show()["parameters"]["word"]}});
+    assert!(refused(child.patch("", &masked), 400, "Invalid").contains("hidden value"));
+    refused(child.patch("", &json!({"disable_rollback": false})), 400, "NotSupported");
+
+    root.http.post("/protect", &json!({"resources": ["inner/first"]})).ok();
+    refused(child.http.delete(""), 409, "Protected");
+    refused(child.patch("", &json!({"template": inner(json!({}))})), 409, "Protected");
+    assert_eq!(names(&child.http), "first");
+}
+
+#[test]
+fn a_groups_member_is_changed_through_the_groups_own_stack() {
+    let site = Site::new();
+    let server = site.serve();
+    let template = hot(json!({"group": super::group_of(2, network(json!("member")))}));
+    let root = Remote::create(&server.client(&DEMO), &super::body("web", &template.to_string()));
+    let group = Remote { http: root.child("group"), id: String::new() };
+    let mut members = group.http.get("/template").ok();
+    members["resources"]["1"]["properties"]["name"] = "healed".into();
+    group.patch("", &json!({"template": members})).ok();
+    group.reaches("UPDATE_COMPLETE");
+    let name = || group.http.get("/resources/1").ok()["resource"]["attributes"]["name"].take();
+    assert_eq!(name(), "healed");
+    root.patch("", &json!({})).ok();
+    root.reaches("UPDATE_COMPLETE");
+    assert_eq!(name(), "member");
+}
