@@ -1,5 +1,5 @@
 //! While a cloud moves from Heat, passes the requests of the projects that Heat still has to Heat.
-//! Heat checks their credentials itself, and this host adds none.
+//! Heat decides what their credentials allow, and this host adds none.
 
 use std::time::Duration;
 
@@ -17,13 +17,14 @@ use percent_encoding::percent_decode_str;
 use sync_wrapper::SyncStream;
 
 use crate::app::App;
-use crate::auth::OWN_PROJECT;
+use crate::auth::{OWN_PROJECT, open_request};
 use crate::config::BaseUrl;
 use crate::error::{ApiError, Reply};
+use crate::listen::holding;
 use crate::origin::{self, Origin};
-use crate::{guest_keys, links};
+use crate::{body, guest_keys, links};
 
-/// Heat gives up on its own engine after 10 minutes at the most that operators commonly set.
+/// Longer than Heat waits for its own engine.
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// The collections of a project that Heat has too. The others are always this host's.
@@ -65,26 +66,41 @@ pub(crate) async fn pass_unmoved(
     next: Next,
 ) -> Reply<Response> {
     let token = origin::text(request.headers(), "x-auth-token").unwrap_or_default();
-    if app.config().heat.is_some()
-        && !guest_keys::is_token(token)
-        && let Some((api, project)) = project_in(request.uri().path())
-        && let Some(heat) = heat_for(&app, api, &project, request.method().is_safe()).await?
-    {
+    let is_open = app.config().heat.is_some() && !guest_keys::is_token(token);
+    let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
+    let Some((api, project)) = project_in(&path).filter(|_| is_open) else {
+        return Ok(next.run(request).await);
+    };
+    let heat = heat_for(&app, api, project, request.method().is_safe()).await?;
+    let Some((heat, account)) = heat.zip(app.service_account()) else {
+        return Ok(next.run(request).await);
+    };
+    if api == Api::CloudFormation {
         let (head, body) = request.into_parts();
-        return pass(&app, heat, &origin, head, body).await;
+        let body = body::read(body, app.config().guests.max_signal_bytes).await?;
+        return pass(&app, heat, (&origin, None), head, body.into()).await;
     }
-    Ok(next.run(request).await)
+    let session = account.session_for(token, origin.client, project).await?;
+    // Heat lets an admin reach any stack below their own project, also one that is moving.
+    if session.identity().is_admin() {
+        for segment in path.split('/').skip(4).take(3) {
+            if app.engine().has_stack(segment).await? {
+                return Ok(next.run(request).await);
+            }
+        }
+    }
+    let (head, body) = request.into_parts();
+    pass(&app, heat, (&origin, Some(&session.identity().project_id)), head, body).await
 }
 
 /// The project that a path of Heat's names.
-fn project_in(path: &str) -> Option<(Api, String)> {
-    let path = percent_decode_str(path).decode_utf8_lossy();
+fn project_in(path: &str) -> Option<(Api, &str)> {
     let (first, rest) = path.strip_prefix("/v1/")?.split_once('/')?;
     if ["signal", "waitcondition"].contains(&first) {
-        return Some((Api::CloudFormation, links::project_in_arn(rest)?.to_owned()));
+        return Some((Api::CloudFormation, links::project_in_arn(rest)?));
     }
     let is_heats = first != OWN_PROJECT && HEATS.contains(&rest.split('/').next()?);
-    is_heats.then(|| (Api::Rest, first.to_owned()))
+    is_heats.then_some((Api::Rest, first))
 }
 
 /// The Heat that answers a project's request, or none if this host does. While a project moves,
@@ -101,7 +117,7 @@ pub(crate) async fn heat_for<'a>(
     let tenant = Tenant { project_id: project.to_owned(), ..Tenant::of(&account.session) };
     match (app.engine().phase(&tenant).await?, only_reads) {
         (Some(Phase::Moved), _) | (Some(Phase::Releasing | Phase::Returning), true) => Ok(None),
-        (None, _) | (Some(Phase::Adopting), true) => Ok(match api {
+        (None, _) | (Some(Phase::Adopting | Phase::Forgetting), true) => Ok(match api {
             Api::Rest => Some(&heat.url),
             Api::CloudFormation => heat.cloudformation_url.as_ref(),
         }),
@@ -112,10 +128,11 @@ pub(crate) async fn heat_for<'a>(
 }
 
 /// Sends a request on as it came. Its host stays, since signatures cover that and links repeat it.
+/// It waits in the queue of the project that it has proved. Those that only Heat can check share one.
 pub(crate) async fn pass(
     app: &App,
     heat: &BaseUrl,
-    origin: &Origin,
+    (origin, project): (&Origin, Option<&str>),
     head: Parts,
     body: Body,
 ) -> Reply<Response> {
@@ -124,8 +141,18 @@ pub(crate) async fn pass(
         return Err(ApiError::too_large(limit));
     }
     let target = head.uri.path_and_query().map_or("", |it| it.as_str());
-    let url = format!("{heat}{target}").parse().ok().filter(|url| heat.covers(url));
+    // A URL loses its dot segments, and would then be another project's.
+    let decoded = |text: &str| percent_decode_str(text).collect::<Vec<u8>>();
+    let is_as_sent = |url: &url::Url| decoded(url.path()).ends_with(&decoded(head.uri.path()));
+    let url =
+        format!("{heat}{target}").parse().ok().filter(|url| is_as_sent(url) && heat.covers(url));
     let url = url.ok_or_else(ApiError::no_such_route)?;
+    let open = project.map(|project| open_request(app, project)).transpose()?;
+    project.inspect(|project| origin.charge_to(project));
+    let place = match project {
+        Some(project) => origin.wait_in(app.queues(), project).await,
+        None => origin.wait_in(app.guest_queues(), "").await,
+    };
     let account = app.service_account().ok_or_else(ApiError::unauthorized)?;
 
     let mut headers = head.headers;
@@ -151,7 +178,7 @@ pub(crate) async fn pass(
     })?;
     let mut answer = http::Response::<reqwest::Body>::from(answer).map(Body::new);
     drop_hop_by_hop(answer.headers_mut());
-    Ok(answer)
+    Ok(holding(holding(answer, place), open))
 }
 
 fn drop_hop_by_hop(headers: &mut HeaderMap) {
@@ -166,16 +193,17 @@ mod tests {
 
     #[test]
     fn only_heats_own_paths_name_a_project() {
-        let arn = "arn%3Aopenstack%3Aheat%3A%3Ap%3Astacks/web/1/resources/up";
         for (path, expected) in [
-            ("/v1/p/stacks/web".to_owned(), Some(Api::Rest)),
-            ("/v1/%70/st%61cks".to_owned(), Some(Api::Rest)),
-            (format!("/v1/signal/{arn}"), Some(Api::CloudFormation)),
-            ("/v1/-/stacks".to_owned(), None),
-            ("/v1/p/migrations/q".to_owned(), None),
-            ("/healthz".to_owned(), None),
+            ("/v1/p/stacks/web", Some(Api::Rest)),
+            (
+                "/v1/signal/arn:openstack:heat::p:stacks/web/1/resources/up",
+                Some(Api::CloudFormation),
+            ),
+            ("/v1/-/stacks", None),
+            ("/v1/p/migrations/q", None),
+            ("/healthz", None),
         ] {
-            assert_eq!(project_in(&path), expected.map(|api| (api, "p".to_owned())), "{path}");
+            assert_eq!(project_in(path), expected.map(|api| (api, "p")), "{path}");
         }
     }
 }

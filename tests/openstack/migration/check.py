@@ -229,25 +229,23 @@ def use() -> None:
 
 
 def undo() -> None:
+    command = migrate("undo", "--project", login("alt").get_project_id())
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert "Heat cannot adopt group" in refused.stderr, refused.stderr
     names = list(json.loads(STATE.read_text())["alt"]["roots"])
+    for name in [it for it in names if it.startswith("scaling")]:
+        names.remove(name)
+        call("alt", "DELETE", path_of("alt", name))
+    until("the deletes", lambda: len(call("alt", "GET", "/stacks")["stacks"]) == len(names))
+
     before, written = {name: outputs("alt", name) for name in names}, writes()
-    print(
-        subprocess.check_output(
-            migrate("undo", "--project", login("alt").get_project_id()), text=True
-        )
-    )
-    assert set(writes()) == set(written)
-    assert set(names) <= {
-        it["stack_name"] for it in call("alt", "GET", "/stacks", at=HEAT)["stacks"]
-    }
+    print(subprocess.check_output(command, text=True))
+    assert set(names) == {it["stack_name"] for it in call("alt", "GET", "/stacks", at=HEAT)["stacks"]}
     assert not login("alt").get(f"{CRESSET}/v1/-/stacks").json()["stacks"]
-    for name in ("scaling-0", "deployed-1", "members-2", "small-3"):
+    for name in ("deployed-1", "members-2", "small-3"):
         update("alt", name, note="back")
-        expected, now = before[name] | {"note": "back"}, outputs("alt", name)
-        assert all(now[key] == expected[key] for key in now if not key.endswith("_url")), now
+        assert outputs("alt", name) == before[name] | {"note": "back"}, outputs("alt", name)
     assert set(writes()) == set(written)
-    requests.post(outputs("alt", "scaling-0")["alarm_url"], timeout=60).raise_for_status()
-    until("Heat's new member", lambda: outputs("alt", "scaling-0")["size"] == 3)
 
 
 if __name__ == "__main__":

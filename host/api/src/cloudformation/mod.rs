@@ -67,7 +67,17 @@ async fn query(
         ["Describe", "List", "Get", "Validate", "Estimate"].iter().any(|it| action.starts_with(it));
     let heat_for =
         async |project: &str| heat_for(&app, Api::CloudFormation, project, only_reads).await;
-    let pass = async |heat| Ok(pass(&app, heat, &origin, head.clone(), body.clone().into()).await?);
+    let pass = async |heat, project: Option<&str>| {
+        // Heat might take another of them than was looked at here.
+        let all = parameters.pairs().chain(query.pairs().filter(|_| is_form));
+        if all.filter(|(name, _)| *name == "Action").count() > 1 {
+            return Err(AwsError::invalid(
+                "InvalidAction",
+                "The request has more than one Action.",
+            ));
+        }
+        Ok(pass(&app, heat, (&origin, project), head.clone(), body.clone().into()).await?)
+    };
     let (router, account, token) = match (rest.zip(app.service_account()), given) {
         (Some((router, account)), Some(token)) => (router, account, token.to_owned()),
         (for_users, _) => {
@@ -86,7 +96,7 @@ async fn query(
                         && action == "DescribeStackResource"
                         && let Some(heat) = heat_for(project).await?
                     {
-                        return pass(heat).await;
+                        return pass(heat, None).await;
                     }
                     return guests::query(&app, &origin, &signed, guest).await;
                 }
@@ -95,7 +105,7 @@ async fn query(
     };
     let session = account.session_for(&token, origin.client, "").await?;
     if let Some(heat) = heat_for(&session.identity().project_id).await? {
-        return pass(heat).await;
+        return pass(heat, Some(&session.identity().project_id)).await;
     }
     let project = app.engine().account(&cresset_engine::Tenant::of(&session)).await?;
     let call = async {

@@ -44,6 +44,11 @@ impl Engine {
         Ok(self.host.store.submit(batch).durable().await?)
     }
 
+    /// Whether a live stack has this id.
+    pub async fn has_stack(&self, id: &str) -> Result<bool> {
+        Ok(self.stack_by_id(id).await?.is_some_and(|stack| stack.deleted_at.is_none()))
+    }
+
     /// A project's live root stacks.
     pub async fn roots(&self, tenant: &Tenant) -> Result<Vec<StackRecord>> {
         let mut roots = Vec::new();

@@ -40,6 +40,7 @@ pub(crate) async fn launch_root(
     let stored = context.tree.write_checked(|write| {
         let record = lifecycle::store_new(&context.stack, launch, write);
         write.batch.require_absent(keys::name(&record.name, &record.tenant));
+        write.batch.require_absent(keys::stack(&record.id));
         more(write);
     });
     match stored.await {

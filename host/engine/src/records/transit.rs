@@ -18,6 +18,8 @@ pub enum Phase {
     Moved,
     /// Heat is adopting its stacks.
     Returning,
+    /// Heat has adopted them all, and they are being forgotten here.
+    Forgetting,
 }
 
 /// How far a root stack's move has come.

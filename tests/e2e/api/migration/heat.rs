@@ -17,12 +17,12 @@ pub struct Holdings {
     /// The attributes of every resource.
     pub attributes: Value,
     pub has_snapshots: bool,
-    pub abandon: Abandon,
-    pub fails_to_adopt: bool,
+    pub abandon: Manner,
+    pub adopt: Manner,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
-pub enum Abandon {
+pub enum Manner {
     #[default]
     Works,
     IsRefused,
@@ -103,8 +103,7 @@ impl Holdings {
                 json!({"snapshots": vec![json!({}); self.has_snapshots.into()]})
             }
             ("DELETE", [.., "abandon"], Some(root)) => {
-                let export =
-                    (self.abandon != Abandon::IsRefused).then(|| self.exports.remove(root));
+                let export = (self.abandon != Manner::IsRefused).then(|| self.exports.remove(root));
                 // Its nested stacks stay, as in Heat.
                 if let Some(export) = &export {
                     for (child, _) in
@@ -115,7 +114,7 @@ impl Holdings {
                     }
                 }
                 return export
-                    .filter(|_| self.abandon == Abandon::Works)
+                    .filter(|_| self.abandon == Manner::Works)
                     .map_or(error(500), |it| (200, it));
             }
             ("GET", ["software_configs"], _) => {
@@ -140,9 +139,10 @@ impl Holdings {
         };
         let (mut export, id) =
             (serde_json::from_str::<Value>(export).unwrap(), uuid::Uuid::new_v4().to_string());
-        export["status"] = if self.fails_to_adopt { "FAILED" } else { "COMPLETE" }.into();
+        export["status"] =
+            if self.adopt == Manner::IsRefused { "FAILED" } else { "COMPLETE" }.into();
         (export["id"], export["action"]) = (json!(id), json!("ADOPT"));
         self.exports.push(export);
-        (201, json!({"stack": {"id": id}}))
+        (if self.adopt == Manner::LosesItsAnswer { 504 } else { 201 }, json!({"stack": {"id": id}}))
     }
 }

@@ -2,13 +2,16 @@
 
 mod heat;
 
+use std::io::Write as _;
+use std::net::TcpStream;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use cresset_sim::{ADMIN, DEMO};
 use hmac::{Hmac, KeyInit as _, Mac as _};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use self::heat::{Abandon, BORN, Heat};
+use self::heat::{BORN, Heat, Manner};
 use super::{Remote, body, column, group_of, heat as of_heat, hot, refused};
 use crate::harness::{Http, Outcome, Server, Site, wait_until};
 
@@ -179,7 +182,7 @@ fn an_interrupted_move_takes_no_change_and_ends_with_what_heat_had_last() {
     let site = Site::new();
     let clouds = Clouds::new(&site);
     let export = clouds.give_heat("web", NETWORKS, |_| {});
-    clouds.heat.holdings().abandon = Abandon::IsRefused;
+    clouds.heat.holdings().abandon = Manner::IsRefused;
     clouds.migrate("run").fails("moved in part");
 
     let (stack, writes) = (clouds.stack("web"), clouds.writes());
@@ -194,9 +197,9 @@ fn an_interrupted_move_takes_no_change_and_ends_with_what_heat_had_last() {
         assert!(refused(reply, 503, "HTTPServiceUnavailable").contains("is moving"));
     }
     clouds.heat.holdings().exports[0]["tags"] = json!(["changed"]);
-    clouds.heat.holdings().abandon = Abandon::LosesItsAnswer;
+    clouds.heat.holdings().abandon = Manner::LosesItsAnswer;
     clouds.migrate("run").fails("moved in part");
-    clouds.heat.holdings().abandon = Abandon::Works;
+    clouds.heat.holdings().abandon = Manner::Works;
     clouds.migrate("run").ok();
 
     assert_eq!((clouds.writes(), clouds.heat.holdings().exports.len()), (writes, 0));
@@ -309,23 +312,65 @@ fn an_assessment_names_each_obstacle_and_changes_nothing() {
 fn a_project_goes_back_only_if_heat_adopts_all_of_it() {
     let site = Site::new();
     let clouds = Clouds::new(&site);
-    clouds.give_heat("web", SCALING, |_| {});
+    clouds.give_heat("web", NETWORKS, |_| {});
+    clouds.give_heat("scaling", SCALING, |_| {});
     clouds.migrate("run").ok();
+    clouds.migrate("undo").fails("Heat cannot adopt group, an OS::Heat::AutoScalingGroup");
+    let scaling = clouds.stack("scaling");
+    scaling.http.delete("").ok();
+    scaling.reaches("DELETE_COMPLETE");
+
     let writes = clouds.writes();
-    clouds.heat.holdings().fails_to_adopt = true;
+    clouds.heat.holdings().adopt = Manner::IsRefused;
     clouds.migrate("undo").fails("Heat cannot adopt it");
     assert!(clouds.heat.holdings().exports.is_empty());
     let stack = clouds.stack("web");
     stack.patch("", &json!({})).ok();
     stack.reaches("UPDATE_COMPLETE");
 
-    clouds.heat.holdings().fails_to_adopt = false;
+    clouds.heat.holdings().adopt = Manner::LosesItsAnswer;
+    clouds.migrate("undo").fails("Heat may yet adopt");
+    assert_eq!(stack.http.delete("").status, 503);
     clouds.migrate("undo").ok();
     assert_eq!((clouds.names_here(), clouds.writes()), (String::new(), writes));
-    let [group, root] = &clouds.heat.holdings().exports.clone()[..] else {
-        panic!("not two stacks")
-    };
-    assert_eq!(root["resources"]["group"]["resource_id"], group["id"]);
+    assert_eq!(column(&clouds.heat.holdings().exports.clone().into(), "name"), ["web"]);
+}
+
+#[test]
+fn no_change_to_a_moving_project_reaches_heat_by_a_side_way() {
+    let site = Site::new();
+    let clouds = Clouds::new(&site);
+    let id = clouds.give_heat("web", NETWORKS, |_| {})["id"].as_str().unwrap().to_owned();
+    clouds.heat.holdings().abandon = Manner::IsRefused;
+    clouds.migrate("run").fails("moved in part");
+    clouds.heat.service.take_seen();
+
+    assert_eq!(clouds.server.client(&ADMIN).delete(&format!("/stacks/web/{id}")).status, 503);
+    let (project, token) = (&site.cloud().project_id, &site.cloud().token);
+    for (line, body) in [
+        (format!("DELETE /v1/x/stacks/../../{project}/stacks/web/{id}"), ""),
+        (format!("DELETE /v1/x/stacks/%2e%2e/%2E%2E/{project}/stacks/web/{id}"), ""),
+        (
+            "POST /v1/?Action=DeleteStack&StackName=web".into(),
+            "Action=DescribeStackResource&AWSAccessKeyId=k&Signature=s",
+        ),
+    ] {
+        let mut stream =
+            TcpStream::connect(clouds.server.url.trim_start_matches("http://")).unwrap();
+        let fields = format!(
+            "Host: h\r\nConnection: close\r\nX-Auth-Token: {token}\r\nContent-Length: {}",
+            body.len()
+        );
+        write!(stream, "{line} HTTP/1.1\r\n{fields}\r\n\r\n{body}").unwrap();
+        assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.1 4"), "{line}");
+    }
+    assert!(clouds.heat.service.take_seen().is_empty());
+
+    // A snapshot that is taken at Heat's own address, after the copy, is still not lost.
+    clouds.heat.holdings().abandon = Manner::Works;
+    clouds.heat.holdings().has_snapshots = true;
+    clouds.migrate("run").fails("snapshots");
+    assert_eq!(clouds.heat.holdings().exports.len(), 1);
 }
 
 #[test]

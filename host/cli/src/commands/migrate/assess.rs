@@ -11,6 +11,18 @@ use crate::client::Refusal;
 use crate::context::Context;
 use crate::{exit, output};
 
+/// What Heat alone can tell. It is asked again at each step, since Heat may take changes meanwhile.
+pub(super) async fn in_heat(job: &Move<'_>, stack: &Value, export: &Value) -> Result<Findings> {
+    let mut found = Findings::of(export);
+    let snapshots = job.heat.api.get(job.heat.route_of(stack).push("snapshots")).await?;
+    if !items(&snapshots, "snapshots").is_empty() {
+        let why =
+            "Heat would delete its snapshots, with their images and backups: delete them first.";
+        found.obstacles.push(why.to_owned());
+    }
+    Ok(found)
+}
+
 /// All that can be told of a stack of Heat's without changing anything.
 pub(super) async fn examine(job: &Move<'_>, here: &State, stack: &Value) -> Result<Findings> {
     let export = match job.heat.export(stack).await {
@@ -19,13 +31,7 @@ pub(super) async fn examine(job: &Move<'_>, here: &State, stack: &Value) -> Resu
         }
         export => export?,
     };
-    let mut found = Findings::of(&export);
-    let snapshots = job.heat.api.get(job.heat.route_of(stack).push("snapshots")).await?;
-    if !items(&snapshots, "snapshots").is_empty() {
-        let why =
-            "Heat would delete its snapshots, with their images and backups: delete them first.";
-        found.obstacles.push(why.to_owned());
-    }
+    let mut found = in_heat(job, stack, &export).await?;
     let name = text(stack, "stack_name");
     if here.stacks.iter().any(|it| it.stack_name == name && it.id != stack["id"]) {
         found.obstacles.push("Cresset has another stack of that name in the project.".to_owned());

@@ -66,6 +66,12 @@ impl Findings {
         found
     }
 
+    /// Fails with the obstacles, if there are any.
+    pub fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.obstacles.is_empty(), "{}", self.obstacles.join(" "));
+        Ok(())
+    }
+
     fn add_guest(&mut self, entry: &Entry<'_>) {
         let (path, remedy) = (&entry.path, "update it in Heat to POLL_SERVER_CFN first");
         if entry.collector("zaqar").is_some() {

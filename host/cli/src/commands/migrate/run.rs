@@ -21,13 +21,14 @@ const ROUNDS: usize = 5;
 /// How long an abandon that an earlier run has sent may take to show in Heat.
 const IN_FLIGHT: Duration = Duration::from_secs(5);
 
+const IN_PART: &str =
+    "it has moved in part: mend the cause, at Heat's own address, and run this again";
+
 /// Gives how many stacks the project has here in the end.
 pub(super) async fn take(job: &Move<'_>) -> Result<usize> {
     let mut phase = job.host.state().await?.phase;
-    ensure!(
-        phase != Some(Phase::Returning),
-        "it is on its way back to Heat: finish `migrate undo`"
-    );
+    let is_returning = matches!(phase, Some(Phase::Returning | Phase::Forgetting));
+    ensure!(!is_returning, "it is on its way back to Heat: finish `migrate undo`");
     for _ in 0..ROUNDS {
         let (here, listed) = (job.host.state().await?, job.heat.stacks(job.project).await?);
         let held = job.heat.held(&listed).await?;
@@ -36,7 +37,7 @@ pub(super) async fn take(job: &Move<'_>) -> Result<usize> {
             return job.host.set_phase(Some(Phase::Moved)).await.map(|()| here.stacks.len());
         }
         if matches!(phase, None | Some(Phase::Adopting)) {
-            let copied = adopt(job, &here, (&held, &listed)).await;
+            let copied = adopt(job, &here, &held).await;
             if let Err(error) = copied {
                 call_off(job).await.with_context(|| format!("after {error:#}"))?;
                 return Err(error.context("it stays with Heat"));
@@ -46,23 +47,25 @@ pub(super) async fn take(job: &Move<'_>) -> Result<usize> {
         } else {
             let is_new = |it: &&Value| !here.stacks.iter().any(|root| root.id == it["id"]);
             let new = Vec::from_iter(held.iter().filter(is_new).cloned());
-            check_all(job, &here, &new).await?;
-            copy_all(job, &here, (&new, &listed)).await?;
+            copy_all(job, &here, (&new, &listed)).await.context(IN_PART)?;
         }
         let copies = job.host.state().await?.stacks.into_iter().filter(|it| it.transit.is_some());
         let copies = copies.map(|copy| (copy.stack_name.clone(), copy));
         let released =
             job.for_each(copies, "released", async |copy| release(job, &copy).await).await;
-        released.context("it has moved in part: mend the cause, and run this again")?;
+        released.context(IN_PART)?;
     }
     bail!("its stacks keep changing in Heat: run this again")
 }
 
 /// The first half of a move, which changes nothing in Heat.
-async fn adopt(job: &Move<'_>, here: &State, (held, listed): (&[Value], &[Value])) -> Result<()> {
+async fn adopt(job: &Move<'_>, here: &State, held: &[Value]) -> Result<()> {
+    // The project's users are not kept waiting for a move that cannot be.
     check_all(job, here, held).await?;
     job.host.set_phase(Some(Phase::Adopting)).await?;
-    let (software, physical_ids) = copy_all(job, here, (held, listed)).await?;
+    let listed = job.heat.stacks(job.project).await?;
+    let held = job.heat.held(&listed).await?;
+    let (software, physical_ids) = copy_all(job, here, (&held, &listed)).await?;
     let deployed = BTreeSet::from_iter(software.deployments.iter().map(|it| text(it, "config_id")));
     let rest = software.configs.iter().map(String::as_str).filter(|id| !deployed.contains(id));
     let rest = rest.chain(software.deployments.iter().map(|it| text(it, "id")));
@@ -77,11 +80,7 @@ fn named(stacks: &[Value]) -> impl Iterator<Item = (String, &Value)> {
 }
 
 async fn check_all(job: &Move<'_>, here: &State, stacks: &[Value]) -> Result<()> {
-    let check = async |stack| {
-        let obstacles = assess::examine(job, here, stack).await?.obstacles;
-        ensure!(obstacles.is_empty(), "{}", obstacles.join(" "));
-        Ok(())
-    };
+    let check = async |stack| assess::examine(job, here, stack).await?.check();
     job.for_each(named(stacks), "assessed", check).await
 }
 
@@ -94,6 +93,7 @@ async fn copy_all(
     let (software, ids) = (job.heat.software(job.project).await?, parking_lot::Mutex::default());
     let one = async |stack: &Value| {
         let original = original::read(job.heat, stack, listed).await?;
+        assess::in_heat(job, stack, &original.export).await?.check()?;
         let own = export::physical_ids(&original.export);
         BTreeSet::extend(&mut ids.lock(), own.iter().map(|id| (*id).to_owned()));
         copy(job, &original, &software, here.stacks.iter().find(|it| it.id == stack["id"])).await
@@ -180,6 +180,7 @@ async fn release(job: &Move<'_>, copy: &Root) -> Result<()> {
         if export::fingerprint(&export) != transit.fingerprint || transit.stage == Stage::Copied {
             return step(Leg::Forget).await;
         }
+        assess::in_heat(job, stack, &export).await?.check()?;
         if findings::has_log_ins(&export) {
             let project = text(&export, "stack_user_project_id");
             job.identity.keep_project(project, true).await?;

@@ -1,5 +1,7 @@
 //! `cresset migrate undo`: has Heat adopt all of a project's stacks, and only then forgets them.
 
+use std::cell::Cell;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use cresset_engine::{Leg, Phase, Stage};
 use serde_json::{Value, json};
@@ -7,11 +9,12 @@ use serde_json::{Value, json};
 use super::heat::Heat;
 use super::host::Root;
 use super::{Move, export, items, run, text};
+use crate::client::Refusal;
 use crate::output;
 
-/// The types whose nested stacks Heat cannot adopt with them. It is given each such stack by
-/// itself first, and then the resource with that stack's id.
-const ADOPTED_APART: [&str; 5] = [
+/// The types that Heat cannot adopt with their nested stacks. Nor can it be given those apart: it
+/// looks for one under a name that it only makes up during the adoption.
+const UNADOPTABLE: [&str; 5] = [
     "OS::Heat::AutoScalingGroup",
     "AWS::AutoScaling::AutoScalingGroup",
     "OS::Heat::InstanceGroup",
@@ -22,93 +25,139 @@ const ADOPTED_APART: [&str; 5] = [
 /// Gives how many stacks Heat has taken.
 pub(super) async fn hand_back(job: &Move<'_>) -> Result<usize> {
     let here = job.host.state().await?;
-    let stays = match here.phase {
+    match here.phase {
         Some(Phase::Adopting) => return run::call_off(job).await.map(|()| 0),
         Some(Phase::Releasing) => bail!("it has moved in part: finish `migrate run` first"),
         None if here.stacks.is_empty() => return Ok(0),
-        None => None,
-        Some(Phase::Moved | Phase::Returning) => Some(Phase::Moved),
-    };
-    job.host.set_phase(Some(Phase::Returning)).await?;
-    let (roots, in_heat) = (job.host.state().await?.stacks, job.heat.stacks(job.project).await?);
+        Some(Phase::Forgetting) => {}
+        None | Some(Phase::Moved | Phase::Returning) => {
+            job.host.set_phase(Some(Phase::Returning)).await?;
+            let is_in_doubt = Cell::new(false);
+            if let Err(error) = offer_all(job, &is_in_doubt).await {
+                if is_in_doubt.get() {
+                    return Err(error.context("Heat may yet adopt a stack: run this again"));
+                }
+                withdraw_all(job).await.with_context(|| format!("after {error:#}"))?;
+                job.host.set_phase(here.phase.map(|_| Phase::Moved)).await?;
+                return Err(error.context("it stays with Cresset"));
+            }
+            job.host.set_phase(Some(Phase::Forgetting)).await?;
+        }
+    }
+    let roots = leaving(job).await?;
+    let forget = async |root| step(job, root, Leg::Forget).await.map(drop);
+    job.for_each(named(&roots), "forgotten", forget).await?;
+    job.host.set_phase(None).await.map(|()| roots.len())
+}
+
+fn named<'a>(
+    roots: impl IntoIterator<Item = &'a Root>,
+) -> impl Iterator<Item = (String, &'a Root)> {
+    roots.into_iter().map(|root| (root.stack_name.clone(), root))
+}
+
+async fn leaving(job: &Move<'_>) -> Result<Vec<Root>> {
+    let mut roots = job.host.state().await?.stacks;
+    roots.retain(|root| root.stage() == Some(Stage::Leaving));
+    Ok(roots)
+}
+
+async fn step(job: &Move<'_>, root: &Root, leg: Leg) -> Result<Value> {
+    job.host.step(&job.identity.stand_in(&root.owner_id).await?, &root.id, leg).await
+}
+
+/// Heat's root stack with the name of one of ours.
+fn namesake<'a>(in_heat: &'a [Value], root: &Root) -> Option<&'a Value> {
+    in_heat.iter().find(|it| it["stack_name"] == root.stack_name && it["parent"].is_null())
+}
+
+async fn offer_all(job: &Move<'_>, is_in_doubt: &Cell<bool>) -> Result<()> {
+    let (roots, in_heat) = (job.host.state().await?.stacks, &job.heat.stacks(job.project).await?);
     // An earlier attempt may have been killed while Heat let go of what it had adopted.
     let is_live = |id: &&str| in_heat.iter().any(|it| it["id"] == *id);
     for parent in in_heat.iter().filter_map(|it| it["parent"].as_str()).filter(|id| !is_live(id)) {
         job.heat.abandon_below(parent).await?;
     }
-    let each = || roots.iter().map(|root| (root.stack_name.clone(), root));
-    let offered = job
-        .for_each(each(), "adopted by Heat", async |root| offer(job, root, &in_heat).await)
-        .await;
-    if let Err(error) = offered {
-        let (roots, in_heat) =
-            (job.host.state().await?.stacks, job.heat.stacks(job.project).await?);
-        let leaving = roots.iter().filter(|it| it.stage() == Some(Stage::Leaving));
-        let leaving = leaving.map(|root| (root.stack_name.clone(), root));
-        let withdrawn =
-            job.for_each(leaving, "stays", async |root| withdraw(job, root, &in_heat).await).await;
-        withdrawn.with_context(|| format!("after {error:#}"))?;
-        job.host.set_phase(stays).await?;
-        return Err(error.context("it stays with Cresset"));
-    }
-    let forget = async |root: &Root| {
-        let member = job.identity.stand_in(&root.owner_id).await?;
-        job.host.step(&member, &root.id, Leg::Forget).await.map(drop)
+    let hold = async |root: &Root| {
+        let is_ours = |it: &Value| it["id"] == root.id || root.stage() == Some(Stage::Leaving);
+        ensure!(namesake(in_heat, root).is_none_or(is_ours), "Heat has another stack of that name");
+        let luggage = step(job, root, Leg::Leave).await?;
+        for entry in export::entries(&luggage["export"]) {
+            let type_name = text(entry.value, "type");
+            ensure!(
+                !UNADOPTABLE.contains(&type_name),
+                "Heat cannot adopt {}, an {type_name}",
+                entry.path
+            );
+        }
+        Ok(())
     };
-    job.for_each(each(), "forgotten", forget).await?;
-    job.host.set_phase(None).await.map(|()| roots.len())
+    job.for_each(named(&roots), "assessed", hold).await?;
+    // Those that end their guests' log-ins go last, since that cannot be taken back.
+    let has_husk = |root: &&Root| namesake(in_heat, root).is_some_and(|it| it["id"] == root.id);
+    let (last, first): (Vec<_>, Vec<_>) = roots.iter().partition(has_husk);
+    for some in [first, last] {
+        let one = async |root| offer(job, root, namesake(in_heat, root), is_in_doubt).await;
+        job.for_each(named(some), "adopted by Heat", one).await?;
+    }
+    Ok(())
 }
 
-fn with_name<'a>(in_heat: &'a [Value], name: &str) -> Option<&'a Value> {
-    in_heat.iter().find(|it| it["stack_name"] == name && it["parent"].is_null())
-}
-
-/// The pointers to the stacks in an export that Heat adopts by themselves, each after those that
-/// it holds. The last is the root.
-fn parts(export: &Value) -> Vec<String> {
-    let entries = export::entries(export).into_iter().rev();
-    let apart =
-        entries.filter(|it| it.is_nested() && ADOPTED_APART.contains(&text(it.value, "type")));
-    apart.map(|it| it.pointer).chain([String::new()]).collect()
-}
-
-async fn offer(job: &Move<'_>, root: &Root, in_heat: &[Value]) -> Result<()> {
-    let member = &job.identity.stand_in(&root.owner_id).await?;
-    let heat = &job.heat.as_seen_by(member)?;
-    let mut earlier = with_name(in_heat, &root.stack_name);
-    if let Some(husk) = earlier.take_if(|it| it["id"] == root.id) {
+async fn offer(
+    job: &Move<'_>,
+    root: &Root,
+    earlier: Option<&Value>,
+    is_in_doubt: &Cell<bool>,
+) -> Result<()> {
+    let heat = &job.heat.as_seen_by(&job.identity.stand_in(&root.owner_id).await?)?;
+    if let Some(husk) = earlier.filter(|it| it["id"] == root.id) {
         clear_husk(job, heat, husk).await?;
-    }
-    let is_resumed = root.stage() == Some(Stage::Leaving);
-    ensure!(is_resumed || earlier.is_none(), "Heat has another stack of that name");
-    let mut luggage = job.host.step(member, &root.id, Leg::Leave).await?;
-    if let Some(earlier) = earlier
-        && heat.at_rest(earlier).await?.is_some_and(|it| it["stack_status"] == "ADOPT_COMPLETE")
+    } else if let Some(earlier) = earlier
+        && let Some(earlier) = heat.at_rest(earlier).await?
     {
-        return Ok(());
+        if earlier["stack_status"] == "ADOPT_COMPLETE" {
+            return Ok(());
+        }
+        heat.abandon(&earlier).await?;
     }
+    let mut luggage = step(job, root, Leg::Leave).await?;
     let mut export = luggage["export"].take();
-    take_from_heat(heat, &export, in_heat).await?;
-
     let texts = export::texts(&export);
     job.identity.copy_keys(&root.owner_id, |key| texts.contains(key)).await?;
-    let has_guests =
-        |it: &export::Entry<'_>| it.collector("cfn").or(it.collector("heat")).is_some();
-    for entry in export::entries(&export).iter().filter(|it| has_guests(it)) {
+    let has_agent =
+        |it: &&export::Entry<'_>| it.collector("cfn").or(it.collector("heat")).is_some();
+    for entry in export::entries(&export).iter().filter(has_agent) {
         let server = format!("{}/{}", root.stack_name, entry.path);
         output::warning(format_args!(
             "{server} gets no deployments from Heat until it is replaced"
         ));
     }
-    let ids = put_software(heat, &luggage["software"]).await?;
-    in_heats_form(&mut export, &ids);
-    let files = export["files"].clone();
-    for pointer in parts(&export) {
-        let part = export.pointer_mut(&pointer).context("its export is malformed")?;
-        let id = adopt(heat, part, &files, &luggage["settings"]).await?;
-        *part = json!({"resource_id": id, "resource_data": part["resource_data"], "metadata": {}});
-    }
+    in_heats_form(&mut export, &put_software(heat, &luggage["software"]).await?);
+
+    let made = heat.api.post(heat.route("stacks"), &adoption(&export, &luggage["settings"])).await;
+    let is_refusal = |error: &anyhow::Error| {
+        error.downcast_ref::<Refusal>().is_some_and(|it| it.status.is_client_error())
+    };
+    is_in_doubt.set(is_in_doubt.get() || made.as_ref().is_err_and(|error| !is_refusal(error)));
+    let stack = json!({"id": made?["stack"]["id"], "stack_name": root.stack_name});
+    let ended = heat.at_rest(&stack).await?.context("it has been deleted in Heat")?;
+    let reason = text(&ended, "stack_status_reason");
+    ensure!(ended["stack_status"] == "ADOPT_COMPLETE", "Heat cannot adopt it: {reason}");
     Ok(())
+}
+
+fn adoption(export: &Value, settings: &Value) -> Value {
+    let tags = Vec::from_iter(items(export, "tags").iter().filter_map(Value::as_str));
+    json!({
+        "stack_name": export["name"],
+        "adopt_stack_data": export.to_string(),
+        "environment": export["environment"],
+        "files": export["files"],
+        "tags": Some(tags.join(",")).filter(|it| !it.is_empty()),
+        "timeout_mins": settings["timeout_mins"],
+        // Heat's rollback of an adoption could delete the objects.
+        "disable_rollback": true,
+    })
 }
 
 /// Deletes the empty record that Heat has kept since the stack left it, which holds the name.
@@ -120,45 +169,18 @@ async fn clear_husk(job: &Move<'_>, heat: &Heat, husk: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Has Heat let go of whatever it has adopted of an export.
-async fn take_from_heat(heat: &Heat, export: &Value, in_heat: &[Value]) -> Result<()> {
-    for pointer in parts(export).iter().rev() {
-        let name = export.pointer(pointer).map_or("", |part| text(part, "name"));
-        if let Some(stack) = with_name(in_heat, name)
-            && let Some(stack) = heat.at_rest(stack).await?
+/// Has Heat let go of whatever it has adopted.
+async fn withdraw_all(job: &Move<'_>) -> Result<()> {
+    let (roots, in_heat) = (leaving(job).await?, job.heat.stacks(job.project).await?);
+    let withdraw = async |root: &Root| {
+        if let Some(twin) = namesake(&in_heat, root).filter(|it| it["id"] != root.id)
+            && let Some(twin) = job.heat.at_rest(twin).await?
         {
-            heat.abandon(&stack).await?;
+            job.heat.abandon(&twin).await?;
         }
-    }
-    Ok(())
-}
-
-async fn withdraw(job: &Move<'_>, root: &Root, in_heat: &[Value]) -> Result<()> {
-    let member = &job.identity.stand_in(&root.owner_id).await?;
-    let luggage = job.host.step(member, &root.id, Leg::Leave).await?;
-    take_from_heat(&job.heat.as_seen_by(member)?, &luggage["export"], in_heat).await?;
-    job.host.step(member, &root.id, Leg::Settle).await.map(drop)
-}
-
-/// Gives the new stack's id.
-async fn adopt(heat: &Heat, export: &Value, files: &Value, settings: &Value) -> Result<Value> {
-    let tags = Vec::from_iter(items(export, "tags").iter().filter_map(Value::as_str));
-    let body = json!({
-        "stack_name": export["name"],
-        "adopt_stack_data": export.to_string(),
-        "environment": export["environment"],
-        "files": files,
-        "tags": Some(tags.join(",")).filter(|it| !it.is_empty()),
-        "timeout_mins": settings["timeout_mins"],
-        // Heat's rollback of an adoption could delete the objects.
-        "disable_rollback": true,
-    });
-    let made = heat.api.post(heat.route("stacks"), &body).await?;
-    let stack = json!({"id": made["stack"]["id"], "stack_name": export["name"]});
-    let ended = heat.at_rest(&stack).await?.context("it has been deleted in Heat")?;
-    let reason = text(&ended, "stack_status_reason");
-    ensure!(ended["stack_status"] == "ADOPT_COMPLETE", "Heat cannot adopt it: {reason}");
-    Ok(ended["id"].clone())
+        step(job, root, Leg::Settle).await.map(drop)
+    };
+    job.for_each(named(&roots), "stays", withdraw).await
 }
 
 /// Sees to it that Heat has these configs and deployments. Gives each one's id here, and in Heat.
