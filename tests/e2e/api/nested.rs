@@ -53,6 +53,13 @@ fn an_update_of_a_nested_stack_lasts_until_its_roots_next_and_leaves_nothing_beh
     let reader = Http::new(&child.http.base, server.client(&READER).token.as_deref());
     assert!(["", "/environment", "/events"].iter().all(|it| !reader.get(it).text.contains("hush")));
     root.reaches("CREATE_COMPLETE");
+    for reply in [
+        root.http.get("/export"),
+        root.http.delete("/abandon"),
+        root.http.post("/snapshots", &json!({})),
+    ] {
+        assert!(refused(reply, 400, "Invalid").contains("changed by itself"));
+    }
 
     root.patch("", &json!({})).ok();
     root.reaches("UPDATE_COMPLETE");
@@ -60,6 +67,7 @@ fn an_update_of_a_nested_stack_lasts_until_its_roots_next_and_leaves_nothing_beh
         (names(&child.http), site.inventory().added_since(&before).len()),
         ("first".into(), 1)
     );
+    root.http.get("/export").ok();
     root.http.delete("").ok();
     root.reaches("DELETE_COMPLETE");
     assert_eq!(site.inventory(), before);
@@ -99,7 +107,10 @@ fn it_is_no_way_round_protection_and_takes_no_mask_for_a_value() {
     let server = site.serve();
     let (root, child) = family(&server.client(&DEMO));
     let masked = json!({"parameters": {"word": child.show()["parameters"]["word"]}});
-    assert!(refused(child.patch("", &masked), 400, "Invalid").contains("hidden value"));
+    let as_default = json!({"environment": {"parameter_defaults": masked["parameters"]}});
+    for body in [masked, as_default] {
+        assert!(refused(child.patch("", &body), 400, "Invalid").contains("hidden value"));
+    }
     refused(child.patch("", &json!({"disable_rollback": false})), 400, "NotSupported");
 
     root.http.post("/protect", &json!({"resources": ["inner/first"]})).ok();
@@ -124,4 +135,41 @@ fn a_groups_member_is_changed_through_the_groups_own_stack() {
     root.patch("", &json!({})).ok();
     root.reaches("UPDATE_COMPLETE");
     assert_eq!(name(), "member");
+}
+
+#[test]
+fn a_default_for_the_roots_hidden_parameter_is_masked_in_its_nested_stacks_too() {
+    let site = Site::new();
+    let server = site.serve();
+    let mut template = hot(json!({"inner": {"type": "inner.yaml"}}));
+    template["parameters"] = json!({"password": {"type": "string", "hidden": true}});
+    let request = json!({
+        "stack_name": "web", "template": template, "files": {"inner.yaml": hot(json!({})).to_string()},
+        "environment": {"parameter_defaults": {"password": "hush-hush"}},
+    });
+    let environment =
+        Remote::create(&server.client(&DEMO), &request).child("inner").get("/environment").ok();
+    assert_eq!(environment["parameter_defaults"]["password"], "******");
+}
+
+#[test]
+fn an_alarm_does_not_take_over_an_update_of_its_groups_stack() {
+    let site = Site::new();
+    let server = site.serve();
+    let policy = json!({
+        "auto_scaling_group_id": {"get_resource": "group"}, "adjustment_type": "change_in_capacity", "scaling_adjustment": 1,
+    });
+    let group = json!({"min_size": 1, "max_size": 3, "resource": heat("TestResource", json!({}))});
+    let template = hot(
+        json!({"group": heat("AutoScalingGroup", group), "grow": heat("ScalingPolicy", policy)}),
+    );
+    let root = Remote::create(&server.client(&DEMO), &super::body("web", &template.to_string()));
+    let group = Remote { http: root.child("group"), id: String::new() };
+    let mut members = group.http.get("/template").ok();
+    members["resources"]["endless"] = heat("TestResource", json!({"wait_secs": -1}));
+    group.patch("", &json!({"template": members})).ok();
+
+    refused(root.http.post("/resources/grow/signal", &json!({})), 409, "ActionInProgress");
+    group.http.post("/actions", &json!({"cancel_without_rollback": null})).ok();
+    group.reaches("UPDATE_FAILED");
 }

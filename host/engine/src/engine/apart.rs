@@ -4,15 +4,13 @@
 //! root gives it its parent's template again. No plan of the root has seen it, so it is allowed only
 //! in a tree that is complete, at rest and without protection.
 
-use serde_json::Value;
-
 use super::commands::{Command, admit, check_grant};
 use super::defining::Update;
 use crate::error::{Error, Result};
 use crate::ids::DefinitionId;
 use crate::operation::{self, Launch};
 use crate::records::{Definition, Goal, Source, StackRecord, keys};
-use crate::requests::{StackAction, StackUpdate};
+use crate::requests::{StackAction, StackUpdate, Submission};
 use crate::secrets::MASK;
 use crate::state::{Context, trusts};
 use crate::status::Action;
@@ -24,17 +22,18 @@ pub(super) fn check_update(update: &StackUpdate, current: &Definition) -> Result
     let has_secrets = !current.secrets.is_empty()
         || !current.sensitive_properties.is_empty()
         || !current.sensitive_parameters.is_empty();
-    let is_mask = |value: &Value| value == MASK;
+    let Submission { template, environment, files, .. } = &update.submission;
+    let has_mask = || {
+        let environment = serde_json::json!(environment).to_string();
+        [template, &environment].into_iter().chain(files.values()).any(|text| text.contains(MASK))
+    };
     if update.settings.rollback {
         unsupported("A rollback")
     } else if !update.settings.tags.is_empty() {
         unsupported("A tag")
     } else if !update.moves.is_empty() || !update.imports.is_empty() {
         unsupported("A move or an import")
-    } else if has_secrets
-        && (update.submission.template.contains(MASK)
-            || update.submission.environment.parameters.values().any(is_mask))
-    {
+    } else if has_secrets && has_mask() {
         let cause = "which stands for a hidden value in what was read of the stack";
         Err(Error::BadRequest(format!("The update holds {MASK}, {cause}. Give the value itself.")))
     } else {
@@ -59,6 +58,29 @@ pub(super) fn check_none_is_under_way(context: &Context) -> Result<()> {
         Some(it) => Err(Error::InProgress { stack: it.name.clone(), action: it.status.action }),
         None => Ok(()),
     }
+}
+
+/// Refuses an alarm from outside a nested stack that a user is changing, which would take that over.
+pub(super) fn check_alarm(context: &Context) -> Result<()> {
+    let own = context.stack.record();
+    let is_around =
+        |it: &StackRecord| it.id == own.id || own.parents.iter().any(|up| up.stack_id == it.id);
+    match context.tree.loaded_records().iter().any(|it| is_at_work_apart(it) && is_around(it)) {
+        true => Ok(()),
+        false => check_none_is_under_way(context),
+    }
+}
+
+/// Refuses a snapshot or an export of a tree that its root's template would not bring back.
+pub(super) fn check_is_whole(root: &StackRecord) -> Result<()> {
+    if !root.is_changed_apart {
+        return Ok(());
+    }
+    Err(Error::BadRequest(format!(
+        "A nested stack of {0} has been changed by itself, which a snapshot or an export cannot \
+         hold. Update {0} first, with that change in its templates if it is to stay.",
+        root.name
+    )))
 }
 
 fn is_at_work_apart(stack: &StackRecord) -> bool {
@@ -87,7 +109,7 @@ pub(super) fn carry_out(
             Ok(())
         }
         _ => Err(Error::NotSupported(
-            "Acting so on a nested stack apart from its root stack".to_owned(),
+            "For a nested stack, anything but an update, a delete, or their cancel without a rollback".to_owned(),
         )),
     }
 }
@@ -106,6 +128,7 @@ fn begin(
             check_grant(root, grant.as_ref())?;
             trusts::begin(root, grant.as_ref(), write);
             root.changes += 1;
+            root.is_changed_apart = true;
             Ok::<_, Error>(())
         })?;
         more(&mut write.batch);

@@ -275,6 +275,7 @@ async fn begin_abandon(context: &Context, launch: Launch, exported_after: u64) -
 
 /// Refuses to abandon a stack whose export would leave out objects that it still owns.
 pub(super) async fn check_all_is_exported(context: &Context) -> Result<()> {
+    apart::check_is_whole(&context.stack.record())?;
     for stack in context.subtree(|_| true).await? {
         let is_left_out = |it: &Arc<Incarnation>| {
             let record = it.record();
@@ -358,6 +359,7 @@ pub(super) fn admit(stack: &StackRecord, goal: &Goal) -> Result<()> {
 
 async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<String>) -> Result<()> {
     let stack = context.stack.record();
+    apart::check_is_whole(&stack)?;
     let limit = context.host().projects.get(&stack.tenant).quotas().snapshots;
     if snapshot::all(context).await?.len() >= limit {
         return Err(Error::OverLimit(format!(

@@ -19,6 +19,7 @@ use crate::{snapshot, software};
 impl Engine {
     /// All that is needed to adopt a stack elsewhere, secrets included.
     pub async fn export(&self, stack: &StackRecord) -> Result<Value> {
+        super::apart::check_is_whole(stack)?;
         export(&self.open(stack, None).await?).await
     }
 

@@ -180,8 +180,17 @@ impl Engine {
     /// includes defaults that are meant for a nested template's hidden parameter.
     pub async fn environment(&self, stack: &StackRecord) -> Result<Environment> {
         let (definition, library) = self.sources(stack).await?;
+        // A nested stack has the defaults that were given for those above it.
+        let mut above = Vec::new();
+        for parent in &stack.parents {
+            if let Some(parent) = self.stack_by_id(&parent.stack_id).await? {
+                above.push(self.sources(&parent).await?);
+            }
+        }
         self.compute(stack, move || {
-            let hidden = masking::hidden_parameters(&definition, &library);
+            let mut hidden = masking::hidden_parameters(&definition, &library);
+            hidden
+                .extend(above.iter().flat_map(|(it, files)| masking::hidden_parameters(it, files)));
             masking::environment(definition.environment, &hidden, &definition.secrets)
         })
         .await

@@ -24,6 +24,9 @@ pub(super) fn admit(
     if status == Action::Suspend.complete() && message.source != inbox::DEPLOYMENTS {
         report(status, format!("Cannot signal resource during {}", status.action));
     }
+    if message.source != inbox::DEPLOYMENTS && inbox::takes_alarms(context, &record) {
+        super::apart::check_alarm(context)?;
+    }
     let Some(lapse) = lapse else { return inbox::deliver(context, incarnation, message) };
     inbox::check(context, &record)?;
     if inbox::takes_alarms(context, &record) {

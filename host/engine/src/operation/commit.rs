@@ -66,6 +66,7 @@ pub(super) async fn commit(walk: &Walk) -> Work {
 /// Makes the moves final. Only the history remembers them from here on.
 fn end_epoch(root: &mut StackRecord) {
     root.epoch.0 += 1;
+    root.is_changed_apart = false;
     let (moves, operation) = (std::mem::take(&mut root.unsettled).moves, &mut root.operation);
     let Some(steering) = operation.steering.take() else { return };
     for (id, to) in steering.destinations() {

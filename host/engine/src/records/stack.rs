@@ -88,6 +88,9 @@ pub struct StackRecord {
     /// Grows with all that makes a root stack's saved plans stale.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) changes: u64,
+    /// Since a root stack's last commit, a user has changed one of its nested stacks by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_changed_apart: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unsettled: Unsettled,
     /// The protected paths of a root stack, each with the time since when. The empty one is its own.
@@ -131,6 +134,7 @@ impl StackRecord {
             delegations: Delegations::default(),
             earlier_revisions: 0,
             changes: 0,
+            is_changed_apart: false,
             unsettled: Unsettled::default(),
             protected: BTreeMap::new(),
         }

@@ -22,6 +22,10 @@ const POLL: Duration = Duration::from_secs(1);
 /// How long Heat may take to adopt a stack, or to let go of one.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
+/// How long Heat may take to drop a stack's credentials after it has shown the delete as complete.
+/// An abandon of a nested stack fails if it meets that.
+const TIDYING: Duration = Duration::from_secs(60);
+
 /// Heat, as one user sees it. An admin sees every project.
 pub(super) struct Heat {
     url: Url,
@@ -116,7 +120,8 @@ impl Heat {
 
     /// Whether it is the empty record that stays when Heat cannot delete the project of its guests.
     pub async fn is_husk(&self, stack: &Value) -> Result<bool> {
-        Ok(stack["stack_status"] == "DELETE_FAILED" && self.resources(stack).await?.is_empty())
+        let has_ended = ["DELETE_FAILED", "DELETE_COMPLETE"].contains(&text(stack, "stack_status"));
+        Ok(has_ended && self.resources(stack).await?.is_empty())
     }
 
     /// A stack's resources at every level.
@@ -133,18 +138,18 @@ impl Heat {
     /// A stack in full, unless it has been deleted.
     pub async fn show(&self, stack: &Value) -> Result<Option<Value>> {
         let shown = self.find(self.route_of(stack).query("resolve_outputs", false)).await?;
-        Ok(shown
-            .map(|mut it| it["stack"].take())
-            .filter(|it| it["stack_status"] != "DELETE_COMPLETE"))
+        Ok(shown.map(|mut it| it["stack"].take()).filter(|it| it["deletion_time"].is_null()))
     }
 
     /// The same, once no operation is under way on it.
     pub async fn at_rest(&self, stack: &Value) -> Result<Option<Value>> {
-        let began = Instant::now();
+        let (began, mut completed) = (Instant::now(), None);
         loop {
             let Some(shown) = self.show(stack).await? else { return Ok(None) };
             let status = text(&shown, "stack_status");
-            if !status.ends_with("IN_PROGRESS") {
+            let is_tidying = status == "DELETE_COMPLETE"
+                && completed.get_or_insert_with(Instant::now).elapsed() < TIDYING;
+            if !status.ends_with("IN_PROGRESS") && !is_tidying {
                 return Ok(Some(shown));
             }
             ensure!(began.elapsed() < PATIENCE, "it is still {status} in Heat");
