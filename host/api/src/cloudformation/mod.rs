@@ -4,6 +4,7 @@
 mod actions;
 mod envelope;
 mod guests;
+mod passing;
 mod rest;
 mod shapes;
 mod signature;
@@ -18,9 +19,9 @@ use crate::app::App;
 use crate::body;
 use crate::error::ApiError;
 use crate::origin::{self, Origin};
-use crate::passing::{Api, heat_for, pass};
 use crate::query::Query;
 use envelope::AwsError;
+use passing::Call;
 use rest::Rest;
 use signature::Signed;
 
@@ -63,49 +64,24 @@ async fn query(
     let signed = Signed { method, host, path, query, parameters, headers: &head.headers, body };
     let given =
         origin::text(&head.headers, "x-auth-token").filter(|_| signed.signature().is_none());
-    let only_reads =
-        ["Describe", "List", "Get", "Validate", "Estimate"].iter().any(|it| action.starts_with(it));
-    let heat_for =
-        async |project: &str| heat_for(&app, Api::CloudFormation, project, only_reads).await;
-    let pass = async |heat, project: Option<&str>| {
-        // Heat might take another of them than was looked at here.
-        let all = parameters.pairs().chain(query.pairs().filter(|_| is_form));
-        if all.filter(|(name, _)| *name == "Action").count() > 1 {
-            return Err(AwsError::invalid(
-                "InvalidAction",
-                "The request has more than one Action.",
-            ));
-        }
-        Ok(pass(&app, heat, (&origin, project), head.clone(), body.clone().into()).await?)
-    };
+    let call = Call { app: &app, origin: &origin, head: &head, signed: &signed, action };
     let (router, account, token) = match (rest.zip(app.service_account()), given) {
         (Some((router, account)), Some(token)) => (router, account, token.to_owned()),
         (for_users, _) => {
             let (access_key, _) = guests::both(signed.access_key(), signed.signature())?;
             let guest = app.engine().guest(access_key).await?;
-            match for_users.filter(|_| guest.is_none()) {
-                Some((router, account)) => {
-                    let proof = signed.for_keystone();
-                    (router, account, account.token_of_signer(&proof, origin.client).await?)
-                }
-                None => {
-                    // A key that this host does not know may be one of Heat's guests'.
-                    let project = guest.as_ref().map_or("", |it| &it.tenant.project_id);
-                    let is_heats = guest.as_ref().is_none_or(|it| it.heirloom.is_some());
-                    if is_heats
-                        && action == "DescribeStackResource"
-                        && let Some(heat) = heat_for(project).await?
-                    {
-                        return pass(heat, None).await;
-                    }
-                    return guests::query(&app, &origin, &signed, guest).await;
-                }
-            }
+            let Some((router, account)) = for_users.filter(|_| guest.is_none()) else {
+                return match call.of_guest(guest.as_ref()).await? {
+                    Some(passed) => Ok(passed),
+                    None => guests::query(&app, &origin, &signed, guest).await,
+                };
+            };
+            (router, account, account.token_of_signer(&signed.for_keystone(), origin.client).await?)
         }
     };
     let session = account.session_for(&token, origin.client, "").await?;
-    if let Some(heat) = heat_for(&session.identity().project_id).await? {
-        return pass(heat, Some(&session.identity().project_id)).await;
+    if let Some(passed) = call.of_user(&session.identity().project_id).await? {
+        return Ok(passed);
     }
     let project = app.engine().account(&cresset_engine::Tenant::of(&session)).await?;
     let call = async {
