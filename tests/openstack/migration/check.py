@@ -240,7 +240,9 @@ def undo() -> None:
 
     before, written = {name: outputs("alt", name) for name in names}, writes()
     print(subprocess.check_output(command, text=True))
-    assert set(names) == {it["stack_name"] for it in call("alt", "GET", "/stacks", at=HEAT)["stacks"]}
+    assert set(names) == {
+        it["stack_name"] for it in call("alt", "GET", "/stacks", at=HEAT)["stacks"]
+    }
     assert not login("alt").get(f"{CRESSET}/v1/-/stacks").json()["stacks"]
     for name in ("deployed-1", "members-2", "small-3"):
         update("alt", name, note="back")
