@@ -1,15 +1,17 @@
 //! Sends an operation's events to the message queues that its environment's `event_sinks` name.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cresset_contract::{Method, Request};
 use cresset_store::Scan;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::walk::Walk;
 use crate::error::{Error, Result};
-use crate::records::{Event, Goal, StackRecord, keys};
+use crate::records::{Event, StackRecord, keys};
 use crate::text::shorten;
 
 const MOST_SINKS: usize = 10;
@@ -101,7 +103,15 @@ fn message(event: &Event) -> Value {
 pub(super) struct Sinks<'a> {
     walk: &'a Walk,
     sinks: Vec<Sink>,
-    told: u64,
+    told: Arc<Mutex<u64>>,
+}
+
+/// Moves a cursor forward, and gives where it was.
+fn advance(cursor: &Mutex<u64>, to: u64) -> u64 {
+    let mut cursor = cursor.lock();
+    let was = *cursor;
+    *cursor = was.max(to);
+    was
 }
 
 impl<'a> Sinks<'a> {
@@ -115,11 +125,11 @@ impl<'a> Sinks<'a> {
         {
             sinks.extend(entries.iter().take(MOST_SINKS).filter_map(|it| Sink::read(it).ok()));
         }
-        // What a rollback follows has been told, and so has the rollback's own beginning.
-        let told = match operation.goal {
-            Goal::Rollback => context.tree.last_event(),
-            _ => operation.first_event.saturating_sub(1),
+        let told: Arc<Mutex<u64>> = match stack.parent() {
+            None => context.tree.told_to_sinks.clone(),
+            Some(_) => Arc::default(),
         };
+        advance(&told, operation.first_event.saturating_sub(1));
         Self { walk, sinks, told }
     }
 
@@ -147,12 +157,17 @@ impl<'a> Sinks<'a> {
         let Walk { context, .. } = self.walk;
         let (root, path) = (&context.tree.root_id, context.stack.record().path());
         let last = context.tree.last_event();
-        while !self.sinks.is_empty() && self.told < last {
-            let scan = Scan::prefix(keys::events(root)).after(keys::event(root, self.told));
+        loop {
+            let told = *self.told.lock();
+            if self.sinks.is_empty() || told >= last {
+                return;
+            }
+            let scan = Scan::prefix(keys::events(root)).after(keys::event(root, told));
             let page = context.host().store.scan::<Event>(scan.limit(EVENTS_AT_ONCE)).await;
             let mut events = Vec::from_iter(page.into_iter().flatten().map(|(_, event)| event));
-            self.told = events.last().map_or(last, |event| event.sequence);
-            events.retain(|event| event.path.starts_with(&path));
+            // An operation that has taken this one's place may have been quicker.
+            let told = advance(&self.told, events.last().map_or(last, |event| event.sequence));
+            events.retain(|event| event.sequence > told && event.path.starts_with(&path));
             // Nobody is told of what a power cut could undo.
             if !events.is_empty() && context.tree.sync().await.is_ok() {
                 self.send(&events).await;

@@ -59,6 +59,9 @@ pub(crate) struct Tree {
     pub activity: Mutex<BTreeMap<Vec<String>, String>>,
     /// The incarnations whose twins are being watched for.
     pub awaiting_twins: Mutex<HashSet<ResourceId>>,
+    /// The last event that the root stack's sinks have been told of, which passes from one of its
+    /// operations to the next.
+    pub told_to_sinks: Arc<Mutex<u64>>,
     /// How many resources each stack is heading for, and the sum.
     sizes: Mutex<(HashMap<StackId, usize>, usize)>,
     /// Cancelled when this host can no longer work on the tree.
@@ -86,6 +89,7 @@ impl Tree {
             signalled: Mutex::default(),
             activity: Mutex::default(),
             awaiting_twins: Mutex::default(),
+            told_to_sinks: Arc::default(),
             sizes: Mutex::default(),
             halt: host.lifetime.closing.child_token(),
         }
