@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::ids::{ResourceId, StackId};
-use crate::records::Heirloom;
 use crate::text::digest;
 
 /// The user behind a request.
@@ -118,6 +117,30 @@ pub struct Guest {
     /// What Heat issued, if the resource came from there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heirloom: Option<Box<Heirloom>>,
+}
+
+/// The credentials and URLs that Heat gave a resource's guest, which go on working.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Heirloom {
+    /// The id of the guest's EC2 key, or else of its Keystone user.
+    pub access_key: String,
+    /// That EC2 key's secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_key: Option<String>,
+    /// The project that its Keystone user logs in to.
+    pub project_id: Option<String>,
+    /// Its signed URL for a POST.
+    pub signal_url: Option<String>,
+    /// Its signed URL for a PUT.
+    pub wait_condition_url: Option<String>,
+    /// Its URL for a POST with a user's token.
+    pub endpoint: Option<String>,
+}
+
+impl Heirloom {
+    /// Its key in an export.
+    pub const KEY: &str = "guest";
 }
 
 /// Turns a guest's key into URLs and credentials for the address that the host

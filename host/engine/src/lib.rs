@@ -45,7 +45,7 @@ mod text;
 mod views;
 
 pub use budget::{Account, Charge, give_way, step_aside};
-pub use caller::{Caller, Delegate, Gateway, Guest, Tenant};
+pub use caller::{Caller, Delegate, Gateway, Guest, Heirloom, Tenant};
 pub use engine::{
     Activity, Engine, Load, Outbox, Stalled, Usage, Used, check_record, tenants, unpinned,
 };
@@ -55,8 +55,8 @@ pub use migration::migrate;
 pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{
-    Author, Doubt, Drift, Event, Heirloom, LogLine, Notice, Parent, Past, Phase, PluginLog,
-    Provenance, Revision, Snapshot, StackRecord, Stage, Transit,
+    Author, Doubt, Drift, Event, LogLine, Notice, Parent, Past, Phase, PluginLog, Provenance,
+    Revision, Snapshot, StackRecord, Stage, Transit,
 };
 pub use requests::{
     Arrival, Chosen, Leg, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,

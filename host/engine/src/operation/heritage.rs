@@ -4,9 +4,9 @@
 use cresset_store::Batch;
 use serde::Deserialize as _;
 
-use crate::caller::Guest;
+use crate::caller::{Guest, Heirloom};
 use crate::error::Result;
-use crate::records::{Heirloom, Location, ResourceRecord, Task, keys};
+use crate::records::{Location, ResourceRecord, Task, keys};
 use crate::software::{Software, SoftwareDeployment, StoredDeployment};
 use crate::state::Context;
 use crate::text::random_hex;

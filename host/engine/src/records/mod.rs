@@ -45,4 +45,4 @@ pub(crate) use stack::{Definition, HookState, Operation, Source};
 pub use stack::{Parent, Snapshot, StackRecord};
 pub(crate) use steering::{Harm, Move, Steering, Unsettled, before_moves, within};
 pub(crate) use task::{Cause, Entry, Goal, Running, Task, Update};
-pub use transit::{Heirloom, Past, Phase, Stage, Transit};
+pub use transit::{Past, Phase, Stage, Transit};

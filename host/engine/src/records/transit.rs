@@ -68,27 +68,3 @@ impl Past {
         Self::deserialize(entry.get(key)?).ok()
     }
 }
-
-/// The credentials and URLs that Heat gave a resource's guest, which go on working.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Heirloom {
-    /// The id of the guest's EC2 key, or else of its Keystone user.
-    pub access_key: String,
-    /// That EC2 key's secret.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub secret_key: Option<String>,
-    /// The project that its Keystone user logs in to.
-    pub project_id: Option<String>,
-    /// Its signed URL for a POST.
-    pub signal_url: Option<String>,
-    /// Its signed URL for a PUT.
-    pub wait_condition_url: Option<String>,
-    /// Its URL for a POST with a user's token.
-    pub endpoint: Option<String>,
-}
-
-impl Heirloom {
-    /// Its key in an export.
-    pub const KEY: &str = "guest";
-}
