@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use cresset_template::{Diagnostic, Diagnostics, ErrorKind};
+use cresset_template::{Diagnostic, Diagnostics, ErrorKind, InHeat};
 use http::{HeaderName, HeaderValue, StatusCode, header};
 use serde_json::json;
 
@@ -236,9 +236,15 @@ fn in_heats_form(error: &Diagnostic) -> String {
     let Some(path) = &error.path else { return error.to_string() };
     let help = error.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
     let place = error.location.as_ref().map(|at| format!(" ({}:{})", at.file, at.line));
-    // The path names the resource already.
-    let message = without_resource(error);
-    format!("Property error: : {path}: : {message}{help}{}", place.unwrap_or_default())
+    let InHeat { holders, cause } = error.in_heat.as_deref().cloned().unwrap_or_default();
+    let (path, message) = match (cause, path.split_once(".properties.")) {
+        (Some(cause), Some((resource, property))) if !holders.is_empty() => {
+            (resource, format!("{cause}, in the property {property}"))
+        }
+        // The path names the resource already.
+        _ => (path.as_str(), without_resource(error).to_owned()),
+    };
+    format!("Property error: : {holders}{path}: : {message}{help}{}", place.unwrap_or_default())
 }
 
 impl From<cresset_engine::Error> for ApiError {

@@ -66,9 +66,11 @@ pub(crate) async fn pass_unmoved(
     next: Next,
 ) -> Reply<Response> {
     let token = origin::text(request.headers(), "x-auth-token").unwrap_or_default();
-    let is_open = app.config().heat.is_some() && !guest_keys::is_token(token);
+    if app.config().heat.is_none() || guest_keys::is_token(token) {
+        return Ok(next.run(request).await);
+    }
     let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
-    let Some((api, project)) = project_in(&path).filter(|_| is_open) else {
+    let Some((api, project)) = project_in(&path) else {
         return Ok(next.run(request).await);
     };
     let heat = heat_for(&app, api, project, request.method().is_safe()).await?;

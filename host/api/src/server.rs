@@ -100,11 +100,12 @@ impl ApiServer {
             None => None,
         };
         sandbox.policy = config.policy.clone().unwrap_or(sandbox.policy);
-        let issuer = Arc::new(Issuer::default());
+        let (issuer, mut options) = (Arc::new(Issuer::default()), config.engine.clone());
+        options.roles.admin_types = service.as_ref().map(|_| config.identity.admin_roles.clone());
         let engine = Engine::new(cresset_engine::Parts {
             registry: Registry::open(store.clone(), sandbox).await?,
             store,
-            options: config.engine.clone(),
+            options,
             delegate: service.clone().map(|account| {
                 Arc::new(Trusts::new(account, config.identity.clone())) as Arc<dyn Delegate>
             }),

@@ -54,6 +54,9 @@ pub struct Watch {
     /// All that is left is to see whether requests in doubt land, and to delete their twins.
     #[serde(default)]
     pub only_awaits_twins: bool,
+    /// Its operation was cancelled with no rollback. All that is left is the actions that had begun.
+    #[serde(default)]
+    pub cancelled: bool,
     /// There are more events to read at once.
     pub more: bool,
     /// What to pass as `after` next time.

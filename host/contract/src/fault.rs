@@ -17,7 +17,8 @@ impl Fault {
     pub const DENIED: &str = "denied";
     /// The call or the properties make no sense.
     pub const INVALID: &str = "invalid";
-    /// From `validate`: the properties make no sense, in words that clients of Heat's API compare.
+    /// The message is in words that clients of Heat's API compare. From an action, it starts with
+    /// the name of Heat's exception and a colon.
     pub const VERBATIM: &str = "verbatim";
     /// Nothing has that name or id.
     pub const NOT_FOUND: &str = "not-found";

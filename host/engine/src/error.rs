@@ -120,11 +120,18 @@ pub struct Failure {
     pub path: Vec<String>,
     /// The cause.
     pub message: String,
+    /// The name of the exception that Heat would raise, where its clients compare that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exception: Option<Box<str>>,
 }
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { path: Vec::new(), message: message.into() }
+        Self::at(Vec::new(), message)
+    }
+
+    pub(crate) fn at(path: Vec<String>, message: impl Into<String>) -> Self {
+        Self { path, message: message.into(), exception: None }
     }
 
     pub(crate) fn within(mut self, resource: &str) -> Self {
@@ -136,6 +143,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path.is_empty() {
+            self.exception.iter().try_for_each(|name| write!(f, "{name}: "))?;
             write!(f, "resources.{}: ", self.path.join(".resources."))?;
         }
         f.write_str(&self.message)

@@ -56,7 +56,7 @@ pub use observer::{Interference, Observer};
 pub use options::{Options, Quotas};
 pub use records::{
     Author, Doubt, Drift, Event, LogLine, Notice, Parent, Past, Phase, PluginLog, Provenance,
-    Revision, Snapshot, StackRecord, Stage, Transit,
+    Resizing, Revision, Snapshot, StackRecord, Stage, Transit,
 };
 pub use requests::{
     Arrival, Chosen, Leg, NewStack, ResourceAction, Settings, StackAction, StackUpdate, Submission,

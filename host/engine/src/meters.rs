@@ -42,7 +42,7 @@ fn result(has_failed: bool) -> (&'static str, String) {
 impl Meters {
     /// A nested stack's part in an operation is left out, since a group can have thousands.
     pub fn note(&self, notice: &Notice) {
-        if notice.is_part {
+        if notice.is_part || notice.resizing.is_some() {
             return;
         }
         let (seconds, author) = (notice.seconds(), notice.author.as_ref());

@@ -1,4 +1,4 @@
-//! The operator's rules for which of Keystone's roles may do what. They only take rights away.
+//! The operator's rules for which of Keystone's roles may do what.
 
 use std::collections::BTreeMap;
 
@@ -42,6 +42,10 @@ pub struct Roles {
     pub actions: BTreeMap<Deed, Vec<String>>,
     /// The roles that may make or change a resource of a type. A name may end in `*`.
     pub types: BTreeMap<String, Vec<String>>,
+    /// The roles that may use a type for administrators, where `types` has no rule for it.
+    /// Without them, it is left to the cloud to refuse.
+    #[serde(skip)]
+    pub admin_types: Option<Vec<String>>,
 }
 
 impl Roles {
@@ -55,18 +59,17 @@ impl Roles {
     }
 
     /// Why a user may not use a type, if a rule says so.
-    pub(crate) fn against_type(&self, user: &Identity, name: &str) -> Option<String> {
+    pub fn against_type(&self, user: &Identity, name: &str, is_for_admins: bool) -> Option<String> {
         let applies = |pattern: &str| {
             pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
         };
-        let mut rules = self.types.iter().filter(|(pattern, _)| applies(pattern));
-        let need = rules.find_map(|(_, roles)| lacks(user, roles))?;
+        let rules = self.types.iter().filter(|(pattern, _)| applies(pattern));
+        let mut rules = Vec::from_iter(rules.map(|(_, roles)| roles));
+        if rules.is_empty() && is_for_admins {
+            rules.extend(&self.admin_types);
+        }
+        let need = rules.into_iter().find_map(|roles| lacks(user, roles))?;
         Some(format!("you are not authorized: the type {name} {need}"))
-    }
-
-    /// Whether a user may use a type.
-    pub fn allow_type(&self, user: &Identity, name: &str) -> bool {
-        self.against_type(user, name).is_none()
     }
 }
 

@@ -91,6 +91,18 @@ pub struct Diagnostic {
     /// the API gives the message alone.
     #[serde(skip)]
     pub quoted_in: Option<Box<str>>,
+    /// What else Heat's API would say of it.
+    #[serde(skip)]
+    pub in_heat: Option<Box<InHeat>>,
+}
+
+/// The parts of Heat's report of an error in a nested stack.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct InHeat {
+    /// The way to the stack: `resources.group<nested_stack>.resources.0<member.yaml>.`
+    pub holders: String,
+    /// Its words for the cause, where clients compare them.
+    pub cause: Option<String>,
 }
 
 impl Diagnostic {
@@ -104,6 +116,7 @@ impl Diagnostic {
             path: None,
             kind: ErrorKind::default(),
             quoted_in: None,
+            in_heat: None,
         }
     }
 
@@ -161,10 +174,19 @@ impl Diagnostic {
     pub fn map_text(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         let line =
             self.location.as_mut().and_then(|at| at.source.as_mut()).map(|line| &mut line.text);
-        for text in [Some(&mut self.message), self.help.as_mut(), line].into_iter().flatten() {
+        let cause = self.in_heat.as_mut().and_then(|it| it.cause.as_mut());
+        for text in [Some(&mut self.message), self.help.as_mut(), line, cause].into_iter().flatten()
+        {
             *text = rewrite(text);
         }
         self
+    }
+
+    /// Notes that it was found in the child stack of a resource.
+    pub fn note_holder(&mut self, name: &str, file: Option<&str>) {
+        let file = file.unwrap_or("nested_stack");
+        let holders = &mut self.in_heat.get_or_insert_default().holders;
+        holders.insert_str(0, &format!("resources.{name}<{file}>."));
     }
 
     /// Names what the finding is about, as in `resource "db": ...`.

@@ -30,7 +30,7 @@ pub use blueprint::{
     Blueprint, DeletionPolicy, Facade, Inputs, OutputDef, Pseudo, Resolved, ResourceDef,
 };
 pub use constraint::{CloudCheck, describe_bounds, unknown_constraint};
-pub use diagnostic::{Diagnostic, Diagnostics, ErrorKind, Excerpt, Location, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, ErrorKind, Excerpt, InHeat, Location, Severity};
 pub use environment::{
     Catalog, DEFAULT_ALIASES, Environment, Hook, Implementation, PLACEHOLDER_TYPE, RETIRED_TYPES,
     Restricted,

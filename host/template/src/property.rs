@@ -6,7 +6,7 @@ use cresset_contract::{Object, Properties, Property, SupportStatus, ValueType};
 use serde_json::{Number, Value};
 
 use crate::constraint::Subject;
-use crate::diagnostic::{MAX_DIAGNOSTICS, quote};
+use crate::diagnostic::{MAX_DIAGNOSTICS, quote, shorten};
 use crate::eval::Marks;
 use crate::parameter::list_items;
 use crate::value::{child_pointer, kind, pointer_keys, show};
@@ -236,7 +236,11 @@ impl<'a> Checker<'a> {
         *value = converted.ok_or_else(|| {
             let scalar = !secret && !value.is_array() && !value.is_object();
             let found = if scalar { show(value, false) } else { kind(value).to_owned() };
-            let error = Diagnostic::error(format!("expected {expected}, but found {found}"));
+            let mut error = Diagnostic::error(format!("expected {expected}, but found {found}"));
+            if scalar && value_type == ValueType::Integer {
+                let cause = format!("Value '{}' is not an integer", shorten(&python::text(value)));
+                error.in_heat.get_or_insert_default().cause = Some(cause);
+            }
             match value_type == ValueType::String && value.is_number() {
                 true => error.with_help("put quotes around it"),
                 false => error,

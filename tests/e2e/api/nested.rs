@@ -171,5 +171,96 @@ fn an_alarm_does_not_take_over_an_update_of_its_groups_stack() {
 
     refused(root.http.post("/resources/grow/signal", &json!({})), 409, "ActionInProgress");
     group.http.post("/actions", &json!({"cancel_without_rollback": null})).ok();
-    group.reaches("UPDATE_FAILED");
+    assert_eq!(group.show()["stack_status"], "UPDATE_FAILED");
+}
+
+#[test]
+fn a_nested_stacks_resource_is_found_below_its_arn_and_a_second_update_drops_it_in_mid_action() {
+    let site = Site::new();
+    let server = site.serve();
+    let request = |value: &str, middle: serde_json::Value| {
+        let slow =
+            heat("TestResource", json!({"value": value, "action_wait_secs": {"update": -1}}));
+        let mut middle = hot(middle);
+        if middle["resources"]["inner"].is_object() {
+            middle["outputs"] = json!({"arn": {"value": {"get_resource": "inner"}}});
+        }
+        let mut template = hot(json!({"middle": {"type": "middle.yaml"}}));
+        template["outputs"] = json!({"arn": {"value": {"get_attr": ["middle", "arn"]}}});
+        let files = json!({"middle.yaml": middle.to_string(), "inner.yaml": hot(json!({"slow": slow})).to_string()});
+        json!({"stack_name": "s", "template": template, "files": files})
+    };
+    let (client, inner) = (server.client(&DEMO), json!({"inner": {"type": "inner.yaml"}}));
+    let root = Remote::create(&client, &request("one", inner.clone()));
+    let found =
+        client.get(&format!("/stacks/{}/resources/slow", root.output("arn").as_str().unwrap()));
+    let (inner_url, rest) = found.header("location").rsplit_once("/resources/").unwrap();
+    assert_eq!((found.status, rest), (302, "slow"));
+    let http = crate::harness::Http::new(inner_url, client.token.as_deref());
+
+    root.http.put("", &request("two", inner)).ok();
+    Remote { http, id: String::new() }.resource_at("slow", "UPDATE_IN_PROGRESS");
+    root.http.put("", &request("three", json!({}))).ok();
+    root.reaches("UPDATE_COMPLETE");
+}
+
+#[test]
+fn errors_in_nested_stacks_have_heats_form() {
+    let site = Site::new();
+    let server = site.serve();
+    let request = |holder, inner| {
+        let files = json!({"inner.yaml": hot(json!({"x": inner})).to_string()});
+        json!({"stack_name": "s", "template": hot(json!({"top": holder})), "files": files})
+    };
+    let (client, nested) = (server.client(&DEMO), json!({"type": "inner.yaml"}));
+    let wrong = request(
+        super::group_of(2, nested.clone()),
+        heat("RandomString", json!({"length": "many"})),
+    );
+    let message = refused(client.post("/stacks", &wrong), 400, "StackValidationFailed");
+    let way = "resources.top<nested_stack>.resources.0<inner.yaml>.resources.x";
+    assert!(
+        message
+            .contains(&format!("{way}: : Value 'many' is not an integer, in the property length")),
+        "{message}"
+    );
+
+    let stack =
+        Remote::begin(&client, &request(nested, heat("TestResource", json!({"fail": true}))));
+    assert_eq!(
+        stack.reaches("CREATE_FAILED")["stack_status_reason"],
+        "Resource CREATE failed: ValueError: resources.top.resources.x: Test Resource failed x"
+    );
+}
+
+#[test]
+fn one_resources_template_must_fit_the_template_that_its_type_stands_for() {
+    let site = Site::new();
+    let server = site.serve();
+    let template = |parameter: &str, output: &str| {
+        let mut template = hot(json!({}));
+        template["parameters"] = json!({"size": {"type": "number", "default": 1}});
+        if !parameter.is_empty() {
+            template["parameters"][parameter] = json!({"type": "string"});
+        }
+        template["outputs"] = json!({output: {"value": 1}});
+        template.to_string()
+    };
+    let create = |own: String| {
+        let registry = json!({"My::Db": "db.yaml", "resources": {"main": {"My::Db": "own.yaml"}}});
+        let main = json!({"type": "My::Db", "properties": {"name": "x"}});
+        let request = json!({
+            "stack_name": "s", "template": hot(json!({"main": main})), "environment": {"resource_registry": registry},
+            "files": {"db.yaml": template("name", "url"), "own.yaml": own},
+        });
+        server.client(&DEMO).post("/stacks", &request)
+    };
+    for (own, lack) in [
+        (template("", "url"), "Required property name"),
+        (template("name", "uri"), "Attribute url"),
+    ] {
+        let message = refused(create(own), 400, "StackValidationFailed");
+        assert_eq!(message, format!("{lack} for facade My::Db missing in provider"));
+    }
+    assert_eq!(create(template("name", "url")).status, 201);
 }

@@ -99,3 +99,20 @@ fn no_mark_template_or_import_leads_round_a_rule() {
             .contains("not authorized")
     );
 }
+
+#[test]
+fn a_type_for_administrators_is_refused_to_others_until_a_rule_opens_it() {
+    let site = Site::new();
+    let flavor = json!({"type": "OS::Nova::Flavor", "properties": {"ram": 64, "vcpus": 1}});
+    let (server, request) =
+        (site.serve(), json!({"stack_name": "s", "template": hot(json!({"f": flavor}))}));
+    let message = refused(server.client(&DEMO).post("/stacks", &request), 403, "Forbidden");
+    assert!(message.contains("the type OS::Nova::Flavor needs the role admin"), "{message}");
+    Remote::create(&server.client(&ADMIN), &request);
+
+    site.configure("[engine.roles.types]\n'OS::Nova::Flavor' = ['member']");
+    let server = server.crash_and_restart();
+    assert!(server.client(&DEMO).get("/resource_types").text.contains("OS::Nova::Flavor"));
+    // Now it is the cloud that refuses.
+    Remote::begin(&server.client(&DEMO), &request).reaches("CREATE_FAILED");
+}

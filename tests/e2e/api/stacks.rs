@@ -228,3 +228,39 @@ fn a_template_stands_for_a_groups_instances_with_only_the_outputs_that_are_read(
         json!({"type": "AWS::EC2::Instance", "properties": image});
     assert!(stack.http.put("", &request).text.contains("it lacks the output"));
 }
+
+#[test]
+fn a_cancel_without_rollback_lets_begun_actions_end_but_holds_up_no_update() {
+    let site = Site::new();
+    let server = site.serve();
+    let request = |resources: serde_json::Value| {
+        let files = json!({"inner.yaml": super::hot(resources).to_string()});
+        json!({"stack_name": "s", "template": super::hot(json!({"inner": {"type": "inner.yaml"}})), "files": files})
+    };
+    let mut resources = json!({
+        "handle": super::heat("WaitConditionHandle", json!({})),
+        "wait": super::heat("WaitCondition", json!({"handle": {"get_resource": "handle"}, "timeout": 600})),
+        "after": {"type": "OS::Heat::None", "depends_on": "wait"},
+        "endless": super::heat("TestResource", json!({"action_wait_secs": {"create": -1}})),
+    });
+    let root = Remote::begin(&server.client(&DEMO), &request(resources.clone()));
+    crate::harness::wait_until("the nested stack", || {
+        root.http.get("/resources?nested_depth=1").text.contains("endless")
+    });
+    let inner = Remote { http: root.child("inner"), id: String::new() };
+    inner.resource_at("wait", "CREATE_IN_PROGRESS");
+    root.http.post("/actions", &json!({"cancel_without_rollback": null})).ok();
+    root.resource_at("inner", "CREATE_FAILED");
+
+    let _server = server.crash_and_restart();
+    inner.guest().post("", &json!({"status": "SUCCESS"})).ok();
+    inner.resource_at("wait", "CREATE_COMPLETE");
+    inner.resource_at("after", "INIT_COMPLETE");
+    inner.resource_at("endless", "CREATE_IN_PROGRESS");
+    assert_eq!([&root.show()["stack_status"], &inner.show()["stack_status"]], ["CREATE_FAILED"; 2]);
+
+    resources["endless"]["properties"] = json!({});
+    root.http.put("", &request(resources)).ok();
+    root.reaches("UPDATE_COMPLETE");
+    inner.resource_at("after", "CREATE_COMPLETE");
+}

@@ -214,3 +214,38 @@ fn a_projects_notifications_are_small_count_against_it_and_cannot_block_the_webh
     });
     assert!(seen.iter().all(|it| it.body.len() < 3_000) && stored() + 2_000 < waiting);
 }
+
+#[test]
+fn a_groups_scaling_is_told_with_its_adjustment_and_sizes() {
+    let (site, hook) = (Site::new(), Service::start(|_| (204, Value::Null)));
+    site.configure(&format!("notifications.webhook = '{}/hook'", hook.url));
+    let server = site.serve();
+    let policy = json!({
+        "auto_scaling_group_id": {"get_resource": "group"}, "adjustment_type": "change_in_capacity", "scaling_adjustment": 2,
+    });
+    let group = json!({"min_size": 1, "max_size": 3, "resource": heat("None", json!({}))});
+    let template = hot(
+        json!({"group": heat("AutoScalingGroup", group), "grow": heat("ScalingPolicy", policy)}),
+    );
+    let stack = Remote::create(&server.client(&DEMO), &body("shop", &template.to_string()));
+    stack.http.post("/resources/grow/signal", &json!({})).ok();
+
+    let mut told = Vec::new();
+    wait_until("the end was told", || {
+        let seen = hook.take_seen().into_iter().filter(|it| it.body.contains(".autoscaling."));
+        told.extend(seen.map(|it| serde_json::from_str::<Value>(&it.body).unwrap()));
+        told.len() == 2
+    });
+    for (notice, (phase, size)) in told.iter().zip([("start", 1), ("end", 3)]) {
+        let payload = &notice["payload"];
+        assert_eq!(notice["event_type"], format!("orchestration.autoscaling.{phase}"));
+        assert_eq!(
+            [&payload["stack_name"], &payload["adjustment_type"]],
+            ["shop", "change_in_capacity"]
+        );
+        assert_eq!(
+            (payload["adjustment"].as_f64(), &payload["capacity"]),
+            (Some(2.0), &json!(size))
+        );
+    }
+}

@@ -281,3 +281,30 @@ fn a_snapshot_is_made_restored_and_deleted_by_name() {
     assert_eq!(stack.run("snapshot list", "-f json").json(), json!([]));
     assert!(!site.inventory().added_since(&before).contains(&"backups"));
 }
+
+#[test]
+fn a_cancel_without_rollback_waits_for_no_action_and_nor_does_the_next_update() {
+    let site = Site::new();
+    let inner = |wait: i32| {
+        let slow = format!(
+            "{{type: OS::Heat::TestResource, properties: {{action_wait_secs: {{create: {wait}}}}}}}"
+        );
+        site.write(
+            "inner.yaml",
+            &format!("heat_template_version: wallaby\nresources: {{slow: {slow}}}"),
+        );
+    };
+    inner(-1);
+    site.write(
+        "top.yaml",
+        "heat_template_version: wallaby\nresources: {inner: {type: inner.yaml}}",
+    );
+    let stack = site.stack("s");
+    let mut create = stack.start("create", "-t top.yaml");
+    create.until_printed("slow");
+    stack.run("cancel", "--no-rollback").ok();
+    create.wait().fails("CREATE_FAILED");
+
+    inner(0);
+    stack.run("update", "-t top.yaml").ok();
+}

@@ -35,6 +35,7 @@ pub(super) async fn watch(
     Ok(Json(Watch {
         stack_status: news.stack.status,
         finished: !(news.stack.status.is_in_progress() || news.busy || news.more),
+        cancelled: news.stack.was_cancelled(),
         stack_status_reason: news.stack.reason,
         running: news.running_here,
         only_awaits_twins: news.only_awaits_twins,

@@ -143,10 +143,12 @@ fn split(path: &str) -> Option<(String, &str)> {
     let tail = path.splitn(5, '/').nth(4)?;
     let (first, rest) = tail.split_at(tail.find('/').unwrap_or(tail.len()));
     let first = decode(first);
+    let third_slash = tail.match_indices('/').nth(2).map_or(tail.len(), |(at, _)| at);
+    let (unescaped, after) = tail.split_at(third_slash);
     if let Some(id) = id_in_arn(&first) {
         Some((id.to_owned(), rest))
-    } else if let Some(id) = id_in_arn(&decode(tail)) {
-        Some((id.to_owned(), ""))
+    } else if let Some(id) = id_in_arn(&decode(unescaped)) {
+        Some((id.to_owned(), after))
     } else {
         (rest.matches('/').count() < 2).then_some((first, rest))
     }
@@ -163,6 +165,7 @@ mod tests {
             ("web/events", Some(("web", "/events"))),
             ("arn:openstack:heat::p:stacks/web/12", Some(("12", ""))),
             ("arn%3Aopenstack%3Aheat%3A%3Ap%3Astacks%2Fweb%2F12/events", Some(("12", "/events"))),
+            ("arn:openstack:heat::p:stacks/web/12/resources/a", Some(("12", "/resources/a"))),
             ("web/12/nonsense", None),
         ] {
             let path = format!("/v1/p/stacks/{tail}");

@@ -82,7 +82,9 @@ fn look_ups() -> Router<App> {
     let paths = ["/resources", "/events", "/template", "/actions", "/environment", "/files"];
     let by_name = paths.map(|path| (path, get(lookup::redirect).post(lookup::redirect)));
     // An ARN whose slashes are not escaped takes three segments.
-    below(NAMED_STACK, by_name).route(&format!("{STACK}/{{arn_end}}"), any_look_up())
+    below(NAMED_STACK, by_name)
+        .route(&format!("{STACK}/{{arn_end}}"), any_look_up())
+        .route(&format!("{STACK}/{{arn_end}}/{{*rest}}"), any_look_up())
 }
 
 fn of_stack() -> Router<App> {

@@ -54,8 +54,11 @@ pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> 
 async fn is_of_use(app: &App, user: &Actor, manifest: &TypeManifest) -> bool {
     let Ok(caller) = user.caller() else { return true };
     let session = &caller.session;
-    let is_allowed = app.engine().options().roles.allow_type(session.identity(), &manifest.name);
-    if !is_allowed || (manifest.for_admins && !session.identity().is_admin()) {
+    let (roles, user) = (&app.engine().options().roles, session.identity());
+    let is_left_to_the_cloud = manifest.for_admins && roles.admin_types.is_none();
+    if roles.against_type(user, &manifest.name, manifest.for_admins).is_some()
+        || (is_left_to_the_cloud && !user.is_admin())
+    {
         return false;
     }
     let Some(service) = manifest.needed_service() else { return true };

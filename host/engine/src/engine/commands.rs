@@ -248,7 +248,7 @@ async fn act(
         StackAction::Suspend => Goal::Suspend,
         StackAction::Resume => Goal::Resume,
         StackAction::Cancel { rollback } => {
-            return cancel(context, rollback.then(|| launch(Goal::Rollback)));
+            return cancel(context, rollback.then(|| launch(Goal::Rollback))).await;
         }
         StackAction::DeleteSnapshot(id) => return snapshot::begin_delete(context, &id).await,
     };
@@ -385,7 +385,7 @@ async fn begin_snapshot(context: &Context, mut launch: Launch, name: Option<Stri
     .await
 }
 
-fn cancel(context: &Context, rollback: Option<Launch>) -> Result<()> {
+async fn cancel(context: &Context, rollback: Option<Launch>) -> Result<()> {
     let stack = context.stack.record();
     if !stack.status.is_in_progress() {
         return Err(Error::NotSupported(format!(
@@ -394,8 +394,7 @@ fn cancel(context: &Context, rollback: Option<Launch>) -> Result<()> {
         )));
     }
     let Some(Launch { operation, grant, .. }) = rollback else {
-        operation::cancel(context);
-        return Ok(());
+        return operation::cancel_all(context).await;
     };
     check_grant(&stack, grant.as_ref())?;
     operation::roll_back(context, operation)?;

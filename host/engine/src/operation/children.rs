@@ -19,7 +19,7 @@ use crate::records::{Goal, Operation, Provenance, ResourceRecord, Running, Stack
 use crate::state::{
     ChildSpec, Children, Compiled, Context, Incarnation, Partial, Sequel, Stack, compile,
 };
-use crate::{evaluate, nesting, survey};
+use crate::{evaluate, nesting, survey, task};
 
 /// The engine's side of the [`Children`] port.
 pub(crate) struct Nested;
@@ -52,7 +52,12 @@ impl Children for Nested {
         context.tree.resize(&stack.id, compiled.blueprint.resources().len())?;
         let begun = launch_for(context, (running, id), existing.is_some(), spec, compiled);
         if let Some(child) = existing {
-            launch(&child, begun, |_| Ok(()))?;
+            let notice = task::resizing_notice((context, &child), (&record, &running.task), None);
+            launch(&child, begun, |(stack, write)| {
+                let is_first = stack.operation.task.as_ref() != Some(&running.id);
+                write.notices.extend(notice.filter(|_| is_first));
+                Ok(())
+            })?;
             return Ok(child);
         }
         // The parent is written first, so that no child is ever without one.

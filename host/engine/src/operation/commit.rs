@@ -108,7 +108,7 @@ fn check_nothing_is_lent(context: &Context) -> Work {
         {
             let key = context.secrets(&record).message(&claim.key);
             let message = format!("another resource has taken {key}, which this one still needs");
-            return Err(Stop::Failed(Failure { path: context.path_to(&record.name), message }));
+            return Err(Stop::Failed(Failure::at(context.path_to(&record.name), message)));
         }
     }
     Ok(())

@@ -10,7 +10,8 @@ use super::walk::{Walk, successor};
 use crate::error::{Error, Failure, Result, Stop, Work};
 use crate::ids::{DefinitionId, OperationId};
 use crate::records::{
-    Definition, Goal, Grant, Notice, Operation, Provenance, StackRecord, Unsettled, keys,
+    Definition, Goal, Grant, Notice, Operation, Provenance, ResourceRecord, StackRecord, Unsettled,
+    keys,
 };
 use crate::requests::Settings;
 use crate::state::{Compiled, Context, Incarnation, Stack, Write, trusts};
@@ -147,10 +148,22 @@ pub(super) fn store_new(stack: &Stack, launch: Launch, write: &mut Write<'_>) ->
     record
 }
 
-/// Stops the operation that is under way, if one is, and each task that is running. If a newer
-/// update of the root stack is the cause, that carries on with what the plugins have begun.
+/// Stops the operation that is under way, if one is, and those of the stacks below it. What the
+/// plugins are making or changing goes on, unless a rollback or a delete is about to undo it.
 pub(crate) fn cancel(context: &Context) {
     cancel_if(context, |_| true);
+}
+
+/// The same at a user's word. It reaches every depth at once, since their next request may follow
+/// before the stacks' holders have passed it on.
+pub(crate) async fn cancel_all(context: &Context) -> Result<()> {
+    let origin = context.stack.record().operation.origin.clone();
+    let all = context.subtree(ResourceRecord::is_reshaping_a_child).await?;
+    cancel(context);
+    for below in all.iter().skip(1).filter(|_| origin.is_some()) {
+        cancel_if(below, |it| it.operation.origin == origin && it.status.is_in_progress());
+    }
+    Ok(())
 }
 
 /// The same, if the stack's record passes a test at that very moment.
@@ -162,17 +175,22 @@ pub(super) fn cancel_if(context: &Context, is_meant: impl FnOnce(&StackRecord) -
         }
         let newer = successor(context, &stack.operation);
         let is_taken_over = newer.is_some_and(|goal| goal != Goal::Rollback);
+        let is_moving_on =
+            |root: Arc<StackRecord>| root.id != stack.id && root.status.is_in_progress();
+        let is_undone = context.root().is_some_and(is_moving_on) && !is_taken_over;
         for incarnation in context.stack.incarnations() {
-            if !is_taken_over || incarnation.record().is_reshaping_a_child() {
+            let holds_child = incarnation.record().is_reshaping_a_child();
+            if is_undone || holds_child || !stack.operation.goal.reshapes() {
                 task::abort(context, &incarnation, write);
+            } else if !is_taken_over {
+                task::orphan(context, &incarnation, write);
             }
         }
         let cancelled = context.edit_stack_in(write, |record, write| {
-            record
-                .status
-                .is_in_progress()
-                .then(|| fail(record, cancellation(record), write))
-                .ok_or(())
+            record.status.is_in_progress().then_some(()).ok_or(())?;
+            record.operation.was_cancelled = true;
+            fail(record, cancellation(record), write);
+            Ok::<_, ()>(())
         });
         cancelled.ok();
     });

@@ -29,7 +29,7 @@ mod walk;
 
 pub(crate) use children::Nested;
 pub(crate) use hooks::clear_hook;
-pub(crate) use lifecycle::{Launch, cancel};
+pub(crate) use lifecycle::{Launch, cancel, cancel_all};
 pub(crate) use metadata::refresh_in_background;
 pub(crate) use run::{carry_on, launch, launch_root, roll_back};
 pub(crate) use sinks::check_sinks;

@@ -125,5 +125,5 @@ pub(super) fn released(root: &Context) -> Vec<Released> {
 pub(super) async fn check_all_have_arrived(root: &Context) -> Work {
     let Some((context, incarnation)) = root.on_the_move().await?.pop() else { return Ok(()) };
     let message = "it could not be moved: the template has no resource at its new path".to_owned();
-    Err(Stop::Failed(Failure { path: context.path_to(&incarnation.name), message }))
+    Err(Stop::Failed(Failure::at(context.path_to(&incarnation.name), message)))
 }

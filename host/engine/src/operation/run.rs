@@ -139,13 +139,16 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
 }
 
 /// Stops the child stacks of earlier operations, which would go on towards an old definition. A
-/// rollback also stops what is still being made, since that is about to be deleted.
+/// rollback also stops what is still being made, since that is about to be deleted. And no one
+/// waits for the rest of an operation that was cancelled.
 fn abort_what_is_overtaken(walk: &Walk) {
     let is_rollback = walk.operation.goal == Goal::Rollback;
     let is_in_vain = |record: &ResourceRecord| {
         let Some(running) = record.life.running() else { return false };
         running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id)
-            && (record.is_reshaping_a_child() || (is_rollback && running.task == Task::Create))
+            && (running.orphaned
+                || record.is_reshaping_a_child()
+                || (is_rollback && running.task == Task::Create))
     };
     for incarnation in walk.incarnations() {
         walk.abort(&walk.context, &incarnation, is_in_vain);

@@ -40,7 +40,9 @@ pub(super) async fn check(
         }
     }
     // The cloud's policy may open such a type to others, so it has the last word.
-    if plugin.manifest.for_admins && existing.is_none() && !session.identity().is_admin() {
+    let is_left_to_the_cloud = context.host().options.roles.admin_types.is_none();
+    let is_others = plugin.manifest.for_admins && !session.identity().is_admin();
+    if is_others && is_left_to_the_cloud && existing.is_none() {
         found.push(Diagnostic::warning("this type is for administrators, and you are none here"));
     }
     found.extend(rights(plugin, existing, properties));

@@ -16,9 +16,10 @@ pub(crate) fn against(
 ) -> Option<String> {
     let (user, roles) =
         (context.services.session().ok()?.identity(), &context.host().options.roles);
-    let resolved = prepared.plugin.as_ref().map(|plugin| &plugin.manifest.name);
-    let mut names = resolved.into_iter().chain([&resource.type_name]);
-    names.find_map(|name| roles.against_type(user, name)).filter(|_| !resource.external)
+    let resolved = prepared.plugin.as_ref().map(|it| (&it.manifest.name, it.manifest.for_admins));
+    let mut names = resolved.into_iter().chain([(&resource.type_name, false)]);
+    let cause = names.find_map(|(name, for_admins)| roles.against_type(user, name, for_admins));
+    cause.filter(|_| !resource.external)
 }
 
 /// Refuses what is sure to be made or changed, so that nothing else is touched first. The rest is

@@ -63,6 +63,8 @@ pub(crate) enum Transition {
     Begin(Box<Running>),
     /// Its task is to fail at its next wait.
     Abort,
+    /// Its task's operation has been cancelled.
+    Orphan,
     /// Its task has succeeded. A signal may have something to report.
     Succeed(Option<String>),
     Fail(Failure),
@@ -200,6 +202,7 @@ impl Life {
                 self.running = Some(running);
             }
             T::Abort => self.running.iter_mut().for_each(|running| running.aborted = true),
+            T::Orphan => self.running.iter_mut().for_each(|running| running.orphaned = true),
             T::Succeed(news) => {
                 reports.extend(news.map(|news| (Action::Signal.complete(), news)));
                 self.succeed(&mut reports);
@@ -267,7 +270,7 @@ impl Life {
         let is_saved = matches!(self.standing, Standing::Saved { .. });
         match (transition, self.task()) {
             (T::Begin(running), None) => self.condition.admits(&running.task),
-            (T::Abort, _) => true,
+            (T::Abort | T::Orphan, _) => true,
             (T::Succeed(_) | T::Fail(_), Some(_)) | (T::FindUnfit(_), Some(Task::Check)) => true,
             (T::Refuse { .. }, None) => true,
             (T::Confirm(_) | T::Move(..), None) => self.condition.is_made(),

@@ -30,7 +30,7 @@ pub use event::Event;
 pub(crate) use holder::{Holder, Holding};
 pub(crate) use ledger::Ledger;
 pub(crate) use life::{Condition, Departure, Life, Standing, Transition};
-pub use notice::Notice;
+pub use notice::{Notice, Resizing};
 pub(crate) use overrides::Overrides;
 pub use plugin_log::{LogLine, PluginLog};
 pub(crate) use resource::BeforeUpgrade;

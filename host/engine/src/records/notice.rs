@@ -1,5 +1,6 @@
 //! What others are told when a stack's operation begins or ends.
 
+use cresset_contract::Object;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -8,7 +9,7 @@ use super::revision::Author;
 use super::stack::StackRecord;
 use crate::caller::Tenant;
 use crate::ids::StackId;
-use crate::status::Status;
+use crate::status::{State, Status};
 use crate::text::shorten;
 
 /// Receivers limit the size of a message, and a user must not be able to pass that.
@@ -45,6 +46,25 @@ pub struct Notice {
     pub request_id: Option<String>,
     /// The operation is a nested stack's part in one of the root stack.
     pub is_part: bool,
+    /// Present if it tells of one of the stack's resources, and not of an operation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resizing: Option<Box<Resizing>>,
+}
+
+/// A change that a resource makes to its child stack at the word of another, as a group does for
+/// a scaling policy.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Resizing {
+    /// How far it has come.
+    pub state: State,
+    /// The resource's reference.
+    pub group: String,
+    /// How many members it has.
+    pub size: usize,
+    /// The numbers and short words of the message that asked for it.
+    pub asked: Object,
+    /// Why it failed.
+    pub failure: Option<String>,
 }
 
 impl Notice {
@@ -65,6 +85,7 @@ impl Notice {
             author: provenance.author.clone(),
             request_id: provenance.request_id.clone(),
             is_part: stack.parent().is_some() && stack.operation.origin.is_some(),
+            resizing: None,
         }
     }
 

@@ -206,6 +206,11 @@ impl StackRecord {
         self.operation.first_event
     }
 
+    /// Whether its latest operation was stopped, and not rolled back.
+    pub fn was_cancelled(&self) -> bool {
+        self.operation.was_cancelled
+    }
+
     /// Whether its latest operation has reached its definition, and has only the clean-up left.
     pub fn has_committed(&self) -> bool {
         self.operation.has_committed
@@ -291,6 +296,9 @@ pub(crate) struct Operation {
     /// It began on the resources of a create that never succeeded. A rollback would delete them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_no_way_back: bool,
+    /// It was stopped, and not rolled back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_cancelled: bool,
     /// The names of the resources that it leaves as they are.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held: BTreeSet<String>,
@@ -335,6 +343,7 @@ impl Operation {
             commits: true,
             has_committed: false,
             has_no_way_back: false,
+            was_cancelled: false,
             held: BTreeSet::new(),
             only: None,
             is_sequel: false,

@@ -21,6 +21,9 @@ pub(crate) struct Running {
     /// It is to fail at its next wait.
     #[serde(default, skip_serializing_if = "is_default")]
     pub aborted: bool,
+    /// Its operation was cancelled. It goes on to its end, unless another operation comes first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub orphaned: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub progress: Progress,
 }
@@ -28,7 +31,7 @@ pub(crate) struct Running {
 impl Running {
     pub fn new(task: Task, cause: Cause, claims: ClaimFacts) -> Self {
         let (id, progress) = (TaskId::generate(), Progress::default());
-        Self { id, task, cause, claims, aborted: false, progress }
+        Self { id, task, cause, claims, aborted: false, orphaned: false, progress }
     }
 }
 

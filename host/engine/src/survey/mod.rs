@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use cresset_contract::Export;
 use cresset_template::{
-    Diagnostic, Diagnostics, ErrorKind, ResourceDef, map_weight, unknown_constraint,
+    Diagnostic, Diagnostics, ErrorKind, Implementation, ResourceDef, map_weight, unknown_constraint,
 };
 use futures::future::BoxFuture;
 
@@ -197,7 +197,12 @@ impl Survey {
     /// at that plugin's resource, and once for all members.
     fn blame_holder(&mut self, first: usize, compiled: &Compiled, holder: &ResourceDef) {
         let (written, mut seen) = (written_name(holder), HashSet::new());
+        let file = match &holder.implementation {
+            Implementation::Template(file) => Some(file.as_str()),
+            Implementation::Plugin(_) => None,
+        };
         for mut found in self.diagnostics.split_off(first) {
+            found.note_holder(&holder.name, file);
             if found.location.as_ref().is_some_and(|at| at.file == written) {
                 if let Some(named) = found.message.strip_prefix("resource \"") {
                     if !seen.insert(named.split_once("\": ").map(|(_, cause)| cause.to_owned())) {

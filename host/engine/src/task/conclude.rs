@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::perform::Done;
+use super::resizing::resizing_notice;
 use super::twins::watch_for_twins;
 use crate::error::{Error, Failure, Stop, Work};
 use crate::ids::SnapshotId;
@@ -39,9 +40,14 @@ pub(super) async fn conclude(
         Err(failure) => (Transition::Fail(failure.clone()), Some(failure.clone())),
     };
     let is_gone = failure.is_none() && running.task.is_last();
-    let (above, has_applied) = surroundings(context, incarnation, running).await?;
+    let (above, changed_child) = surroundings(context, incarnation, running).await?;
+    let notice = changed_child.as_ref().and_then(|child| {
+        let holder = (&*incarnation.record(), &running.task);
+        resizing_notice((context, child), holder, Some(failure.as_ref()))
+    });
 
     context.tree.write(|write| {
+        write.notices.extend(notice);
         let stack = context.stack.record();
         let part = incarnation.amend(|record, unwritten| {
             unwritten.clear();
@@ -50,7 +56,7 @@ pub(super) async fn conclude(
                 .for_each(|segment| write.batch.delete(keys::journal(&record.id, segment)));
             let part = saved_part(context, record, &result);
             record_result(record, &running.task, result.ok());
-            if has_applied {
+            if changed_child.is_some() {
                 // What a signal does to a child is a commit, and no update starts from before it.
                 record.history.baseline = None;
             }
@@ -95,24 +101,24 @@ fn is_outside_signal(task: &Task) -> bool {
 }
 
 /// For a task whose end concerns other stacks: its own and those above it, up to the root.
-/// Also whether it is a signal that has changed the resource's child.
+/// Also the resource's child, if the task is a signal that has changed it.
 async fn surroundings(
     context: &Context,
     incarnation: &Incarnation,
     running: &Running,
-) -> Work<(Vec<Context>, bool)> {
+) -> Work<(Vec<Context>, Option<Context>)> {
     let is_signal = is_outside_signal(&running.task);
     if !is_signal && !matches!(running.task, Task::Snapshot(_)) {
-        return Ok((Vec::new(), false));
+        return Ok((Vec::new(), None));
     }
     let (mut above, mut next) = (Vec::new(), Some(context.clone()));
     while let Some(context) = next {
         next = context.parent().await?;
         above.push(context);
     }
-    let child = context.child(&incarnation.record()).await?.map(|child| child.stack.record());
-    let has_applied = child.is_some_and(|it| it.operation.task.as_ref() == Some(&running.id));
-    Ok((above, is_signal && has_applied))
+    let is_changed = |it: &Context| it.stack.record().operation.task.as_ref() == Some(&running.id);
+    let child = context.child(&incarnation.record()).await?;
+    Ok((above, child.filter(|child| is_signal && is_changed(child))))
 }
 
 fn note_signal(context: &Context, write: &mut Write<'_>) -> Result<(), Error> {

@@ -19,6 +19,7 @@ mod owners;
 mod perform;
 mod query;
 mod rehearsal;
+mod resizing;
 mod run;
 mod sweep;
 mod twins;
@@ -32,6 +33,7 @@ pub(crate) use conclude::part_name;
 pub(crate) use outage::outlasting;
 pub(crate) use query::{observe, parse, query, query_with_health};
 pub(crate) use rehearsal::{describe, import_task, rehearse_import};
+pub(crate) use resizing::resizing_notice;
 pub(crate) use twins::watch_for_twins;
 pub(crate) use wait::sleep_until;
 
@@ -122,5 +124,12 @@ pub(crate) fn abort(context: &Context, incarnation: &Incarnation, write: &mut Wr
     if incarnation.record().life.running().is_some() {
         // It is legal in every state.
         context.advance(incarnation, Transition::Abort, write).ok();
+    }
+}
+
+/// Lets an incarnation's task, if it has one, go on after its operation has been cancelled.
+pub(crate) fn orphan(context: &Context, incarnation: &Incarnation, write: &mut Write<'_>) {
+    if incarnation.record().life.running().is_some() {
+        context.advance(incarnation, Transition::Orphan, write).ok();
     }
 }

@@ -12,7 +12,7 @@ use super::query::{observe, parse};
 use super::run::Run;
 use super::wait::Waiter;
 use crate::budget::Slot;
-use crate::error::{Stop, Work};
+use crate::error::{Failure, Stop, Work};
 use crate::plan::{Reading, differences};
 use crate::records::{Doubt, Drift, Driver, Goal, ResourceRecord, Running, Standing, Task};
 use crate::software;
@@ -237,5 +237,11 @@ async fn failure_of(run: &Run<'_>, child: &Child<'_>, fault: Fault) -> Stop {
             Err(stop) => return stop,
         }
     }
-    Stop::failed(run.scrub(&fault.message))
+    let message = run.scrub(&fault.message);
+    match message.split_once(": ").filter(|_| fault.is(Fault::VERBATIM)) {
+        Some((name, cause)) => {
+            Stop::Failed(Failure { exception: Some(name.into()), ..Failure::new(cause) })
+        }
+        None => Stop::failed(message),
+    }
 }

@@ -86,10 +86,15 @@ impl<'a> TypeResolver<'a> {
         self.findings
             .extend(template.declarations().findings.iter().filter(|f| f.is_error()).cloned());
         self.check_output_keys(&template);
-        let schema = manifest(&file, &template, &self.blueprint.environment().parameter_defaults);
-        let remark = self.catalog.lookup(type_name).and_then(|facade| {
-            check_facade(&facade, &schema, !self.blueprint.inputs.is_plugins).err()
-        });
+        let defaults = &self.blueprint.environment().parameter_defaults;
+        let schema = manifest(&file, &template, defaults);
+        let general = self.registry.general_template(type_name).filter(|other| *other != file);
+        let facade = match general.and_then(|it| self.blueprint.library().template(it).ok()) {
+            Some(general) => Some(Arc::new(manifest(type_name, &general, defaults))),
+            None => self.catalog.lookup(type_name),
+        };
+        let needs_outputs = !self.blueprint.inputs.is_plugins;
+        let remark = facade.and_then(|it| check_facade(&it, &schema, needs_outputs).err());
         let registry_key = key.map(String::into_boxed_str);
         Type {
             implementation: Implementation::Template(file),
@@ -165,18 +170,22 @@ fn manifest(name: &str, template: &Template, defaults: &Object) -> TypeManifest 
     manifest
 }
 
-/// A template that takes the place of an installed type must be usable wherever that is.
+/// A template that takes the place of an installed type, or of another template, must be usable
+/// wherever that is.
 fn check_facade(
     facade: &TypeManifest,
     provider: &TypeManifest,
     needs_outputs: bool,
 ) -> Result<(), Diagnostic> {
-    let refuse = |problem: String| {
-        Err(Diagnostic::error(format!(
-            "{} cannot stand for {}: {problem}",
-            quote(&provider.name),
-            facade.name
-        )))
+    let refusal = |problem: String| {
+        let (provider, facade) = (quote(&provider.name), &facade.name);
+        Diagnostic::error(format!("{provider} cannot stand for {facade}: {problem}"))
+    };
+    let lack = |(ours, heats): (&str, &str), name: &str| Diagnostic {
+        quoted_in: Some(
+            format!("{heats} {name} for facade {} missing in provider", facade.name).into(),
+        ),
+        ..refusal(format!("it lacks the {ours} {}", quote(name)))
     };
     for (name, property) in &facade.properties {
         let expected = match property.value_type {
@@ -185,32 +194,22 @@ fn check_facade(
         };
         match provider.properties.get(name) {
             None if property.required => {
-                return refuse(format!("it lacks the parameter {}", quote(name)));
+                return Err(lack(("parameter", "Required property"), name));
             }
             Some(given) if given.value_type != expected && expected != ValueType::Any => {
-                return refuse(format!("its parameter {} has another type", quote(name)));
+                return Err(refusal(format!("its parameter {} has another type", quote(name))));
             }
             _ => {}
         }
     }
-    let extra = provider
-        .properties
-        .iter()
-        .find(|(name, p)| p.required && !facade.properties.contains_key(*name));
-    if let Some((name, _)) = extra {
-        return refuse(format!(
-            "it requires {}, which is not a property of that type",
-            quote(name)
-        ));
+    let mut required = provider.properties.iter().filter(|(_, property)| property.required);
+    if let Some((name, _)) = required.find(|(name, _)| !facade.properties.contains_key(*name)) {
+        let problem = format!("it requires {}, which is not a property of that type", quote(name));
+        return Err(refusal(problem));
     }
-    match facade
-        .attributes
-        .keys()
-        .find(|name| needs_outputs && *name != "show" && !provider.attributes.contains_key(*name))
-    {
-        Some(name) => refuse(format!("it lacks the output {}", quote(name))),
-        None => Ok(()),
-    }
+    let mut outputs = facade.attributes.keys().filter(|name| needs_outputs && *name != "show");
+    let missing = outputs.find(|name| !provider.attributes.contains_key(*name));
+    missing.map_or(Ok(()), |name| Err(lack(("output", "Attribute"), name)))
 }
 
 impl Blueprint {

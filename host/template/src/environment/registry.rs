@@ -252,6 +252,11 @@ impl<'a> Registry<'a> {
         })
     }
 
+    /// The template that a type stands for wherever a resource has no mapping of its own.
+    pub fn general_template(&self, type_name: &str) -> Option<&'a str> {
+        self.entries.get(type_name)?.as_str().filter(|target| names_template(target))
+    }
+
     /// A mapping that leads nowhere gives way to the next, and at last to the catalog.
     fn follow(
         &self,

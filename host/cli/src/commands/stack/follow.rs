@@ -102,6 +102,9 @@ pub async fn follow(stack: &Stack<'_>, cursor: Option<u64>, context: &Context) -
         }
         // Whoever follows a stack that was at rest already has come for its twins.
         was_at_rest &= passed.is_empty();
+        if watch.cancelled && cursor.is_some() && !was_at_rest {
+            return ControlFlow::Break(());
+        }
         let may_leave = watch.only_awaits_twins && !was_at_rest;
         if may_leave && Instant::now() >= *leave_at.get_or_insert_with(|| Instant::now() + LINGER) {
             return ControlFlow::Break(());
@@ -109,6 +112,12 @@ pub async fn follow(stack: &Stack<'_>, cursor: Option<u64>, context: &Context) -
         ControlFlow::Continue(())
     };
     let last = show_news(stack, cursor, context, note_statuses).await?;
+    if last.cancelled && !last.finished {
+        let name = shell_word(&stack.name);
+        output::note(format_args!(
+            "To see the actions that had begun to their end: cresset stack wait {name}"
+        ));
+    }
     if last.only_awaits_twins && stack.api.is_in_process().await {
         output::warning(format_args!(
             "a request that got no answer may still land, and make a twin. The stack's next \

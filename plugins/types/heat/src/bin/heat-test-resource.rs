@@ -76,10 +76,8 @@ impl TestResource {
 
     fn finish(&self) -> Result<Outcome> {
         if self.fail {
-            return Err(Error::failed(format!(
-                "Test Resource failed {}",
-                context::resource_name()
-            )));
+            let words = format!("ValueError: Test Resource failed {}", context::resource_name());
+            return Err(Error::new(ErrorKind::Verbatim, words));
         }
         // An attribute that is not stored is asked for, which is when it can be slow.
         let stored = self.attr_wait_secs <= 0.0;
