@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import fairness, footprint, growth, noisy, peers, scale, stores
+from . import editing, fairness, footprint, growth, noisy, peers, scale, stores
 from .abuses import ABUSES
 from .dimensions import DIMENSIONS
 from .site import ROOT, Caps, Site
@@ -19,6 +19,7 @@ ALONE: dict[str, Callable[[Site], None]] = {
     "start-up": footprint.start_up,
     "stored-stacks": footprint.stored_stacks,
     "one-action": footprint.one_action,
+    "one-edit": editing.one_edit,
     "neighbours": fairness.neighbours,
     "stores": stores.throughput,
 }

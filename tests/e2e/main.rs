@@ -11,6 +11,7 @@ mod authoring;
 mod basics;
 mod compatibility;
 mod day_two;
+mod editor;
 mod examples;
 mod harness;
 mod laws;

@@ -1,5 +1,6 @@
 //! What every handler shares: the engine, the configuration, and the limits on callers.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cresset_cloud::Client;
@@ -26,6 +27,7 @@ struct Shared {
     service: Option<Arc<ServiceAccount>>,
     cloud: Client,
     global: Global,
+    audit_log: PathBuf,
     local_sessions: LocalSessions,
     connections: Connections,
     requests: Requests,
@@ -45,6 +47,7 @@ impl App {
         client: Client,
         service: Option<Arc<ServiceAccount>>,
         global: Global,
+        audit_log: PathBuf,
     ) -> Self {
         let Config { server, guests, .. } = &config;
         Self(Arc::new(Shared {
@@ -52,6 +55,7 @@ impl App {
             service,
             cloud: client.clone(),
             global,
+            audit_log,
             local_sessions: LocalSessions::new(client),
             connections: Connections::new(server),
             requests: Requests::default(),
@@ -95,6 +99,10 @@ impl App {
 
     pub fn global(&self) -> &Global {
         &self.0.global
+    }
+
+    pub fn audit_log(&self) -> &Path {
+        &self.0.audit_log
     }
 
     pub fn local_sessions(&self) -> &LocalSessions {

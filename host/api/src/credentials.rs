@@ -1,22 +1,23 @@
 //! Each project's credentials for the named endpoints. They are stored encrypted, like every record,
 //! and no route gives one back.
 
+use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::routing::{get, put};
-use axum::{Json, Router};
 use cresset_cloud::{Credential, NamedEndpoint, Vault};
 use cresset_store::{Batch, Record, Store};
 use futures::future::BoxFuture;
 use http::StatusCode;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::app::App;
 use crate::auth::{Actor, Member, Reader};
 use crate::body;
-use crate::error::{ApiError, Reply};
+use crate::described::{Bare, NoContent, Parameter, Routes, Takes};
+use crate::error::{Answer, ApiError, Reply};
 use crate::heat::PROJECT;
 use crate::query::Query;
 use crate::segments::Segments;
@@ -60,10 +61,38 @@ impl Vault for InStore {
     }
 }
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .route(&format!("{PROJECT}/credentials"), get(list))
-        .route(&format!("{PROJECT}/credentials/{{name}}"), put(set).delete(remove))
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .below(PROJECT)
+        .get("/credentials", list, "List the named endpoints, and whose credential each gets")
+        .put("/credentials/{name}", set, "Set the project's credential for an endpoint")
+        .query(&[Parameter::Flag("force")])
+        .taking(Takes::json::<std::collections::BTreeMap<String, String>>())
+        .delete("/credentials/{name}", remove, "Delete the project's credential for an endpoint")
+        .query(&[Parameter::Flag("force")])
+}
+
+/// What may be told of an endpoint, and of whose credential a project's requests to it carry.
+#[derive(Serialize, JsonSchema)]
+struct EndpointUse {
+    endpoint: String,
+    #[schemars(with = "String")]
+    auth: cresset_cloud::Auth,
+    shared: bool,
+    /// `project`, `shared`, `operator` or `none`.
+    credential: &'static str,
+    set_by: Option<String>,
+    set_at: Option<Timestamp>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CredentialList {
+    credentials: Vec<EndpointUse>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneCredential {
+    credential: EndpointUse,
 }
 
 #[derive(Deserialize)]
@@ -79,23 +108,26 @@ fn not_found(message: String) -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "EntityNotFound", message)
 }
 
-/// What may be told of an endpoint, and of whose credential a project's requests to it carry.
-fn view(name: &str, endpoint: &NamedEndpoint, stored: Option<&Stored>) -> Value {
+fn view(name: &str, endpoint: &NamedEndpoint, stored: Option<&Stored>) -> EndpointUse {
     let credential = match stored {
         Some(_) => "project",
         None if endpoint.is_shared() => "shared",
         None if endpoint.has_operators_credential() => "operator",
         None => "none",
     };
-    let (set_by, set_at) = stored.map(|it| (&it.set_by, it.set_at)).unzip();
+    let (set_by, set_at) = stored.map(|it| (it.set_by.clone(), it.set_at)).unzip();
     let auth = endpoint.auth.unwrap_or(cresset_cloud::Auth::Header);
-    json!({
-        "endpoint": name, "auth": auth, "shared": endpoint.is_shared(),
-        "credential": credential, "set_by": set_by, "set_at": set_at,
-    })
+    EndpointUse {
+        endpoint: name.to_owned(),
+        auth,
+        shared: endpoint.is_shared(),
+        credential,
+        set_by,
+        set_at,
+    }
 }
 
-async fn list(State(app): State<App>, actor: Reader) -> Reply {
+async fn list(State(app): State<App>, actor: Reader) -> Answer<CredentialList> {
     let (project, mut all) = (project_of(&actor)?, Vec::new());
     for (name, endpoint) in
         app.config().cloud.endpoints.iter().filter(|it| it.1.is_open_to(project))
@@ -103,7 +135,7 @@ async fn list(State(app): State<App>, actor: Reader) -> Reply {
         let stored = app.store().get(&key(project, name)).await.map_err(ApiError::internal)?;
         all.push(view(name, endpoint, stored.as_ref()));
     }
-    Ok(Json(json!({"credentials": all})))
+    Ok(Json(CredentialList { credentials: all }))
 }
 
 async fn set(
@@ -112,7 +144,7 @@ async fn set(
     query: Query,
     Segments(Named { name }): Segments<Named>,
     request: Body,
-) -> Reply {
+) -> Answer<OneCredential> {
     let project = project_of(&actor)?;
     let endpoint = app.config().cloud.endpoints.get(&name).filter(|it| it.is_open_to(project));
     let unknown = || not_found(format!("The project has no endpoint named {name:?}."));
@@ -131,7 +163,7 @@ async fn set(
     let mut batch = Batch::new();
     batch.put(key(project, &name), &stored);
     commit(&app, &actor, batch, ("set credential", &name)).await?;
-    Ok(Json(json!({"credential": view(&name, endpoint, Some(&stored))})))
+    Ok(Json(OneCredential { credential: view(&name, endpoint, Some(&stored)) }))
 }
 
 /// It works for an endpoint that the operator has taken away, too.
@@ -140,7 +172,7 @@ async fn remove(
     actor: Member,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply<StatusCode> {
+) -> Reply<NoContent> {
     let key = key(project_of(&actor)?, &name);
     if app.store().get::<Value>(&key).await.map_err(ApiError::internal)?.is_none() {
         return Err(not_found(format!("The project has no credential for {name:?}.")));
@@ -152,7 +184,7 @@ async fn remove(
     let mut batch = Batch::new();
     batch.delete(key);
     commit(&app, &actor, batch, ("delete credential", &name)).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Bare)
 }
 
 /// To another account the project's objects would seem gone, and a delete would leave them behind.

@@ -1,5 +1,7 @@
 //! Refusals and failures, in the body that Heat's clients parse.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -11,6 +13,30 @@ use serde_json::json;
 
 /// A handler's answer, or its refusal.
 pub(crate) type Reply<T = Json<serde_json::Value>> = Result<T, ApiError>;
+
+/// The same, for an answer in JSON.
+pub(crate) type Answer<T> = Reply<Json<T>>;
+
+/// The body of every refusal.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ErrorBody {
+    code: u16,
+    title: &'static str,
+    explanation: String,
+    error: ErrorDetails,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ErrorDetails {
+    /// The name of the exception that Heat would raise.
+    #[serde(rename = "type")]
+    kind: String,
+    message: String,
+    traceback: (),
+    /// What is wrong with a template, if that is the cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diagnostics: Option<Vec<Diagnostic>>,
+}
 
 /// Why a request was not carried out.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -172,16 +198,10 @@ fn title(status: StatusCode) -> &'static str {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Details { status, kind, message, diagnostics, header, cause } = *self.0;
-        let mut error = json!({"type": kind, "message": message, "traceback": null});
-        if !diagnostics.is_empty() {
-            error["diagnostics"] = json!(diagnostics);
-        }
-        let body = json!({
-            "code": status.as_u16(),
-            "title": title(status),
-            "explanation": message,
-            "error": error,
-        });
+        let diagnostics = Some(diagnostics).filter(|all| !all.is_empty());
+        let error = ErrorDetails { kind, message: message.clone(), traceback: (), diagnostics };
+        let body =
+            ErrorBody { code: status.as_u16(), title: title(status), explanation: message, error };
         let mut response = (status, Json(body)).into_response();
         if let Some((name, value)) = header
             && let Ok(value) = HeaderValue::try_from(value)
@@ -236,7 +256,7 @@ fn in_heats_form(error: &Diagnostic) -> String {
     let Some(path) = &error.path else { return error.to_string() };
     let help = error.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
     let place = error.location.as_ref().map(|at| format!(" ({}:{})", at.file, at.line));
-    let InHeat { holders, cause } = error.in_heat.as_deref().cloned().unwrap_or_default();
+    let InHeat { holders, cause, .. } = error.in_heat.as_deref().cloned().unwrap_or_default();
     let (path, message) = match (cause, path.split_once(".properties.")) {
         (Some(cause), Some((resource, property))) if !holders.is_empty() => {
             (resource, format!("{cause}, in the property {property}"))
@@ -283,7 +303,7 @@ impl From<cresset_engine::Error> for ApiError {
 /// An error in a template that Heat would have had another Heat check. Clients compare the whole
 /// of what that one says of an unknown section.
 fn as_quoted(error: &Diagnostic) -> Option<String> {
-    let sentence = error.quoted_in.as_deref()?;
+    let sentence = error.in_heat.as_ref()?.quoted_in.as_deref()?;
     if sentence.is_empty() {
         return Some(without_resource(error).to_owned());
     }

@@ -4,7 +4,7 @@
 //! resource's credentials, and the local command line, which is trusted.
 //!
 //! The modules point one way. `server` builds the `routes`, which lead to the handlers in `heat`,
-//! `extensions`, `plugins`, `cloudformation`, `guest` and `observe`. Those learn who is asking from `auth`, and reach
+//! `extensions`, `plugins`, `cloudformation`, `guest`, `sign_in`, `console` and `observe`. Those learn who is asking from `auth`, and reach
 //! the engine through `app`. The other modules know nothing of the handlers.
 
 mod accounts;
@@ -14,7 +14,9 @@ mod body;
 mod budget;
 mod cloudformation;
 mod config;
+mod console;
 mod credentials;
+mod described;
 mod error;
 mod extensions;
 mod fetch;
@@ -28,6 +30,7 @@ mod listen;
 mod metrics;
 mod notify;
 mod observe;
+mod openapi;
 mod origin;
 mod passing;
 mod plugins;
@@ -38,6 +41,7 @@ mod rate;
 mod routes;
 mod segments;
 mod server;
+mod sign_in;
 mod upkeep;
 mod watches;
 pub mod wire;
@@ -48,6 +52,7 @@ pub use config::{
     BaseUrl, Broker, Config, ConfigError, GuestConfig, HeatConfig, IdentityConfig, LogConfig,
     Network, NotificationConfig, ServerConfig, StackConfig, TlsConfig, Transport,
 };
+pub use console::pages as console_pages;
 pub use credentials::check_record;
 pub use listen::TlsError;
 pub use server::{ApiServer, Dependencies, StartError};

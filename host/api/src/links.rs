@@ -2,6 +2,7 @@
 
 use cresset_engine::{Guest, StackRecord};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -12,7 +13,7 @@ pub(crate) fn segment(text: &str) -> String {
 }
 
 /// An entry of an object's `links`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Link {
     pub href: String,
     pub rel: &'static str,

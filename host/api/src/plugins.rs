@@ -1,36 +1,87 @@
 //! Plugins and their publishers. An admin manages those for all, and a member a project's own.
 
+use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::routing::{delete, get, put};
-use axum::{Json, Router};
-use cresset_engine::Tenant;
-use cresset_sandbox::{Error, MAX_PLUGIN_BYTES, Selector, TrustedKey, Upload};
+use cresset_engine::{PluginLog, Tenant};
+use cresset_sandbox::{Error, Listed, MAX_PLUGIN_BYTES, Report, Selector, TrustedKey, Upload};
 use http::{Method, StatusCode};
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Actor, Admin, Member, Reader};
 use crate::body::{self, JsonBody};
-use crate::error::{ApiError, Reply};
+use crate::described::Parameter::{self, Flag, Text};
+use crate::described::{Routes, Takes};
+use crate::error::{Answer, ApiError, Reply};
 use crate::heat::PROJECT;
 use crate::projects;
 use crate::query::Query;
 use crate::segments::Segments;
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .route(&format!("{PROJECT}/plugins"), get(list).post(install))
-        .route(&format!("{PROJECT}/plugins/{{name}}"), get(show).delete(remove))
-        .route(&format!("{PROJECT}/plugins/{{name}}/revocation"), put(revoke).delete(revoke))
-        .route(&format!("{PROJECT}/plugins/{{name}}/pin"), put(pin).delete(unpin))
-        .route(&format!("{PROJECT}/plugin_logs"), get(logs))
-        .route(&format!("{PROJECT}/plugin_bars"), get(bars))
-        .route(&format!("{PROJECT}/plugin_bars/{{name}}"), put(bar).delete(bar))
-        .route(&format!("{PROJECT}/plugin_keys"), get(keys).post(trust))
-        .route(&format!("{PROJECT}/plugin_keys/{{name}}"), delete(distrust))
+/// Whose plugins are meant, if not those for all.
+const WHOSE: &[Parameter] = &[Text("project"), Flag("private")];
+
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .below(PROJECT)
+        .get("/plugins", list, "List each version of each plugin")
+        .query(&[Text("project")])
+        .post("/plugins", install, "Install a plugin, or review it")
+        .query(&[Text("project"), Flag("private"), Flag("development"), Flag("dry_run")])
+        .taking(Takes::Bytes)
+        .get("/plugins/{name}", show, "A plugin's types and rights")
+        .query(&[Text("project"), Text("since")])
+        .delete("/plugins/{name}", remove, "Remove a plugin")
+        .query(WHOSE)
+        .put("/plugins/{name}/revocation", revoke, "Revoke a plugin")
+        .query(WHOSE)
+        .delete("/plugins/{name}/revocation", revoke, "Reinstate a plugin")
+        .query(WHOSE)
+        .put("/plugins/{name}/pin", pin, "Keep new resources on one version")
+        .query(WHOSE)
+        .delete("/plugins/{name}/pin", unpin, "Let new resources use the newest version")
+        .query(WHOSE)
+        .get("/plugin_logs", logs, "What plugins have lately logged")
+        .query(&[Text("project"), Text("plugin")])
+        .get("/plugin_bars", bars, "List the projects that may not upload")
+        .put("/plugin_bars/{name}", bar, "Bar a project from uploading")
+        .delete("/plugin_bars/{name}", bar, "Lift a project's bar")
+        .get("/plugin_keys", keys, "List the trusted publishers")
+        .post("/plugin_keys", trust, "Trust a publisher")
+        .delete("/plugin_keys/{name}", distrust, "Stop trusting a publisher")
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PluginList {
+    plugins: Vec<Listed>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OnePlugin {
+    plugin: Report,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LogList {
+    logs: Vec<PluginLog>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct BarList {
+    projects: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct KeyList {
+    keys: Vec<TrustedKey>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OneKey {
+    key: TrustedKey,
 }
 
 #[derive(Deserialize)]
@@ -76,8 +127,8 @@ fn audit(actor: &Actor, tenant: Option<&str>, change: &str, plugin: &str, digest
     tracing::info!(target: "audit", user = actor.user_name(), tenant, change, plugin, digest);
 }
 
-async fn list(State(app): State<App>, actor: Reader, query: Query) -> Reply {
-    Ok(Json(json!({"plugins": app.registry().list(viewed(&actor, &query)?).await?})))
+async fn list(State(app): State<App>, actor: Reader, query: Query) -> Answer<PluginList> {
+    Ok(Json(PluginList { plugins: app.registry().list(viewed(&actor, &query)?).await? }))
 }
 
 async fn show(
@@ -85,12 +136,21 @@ async fn show(
     actor: Reader,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
-    let report = app.registry().report(viewed(&actor, &query)?, &name.parse()?).await?;
-    Ok(Json(json!({"plugin": report})))
+) -> Answer<OnePlugin> {
+    let (registry, project) = (app.registry(), viewed(&actor, &query)?);
+    let mut report = registry.report(project, &name.parse()?).await?;
+    if let Some(earlier) = query.get("since") {
+        report.compare_with(&registry.report(project, &earlier.parse()?).await?.manifest());
+    }
+    Ok(Json(OnePlugin { plugin: report }))
 }
 
-async fn install(State(app): State<App>, actor: Member, query: Query, file: Body) -> Reply {
+async fn install(
+    State(app): State<App>,
+    actor: Member,
+    query: Query,
+    file: Body,
+) -> Answer<OnePlugin> {
     let (registry, project) = (app.registry(), owner(&actor, &query)?);
     let (development, dry_run) = (query.is_set("development")?, query.is_set("dry_run")?);
     let _turn = project.map(|project| registry.upload_turn(project)).transpose()?;
@@ -101,12 +161,12 @@ async fn install(State(app): State<App>, actor: Member, query: Query, file: Body
         if report.changes.iter().any(|change| change.breaks) {
             report.broken_stacks = app.engine().broken_by(&report.manifest(), project).await?;
         }
-        return Ok(Json(json!({"plugin": report})));
+        return Ok(Json(OnePlugin { plugin: report }));
     }
     let report = registry.install(upload).await?;
     let change = if development { "install for development" } else { "install" };
     audit(&actor, project, change, &report.name, &report.digest);
-    Ok(Json(json!({"plugin": report})))
+    Ok(Json(OnePlugin { plugin: report }))
 }
 
 async fn remove(
@@ -114,7 +174,7 @@ async fn remove(
     actor: Member,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<PluginList> {
     let (project, which) = (owner(&actor, &query)?, name.parse::<Selector>()?);
     let users = async |digest: String| -> Reply<Vec<String>> {
         let resources = app.engine().plugin_users(&digest, project).await?;
@@ -127,7 +187,7 @@ async fn remove(
     };
     let removed = app.registry().remove(project, &which, &users).await?;
     removed.iter().for_each(|one| audit(&actor, project, "remove", &one.name, &one.digest));
-    Ok(Json(json!({"plugins": removed})))
+    Ok(Json(PluginList { plugins: removed }))
 }
 
 /// PUT revokes, and DELETE takes that back.
@@ -137,12 +197,12 @@ async fn revoke(
     method: Method,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<PluginList> {
     let (project, revoked) = (owner(&actor, &query)?, method == Method::PUT);
     let changed = app.registry().set_revoked(project, &name.parse()?, revoked).await?;
     let change = if revoked { "revoke" } else { "reinstate" };
     changed.iter().for_each(|one| audit(&actor, project, change, &one.name, &one.digest));
-    Ok(Json(json!({"plugins": changed})))
+    Ok(Json(PluginList { plugins: changed }))
 }
 
 async fn pin(
@@ -150,11 +210,11 @@ async fn pin(
     actor: Member,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<PluginList> {
     let project = owner(&actor, &query)?;
     let pinned = app.registry().pin(project, &name.parse()?).await?;
     audit(&actor, project, "pin", &pinned.name, &pinned.digest);
-    Ok(Json(json!({"plugins": [pinned]})))
+    Ok(Json(PluginList { plugins: vec![pinned] }))
 }
 
 async fn unpin(
@@ -162,27 +222,27 @@ async fn unpin(
     actor: Member,
     query: Query,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<PluginList> {
     let (project, name) = (owner(&actor, &query)?, name.split('@').next().unwrap_or_default());
     app.registry().unpin(project, name).await?;
     audit(&actor, project, "unpin", name, "");
     let mut current = app.registry().list(project).await?;
     current.retain(|plugin| plugin.name == name && plugin.current);
-    Ok(Json(json!({"plugins": current})))
+    Ok(Json(PluginList { plugins: current }))
 }
 
 /// A shared plugin may log what the operator has configured for it, so only an admin reads that.
-async fn logs(State(app): State<App>, actor: Member, query: Query) -> Reply {
+async fn logs(State(app): State<App>, actor: Member, query: Query) -> Answer<LogList> {
     let own = actor.caller()?.tenant();
     let project_id = viewed(&actor, &query)?.unwrap_or(&own.project_id).to_owned();
     let mut logs = app.engine().plugin_logs(&Tenant { project_id, ..own }).await?;
     logs.retain(|log| log.is_private || actor.has(Role::Admin));
     logs.retain(|log| query.get("plugin").is_none_or(|name| log.plugin == name));
-    Ok(Json(json!({"logs": logs})))
+    Ok(Json(LogList { logs }))
 }
 
-async fn bars(State(app): State<App>, _: Admin) -> Reply {
-    Ok(Json(json!({"projects": app.registry().barred().await?})))
+async fn bars(State(app): State<App>, _: Admin) -> Answer<BarList> {
+    Ok(Json(BarList { projects: app.registry().barred().await? }))
 }
 
 /// PUT bars a project, and DELETE takes that back.
@@ -191,7 +251,7 @@ async fn bar(
     actor: Admin,
     method: Method,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<BarList> {
     let is_barred = method == Method::PUT;
     if is_barred {
         projects::check(&actor, &name).await?;
@@ -201,11 +261,15 @@ async fn bar(
     bars(State(app), actor).await
 }
 
-async fn keys(State(app): State<App>, _: Admin) -> Reply {
-    Ok(Json(json!({"keys": app.registry().trusted().await?})))
+async fn keys(State(app): State<App>, _: Admin) -> Answer<KeyList> {
+    Ok(Json(KeyList { keys: app.registry().trusted().await? }))
 }
 
-async fn trust(State(app): State<App>, actor: Admin, JsonBody(key): JsonBody<TrustedKey>) -> Reply {
+async fn trust(
+    State(app): State<App>,
+    actor: Admin,
+    JsonBody(key): JsonBody<TrustedKey>,
+) -> Answer<OneKey> {
     app.registry().trust(key.clone()).await?;
     Ok(audited_key(&actor, "trust", &key))
 }
@@ -214,12 +278,12 @@ async fn distrust(
     State(app): State<App>,
     actor: Admin,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<OneKey> {
     Ok(audited_key(&actor, "distrust", &app.registry().distrust(&name).await?))
 }
 
-fn audited_key(actor: &Actor, change: &str, trusted: &TrustedKey) -> Json<serde_json::Value> {
+fn audited_key(actor: &Actor, change: &str, trusted: &TrustedKey) -> Json<OneKey> {
     let TrustedKey { name: publisher, key } = trusted;
     tracing::info!(target: "audit", user = actor.user_name(), change, publisher, %key);
-    Json(json!({"key": trusted}))
+    Json(OneKey { key: trusted.clone() })
 }

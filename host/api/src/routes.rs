@@ -1,34 +1,52 @@
 //! The three routers: for users, for guests, and for local commands.
 
+use std::sync::LazyLock;
+
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state, map_response, map_response_with_state};
 use axum::response::{IntoResponse as _, Response};
 use axum::routing::get;
-use axum::{Extension, Router};
+use axum::{Extension, Json, Router};
 use http::{Method, StatusCode, Uri};
+use serde_json::Value;
 
 use crate::accounts::LocalCommand;
 use crate::app::App;
 use crate::auth::{Principal, authenticate};
 use crate::budget::charge_project;
+use crate::described::Routes;
 use crate::error::{ApiError, Reply, reveal_cause};
 use crate::listen::holding;
 use crate::origin::Origin;
 use crate::passing::pass_unmoved;
-use crate::{cloudformation, credentials, extensions, guest, heat, observe, plugins};
+use crate::{
+    cloudformation, console, credentials, extensions, guest, heat, observe, openapi, plugins,
+    sign_in,
+};
 
 /// Every route below `/v1/{project}`, but the long polls.
-fn of_projects() -> Router<App> {
-    Router::new()
-        .merge(heat::routes())
+fn of_projects() -> Routes {
+    heat::routes()
         .merge(extensions::routes())
         .merge(plugins::routes())
         .merge(credentials::routes())
+        .merge(sign_in::routes())
+}
+
+async fn description() -> Json<&'static Value> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+        let all = of_projects().merge(extensions::long_polls()).merge(sign_in::open_routes());
+        openapi::document(&all.operations)
+    });
+    Json(&DOCUMENT)
 }
 
 pub(crate) fn for_users(app: &App) -> Router {
     let open = self_checking(app, true).merge(observe::routes());
-    let own = assemble(app, queued(app, of_projects()).merge(extensions::long_polls()), open);
+    let open = open.merge(sign_in::open_routes().router).merge(console::pages());
+    let open = open.route("/openapi.json", get(description));
+    let own =
+        assemble(app, queued(app, of_projects()).merge(extensions::long_polls().router), open);
     finish(app, own.layer(from_fn_with_state(app.clone(), pass_unmoved)))
 }
 
@@ -45,8 +63,8 @@ fn self_checking(app: &App, serves_users: bool) -> Router<App> {
     durable(app, guest::routes().merge(cloudformation::routes(serves_users.then(rest))))
 }
 
-fn queued(app: &App, routes: Router<App>) -> Router<App> {
-    routes.route_layer(from_fn_with_state(app.clone(), queue_up))
+fn queued(app: &App, routes: Routes) -> Router<App> {
+    routes.router.route_layer(from_fn_with_state(app.clone(), queue_up))
 }
 
 fn authenticated(app: &App, routes: Router<App>) -> Router<App> {
@@ -55,7 +73,7 @@ fn authenticated(app: &App, routes: Router<App>) -> Router<App> {
 }
 
 pub(crate) fn for_local_commands(app: &App) -> Router {
-    finish(app, assemble(app, of_projects().merge(extensions::long_polls()), Router::new()))
+    finish(app, assemble(app, of_projects().merge(extensions::long_polls()).router, Router::new()))
         .layer(Extension(LocalCommand))
         .layer(map_response(reveal_cause))
 }
@@ -152,12 +170,20 @@ mod tests {
     fn the_manual_lists_every_route() {
         let manual = include_str!("../../../docs/api.md");
         // A router cannot be iterated, but it prints its paths.
-        let printed = format!("{:?}", of_projects().merge(extensions::long_polls()));
+        let printed = format!("{:?}", of_projects().merge(extensions::long_polls()).router);
         let paths: Vec<_> =
             printed.split('"').filter_map(|text| text.strip_prefix(heat::PROJECT)).collect();
         assert!(paths.len() > 40, "{printed}");
         for path in paths {
             assert!(manual.contains(&format!("| `{path}` |")), "docs/api.md lacks {path}");
+        }
+        for operation in of_projects().merge(extensions::long_polls()).operations {
+            let path = operation.path.strip_prefix(heat::PROJECT).unwrap();
+            let end = format!("| `{path}` | {} |", operation.role.unwrap().name());
+            let has_it = |row: &str| {
+                row.split_once(&end).is_some_and(|it| it.0.contains(operation.method.as_str()))
+            };
+            assert!(manual.lines().any(has_it), "docs/api.md lacks {} {end}", operation.method);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Starts and stops one process's engine, and the listeners that lead to it.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
@@ -28,6 +29,8 @@ pub struct Dependencies {
     pub sandbox: cresset_sandbox::Options,
     /// A server's own account. Without one, no Keystone token is accepted.
     pub service: Option<CloudConfig>,
+    /// The file that the program appends the `audit` lines to, which admins may read.
+    pub audit_log: PathBuf,
 }
 
 /// Why an [`ApiServer`] cannot start.
@@ -80,7 +83,7 @@ pub struct ApiServer {
 impl ApiServer {
     /// Starts the engine. It listens only if `guests.listen` is set, and carries on no stack unasked.
     pub async fn open(config: Config, dependencies: Dependencies) -> Result<Self, StartError> {
-        let Dependencies { store, mut sandbox, service } = dependencies;
+        let Dependencies { store, mut sandbox, service, audit_log } = dependencies;
         if service.is_some() {
             check_sharing(&config)?;
         }
@@ -114,7 +117,7 @@ impl ApiServer {
             observer: None,
         });
 
-        let app = App::new(config, engine, client, service, global);
+        let app = App::new(config, engine, client, service, global, audit_log);
         let server = Self { app, issuer, chores: TaskTracker::new() };
         if let Some(address) = server.app.config().guests.listen {
             server.listen_for_guests(address).await?;

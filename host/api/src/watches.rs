@@ -1,5 +1,5 @@
-//! Bounds the work of one project's `watch` requests. Each reads the store ten times a second, and
-//! whenever any stack comes to rest, so a few hundred would keep a processor busy.
+//! Bounds the work of one project's `watch` requests. Each reads the store up to ten times a second
+//! while its stack changes, so a few hundred would keep a processor busy.
 
 use std::time::Duration;
 

@@ -2,6 +2,7 @@
 
 use cresset_engine::{Action, State, Status};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
@@ -40,10 +41,11 @@ mod status_text {
 }
 
 /// What has happened to a stack and its nested stacks since a cursor.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Watch {
     /// Such as `CREATE_IN_PROGRESS`.
     #[serde(with = "status_text")]
+    #[schemars(with = "String")]
     pub stack_status: Status,
     /// Why it has that status.
     pub stack_status_reason: String,
@@ -71,7 +73,7 @@ pub struct Watch {
 }
 
 /// One change of status.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct WatchEvent {
     /// The event's id.
     pub id: String,
@@ -87,6 +89,7 @@ pub struct WatchEvent {
     pub resource_type: String,
     /// The status reached.
     #[serde(with = "status_text")]
+    #[schemars(with = "String")]
     pub resource_status: Status,
     /// Why.
     pub resource_status_reason: String,
@@ -98,7 +101,7 @@ pub struct WatchEvent {
 }
 
 /// What one running action is doing.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     /// Resource names from the root down.
     pub path: Vec<String>,

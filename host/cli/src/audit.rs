@@ -11,14 +11,18 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::registry::LookupSpan;
 
-/// Appends to `$CRESSET_AUDIT_LOG`, or else to `audit.jsonl` in the home. A line
-/// that cannot be written is reported on standard error.
+/// `$CRESSET_AUDIT_LOG`, or else `audit.jsonl` in the home.
+pub fn path(home: &Path) -> PathBuf {
+    let chosen = std::env::var_os("CRESSET_AUDIT_LOG").filter(|path| !path.is_empty());
+    chosen.map_or_else(|| home.join("audit.jsonl"), PathBuf::from)
+}
+
+/// Appends to that file. A line that cannot be written is reported on standard error.
 pub fn layer<S>(home: &Path) -> impl Layer<S> + use<S>
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
 {
-    let chosen = std::env::var_os("CRESSET_AUDIT_LOG").filter(|path| !path.is_empty());
-    let path = chosen.map_or_else(|| home.join("audit.jsonl"), PathBuf::from);
+    let path = path(home);
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
     let lines = lines.with_level(false).with_target(false);
     let lines = lines.with_current_span(false).with_span_list(false).log_internal_errors(true);

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context as _, Result, bail};
 use cresset_api::Config;
@@ -61,7 +61,7 @@ pub struct Context {
     globals: Globals,
     simulator: LazySimulator,
     cloud: OnceCell<Cloud>,
-    api: OnceCell<Api>,
+    api: OnceCell<Arc<Api>>,
     listen: OnceLock<SocketAddr>,
     parting_words: Mutex<Option<String>>,
 }
@@ -195,14 +195,21 @@ impl Context {
 
     /// The API of the remote server, or else of the local state.
     pub async fn api(&self) -> Result<&Api> {
-        let open = async || {
-            let Some(endpoint) = self.endpoint()? else {
-                return anyhow::Ok(Api::Local(Box::new(self.local()?)));
-            };
-            let cloud = self.real_cloud("a server (--endpoint or CRESSET_ENDPOINT)")?;
-            Ok(Api::Remote(Box::new(Remote::connect(&endpoint, &cloud).await?)))
+        Ok(self.shared_api().await?)
+    }
+
+    /// The same, for work that outlives a borrow.
+    pub async fn shared_api(&self) -> Result<&Arc<Api>> {
+        self.api.get_or_try_init(async || self.open_api().await.map(Arc::new)).await
+    }
+
+    /// Another way to it, which the caller must shut down.
+    pub async fn open_api(&self) -> Result<Api> {
+        let Some(endpoint) = self.endpoint()? else {
+            return Ok(Api::Local(Box::new(self.local()?)));
         };
-        self.api.get_or_try_init(open).await
+        let cloud = self.real_cloud("a server (--endpoint or CRESSET_ENDPOINT)")?;
+        Ok(Api::Remote(Box::new(Remote::connect(&endpoint, &cloud).await?)))
     }
 
     /// Has guests' signals taken at this address. It must come before [`Context::api`].

@@ -21,7 +21,7 @@ use crate::{
 /// A token takes well under a second, so a silent Keystone is given up on early.
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-const TOKENS: &str = "auth/tokens";
+pub const TOKENS: &str = "auth/tokens";
 
 /// One cloud's Keystone, and the settings for logging in to it.
 #[derive(Clone)]

@@ -1,5 +1,6 @@
 //! What the host asks of a plugin: one variant for each exported function.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -185,7 +186,9 @@ pub struct Outcome {
 }
 
 /// The ways to get from old properties to new ones, mildest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// Nothing to do.

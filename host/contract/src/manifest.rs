@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +33,7 @@ pub struct Manifest {
 }
 
 /// One resource type.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TypeManifest {
     /// Such as `Acme::DNS::Record`.
@@ -86,6 +87,7 @@ pub struct TypeManifest {
     /// The optional exports that it has.
     pub exports: Vec<Export>,
     /// The rights that it asks for.
+    #[schemars(with = "crate::Object")]
     pub capabilities: Capabilities,
 }
 
@@ -107,7 +109,7 @@ impl TypeManifest {
 }
 
 /// The optional exports, named as their WIT interfaces are.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum Export {

@@ -1,6 +1,7 @@
 //! The schemas of a type's properties and attributes.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
@@ -10,7 +11,7 @@ use crate::is_default;
 pub type Properties = IndexMap<String, Property>;
 
 /// The types of value, as Heat names them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum ValueType {
@@ -25,7 +26,7 @@ pub enum ValueType {
 }
 
 /// The schema of one property, or of one part of a property.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Property {
     /// What kind of value it takes.
@@ -67,7 +68,7 @@ pub struct Property {
 }
 
 /// A rule for a value, and the words for a value that breaks it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Constraint {
     /// The rule.
     #[serde(flatten)]
@@ -78,7 +79,7 @@ pub struct Constraint {
 }
 
 /// The rules of Heat's constraints, in their JSON form.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Rule {
@@ -105,7 +106,7 @@ pub enum Rule {
 }
 
 /// The schema of one attribute.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Attribute {
     /// What kind of value it has. Null is always allowed.
@@ -131,7 +132,7 @@ pub struct Attribute {
 }
 
 /// Whether a type, property or attribute is meant to be used.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Support {
     /// The status.
@@ -142,7 +143,7 @@ pub struct Support {
 }
 
 /// Heat's support statuses.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum SupportStatus {
     /// It works.

@@ -135,13 +135,30 @@ pub(crate) async fn attributes(
     Ok(attributes)
 }
 
+/// The attributes that a resource's type declares, without the values of the secret ones.
+pub(crate) async fn discreet_attributes(context: &Context, name: &str) -> Result<Vec<OutputView>> {
+    let record = context.stack.current(name).map(|incarnation| incarnation.record());
+    let Some(record) = record.filter(|record| record.has_something_to_show()) else {
+        return Ok(Vec::new());
+    };
+    let (plugin, mut charge) = (context.type_of(&record), context.services.account.no_charge());
+    let mut views = Vec::new();
+    for attribute in evaluate::attribute_names(context, &record).await.unwrap_or_default() {
+        let declared = plugin.as_ref().and_then(|it| it.manifest.attributes.get(&attribute));
+        let mut view = OutputView::named(attribute, declared.map(|it| it.description.clone()));
+        // Reading one may have an effect, as when it opens a console.
+        view.is_secret = declared.is_some_and(|it| it.sensitive);
+        if !view.is_secret {
+            view.fill(evaluate::attribute(context, name, &[view.name.as_str().into()]).await?);
+            context.services.grow(&mut charge, weight(&view.value))?;
+        }
+        views.push(view.discreet());
+    }
+    Ok(views)
+}
+
 /// A definition's outputs, without values.
 pub(crate) fn outputs(compiled: &Compiled) -> Vec<OutputView> {
-    let view = |output: &OutputDef| OutputView {
-        name: output.name.clone(),
-        description: output.description.clone(),
-        value: Value::Null,
-        error: None,
-    };
+    let view = |it: &OutputDef| OutputView::named(it.name.clone(), it.description.clone());
     compiled.blueprint.outputs().iter().map(view).collect()
 }

@@ -47,7 +47,7 @@ mod views;
 pub use budget::{Account, Charge, give_way, step_aside};
 pub use caller::{Caller, Delegate, Gateway, Guest, Heirloom, Tenant};
 pub use engine::{
-    Activity, Engine, Load, Outbox, Stalled, Usage, Used, check_record, tenants, unpinned,
+    Activity, Engine, Hints, Load, Outbox, Stalled, Usage, Used, check_record, tenants, unpinned,
 };
 pub use error::{Entity, Error, Failure, Result};
 pub use ids::{ResourceId, SnapshotId, StackId};
@@ -68,5 +68,5 @@ pub use status::{Action, State, Status};
 pub use views::{
     Difference, EventQuery, Generated, GuestView, Listing, OutputView, PlanHead, Planned, Preview,
     Progress, Resolve, ResourceView, RevisionView, SavedPlan, Sources, StackPage, Step,
-    VersionChange,
+    VersionChange, Vigil,
 };

@@ -25,13 +25,14 @@ pub(crate) struct Meters {
     by_project: Family<Labels<2>, Counter>,
     projects: Mutex<HashSet<String>>,
     actions: Family<Labels<2>, Counter>,
+    looks: Counter,
 }
 
 impl Default for Meters {
     fn default() -> Self {
         let seconds = Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new(BOUNDS));
-        let (operations, by_project, projects, actions) = Default::default();
-        Self { operations, seconds, by_project, projects, actions }
+        let (operations, by_project, projects, actions, looks) = Default::default();
+        Self { operations, seconds, by_project, projects, actions, looks }
     }
 }
 
@@ -83,10 +84,15 @@ impl Meters {
         self.actions.get_or_create(&[("plugin", name.to_owned()), result(has_failed)]).inc();
     }
 
+    pub fn note_look(&self) {
+        self.looks.inc();
+    }
+
     pub fn register(&self, registry: &mut Registry) {
         registry.register("operations", "Operations that have ended", self.operations.clone());
         registry.register("operation_duration_seconds", "Their times", self.seconds.clone());
         registry.register("project_operations", "The same by project", self.by_project.clone());
         registry.register("actions", "Plugins' actions that have ended", self.actions.clone());
+        registry.register("watch_reads", "Reads of a stack for its watchers", self.looks.clone());
     }
 }

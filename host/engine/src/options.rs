@@ -2,6 +2,7 @@
 
 use cresset_contract::Object;
 use cresset_template::Limits;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -93,7 +94,7 @@ impl Options {
 }
 
 /// What one project may use.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Quotas {
     /// Root stacks. None: no limit.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cresset_template::Environment;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,7 +21,7 @@ pub struct Submission {
 }
 
 /// What a user sets on a stack beside its template.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
     /// Its tags.
     pub tags: Vec<String>,
@@ -62,7 +63,7 @@ pub struct StackUpdate {
 }
 
 /// A cloud object to write a template for.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Chosen {
     /// The type of its resource.
@@ -118,7 +119,7 @@ pub enum ResourceAction {
 }
 
 /// What makes the adoption of an export the move of Heat's stack itself.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Arrival {
     /// The id of the user who created it, or nothing if that is not known.
     pub owner_id: String,
@@ -129,7 +130,7 @@ pub struct Arrival {
 }
 
 /// One step in the move of a root stack from or to Heat.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Leg {
     /// Compare a copy with its export and the cloud, and give it Heat's statuses and times.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cresset_contract::{Change, Object};
-use cresset_template::{Diagnostic, Environment};
+use cresset_template::{Diagnostic, Environment, Lookup, MASK};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ use crate::text::is_default;
 
 /// One resource of a stack. One that is in the template but not yet begun has
 /// the status `INIT_COMPLETE`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ResourceView {
     /// The id of the stack that it is in.
     pub stack_id: StackId,
@@ -44,6 +45,7 @@ pub struct ResourceView {
     /// The names of the resources that depend on it.
     pub required_by: Vec<String>,
     /// The id and name of its child stack.
+    #[schemars(with = "Option<Vec<String>>")]
     pub child: Option<(StackId, String)>,
     /// Its properties, with secrets masked.
     pub properties: Object,
@@ -73,8 +75,8 @@ pub struct GuestView {
     pub metadata: Object,
 }
 
-/// One output of a stack.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One output of a stack, or one attribute of a resource.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct OutputView {
     /// Its name.
     pub name: String,
@@ -84,6 +86,28 @@ pub struct OutputView {
     pub value: Value,
     /// Why it has no value.
     pub error: Option<String>,
+    /// It is a secret, or is made from one.
+    pub is_secret: bool,
+}
+
+impl OutputView {
+    /// One with no value yet.
+    pub fn named(name: String, description: Option<String>) -> Self {
+        Self { name, description, value: Value::Null, error: None, is_secret: false }
+    }
+
+    /// The same, without its value if that is secret.
+    pub fn discreet(self) -> Self {
+        if self.is_secret { Self { value: MASK.into(), ..self } } else { self }
+    }
+
+    pub(crate) fn fill(&mut self, found: Lookup) {
+        match found {
+            Lookup::Known { value, sensitive } => (self.value, self.is_secret) = (value, sensitive),
+            Lookup::Failed(cause) => self.error = Some(cause),
+            Lookup::Unknown => {}
+        }
+    }
 }
 
 /// Which outputs to work out.
@@ -135,6 +159,17 @@ pub struct EventQuery {
     pub limit: Option<usize>,
 }
 
+/// What a watcher waits for.
+#[derive(Debug, Clone, Copy)]
+pub struct Vigil {
+    /// The sequence of the last event that it has seen.
+    pub after: u64,
+    /// The longest that it waits.
+    pub patience: std::time::Duration,
+    /// It waits even while the stack is at rest.
+    pub lingers: bool,
+}
+
 /// What has happened to a stack since a watcher last looked.
 #[derive(Debug, Clone)]
 pub struct Progress {
@@ -179,7 +214,7 @@ pub struct Preview {
 }
 
 /// An update's move from one version of a plugin to another.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct VersionChange {
     /// The plugin's name.
     pub plugin: String,
@@ -190,7 +225,7 @@ pub struct VersionChange {
 }
 
 /// What would happen to one resource.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Planned {
     /// The resource as it is, with the properties that it would have.
     pub resource: ResourceView,
@@ -311,10 +346,13 @@ pub struct SavedPlan {
 }
 
 /// What a stack is given, with the values of hidden parameters masked.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sources {
     /// The template.
     pub template: Value,
+    /// The template as it was written, unless a hidden parameter has a default there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub template_text: Option<String>,
     /// The environment, with the parameters.
     pub environment: Environment,
     /// The files.
@@ -331,7 +369,7 @@ pub struct RevisionView {
 }
 
 /// A first template for objects that exist.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Generated {
     /// The template.
     pub template: Value,
@@ -342,7 +380,7 @@ pub struct Generated {
 }
 
 /// The things that can happen to a resource.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
     /// It is new.
@@ -357,7 +395,7 @@ pub enum Step {
 }
 
 /// One property that an update would change. Secrets are masked.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Difference {
     /// The property.
     pub property: String,

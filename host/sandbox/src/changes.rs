@@ -1,6 +1,7 @@
 //! What one version of a plugin changes in the schemas of another.
 
 use cresset_contract::{Manifest, Properties, Property, TypeManifest};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -8,7 +9,7 @@ use crate::error::excerpt;
 use crate::manifest::names;
 
 /// One difference between two versions.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SchemaChange {
     /// What differs.
     pub text: String,

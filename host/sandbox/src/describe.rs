@@ -6,6 +6,7 @@
 use cresset_contract::{
     Capabilities, Import, MadeBy, Method, ObjectKind, TypeManifest, Verb, Wire,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::excerpt;
@@ -15,7 +16,7 @@ use crate::rights::{ANY_TYPE, Deed, Route};
 use crate::{Grants, Power};
 
 /// One thing that a type asks to do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Right {
     /// What it is.
     pub text: String,

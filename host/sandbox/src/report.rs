@@ -3,6 +3,7 @@
 use cresset_contract::{MANIFEST_FORMAT, Manifest, TypeManifest};
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::{self, PublicKey};
+use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use crate::describe::describe_type;
 use crate::{Error, Grants, Right, SchemaChange, changes, check_manifest};
 
 /// A plugin's identity, schemas and rights.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// The plugin's name.
     pub name: String,
@@ -19,6 +20,7 @@ pub struct Report {
     /// The hash of its code and manifest.
     pub digest: String,
     /// The key whose valid signature it carries.
+    #[schemars(with = "Option<String>")]
     pub signer: Option<PublicKey>,
     /// The version against which rights are marked as new.
     pub compared_with: Option<Version>,
@@ -36,7 +38,7 @@ pub struct Report {
 }
 
 /// A stack that could not be updated to a plugin's new version with the template that it has.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BrokenStack {
     /// The project's id.
     pub project: String,
@@ -47,7 +49,7 @@ pub struct BrokenStack {
 }
 
 /// One type in a [`Report`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TypeReport {
     /// What the manifest says.
     pub manifest: TypeManifest,

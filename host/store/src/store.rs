@@ -39,6 +39,8 @@ pub(crate) struct Inner {
     pub reader: Arc<dyn Reader>,
     pub keyring: Arc<Keyring>,
     pub topics: Arc<Topics>,
+    /// Other hosts may have it open too.
+    is_shared: bool,
     /// The names that a [`Lease`] of this process has.
     pub leases: Mutex<HashSet<String>>,
 }
@@ -97,6 +99,7 @@ impl Store {
         topics: Arc<Topics>,
     ) -> Result<Store, Error> {
         let Backend { reader, mut writer } = backend;
+        let is_shared = reader.is_shared();
         let header = Header::parse(
             &writer.initialise(&|| Header::new(&keyring, keyring.first_key()?)?.to_bytes())?,
         )?;
@@ -104,8 +107,14 @@ impl Store {
             return Err(Error::Damaged("a restore into it has not finished".into()));
         }
         header.check_key(&keyring)?;
-        let inner =
-            Inner { queue: Arc::default(), reader, keyring, topics, leases: Mutex::default() };
+        let inner = Inner {
+            queue: Arc::default(),
+            reader,
+            keyring,
+            topics,
+            is_shared,
+            leases: Mutex::default(),
+        };
         let thread = writer::Thread {
             queue: inner.queue.clone(),
             writer,
@@ -227,6 +236,17 @@ impl Store {
         self.inner
             .queue
             .push(Request::Notify { topic: topic.to_owned(), payload: payload.to_owned() });
+    }
+
+    /// Wakes a topic's subscribers in this process at once. They will read all that has been
+    /// submitted so far.
+    pub fn notify_here(&self, topic: &str) {
+        self.inner.topics.publish(topic, "");
+    }
+
+    /// The same on every host that shares the store.
+    pub fn notify_everywhere(&self, topic: &str) {
+        if self.inner.is_shared { self.notify(topic, "") } else { self.notify_here(topic) }
     }
 
     /// The payloads of a topic's notifications from now on.

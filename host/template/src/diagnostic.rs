@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// After this many findings a run stops looking for more.
 pub(crate) const MAX_DIAGNOSTICS: usize = 500;
 
 /// Whether a finding refuses the template.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The template is refused.
@@ -19,7 +20,7 @@ pub enum Severity {
 }
 
 /// The kinds of error that Heat's API tells apart, under its names for them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs)]
 pub enum ErrorKind {
     #[default]
@@ -43,7 +44,7 @@ impl ErrorKind {
 }
 
 /// A place in a file. Lines and columns count characters, from 1.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     /// The name under which the file was parsed.
     pub file: String,
@@ -60,7 +61,7 @@ pub struct Location {
 }
 
 /// A line of a file, or the part of a very long line around a location.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Excerpt {
     /// The column of its first character.
     pub column: usize,
@@ -69,7 +70,7 @@ pub struct Excerpt {
 }
 
 /// One finding.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
     /// Whether it refuses the template.
     pub severity: Severity,
@@ -78,6 +79,9 @@ pub struct Diagnostic {
     /// What to do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
+    /// The word that was probably meant, if the advice names one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<Box<str>>,
     /// Where it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Box<Location>>,
@@ -87,19 +91,17 @@ pub struct Diagnostic {
     /// What Heat would call it.
     #[serde(default, skip_serializing_if = "ErrorKind::is_general")]
     pub kind: ErrorKind,
-    /// The sentence in which Heat's API would report it, with `{}` in its place. If that is empty,
-    /// the API gives the message alone.
-    #[serde(skip)]
-    pub quoted_in: Option<Box<str>>,
-    /// What else Heat's API would say of it.
+    /// How Heat's API would put it.
     #[serde(skip)]
     pub in_heat: Option<Box<InHeat>>,
 }
 
-/// The parts of Heat's report of an error in a nested stack.
+/// The parts of Heat's report of an error that its clients compare.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct InHeat {
-    /// The way to the stack: `resources.group<nested_stack>.resources.0<member.yaml>.`
+    /// The sentence around it, with `{}` in its place. If that is empty, the API gives the message alone.
+    pub quoted_in: Option<String>,
+    /// The way to its nested stack: `resources.group<nested_stack>.resources.0<member.yaml>.`
     pub holders: String,
     /// Its words for the cause, where clients compare them.
     pub cause: Option<String>,
@@ -112,10 +114,10 @@ impl Diagnostic {
             severity: Severity::Error,
             message: message.into(),
             help: None,
+            suggestion: None,
             location: None,
             path: None,
             kind: ErrorKind::default(),
-            quoted_in: None,
             in_heat: None,
         }
     }
@@ -143,7 +145,7 @@ impl Diagnostic {
 
     /// Adds advice.
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
+        (self.help, self.suggestion) = (Some(help.into()), None);
         self
     }
 
@@ -153,10 +155,9 @@ impl Diagnostic {
         word: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
-        match closest(word, candidates) {
-            Some(found) => self.with_help(format!("did you mean {}?", quote(found.as_ref()))),
-            None => self,
-        }
+        let Some(found) = closest(word, candidates) else { return self };
+        let advised = self.with_help(format!("did you mean {}?", quote(found.as_ref())));
+        Self { suggestion: Some(found.as_ref().into()), ..advised }
     }
 
     /// Adds a "did you mean" or, failing that, the list of all the choices.
@@ -179,6 +180,13 @@ impl Diagnostic {
         {
             *text = rewrite(text);
         }
+        self.suggestion.take_if(|word| rewrite(word) != **word);
+        self
+    }
+
+    /// Sets the sentence in which Heat's API would report it: see [`InHeat::quoted_in`].
+    pub fn quoted_in(mut self, sentence: Option<&str>) -> Self {
+        self.in_heat.get_or_insert_default().quoted_in = sentence.map(str::to_owned);
         self
     }
 

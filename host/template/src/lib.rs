@@ -20,6 +20,7 @@ mod meter;
 mod parameter;
 mod property;
 mod python;
+pub mod reference;
 mod syntax;
 mod template;
 mod value;
@@ -29,7 +30,7 @@ mod yaql;
 pub use blueprint::{
     Blueprint, DeletionPolicy, Facade, Inputs, OutputDef, Pseudo, Resolved, ResourceDef,
 };
-pub use constraint::{CloudCheck, describe_bounds, unknown_constraint};
+pub use constraint::{CloudCheck, describe_bounds, own_constraints, unknown_constraint};
 pub use diagnostic::{Diagnostic, Diagnostics, ErrorKind, Excerpt, InHeat, Location, Severity};
 pub use environment::{
     Catalog, DEFAULT_ALIASES, Environment, Hook, Implementation, PLACEHOLDER_TYPE, RETIRED_TYPES,
@@ -40,9 +41,9 @@ pub use function::FunctionInfo;
 pub use gather::{Address, Bundle, ROOT_NAME, Reader, is_remote, remote_templates};
 pub use limits::Limits;
 pub use meter::Meter;
-pub use parameter::Parameter;
+pub use parameter::{CONSTRAINT_KINDS, Parameter};
 pub use property::apply_defaults;
-pub use syntax::{decode, parse_value};
+pub use syntax::{Entry, Kind, Node, Span, decode, parse_tree, parse_value};
 pub use template::{Library, Template, names_template};
 pub use value::{MASK, depth, map_weight, select_path, weight};
-pub use version::Version;
+pub use version::{Version, Words};

@@ -27,7 +27,8 @@ pub enum Version {
 
 /// The names that a format gives to its sections and keys.
 #[derive(Debug)]
-pub(crate) struct Words {
+#[allow(missing_docs)]
+pub struct Words {
     pub description: &'static str,
     pub parameters: &'static str,
     pub resources: &'static str,
@@ -150,7 +151,8 @@ impl Version {
             .find(|v| v.key() == key && (v.date() == name || v.alias() == Some(name)))
     }
 
-    pub(crate) fn words(self) -> &'static Words {
+    /// What its format calls each section and key.
+    pub fn words(self) -> &'static Words {
         if self.is_hot() { &HOT } else { &CFN }
     }
 
@@ -158,7 +160,8 @@ impl Version {
         self == Self::AwsCfn || self >= Self::Newton
     }
 
-    pub(crate) fn sections(self) -> Vec<&'static str> {
+    /// The keys at the top of a template.
+    pub fn sections(self) -> Vec<&'static str> {
         let words = self.words();
         let mut sections = match self.is_hot() {
             true => vec![HOT_KEY, "parameter_groups"],
@@ -169,7 +172,8 @@ impl Version {
         sections
     }
 
-    pub(crate) fn resource_keys(self) -> Vec<&'static str> {
+    /// The keys of a resource.
+    pub fn resource_keys(self) -> Vec<&'static str> {
         let words = self.words();
         let mut keys = vec![words.type_name, words.properties, words.metadata, words.depends_on];
         keys.extend([words.deletion_policy, words.update_policy, words.description]);
@@ -178,11 +182,25 @@ impl Version {
         keys
     }
 
-    pub(crate) fn output_keys(self) -> Vec<&'static str> {
+    /// The keys of an output.
+    pub fn output_keys(self) -> Vec<&'static str> {
         let words = self.words();
         let mut keys = vec![words.value, words.description];
         keys.extend(self.has_conditions().then_some(words.condition));
         keys
+    }
+
+    /// The parameters that every template has: the stack's id, then two more facts of it.
+    pub fn pseudo_parameters(self) -> [&'static str; 3] {
+        match self.is_hot() {
+            true => ["OS::stack_id", "OS::project_id", "OS::stack_name"],
+            false => ["AWS::StackId", "AWS::StackName", "AWS::Region"],
+        }
+    }
+
+    /// The version that a document declares, if that is a known one.
+    pub fn of(root: &Node) -> Option<Self> {
+        Self::declared(root).ok()
     }
 
     /// Advice to move to the first later version of this format that has something.
@@ -208,7 +226,7 @@ impl Version {
     }
 
     /// A quick test of whether a text could be a template.
-    pub(crate) fn is_mentioned_in(text: &str) -> bool {
+    pub fn is_mentioned_in(text: &str) -> bool {
         KEYS.iter().any(|key| text.contains(key))
     }
 
@@ -242,11 +260,13 @@ fn invalid(reason: &str) -> Diagnostic {
 
 fn missing_version(root: &Node) -> (Span, Diagnostic) {
     let error = invalid("none is declared");
-    let slip = root.entries().iter().take(100).find_map(|entry| {
-        crate::diagnostic::closest(&entry.key, KEYS).map(|meant| (entry.span, meant))
-    });
+    let slip = root
+        .entries()
+        .iter()
+        .take(100)
+        .find_map(|entry| crate::diagnostic::closest(&entry.key, KEYS).map(|_| entry));
     match slip {
-        Some((span, meant)) => (span, error.with_help(format!("did you mean \"{meant}\"?"))),
+        Some(entry) => (entry.span, error.suggesting(&entry.key, KEYS)),
         None => {
             let help = format!("start it with \"{HOT_KEY}: {}\"", Version::Wallaby.date());
             (root.span, error.with_help(help))

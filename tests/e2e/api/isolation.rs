@@ -59,7 +59,10 @@ impl Things {
                 ["{name}", name.as_str().unwrap()].map(|last| format!("/{collection}/{last}"));
             path = path.replace(&from, &to);
         }
-        let path = path.replace("{stack}", PRIVATE).replace("{id}", &self.stack.id);
+        let path = path
+            .replace("{*rest}", "resources/first")
+            .replace("{stack}", PRIVATE)
+            .replace("{id}", &self.stack.id);
         path.replace("{resource}", "first").replace(['{', '}'], "")
     }
 

@@ -3,6 +3,7 @@
 mod alarms;
 mod budgets;
 mod cloudformation;
+mod console;
 mod credentials;
 mod exports;
 #[cfg(target_os = "linux")]

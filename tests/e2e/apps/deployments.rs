@@ -169,3 +169,24 @@ fn a_deployment_group_rolls_only_where_a_deployment_changes() {
         deployments().as_array().unwrap().iter().map(|it| input(it, "release")).collect();
     assert_eq!(Value::Array(releases), json!(["two", "two"]));
 }
+
+#[test]
+fn a_deployment_that_nothing_waits_for_any_more_has_failed() {
+    let site = Site::new();
+    let server = site.serve();
+    let client = server.client(&cresset_sim::DEMO);
+    let created =
+        client.post("/stacks", &json!({"stack_name": "s", "template": template(&json!({}))})).ok();
+    let path = format!("/stacks/s/{}", created["stack"]["id"].as_str().unwrap());
+    let statuses = || {
+        let all = client.get("/software_deployments").ok()["software_deployments"].take();
+        Vec::from_iter(all.as_array().unwrap().iter().map(|it| it["status"].clone()))
+    };
+    crate::harness::wait_until("the deployment", || statuses() == ["IN_PROGRESS"]);
+
+    // The next update stops the wait, and the old deployment stays while that update is held.
+    client.post(&format!("{path}/actions"), &json!({"cancel_without_rollback": null})).ok();
+    let held = json!({"resource_registry": {"resources": {"server": {"hooks": "pre-update"}}}});
+    client.put(&path, &json!({"template": template(&json!({})), "environment": held})).ok();
+    crate::harness::wait_until("its failure", || statuses() == ["FAILED"]);
+}

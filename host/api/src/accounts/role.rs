@@ -1,11 +1,14 @@
 //! The role that a user's Keystone roles amount to.
 
 use cresset_cloud::Identity;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::config::IdentityConfig;
 
 /// Each role includes those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
     Reader,
     Member,

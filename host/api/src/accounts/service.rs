@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cresset_cloud::{Client, CloudConfig, Error, Session, Slots, Token};
+use cresset_cloud::{Client, CloudConfig, Error, Proof, Session, SignIn, Slots, Token};
 use http::header::WWW_AUTHENTICATE;
 use serde_json::Value;
 
@@ -101,6 +101,28 @@ impl ServiceAccount {
         };
         self.strangers.vouched_for(&source);
         Ok(token.secret.expose().to_owned())
+    }
+
+    /// Passes a user's proof on to Keystone. Bad ones are slowed as bad tokens are.
+    pub async fn sign_in(
+        &self,
+        proof: &Proof,
+        project_id: Option<&str>,
+        client: Option<IpAddr>,
+    ) -> Reply<SignIn> {
+        let source = strangers::source(client);
+        self.strangers.before_check(&source, "").await;
+        let outcome = self.checks.run(&source, self.session.sign_in(proof, project_id)).await;
+        match outcome.map_err(unavailable)? {
+            accepted @ SignIn::Accepted(..) => {
+                self.strangers.vouched_for(&source);
+                Ok(accepted)
+            }
+            refusal => {
+                tokio::time::sleep(self.strangers.refused(&source)).await;
+                Ok(refusal)
+            }
+        }
     }
 
     /// The session of a token that a stack has kept.

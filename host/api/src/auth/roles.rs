@@ -32,6 +32,10 @@ impl Actor {
         self.caller.as_ref().ok_or_else(no_cloud)
     }
 
+    pub fn role(&self) -> Option<Role> {
+        self.role
+    }
+
     pub fn has(&self, role: Role) -> bool {
         self.role >= Some(role)
     }

@@ -1,23 +1,76 @@
 //! A stack's graph, its drift, and the requests whose outcome is in doubt.
 
+use cresset_contract::TypeManifest;
+use schemars::JsonSchema;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use cresset_engine::{Action, ResourceAction, ResourceView, StackRecord};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::body::JsonBody;
-use crate::error::Reply;
+use crate::error::{Answer, Reply};
 use crate::heat::{InResource, ReadStack, WriteStack};
 use crate::query::Query;
 use crate::segments::Segments;
 
-pub(super) async fn manifests(State(app): State<App>, user: crate::auth::Reader) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ManifestList {
+    manifests: Vec<Arc<TypeManifest>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneGraph {
+    graph: Graph,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Graph {
+    nodes: Vec<GraphNode>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct GraphNode {
+    /// Its path, with slashes between the names.
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+    status: String,
+    depends_on: Vec<String>,
+    /// Its nested stack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds: Option<HeldStack>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HeldStack {
+    name: String,
+    id: String,
+}
+
+/// What the last check found.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DriftReport {
+    /// The resources that had been changed.
+    drift: Vec<ResourceView>,
+    /// Those that failed it.
+    failed: Vec<ResourceView>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DoubtList {
+    doubts: Vec<ResourceView>,
+}
+
+pub(super) async fn manifests(
+    State(app): State<App>,
+    user: crate::auth::Reader,
+) -> Answer<ManifestList> {
     let catalog = app.registry().catalog(user.project_id().unwrap_or_default());
-    Ok(Json(json!({"manifests": catalog.manifests()})))
+    Ok(Json(ManifestList { manifests: catalog.manifests() }))
 }
 
 /// A nested stack's resources are named by their paths, and their holder waits for the last of them.
@@ -25,7 +78,7 @@ pub(super) async fn graph(
     State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     query: Query,
-) -> Reply {
+) -> Answer<OneGraph> {
     let resources =
         app.engine().resources(&stack, query.count("nested_depth")?.unwrap_or(0)).await?;
     let holder_of =
@@ -45,27 +98,29 @@ pub(super) async fn graph(
     let nodes = resources.iter().map(|resource| {
         let name = path_of(resource, &resource.name);
         let depends_on = needs.remove(&name).unwrap_or_default();
-        json!({
-            "name": name,
-            "type": resource.type_name,
-            "status": resource.status.to_string(),
-            "depends_on": depends_on,
-        })
+        let holds = resource.child.clone().map(|(id, name)| HeldStack { name, id: id.into() });
+        let (kind, status) = (resource.type_name.clone(), resource.status.to_string());
+        GraphNode { name, kind, status, depends_on, holds }
     });
-    Ok(Json(json!({"graph": {"nodes": nodes.collect::<Vec<_>>()}})))
+    Ok(Json(OneGraph { graph: Graph { nodes: nodes.collect() } }))
 }
 
-pub(super) async fn drift(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+pub(super) async fn drift(
+    State(app): State<App>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Answer<DriftReport> {
     let has_failed = |it: &ResourceView| it.status == Action::Check.failed() && it.child.is_none();
     let all = all_that(&app, &stack, |it| has_failed(it) || !it.drift.is_empty()).await?;
-    let drifted = Vec::from_iter(all.iter().filter(|resource| !resource.drift.is_empty()));
-    let failed = Vec::from_iter(all.iter().filter(|resource| has_failed(resource)));
-    Ok(Json(json!({"drift": drifted, "failed": failed})))
+    let drift = all.iter().filter(|resource| !resource.drift.is_empty()).cloned().collect();
+    Ok(Json(DriftReport { drift, failed: all.into_iter().filter(has_failed).collect() }))
 }
 
-pub(super) async fn doubts(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+pub(super) async fn doubts(
+    State(app): State<App>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Answer<DoubtList> {
     let resources = all_that(&app, &stack, |resource| !resource.doubts.is_empty()).await?;
-    Ok(Json(json!({"doubts": resources})))
+    Ok(Json(DoubtList { doubts: resources }))
 }
 
 async fn all_that(
@@ -79,7 +134,7 @@ async fn all_that(
     Ok(resources)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Settlement {
     id: Option<String>,
@@ -90,7 +145,8 @@ pub(super) async fn settle(
     WriteStack { caller, stack }: WriteStack,
     Segments(InResource { resource }): Segments<InResource>,
     JsonBody(body): JsonBody<Option<Settlement>>,
-) -> Reply {
+) -> Answer<()> {
     let action = ResourceAction::Settle(body.and_then(|body| body.id));
-    Ok(Json(json!(app.engine().act_on_resource(&caller, &stack, &resource, action).await?)))
+    app.engine().act_on_resource(&caller, &stack, &resource, action).await?;
+    Ok(Json(()))
 }

@@ -2,27 +2,38 @@
 
 use axum::Json;
 use axum::extract::State;
-use cresset_engine::{Chosen, Preview};
+use cresset_engine::{Chosen, Generated, Planned, Preview, VersionChange};
+use cresset_template::Diagnostic;
 use http::Method;
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::JsonBody;
 use crate::budget::Budget;
-use crate::error::Reply;
+use crate::error::Answer;
 use crate::heat::{LiveStack, StackBody};
 
-pub(super) fn answer(
-    Preview { resources, warnings, versions, other_changes, .. }: Preview,
-) -> Reply {
-    Ok(Json(json!({
-        "plan": resources,
-        "warnings": warnings,
-        "plugin_versions": versions,
-        "other_changes": other_changes,
-    })))
+/// What a create or an update would do.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Plan {
+    plan: Vec<Planned>,
+    warnings: Vec<Diagnostic>,
+    plugin_versions: Vec<VersionChange>,
+    /// The outputs, tags and hidden parameters that change.
+    other_changes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl From<Preview> for Plan {
+    fn from(Preview { resources, warnings, versions, other_changes, .. }: Preview) -> Self {
+        Self { plan: resources, warnings, plugin_versions: versions, other_changes }
+    }
 }
 
 pub(super) async fn create(
@@ -30,13 +41,10 @@ pub(super) async fn create(
     user: Reader,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<Plan> {
     let caller = user.caller()?;
-    answer(
-        app.engine()
-            .preview_create(caller, body.into_new_stack(&app, &budget, caller).await?)
-            .await?,
-    )
+    let new = body.into_new_stack(&app, &budget, caller).await?;
+    Ok(Json(app.engine().preview_create(caller, new).await?.into()))
 }
 
 pub(super) async fn update(
@@ -45,9 +53,9 @@ pub(super) async fn update(
     method: Method,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<Plan> {
     let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
-    answer(app.engine().preview_update(&caller, &stack, update).await?)
+    Ok(Json(app.engine().preview_update(&caller, &stack, update).await?.into()))
 }
 
 pub(super) async fn diagnose(
@@ -55,15 +63,15 @@ pub(super) async fn diagnose(
     user: Member,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<Findings> {
     let diagnostics = match body.into_submission(&app, &budget, user.caller().ok()).await {
         Ok(submission) => app.engine().validate(user.caller().ok(), &submission).await,
         Err(error) => error.into_diagnostics()?,
     };
-    Ok(Json(json!({"diagnostics": diagnostics})))
+    Ok(Json(Findings { diagnostics }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a JSON object")]
 pub(super) struct Choice {
     objects: Vec<Chosen>,
@@ -73,6 +81,6 @@ pub(super) async fn generate(
     State(app): State<App>,
     user: Reader,
     JsonBody(Choice { objects }): JsonBody<Choice>,
-) -> Reply {
-    Ok(Json(json!(app.engine().generate(user.caller()?, &objects).await?)))
+) -> Answer<Generated> {
+    Ok(Json(app.engine().generate(user.caller()?, &objects).await?))
 }

@@ -3,30 +3,46 @@
 use axum::Json;
 use axum::extract::State;
 use cresset_engine::StackRecord;
-use serde::Deserialize;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::body::JsonBody;
-use crate::error::Reply;
+use crate::error::Answer;
 use crate::heat::{LiveStack, WriteStack};
 use crate::wire::time;
 
 /// With no resources, it means the stack.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Paths {
     resources: Vec<String>,
 }
 
-async fn answer(app: &App, stack: &StackRecord) -> Reply {
-    let all = app.engine().protection(stack).await?.into_iter().map(|(path, since)| {
-        json!({"resource": Some(path).filter(|path| !path.is_empty()), "since": time(since)})
-    });
-    Ok(Json(json!({"protected": Vec::from_iter(all)})))
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Protection {
+    protected: Vec<Protected>,
 }
 
-pub(super) async fn show(State(app): State<App>, LiveStack { stack, .. }: LiveStack) -> Reply {
+#[derive(Serialize, JsonSchema)]
+struct Protected {
+    /// A resource's path, or null for the stack.
+    resource: Option<String>,
+    since: String,
+}
+
+async fn answer(app: &App, stack: &StackRecord) -> Answer<Protection> {
+    let all = app.engine().protection(stack).await?.into_iter().map(|(path, since)| Protected {
+        resource: Some(path).filter(|path| !path.is_empty()),
+        since: time(since),
+    });
+    Ok(Json(Protection { protected: all.collect() }))
+}
+
+pub(super) async fn show(
+    State(app): State<App>,
+    LiveStack { stack, .. }: LiveStack,
+) -> Answer<Protection> {
     answer(&app, &stack).await
 }
 
@@ -34,7 +50,7 @@ pub(super) async fn protect(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     JsonBody(body): JsonBody<Option<Paths>>,
-) -> Reply {
+) -> Answer<Protection> {
     app.engine().protect(&caller, &stack, body.unwrap_or_default().resources).await?;
     answer(&app, &stack).await
 }
@@ -43,7 +59,7 @@ pub(super) async fn unprotect(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     JsonBody(body): JsonBody<Option<Paths>>,
-) -> Reply {
+) -> Answer<Protection> {
     app.engine().unprotect(&caller, &stack, body.unwrap_or_default().resources).await?;
     answer(&app, &stack).await
 }

@@ -2,35 +2,62 @@
 
 use axum::Json;
 use axum::extract::State;
-use cresset_engine::{PlanHead, SavedPlan, StackRecord};
-use http::{Method, StatusCode};
+use cresset_engine::{PlanHead, Planned, SavedPlan, Sources, StackRecord, VersionChange};
+use http::Method;
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::plan::answer;
+use super::plan::Plan;
 use crate::app::App;
 use crate::body::JsonBody;
 use crate::budget::Budget;
-use crate::error::Reply;
+use crate::described::{Accepted, Bare, NoContent};
+use crate::error::{Answer, Reply};
 use crate::heat::{LiveStack, Named, StackBody, WriteStack};
 use crate::segments::Segments;
 
-fn view(head: &PlanHead, stack: &StackRecord) -> Value {
-    json!({
-        "name": head.name,
-        "user_id": head.author.as_ref().map(|author| &author.id),
-        "user_name": head.author.as_ref().map(|author| &author.name),
-        "saved_at": head.created_at,
-        "revision": head.revision,
-        "loses_data": head.loses_data,
-        "stale": head.is_stale(stack),
-    })
+#[derive(Serialize, JsonSchema)]
+struct SavedPlanHead {
+    name: String,
+    user_id: Option<String>,
+    user_name: Option<String>,
+    saved_at: Timestamp,
+    /// The stack's revision at the time.
+    revision: u64,
+    loses_data: bool,
+    /// The stack has changed since, so it cannot be applied.
+    stale: bool,
 }
 
-pub(super) async fn list(State(app): State<App>, LiveStack { stack, .. }: LiveStack) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct SavedPlanList {
+    plans: Vec<SavedPlanHead>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct WholeSavedPlan {
+    #[serde(flatten)]
+    head: SavedPlanHead,
+    plan: Vec<Planned>,
+    plugin_versions: Vec<VersionChange>,
+    other_changes: Vec<String>,
+    sources: Sources,
+}
+
+fn view(head: PlanHead, stack: &StackRecord) -> SavedPlanHead {
+    let stale = head.is_stale(stack);
+    let PlanHead { name, author, created_at: saved_at, revision, loses_data, .. } = head;
+    let (user_id, user_name) = author.map(|it| (it.id, it.name)).unzip();
+    SavedPlanHead { name, user_id, user_name, saved_at, revision, loses_data, stale }
+}
+
+pub(super) async fn list(
+    State(app): State<App>,
+    LiveStack { stack, .. }: LiveStack,
+) -> Answer<SavedPlanList> {
     let heads = app.engine().plans(&stack).await?;
-    Ok(Json(json!({"plans": Vec::from_iter(heads.iter().map(|head| view(head, &stack)))})))
+    Ok(Json(SavedPlanList { plans: heads.into_iter().map(|head| view(head, &stack)).collect() }))
 }
 
 pub(super) async fn save(
@@ -40,34 +67,38 @@ pub(super) async fn save(
     method: Method,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<Plan> {
     let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
-    answer(app.engine().save_plan(&caller, &stack, &name, update).await?)
+    Ok(Json(app.engine().save_plan(&caller, &stack, &name, update).await?.into()))
 }
 
 pub(super) async fn show(
     State(app): State<App>,
     LiveStack { stack, .. }: LiveStack,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<WholeSavedPlan> {
     let SavedPlan { head, resources, versions, other_changes, sources } =
         app.engine().plan(&stack, &name).await?;
-    let mut shown = view(&head, &stack);
-    (shown["plan"], shown["plugin_versions"]) = (json!(resources), json!(versions));
-    (shown["other_changes"], shown["sources"]) = (json!(other_changes), json!(sources));
-    Ok(Json(shown))
+    let head = view(head, &stack);
+    Ok(Json(WholeSavedPlan {
+        head,
+        plan: resources,
+        plugin_versions: versions,
+        other_changes,
+        sources,
+    }))
 }
 
 pub(super) async fn delete(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name }): Segments<Named>,
-) -> Reply<StatusCode> {
+) -> Reply<NoContent> {
     app.engine().delete_plan(&caller, &stack, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Bare)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Application {
     saved_at: Option<Timestamp>,
@@ -78,7 +109,7 @@ pub(super) async fn apply(
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name }): Segments<Named>,
     JsonBody(body): JsonBody<Option<Application>>,
-) -> Reply<StatusCode> {
+) -> Reply<Accepted> {
     app.engine().apply_plan(&caller, &stack, &name, body.and_then(|it| it.saved_at)).await?;
-    Ok(StatusCode::ACCEPTED)
+    Ok(Bare)
 }

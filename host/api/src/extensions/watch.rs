@@ -1,15 +1,16 @@
 //! Following an operation, and carrying on one that was interrupted.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use cresset_engine::{Event, EventQuery, StackAction, StackRecord};
-use serde_json::json;
+use cresset_engine::{Event, EventQuery, StackAction, StackRecord, Vigil};
 
 use crate::app::App;
 use crate::auth::Member;
-use crate::error::{ApiError, Reply};
+use crate::error::{Answer, ApiError, Reply};
 use crate::heat::{ReadStack, subject_of};
 use crate::query::{self, Query};
 use crate::wire::{Progress, Watch, WatchEvent};
@@ -17,19 +18,24 @@ use crate::wire::{Progress, Watch, WatchEvent};
 /// Below the idle time-outs of common proxies.
 const MAX_WAIT_SECONDS: usize = 50;
 
+/// How long a long poll may wait.
+pub(super) fn patience(query: &Query) -> Reply<Duration> {
+    Ok(Duration::from_secs(query.count("wait")?.unwrap_or(0).min(MAX_WAIT_SECONDS) as u64))
+}
+
 pub(super) async fn watch(
     State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
     query: Query,
-) -> Reply<Json<Watch>> {
+) -> Answer<Watch> {
     let after = match query.get("after") {
         None => stack.first_event().saturating_sub(1),
         Some("end") => last_event(&app, &stack).await?,
         Some(cursor) => query::count("after", cursor)? as u64,
     };
-    let wait = Duration::from_secs(query.count("wait")?.unwrap_or(0).min(MAX_WAIT_SECONDS) as u64);
+    let vigil = Vigil { after, patience: patience(&query)?, lingers: query.is_set("linger")? };
     let pace = app.watches().pace(&stack.tenant.project_id);
-    let news = app.engine().watch_paced(&stack.id, after, wait, pace);
+    let news = app.engine().watch_paced(&stack.id, vigil, pace);
     let news = app.connections().closing().run_until_cancelled(news).await;
     let news = news.ok_or_else(ApiError::shutting_down)??;
     Ok(Json(Watch {
@@ -75,15 +81,21 @@ fn event(event: Event) -> WatchEvent {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CarriedOn {
+    /// Whether its work had been interrupted.
+    carried_on: bool,
+}
+
 pub(super) async fn carry_on(
     State(app): State<App>,
     _: Member,
     ReadStack { caller, stack }: ReadStack,
-) -> Reply {
+) -> Answer<CarriedOn> {
     if stack.deleted_at.is_some() {
-        return Ok(Json(json!({"carried_on": false})));
+        return Ok(Json(CarriedOn { carried_on: false }));
     }
     let before = app.engine().watch(&stack.id, stack.first_event(), Duration::ZERO).await?;
     app.engine().act(&caller, &stack, StackAction::CarryOn).await?;
-    Ok(Json(json!({"carried_on": before.busy && !before.running_here})))
+    Ok(Json(CarriedOn { carried_on: before.busy && !before.running_here }))
 }

@@ -2,14 +2,17 @@
 
 use axum::Json;
 use axum::extract::State;
+use cresset_contract::Object;
 use cresset_engine::{Event, EventQuery, StackRecord};
 use http::StatusCode;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::lookup::Named;
 use super::{InResource, ReadStack, status};
 use crate::app::App;
-use crate::error::{ApiError, Reply};
+use crate::described::Parameter::{self, Count, Flag, Text, Texts};
+use crate::error::{Answer, ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
@@ -18,6 +21,47 @@ use crate::wire::time;
 
 /// What clients expect as the type in a stack's own events. No plugin stands behind it.
 const STACK_ITSELF: &str = "OS::Heat::Stack";
+
+pub(super) const QUERY: &[Parameter] = &[
+    Texts("resource_name"),
+    Texts("resource_type"),
+    Texts("resource_action"),
+    Texts("resource_status"),
+    Count("nested_depth"),
+    Texts("sort_keys"),
+    Text("sort_dir"),
+    Count("limit"),
+    Text("marker"),
+    Flag("with_type"),
+];
+
+#[derive(Serialize, JsonSchema)]
+struct HeatEvent {
+    id: String,
+    links: Vec<Link>,
+    event_time: String,
+    resource_name: String,
+    logical_resource_id: String,
+    physical_resource_id: String,
+    resource_status: String,
+    resource_status_reason: String,
+    user_id: Option<String>,
+    user_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_properties: Option<Object>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct EventList {
+    events: Vec<HeatEvent>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneEvent {
+    event: HeatEvent,
+}
 
 /// The name and type of what an event is about.
 pub(crate) fn subject_of(event: &Event) -> (&str, &str) {
@@ -32,8 +76,8 @@ pub(super) async fn of_stack(
     ReadStack { stack, .. }: ReadStack,
     origin: Origin,
     query: Query,
-) -> Reply {
-    Ok(Json(json!({"events": list(&app, &stack, None, &query, &origin).await?})))
+) -> Answer<EventList> {
+    Ok(Json(EventList { events: list(&app, &stack, None, &query, &origin).await? }))
 }
 
 pub(super) async fn of_resource(
@@ -42,13 +86,13 @@ pub(super) async fn of_resource(
     Segments(InResource { resource }): Segments<InResource>,
     origin: Origin,
     query: Query,
-) -> Reply {
+) -> Answer<EventList> {
     let events = list(&app, &stack, Some(&resource), &query, &origin).await?;
     if events.is_empty() {
         let message = format!("No events found for resource {resource}");
         return Err(ApiError::http(StatusCode::NOT_FOUND, message));
     }
-    Ok(Json(json!({"events": events})))
+    Ok(Json(EventList { events }))
 }
 
 pub(super) async fn show(
@@ -57,20 +101,20 @@ pub(super) async fn show(
     Segments(InResource { resource }): Segments<InResource>,
     Segments(Named { name: id }): Segments<Named>,
     origin: Origin,
-) -> Reply {
+) -> Answer<OneEvent> {
     let event = app.engine().event(&stack, &id).await?;
     let event = event.filter(|event| event.stack_id == stack.id && subject_of(event).0 == resource);
     let event = event
         .ok_or_else(|| ApiError::http(StatusCode::NOT_FOUND, format!("No event {id} found")))?;
 
     let mut view = view(&event, &stack, false, &origin.base);
-    view["resource_type"] = subject_of(&event).1.into();
+    view.resource_type = Some(subject_of(&event).1.to_owned());
     // An event keeps no copy of the properties, so these are the resource's present ones.
     let present =
         app.engine().resource(&stack, &resource).await.ok().filter(|_| event.resource.is_some());
-    view["resource_properties"] =
-        present.map(|resource| resource.properties).unwrap_or_default().into();
-    Ok(Json(json!({"event": view})))
+    view.resource_properties =
+        Some(present.map(|resource| resource.properties).unwrap_or_default());
+    Ok(Json(OneEvent { event: view }))
 }
 
 async fn list(
@@ -79,7 +123,7 @@ async fn list(
     resource: Option<&str>,
     query: &Query,
     origin: &Origin,
-) -> Reply<Vec<Value>> {
+) -> Reply<Vec<HeatEvent>> {
     let (keys, reverse) = query.order(&["event_time", "resource_type"])?;
     let nested_depth = query.count("nested_depth")?.unwrap_or(0);
     let limit = query.count("limit")?;
@@ -106,12 +150,9 @@ async fn list(
         app.engine().events(stack, &EventQuery { marker, limit, ..range }, admits).await?
     };
     let with_type = query.is_set("with_type")?;
-    let show = |event| {
-        let mut view = view(event, stack, nested_depth > 0, &origin.base);
-        if with_type {
-            view["resource_type"] = subject_of(event).1.into();
-        }
-        view
+    let show = |event| HeatEvent {
+        resource_type: with_type.then(|| subject_of(event).1.to_owned()),
+        ..view(event, stack, nested_depth > 0, &origin.base)
     };
     Ok(events.iter().map(show).collect())
 }
@@ -128,7 +169,7 @@ fn by_type(mut events: Vec<Event>, reverse: bool, marker: Option<u64>, limit: us
 }
 
 /// Clients tell by the `root_stack` link that the server has followed `nested_depth` itself.
-fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> Value {
+fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> HeatEvent {
     let (id, (name, _)) = (event.id(), subject_of(event));
     let stack = Address { name: &event.stack_name, id: &event.stack_id, ..asked.into() };
     let resource = stack.resource_url(base, name);
@@ -138,16 +179,18 @@ fn view(event: &Event, asked: &StackRecord, nested: bool, base: &str) -> Value {
         Link::new("stack", stack.url(base)),
     ];
     links.extend(nested.then(|| Link::new("root_stack", Address::from(asked).url(base))));
-    json!({
-        "id": id,
-        "links": links,
-        "event_time": time(event.time),
-        "resource_name": name,
-        "logical_resource_id": name,
-        "physical_resource_id": event.physical_id.as_deref().unwrap_or_default(),
-        "resource_status": event.status.to_string(),
-        "resource_status_reason": event.reason,
-        "user_id": event.author.as_ref().map(|author| &author.id),
-        "user_name": event.author.as_ref().map(|author| &author.name),
-    })
+    HeatEvent {
+        id,
+        links,
+        event_time: time(event.time),
+        resource_name: name.to_owned(),
+        logical_resource_id: name.to_owned(),
+        physical_resource_id: event.physical_id.clone().unwrap_or_default(),
+        resource_status: event.status.to_string(),
+        resource_status_reason: event.reason.clone(),
+        user_id: event.author.as_ref().map(|author| author.id.clone()),
+        user_name: event.author.as_ref().map(|author| author.name.clone()),
+        resource_type: None,
+        resource_properties: None,
+    }
 }

@@ -26,8 +26,7 @@ pub(super) async fn add(
     {
         return Ok(());
     }
-    let mut output =
-        OutputView { name: REFS_MAP.to_owned(), description: None, value: ().into(), error: None };
+    let mut output = OutputView::named(REFS_MAP.to_owned(), None);
     if !matches!(resolve, Resolve::Nothing) {
         let mut attributes = engine.attributes(caller, &above, &[holder], &[]).await?;
         output.value =

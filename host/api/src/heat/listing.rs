@@ -1,17 +1,20 @@
 //! Lists of stacks: filters, order and pages.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::cmp::Ordering;
 
 use axum::Json;
 use axum::extract::State;
 use cresset_engine::{Caller, Listing, StackPage, StackRecord};
-use serde_json::{Value, json};
 
+use super::views::{StackDetail, StackSummary};
 use super::{stacks, status, views};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Reader;
-use crate::error::{ApiError, Reply};
+use crate::described::Parameter::{self, Count, Flag, Text, Texts};
+use crate::error::{Answer, ApiError, Reply};
 use crate::links::{Link, segment};
 use crate::origin::Origin;
 use crate::query::Query;
@@ -26,12 +29,50 @@ const NAME: &[&str] = &["name", "stack_name"];
 /// The parameters that leave no stack out.
 const PAGING: [&str; 5] = ["limit", "marker", "sort_keys", "sort_dir", "with_count"];
 
+pub(super) const QUERY: &[Parameter] = &[
+    Texts("id"),
+    Texts("name"),
+    Texts("status"),
+    Texts("action"),
+    Texts("stack_status"),
+    Text("tags"),
+    Text("tags_any"),
+    Text("not_tags"),
+    Text("not_tags_any"),
+    Text("project"),
+    Text("project_domain"),
+    Texts("sort_keys"),
+    Text("sort_dir"),
+    Count("limit"),
+    Text("marker"),
+    Flag("with_count"),
+    Flag("show_deleted"),
+    Flag("show_nested"),
+    Flag("show_hidden"),
+    Flag("global_tenant"),
+];
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct StackList {
+    stacks: Vec<StackSummary>,
+    /// The next page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    links: Option<[Link; 1]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DetailedStacks {
+    stacks: Vec<StackDetail>,
+}
+
 pub(super) async fn list(
     State(app): State<App>,
     user: Reader,
     origin: Origin,
     query: Query,
-) -> Reply {
+) -> Answer<StackList> {
     let caller = user.caller()?;
     if query.is_set("global_tenant")? {
         user.require(Role::Admin)?;
@@ -46,28 +87,19 @@ pub(super) async fn list(
     let (selection, limit) = (Selection::new(&app, caller, &query)?, query.count("limit")?);
     let stacks = selection.page(limit.unwrap_or(usize::MAX)).await?;
 
-    let view = |stack: &StackRecord| {
-        let mut view = views::summary(stack, &origin.base);
-        if caller.admin {
-            view["project"] = json!(stack.tenant.project_id);
-        }
-        view
+    let view = |stack: &StackRecord| StackSummary {
+        project: caller.admin.then(|| stack.tenant.project_id.clone()),
+        ..views::summary(stack, &origin.base)
     };
-    let mut body = json!({"stacks": stacks.iter().map(view).collect::<Value>()});
-    if let Some(last) = stacks.last().filter(|_| limit == Some(stacks.len())) {
+    let links = stacks.last().filter(|_| limit == Some(stacks.len())).map(|last| {
         let (project, query) =
             (segment(&caller.tenant().project_id), query.with("marker", &last.id));
-        body["links"] =
-            json!([Link::new("next", format!("{}/v1/{project}/stacks?{query}", origin.base))]);
-    }
-    if query.is_set("with_count")? {
-        body["count"] = selection.count().await?.into();
-    }
-    Ok(Json(body))
+        [Link::new("next", format!("{}/v1/{project}/stacks?{query}", origin.base))]
+    });
+    let count = if query.is_set("with_count")? { Some(selection.count().await?) } else { None };
+    Ok(Json(StackList { stacks: stacks.iter().map(view).collect(), links, count }))
 }
 
-/// The same stacks with their parameters and settings. Outputs are left out: they may cost calls
-/// to the cloud.
 /// The id of the project with a name or an id. Only an admin can ask for another than their own.
 async fn project_id(user: &Reader, project: &str, domain: Option<&str>) -> Reply<String> {
     let session = &user.caller()?.session;
@@ -83,18 +115,20 @@ async fn project_id(user: &Reader, project: &str, domain: Option<&str>) -> Reply
     session.project_id(project, domain).await.map_err(|fault| ApiError::bad_request(fault.message))
 }
 
+/// The same stacks with their parameters and settings. Outputs are left out: they may cost calls
+/// to the cloud.
 pub(super) async fn detail(
     State(app): State<App>,
     user: Reader,
     origin: Origin,
     query: Query,
-) -> Reply {
+) -> Answer<DetailedStacks> {
     let (caller, limit) = (user.caller()?, query.count("limit")?.unwrap_or(usize::MAX));
     let mut views = Vec::new();
     for stack in Selection::new(&app, caller, &query)?.page(limit).await? {
         views.push(stacks::describe(&app, caller, &stack, false, &origin).await?);
     }
-    Ok(Json(json!({"stacks": views})))
+    Ok(Json(DetailedStacks { stacks: views }))
 }
 
 /// The stacks that a query asks for.

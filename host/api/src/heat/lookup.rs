@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{Actor, Member, Principal, Reader};
+use crate::described::needs_role;
 use crate::error::{ApiError, Reply};
 use crate::links::{Address, id_in_arn};
 use crate::origin::Origin;
@@ -113,6 +114,8 @@ impl FromRequestParts<App> for WriteStack {
         Ok(Self { caller, stack })
     }
 }
+
+needs_role!(ReadStack: Reader, LiveStack: Reader, WriteStack: Member);
 
 /// Answers a name, an id or an ARN with the stack's full address. The rest of the path and the
 /// query are kept.

@@ -1,27 +1,79 @@
 //! Previews of a create and of an update, in Heat's shapes.
 
+use schemars::JsonSchema;
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use cresset_contract::{Change, Object};
-use cresset_engine::{Planned, ResourceView, Status, Step};
+use cresset_engine::{Action, Planned, ResourceView, Status, Step};
 use cresset_sandbox::Catalog;
 use http::Method;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::resources::CommonFields;
+use super::views::StackDetail;
 use super::{StackBody, WriteStack, resources, views};
 use crate::app::App;
 use crate::auth::Reader;
 use crate::body::JsonBody;
 use crate::budget::Budget;
-use crate::error::{ApiError, Reply};
+use crate::error::{Answer, ApiError};
 use crate::origin::Origin;
 use crate::query::Query;
 
 /// What Heat shows as the id of a stack that is not stored.
 const NO_ID: &str = "None";
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CreatePreview {
+    stack: PreviewedStack,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PreviewedStack {
+    #[serde(flatten)]
+    detail: StackDetail,
+    resources: Vec<PreviewedEntry>,
+}
+
+/// A resource that holds a stack appears as the list of that stack's resources.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum PreviewedEntry {
+    Resource(Box<PreviewedResource>),
+    Nested(#[schemars(with = "Vec<Value>")] Vec<PreviewedEntry>),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PreviewedResource {
+    #[serde(flatten)]
+    common: CommonFields,
+    resource_identity: HeatIdentity,
+    stack_identity: HeatIdentity,
+    stack_name: String,
+    resource_action: Action,
+    resource_status: cresset_engine::State,
+    description: String,
+    metadata: Object,
+    attributes: Object,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    properties: Option<Object>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HeatIdentity {
+    tenant: String,
+    stack_name: String,
+    stack_id: String,
+    path: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct UpdatePreview {
+    resource_changes: Changes,
+}
 
 pub(super) async fn create(
     State(app): State<App>,
@@ -29,7 +81,7 @@ pub(super) async fn create(
     origin: Origin,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<CreatePreview> {
     let caller = user.caller()?;
     let new = body.into_new_stack(&app, &budget, caller).await?;
     let mut preview = app.engine().preview_create(caller, new).await?;
@@ -42,21 +94,19 @@ pub(super) async fn create(
 
     let stack = &preview.stack;
     let painter = Painter::new(&app, &stack.tenant.project_id);
-    let mut view = views::detail(stack, preview.parameters, Some(preview.outputs), &origin.base);
-    view["resources"] = painter.tree(preview.resources, &stack.name);
-    if let Some(fields) = view.as_object_mut() {
-        fields.retain(|name, _| !name.starts_with("stack_status"));
-    }
-    Ok(Json(json!({"stack": view})))
+    let mut detail = views::detail(stack, preview.parameters, Some(preview.outputs), &origin.base);
+    (detail.summary.stack_status, detail.summary.stack_status_reason) = (None, None);
+    let resources = painter.tree(preview.resources, &stack.name);
+    Ok(Json(CreatePreview { stack: PreviewedStack { detail, resources } }))
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 struct Changes {
-    unchanged: Vec<Value>,
-    updated: Vec<Value>,
-    replaced: Vec<Value>,
-    added: Vec<Value>,
-    deleted: Vec<Value>,
+    unchanged: Vec<PreviewedResource>,
+    updated: Vec<PreviewedResource>,
+    replaced: Vec<PreviewedResource>,
+    added: Vec<PreviewedResource>,
+    deleted: Vec<PreviewedResource>,
 }
 
 pub(super) async fn update(
@@ -66,7 +116,7 @@ pub(super) async fn update(
     query: Query,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<UpdatePreview> {
     let nested = query.flag("show_nested")?.map_or_else(|| body.shows_nested(), Ok)?;
     let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
     let mut pending = app.engine().preview_update(&caller, &stack, update).await?.resources;
@@ -91,7 +141,7 @@ pub(super) async fn update(
             }
         }
     }
-    Ok(Json(json!({"resource_changes": changes})))
+    Ok(Json(UpdatePreview { resource_changes: changes }))
 }
 
 /// Heat's answer has no list for a change that cannot be made.
@@ -112,17 +162,18 @@ impl<'a> Painter<'a> {
         Self { project, catalog: app.registry().catalog(project) }
     }
 
-    /// A resource that holds a stack appears as the list of that stack's resources. The depth is
-    /// bounded by the limit on nested stacks.
-    fn tree(&self, resources: Vec<Planned>, stack_name: &str) -> Value {
+    /// The depth is bounded by the limit on nested stacks.
+    fn tree(&self, resources: Vec<Planned>, stack_name: &str) -> Vec<PreviewedEntry> {
         let draw = |Planned { mut resource, children, .. }| {
             if !children.is_empty() {
-                return self.tree(children, &format!("{stack_name}-{}", resource.name));
+                return PreviewedEntry::Nested(
+                    self.tree(children, &format!("{stack_name}-{}", resource.name)),
+                );
             }
             (resource.stack_id, resource.stack_name) = (NO_ID.into(), stack_name.to_owned());
             let mut view = self.resource(&resource);
-            view["properties"] = self.properties(resource).into();
-            view
+            view.properties = Some(self.properties(resource));
+            PreviewedEntry::Resource(Box::new(view))
         };
         resources.into_iter().map(draw).collect()
     }
@@ -135,26 +186,30 @@ impl<'a> Painter<'a> {
         properties
     }
 
-    fn resource(&self, resource: &ResourceView) -> Value {
-        let identity = |path: &str| {
-            let ResourceView { stack_name, stack_id, .. } = resource;
-            json!({"tenant": self.project, "stack_name": stack_name, "stack_id": stack_id, "path": path})
+    fn resource(&self, resource: &ResourceView) -> PreviewedResource {
+        let identity = |path: String| HeatIdentity {
+            tenant: self.project.to_owned(),
+            stack_name: resource.stack_name.clone(),
+            stack_id: resource.stack_id.to_string(),
+            path,
         };
         let plugin = self.catalog.get(&resource.type_name);
-        let mut view = resources::common_fields(resource);
-        view["resource_identity"] = identity(&format!("/resources/{}", resource.name));
-        view["stack_identity"] = identity("");
-        view["stack_name"] = json!(resource.stack_name);
-        view["resource_action"] = resource.status.action.as_str().into();
-        view["resource_status"] = resource.status.state.as_str().into();
-        view["description"] = resource.description.as_deref().unwrap_or_default().into();
-        view["metadata"] = json!({});
-        view["attributes"] =
-            nulls(plugin.iter().flat_map(|plugin| plugin.manifest.attributes.keys())).into();
+        let mut common = resources::common_fields(resource);
         if resource.status == Status::INIT {
-            (view["creation_time"], view["updated_time"]) = (Value::Null, Value::Null);
+            (common.creation_time, common.updated_time) = (None, None);
         }
-        view
+        PreviewedResource {
+            common,
+            resource_identity: identity(format!("/resources/{}", resource.name)),
+            stack_identity: identity(String::new()),
+            stack_name: resource.stack_name.clone(),
+            resource_action: resource.status.action,
+            resource_status: resource.status.state,
+            description: resource.description.clone().unwrap_or_default(),
+            metadata: Object::new(),
+            attributes: nulls(plugin.iter().flat_map(|plugin| plugin.manifest.attributes.keys())),
+            properties: None,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The body that create, update, preview and validate share.
 
+use schemars::JsonSchema;
 use std::collections::{BTreeMap, HashSet};
 
 use cresset_contract::Object;
@@ -19,8 +20,8 @@ use crate::query;
 const MAX_TAG_CHARACTERS: usize = 80;
 const MAX_TAGS: usize = 200;
 
-/// Clients send more than this, and null for much of it.
-#[derive(Deserialize)]
+/// A template, and what goes with it. Other fields are passed over, and any may be null.
+#[derive(Deserialize, JsonSchema)]
 #[serde(expecting = "a JSON object")]
 pub(crate) struct StackBody {
     stack_name: Option<String>,
@@ -29,8 +30,7 @@ pub(crate) struct StackBody {
     template_url: Option<String>,
     files: Option<BTreeMap<String, Document>>,
     files_container: Option<String>,
-    #[serde(default)]
-    environment: Value,
+    environment: Option<Value>,
     environment_files: Option<Vec<String>>,
     parameters: Option<Object>,
     clear_parameters: Option<Vec<String>>,
@@ -56,8 +56,9 @@ struct Earlier {
 }
 
 /// The text of a document that came as a string, or as JSON in its place.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(from = "Box<RawValue>")]
+#[schemars(with = "Value", !from)]
 struct Document(String);
 
 impl From<Box<RawValue>> for Document {
@@ -67,7 +68,8 @@ impl From<Box<RawValue>> for Document {
 }
 
 /// A boolean, or the word for one.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(with = "bool")]
 pub(super) struct Flag(Value);
 
 impl Flag {
@@ -267,9 +269,14 @@ impl StackBody {
         let library = Library::new(files, limits.clone());
         let (named, parameters) =
             (self.environment_files.unwrap_or_default(), self.parameters.unwrap_or_default());
-        let mut environment =
-            Environment::for_request(&self.environment, &named, parameters, &parsed, &library)
-                .map_err(|found| ApiError::malformed("Environment", found))?;
+        let mut environment = Environment::for_request(
+            &self.environment.unwrap_or_default(),
+            &named,
+            parameters,
+            &parsed,
+            &library,
+        )
+        .map_err(|found| ApiError::malformed("Environment", found))?;
         if is_patch {
             environment =
                 kept.patched(environment, &self.clear_parameters.unwrap_or_default(), &parsed);

@@ -6,8 +6,8 @@ use axum::extract::{FromRequestParts, State};
 use cresset_contract::Object;
 use cresset_engine::{Caller, Guest, ResourceAction, ResourceView, StackRecord};
 use http::request::Parts;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::lookup::{InStack, alive};
 use super::request::{Flag, text_of};
@@ -16,31 +16,76 @@ use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Principal;
 use crate::body::{self, JsonBody};
-use crate::error::{ApiError, Reply};
+use crate::described::{Parameter, needs_role};
+use crate::error::{Answer, ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
 use crate::segments::Segments;
 use crate::wire::time;
 
-const LIST_PARAMETERS: [&str; 8] = [
-    "type",
-    "status",
-    "name",
-    "action",
-    "id",
-    "physical_resource_id",
-    "nested_depth",
-    "with_detail",
+pub(super) const QUERY: &[Parameter] = &[
+    Parameter::Texts("type"),
+    Parameter::Texts("status"),
+    Parameter::Texts("name"),
+    Parameter::Texts("action"),
+    Parameter::Texts("id"),
+    Parameter::Texts("physical_resource_id"),
+    Parameter::Count("nested_depth"),
+    Parameter::Flag("with_detail"),
 ];
+
+/// What a resource shows both in a list and in a preview.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CommonFields {
+    pub resource_name: String,
+    pub resource_type: String,
+    pub resource_status_reason: String,
+    pub physical_resource_id: String,
+    pub creation_time: Option<String>,
+    pub updated_time: Option<String>,
+    pub required_by: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_resource: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Resource {
+    #[serde(flatten)]
+    common: CommonFields,
+    links: Vec<Link>,
+    logical_resource_id: String,
+    resource_status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attributes: Option<Object>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ResourceList {
+    resources: Vec<Resource>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneResource {
+    resource: Option<Resource>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Metadata {
+    metadata: Object,
+}
 
 pub(super) async fn list(
     State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     origin: Origin,
     query: Query,
-) -> Reply {
-    if let Some((name, _)) = query.pairs().find(|(name, _)| !LIST_PARAMETERS.contains(name)) {
+) -> Answer<ResourceList> {
+    if let Some((name, _)) =
+        query.pairs().find(|(name, _)| !QUERY.iter().any(|it| it.name() == *name))
+    {
         return Err(ApiError::bad_request(format!("Invalid filter parameters ['{name}']")));
     }
     let depth =
@@ -52,7 +97,7 @@ pub(super) async fn list(
         true => details(&app, &caller, &stack, &resources, &[], &origin).await?,
         false => resources.iter().map(|resource| summary(resource, &stack, &origin.base)).collect(),
     };
-    Ok(Json(json!({"resources": views})))
+    Ok(Json(ResourceList { resources: views }))
 }
 
 fn admits(query: &Query, resource: &ResourceView) -> bool {
@@ -70,14 +115,14 @@ pub(super) async fn show(
     Segments(InResource { resource }): Segments<InResource>,
     origin: Origin,
     query: Query,
-) -> Reply {
+) -> Answer<OneResource> {
     alive(&stack)?;
     let resource = [app.engine().resource(&stack, &resource).await?];
     let view = details(&app, &caller, &stack, &resource, &query.all("with_attr"), &origin).await?;
-    Ok(Json(json!({"resource": view.first()})))
+    Ok(Json(OneResource { resource: view.into_iter().next() }))
 }
 
-fn summary(resource: &ResourceView, asked: &StackRecord, base: &str) -> Value {
+fn summary(resource: &ResourceView, asked: &StackRecord, base: &str) -> Resource {
     let stack = Address { name: &resource.stack_name, id: &resource.stack_id, ..asked.into() };
     let mut links = vec![
         Link::new("self", stack.resource_url(base, &resource.name)),
@@ -86,28 +131,27 @@ fn summary(resource: &ResourceView, asked: &StackRecord, base: &str) -> Value {
     if let Some((id, name)) = &resource.child {
         links.push(Link::new("nested", Address { name, id, ..stack }.url(base)));
     }
-    let mut view = common_fields(resource);
-    view["links"] = json!(links);
-    view["logical_resource_id"] = json!(resource.name);
-    view["resource_status"] = resource.status.to_string().into();
-    view
+    Resource {
+        common: common_fields(resource),
+        links,
+        logical_resource_id: resource.name.clone(),
+        resource_status: resource.status.to_string(),
+        description: None,
+        attributes: None,
+    }
 }
 
-/// What a resource shows both in a list and in a preview.
-pub(super) fn common_fields(resource: &ResourceView) -> Value {
-    let mut view = json!({
-        "resource_name": resource.name,
-        "resource_type": resource.type_name,
-        "resource_status_reason": resource.reason,
-        "physical_resource_id": resource.physical_id.as_deref().unwrap_or_default(),
-        "creation_time": time(resource.created_at),
-        "updated_time": time(resource.updated_at.unwrap_or(resource.created_at)),
-        "required_by": resource.required_by,
-    });
-    if let Some(parent) = resource.path.last() {
-        view["parent_resource"] = json!(parent);
+pub(super) fn common_fields(resource: &ResourceView) -> CommonFields {
+    CommonFields {
+        resource_name: resource.name.clone(),
+        resource_type: resource.type_name.clone(),
+        resource_status_reason: resource.reason.clone(),
+        physical_resource_id: resource.physical_id.clone().unwrap_or_default(),
+        creation_time: Some(time(resource.created_at)),
+        updated_time: Some(time(resource.updated_at.unwrap_or(resource.created_at))),
+        required_by: resource.required_by.clone(),
+        parent_resource: resource.path.last().cloned(),
     }
-    view
 }
 
 async fn details(
@@ -117,13 +161,12 @@ async fn details(
     resources: &[ResourceView],
     asked: &[&str],
     origin: &Origin,
-) -> Reply<Vec<Value>> {
+) -> Reply<Vec<Resource>> {
     let attributes = app.engine().attributes(caller, stack, resources, asked).await?;
-    let detail = |(resource, attributes): (&ResourceView, Object)| {
-        let mut view = summary(resource, stack, &origin.base);
-        view["description"] = resource.description.as_deref().unwrap_or_default().into();
-        view["attributes"] = attributes.into();
-        view
+    let detail = |(resource, attributes): (&ResourceView, Object)| Resource {
+        description: Some(resource.description.clone().unwrap_or_default()),
+        attributes: Some(attributes),
+        ..summary(resource, stack, &origin.base)
     };
     Ok(resources.iter().zip(attributes).map(detail).collect())
 }
@@ -133,6 +176,8 @@ pub(super) enum Opened {
     User { caller: Caller, stack: Box<StackRecord>, resource: String },
     Guest(Box<Guest>),
 }
+
+needs_role!(Opened: Reader);
 
 impl FromRequestParts<App> for Opened {
     type Rejection = ApiError;
@@ -154,16 +199,16 @@ impl FromRequestParts<App> for Opened {
     }
 }
 
-pub(super) async fn metadata(State(app): State<App>, opened: Opened) -> Reply {
+pub(super) async fn metadata(State(app): State<App>, opened: Opened) -> Answer<Metadata> {
     let metadata: Object = match opened {
         Opened::User { stack, resource, .. } => app.engine().metadata(&stack, &resource).await?,
         Opened::Guest(guest) => app.engine().guest_view(&guest).await?.metadata,
     };
-    Ok(Json(json!({"metadata": metadata})))
+    Ok(Json(Metadata { metadata }))
 }
 
 /// A user's `unset_hook` clears a hook. A guest's is a message like any other.
-pub(super) async fn signal(State(app): State<App>, opened: Opened, body: Body) -> Reply {
+pub(super) async fn signal(State(app): State<App>, opened: Opened, body: Body) -> Answer<()> {
     let message = body::signal(&app, body).await?;
     match opened {
         Opened::Guest(guest) => app.engine().guest_signal(&guest, message).await?,
@@ -180,10 +225,10 @@ pub(super) async fn signal(State(app): State<App>, opened: Opened, body: Body) -
             done.map_err(|error| ApiError::from(error).retyped(from, to))?;
         }
     }
-    Ok(Json(Value::Null))
+    Ok(Json(()))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Mark {
     mark_unhealthy: Flag,
@@ -195,11 +240,11 @@ pub(super) async fn mark_unhealthy(
     WriteStack { caller, stack }: WriteStack,
     Segments(InResource { resource }): Segments<InResource>,
     JsonBody(mark): JsonBody<Mark>,
-) -> Reply {
+) -> Answer<()> {
     let action = ResourceAction::MarkUnhealthy {
         unhealthy: mark.mark_unhealthy.read("mark_unhealthy")?,
         reason: mark.resource_status_reason.filter(|reason| !reason.is_empty()),
     };
     app.engine().act_on_resource(&caller, &stack, &resource, action).await?;
-    Ok(Json(Value::Null))
+    Ok(Json(()))
 }

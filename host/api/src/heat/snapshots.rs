@@ -3,9 +3,9 @@
 use axum::Json;
 use axum::extract::State;
 use cresset_engine::{Action, Snapshot, StackAction};
-use http::StatusCode;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::lookup::{Named, alive};
 use super::{ReadStack, WriteStack};
@@ -13,25 +13,48 @@ use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::Reader;
 use crate::body::JsonBody;
-use crate::error::Reply;
+use crate::described::{Accepted, Bare, NoContent};
+use crate::error::{Answer, Reply};
 use crate::segments::Segments;
 use crate::wire::time;
 
-fn view(snapshot: &Snapshot, data: Option<Value>) -> Value {
-    let action =
-        if snapshot.status.action == Action::Delete { Action::Delete } else { Action::Create };
-    json!({
-        "id": snapshot.id,
-        "name": snapshot.name,
-        "action": action,
-        "status": snapshot.status.state,
-        "status_reason": snapshot.reason,
-        "creation_time": time(snapshot.created_at),
-        "data": data,
-    })
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ShownSnapshot {
+    id: String,
+    name: Option<String>,
+    action: Action,
+    status: cresset_engine::State,
+    status_reason: String,
+    creation_time: String,
+    /// An export of what it saved.
+    data: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub(super) struct SnapshotList {
+    snapshots: Vec<ShownSnapshot>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneSnapshot {
+    snapshot: ShownSnapshot,
+}
+
+fn view(snapshot: &Snapshot, data: Option<Value>) -> ShownSnapshot {
+    let action =
+        if snapshot.status.action == Action::Delete { Action::Delete } else { Action::Create };
+    ShownSnapshot {
+        id: snapshot.id.to_string(),
+        name: snapshot.name.clone(),
+        action,
+        status: snapshot.status.state,
+        status_reason: snapshot.reason.clone(),
+        creation_time: time(snapshot.created_at),
+        data,
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct NewSnapshot {
     name: Option<String>,
 }
@@ -40,15 +63,18 @@ pub(super) async fn create(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     JsonBody(body): JsonBody<Option<NewSnapshot>>,
-) -> Reply {
+) -> Answer<ShownSnapshot> {
     let snapshot = app.engine().snapshot(&caller, &stack, body.and_then(|body| body.name)).await?;
     Ok(Json(view(&snapshot, None)))
 }
 
-pub(super) async fn list(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
+pub(super) async fn list(
+    State(app): State<App>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Answer<SnapshotList> {
     alive(&stack)?;
     let snapshots = app.engine().snapshots(&stack).await?;
-    Ok(Json(json!({"snapshots": snapshots.iter().map(|each| view(each, None)).collect::<Value>()})))
+    Ok(Json(SnapshotList { snapshots: snapshots.iter().map(|each| view(each, None)).collect() }))
 }
 
 /// The data is an export, secrets and all, so it is for those who may export.
@@ -57,26 +83,26 @@ pub(super) async fn show(
     user: Reader,
     ReadStack { stack, .. }: ReadStack,
     Segments(Named { name: id }): Segments<Named>,
-) -> Reply {
+) -> Answer<OneSnapshot> {
     alive(&stack)?;
     let (snapshot, data) = app.engine().snapshot_export(&stack, &id).await?;
-    Ok(Json(json!({"snapshot": view(&snapshot, user.has(Role::Member).then_some(data))})))
+    Ok(Json(OneSnapshot { snapshot: view(&snapshot, user.has(Role::Member).then_some(data)) }))
 }
 
 pub(super) async fn delete(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name: id }): Segments<Named>,
-) -> Reply<StatusCode> {
+) -> Reply<NoContent> {
     app.engine().act(&caller, &stack, StackAction::DeleteSnapshot(id)).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Bare)
 }
 
 pub(super) async fn restore(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
     Segments(Named { name: id }): Segments<Named>,
-) -> Reply<StatusCode> {
+) -> Reply<Accepted> {
     app.engine().act(&caller, &stack, StackAction::Restore(id)).await?;
-    Ok(StatusCode::ACCEPTED)
+    Ok(Bare)
 }

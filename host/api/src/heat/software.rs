@@ -3,17 +3,19 @@
 use axum::Json;
 use axum::extract::FromRequestParts;
 use cresset_contract::Object;
-use cresset_engine::Software;
-use http::StatusCode;
+use cresset_engine::{Software, SoftwareConfig, SoftwareDeployment};
 use http::request::Parts;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::marker::PhantomData;
 
 use super::lookup::Named;
 use crate::app::App;
 use crate::auth::{Member, Reader};
 use crate::body::JsonBody;
-use crate::error::{ApiError, Reply};
+use crate::described::{Bare, NoContent, needs_role};
+use crate::error::{Answer, ApiError, Reply};
 use crate::query::Query;
 use crate::segments::Segments;
 use crate::wire::time;
@@ -30,14 +32,54 @@ impl FromRequestParts<App> for Own {
     }
 }
 
+needs_role!(Own: Reader);
+
 /// A record with its times as Heat gives them, and without one that it does not have yet.
-fn view(record: impl Serialize) -> Value {
-    let Value::Object(mut fields) = json!(record) else { return Value::Null };
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(with = "T", !transparent, inline, bound = "T: JsonSchema")]
+struct Shown<T>(Object, #[serde(skip)] PhantomData<T>);
+
+fn view<T: Serialize>(record: T) -> Shown<T> {
+    let mut fields = json!(record).as_object_mut().map(std::mem::take).unwrap_or_default();
     for name in ["creation_time", "updated_time"] {
         let given = fields.shift_remove(name).and_then(|given| given.as_str()?.parse().ok());
         fields.extend(given.map(|given| (name.to_owned(), time(given).into())));
     }
-    fields.into()
+    Shown(fields, PhantomData)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ConfigHead {
+    id: String,
+    name: Option<String>,
+    group: Option<String>,
+    creation_time: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ConfigList {
+    software_configs: Vec<ConfigHead>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneConfig {
+    software_config: Shown<SoftwareConfig>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DeploymentList {
+    software_deployments: Vec<Shown<SoftwareDeployment>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneDeployment {
+    software_deployment: Shown<SoftwareDeployment>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct ServerConfigs {
+    metadata: Vec<Shown<SoftwareConfig>>,
 }
 
 fn default_to(object: &mut Object, key: &str, default: Value) {
@@ -52,17 +94,21 @@ pub(super) mod configs {
     const VALUE_TYPES: [&str; 5] = ["String", "Number", "CommaDelimitedList", "Json", "Boolean"];
 
     /// Newest first, and without their contents.
-    pub async fn list(Own(software): Own, query: Query) -> Reply {
+    pub async fn list(Own(software): Own, query: Query) -> Answer<ConfigList> {
         if query.is_set("global_tenant")? {
             return Err(ApiError::forbidden("Software configs are listed one project at a time."));
         }
         let limit = query.count("limit")?.unwrap_or(usize::MAX);
         let configs = software.configs(query.get("marker"), limit).await?;
-        let views = configs.iter().map(|config| {
-            let created = time(config.creation_time);
-            json!({"id": config.id, "name": config.name, "group": config.group, "creation_time": created})
-        });
-        Ok(Json(json!({"software_configs": views.collect::<Value>()})))
+        let heads = configs.into_iter().map(
+            |cresset_engine::ConfigHead { id, name, group, creation_time }| ConfigHead {
+                id,
+                name,
+                group,
+                creation_time: time(creation_time),
+            },
+        );
+        Ok(Json(ConfigList { software_configs: heads.collect() }))
     }
 
     /// Fills in what guests' agents expect every config to have.
@@ -90,55 +136,67 @@ pub(super) mod configs {
         Ok(config.into())
     }
 
-    pub async fn create(_: Member, Own(software): Own, JsonBody(body): JsonBody<Object>) -> Reply {
-        Ok(Json(
-            json!({"software_config": view(software.create_config(with_defaults(body)?).await?)}),
-        ))
+    pub async fn create(
+        _: Member,
+        Own(software): Own,
+        JsonBody(body): JsonBody<Object>,
+    ) -> Answer<OneConfig> {
+        Ok(Json(OneConfig {
+            software_config: view(software.create_config(with_defaults(body)?).await?),
+        }))
     }
 
-    pub async fn show(Own(software): Own, Segments(Named { name: id }): Segments<Named>) -> Reply {
-        Ok(Json(json!({"software_config": view(software.config(&id).await?)})))
+    pub async fn show(
+        Own(software): Own,
+        Segments(Named { name: id }): Segments<Named>,
+    ) -> Answer<OneConfig> {
+        Ok(Json(OneConfig { software_config: view(software.config(&id).await?) }))
     }
 
     pub async fn delete(
         _: Member,
         Own(software): Own,
         Segments(Named { name: id }): Segments<Named>,
-    ) -> Reply<StatusCode> {
+    ) -> Reply<NoContent> {
         software.delete_config(&id).await?;
-        Ok(StatusCode::NO_CONTENT)
+        Ok(Bare)
     }
 }
 
 pub(super) mod deployments {
     use super::*;
 
-    pub async fn list(Own(software): Own, query: Query) -> Reply {
+    pub async fn list(Own(software): Own, query: Query) -> Answer<DeploymentList> {
         let deployments = software.deployments(query.get("server_id")).await?;
-        Ok(Json(json!({"software_deployments": deployments.iter().map(view).collect::<Value>()})))
+        Ok(Json(DeploymentList {
+            software_deployments: deployments.into_iter().map(view).collect(),
+        }))
     }
 
     pub async fn metadata(
         Own(software): Own,
         Segments(Named { name: server }): Segments<Named>,
-    ) -> Reply {
+    ) -> Answer<ServerConfigs> {
         let configs = software.server_metadata(&server).await?;
-        Ok(Json(json!({"metadata": configs.iter().map(view).collect::<Value>()})))
+        Ok(Json(ServerConfigs { metadata: configs.into_iter().map(view).collect() }))
     }
 
     pub async fn create(
         _: Member,
         Own(software): Own,
         JsonBody(mut body): JsonBody<Object>,
-    ) -> Reply {
+    ) -> Answer<OneDeployment> {
         default_to(&mut body, "input_values", json!({}));
-        Ok(Json(
-            json!({"software_deployment": view(software.create_deployment(body.into()).await?)}),
-        ))
+        Ok(Json(OneDeployment {
+            software_deployment: view(software.create_deployment(body.into()).await?),
+        }))
     }
 
-    pub async fn show(Own(software): Own, Segments(Named { name: id }): Segments<Named>) -> Reply {
-        Ok(Json(json!({"software_deployment": view(software.deployment(&id).await?)})))
+    pub async fn show(
+        Own(software): Own,
+        Segments(Named { name: id }): Segments<Named>,
+    ) -> Answer<OneDeployment> {
+        Ok(Json(OneDeployment { software_deployment: view(software.deployment(&id).await?) }))
     }
 
     pub async fn update(
@@ -146,20 +204,20 @@ pub(super) mod deployments {
         Own(software): Own,
         Segments(Named { name: id }): Segments<Named>,
         JsonBody(mut body): JsonBody<Object>,
-    ) -> Reply {
+    ) -> Answer<OneDeployment> {
         // As in Heat, an empty value changes nothing.
         body.retain(|_, value| *value != "" && *value != json!({}));
-        Ok(Json(
-            json!({"software_deployment": view(software.update_deployment(&id, body.into()).await?)}),
-        ))
+        Ok(Json(OneDeployment {
+            software_deployment: view(software.update_deployment(&id, body.into()).await?),
+        }))
     }
 
     pub async fn delete(
         _: Member,
         Own(software): Own,
         Segments(Named { name: id }): Segments<Named>,
-    ) -> Reply<StatusCode> {
+    ) -> Reply<NoContent> {
         software.delete_deployment(&id).await?;
-        Ok(StatusCode::NO_CONTENT)
+        Ok(Bare)
     }
 }

@@ -2,24 +2,70 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use cresset_contract::Object;
 use cresset_engine::{Caller, Deed, Entity, Error, Resolve, StackAction, StackRecord};
+use cresset_template::Environment;
 use http::{Method, StatusCode, header};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
 
 use super::lookup::{Named, alive};
+use super::views::{Output, StackDetail};
 use super::{ReadStack, StackBody, WriteStack, group_outputs, views};
 use crate::accounts::Role;
 use crate::app::App;
 use crate::auth::{InProject, Member, OWN_PROJECT, Reader};
 use crate::body::JsonBody;
 use crate::budget::Budget;
-use crate::error::{ApiError, Reply};
+use crate::described::{Accepted, Bare, NoContent, Operation, Part};
+use crate::error::{Answer, ApiError, Reply};
 use crate::links::{Address, Link};
 use crate::origin::Origin;
 use crate::query::Query;
 use crate::segments::Segments;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct NewStack {
+    stack: StackAddress,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StackAddress {
+    id: String,
+    links: [Link; 1],
+}
+
+impl IntoResponse for NewStack {
+    fn into_response(self) -> Response {
+        let [Link { href, .. }] = &self.stack.links;
+        (StatusCode::CREATED, [(header::LOCATION, href.clone())], Json(self)).into_response()
+    }
+}
+
+impl Part for NewStack {
+    fn describe(operation: &mut Operation) {
+        Json::<Self>::describe(operation);
+        operation.status = StatusCode::CREATED;
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneStack {
+    stack: StackDetail,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OutputList {
+    outputs: Vec<Output>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OneOutput {
+    output: Output,
+}
 
 pub(super) async fn create(
     State(app): State<App>,
@@ -28,14 +74,13 @@ pub(super) async fn create(
     origin: Origin,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply<impl IntoResponse> {
+) -> Reply<NewStack> {
     let caller = user.caller()?;
     let new = body.into_new_stack(&app, &budget, caller).await?;
     check_project(caller, &project, new.adopt.as_ref())?;
     let stack = app.engine().create(caller, new).await?;
     let url = Address::from(&stack).url(&origin.base);
-    let body = json!({"stack": {"id": stack.id, "links": [Link::new("self", url.clone())]}});
-    Ok((StatusCode::CREATED, [(header::LOCATION, url)], Json(body)))
+    Ok(NewStack { stack: StackAddress { id: stack.id.into(), links: [Link::new("self", url)] } })
 }
 
 /// A stack is made in its token's project. An admin's token reaches other projects' URLs and
@@ -59,7 +104,7 @@ pub(super) async fn describe(
     stack: &StackRecord,
     with_outputs: bool,
     origin: &Origin,
-) -> Reply<Value> {
+) -> Reply<StackDetail> {
     let with_outputs = with_outputs && stack.deleted_at.is_none();
     let resolve = if with_outputs { Resolve::All } else { Resolve::Nothing };
     let (parameters, mut outputs) =
@@ -75,9 +120,9 @@ pub(super) async fn show(
     ReadStack { caller, stack }: ReadStack,
     origin: Origin,
     query: Query,
-) -> Reply {
+) -> Answer<OneStack> {
     let with_outputs = query.flag("resolve_outputs")?.unwrap_or(true);
-    Ok(Json(json!({"stack": describe(&app, &caller, &stack, with_outputs, &origin).await?})))
+    Ok(Json(OneStack { stack: describe(&app, &caller, &stack, with_outputs, &origin).await? }))
 }
 
 pub(super) async fn update(
@@ -86,18 +131,18 @@ pub(super) async fn update(
     method: Method,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply<StatusCode> {
+) -> Reply<Accepted> {
     let update = body.into_update(&app, &budget, &caller, &stack, &method).await?;
     app.engine().update(&caller, &stack, update).await?;
-    Ok(StatusCode::ACCEPTED)
+    Ok(Bare)
 }
 
 pub(super) async fn delete(
     State(app): State<App>,
     WriteStack { caller, stack }: WriteStack,
-) -> Reply<StatusCode> {
+) -> Reply<NoContent> {
     app.engine().act(&caller, &stack, StackAction::Delete).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(Bare)
 }
 
 /// The body's one key names the action.
@@ -106,7 +151,7 @@ pub(super) async fn act(
     user: Reader,
     ReadStack { caller, stack }: ReadStack,
     JsonBody(body): JsonBody<Option<Object>>,
-) -> Reply {
+) -> Answer<()> {
     alive(&stack)?;
     let body = body.unwrap_or_default();
     let (role, action) = match body.keys().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -121,7 +166,7 @@ pub(super) async fn act(
     };
     user.require(role)?;
     app.engine().act(&caller, &stack, action).await?;
-    Ok(Json(Value::Null))
+    Ok(Json(()))
 }
 
 pub(super) async fn template(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
@@ -131,14 +176,17 @@ pub(super) async fn template(State(app): State<App>, ReadStack { stack, .. }: Re
 pub(super) async fn environment(
     State(app): State<App>,
     ReadStack { stack, .. }: ReadStack,
-) -> Reply {
+) -> Answer<Environment> {
     let resources = app.engine().resources(&stack, 0).await?;
     let types = resources.iter().map(|resource| &resource.type_name);
-    Ok(Json(json!(views::environment(app.engine().environment(&stack).await?, types))))
+    Ok(Json(views::environment(app.engine().environment(&stack).await?, types)))
 }
 
-pub(super) async fn files(State(app): State<App>, ReadStack { stack, .. }: ReadStack) -> Reply {
-    Ok(Json(json!(app.engine().files(&stack).await?)))
+pub(super) async fn files(
+    State(app): State<App>,
+    ReadStack { stack, .. }: ReadStack,
+) -> Answer<BTreeMap<String, String>> {
+    Ok(Json(app.engine().files(&stack).await?))
 }
 
 /// An export shows hidden parameters, which the project's other members cannot otherwise read.
@@ -179,21 +227,21 @@ pub(super) async fn abandon(
 pub(super) async fn outputs(
     State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
-) -> Reply {
+) -> Answer<OutputList> {
     alive(&stack)?;
     let mut outputs = app.engine().outputs(&caller, &stack, Resolve::Nothing).await?;
     group_outputs::add(&app, (&caller, &stack), Resolve::Nothing, &mut outputs).await?;
-    Ok(Json(json!({"outputs": outputs.iter().map(views::output_name).collect::<Vec<_>>()})))
+    Ok(Json(OutputList { outputs: outputs.into_iter().map(views::output_name).collect() }))
 }
 
 pub(super) async fn output(
     State(app): State<App>,
     ReadStack { caller, stack }: ReadStack,
     Segments(Named { name }): Segments<Named>,
-) -> Reply {
+) -> Answer<OneOutput> {
     alive(&stack)?;
     let mut outputs = app.engine().outputs(&caller, &stack, Resolve::Only(&name)).await?;
     group_outputs::add(&app, (&caller, &stack), Resolve::Only(&name), &mut outputs).await?;
     let output = outputs.pop().ok_or(Error::NotFound { entity: Entity::Output, name })?;
-    Ok(Json(json!({"output": views::output(output)})))
+    Ok(Json(OneOutput { output: views::output(output) }))
 }

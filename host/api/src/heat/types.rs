@@ -1,27 +1,60 @@
 //! What templates may use: resource types, template versions and functions.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
 use cresset_contract::{SupportStatus, TypeManifest};
-use cresset_template::Version;
+use cresset_template::{FunctionInfo, Version};
 use http::StatusCode;
 use regex::RegexBuilder;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::lookup::Named;
 use super::schema;
 use crate::app::App;
 use crate::auth::{Actor, Member, Reader};
-use crate::error::{ApiError, Reply};
+use crate::error::{Answer, ApiError, Reply};
 use crate::query::Query;
 use crate::segments::Segments;
 
 /// The most memory that the compiled form of a `name` filter may take.
 const MAX_PATTERN_BYTES: usize = 1 << 18;
 
-pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> Reply {
+#[derive(Serialize, JsonSchema)]
+pub(super) struct TypeList {
+    resource_types: Vec<ListedType>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum ListedType {
+    Name(String),
+    Described { resource_type: String, description: String },
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct VersionList {
+    template_versions: Vec<TemplateVersion>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TemplateVersion {
+    version: String,
+    /// `hot` or `cfn`.
+    #[serde(rename = "type")]
+    kind: &'static str,
+    aliases: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct FunctionList {
+    template_functions: Vec<FunctionInfo>,
+}
+
+pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> Answer<TypeList> {
     let status = query.get("support_status").map(support_status).transpose()?;
     let pattern = format!("^(?:{})", query.get("name").unwrap_or_default());
     // As in Heat, a pattern that is not valid matches nothing.
@@ -42,12 +75,15 @@ pub(super) async fn list(State(app): State<App>, user: Reader, query: Query) -> 
             && pattern.as_ref().is_some_and(|pattern| pattern.is_match(name));
         if is_wanted && is_of_use(&app, &user, &manifest).await {
             listed.push(match with_description {
-                true => json!({"resource_type": name, "description": description}),
-                false => json!(name),
+                true => ListedType::Described {
+                    resource_type: name.clone(),
+                    description: description.clone(),
+                },
+                false => ListedType::Name(name.clone()),
             });
         }
     }
-    Ok(Json(json!({"resource_types": listed})))
+    Ok(Json(TypeList { resource_types: listed }))
 }
 
 /// Whether a type is for such a user, and their cloud has what it needs.
@@ -115,23 +151,23 @@ pub(super) async fn template(
     }
 }
 
-pub(super) async fn template_versions(_: Reader) -> Json<Value> {
+pub(super) async fn template_versions(_: Reader) -> Json<VersionList> {
     let versions = Version::ALL.map(|version| {
         let qualified = |name| format!("{}.{name}", version.key());
-        json!({
-            "version": qualified(version.date()),
-            "type": if version.is_hot() { "hot" } else { "cfn" },
-            "aliases": version.alias().map(qualified).as_slice(),
-        })
+        TemplateVersion {
+            version: qualified(version.date()),
+            kind: if version.is_hot() { "hot" } else { "cfn" },
+            aliases: Vec::from_iter(version.alias().map(qualified)),
+        }
     });
-    Json(json!({"template_versions": versions}))
+    Json(VersionList { template_versions: versions.into() })
 }
 
 pub(super) async fn template_functions(
     _: Reader,
     Segments(Named { name }): Segments<Named>,
     query: Query,
-) -> Reply {
+) -> Answer<FunctionList> {
     let version = name.split_once('.').and_then(|(key, date)| Version::find(key, date));
     let version = version.ok_or_else(|| {
         ApiError::new(
@@ -140,5 +176,7 @@ pub(super) async fn template_functions(
             format!("Template with version {name} not found"),
         )
     })?;
-    Ok(Json(json!({"template_functions": version.functions(query.is_set("with_condition_func")?)})))
+    Ok(Json(FunctionList {
+        template_functions: version.functions(query.is_set("with_condition_func")?),
+    }))
 }

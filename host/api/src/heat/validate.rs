@@ -11,6 +11,9 @@ use cresset_template::{
     Blueprint, Catalog, Diagnostic, Diagnostics, Environment, Implementation, Inputs, Library,
     Limits, MASK, NothingKnown, ResourceDef, Template, map_weight,
 };
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{StackBody, views};
@@ -18,11 +21,37 @@ use crate::app::App;
 use crate::auth::Member;
 use crate::body::JsonBody;
 use crate::budget::Budget;
-use crate::error::{ApiError, Reply};
+use crate::error::{Answer, ApiError, Reply};
 use crate::query::Query;
 
 /// Heat's one code for `ignore_errors`: a missing service. Validation here asks no cloud.
 const SERVICE_MISSING: &str = "99001";
+
+/// What a template asks of its user.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct Validation {
+    description: String,
+    parameters: IndexMap<String, ParameterForm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parameter_groups: Option<Value>,
+    /// Also `Environment`, and with `show_nested` the same for each nested template.
+    #[serde(flatten)]
+    rest: Object,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "PascalCase")]
+struct ParameterForm {
+    r#type: String,
+    description: String,
+    /// `true` or `false`.
+    no_echo: String,
+    label: String,
+    /// `Default`, the `Value` that an environment gives, and its constraints, such as `MinValue`.
+    #[serde(flatten)]
+    rest: Object,
+}
 
 pub(super) async fn validate(
     State(app): State<App>,
@@ -30,7 +59,7 @@ pub(super) async fn validate(
     query: Query,
     budget: Budget,
     JsonBody(body): JsonBody<StackBody>,
-) -> Reply {
+) -> Answer<Validation> {
     let mut ignored = query.get("ignore_errors").into_iter().flat_map(|codes| codes.split(','));
     if let Some(code) = ignored.find(|code| *code != SERVICE_MISSING) {
         return Err(ApiError::bad_request(format!("Invalid codes in ignore_errors : ['{code}']")));
@@ -80,7 +109,7 @@ fn describe(
     types: &dyn Catalog,
     show_nested: bool,
     limits: &Limits,
-) -> Reply<Value> {
+) -> Reply<Validation> {
     let library = Arc::new(Library::new(submission.files, limits.clone()));
     let masked = submission.environment.masked(&template, &library);
     let inputs = Inputs::new(template.clone(), submission.environment, library.clone());
@@ -107,7 +136,7 @@ fn describe(
         "event_sinks": event_sinks,
     });
     answer.insert("Environment".to_owned(), environment);
-    Ok(answer.into())
+    serde_json::from_value(answer.into()).map_err(ApiError::internal)
 }
 
 /// A walk down through nested templates, bounded in depth, in number and in size.

@@ -1,5 +1,6 @@
 //! The hosts that share a store, which Heat's API calls services.
 
+use schemars::JsonSchema;
 use std::time::Duration;
 
 use axum::Json;
@@ -7,12 +8,11 @@ use axum::extract::State;
 use cresset_store::{Batch, Error, Scan, Store};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::app::App;
 use crate::auth::Admin;
-use crate::error::Reply;
+use crate::error::Answer;
 use crate::wire::time;
 
 const PREFIX: &str = "api/host/";
@@ -66,26 +66,46 @@ impl Presence {
         drop(store.submit(batch));
     }
 
-    fn view(&self) -> Value {
+    fn view(&self) -> Service {
         let up = Timestamp::now() <= self.seen + 2 * Self::INTERVAL;
-        json!({
-            "id": self.id,
-            "engine_id": self.id,
-            "binary": "cresset",
-            "topic": "engine",
-            "host": self.host_name,
-            "hostname": self.host_name,
-            "report_interval": Self::INTERVAL.as_secs(),
-            "created_at": time(self.started),
-            "updated_at": time(self.seen),
-            "deleted_at": null,
-            "status": if up { "up" } else { "down" },
-        })
+        Service {
+            id: self.id,
+            engine_id: self.id,
+            binary: "cresset",
+            topic: "engine",
+            host: self.host_name.clone(),
+            hostname: self.host_name.clone(),
+            report_interval: Self::INTERVAL.as_secs(),
+            created_at: time(self.started),
+            updated_at: time(self.seen),
+            deleted_at: (),
+            status: if up { "up" } else { "down" },
+        }
     }
 }
 
-pub(crate) async fn services(State(app): State<App>, _: Admin) -> Reply {
+#[derive(Serialize, JsonSchema)]
+struct Service {
+    id: Uuid,
+    engine_id: Uuid,
+    binary: &'static str,
+    topic: &'static str,
+    host: String,
+    hostname: String,
+    report_interval: u64,
+    created_at: String,
+    updated_at: String,
+    deleted_at: (),
+    /// `up` or `down`.
+    status: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ServiceList {
+    services: Vec<Service>,
+}
+
+pub(crate) async fn services(State(app): State<App>, _: Admin) -> Answer<ServiceList> {
     let hosts = app.store().scan::<Presence>(Scan::prefix(PREFIX)).await?;
-    let services: Vec<_> = hosts.iter().map(|(_, presence)| presence.view()).collect();
-    Ok(Json(json!({"services": services})))
+    Ok(Json(ServiceList { services: hosts.iter().map(|(_, presence)| presence.view()).collect() }))
 }

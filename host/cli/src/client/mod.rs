@@ -127,8 +127,13 @@ impl Api {
                 request.header(header::CONTENT_TYPE, "application/octet-stream").body(bytes.into())
             }
         }?;
+        self.pass(request, route.needs_cloud).await
+    }
+
+    /// Sends a request as it is, but for the user's credentials.
+    pub async fn pass(&self, request: Request, needs_cloud: bool) -> Result<Response> {
         match self {
-            Self::Local(local) => local.exchange(request, route.needs_cloud).await,
+            Self::Local(local) => local.exchange(request, needs_cloud).await,
             Self::Remote(remote) => remote.exchange(request).await,
         }
     }

@@ -1,7 +1,9 @@
 //! The subcommands. Each module has clap arguments and a `run`.
 
+mod console;
 mod credential;
 mod graph;
+mod lsp;
 mod manual;
 mod migrate;
 mod plugin;
@@ -41,6 +43,10 @@ pub enum Command {
     Migrate(migrate::Command),
     /// Serve Heat's API
     Serve(serve::Args),
+    /// Open the web console
+    Console(console::Args),
+    /// Serve an editor, by the Language Server Protocol
+    Lsp(lsp::Args),
     /// Work with the simulated cloud
     Sim(sim::Args),
     /// Back up, restore and check the stored state
@@ -64,6 +70,8 @@ impl Command {
             Self::Quota(command) => quota::run(command, context).await,
             Self::Migrate(command) => migrate::run(command, context).await,
             Self::Serve(args) => serve::run(args, context).await,
+            Self::Console(args) => console::run(args, context).await,
+            Self::Lsp(args) => lsp::run(args, context).await,
             Self::Sim(args) => sim::run(args, context).await,
             Self::State(command) => state::run(command, context).await,
             Self::Completions { shell } => manual::completions(shell),

@@ -65,6 +65,7 @@ async fn start(api: &ApiServer, simulator: Option<&Simulator>) -> Result<()> {
     if let Some(Simulator { sim, running }) = simulator {
         sim.set_endpoint("orchestration", &format!("{url}/v1/{{project_id}}"));
         sim.set_endpoint("cloudformation", &format!("{url}/v1"));
+        output::note(format_args!("The console is at {url}/console/"));
         output::note("To use `openstack stack` with it, set:");
         for (name, value) in running.env(&DEMO) {
             output::print(format!("export {name}={value}\n"))?;
@@ -107,13 +108,13 @@ fn start_log(config: &LogConfig, home: &Path, traces: Option<&Traces>) -> Result
 }
 
 /// The signals that end a server.
-struct Stop {
+pub(super) struct Stop {
     terminate: Signal,
     interrupt: Signal,
 }
 
 impl Stop {
-    fn listen() -> Result<Self> {
+    pub fn listen() -> Result<Self> {
         // A write past a limit on the size of files then fails as on a full disk, and ends nothing.
         drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self {
@@ -122,7 +123,7 @@ impl Stop {
         })
     }
 
-    async fn next(&mut self) {
+    pub async fn next(&mut self) {
         tokio::select! {
             _ = self.terminate.recv() => {}
             _ = self.interrupt.recv() => {}

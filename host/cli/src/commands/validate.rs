@@ -63,8 +63,8 @@ async fn diagnose(source: &Source, context: &Context) -> Result<Vec<Diagnostic>>
 }
 
 async fn with_builtin_types(source: &Source, context: &Context) -> Result<Vec<Diagnostic>> {
-    let options = context.config()?.engine;
-    let environment = match source.inputs(&options.limits) {
+    let engine = builtin_engine(context)?;
+    let environment = match source.inputs(&engine.options().limits) {
         Ok(inputs) => inputs.environment,
         Err(errors) => return Ok(errors.0),
     };
@@ -74,16 +74,20 @@ async fn with_builtin_types(source: &Source, context: &Context) -> Result<Vec<Di
         environment,
         files: source.bundle.files.clone(),
     };
-    let engine = Engine::new(Parts {
+    Ok(engine.validate(None, &submission).await)
+}
+
+/// An engine that can only validate, and only with the built-in types.
+pub(super) fn builtin_engine(context: &Context) -> Result<Engine> {
+    Ok(Engine::new(Parts {
         outboxes: Vec::new(),
         store: Store::in_memory(),
         registry: Registry::builtin_only(context.sandbox()?),
-        options,
+        options: context.config()?.engine,
         delegate: None,
         gateway: None,
         observer: None,
-    });
-    Ok(engine.validate(None, &submission).await)
+    }))
 }
 
 /// A file that could not be read is missing for the engine too, which need not be said again.

@@ -23,7 +23,7 @@ pub use self::routes::{HANDOVER_HEADER, SIMULATED};
 use self::socket::Socket;
 pub use self::upkeep::{Upkeep, check_record};
 use crate::cloud::LazySimulator;
-use crate::output;
+use crate::{audit, output};
 
 /// How long a command waits for a holder before it says so.
 const SILENCE: Duration = Duration::from_secs(15);
@@ -56,8 +56,12 @@ pub struct Holder {
 
 impl Holder {
     async fn start(setup: &Setup, store: Store) -> Result<Self> {
-        let dependencies =
-            Dependencies { store, sandbox: setup.sandbox.clone(), service: setup.service.clone() };
+        let dependencies = Dependencies {
+            store,
+            sandbox: setup.sandbox.clone(),
+            service: setup.service.clone(),
+            audit_log: audit::path(&setup.home),
+        };
         let shared = Arc::new(Shared {
             api: ApiServer::open(setup.config.clone(), dependencies).await?,
             home: setup.home.clone(),

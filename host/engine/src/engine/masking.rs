@@ -90,6 +90,7 @@ pub(super) fn sources(
             it.get_mut(key).into_iter().for_each(|default| *default = MASK.into());
         }
     }
+    let template_text = (template == parsed.to_value()).then_some(submission.template);
     let environment = environment(submission.environment, &hidden, &[]);
-    Ok(Sources { template, environment, files: files(&library, &hidden) })
+    Ok(Sources { template, template_text, environment, files: files(&library, &hidden) })
 }

@@ -44,6 +44,7 @@ pub use lists::tenants;
 pub use outbox::Outbox;
 pub use upkeep::Stalled;
 pub use usage::{Load, Usage, Used};
+pub use watch::Hints;
 
 use crate::assess::watch::Watch;
 use crate::budget::Account;

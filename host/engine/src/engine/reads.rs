@@ -248,14 +248,8 @@ impl Engine {
         for output in &mut outputs {
             let found = evaluate::output(&context, &compiled, &output.name).await;
             context.services.check_budget()?;
-            match found? {
-                Some(Lookup::Known { value, .. }) => {
-                    charge.grow(COPIES_IN_AN_ANSWER * weight(&value))?;
-                    output.value = value;
-                }
-                Some(Lookup::Failed(cause)) => output.error = Some(cause),
-                Some(Lookup::Unknown) | None => {}
-            }
+            output.fill(found?.unwrap_or(Lookup::Unknown));
+            charge.grow(COPIES_IN_AN_ANSWER * weight(&output.value))?;
         }
         Ok((compiled.blueprint.shown_parameters(), outputs))
     }
@@ -314,6 +308,16 @@ impl Engine {
             give_way().await;
         }
         Ok(all)
+    }
+
+    /// The attributes that a resource's type declares, without the values of the secret ones.
+    pub async fn discreet_attributes(
+        &self,
+        caller: &Caller,
+        stack: &StackRecord,
+        name: &str,
+    ) -> Result<Vec<OutputView>> {
+        describe::discreet_attributes(&self.open_as(caller, stack).await?, name).await
     }
 
     /// A resource's metadata, as its guest sees it.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cresset_contract::Object;
 use cresset_store::{Batch, Scan};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, tenants};
@@ -15,7 +16,7 @@ use crate::state::headcount::Headcount;
 use crate::state::stored;
 
 /// A project's quotas, and what it uses of them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// The project.
     pub project_id: String,
@@ -28,7 +29,7 @@ pub struct Usage {
 }
 
 /// What a project uses, under the names of its [`Quotas`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs)]
 pub struct Used {
     pub stacks: usize,

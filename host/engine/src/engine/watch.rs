@@ -3,21 +3,37 @@
 use std::time::Duration;
 
 use cresset_store::Scan;
+use tokio::sync::broadcast::Receiver;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::Engine;
 use super::lists::beyond;
 use crate::error::{Entity, Error, Result};
 use crate::ids::StackId;
 use crate::records::{Event, StackRecord, Task, keys};
-use crate::state::Tree;
-use crate::views::{EventQuery, Progress};
+use crate::state::{ALL_PROJECTS, Tree};
+use crate::views::{EventQuery, Progress, Vigil};
 
 /// How many events are read from the store at a time.
 const PAGE: usize = 2_000;
 
-/// How often a watcher looks for events. The end of an operation wakes it at once.
+/// How long a watcher lets news gather before it looks. The end of an operation wakes it at once.
 const GLANCE: Duration = Duration::from_millis(100);
+
+/// Tells that something may have changed since it was made.
+pub struct Hints {
+    news: Receiver<String>,
+    closing: CancellationToken,
+}
+
+impl Hints {
+    /// Waits for a hint, but not past a time or the host's end.
+    pub async fn next(mut self, give_up: Instant) {
+        let hint = tokio::time::timeout_at(give_up, self.news.recv());
+        self.closing.run_until_cancelled(hint).await;
+    }
+}
 
 impl Engine {
     /// Those events of a stack, and of its nested stacks down to a depth, that `admits` takes.
@@ -71,30 +87,36 @@ impl Engine {
     /// What has happened to a stack after the event with the sequence `after`. If
     /// nothing has and it is still busy, this waits for up to `patience`.
     pub async fn watch(&self, stack_id: &str, after: u64, patience: Duration) -> Result<Progress> {
-        self.watch_paced(stack_id, after, patience, || Duration::ZERO).await
+        self.watch_paced(stack_id, Vigil { after, patience, lingers: false }, || Duration::ZERO)
+            .await
     }
 
-    /// The same, but each look after the first is put off by as long as `delay` says.
+    /// The same, but each look after the first is put off by as long as `delay` says. The store is
+    /// read again only when the stack's host has told of a change.
     pub async fn watch_paced(
         &self,
         stack_id: &str,
-        after: u64,
-        patience: Duration,
+        Vigil { after, patience, lingers }: Vigil,
         delay: impl Fn() -> Duration,
     ) -> Result<Progress> {
         let give_up = Instant::now() + patience;
-        let (mut progress, mut is_first) = (None::<Progress>, true);
+        let stack = self.stack_by_id(stack_id).await?;
+        let root_id = stack.ok_or_else(|| Entity::Stack.missing(stack_id))?.root_id;
+        let mut earlier = None::<Progress>;
         loop {
-            let at_rest = self.host.lifetime.at_rest.notified();
+            let (at_rest, hints) = (self.host.lifetime.at_rest.notified(), self.hints(&root_id));
             let recoveries = self.host.store.recoveries();
-            let now = self.progress(stack_id, after).await?;
-            let has_news = progress
-                .take()
-                .is_some_and(|old| old.activity != now.activity || old.signalled != now.signalled)
-                || now.cursor > after;
-            let is_at_rest = !now.busy && !now.stack.status.is_in_progress();
+            let now = self.progress((&root_id, stack_id), after).await?;
+            let is_over = |it: &Progress| !it.busy && !it.stack.status.is_in_progress();
+            let differs = |old: &Progress| {
+                old.activity != now.activity
+                    || old.signalled != now.signalled
+                    || is_over(old) != is_over(&now)
+            };
+            let has_news = now.cursor > after || earlier.as_ref().is_some_and(differs);
             // A first look waits a moment, so that news comes in batches.
-            if is_at_rest || now.more || (has_news && !is_first) || Instant::now() >= give_up {
+            let is_due = has_news && (earlier.is_some() || is_over(&now));
+            if is_due || (is_over(&now) && !lingers) || now.more || Instant::now() >= give_up {
                 // No one is told of an end that a power cut could still undo.
                 if !now.stack.status.is_in_progress() {
                     self.host.store.sync().await?;
@@ -104,8 +126,11 @@ impl Engine {
                 }
                 return Ok(now);
             }
-            (progress, is_first) = (Some(now), false);
-            tokio::time::timeout(GLANCE.min(patience), at_rest).await.ok();
+            earlier = Some(now);
+            if !has_news {
+                hints.next(give_up).await;
+            }
+            tokio::time::timeout_at(give_up.min(Instant::now() + GLANCE), at_rest).await.ok();
             let delay = delay().min(give_up.saturating_duration_since(Instant::now()));
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
@@ -113,29 +138,43 @@ impl Engine {
         }
     }
 
-    async fn progress(&self, stack_id: &str, after: u64) -> Result<Progress> {
+    /// Listens for a new status of any root stack of a project, or with none of any project.
+    pub fn hints_of_stacks(&self, project_id: Option<&str>) -> Hints {
+        self.hints(project_id.unwrap_or(ALL_PROJECTS))
+    }
+
+    fn hints(&self, topic: &str) -> Hints {
+        Hints {
+            news: self.host.store.subscribe(topic),
+            closing: self.host.lifetime.closing.clone(),
+        }
+    }
+
+    async fn progress(
+        &self,
+        (root_id, stack_id): (&StackId, &str),
+        after: u64,
+    ) -> Result<Progress> {
         if self.host.lifetime.closing.is_cancelled() {
             return Err(Error::ShuttingDown);
         }
-        let missing = || Entity::Stack.missing(stack_id);
-        let root_id = self.stack_by_id(stack_id).await?.ok_or_else(missing)?.root_id;
-        if let Some(error) = self.host.interruption(&root_id) {
+        if let Some(error) = self.host.interruption(root_id) {
             return Err(error);
         }
+        self.host.meters.note_look();
+        let missing = || Entity::Stack.missing(stack_id);
         // In this order, so that a stack at rest comes with all of its events.
-        let signalled = self.host.leases.trees.get(&root_id).map(|tree| signalled(&tree));
+        let signalled = self.host.leases.trees.get(root_id).map(|tree| signalled(&tree));
         let (running_here, signalled) = (signalled.is_some(), signalled.unwrap_or_default());
-        let busy = self.host.store.get::<()>(&keys::active(&root_id)).await?.is_some();
+        let busy = self.host.store.get::<()>(&keys::active(root_id)).await?.is_some();
         let stack = self.stack_by_id(stack_id).await?.ok_or_else(missing)?;
-        let mut events = self.page(&root_id, Some(after), false, PAGE).await?;
+        let mut events = self.page(root_id, Some(after), false, PAGE).await?;
         let (more, cursor) = (events.len() == PAGE, events.last().map_or(after, |it| it.sequence));
         let path = stack.path();
         events.retain(|event| event.path.starts_with(&path));
-        let activity =
-            self.host.leases.trees.get(&root_id).map(|tree| tree.activity.lock().clone());
-        let activity = activity.unwrap_or_default().into_iter().collect();
+        let activity = self.host.leases.trees.get(root_id).map_or(Vec::new(), |it| it.activity());
         let only_awaits_twins = !stack.status.is_in_progress()
-            && self.host.leases.trees.get(&root_id).is_some_and(|tree| {
+            && self.host.leases.trees.get(root_id).is_some_and(|tree| {
                 let is_awaiting = !tree.awaiting_twins.lock().is_empty();
                 is_awaiting && tree.is_quiet()
             });

@@ -92,11 +92,8 @@ pub(super) async fn validate(
             }
             Err(fault) if fault.is(Fault::NOT_FOUND) && existing.is_some() => None,
             Err(fault) => {
-                let quoted_in = fault.is(Fault::VERBATIM).then(Box::default);
-                return Ok(vec![Diagnostic {
-                    quoted_in,
-                    ..Diagnostic::error(shorten(fault.message))
-                }]);
+                let sentence = fault.is(Fault::VERBATIM).then_some("");
+                return Ok(vec![Diagnostic::error(shorten(fault.message)).quoted_in(sentence)]);
             }
         },
         Err(Stop::Failed(failure)) => return Ok(vec![Diagnostic::error(failure.message)]),

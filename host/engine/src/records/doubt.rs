@@ -5,6 +5,7 @@
 
 use cresset_contract::Method;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ use crate::text::{digest, is_default, millis};
 const CLOCK_SKEW_MS: u64 = 60_000;
 
 /// A mutating request with no recorded answer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Doubt {
     /// Its id within the resource.
     pub id: String,
@@ -48,6 +49,7 @@ pub struct Doubt {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) ends_at: u64,
     #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(skip)]
     pub(crate) contents: Contents,
 }
 

@@ -1,10 +1,11 @@
 //! What a plugin that is not built in has written to its log.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The last lines of one call of a plugin. Secrets are masked.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PluginLog {
     /// When the call ended.
     pub time: Timestamp,
@@ -23,7 +24,7 @@ pub struct PluginLog {
 }
 
 /// One line of a plugin's log.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct LogLine {
     /// `debug`, `info`, `warn` or `error`.
     pub level: String,

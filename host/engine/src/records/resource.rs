@@ -8,6 +8,7 @@ use cresset_contract::{Object, Owned};
 use cresset_sandbox::ResourceType;
 use cresset_template::{DeletionPolicy, Hook, map_weight};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -558,7 +559,7 @@ pub(crate) struct PluginPin {
 }
 
 /// A property whose value in the cloud is not the template's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Drift {
     /// The property.
     pub property: String,

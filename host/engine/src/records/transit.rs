@@ -1,13 +1,14 @@
 //! What is stored while a project moves between Heat and this engine, and what it brings along.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::status::Action;
 
 /// Who answers for a project. One that has no phase is Heat's, if there is a Heat.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     /// Its stacks are being copied and verified. Heat has them all.
@@ -23,7 +24,7 @@ pub enum Phase {
 }
 
 /// How far a root stack's move has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
     /// It is a copy of a stack that Heat has.
@@ -37,7 +38,7 @@ pub enum Stage {
 }
 
 /// A root stack that Heat may hold too. Nothing but its move can change or delete it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Transit {
     /// How far it has come.
     pub stage: Stage,

@@ -2,7 +2,7 @@
 //!
 //! Heat's API makes the host store these. They belong to a tenant, since a deployment may be
 //! for a server of another stack. Apart from the `configs` import and the API, the engine
-//! reaches them through two hooks: [`metadata`] and [`resource_gone`].
+//! reaches them through three hooks: [`metadata`], [`action_failed`] and [`resource_gone`].
 
 mod indexes;
 mod records;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use cresset_contract::Object;
 use cresset_store::Scan;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) use indexes::build_indexes;
 pub(crate) use records::StoredDeployment;
@@ -20,7 +20,7 @@ pub use records::{ConfigHead, SoftwareBundle, SoftwareConfig, SoftwareDeployment
 pub use store::Software;
 
 use crate::caller::Tenant;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::records::{MetadataEntry, ResourceRecord, keys};
 use crate::state::{Context, Host, Incarnation};
 
@@ -45,6 +45,23 @@ pub(crate) async fn metadata(
         merged.insert("deployments".to_owned(), serde_json::to_value(configs).unwrap_or_default());
     }
     Ok(merged)
+}
+
+/// Fails an incarnation's deployments that are under way, since nothing waits for them any more.
+/// A plugin that is stopped by a time-out or a cancel cannot do that itself. It can be repeated.
+pub(crate) async fn action_failed(context: &Context, incarnation: &Incarnation) -> Result<()> {
+    for id in &incarnation.record().software.made {
+        let software = Software::of_resource(context, incarnation);
+        match software.deployment(id).await {
+            Ok(deployment) if deployment.status.as_deref() == Some("IN_PROGRESS") => {
+                let end = json!({"status": "FAILED", "status_reason": "Deployment cancelled."});
+                software.update_deployment(id, end).await?;
+            }
+            Ok(_) | Err(Error::NotFound { .. }) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// Drops what is stored for an incarnation whose record is about to go. It can be repeated.

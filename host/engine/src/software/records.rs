@@ -2,6 +2,7 @@
 
 use cresset_template::weight;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use crate::records::Location;
 use crate::text::shorten;
 
 /// A script or other configuration for a guest. It never changes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs)]
 pub struct SoftwareConfig {
@@ -50,7 +51,7 @@ impl SoftwareConfig {
 }
 
 /// A config on its way to one server.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs)]
 pub struct SoftwareDeployment {
@@ -77,7 +78,7 @@ impl SoftwareDeployment {
 
 /// Configs and deployments that move between Heat and this engine with their ids. A guest runs a
 /// config again if its id changes.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs)]
 pub struct SoftwareBundle {
     pub configs: Vec<SoftwareConfig>,

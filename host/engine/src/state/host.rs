@@ -26,6 +26,9 @@ use crate::options::Options;
 /// The store's topic that tells of new notices in the outboxes.
 pub(crate) const NOTICES: &str = "notices";
 
+/// The store's topic that tells of a new status of any root stack.
+pub(crate) const ALL_PROJECTS: &str = "stacks";
+
 /// What an engine is made from.
 pub struct Parts {
     /// Where everything is kept.

@@ -35,7 +35,7 @@ pub(crate) use compiled::{Compiled, Partial, compile};
 pub(crate) use context::Context;
 pub(crate) use foresight::{Foreseen, Foresight, Outlook};
 pub use host::Parts;
-pub(crate) use host::{Host, NOTICES};
+pub(crate) use host::{ALL_PROJECTS, Host, NOTICES};
 pub(crate) use index::Placed;
 pub(crate) use order::{Order, Spot};
 pub(crate) use ports::{ChildSpec, Children, Courier, Ports, Sequel, Watcher, Written};

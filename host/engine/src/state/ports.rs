@@ -115,7 +115,7 @@ pub(crate) struct Written {
     pub held: BTreeSet<String>,
     pub only: Option<BTreeSet<String>>,
     pub transient: BTreeSet<String>,
-    /// See [`Diagnostic::quoted_in`](cresset_template::Diagnostic::quoted_in).
+    /// See [`InHeat::quoted_in`](cresset_template::InHeat::quoted_in).
     pub quoted_in: Option<String>,
 }
 

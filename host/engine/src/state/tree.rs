@@ -12,10 +12,10 @@ use futures::FutureExt;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
-use super::NOTICES;
 use super::contents::{Contents, Owner};
 use super::index::Index;
 use super::load::load;
+use super::{ALL_PROJECTS, NOTICES};
 use super::{Host, Incarnation, Outlook, Placed, Services, Stack, Write};
 use crate::budget::{Account, Tab, TabUse};
 use crate::caller::Tenant;
@@ -56,7 +56,7 @@ pub(crate) struct Tree {
     /// The incarnations that have been sent messages, and may not have handled them all.
     pub signalled: Mutex<WithPaths>,
     /// What running tasks say that they are doing, by the resource's path.
-    pub activity: Mutex<BTreeMap<Vec<String>, String>>,
+    activity: Mutex<BTreeMap<Vec<String>, String>>,
     /// The incarnations whose twins are being watched for.
     pub awaiting_twins: Mutex<HashSet<ResourceId>>,
     /// The last event that the root stack's sinks have been told of, which passes from one of its
@@ -162,13 +162,30 @@ impl Tree {
     /// Makes one change. It is on disk before any later one is.
     pub fn write<T>(&self, change: impl FnOnce(&mut Write<'_>) -> T) -> T {
         let mut last_event = self.last_event.lock();
-        let mut write = Write::new(&mut last_event);
+        let (before, mut write) = (*last_event, Write::new(&mut last_event));
         let value = change(&mut write);
         let (batch, notices) = write.close(&self.host.outboxes);
         if !batch.is_empty() && self.submit(batch).is_some() {
-            self.announce(&notices);
+            self.announce(&notices, *last_event > before);
         }
         value
+    }
+
+    /// Tells watchers what a resource or a stack is doing, or that there is nothing more to say.
+    pub fn show(&self, path: impl FnOnce() -> Vec<String>, doing: Option<String>) {
+        let mut activity = self.activity.lock();
+        let has_changed = match doing {
+            Some(doing) => activity.insert(path(), doing.clone()) != Some(doing),
+            None => !activity.is_empty() && activity.remove(&path()).is_some(),
+        };
+        if has_changed {
+            self.host.store.notify_here(&self.root_id);
+        }
+    }
+
+    /// What running tasks say that they are doing, by the resource's path.
+    pub fn activity(&self) -> Vec<(Vec<String>, String)> {
+        self.activity.lock().clone().into_iter().collect()
     }
 
     /// The sequence of the last event.
@@ -189,14 +206,25 @@ impl Tree {
             (self.submit(batch), notices)
         };
         receipt.ok_or(cresset_store::Error::Fenced)?.durable().await?;
-        self.announce(&notices);
+        self.announce(&notices, true);
         Ok(())
     }
 
-    fn announce(&self, notices: &[Notice]) {
+    /// A root stack's id is the topic for its watchers, and a project's for those of its list.
+    fn announce(&self, notices: &[Notice], has_events: bool) {
+        let store = &self.host.store;
+        if has_events {
+            store.notify_everywhere(&self.root_id)
+        } else {
+            store.notify_here(&self.root_id)
+        }
         notices.iter().for_each(|notice| self.host.meters.note(notice));
+        if let Some(notice) = notices.iter().find(|notice| notice.stack_id == self.root_id) {
+            store.notify_everywhere(&notice.tenant.project_id);
+            store.notify_everywhere(ALL_PROJECTS);
+        }
         if !notices.is_empty() && !self.host.outboxes.is_empty() {
-            self.host.store.notify(NOTICES, "");
+            store.notify(NOTICES, "");
         }
     }
 
@@ -286,6 +314,7 @@ impl Tree {
                 self.host.leases.interruptions.lock().insert(self.root_id.clone(), error.clone());
             }
             self.halt.cancel();
+            self.host.store.notify_here(&self.root_id);
             self.host.lifetime.at_rest.notify_waiters();
         }
     }
@@ -491,6 +520,7 @@ impl Drop for Tree {
             stamp.into_iter().for_each(|it| self.host.shelf.put(&self.root_id, it, &self.contents));
         }
         self.lease = None;
+        self.host.store.notify_everywhere(&self.root_id);
         self.host.lifetime.at_rest.notify_waiters();
     }
 }

@@ -135,10 +135,9 @@ impl Holder<'_> {
         let partial = Partial { unknown, ..Partial::default() };
         let child = match self.open(self.definition(&spec)?, partial).await? {
             Ok(child) => child,
-            Err(mut errors) => {
+            Err(errors) => {
                 let sentence = spec.written().and_then(|written| written.quoted_in.as_deref());
-                errors.iter_mut().for_each(|error| error.quoted_in = sentence.map(Into::into));
-                return Ok(Err(errors));
+                return Ok(Err(errors.into_iter().map(|it| it.quoted_in(sentence)).collect()));
             }
         };
         check_types(&spec, &child.compiled)?;

@@ -81,11 +81,7 @@ pub(super) async fn conclude(
         Ok::<_, Error>(())
     })?;
 
-    let mut activity = context.tree.activity.lock();
-    if !activity.is_empty() {
-        activity.remove(&context.path_to(&incarnation.name));
-    }
-    drop(activity);
+    context.tree.show(|| context.path_to(&incarnation.name), None);
     if !is_gone {
         watch_for_twins(context, incarnation);
     }

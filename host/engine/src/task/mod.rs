@@ -40,6 +40,7 @@ pub(crate) use wait::sleep_until;
 use crate::budget::Slot;
 use crate::error::{Failure, Result, Stop, Work, unless_failed};
 use crate::records::{Cause, ClaimFacts, Goal, Parting, Running, Task, Transition};
+use crate::software;
 use crate::state::{Context, Incarnation, Write};
 
 /// How many attributes are fetched at a time. Each may hold an instance, and these take no slot.
@@ -106,6 +107,11 @@ pub(crate) async fn finish(
         Err(Stop::Cancelled) => Err(Failure::new("the action was cancelled")),
         Err(stop) => return Err(stop),
     };
+    if result.is_err() && running.task.action().is_some() {
+        unless_failed(
+            Box::pin(software::action_failed(context, incarnation)).await.map_err(Stop::from),
+        )?;
+    }
     conclude::conclude(context, incarnation, &running, result).await
 }
 

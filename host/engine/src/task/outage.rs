@@ -61,12 +61,12 @@ where
         let is_down = answer.as_ref().is_err_and(|fault| fault.is(Fault::UNREACHABLE));
         let Some(time) = is_down.then(|| next_try(context, &mut since)).flatten() else {
             if since.is_some() {
-                context.tree.activity.lock().remove(&context.stack.record().path());
+                context.tree.show(|| context.stack.record().path(), None);
             }
             return Ok(answer);
         };
         // The cause is left out, since it may quote a value that is hidden.
-        context.tree.activity.lock().insert(context.stack.record().path(), WAITING.to_owned());
+        context.tree.show(|| context.stack.record().path(), Some(WAITING.to_owned()));
         context.tree.unless_halted(sleep_until(time)).await?;
     }
 }

@@ -188,12 +188,11 @@ impl<'a> Run<'a> {
 
     /// Tells those who watch the stack what the resource is doing.
     pub fn show(&self, activity: String) {
-        let path = self.context.path_to(&self.incarnation.name);
-        self.context.tree.activity.lock().insert(path, activity);
+        self.context.tree.show(|| self.context.path_to(&self.incarnation.name), Some(activity));
     }
 
     pub fn stop_showing(&self) {
-        self.context.tree.activity.lock().remove(&self.context.path_to(&self.incarnation.name));
+        self.context.tree.show(|| self.context.path_to(&self.incarnation.name), None);
     }
 
     /// Notes that a delete is about to fail for a cause that waiting would not remove.

@@ -45,7 +45,7 @@ pub(crate) fn watch_for_twins(context: &Context, incarnation: &Arc<Incarnation>)
             };
             if gives_up || !stack.holds(&incarnation) || !is_due(&record) {
                 tree.awaiting_twins.lock().remove(&incarnation.id);
-                tree.activity.lock().remove(&context.path_to(&incarnation.name));
+                tree.show(|| context.path_to(&incarnation.name), None);
                 break;
             }
             drop(name);

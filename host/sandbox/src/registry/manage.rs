@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cresset_pack::file;
 use cresset_pack::sign::PublicKey;
+use schemars::JsonSchema;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,7 @@ pub enum Selector {
 }
 
 /// One line of the list of plugins.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Listed {
     /// The plugin's name.
     pub name: String,
@@ -41,6 +42,7 @@ pub struct Listed {
     /// The project whose own it is.
     pub project: Option<String>,
     /// The key that signed it.
+    #[schemars(with = "Option<String>")]
     pub signer: Option<PublicKey>,
     /// The operator's name for that key, while it is trusted.
     pub publisher: Option<String>,

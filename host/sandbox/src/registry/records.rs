@@ -8,6 +8,7 @@ use cresset_contract::Manifest;
 use cresset_pack::file::PluginFile;
 use cresset_pack::sign::PublicKey;
 use cresset_store::{Batch, Record, Scan, Store};
+use schemars::JsonSchema;
 use semver::Version;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,11 +85,12 @@ impl Pin {
 }
 
 /// A publisher whose plugins may be installed for all.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TrustedKey {
     /// The operator's name for the publisher.
     pub name: String,
     /// The publisher's key.
+    #[schemars(with = "String")]
     pub key: PublicKey,
 }
 

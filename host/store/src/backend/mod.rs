@@ -24,6 +24,11 @@ pub(crate) type Ending = oneshot::Sender<Result<(), Error>>;
 /// The half of a back end that any task may use.
 #[async_trait]
 pub(crate) trait Reader: Send + Sync {
+    /// Whether other hosts may write to it too.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     /// Sees every commit that has returned.
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error>;
 

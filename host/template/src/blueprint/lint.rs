@@ -139,29 +139,31 @@ impl<'a> Linter<'a> {
     }
 
     fn lint_data(&mut self, entry: &'a Entry, grammar: Grammar) {
-        let Some(help) = why_data(&entry.key, grammar.version) else { return };
-        let message =
-            format!("{} is not a function here, so it is passed on as data", quote(&entry.key));
-        add(
-            self.findings,
-            self.blueprint
-                .template()
-                .place(entry.span, Diagnostic::warning(message).with_help(help)),
-        );
+        if let Some(warning) = why_data(&entry.key, grammar.version) {
+            add(self.findings, self.blueprint.template().place(entry.span, warning));
+        }
     }
 }
 
 /// Why a lone key that looks like a function is not one. `None` if it does not look like one.
-fn why_data(key: &str, version: Version) -> Option<String> {
+fn why_data(key: &str, version: Version) -> Option<Diagnostic> {
+    let warning = || {
+        Diagnostic::warning(format!(
+            "{} is not a function here, so it is passed on as data",
+            quote(key)
+        ))
+    };
     let is_function = |version, in_condition| {
         Function::find(key, version, in_condition).is_some_and(|f| f != Function::Removed)
     };
     if function_names().any(|name| name == key) {
-        return Some(match version.upgrade_help(|later| is_function(later, false)) {
-            Some(help) => help,
-            None if is_function(version, true) => "it works only in conditions".to_owned(),
-            None => format!("{}: {} does not have it", version.key(), version.date()),
-        });
+        return Some(warning().with_help(
+            match version.upgrade_help(|later| is_function(later, false)) {
+                Some(help) => help,
+                None if is_function(version, true) => "it works only in conditions".to_owned(),
+                None => format!("{}: {} does not have it", version.key(), version.date()),
+            },
+        ));
     }
     // Short names such as `if` and `repeat` are too near to ordinary words.
     let distinctive = |name: &&str| name.contains(['_', ':']);
@@ -171,8 +173,8 @@ fn why_data(key: &str, version: Version) -> Option<String> {
     };
     match key.contains(['_', ':', '-']).then(slip).flatten() {
         Some(meant) if !key.starts_with("Fn::") || strsim::osa_distance(key, meant) == 1 => {
-            Some(format!("did you mean \"{meant}\"?"))
+            Some(warning().suggesting(key, [meant]))
         }
-        _ => key.starts_with("Fn::").then(|| "no version of Heat has it".to_owned()),
+        _ => key.starts_with("Fn::").then(|| warning().with_help("no version of Heat has it")),
     }
 }

@@ -181,11 +181,9 @@ fn check_facade(
         let (provider, facade) = (quote(&provider.name), &facade.name);
         Diagnostic::error(format!("{provider} cannot stand for {facade}: {problem}"))
     };
-    let lack = |(ours, heats): (&str, &str), name: &str| Diagnostic {
-        quoted_in: Some(
-            format!("{heats} {name} for facade {} missing in provider", facade.name).into(),
-        ),
-        ..refusal(format!("it lacks the {ours} {}", quote(name)))
+    let lack = |(ours, heats): (&str, &str), name: &str| {
+        let sentence = format!("{heats} {name} for facade {} missing in provider", facade.name);
+        refusal(format!("it lacks the {ours} {}", quote(name))).quoted_in(Some(&sentence))
     };
     for (name, property) in &facade.properties {
         let expected = match property.value_type {

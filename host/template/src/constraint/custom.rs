@@ -43,6 +43,11 @@ impl Custom {
     }
 }
 
+/// The custom constraints that need no plugin, each with what it accepts.
+pub fn own_constraints() -> impl Iterator<Item = (&'static str, &'static str)> {
+    PURE.into_iter().map(|(name, _, expected)| (name, expected))
+}
+
 /// The error for a custom constraint that is none of Cresset's own, nor of those that plugins provide.
 pub fn unknown_constraint(name: &str, provided: &[&str]) -> Diagnostic {
     let known = PURE.iter().map(|(name, ..)| *name).chain(provided.iter().copied());

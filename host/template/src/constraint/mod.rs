@@ -10,7 +10,7 @@ use cresset_contract::{Constraint, Rule, ValueType};
 use serde_json::{Number, Value};
 
 pub(crate) use custom::Custom;
-pub use custom::unknown_constraint;
+pub use custom::{own_constraints, unknown_constraint};
 
 use crate::diagnostic::{quote, shorten};
 use crate::value::{kind, show};

@@ -5,6 +5,7 @@ mod merge;
 mod registry;
 
 use cresset_contract::Object;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -29,7 +30,7 @@ const SECTIONS: [&str; 6] = [
 ];
 
 /// An environment, in the JSON shape that Heat gives it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Environment {
     /// Values for the root template's parameters.
@@ -51,6 +52,9 @@ pub struct Environment {
 type Pointed = (String, Diagnostic);
 
 impl Environment {
+    /// The keys at the top of an environment file.
+    pub const SECTIONS: [&str; 6] = SECTIONS;
+
     /// Reads one environment file, in YAML or JSON.
     pub fn parse(name: &str, text: &str, limits: &Limits) -> Result<Self, Diagnostics> {
         let Document { source, root, .. } = Document::parse(name, text, limits)?;

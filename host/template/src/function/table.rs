@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Version::{self, *};
@@ -157,7 +158,7 @@ impl Function {
 }
 
 /// A function as Heat's API lists it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct FunctionInfo {
     /// Its name.
     #[serde(rename = "functions")]

@@ -144,15 +144,10 @@ fn parse(
 pub(crate) fn pseudo_parameters(inputs: &Inputs) -> Vec<Parameter> {
     let crate::Pseudo { stack_name, stack_id, project_id, .. } = &inputs.pseudo;
     let arn = format!("arn:openstack:heat::{project_id}:stacks/{stack_name}/{stack_id}");
-    let values: [(&str, &str); 3] = match inputs.template.version().is_hot() {
-        true => [
-            ("OS::stack_id", stack_id),
-            ("OS::project_id", project_id),
-            ("OS::stack_name", stack_name),
-        ],
-        false => {
-            [("AWS::StackId", &arn), ("AWS::StackName", stack_name), ("AWS::Region", AWS_REGION)]
-        }
+    let version = inputs.template.version();
+    let values: [&str; 3] = match version.is_hot() {
+        true => [stack_id, project_id, stack_name],
+        false => [&arn, stack_name, AWS_REGION],
     };
     let parameter = |(name, value): (&str, &str)| {
         let shown =
@@ -161,5 +156,5 @@ pub(crate) fn pseudo_parameters(inputs: &Inputs) -> Vec<Parameter> {
         let value = (!unknown).then(|| shown.as_str().into());
         Parameter { name: name.to_owned(), value, shown, ..Parameter::default() }
     };
-    values.into_iter().map(parameter).collect()
+    version.pseudo_parameters().into_iter().zip(values).map(parameter).collect()
 }

@@ -21,8 +21,8 @@ const HOT_KEYS: &str = "type description default schema constraints hidden label
 const CFN_KEYS: &str = "Type Default NoEcho AllowedValues AllowedPattern MaxLength MinLength \
     MaxValue MinValue Description ConstraintDescription Label";
 
-/// In the order in which Heat looks for them: it takes only one from each item.
-const RULES: [&str; 6] =
+/// The kinds of constraint, in the order in which Heat looks for them: it takes only one from each item.
+pub const CONSTRAINT_KINDS: [&str; 6] =
     ["modulo", "range", "length", "allowed_values", "allowed_pattern", "custom_constraint"];
 
 /// The name of a parameter type in HOT, or in CloudFormation's format.
@@ -31,9 +31,17 @@ pub(super) fn type_name(value_type: ValueType, hot: bool) -> &'static str {
     TYPES.into_iter().zip(names).find(|(t, _)| *t == value_type).map_or("", |(_, name)| name)
 }
 
-fn keys(version: Version) -> Vec<&'static str> {
-    let keys = if version.is_hot() { HOT_KEYS } else { CFN_KEYS };
-    keys.split(' ').chain((version >= Version::Queens).then_some("tags")).collect()
+impl Version {
+    /// The keys of a parameter's declaration.
+    pub fn parameter_keys(self) -> Vec<&'static str> {
+        let keys = if self.is_hot() { HOT_KEYS } else { CFN_KEYS };
+        keys.split(' ').chain((self >= Self::Queens).then_some("tags")).collect()
+    }
+
+    /// The types that a parameter can have.
+    pub fn parameter_types(self) -> [&'static str; 5] {
+        if self.is_hot() { HOT_TYPES } else { CFN_TYPES }
+    }
 }
 
 /// All of a template's parameters, and what is wrong with their declarations.
@@ -78,9 +86,12 @@ impl Reader<'_> {
             self.report(entry.span, Diagnostic::error(message));
             return Declaration { span: entry.span, ..Declaration::default() };
         }
-        let known = keys(version);
+        let known = version.parameter_keys();
         for unknown in node.entries().iter().filter(|entry| !known.contains(&&*entry.key)) {
-            self.report(unknown.span, version.unknown_key("key", &unknown.key, keys));
+            self.report(
+                unknown.span,
+                version.unknown_key("key", &unknown.key, Version::parameter_keys),
+            );
         }
         let flag = |key| node.get(key).is_some_and(|flag| !flag.is_blank());
         let value_type = self.value_type(entry);
@@ -144,13 +155,14 @@ impl Reader<'_> {
         let available = |rule: &&str| *rule != "modulo" || version >= Version::Ocata;
         let mut rules = Vec::new();
         for item in self.list(node.given("constraints"), "constraints") {
-            let chosen = RULES.into_iter().filter(available).find_map(|rule| item.entry(rule));
+            let chosen =
+                CONSTRAINT_KINDS.into_iter().filter(available).find_map(|rule| item.entry(rule));
             let earlier = self.findings.len();
             for entry in item.entries().iter().filter(|entry| &*entry.key != "description") {
-                if !RULES.contains(&&*entry.key) {
+                if !CONSTRAINT_KINDS.contains(&&*entry.key) {
                     let error =
                         Diagnostic::error(format!("unknown constraint {}", quote(&entry.key)));
-                    self.report(entry.span, error.offering(&entry.key, &RULES));
+                    self.report(entry.span, error.offering(&entry.key, &CONSTRAINT_KINDS));
                 } else if chosen.is_some_and(|chosen| chosen.key != entry.key) {
                     let warning = Diagnostic::warning(format!("{} is ignored", entry.key));
                     self.report(
@@ -172,7 +184,7 @@ impl Reader<'_> {
                 (None, _) if self.findings.len() > earlier => {}
                 (None, _) => self.report(
                     item.span,
-                    Diagnostic::error("this is not a constraint").offering("", &RULES),
+                    Diagnostic::error("this is not a constraint").offering("", &CONSTRAINT_KINDS),
                 ),
             }
         }

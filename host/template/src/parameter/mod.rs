@@ -8,6 +8,7 @@ use cresset_contract::{Constraint, ValueType};
 use serde_json::Value;
 
 pub(crate) use bind::{bind, pseudo_parameters};
+pub use declare::CONSTRAINT_KINDS;
 pub(crate) use declare::Declarations;
 pub(crate) use report::declared_anywhere;
 

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub(crate) use causes::odd_lines;
 pub use decode::decode;
-pub(crate) use node::{Entry, Kind, Node, Span};
+pub use node::{Entry, Kind, Node, Span};
 pub(crate) use source::Source;
 
 use self::builder::Builder;
@@ -72,6 +72,11 @@ pub(crate) fn check_size(name: &str, bytes: usize, limits: &Limits) -> Result<()
 /// Reads YAML or JSON text as a plain value, by the rules and limits of a template.
 pub fn parse_value(name: &str, text: &str, limits: &Limits) -> Result<Value, Diagnostics> {
     Ok(Document::parse(name, text, limits)?.root.to_value())
+}
+
+/// The same, with the place of each key and value. Places do not count a byte order mark.
+pub fn parse_tree(name: &str, text: &str, limits: &Limits) -> Result<Node, Diagnostics> {
+    Ok(Document::parse(name, text, limits)?.root)
 }
 
 /// Reads JSON held in a string value. The error never quotes the text.

@@ -8,17 +8,19 @@ use crate::value::pointer_keys;
 
 /// A range of bytes in a document's text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Span {
+#[allow(missing_docs)]
+pub struct Span {
     pub start: u32,
     pub end: u32,
 }
 
 impl Span {
-    pub fn new(start: usize, end: usize) -> Self {
+    pub(crate) fn new(start: usize, end: usize) -> Self {
         let narrow = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
         Self { start: narrow(start), end: narrow(end) }
     }
 
+    /// Its offsets.
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -26,13 +28,16 @@ impl Span {
 
 /// A value and its place. Clones share their contents, and so do aliases.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Node {
+#[allow(missing_docs)]
+pub struct Node {
     pub span: Span,
     pub kind: Kind,
 }
 
+/// What a node holds.
 #[derive(Debug, Clone, Default)]
-pub(crate) enum Kind {
+#[allow(missing_docs)]
+pub enum Kind {
     #[default]
     Null,
     Bool(bool),
@@ -43,8 +48,10 @@ pub(crate) enum Kind {
     Map(Arc<[Entry]>),
 }
 
+/// One key of a map, and its value.
 #[derive(Debug, Clone)]
-pub(crate) struct Entry {
+#[allow(missing_docs)]
+pub struct Entry {
     pub key: Arc<str>,
     /// The place of the key.
     pub span: Span,
@@ -52,6 +59,7 @@ pub(crate) struct Entry {
 }
 
 impl Node {
+    /// Its text, if it is one.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Text(text) => Some(text),
@@ -59,6 +67,7 @@ impl Node {
         }
     }
 
+    /// Its items, if it is a list.
     pub fn list(&self) -> Option<&[Node]> {
         match &self.kind {
             Kind::List(items) => Some(items),
@@ -66,6 +75,7 @@ impl Node {
         }
     }
 
+    /// Its entries, if it is a map.
     pub fn map(&self) -> Option<&[Entry]> {
         match &self.kind {
             Kind::Map(entries) => Some(entries),
@@ -89,10 +99,12 @@ impl Node {
         1 + self.children().map(Node::count).sum::<usize>()
     }
 
+    /// The entry with a key.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries().iter().find(|entry| &*entry.key == key)
     }
 
+    /// The value of a key.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value)
     }
@@ -102,6 +114,7 @@ impl Node {
         self.get(key).filter(|node| !node.is_null())
     }
 
+    /// Whether it is null, or was left empty.
     pub fn is_null(&self) -> bool {
         matches!(self.kind, Kind::Null)
     }
@@ -124,6 +137,7 @@ impl Node {
         }
     }
 
+    /// It as JSON, with aliases written out.
     pub fn to_value(&self) -> Value {
         match &self.kind {
             Kind::Null => Value::Null,

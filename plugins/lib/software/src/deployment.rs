@@ -147,7 +147,11 @@ impl Deployment<'_> {
     pub fn delete(&self) -> Result<()> {
         let config = source(self.options.config.as_deref()).unless(ErrorKind::NotFound)?;
         if let Some(config) = config.filter(|it| runs_at("DELETE", &self.options.actions, it)) {
-            let never_answered = stored()?.is_some_and(|it| it.text("status") == "IN_PROGRESS");
+            // The host gives this reason to one that a time-out or a cancel has stopped.
+            let never_answered = stored()?.is_some_and(|it| {
+                it.text("status") == "IN_PROGRESS"
+                    || it.text("status_reason") == "Deployment cancelled."
+            });
             if never_answered || context::data::<Option<bool>>(DELETE_TRIED)?.is_some() {
                 if let Err(error) = self.run_at_delete(&config, Some(last_chance())) {
                     context::progress(&format!("going on without the config for DELETE: {error}"));

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use cresset_contract::TypeManifest;
-
-use super::reference::{Item, notes, one_line, sections, summary};
+use cresset_template::reference::{Item, notes, one_line, sections, summary};
 
 const INTRODUCTION: &str = "# Resource types
 

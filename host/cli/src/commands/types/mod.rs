@@ -1,7 +1,6 @@
 //! `cresset type`: the reference documentation of resource types, from their manifests.
 
 mod markdown;
-mod reference;
 mod text;
 
 use std::sync::Arc;
@@ -10,7 +9,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use cresset_contract::{SupportStatus, TypeManifest};
 use cresset_sandbox::Registry;
-use cresset_template::{Catalog, Diagnostic, Diagnostics, RETIRED_TYPES};
+use cresset_template::{Catalog, Diagnostic, Diagnostics, RETIRED_TYPES, reference};
 use serde_json::json;
 
 use crate::client::Route;
@@ -38,6 +37,8 @@ pub enum Command {
         #[arg(long)]
         markdown: bool,
     },
+    /// Print a JSON Schema of templates with these types, for an editor
+    Schema,
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<()> {
@@ -53,6 +54,7 @@ pub async fn run(command: Command, context: &Context) -> Result<()> {
                 list(&types, context)
             }
         }
+        Command::Schema => output::print_data(&format!("{:#}\n", cresset_lsp::json_schema(&types))),
         Command::Show { name, markdown } => match find(&types, &name)? {
             found if markdown => output::print_data(&markdown::section(&found)),
             found if context.out.is_for_people() => output::print(text::page(&found)),

@@ -1,10 +1,9 @@
 //! A type's reference, for a terminal.
 
+use crate::output::safe;
 use console::{measure_text_width, style};
 use cresset_contract::TypeManifest;
-
-use super::reference::{notes, sections};
-use crate::output::safe;
+use cresset_template::reference::{notes, sections};
 
 const WIDTH: usize = 96;
 

@@ -130,6 +130,10 @@ impl Reads {
 
 #[async_trait]
 impl Reader for Reads {
+    fn is_shared(&self) -> bool {
+        true
+    }
+
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
         let key = Arc::<str>::from(key);
         let query = move |client: Arc<Connection>| {

@@ -1,18 +1,45 @@
 //! What there is to say about a type, apart from how it is laid out.
 
 use cresset_contract::{
-    Export, Properties, Property, Rule, Support, SupportStatus, TypeManifest, ValueType,
+    Attribute, Export, Properties, Property, Rule, Support, SupportStatus, TypeManifest, ValueType,
 };
-use cresset_template::describe_bounds as bounds;
+
+use crate::describe_bounds as bounds;
 
 /// A property or an attribute.
 pub struct Item {
     /// The names down to it. `[]` ends that of a list whose items hold the next.
     pub path: Vec<String>,
+    /// Such as `list of string`.
     pub value_type: String,
     /// Short facts, such as `required`.
     pub facts: Vec<String>,
+    /// What it is for.
     pub description: String,
+}
+
+impl Item {
+    /// `with_updates` adds what a change of it does.
+    pub fn of_property(path: Vec<String>, property: &Property, with_updates: bool) -> Self {
+        let value_type = match &property.items {
+            Some(item) => format!("list of {}", type_name(item.value_type)),
+            None => type_name(property.value_type).to_owned(),
+        };
+        let (facts, description) = (facts(property, with_updates), property.description.clone());
+        Self { path, value_type, facts, description }
+    }
+
+    /// The attribute of this name.
+    pub fn of_attribute(name: &str, attribute: &Attribute) -> Self {
+        let facts =
+            [attribute.sensitive.then(|| "sensitive".to_owned()), support(&attribute.support)];
+        Self {
+            path: vec![name.to_owned()],
+            value_type: type_name(attribute.value_type).to_owned(),
+            facts: facts.into_iter().flatten().collect(),
+            description: attribute.description.clone(),
+        }
+    }
 }
 
 /// The first sentence of a type's description.
@@ -21,6 +48,7 @@ pub fn summary(manifest: &TypeManifest) -> String {
     paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }
 
+/// A text with each run of spaces and line breaks made one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -59,17 +87,7 @@ pub fn sections(manifest: &TypeManifest) -> Vec<(&'static str, Vec<Item>)> {
     let (mut properties, mut policy) = (Vec::new(), Vec::new());
     add_properties(&manifest.properties, &[], true, &mut properties);
     add_properties(&manifest.update_policy, &[], false, &mut policy);
-    let attributes = manifest.attributes.iter().map(|(name, attribute)| Item {
-        path: vec![name.clone()],
-        value_type: type_name(attribute.value_type).to_owned(),
-        facts: attribute
-            .sensitive
-            .then(|| "sensitive".to_owned())
-            .into_iter()
-            .chain(support(&attribute.support))
-            .collect(),
-        description: attribute.description.clone(),
-    });
+    let attributes = manifest.attributes.iter().map(|(name, it)| Item::of_attribute(name, it));
     let all = [
         ("Properties", properties),
         ("Update policy", policy),
@@ -86,17 +104,7 @@ fn add_properties(
 ) {
     for (name, property) in schema {
         let mut path = [parents, std::slice::from_ref(name)].concat();
-        let value_type = match &property.items {
-            Some(item) => format!("list of {}", type_name(item.value_type)),
-            None => type_name(property.value_type).to_owned(),
-        };
-        let facts = facts(property, with_updates);
-        items.push(Item {
-            path: path.clone(),
-            value_type,
-            facts,
-            description: property.description.clone(),
-        });
+        items.push(Item::of_property(path.clone(), property, with_updates));
         if let Some(last) = path.last_mut().filter(|_| property.items.is_some()) {
             last.push_str("[]");
         }
