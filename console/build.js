@@ -9,7 +9,7 @@ const { metafile } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox120", "safari17.5"],
+  target: ["chrome123", "firefox135", "safari18.4"],
   legalComments: "none",
   metafile: true,
 });

@@ -47,6 +47,11 @@ class Command:
         return run([*self.stack, "delete", "bench"], self.env)
 
 
+def _body(work: Workload) -> Json:
+    template = work.text or work.template
+    return {"template": template, "files": work.files, "parameters": work.parameters}
+
+
 class Api:
     """Heat's API, whoever serves it. The costs are those of the processes given."""
 
@@ -71,12 +76,11 @@ class Api:
             time.sleep(min(max(seconds / 20, 0.005), 1))
 
     def create(self, workload: Workload) -> Cost:
-        body = {"template": workload.template, "files": workload.files}
-        return self._operate("CREATE", "POST", {**body, "stack_name": f"b{uuid.uuid4().hex[:12]}"})
+        name = f"b{uuid.uuid4().hex[:12]}"
+        return self._operate("CREATE", "POST", {**_body(workload), "stack_name": name})
 
     def update(self, workload: Workload) -> Cost:
-        body = {"template": workload.template, "files": workload.files}
-        return self._operate("UPDATE", "PUT", body)
+        return self._operate("UPDATE", "PUT", _body(workload))
 
     def delete(self) -> Cost:
         return self._operate("DELETE", "DELETE", None)

@@ -8,6 +8,10 @@ from .cost import family
 from .site import ROOT, exports
 
 _COMMAND = ROOT / "tests/openstack/lab/openstack-lab"
+_SERVICES = (
+    *("nova", "neutron", "cinder", "glance"),
+    *("octavia", "barbican", "manila", "designate", "aodh"),
+)
 
 
 class Lab:
@@ -26,7 +30,10 @@ class Lab:
         files = (self.home / "run" / f"{name}.pid" for name in ("heat-api", "heat-engine"))
         return [pid for file in files for pid in family(int(file.read_text().split()[0]))]
 
-    def nova_calls(self) -> int:
-        """How many requests Nova's API has had, apart from Neutron's and Cinder's events."""
-        lines = (self.home / "log/nova-api.log").read_text(errors="replace").splitlines()
-        return sum(" ACCESS " in line and "os-server-external-events" not in line for line in lines)
+    def start(self, *groups: str) -> None:
+        subprocess.run([_COMMAND, "start", *groups], check=True, capture_output=True)
+
+    def calls(self) -> int:
+        """How many requests the services have had. Those that they send each other count too."""
+        logs = (self.home / f"log/{service}-api.log" for service in _SERVICES)
+        return sum(log.read_bytes().count(b" ACCESS ") for log in logs if log.exists())

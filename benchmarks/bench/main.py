@@ -60,6 +60,12 @@ def _arguments() -> argparse.Namespace:
         choices=["cresset", "heat", "opentofu", "bare"],
         help="in `peers`, run only this one; repeat for more",
     )
+    parser.add_argument(
+        "--race",
+        action="append",
+        choices=peers.RACES,
+        help="in `peers`, run only this workload; repeat for more",
+    )
     _add_capped_options(parser)
     args = parser.parse_args()
     if unknown := [part for part in args.parts if part not in PARTS]:
@@ -71,7 +77,7 @@ def _measure(part: str, site: Site, args: argparse.Namespace) -> None:
     caps = Caps(args.cap_mb, args.cap_seconds)
     match part:
         case "peers":
-            peers.compare(site, args.engine, args.chart)
+            peers.compare(site, args.engine, args.race or peers.RACES, args.chart)
         case "growth":
             growth.dimensions(site, caps, args.scale, args.dimension or list(DIMENSIONS))
         case "one-resource":

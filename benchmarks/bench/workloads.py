@@ -1,7 +1,10 @@
 """The work that is measured, as Heat templates and as OpenTofu configurations."""
 
+import base64
 import json
+import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -14,6 +17,9 @@ class Workload:
     template: Json
     files: dict[str, str] = field(default_factory=dict)
     tofu: Json | None = None
+    parameters: Json = field(default_factory=dict)
+    # Is sent in place of the template.
+    text: str | None = None
 
 
 def template(resources: Json, **sections: Json) -> Json:
@@ -103,6 +109,20 @@ def app(count: int) -> Workload:
             ),
         }
     return Workload(template(resources), tofu=_tofu_app(count))
+
+
+def production(example: Path, scratch: Path) -> Workload:
+    """The production example, with a certificate that is made for it."""
+    for command in (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=www -keyout key -out cert",
+        "pkcs12 -export -in cert -inkey key -passout pass: -out bundle",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=scratch, check=True, capture_output=True)
+    certificate = base64.b64encode((scratch / "bundle").read_bytes()).decode()
+    # A wait for a guest to boot would be the same for all, and would hide the rest.
+    parameters = {"domain": "bench.example.", "certificate": certificate, "boot_time": 0}
+    files = {"web.yaml": (example / "web.yaml").read_text()}
+    return Workload({}, files, parameters=parameters, text=(example / "stack.yaml").read_text())
 
 
 def _tofu_app(count: int) -> Json:

@@ -7,7 +7,7 @@ import { IdentityContext, useRights } from "./api/identity";
 import { useAction, useLoad } from "./api/load";
 import type { Identity } from "./api/schema";
 import { type Session, session, signOut } from "./api/session";
-import { Create } from "./change/pages";
+import { Create } from "./change/editing";
 import { Audit } from "./operate/audit";
 import { PluginPage, PluginReview, Plugins } from "./operate/plugins";
 import { Quotas } from "./operate/quotas";

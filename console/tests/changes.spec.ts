@@ -177,3 +177,56 @@ test("protection stops a delete, and a delete takes the stack's name", async ({ 
   await link(page, "Graph").click();
   await expect(page.getByText("This stack has been deleted")).toBeVisible();
 });
+
+test("an update sends what was changed, exactly, and leaves what others have changed", async ({ page, host, open }) => {
+  const parameters = {
+    list: { type: "comma_delimited_list" },
+    map: { type: "json" },
+    words: { type: "json" },
+    suffix: { type: "string", default: "default" },
+  };
+  const value = { list_join: ["|", ...Object.keys(parameters).map((name) => [{ get_param: name }])] };
+  const template = hot({ kid: { type: "kid.yaml" } }, { parameters, outputs: { all: { value } } });
+  const given = { list: ["x,1", "y"], map: '{"id": 9007199254740993, "k": "a"}', words: ["a"] };
+  const files = { "kid.yaml": JSON.stringify(hot({})) };
+  const stack = await host.create("exact", { template, files, parameters: given, tags: "one" });
+  await open(`${stack.page}/update`);
+  for (const [name, old, now] of [
+    ["list", '"y"', '"z"'],
+    ["map", '"a"', '"b"'],
+    ["words", '"a"', '"a","b"'],
+  ] as const) {
+    const field = page.getByLabel(name, { exact: true });
+    await field.fill((await field.inputValue()).replace(old, now));
+  }
+  await button(page, "Make it empty").click();
+  const kid = JSON.stringify(hot({ added: { type: "OS::Heat::None" } }));
+  await page.getByLabel("Choose files").setInputFiles(host.write("kid.yaml", kid));
+  await button(page, "kid.yaml").click();
+  await expect(page.getByRole("textbox", { name: "kid.yaml" })).toContainText("added");
+  await button(page, "Show the plan").click();
+  await expect(page.getByText(/^You have changed the file kid.yaml, the parameter list/)).toBeVisible();
+  await page.goBack();
+  await button(page, "Show the plan").click();
+  await expect(region(page, "Plan")).toContainText("kid/added");
+
+  await host.ask("PATCH", stack.path, { tags: "one,two", timeout_mins: 99 });
+  await host.settled(stack);
+  await expect(page.getByText("The stack has been updated since this form was opened")).toBeVisible();
+  await button(page, "Apply").click();
+  await expect(page.getByText("This is the plan now.")).toBeVisible();
+  await button(page, "Apply").click();
+  await expect(region(page, "Timeline")).toContainText("kid/added");
+  const { outputs, tags, timeout_mins } = await host.settled(stack);
+  const all = '["x,1", "z"]|{"id": 9007199254740993, "k": "b"}|["a", "b"]|';
+  expect([outputs[0].output_value, tags, timeout_mins]).toEqual([all, ["one", "two"], 99]);
+});
+
+test("the plan of a delete follows its stack", async ({ page, host, open }) => {
+  const stack = await host.create("grown", { template: hot({}) });
+  await open(`${stack.page}/delete`);
+  await page.getByLabel("To accept the loss").fill("grown");
+  await host.ask("PUT", stack.path, { template: disk("theirs") });
+  await expect(page.getByText("Data is lost in 1 resource")).toBeVisible();
+  await expect(button(page, "Delete the stack")).toBeDisabled();
+});

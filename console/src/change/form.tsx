@@ -6,7 +6,7 @@ import { ApiError, OWN, api, call } from "../api/client";
 import { type Action, useLoad, useSettled } from "../api/load";
 import type { Diagnostic, Validation } from "../api/schema";
 import { Problem } from "../ui/states";
-import { type Draft, type Stored, checkBody, wholeBody } from "./draft";
+import { type Declared, type Draft, type Stored, checkBody, wholeBody } from "./draft";
 import { Parameters } from "./parameters";
 import { Sources } from "./sources";
 
@@ -18,8 +18,7 @@ interface Props {
   stored?: Stored;
   changed: (draft: Draft) => void;
   planning: Action;
-  /** It is given the names of the template's parameters. */
-  plan: (declared: string[]) => void;
+  plan: (declared: Declared) => void;
 }
 
 export function ChangeForm({ draft, stored, changed, planning, plan }: Props): JSX.Element {
@@ -41,7 +40,7 @@ export function ChangeForm({ draft, stored, changed, planning, plan }: Props): J
     },
     settled.texts,
   );
-  const declared = useMemo(() => Object.keys(form?.Parameters ?? {}), [form]);
+  const declared = useMemo(() => form?.Parameters ?? {}, [form]);
   const inputs = useMemo(() => [settled.texts, settled.values, declared], [settled.texts, settled.values, declared]);
   const checked = useLoad(
     "findings",
@@ -118,7 +117,7 @@ export function ChangeForm({ draft, stored, changed, planning, plan }: Props): J
           </label>
           <label class="field">
             Time-out in minutes
-            <input type="number" min={1} {...text("timeout")} />
+            <input type="number" min={1} required={Boolean(stored?.timeout)} {...text("timeout")} />
           </label>
           <label class="check">
             <input type="checkbox" {...flag("rollsBack")} /> Roll back if it fails

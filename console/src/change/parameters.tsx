@@ -3,7 +3,8 @@ import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 
 import type { Diagnostic, ParameterForm, Validation } from "../api/schema";
-import { typed } from "./draft";
+import { MASK } from "../ui/value";
+import { type Values, typed } from "./draft";
 
 interface Group {
   label?: string;
@@ -15,9 +16,9 @@ interface Props {
   form: Validation;
   /** The values that the stack has. */
   kept: Record<string, unknown>;
-  values: Map<string, string>;
+  values: Values;
   findings: Diagnostic[];
-  changed: (values: Map<string, string>) => void;
+  changed: (values: Values) => void;
 }
 
 export function Parameters({ form, kept, values, findings, changed }: Props): JSX.Element {
@@ -25,30 +26,24 @@ export function Parameters({ form, kept, values, findings, changed }: Props): JS
   const groups = (Array.isArray(form.ParameterGroups) ? form.ParameterGroups : []) as Group[];
   const loose = [...all.keys()].filter((name) => !groups.some((group) => group.parameters?.includes(name)));
   const field = (name: string): JSX.Element | undefined => {
-    const [declared, had] = [all.get(name), Object.hasOwn(kept, name) ? kept[name] : undefined];
-    const isHidden = declared?.NoEcho === "true";
-    const set = (value: string): void => {
+    const declared = all.get(name);
+    if (!declared) return;
+    // An environment that has been chosen comes before what the stack has.
+    const had = declared.Value ?? (Object.hasOwn(kept, name) ? kept[name] : undefined);
+    const isHidden = declared.NoEcho === "true" || had === MASK;
+    const initial = isHidden ? "" : had === "" ? null : typed(had, declared.Type);
+    const set = (value: string | null): void => {
       const next = new Map(values).set(name, value);
-      // An empty secret stays as it is.
-      if (value === (isHidden ? "" : typed(had))) next.delete(name);
+      // A blank secret stays as it is.
+      if (value === initial) next.delete(name);
       changed(next);
     };
     const error = findings.find(
       ({ severity, message }) => severity === "error" && message.startsWith(`parameter ${JSON.stringify(name)}`),
     );
-    const value = values.get(name) ?? (isHidden ? "" : typed(had));
-    return (
-      declared && (
-        <Field
-          key={name}
-          of={declared}
-          value={value}
-          isKept={had !== undefined && !values.has(name)}
-          error={error?.message}
-          set={set}
-        />
-      )
-    );
+    const value = values.has(name) ? (values.get(name) ?? null) : initial;
+    const isKept = had !== undefined && !values.has(name);
+    return <Field key={name} of={declared} {...{ value, isHidden, isKept, set }} error={error?.message} />;
   };
   return (
     <>
@@ -97,37 +92,32 @@ function rules({
     : text && `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 }
 
-function Field({
-  of,
-  value,
-  isKept,
-  error,
-  set,
-}: {
+interface FieldProps {
   of: ParameterForm;
-  value: string;
+  /** Null is the empty text, where a blank field would mean the default. */
+  value: string | null;
+  isHidden: boolean;
   isKept: boolean;
   error?: string;
-  set: (value: string) => void;
-}): JSX.Element {
-  const [id, isHidden, fallback] = [useId(), of.NoEcho === "true", of.Value ?? of.Default];
-  const placeholder = isHidden
-    ? isKept
-      ? "Unchanged"
-      : fallback === undefined
-        ? ""
-        : "As the template has it"
-    : typed(fallback);
+  set: (value: string | null) => void;
+}
+
+function Field({ of, value: given, isHidden, isKept, error, set }: FieldProps): JSX.Element {
+  const [id, value, fallback] = [useId(), given ?? "", of.Value ?? of.Default];
+  const ofSecret = of.Value ? "As the environment has it" : isKept ? "Unchanged" : fallback && "As the template has it";
+  const placeholder = given === null ? "Empty" : typed(isHidden ? ofSecret : fallback, of.Type);
   const common = {
     id,
     value,
-    required: fallback === undefined && !isKept,
+    required: fallback === undefined && !isKept && given !== null,
     "aria-describedby": `${id}-about`,
     "aria-invalid": Boolean(error),
     onInput: (event: Event) => set((event.currentTarget as HTMLInputElement).value),
   };
   const listed =
-    Array.isArray(of.AllowedValues) && of.Type !== "CommaDelimitedList" ? of.AllowedValues.map(typed) : undefined;
+    Array.isArray(of.AllowedValues) && of.Type !== "CommaDelimitedList"
+      ? of.AllowedValues.map((each) => typed(each))
+      : undefined;
   const options = isHidden ? undefined : (listed ?? (of.Type === "Boolean" ? ["true", "false"] : undefined));
   const number = (bound: unknown): number | undefined => (typeof bound === "number" ? bound : undefined);
   const pasteLines = (event: ClipboardEvent): void => {
@@ -137,6 +127,7 @@ function Field({
     event.preventDefault();
     set(pasted);
   };
+  const mayBeEmpty = !options && !isHidden && placeholder !== "" && ["String", "CommaDelimitedList"].includes(of.Type);
   const hasLines = value.includes("\n") || placeholder.includes("\n");
   return (
     <div class="field">
@@ -180,6 +171,11 @@ function Field({
       <small id={`${id}-about`}>
         <span class="faint">{of.Description}</span>
         <span class="faint">{rules(of)}</span>
+        {mayBeEmpty && value === "" && (
+          <button type="button" class="plain" onClick={() => set(given === null ? "" : null)}>
+            {given === null ? "Use the default" : "Make it empty"}
+          </button>
+        )}
         {error && <span class="bad-text words">{error}</span>}
       </small>
     </div>

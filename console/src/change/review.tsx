@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 
 import { useAction } from "../api/load";
 import type { Plan, Step } from "../api/schema";
-import { type Tone, count } from "../format";
+import { type Tone, count, some } from "../format";
 import { Badge, Paged, Table } from "../ui/parts";
 import { Callout, Empty, Problem } from "../ui/states";
 import { Value } from "../ui/value";
@@ -24,10 +24,10 @@ const STEPS: Record<Step, [string, Tone]> = {
 
 const MOST_LISTED = 20;
 
-export type Shown = Pick<Plan, "plan"> & Partial<Plan>;
+export type Readable = Pick<Plan, "plan"> & Partial<Plan>;
 
 interface Props {
-  of: Shown;
+  of: Readable;
   /** The stack's name, which is to be typed where data is at stake. */
   stack: string;
   label: string;
@@ -37,11 +37,13 @@ interface Props {
   isGrave?: boolean;
   /** Keeps a resource that is about to be deleted, as the one that looks like it. */
   move?: (from: string, to: string) => void;
+  /** What the user has changed. */
+  edits?: string[];
   /** More buttons. */
   children?: ComponentChildren;
 }
 
-export function Review({ of, stack, label, apply, isGrave, move, children }: Props): JSX.Element {
+export function Review({ of, stack, label, apply, isGrave, move, edits = [], children }: Props): JSX.Element {
   const [[agreed, setAgreed], action] = [useState({ to: of, typed: "" }), useAction()];
   const all = useMemo(() => stepsOf(of.plan), [of]);
   const [lost, refused] = [all.filter(({ endangers }) => endangers), all.filter(({ step }) => step === "refuse")];
@@ -105,6 +107,7 @@ export function Review({ of, stack, label, apply, isGrave, move, children }: Pro
           )}
         </Paged>
       )}
+      {edits.length > 0 && <p>You have changed {some(edits, MOST_LISTED)}.</p>}
       {others.length > 0 && <p>Other changes: {others.join("; ")}.</p>}
       <Problem error={action.error} title="It was not applied" />
       <div class="row end agree">

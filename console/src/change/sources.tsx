@@ -1,13 +1,13 @@
 // The template and its files, with each finding at its line.
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 
 import type { Diagnostic } from "../api/schema";
 import { Editor } from "../ui/editor";
 import { Badge } from "../ui/parts";
 import { MASK } from "../ui/value";
 import { ROOT, type Stored, type Texts } from "./draft";
-import { Upload } from "./upload";
+import { Upload, isEnvironment } from "./upload";
 
 interface Props {
   texts: Texts;
@@ -30,10 +30,29 @@ export function Sources({ texts, stored, findings, changed }: Props): JSX.Elemen
   const isMasked = text === textIn(stored) && text.includes(MASK);
   // eslint-disable-next-line react-hooks/exhaustive-deps
   const here = useMemo(() => findings.filter(({ location }) => fileOf(location?.file) === file), [findings, file]);
-  const edit = (now: string): void =>
-    changed(file === ROOT ? { ...texts, template: now } : { ...texts, files: { ...texts.files, [file]: now } });
+  const edit = (now: string): void => {
+    if (file === ROOT) return changed({ ...texts, template: now });
+    // A stack's environment is applied again only if it is named again.
+    const isIncluded = [texts.template, ...Object.values(texts.files)].some((other) => other.includes(file));
+    const applies = !isIncluded && isEnvironment({ path: file, text: now }) ? [file] : [];
+    const environment_files = [...new Set([...texts.environment_files, ...applies])];
+    changed({ ...texts, files: { ...texts.files, [file]: now }, environment_files });
+  };
+  const fromDisk = useRef<Partial<Texts>>({});
   const load = (loaded: Partial<Texts>): void => {
-    changed({ ...texts, ...loaded, files: { ...stored?.files, ...loaded.files } });
+    // What comes as it came before leaves the edits that were made to it meanwhile.
+    const { template, files: earlier = {} } = fromDisk.current;
+    const news = Object.entries(loaded.files ?? {}).map(([name, text]): [string, string] => [
+      name,
+      text === earlier[name] ? (texts.files[name] ?? text) : text,
+    ]);
+    const staying = loaded.template === undefined ? texts.files : stored?.files;
+    changed({
+      template: loaded.template === undefined || loaded.template === template ? texts.template : loaded.template,
+      files: { ...staying, ...Object.fromEntries(news) },
+      environment_files: loaded.environment_files ?? texts.environment_files,
+    });
+    fromDisk.current = { template, ...loaded, files: { ...earlier, ...loaded.files } };
     setUploads(uploads + 1);
     setTarget(undefined);
   };
@@ -43,7 +62,7 @@ export function Sources({ texts, stored, findings, changed }: Props): JSX.Elemen
   };
   return (
     <section class="sources" aria-label="Template and files">
-      <Upload loaded={load} />
+      <Upload stored={Object.keys(stored?.files ?? {})} loaded={load} />
       <div class="card code">
         <div class="row files">
           {[ROOT, ...Object.keys(texts.files)].map((name) => (

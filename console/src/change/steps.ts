@@ -22,7 +22,7 @@ export function isIdle({ step, moved_from, imports }: Planned): boolean {
 /** Equal for two plans that do the same to the same resources. */
 export function gist(plan: Planned[]): string {
   const lines = stepsOf(plan).map(({ path, step, loses_data, differences }) =>
-    JSON.stringify([path, step, loses_data, differences.map(({ property }) => property)]),
+    JSON.stringify([path, step, loses_data, differences]),
   );
   return lines.sort().join();
 }

@@ -42,12 +42,14 @@ async function read(file: File): Promise<Picked> {
   };
 }
 
-const isTemplate = ({ text }: Picked): boolean => /heat_template_version|TemplateFormatVersion/.test(text);
-const isEnvironment = (file: Picked): boolean =>
+type Named = Pick<Picked, "path" | "text">;
+
+const isTemplate = ({ text }: Named): boolean => /heat_template_version|TemplateFormatVersion/.test(text);
+export const isEnvironment = (file: Named): boolean =>
   !isTemplate(file) &&
   /\.(ya?ml|json|env)$/.test(file.path) &&
   /\b(parameters|parameter_defaults|resource_registry)"?\s*:/.test(file.text);
-const nameOf = ({ path }: Picked): string => path.slice(path.lastIndexOf("/") + 1);
+const nameOf = ({ path }: { path: string }): string => path.slice(path.lastIndexOf("/") + 1);
 
 /** The template is one that no other file names. An environment is taken only if it is the only one. */
 function guess(files: Picked[]): Choice {
@@ -72,7 +74,27 @@ function needed({ files, template, environments }: Choice): Picked[] {
   return [...found];
 }
 
-export function Upload({ loaded }: { loaded: (texts: Partial<Texts>) => void }): JSX.Element {
+/** New texts for some of a stack's files, if each that is chosen has the name of just one of those. */
+async function replacements(files: File[], stored: string[]): Promise<Record<string, string> | undefined> {
+  const entries: [string, string][] = [];
+  for (const file of files) {
+    const [path, ...others] = stored.filter((path) => nameOf({ path }) === file.name);
+    if (path === undefined || others.length > 0) return;
+    const text = await file.text();
+    if (text.includes("\ufffd")) throw new Error(`${file.name} is not UTF-8. Choose its whole folder.`);
+    if (isEnvironment({ path, text })) return;
+    entries.push([path, text]);
+  }
+  return Object.fromEntries(entries);
+}
+
+interface Props {
+  /** The names of the files that the stack has. */
+  stored: string[];
+  loaded: (texts: Partial<Texts>) => void;
+}
+
+export function Upload({ stored, loaded }: Props): JSX.Element {
   const [[choice, setChoice], [findings, setFindings], action] = [
     useState<Choice>(),
     useState<Diagnostic[]>([]),
@@ -98,6 +120,8 @@ export function Upload({ loaded }: { loaded: (texts: Partial<Texts>) => void }):
     input.value = "";
     action.run(async () => {
       if (files.length > MOST_FILES) throw new Error(`That is more than ${MOST_FILES} files. Choose a smaller folder.`);
+      const replaced = !input.webkitdirectory && (await replacements(files, stored));
+      if (replaced) return loaded({ files: replaced });
       const picked = await Promise.all(files.map(read));
       // Single files add to those before, so that a missing one can follow.
       const kept = input.webkitdirectory

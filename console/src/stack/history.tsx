@@ -1,15 +1,12 @@
 // A stack's revisions, and how each differs from an earlier one.
 import type { JSX } from "preact";
 
-import type { StackPath } from "../api/client";
 import { useLoad } from "../api/load";
-import { revisionsOf, sourcesOf } from "../api/revisions";
-import type { Sources } from "../api/schema";
+import { revisionsOf } from "../api/revisions";
+import { Differences } from "../change/differences";
 import { go, href, hrefHere, useRoute } from "../router";
-import { Diff } from "../ui/diff";
 import { Paged, Status, Table, Time } from "../ui/parts";
 import { Empty, Shown } from "../ui/states";
-import { asText } from "../ui/value";
 import type { Live } from "./live";
 
 export function History({ live: { path, epoch } }: { live: Live }): JSX.Element {
@@ -78,46 +75,6 @@ export function History({ live: { path, epoch } }: { live: Live }): JSX.Element 
           </>
         );
       }}
-    </Shown>
-  );
-}
-
-/** Each file's name and text. */
-function texts(sources: Sources | undefined, asWritten: boolean): Map<string, string> {
-  if (!sources) return new Map();
-  const sections = Object.entries(sources.environment).filter(([, section]) => Object.keys(section).length > 0);
-  return new Map([
-    ["Template", (asWritten && sources.template_text) || `${asText(sources.template)}\n`],
-    ["Parameters and environment", sections.length > 0 ? `${asText(Object.fromEntries(sections))}\n` : ""],
-    ...Object.entries(sources.files).map(([name, text]): [string, string] => [`File ${name}`, text]),
-  ]);
-}
-
-function Differences({ path, since, until }: { path: StackPath; since: number; until: number }): JSX.Element {
-  const changed = useLoad(`${since} ${until}`, async (signal) => {
-    const both = await Promise.all(
-      [since, until].map((revision) => (revision ? sourcesOf(path, revision, signal) : Promise.resolve(undefined))),
-    );
-    const asWritten = both.every((sources) => !sources || sources.template_text);
-    const [before, after] = [texts(both[0], asWritten), texts(both[1], asWritten)];
-    const files = [...new Set([...after.keys(), ...before.keys()])].map((name) => ({
-      name,
-      before: before.get(name) ?? "",
-      after: after.get(name) ?? "",
-    }));
-    return files.filter((file) => file.before !== file.after);
-  });
-  return (
-    <Shown of={changed}>
-      {(files) =>
-        files.length > 0 ? (
-          files.map((file) => <Diff key={file.name} {...file} />)
-        ) : (
-          <Empty title="Nothing that can be shown differs">
-            <p>Hidden parameters are not compared.</p>
-          </Empty>
-        )
-      }
     </Shown>
   );
 }

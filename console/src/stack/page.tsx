@@ -6,7 +6,8 @@ import { type StackPath, api, call } from "../api/client";
 import { useRights } from "../api/identity";
 import { useAction, useLoad } from "../api/load";
 import type { StackDetail } from "../api/schema";
-import { Delete, Rollback, SavedPlan, Update } from "../change/pages";
+import { Delete, Rollback, SavedPlan } from "../change/deciding";
+import { Update } from "../change/editing";
 import { toneOf } from "../format";
 import { href, useRoute } from "../router";
 import { Confirmed } from "../ui/confirm";
@@ -55,10 +56,10 @@ export function StackPage({ path }: { path: StackPath }): JSX.Element {
       </>
     );
   }
-  if (screen === "update") return <Update path={path} stack={stack} />;
-  if (screen === "rollback") return <Rollback path={path} />;
-  if (screen === "delete") return <Delete path={path} />;
-  if (screen === "plan") return <SavedPlan key={name} path={path} name={name} />;
+  if (screen === "update") return <Update path={path} epoch={live.epoch} status={live.watch.stack_status} />;
+  if (screen === "rollback") return <Rollback path={path} epoch={live.epoch} />;
+  if (screen === "delete") return <Delete path={path} epoch={live.epoch} />;
+  if (screen === "plan") return <SavedPlan key={name} path={path} epoch={live.epoch} name={name} />;
   return (
     <>
       <Head live={live} stack={stack} />

@@ -70,11 +70,14 @@ fn resource(version: Version, types: &Types) -> Value {
         Vec::from_iter(offered.map(|it| json!({"const": it.name, "description": it.description})));
     // A nested template, or a name that an environment maps.
     names.push(json!({"type": "string"}));
+    let unchecked =
+        json!({"anyOf": [{"required": ["external_id"]}, {"required": [words.condition]}]});
+    schema["additionalProperties"] = (!version.is_hot()).into();
     let by_type = types.iter().map(|it| {
         let names = Vec::from_iter([&it.name].into_iter().chain(&it.aliases));
         let is_it = json!({words.type_name: {"enum": names}});
         json!({
-            "if": {"properties": is_it, "required": [words.type_name], "not": {"required": ["external_id"]}},
+            "if": {"properties": is_it, "required": [words.type_name], "not": unchecked},
             "then": {"properties": {words.properties: or_function(json!({"$ref": format!("#/definitions/{}", it.name)}))}},
         })
     });

@@ -14,6 +14,7 @@ mod lines;
 mod meaning;
 mod navigation;
 mod outline;
+mod rename;
 mod repair;
 mod scope;
 mod server;

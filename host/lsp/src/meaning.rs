@@ -92,6 +92,9 @@ impl<'a> Word<'a> {
             Slot::Parameters(nested) => one(Symbol::find(nested, Section::Parameter, text)),
             Slot::Values { with_nested } => in_templates(*with_nested, Section::Parameter),
             Slot::PerResource => in_templates(false, Section::Resource),
+            Slot::Registry if map.get(text)?.map().is_some() && text != "resources" => {
+                in_templates(true, Section::Resource)
+            }
             slot => {
                 Some(Meaning::Property(slot.fields()?.get(text)?, matches!(slot, Slot::Fields(_))))
             }
@@ -103,7 +106,11 @@ impl<'a> Word<'a> {
         let span = self.span.range();
         let written =
             document.tree().lines.text.get(span.clone()).filter(|it| !it.starts_with('*'))?;
-        let within = if self.text == name { 0 } else { MEMBER.len() };
+        // Otherwise it is one part of a path such as `resource.0.name`.
+        let within = match self.text == name {
+            true => 0,
+            false => format!("{}.", self.text).find(&format!(".{name}."))? + 1,
+        };
         let start = span.start + written.rfind(self.text)? + within;
         Some(start..start + name.len())
     }
@@ -136,7 +143,7 @@ fn attribute<'a>(
     name: &str,
     is_first: bool,
 ) -> Option<Meaning<'a>> {
-    let of = |provider| match provider {
+    let of = |provider, name: &str| match provider {
         Provider::Plugin(manifest) => manifest.attributes.get(name).map(Meaning::Attribute),
         Provider::Template(nested) => {
             let member = || {
@@ -152,5 +159,7 @@ fn attribute<'a>(
         }
     };
     let (own, members) = providers(scope, resource);
-    own.filter(|_| is_first).and_then(of).or_else(|| members.and_then(of))
+    let of_member = name.strip_prefix(MEMBER).and_then(|it| Some(it.split_once('.')?.1));
+    let of_own = own.filter(|_| is_first).and_then(|it| of(it, name));
+    of_own.or_else(|| of(members?, of_member.unwrap_or(name)))
 }

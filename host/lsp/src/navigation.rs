@@ -1,24 +1,22 @@
-//! Definitions, references and renaming, across files.
+//! Definitions and references, across files.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use cresset_template::parse_value;
-use lsp_types::{Location, Range, TextEdit, Url, WorkspaceEdit};
+use lsp_types::{Location, Range, Url};
 
 use crate::document::Document;
 use crate::meaning::{Meaning, Symbol};
 use crate::scope::Scope;
-use crate::slot::{Slot, walk, word_at};
-use crate::workspace::name_of;
+use crate::slot::{Slot, Word, walk, word_at};
 
 /// One place that names a symbol.
-struct Mention {
-    document: Arc<Document>,
-    range: Range,
+pub struct Mention {
+    pub document: Arc<Document>,
+    pub range: Range,
     is_declaration: bool,
-    /// It names another template's symbol too.
-    is_shared: bool,
+    /// It names another template's symbol too, or an alias makes it stand for something else.
+    pub is_shared: bool,
 }
 
 fn location(document: &Document, range: Range) -> Option<Location> {
@@ -48,7 +46,7 @@ pub fn symbol_at(scope: &Scope<'_>, offset: usize) -> Option<(Symbol, Range)> {
 }
 
 /// The files that may name a symbol.
-fn files_around(scope: &Scope<'_>, symbol: &Symbol) -> Vec<Arc<Document>> {
+pub fn files_around(scope: &Scope<'_>, symbol: &Symbol) -> Vec<Arc<Document>> {
     let mut files =
         scope.workspace.search(&scope.document.path, |text| text.contains(&symbol.name));
     if !files.iter().any(|it| it.path == symbol.document.path) {
@@ -57,25 +55,14 @@ fn files_around(scope: &Scope<'_>, symbol: &Symbol) -> Vec<Arc<Document>> {
     files
 }
 
-fn mentions(scope: &Scope<'_>, symbol: &Symbol, files: &[Arc<Document>]) -> Vec<Mention> {
+pub fn mentions(scope: &Scope<'_>, symbol: &Symbol, files: &[Arc<Document>]) -> Vec<Mention> {
     let mut found = Vec::new();
     for document in files {
-        let (scope, first) = (Scope::new(scope.workspace, scope.types, document), found.len());
-        walk(&scope, Slot::top(document), &|_| true, &mut |word| {
-            if word.text.contains(&symbol.name)
-                && let Some(Meaning::Symbols(symbols)) = word.meaning(&scope)
-                && symbols.contains(symbol)
-                && let Some(place) = word.place_of(&symbol.name, document)
-            {
-                found.push(Mention {
-                    document: document.clone(),
-                    range: document.tree().lines.range(place),
-                    is_declaration: matches!(word.slot, Slot::Declarations(_)),
-                    is_shared: symbols.len() > 1,
-                });
-            }
-        });
-        found[first..].sort_by_key(|it| it.range.start);
+        let first = found.len();
+        for scope in Scope::new(scope.workspace, scope.types, document).variants() {
+            found.extend(mentions_in(&scope, symbol));
+        }
+        found[first..].sort_by_key(|it| (it.range.start, !it.is_shared));
     }
     // What has an anchor is met again at each of its aliases.
     found.dedup_by(|one, other| {
@@ -84,42 +71,50 @@ fn mentions(scope: &Scope<'_>, symbol: &Symbol, files: &[Arc<Document>]) -> Vec<
     found
 }
 
+fn mentions_in(scope: &Scope<'_>, symbol: &Symbol) -> Vec<Mention> {
+    let (document, mut words) = (scope.document, Vec::new());
+    walk(scope, Slot::top(document), &|_| true, &mut |word| {
+        if word.text.contains(&symbol.name) {
+            let named = match word.meaning(scope) {
+                Some(Meaning::Symbols(symbols)) if symbols.contains(symbol) => symbols.len(),
+                _ => 0,
+            };
+            words.push((word, named));
+        }
+    });
+    let is_linked = |word: &Word<'_>| {
+        document
+            .tree()
+            .lines
+            .text
+            .get(word.span.range())
+            .is_some_and(|it| it.starts_with(['&', '*']))
+    };
+    // A map with an anchor is met again at each alias, with the same spans.
+    let others = words.iter().filter(|(_, named)| *named == 0).map(|(word, _)| word);
+    let places = HashSet::<_>::from_iter(others.clone().map(|word| word.span.range()));
+    let linked = HashSet::<_>::from_iter(others.filter(|it| is_linked(it)).map(|word| word.text));
+    let mention = |(word, named): &(Word<'_>, usize)| {
+        let is_shared = *named > 1
+            || places.contains(&word.span.range())
+            || (is_linked(word) && linked.contains(word.text));
+        let place =
+            word.place_of(&symbol.name, document).or(is_shared.then(|| word.span.range()))?;
+        let (document, is_declaration) =
+            (document.clone(), matches!(word.slot, Slot::Declarations(_)));
+        Some(Mention {
+            range: document.tree().lines.range(place),
+            document,
+            is_declaration,
+            is_shared,
+        })
+    };
+    words.iter().filter(|(_, named)| *named > 0).filter_map(mention).collect()
+}
+
 pub fn references(scope: &Scope<'_>, offset: usize, with_declaration: bool) -> Vec<Location> {
     let Some((symbol, _)) = symbol_at(scope, offset) else { return Vec::new() };
     let all = mentions(scope, &symbol, &files_around(scope, &symbol));
     let wanted = all.iter().filter(|it| with_declaration || !it.is_declaration);
     wanted.filter_map(|it| location(&it.document, it.range)).collect()
-}
-
-/// The edits that rename a symbol. It is refused where they could miss a place, or break another.
-pub fn rename(scope: &Scope<'_>, symbol: &Symbol, name: &str) -> Result<WorkspaceEdit, String> {
-    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it))
-        && parse_value("", name, &scope.workspace.limits).is_ok_and(|read| read == name);
-    if !is_plain {
-        return Err(format!("{name:?} would need quotes. Use letters, digits, _ and -."));
-    }
-    let noun = symbol.section.noun();
-    if name != symbol.name && symbol.document.declaration(symbol.section, name).is_some() {
-        return Err(format!("There is a {noun} named {name} already."));
-    }
-    let files = files_around(scope, symbol);
-    let own_name = name_of(&symbol.document.path);
-    let may_hide_one = |it: &&Arc<Document>| {
-        !it.tree().errors.is_empty()
-            && (it.path == symbol.document.path || it.text.contains(own_name))
-    };
-    if let Some(broken) = files.iter().find(may_hide_one) {
-        return Err(format!("Mend the syntax of {} first.", name_of(&broken.path)));
-    }
-    let mut changes = HashMap::<_, Vec<_>>::new();
-    for Mention { document, range, is_shared, .. } in mentions(scope, symbol, &files) {
-        if is_shared {
-            let (file, line) = (name_of(&document.path), range.start.line + 1);
-            return Err(format!("{file}:{line} names this {noun} of other templates too."));
-        }
-        if let Some(Location { uri, range }) = location(&document, range) {
-            changes.entry(uri).or_default().push(TextEdit::new(range, name.to_owned()));
-        }
-    }
-    Ok(WorkspaceEdit::new(changes))
 }

@@ -56,6 +56,17 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The same, and then one for each of its environments alone, since those may be alternatives.
+    pub fn variants(self) -> Vec<Self> {
+        let alone = |environment: &Arc<Document>| Self {
+            environments: vec![environment.clone()].into(),
+            ..Self::new(self.workspace, self.types, self.document)
+        };
+        let all = self.environments();
+        let others = Vec::from_iter(all.iter().filter(|_| all.len() > 1).map(alone));
+        [self].into_iter().chain(others).collect()
+    }
+
     pub fn environments(&self) -> &[Arc<Document>] {
         self.environments.get_or_init(|| self.workspace.environments_of(&self.document.path))
     }

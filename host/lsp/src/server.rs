@@ -21,7 +21,7 @@ use crate::diagnostics::{Checker, Report, report};
 use crate::document::{Document, Section};
 use crate::scope::Scope;
 use crate::workspace::Workspace;
-use crate::{completion, fixes, hover, navigation, outline};
+use crate::{completion, fixes, hover, navigation, outline, rename};
 
 /// A check takes as much stack as one of the engine's threads has.
 const STACK_BYTES: usize = 16 << 20;
@@ -282,7 +282,7 @@ impl<'a> Server<'a> {
             || "Only a parameter, a resource, an output or a condition can be renamed.".to_owned();
         let (symbol, _) =
             navigation::symbol_at(scope, offset).ok_or_else(nothing).map_err(refused)?;
-        let edit = navigation::rename(scope, &symbol, name).map_err(refused)?;
+        let edit = rename::rename(scope, &symbol, name, self.checker).map_err(refused)?;
         if symbol.section == Section::Resource && symbol.name != name {
             let old = &symbol.name;
             let message = format!(

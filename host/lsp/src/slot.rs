@@ -68,16 +68,19 @@ impl<'a> Slot<'a> {
 
     /// Whether a function may stand here.
     pub fn takes_functions(&self) -> bool {
-        use Slot::{Attribute, Condition, Fields, Name, Parameters, Value};
-        matches!(
-            self,
+        use Slot::*;
+        match self {
             Value(_)
-                | Fields(_)
-                | Parameters(_)
-                | Condition
-                | Name(Section::Parameter)
-                | Attribute { .. }
-        )
+            | Fields(_)
+            | Parameters(_)
+            | Condition
+            | Attribute { .. }
+            | DeletionPolicy => true,
+            Name(section) => matches!(section, Section::Parameter | Section::Resource),
+            other => {
+                matches!(other, Resource(None) | TypeName(None) | ParameterPath | AttributePath)
+            }
+        }
     }
 
     /// Whether a map here is a call of a function.
@@ -139,6 +142,7 @@ impl<'a> Slot<'a> {
                 Self::TypeName(None)
             }
             Self::PerResource => Self::Registry,
+            Self::Registry if entry.value.map().is_some() => Self::Registry,
             _ => Self::Free,
         }
     }
@@ -188,6 +192,9 @@ impl<'a> Slot<'a> {
         match (self, index) {
             (Self::ParameterPath, 0) => Self::Name(Section::Parameter),
             (Self::AttributePath, 0) => Self::Name(Section::Resource),
+            (Self::AttributePath, 2) if !items[1].text().is_some_and(leads_to_members) => {
+                Self::Value(None)
+            }
             (Self::AttributePath, 1 | 2) => match items.first().and_then(Node::text) {
                 Some(name) => Self::Attribute { resource: name.into(), is_first: index == 1 },
                 None => Self::Value(None),
@@ -210,6 +217,12 @@ impl<'a> Slot<'a> {
             other => other.clone(),
         }
     }
+}
+
+/// Whether what follows an attribute of a group names one of its members' attributes.
+fn leads_to_members(attribute: &str) -> bool {
+    ["attributes", "outputs", "outputs_list"].contains(&attribute)
+        || attribute.strip_prefix("resource.").is_some_and(|member| !member.contains('.'))
 }
 
 /// Whether a property is a group's definition of its members.

@@ -179,3 +179,30 @@ fn gathering_follows_relative_names_among_the_given_files_and_nowhere_else() {
         );
     }
 }
+
+#[test]
+fn a_hidden_value_stays_so_in_a_nested_template_and_after_its_parameter_has_gone() {
+    let site = Site::new();
+    let server = site.serve();
+    let mut inner = hot(json!({}));
+    inner["parameters"] = json!({"key": {"type": "string", "hidden": true, "default": "tuna"}});
+    let bare = hot(json!({"inner": {"type": "inner.yaml"}}));
+    let mut template = bare.clone();
+    template["parameters"] = json!({"password": {"type": "string", "hidden": true}});
+    let environment = "parameters: {password: swordfish}\nparameter_defaults: {password: herring}";
+    let files = json!({"inner.yaml": inner.to_string(), "env.yaml": environment});
+    let request = json!({"stack_name": "s", "template": template, "files": files, "environment_files": ["env.yaml"]});
+    let stack = Remote::begin(&server.client(&DEMO), &request);
+    stack.reaches("CREATE_COMPLETE");
+    for (method, template) in [(Method::PATCH, bare), (Method::PUT, hot(json!({})))] {
+        Reply::of(stack.http.request(method, "").json(&json!({"template": template}))).ok();
+        stack.reaches("UPDATE_COMPLETE");
+        for path in ["/files", "/environment", "/revisions/1", "/revisions/2"] {
+            let shown = stack.http.get(path).ok().to_string();
+            assert!(
+                !["tuna", "swordfish", "herring"].iter().any(|it| shown.contains(it)),
+                "{path}: {shown}"
+            );
+        }
+    }
+}

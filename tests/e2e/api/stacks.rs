@@ -230,6 +230,41 @@ fn a_template_stands_for_a_groups_instances_with_only_the_outputs_that_are_read(
 }
 
 #[test]
+fn after_a_cancel_the_next_operation_waits_for_the_cloud_until_it_is_cancelled_too() {
+    let site = Site::new();
+    let server = site.serve();
+    site.sim().configure(|it| it.build_ms = Some(86_400_000)).unwrap();
+    let properties =
+        json!({"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]});
+    let template = super::hot(json!({
+        "slow": {"type": "OS::Nova::Server", "properties": properties},
+        "endless": super::heat("TestResource", json!({"action_wait_secs": {"create": -1}})),
+    }));
+    let request = json!({"stack_name": "s", "template": template});
+    let stack = Remote::begin(&server.client(&DEMO), &request);
+    let servers = || site.cloud().get("compute", "/servers")["servers"].as_array().unwrap().len();
+    crate::harness::wait_until("the server", || servers() == 1);
+    stack.resource_at("endless", "CREATE_IN_PROGRESS");
+    let act = |action: &str| stack.http.post("/actions", &json!({action: null})).ok();
+    act("cancel_without_rollback");
+
+    stack.http.put("", &request).ok();
+    let is_stopped = |name: &str| {
+        let events = stack.http.get(&format!("/resources/{name}/events")).text;
+        events.contains("the action was cancelled")
+    };
+    crate::harness::wait_until("the end of the timer", || is_stopped("endless"));
+    stack.resource_at("endless", "CREATE_IN_PROGRESS");
+    assert!(!is_stopped("slow"));
+    act("cancel_without_rollback");
+    crate::harness::wait_until("the end of the build", || is_stopped("slow"));
+    assert_eq!(servers(), 1);
+
+    act("check");
+    stack.reaches("CHECK_FAILED");
+}
+
+#[test]
 fn a_cancel_without_rollback_lets_begun_actions_end_but_holds_up_no_update() {
     let site = Site::new();
     let server = site.serve();

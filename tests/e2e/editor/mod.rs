@@ -289,11 +289,56 @@ fn a_rename_reaches_every_file_or_is_refused() {
         (cursor(MAIN, "d§b:"), "pool", "already"),
         (cursor(MAIN, "d§b:"), "yes", "quotes"),
         (cursor(&with_resource("    type: [db"), "d§b:"), "other", "Mend the syntax of main.yaml"),
-        (cursor(MAIN, "si§ze"), "other", "env.yaml:1 names this parameter of other templates too"),
+        (cursor(MAIN, "si§ze"), "other", "env.yaml:1 names this parameter, and something else"),
         (cursor(MAIN, "wall§aby"), "other", "Only a parameter"),
     ] {
         let refusal = editor.at("rename", ("main.yaml", &text), json!({"newName": new}));
         assert!(refusal.as_str().is_some_and(|it| it.contains(cause)), "{cause}: {refusal}");
+    }
+}
+
+#[test]
+fn a_rename_changes_each_use_and_nothing_else_however_it_is_written() {
+    let site = project();
+    let mut editor = Editor::start(&site, Value::Null);
+    let group = "g: {type: OS::Heat::ResourceGroup, properties: {resource_def: {type: lib/db.yaml, properties: {disk: 1}}}}";
+    let chain = "c: {type: OS::Heat::ResourceChain, properties: {resources: [lib/db.yaml], resource_properties: {disk: 1}}}";
+    let value = |of: &str| format!("v: {{type: OS::Heat::Value, properties: {{value: {of}}}}}");
+    // The name is renamed where it stands in capitals. A case with no such place is refused.
+    for (declared, resources) in [
+        ("add§ress", format!("{group}, {}", value("{get_attr: [g, resource.0.ADDRESS]}"))),
+        (
+            "add§ress",
+            format!(
+                "{group}, {}",
+                value("[{get_attr: [g, attributes, ADDRESS]}, {get_attr: [g, refs_map, address]}]")
+            ),
+        ),
+        ("di§sk", chain.to_owned()),
+        ("§foo", "a: {type: OS::Heat::None, deletion_policy: {get_param: FOO}}".to_owned()),
+        ("§foo", value("{get_param: {get_param: FOO}}")),
+        ("§foo", value("[{get_param: &n foo}, *n]")),
+        ("§foo", value("[&n foo, {get_param: *n}]")),
+    ] {
+        let old = declared.replace(CURSOR, "");
+        let marked = format!(
+            "heat_template_version: wallaby\nparameters: {{foo: {{type: string, default: Retain}}}}\nresources: {{{resources}}}\n"
+        );
+        let text = marked.replace(&old.to_uppercase(), &old);
+        editor.edit("main.yaml", &text);
+        let (file, own) =
+            if old == "foo" { ("main.yaml", text.as_str()) } else { ("lib/db.yaml", DB) };
+        let edit = editor.at("rename", (file, &cursor(own, declared)), json!({"newName": "bar"}));
+        if text == marked {
+            assert!(edit.is_string(), "{resources}: {edit}");
+        } else {
+            let renamed = editor.applied("main.yaml", &edit["changes"][editor.uri("main.yaml")]);
+            assert_eq!(
+                renamed.lines().last(),
+                marked.replace(&old.to_uppercase(), "bar").lines().last(),
+                "{edit}"
+            );
+        }
     }
 }
 

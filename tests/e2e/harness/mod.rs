@@ -18,6 +18,7 @@ mod server;
 mod service;
 mod site;
 mod stack;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub use server::{Server, free_address};
 pub use service::{Seen, Service};
 pub use site::Site;
 pub use stack::Stack;
+pub use terminal::Terminal;
 
 /// How long anything may take before a test gives up on it. It only ends a hang: no test measures time.
 pub const PATIENCE: Duration = Duration::from_secs(600);

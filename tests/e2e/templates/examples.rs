@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::{Http, Site, repository, wait_until};
+use crate::harness::{Http, Site, Terminal, repository, wait_until};
 
 fn example(name: &str) -> String {
     repository("templates").join(name).to_str().unwrap().to_owned()
@@ -16,6 +16,22 @@ fn each_is_valid_without_a_warning() {
     {
         site.run(["validate", "--strict", "-t", &example(name)]).ok();
     }
+}
+
+#[test]
+fn getting_started_goes_as_its_page_says() {
+    let site = Site::without_credentials();
+    let mut terminal = Terminal::new(&site, &[]);
+    let page = std::fs::read_to_string(repository("docs/getting-started.md")).unwrap();
+    for block in page.split("```").skip(1).step_by(2) {
+        match block.split_once('\n').unwrap() {
+            ("console", commands) => terminal.replay(commands),
+            ("diff", diff) => terminal.patch("first.yaml", diff),
+            ("yaml", text) => drop(site.write("first.yaml", text)),
+            (language, _) => assert_eq!(language, "sh"),
+        }
+    }
+    assert_eq!(site.run("stack list -f json").json(), Value::Array(Vec::new()));
 }
 
 mod any_cloud {

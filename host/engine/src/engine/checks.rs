@@ -148,6 +148,7 @@ impl Engine {
             user_texts: None,
             is_all_mutable: false,
             versions: self.host.registry.versions_after(&stack.tenant.project_id, &stack.versions),
+            once_hidden: BTreeSet::new(),
             guarded: None,
         };
         adjust(&mut definition);
@@ -198,7 +199,12 @@ impl Engine {
             true => Some(masking::hidden_in(&context).await?),
             false => None,
         };
+        let mut once_hidden = current.once_hidden.clone();
+        if !submission.files.is_empty() || !submission.environment.parameter_defaults.is_empty() {
+            once_hidden.extend(masking::hidden_in(&context).await?);
+        }
         let adjust = |definition: &mut Definition| {
+            definition.once_hidden = once_hidden;
             if has_same_files {
                 definition.files = current.files.clone();
             }
@@ -300,6 +306,9 @@ async fn other_changes(context: &Context, new: &Compiled, settings: &Settings) -
         shown.filter(|name| new.blueprint.template().parameter_names().any(|it| it == *name));
     all.extend(shown.map(|name| format!("parameter {name}, which is no longer hidden")));
     all.extend((stack.settings.tags != settings.tags).then(|| "tags".to_owned()));
+    all.extend(
+        (stack.settings.timeout_mins != settings.timeout_mins).then(|| "timeout".to_owned()),
+    );
     all
 }
 

@@ -259,9 +259,11 @@ async fn act(
 async fn begin_abandon(context: &Context, launch: Launch, exported_after: u64) -> Result<()> {
     check_all_is_exported(context).await?;
     let stack = context.stack.record().name.clone();
-    begin(context, launch, None, |_, write| {
+    begin(context, launch, None, |record, write| {
         if !context.tree.is_quiet() {
-            Err(Error::InProgress { stack, action: Action::Signal })
+            let action =
+                if record.operation.was_cancelled { record.status.action } else { Action::Signal };
+            Err(Error::InProgress { stack, action })
         } else if write.last_event() != exported_after {
             Err(Error::Outdated(format!(
                 "Stack {stack} has changed since it was exported, so it was not abandoned."

@@ -13,10 +13,16 @@ use crate::state::Context;
 use crate::views::Sources;
 
 /// The names of the parameters that are hidden in a stack's template, or in any among its files.
+/// One that was hidden and has left the template stays so.
 pub(super) fn hidden_parameters(definition: &Definition, library: &Library) -> BTreeSet<String> {
     let nested = library.files().keys().filter_map(|name| library.template(name).ok());
     let mut hidden = definition.sensitive_parameters.clone();
-    for template in nested.chain(definition.parse(library).ok()) {
+    let own = definition.parse(library).ok();
+    let declared = BTreeSet::from_iter(own.iter().flat_map(|it| it.parameter_names()));
+    hidden.extend(
+        definition.once_hidden.iter().filter(|it| !declared.contains(it.as_str())).cloned(),
+    );
+    for template in nested.chain(own.clone()) {
         hidden.extend(template.hidden_parameters().map(str::to_owned));
     }
     hidden
@@ -29,6 +35,19 @@ fn mask_parameters(environment: &mut Value, names: &BTreeSet<String>) -> bool {
         let values = environment.get_mut(section).and_then(Value::as_object_mut);
         for (_, value) in values.into_iter().flatten().filter(|(name, _)| names.contains(*name)) {
             (*value, has_masked) = (MASK.into(), true);
+        }
+    }
+    has_masked
+}
+
+/// The same for the defaults in a template's document.
+fn mask_defaults(template: &mut Value, names: &BTreeSet<String>) -> bool {
+    let mut has_masked = false;
+    for (section, key) in [("parameters", "default"), ("Parameters", "Default")] {
+        let declared = template.get_mut(section).and_then(Value::as_object_mut);
+        let hidden = declared.into_iter().flatten().filter(|(name, _)| names.contains(*name));
+        for default in hidden.filter_map(|(_, it)| it.get_mut(key)) {
+            (*default, has_masked) = (MASK.into(), true);
         }
     }
     has_masked
@@ -57,13 +76,13 @@ pub(super) fn environment(
     environment
 }
 
-/// Clients send their environments among the files, so those are masked too.
+/// Masks the nested templates, and the environments that clients send among the files.
 pub(super) fn files(library: &Library, hidden: &BTreeSet<String>) -> BTreeMap<String, String> {
     let mut files = library.files().clone();
     for (name, text) in files.iter_mut().filter(|_| !hidden.is_empty()) {
-        if library.template(name).is_err()
-            && let Ok(mut document) = parse_value(name, text, library.limits())
-            && mask_parameters(&mut document, hidden)
+        let mask = if library.template(name).is_ok() { mask_defaults } else { mask_parameters };
+        if let Ok(mut document) = parse_value(name, text, library.limits())
+            && mask(&mut document, hidden)
         {
             *text = document.to_string();
         }
@@ -84,13 +103,7 @@ pub(super) fn sources(
         hidden.extend(nested.hidden_parameters().map(str::to_owned));
     }
     let mut template = parsed.to_value();
-    for (section, key) in [("parameters", "default"), ("Parameters", "Default")] {
-        let declared = template.get_mut(section).and_then(Value::as_object_mut);
-        for (_, it) in declared.into_iter().flatten().filter(|(name, _)| hidden.contains(*name)) {
-            it.get_mut(key).into_iter().for_each(|default| *default = MASK.into());
-        }
-    }
-    let template_text = (template == parsed.to_value()).then_some(submission.template);
+    let template_text = (!mask_defaults(&mut template, &hidden)).then_some(submission.template);
     let environment = environment(submission.environment, &hidden, &[]);
     Ok(Sources { template, template_text, environment, files: files(&library, &hidden) })
 }

@@ -57,6 +57,7 @@ pub(crate) fn child_definition(
         ChildSpec::Template => BTreeSet::new(),
     };
     Ok(Definition {
+        once_hidden: Default::default(),
         template,
         sensitive_parameters: parameters.iter().filter(is_secret).map(|it| it.0.clone()).collect(),
         sensitive_properties,

@@ -179,8 +179,17 @@ pub(super) fn cancel_if(context: &Context, is_meant: impl FnOnce(&StackRecord) -
             |root: Arc<StackRecord>| root.id != stack.id && root.status.is_in_progress();
         let is_undone = context.root().is_some_and(is_moving_on) && !is_taken_over;
         for incarnation in context.stack.incarnations() {
-            let holds_child = incarnation.record().is_reshaping_a_child();
-            if is_undone || holds_child || !stack.operation.goal.reshapes() {
+            let record = incarnation.record();
+            // One that outlasted an earlier cancel is what this operation has been waiting for.
+            let is_stuck = record.life.running().is_some_and(|it| {
+                it.orphaned && it.cause.operation.as_ref() != Some(&stack.operation.id)
+            });
+            let holds_child = record.is_reshaping_a_child();
+            if is_undone
+                || (is_stuck && !is_taken_over)
+                || holds_child
+                || !stack.operation.goal.reshapes()
+            {
                 task::abort(context, &incarnation, write);
             } else if !is_taken_over {
                 task::orphan(context, &incarnation, write);

@@ -74,6 +74,7 @@ fn run(walk: Arc<Walk>) -> BoxFuture<'static, Work> {
         let work = Box::pin(async {
             match &walk.operation.goal {
                 Goal::Check | Goal::Suspend | Goal::Resume | Goal::Snapshot { .. } => {
+                    abort_what_is_overtaken(&walk);
                     visit::visit_all(&walk).await
                 }
                 _ => reshape(&walk).await,
@@ -139,16 +140,17 @@ async fn reshape(walk: &Arc<Walk>) -> Work {
 }
 
 /// Stops the child stacks of earlier operations, which would go on towards an old definition. A
-/// rollback also stops what is still being made, since that is about to be deleted. And no one
-/// waits for the rest of an operation that was cancelled.
+/// rollback also stops what is still being made, since that is about to be deleted. Of an operation
+/// that was cancelled, it waits only for what the cloud is at work on, and for no guest or timer.
 fn abort_what_is_overtaken(walk: &Walk) {
-    let is_rollback = walk.operation.goal == Goal::Rollback;
+    let goal = &walk.operation.goal;
     let is_in_vain = |record: &ResourceRecord| {
         let Some(running) = record.life.running() else { return false };
+        let awaits_cloud = running.progress.has_sent && record.software.made.is_empty();
         running.cause.operation.as_ref().is_some_and(|id| *id != walk.operation.id)
-            && (running.orphaned
-                || record.is_reshaping_a_child()
-                || (is_rollback && running.task == Task::Create))
+            && ((running.orphaned && !awaits_cloud)
+                || (goal.reshapes() && record.is_reshaping_a_child())
+                || (*goal == Goal::Rollback && running.task == Task::Create))
     };
     for incarnation in walk.incarnations() {
         walk.abort(&walk.context, &incarnation, is_in_vain);

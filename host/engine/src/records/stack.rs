@@ -416,6 +416,9 @@ pub(crate) struct Definition {
     /// installed later.
     #[serde(default, skip_serializing_if = "is_default")]
     pub versions: Versions,
+    /// The parameters that earlier definitions hid. Their values can outlast them, in an environment.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub once_hidden: BTreeSet<String>,
     /// In a reader's plan: the parameters whose values nothing may give away.
     #[serde(skip)]
     pub guarded: Option<BTreeSet<String>>,

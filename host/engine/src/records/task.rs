@@ -21,7 +21,7 @@ pub(crate) struct Running {
     /// It is to fail at its next wait.
     #[serde(default, skip_serializing_if = "is_default")]
     pub aborted: bool,
-    /// Its operation was cancelled. It goes on to its end, unless another operation comes first.
+    /// Its operation was cancelled, and it goes on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub orphaned: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -59,6 +59,9 @@ pub(crate) struct Progress {
     /// What has left the ledger, so that a replay has the same rights.
     #[serde(skip_serializing_if = "is_default")]
     pub released: Vec<Owned>,
+    /// It has asked the cloud for a change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_sent: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -102,6 +102,7 @@ impl Run<'_> {
         self.begin_with(position, |record| {
             record.ledger.note_sending(doubt, now());
             record.kept.written.extend(names);
+            record.life.progress_mut().into_iter().for_each(|progress| progress.has_sent = true);
         });
         // Until it has an owner, the new object would pass for what another's lost create has made.
         alone.take_if(|_| creation.as_ref().is_none_or(|it| !it.kind.key_repeats));
