@@ -19,6 +19,8 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// What compiles installed plugins. Without one, this process does, unbounded.
     pub worker: Option<Worker>,
+    /// No action will run, so a built-in plugin that the cache lacks is compiled in haste.
+    pub is_hasty: bool,
 }
 
 /// A plugin that comes with the host. It needs no signature, and has no other privilege.
@@ -42,6 +44,7 @@ impl Options {
 
 impl Builtin {
     /// A plugin that is embedded in the program, by its name, its digest and its manifest.
+    /// A test must check that manifest, since no start does.
     pub fn embedded(
         (name, digest, manifest): (&str, &str, &'static str),
         unpack: impl Fn() -> std::io::Result<Vec<u8>> + Send + Sync + 'static,
@@ -54,6 +57,7 @@ impl Builtin {
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
         let parsed =
             PluginFile::parse(&bytes).map_err(|e| Error::Invalid(format!("{name}: {e}")))?;
+        crate::check_manifest(&parsed.manifest)?;
         let digest = parsed.digest();
         let manifest = serde_json::json!(parsed.manifest).to_string().into_bytes().into();
         Ok(Self {

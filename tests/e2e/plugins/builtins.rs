@@ -56,3 +56,11 @@ fn each_passes_with_a_crash_at_every_call() {
     let named = std::env::var("CRASH_TEST").ok();
     test_all(&[], |name| named.as_ref().is_none_or(|all| all.split(' ').any(|it| it == name)));
 }
+
+#[test]
+fn each_manifest_is_sound() {
+    for component in cresset_builtin::components() {
+        let manifest = cresset_pack::file::parse_manifest(component.manifest.as_bytes()).unwrap();
+        cresset_sandbox::check_manifest(&manifest).unwrap();
+    }
+}

@@ -82,3 +82,17 @@ fn the_scaling_group_follows_its_signed_urls() {
     stack.delete().ok();
     assert_eq!(site.inventory(), before);
 }
+
+#[test]
+fn a_first_validate_finds_what_a_later_one_does() {
+    let site = Site::without_credentials();
+    let subnet = "{type: OS::Neutron::Subnet, properties: {network: n, cidr: 10.0.0.0/24, subnetpool: p, prefixlen: 8}}";
+    site.write("t.yaml", format!("heat_template_version: wallaby\nresources: {{a: {subnet}}}"));
+    let validate = || {
+        let mut command = site.command("validate -t t.yaml");
+        crate::harness::Process::start(command.env("CRESSET_CACHE", site.path("code"))).wait()
+    };
+    let [first, second] = [validate(), validate()].map(|it| it.fails("prefixlen").stderr);
+    assert_eq!(first, second);
+    assert!(std::fs::read_dir(site.path("code")).unwrap().count() > 0, "no plugin has run");
+}

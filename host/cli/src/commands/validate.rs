@@ -82,7 +82,10 @@ pub(super) fn builtin_engine(context: &Context) -> Result<Engine> {
     Ok(Engine::new(Parts {
         outboxes: Vec::new(),
         store: Store::in_memory(),
-        registry: Registry::builtin_only(context.sandbox()?),
+        registry: Registry::builtin_only(cresset_sandbox::Options {
+            is_hasty: true,
+            ..context.sandbox()?
+        }),
         options: context.config()?.engine,
         delegate: None,
         gateway: None,

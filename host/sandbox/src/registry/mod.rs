@@ -26,7 +26,7 @@ use self::records::{Address, LEASE, RETAINED, REVISION};
 use self::retention::Claims;
 use self::view::View;
 use crate::runtime::code::Compiler;
-use crate::{Builtin, Error, Options, Policy, check_manifest};
+use crate::{Builtin, Error, Options, Policy};
 
 const TOPIC: &str = "plugins";
 /// Notifications can be lost, so a host also looks for changes this often.
@@ -73,10 +73,10 @@ impl Registry {
     }
 
     fn new(store: Option<Store>, options: Options) -> Self {
-        let Options { builtins, policy, cache, worker } = options;
-        let compiler = Compiler { cache, worker, trial: None };
+        let Options { builtins, policy, cache, worker, is_hasty } = options;
+        let compiler = Compiler { cache, worker, ..Compiler::default() };
         let load = |builtin: &Builtin| {
-            load_builtin(builtin, &compiler, &policy)
+            load_builtin(builtin, &compiler, is_hasty, &policy)
                 .inspect_err(|error| tracing::error!("built-in plugin {}: {error}", builtin.name))
                 .ok()
         };
@@ -268,10 +268,14 @@ impl Change<'_> {
     }
 }
 
-fn load_builtin(builtin: &Builtin, compiler: &Compiler, policy: &Policy) -> Result<Loaded, Error> {
+fn load_builtin(
+    builtin: &Builtin,
+    compiler: &Compiler,
+    is_hasty: bool,
+    policy: &Policy,
+) -> Result<Loaded, Error> {
     let manifest = file::parse_manifest(&builtin.manifest)?;
-    check_manifest(&manifest)?;
-    let compiler = Compiler { worker: None, ..compiler.clone() };
+    let compiler = Compiler { worker: None, is_hasty, ..compiler.clone() };
     let code = Code::Builtin(Arc::clone(&builtin.unpack));
     let plugin = Plugin::new(Address::new(&builtin.digest, None), manifest, code, compiler);
     Ok(Loaded::new(plugin, policy))

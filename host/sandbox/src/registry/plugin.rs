@@ -1,9 +1,9 @@
 //! One version of one plugin in memory, and the resource types that it holds.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
 use cresset_contract::{Invocation, MANIFEST_FORMAT, Manifest, TypeManifest};
 use cresset_store::Store;
@@ -26,8 +26,8 @@ pub struct ResourceType {
     pub version: Version,
     /// The plugin's digest, which pins this exact code.
     pub digest: String,
-    /// What it may do.
-    pub rights: Rights,
+    /// What it may do. Few types are used by any one command, so it is worked out when first asked for.
+    pub rights: LazyLock<Rights, Box<dyn FnOnce() -> Rights + Send>>,
     /// What one invocation may use.
     pub limits: Limits,
     /// What the operator configured for the plugin: an object.
@@ -194,7 +194,10 @@ impl Loaded {
             plugin: plugin.name.clone(),
             version: plugin.version.clone(),
             digest: plugin.address.digest.clone(),
-            rights: Rights::new(&manifest.capabilities, &terms.grants),
+            rights: LazyLock::new({
+                let (manifest, grants) = (Arc::clone(manifest), terms.grants.clone());
+                Box::new(move || Rights::new(&manifest.capabilities, &grants))
+            }),
             limits: terms.limits,
             settings: Value::Object(terms.settings.clone()),
             source: Arc::clone(&plugin),

@@ -8,14 +8,15 @@ use std::sync::{Arc, OnceLock};
 
 use cresset_contract::TypeManifest;
 use parking_lot::Mutex;
+use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
 use super::cache::Entry;
 use super::exports::Exports;
-use super::pool::{Pool, Seat};
+use super::pool::Seat;
 use super::state::State;
 use super::worker::{Worker, compile_here};
-use super::{Runtime, wasi};
+use super::{tier::Tier, wasi};
 use crate::Error;
 use crate::error::excerpt;
 
@@ -27,6 +28,8 @@ pub struct Compiler {
     pub cache: Option<PathBuf>,
     /// None compiles in this process.
     pub worker: Option<Worker>,
+    /// Unless the cache has optimised code, it takes what is quickest to make.
+    pub is_hasty: bool,
     /// For a plugin that may yet be refused.
     pub trial: Option<Arc<Trial>>,
 }
@@ -56,36 +59,42 @@ impl Compiler {
         types: Vec<Arc<TypeManifest>>,
         bytes: impl Future<Output = Result<Bytes, Error>>,
     ) -> Result<Linked, Error> {
-        let (cache, digest) = (self.cache.clone(), digest.to_owned());
-        let component = match blocking(move || look_up(cache, &digest)).await? {
+        let (cache, digest, is_hasty) = (self.cache.clone(), digest.to_owned(), self.is_hasty);
+        let (tier, lookup) = blocking(move || look_up(cache, &digest, is_hasty)).await?;
+        let component = match lookup {
             Lookup::Found(component) => component,
             Lookup::Missing { entry, _lock } => {
                 let trial = self.trial.clone();
                 trial.iter().for_each(|trial| trial.0.lock().clone_from(&entry));
-                let code = self.compile(bytes.await?, project).await?;
+                let code = self.compile(tier, bytes.await?, project).await?;
                 blocking(move || {
                     // Saving goes on if the caller leaves, and the trial must end after it.
                     let _trial = trial;
-                    install(entry, &code)
+                    install(&tier.engine, entry, &code)
                 })
                 .await?
             }
         };
-        blocking(move || Linked::new(&component, types)).await
+        blocking(move || Linked::new(tier, &component, types)).await
     }
 
     /// Takes a plugin's code out of the cache.
     pub async fn forget(&self, digest: &str) {
         let (Some(cache), digest) = (self.cache.clone(), digest.to_owned()) else { return };
-        let entry = move || Entry::open(&cache, &Runtime::get().ok()?.engine, &digest).ok();
+        let entry = move || Entry::open(&cache, &Tier::optimised().ok()?.engine, &digest).ok();
         // Code that stays behind only takes room until it is pruned.
         let _ = tokio::task::spawn_blocking(move || entry().iter().for_each(Entry::remove)).await;
     }
 
-    async fn compile(&self, bytes: Bytes, project: Option<&str>) -> Result<Vec<u8>, Error> {
+    async fn compile(
+        &self,
+        tier: &'static Tier,
+        bytes: Bytes,
+        project: Option<&str>,
+    ) -> Result<Vec<u8>, Error> {
         match &self.worker {
             Some(worker) => worker.compile(&bytes, project).await,
-            None => blocking(move || compile_here(&Runtime::get()?.engine, &bytes)).await,
+            None => blocking(move || compile_here(&tier.engine, &bytes)).await,
         }
     }
 }
@@ -95,24 +104,35 @@ enum Lookup {
     Missing { entry: Option<Entry>, _lock: Option<std::fs::File> },
 }
 
-fn look_up(cache: Option<PathBuf>, digest: &str) -> Result<Lookup, Error> {
-    let engine = &Runtime::get()?.engine;
-    let entry = cache.and_then(|cache| {
-        Entry::open(&cache, engine, digest)
+fn look_up(
+    cache: Option<PathBuf>,
+    digest: &str,
+    is_hasty: bool,
+) -> Result<(&'static Tier, Lookup), Error> {
+    let entry_in = |tier: &Tier| {
+        let cache = cache.as_ref()?;
+        Entry::open(cache, &tier.engine, digest)
             .inspect_err(|error| tracing::warn!("not using the cache {}: {error}", cache.display()))
             .ok()
-    });
-    let load = || entry.as_ref()?.load(engine).map(Lookup::Found);
-    if let Some(found) = load() {
-        return Ok(found);
+    };
+    let load =
+        |tier: &Tier, entry: &Option<Entry>| entry.as_ref()?.load(&tier.engine).map(Lookup::Found);
+    let mut tier = Tier::optimised()?;
+    let mut entry = entry_in(tier);
+    if let Some(found) = load(tier, &entry) {
+        return Ok((tier, found));
+    }
+    // The hasty compiler is complete only for this processor.
+    if is_hasty && cfg!(target_arch = "x86_64") {
+        tier = Tier::hasty()?;
+        entry = entry.and_then(|_| entry_in(tier));
     }
     let lock = entry.as_ref().and_then(|entry| entry.lock().ok());
-    Ok(load().unwrap_or(Lookup::Missing { entry, _lock: lock }))
+    Ok((tier, load(tier, &entry).unwrap_or(Lookup::Missing { entry, _lock: lock })))
 }
 
 /// Prefers the saved file, whose pages processes share and the system can drop.
-fn install(entry: Option<Entry>, code: &[u8]) -> Result<Component, Error> {
-    let engine = &Runtime::get()?.engine;
+fn install(engine: &Engine, entry: Option<Entry>, code: &[u8]) -> Result<Component, Error> {
     let saved = entry.and_then(|entry| {
         let unsaved = |error: &_| tracing::warn!("could not cache a plugin's code: {error}");
         entry.save(code).inspect_err(unsaved).ok()?;
@@ -129,6 +149,7 @@ fn install(entry: Option<Entry>, code: &[u8]) -> Result<Component, Error> {
 
 /// A plugin's code, ready to run.
 pub struct Linked {
+    tier: &'static Tier,
     types: Vec<Arc<TypeManifest>>,
     plain: Arc<Exports>,
     pooled: OnceLock<Option<Arc<Exports>>>,
@@ -140,13 +161,17 @@ impl Linked {
     /// Entering the pool costs about as much as so many starts outside it.
     const STARTS_BEFORE_POOLING: usize = 8;
 
-    fn new(component: &Component, types: Vec<Arc<TypeManifest>>) -> Result<Self, Error> {
-        let plain = link(&Runtime::get()?.linker, component, &types).map_err(|error| {
+    fn new(
+        tier: &'static Tier,
+        component: &Component,
+        types: Vec<Arc<TypeManifest>>,
+    ) -> Result<Self, Error> {
+        let plain = link(&tier.linker, component, &types).map_err(|error| {
             let cause = excerpt(&format!("{error:#}"));
             Error::Invalid(format!("the component does not fit the plugin contract: {cause}"))
         })?;
         let (pooled, starts, has_outgrown_pool) = Default::default();
-        Ok(Self { types, plain, pooled, starts, has_outgrown_pool })
+        Ok(Self { tier, types, plain, pooled, starts, has_outgrown_pool })
     }
 
     /// The code for one more instance, and its seat if that is in the pool.
@@ -163,7 +188,7 @@ impl Linked {
         {
             return None;
         }
-        let pool = Pool::get()?;
+        let pool = self.tier.pool()?;
         let enter = || link(&pool.linker, &pool.admit(self.plain.component())?, &self.types).ok();
         self.pooled.get_or_init(enter).clone().zip(pool.seat())
     }

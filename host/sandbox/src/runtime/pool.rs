@@ -4,11 +4,9 @@
 //! the other threads. A pool has a fixed size and shape, so it is only a fast path: an instance that
 //! does not fit, or finds it full, gets mappings of its own and behaves the same.
 
-use std::sync::OnceLock;
-
 use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::component::{Component, Linker};
-use wasmtime::{Engine, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use super::imports;
 use super::state::State;
@@ -25,8 +23,6 @@ const RESIDENT_BYTES: usize = 512 << 10;
 /// Code is copied to enter the pool, on the thread of the instance that is starting.
 const MOST_CODE_BYTES: usize = 8 << 20;
 
-static POOL: OnceLock<Option<Pool>> = OnceLock::new();
-
 pub(super) struct Pool {
     pub engine: Engine,
     /// The contract's imports.
@@ -38,18 +34,7 @@ pub(super) struct Pool {
 pub(super) type Seat = SemaphorePermit<'static>;
 
 impl Pool {
-    /// None where the process may not reserve so much address space.
-    pub fn get() -> Option<&'static Self> {
-        let unavailable = |error: &_| tracing::debug!("running plugins without a pool: {error:#}");
-        POOL.get_or_init(|| Self::new().inspect_err(unavailable).ok()).as_ref()
-    }
-
-    /// The pool, if anything has asked for it yet.
-    pub fn in_use() -> Option<&'static Self> {
-        POOL.get()?.as_ref()
-    }
-
-    fn new() -> wasmtime::Result<Self> {
+    pub fn new(mut config: Config) -> wasmtime::Result<Self> {
         let mut pool = PoolingAllocationConfig::new();
         pool.total_component_instances(SEATS).total_stacks(2 * SEATS);
         pool.max_memories_per_component(1).total_memories(SEATS);
@@ -57,7 +42,9 @@ impl Pool {
         pool.max_core_instances_per_component(INSTANCES).total_core_instances(INSTANCES * SEATS);
         pool.table_elements(POOL_TABLE_ELEMENTS).max_memory_size(4 << 30);
         pool.linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(RESIDENT_BYTES);
-        let engine = Engine::new(super::config().allocation_strategy(pool))?;
+        // Where the kernel can tell which pages were written, only those are wiped.
+        pool.pagemap_scan(Enabled::Auto);
+        let engine = Engine::new(config.allocation_strategy(pool))?;
         let mut linker = Linker::new(&engine);
         imports::link(&mut linker)?;
         Ok(Self { engine, linker, seats: Semaphore::new(SEATS as usize) })

@@ -11,6 +11,7 @@ use cresset_pack::file::MAX_BYTES;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 
+use super::tier::Tier;
 use super::turns::Turns;
 use crate::Error;
 use crate::error::excerpt;
@@ -54,10 +55,9 @@ impl Worker {
         }
         let mut component = Vec::new();
         std::io::stdin().take(MAX_BYTES as u64).read_to_end(&mut component).map_err(failed)?;
-        let engine = wasmtime::Engine::new(&super::config())
-            .map_err(|error| Error::host("start the compiler", error))?;
+        let engine = &Tier::optimised()?.engine;
         let mut output = std::io::stdout().lock();
-        output.write_all(&compile_here(&engine, &component)?).map_err(failed)?;
+        output.write_all(&compile_here(engine, &component)?).map_err(failed)?;
         output.flush().map_err(failed)
     }
 
