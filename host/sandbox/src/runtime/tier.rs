@@ -33,7 +33,7 @@ impl Tier {
         OPTIMISED.get_or_init(start).as_ref().map_err(Clone::clone)
     }
 
-    /// Compiles about ten times as fast, to slower code. Only built-in plugins' queries run in it.
+    /// Compiles about five times as fast, to slower code. Only built-in plugins' queries run in it.
     pub fn hasty() -> Result<&'static Self, Error> {
         let start = || Self::new(config().strategy(Strategy::Winch).clone());
         HASTY.get_or_init(start).as_ref().map_err(Clone::clone)

@@ -1,5 +1,7 @@
 //! Reads all of a stack that is to move: its export, and what Heat leaves out of that.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context as _, Result};
 use cresset_engine::{Heirloom, Past};
 use serde_json::{Value, json};
@@ -20,10 +22,12 @@ pub(super) struct Original {
 pub(super) async fn read(heat: &Heat, stack: &Value, listed: &[Value]) -> Result<Original> {
     let mut export = heat.export(stack).await?;
     let mut additions = Vec::new();
-    for entry in export::entries(&export) {
+    let entries = export::entries(&export);
+    let ids = HashSet::from_iter(entries.iter().filter_map(|it| it.value["resource_id"].as_str()));
+    for entry in &entries {
         let more = match entry.is_nested() {
-            true => removed_members(heat, &entry).await?,
-            false => heirloom(heat, &export, &entry).await?,
+            true => removed_members(heat, entry).await?,
+            false => heirloom(heat, &export, entry, &ids).await?,
         };
         additions.extend(more.map(|(key, value)| (entry.pointer.clone(), key, value)));
     }
@@ -42,14 +46,12 @@ pub(super) async fn read(heat: &Heat, stack: &Value, listed: &[Value]) -> Result
     let resources = heat.resources(stack).await?;
     let shown = heat.show(stack).await?.context("it has just been deleted")?;
     additions.push((String::new(), Past::OF_STACK, past(&shown, "stack")));
+    let by_place = HashMap::<_, _>::from_iter(resources.iter().filter_map(|it| {
+        let link = items(it, "links").iter().find(|link| link["rel"] == "stack")?;
+        Some(((text(link, "href").rsplit('/').next()?, text(it, "resource_name")), it))
+    }));
     for entry in export::entries(&export) {
-        let is_in_stack = |it: &Value| {
-            items(it, "links").iter().any(|link| {
-                link["rel"] == "stack" && text(link, "href").ends_with(text(entry.stack, "id"))
-            })
-        };
-        let resource =
-            resources.iter().find(|it| it["resource_name"] == entry.name && is_in_stack(it));
+        let resource = by_place.get(&(text(entry.stack, "id"), entry.name));
         additions.extend(
             resource.map(|it| (entry.pointer.clone(), Past::OF_RESOURCE, past(it, "resource"))),
         );
@@ -97,10 +99,14 @@ async fn removed_members(heat: &Heat, entry: &Entry<'_>) -> Result<Addition> {
 }
 
 /// What Heat has given a resource's guest, if it has one.
-async fn heirloom(heat: &Heat, root: &Value, entry: &Entry<'_>) -> Result<Addition> {
+async fn heirloom(
+    heat: &Heat,
+    root: &Value,
+    entry: &Entry<'_>,
+    resource_ids: &HashSet<&str>,
+) -> Result<Addition> {
     // An access key is a resource of its own, and its user's data has it too.
-    let is_a_resource =
-        |key: &&str| export::entries(entry.stack).iter().any(|it| it.value["resource_id"] == *key);
+    let is_a_resource = |key: &&str| resource_ids.contains(key);
     let (user, secret) = (entry.data("user_id"), entry.data("secret_key"));
     let key = match (entry.data("access_key"), user) {
         _ if entry.collector("heat").is_some() => user.map(|user| (user, None)),
