@@ -291,7 +291,7 @@ fn a_cancel_without_rollback_waits_for_no_action_and_nor_does_the_next_update() 
         );
         site.write(
             "inner.yaml",
-            &format!("heat_template_version: wallaby\nresources: {{slow: {slow}}}"),
+            format!("heat_template_version: wallaby\nresources: {{slow: {slow}}}"),
         );
     };
     inner(-1);
