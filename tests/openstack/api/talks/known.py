@@ -31,6 +31,10 @@ KNOWN = {
     "Types have no release": ["catalog/*/support_status/version"],
     "A resource's reason for failing is the bare cause": ["failures/*/resource_status_reason"],
     "Outputs are right after a rollback": ["failures/kept/*/output_value"],
+    "A nested template's hidden default is masked": [
+        "nested/child/files/body/pair.yaml",
+        "commands/stack file list*/pair.yaml",
+    ],
     "An event names whoever asked": ["*/events/*/user_*", "*/event/user_*"],
     "An export names a nested stack's type": ["adoption/export/body/resources/*/type"],
     "An adoption is no update": ["adoption/adopted/*/updated_time"],
